@@ -1,0 +1,46 @@
+"""Agent-Reach: the gateway between an LLM agent and the systems it acts on."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agent_reach.arguments.repair import Repaired, repair_arguments
+    from agent_reach.core.action import Action
+    from agent_reach.core.errors import (
+        BadRequest,
+        ConfigError,
+        Conflict,
+        Forbidden,
+        NotFound,
+        ReachError,
+        StoreUnavailable,
+    )
+    from agent_reach.reach import Reach
+
+__all__ = [
+    "Action",
+    "BadRequest",
+    "ConfigError",
+    "Conflict",
+    "Forbidden",
+    "NotFound",
+    "Reach",
+    "ReachError",
+    "Repaired",
+    "StoreUnavailable",
+    "repair_arguments",
+]
+
+# Each name is imported when it is first used, so that the command line starts at once.
+_HOMES = {
+    "Action": "core.action",
+    "Reach": "reach",
+    "Repaired": "arguments.repair",
+    "repair_arguments": "arguments.repair",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'core.errors')}"), name)

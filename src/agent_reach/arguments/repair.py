@@ -1,0 +1,102 @@
+"""A tool's arguments: repair, then validation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from agent_reach.arguments import loose_json
+from agent_reach.arguments.schema import Schema
+from agent_reach.arguments.walk import Walk, is_open, repair, show_path
+from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
+from agent_reach.core.jsontext import decode, encode, plain
+from agent_reach.core.messages import Language, Say
+
+
+@dataclass(slots=True)
+class Repaired:
+    args: Any
+    #: Every change, as `{path, from, to}`.
+    repairs: list[dict[str, Any]]
+    #: A sentence for each thing that is still wrong. Empty when `args` is valid.
+    errors: list[str]
+
+
+class Arguments:
+    """Compiled once for a schema. Raises ConfigError if that is invalid."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self.schema = Schema(schema)
+        self.root = self.schema.root
+
+    def mend(self, given: Any, say: Say, now: Callable[[], datetime]) -> Repaired:
+        """Repairs without validating. `args` is not a dict only when `errors` says why."""
+        repairs = []
+        try:
+            args = {} if given is None else plain(given)
+        except ValueError as error:
+            return Repaired(None, [], [say("bad_json", why=error)])
+        if isinstance(args, str):
+            try:
+                args = _from_text(args)
+            except ValueError as error:
+                return Repaired(args, [], [say("bad_json", why=error)])
+            repairs.append(repair((), given, args))
+        if not isinstance(args, dict):
+            return Repaired(args, [], [say("bad_json", why=brief(args))])
+        if self._needs_nothing(args):
+            return Repaired(args, repairs, [])
+        mended = Walk().mend(self.root, args)
+        errors = [say(key, path=show_path(path), other=other) for key, path, other in mended.problems]
+        return Repaired(mended.value if isinstance(mended.value, dict) else args, repairs + mended.repairs, errors)
+
+    def coerce(self, name: str, value: Any) -> Any:
+        """A value that the gateway supplies, in the type that the schema wants."""
+        node = self.root.member(name)
+        return Walk().mend(node, value, (name,)).value if node else value
+
+    def validate(self, args: dict[str, Any], say: Say) -> list[str]:
+        """A sentence for every bad argument."""
+        validator = self.schema.validator
+        errors = [] if validator.is_valid(args) else describe(validator.iter_errors(args), say, say("arguments"))
+        if self._closed and (strangers := [name for name in args if not self.root.names(name)]):
+            errors += [say("unexpected", path=name[:80]) for name in strangers[:MAX_ERRORS]]
+        return list(dict.fromkeys(errors))
+
+    def _needs_nothing(self, args: dict[str, Any]) -> bool:
+        """The usual case, told without a walk: known names, valid values, and no float that should be an integer."""
+        return (
+            all(name in self.root.properties and type(value) not in (float, dict, list) for name, value in args.items())
+            and all(name in args for name in self.root.defaults)
+            and not self.root.branches
+            and self.schema.validator.is_valid(args)
+        )
+
+    @cached_property
+    def _closed(self) -> bool:
+        return not is_open(self.root)
+
+
+def _from_text(text: str) -> Any:
+    parsed = loose_json.parse(text) if text.strip() else {}
+    return loose_json.parse(parsed) if isinstance(parsed, str) else parsed  # some models encode twice
+
+
+@lru_cache(maxsize=256)
+def _compiled(schema: bytes) -> Arguments:
+    return Arguments(decode(schema))
+
+
+def repair_arguments(
+    schema: dict[str, Any], args: Any, *, now: datetime | None = None, language: Language = "en"
+) -> Repaired:
+    """Repairs and validates `args`, a dict or JSON text, which is left as it was.
+
+    `now` is the moment, with its time zone, from which words such as 明天 count.
+    """
+    arguments, say = _compiled(encode(schema)), Say(language)
+    fixed = arguments.mend(args, say, lambda: now or datetime.now().astimezone())
+    if isinstance(fixed.args, dict):
+        fixed.errors += arguments.validate(fixed.args, say)
+    return fixed

@@ -1,0 +1,220 @@
+"""A JSON Schema as the repair walks it: `$ref` and `allOf` are resolved, and each part can judge a value alone."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+from urllib.parse import quote, unquote
+
+import jsonschema_rs
+
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.names import fold
+
+Pointer = tuple[str | int, ...]
+TYPES = ("null", "boolean", "integer", "number", "string", "object", "array")
+_ROOT = "urn:agent-reach:schema"
+
+
+class Schema:
+    """Compiled once. Raises ConfigError if it is invalid or refers to anything outside itself."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        self.validator = _compile(document)
+        self._nodes: dict[Any, Node] = {}
+        self.root = self.node([()])
+
+    def node(self, pointers: list[Pointer], chosen: frozenset[Pointer] = frozenset()) -> "Node":
+        """The node at which all these parts apply. `chosen` are the unions whose branch is among them."""
+        key = (tuple(pointers), chosen)
+        if key not in self._nodes:
+            self._nodes[key] = Node(self, pointers, chosen)
+        return self._nodes[key]
+
+    def at(self, pointer: Pointer) -> Any:
+        part: Any = self.document
+        for step in pointer:
+            part = part[step]
+        return part
+
+    def follow(self, reference: str) -> Pointer | None:
+        """None for a reference by anchor or id, which is validated but not repaired through."""
+        if reference != "#" and not reference.startswith("#/"):
+            return None
+        pointer: Pointer = ()
+        try:
+            for step in unquote(reference).split("/")[1:]:
+                key = int(step) if isinstance(self.at(pointer), list) else step.replace("~1", "/").replace("~0", "~")
+                pointer = (*pointer, key)
+            self.at(pointer)
+        except (LookupError, ValueError, TypeError):
+            return None
+        return pointer
+
+    def validator_at(self, pointers: list[Pointer]) -> jsonschema_rs.Validator:
+        if pointers == [()]:
+            return self.validator
+        steps = ["".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in each) for each in pointers]
+        return _compile({"allOf": [{"$ref": f"{_ROOT}#{quote(each)}"} for each in steps]}, self._registry)
+
+    @cached_property
+    def _registry(self) -> jsonschema_rs.Registry:
+        return jsonschema_rs.Registry([(_ROOT, self.document)])
+
+
+class Node:
+    def __init__(self, schema: Schema, pointers: list[Pointer], chosen: frozenset[Pointer]) -> None:
+        self._schema, self._pointers, self._chosen = schema, pointers, chosen
+
+    @cached_property
+    def parts(self) -> dict[Pointer, dict[str, Any]]:
+        """Every subschema that holds here."""
+        found: dict[Pointer, dict[str, Any]] = {}
+        queue = list(self._pointers)
+        for pointer in queue:
+            part = self._schema.at(pointer)
+            if pointer not in found and isinstance(part, dict):
+                found[pointer] = part
+                if isinstance(part.get("$ref"), str) and (target := self._schema.follow(part["$ref"])) is not None:
+                    queue.append(target)
+                queue += [(*pointer, "allOf", index) for index in range(len(part.get("allOf", ())))]
+        return found
+
+    @cached_property
+    def validator(self) -> jsonschema_rs.Validator:
+        return self._schema.validator_at(self._pointers)
+
+    def accepts(self, value: Any) -> bool:
+        return self.validator.is_valid(value)
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        return next((part[keyword] for part in self.parts.values() if keyword in part), default)
+
+    @cached_property
+    def branches(self) -> list["Node"]:
+        """The alternatives of an `anyOf` or `oneOf`, each with everything else that holds here."""
+        for pointer, part in self.parts.items():
+            for keyword in ("anyOf", "oneOf"):
+                union = (*pointer, keyword)
+                if keyword in part and union not in self._chosen:
+                    pointers = ([(*union, index), *self._pointers] for index in range(len(part[keyword])))
+                    return [self._schema.node(each, self._chosen | {union}) for each in pointers]
+        return []
+
+    @cached_property
+    def options(self) -> list[Any] | None:
+        """The values of an `enum` or a `const`."""
+        constants = [part["const"] for part in self.parts.values() if "const" in part]
+        return constants[:1] or self.get("enum")
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """The types that are declared, or implied by other keywords. Empty when anything goes."""
+        declared = [_as_set(part["type"]) for part in self.parts.values() if "type" in part]
+        if declared:
+            allowed = set.intersection(*(each | {"integer"} if "number" in each else each for each in declared))
+            return tuple(name for name in TYPES if name in allowed and not (name == "integer" and "number" in allowed))
+        return ("object",) if self.get("properties") else ("array",) if self.get("items") else ()
+
+    @cached_property
+    def properties(self) -> dict[str, "Node"]:
+        found: dict[str, list[Pointer]] = {}
+        for pointer, part in self.parts.items():
+            for name in part.get("properties", ()):
+                found.setdefault(name, []).append((*pointer, "properties", name))
+        return {name: self._schema.node(pointers) for name, pointers in found.items()}
+
+    @cached_property
+    def required(self) -> set[str]:
+        return {name for part in self.parts.values() for name in part.get("required", ())}
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The properties' defaults that are valid."""
+        declared = ((name, node) for name, node in self.properties.items() if node.get("default", ...) is not ...)
+        return {name: node.get("default") for name, node in declared if node.accepts(node.get("default"))}
+
+    @cached_property
+    def aliases(self) -> dict[str, set[str]]:
+        """From each folded `x-aliases` name to the properties that it could mean."""
+        found: dict[str, set[str]] = {}
+        for name, node in self.properties.items():
+            for alias in _as_set(node.get("x-aliases", ())):
+                found.setdefault(fold(alias), set()).add(name)
+        return found
+
+    @cached_property
+    def spellings(self) -> dict[str, set[str]]:
+        """From each folded name or alias to the properties that it could mean."""
+        found: dict[str, set[str]] = {}
+        for name in self.properties:
+            found.setdefault(fold(name), set()).add(name)
+        return self.aliases | found
+
+    @cached_property
+    def labels(self) -> dict[str, list[str]]:
+        """`x-labels`, by the text of each value."""
+        declared = self.get("x-labels")
+        if not isinstance(declared, dict):
+            return {}
+        return {
+            str(value): [str(x) for x in (each if isinstance(each, list) else [each])]
+            for value, each in declared.items()
+        }
+
+    def member(self, name: str) -> "Node | None":
+        """The node of one key of an object, if the schema says anything of it."""
+        if name in self.properties:
+            return self.properties[name]
+        pointers = list(self._matching(name)) or self._subschemas("additionalProperties")
+        return self._schema.node(pointers) if pointers else None
+
+    def names(self, name: str) -> bool:
+        """Whether a property or a pattern, here or in any branch, covers this key."""
+        return name in self.properties or any(self._matching(name)) or any(b.names(name) for b in self.branches)
+
+    def item(self, index: int) -> "Node | None":
+        for pointer, part in self.parts.items():
+            for keyword in ("prefixItems", "items"):
+                if isinstance(part.get(keyword), list) and index < len(part[keyword]):
+                    return self._schema.node([(*pointer, keyword, index)])
+        return self._items
+
+    @cached_property
+    def _items(self) -> "Node | None":
+        pointers = self._subschemas("items")
+        return self._schema.node(pointers) if pointers else None
+
+    def _subschemas(self, keyword: str) -> list[Pointer]:
+        return [(*pointer, keyword) for pointer, part in self.parts.items() if isinstance(part.get(keyword), dict)]
+
+    def _matching(self, name: str) -> Iterator[Pointer]:
+        for pointer, part in self.parts.items():
+            for pattern in part.get("patternProperties", ()):
+                if _pattern(pattern).is_valid(name):
+                    yield (*pointer, "patternProperties", pattern)
+
+
+@lru_cache(maxsize=256)
+def _pattern(pattern: str) -> jsonschema_rs.Validator:
+    """Matched by the validator's engine, whose dialect is the schema's."""
+    return _compile({"pattern": pattern})
+
+
+def _as_set(value: Any) -> set[str]:
+    return {str(each) for each in value} if isinstance(value, list | tuple) else {str(value)}
+
+
+def _compile(document: dict[str, Any], registry: jsonschema_rs.Registry | None = None) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.validator_for(document, validate_formats=True, offline=True, registry=registry)
+    except jsonschema_rs.ValidationError as error:
+        place = "".join(f"{step}: " for step in [".".join(map(str, error.instance_path))] if step)
+        if error.instance_path[-1:] == ["type"] and isinstance(error.instance, str):
+            raise ConfigError(f'{place}"{error.instance}" is not a type{did_you_mean(error.instance, TYPES)}') from None
+        if outside := re.match(r"Resource '(.*?)' is not present", error.message):
+            raise ConfigError(f"$ref: {outside[1]} is outside the schema, and nothing is fetched") from None
+        raise ConfigError(f"{place}{error.message[:300]}") from None
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ConfigError(str(error).partition("\n")[0]) from None

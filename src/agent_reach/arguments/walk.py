@@ -1,0 +1,162 @@
+"""The one schema-directed walk that repairs a value."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_reach.arguments.readings import READERS, enum_matches, is_null_word
+from agent_reach.arguments.schema import Node
+from agent_reach.core.jsontext import MAX_DEPTH, dumps
+from agent_reach.core.names import fold
+
+Path = tuple[str | int, ...]
+MAX_EXACT_FLOAT = 2**53
+
+
+def show_path(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def repair(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
+    """An entry of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
+    entry = {"path": show_path(path), "from": before, "to": after}
+    return {**entry, "kind": kind} if kind else entry
+
+
+@dataclass(slots=True)
+class Mended:
+    value: Any
+    repairs: list[dict[str, Any]] = field(default_factory=list)
+    #: What validation will not see: a sentence's key, the place, and what else the sentence names.
+    problems: list[tuple[str, Path, str]] = field(default_factory=list)
+
+    def take(self, part: "Mended") -> Any:
+        self.repairs += part.repairs
+        self.problems += part.problems
+        return part.value
+
+
+class Walk:
+    """One pass over one set of arguments, which it never changes in place."""
+
+    def __init__(self) -> None:
+        # Without this, unions inside recursive schemas would cost exponential time.
+        self._unions: dict[tuple[Node, Path, str], Mended] = {}
+
+    def mend(self, node: Node, value: Any, path: Path = ()) -> Mended:
+        """The value as the schema wants it if it has exactly one such reading, else as near as it came."""
+        if len(path) > MAX_DEPTH:
+            return Mended(value)
+        if node.branches:
+            key = (node, path, dumps(value))
+            if key not in self._unions:
+                self._unions[key] = self._union(node, value, path)
+            return self._unions[key]
+        if isinstance(value, dict) and ("object" in node.types or not node.types):
+            return self._object(node, value, path)
+        if isinstance(value, list) and ("array" in node.types or not node.types):
+            return self._array(node, value, path)
+        if not node.accepts(value):
+            return self._reread(node, value, path)
+        if type(value) is float and "integer" in node.types:
+            if abs(value) >= MAX_EXACT_FLOAT:
+                return Mended(value, problems=[("inexact", path, "")])
+            return Mended(int(value), [repair(path, value, int(value))])
+        return Mended(value)
+
+    def _reread(self, node: Node, value: Any, path: Path) -> Mended:
+        if is_null_word(value) and node.accepts(None):
+            return Mended(None, [repair(path, value, None)])
+        if options := enum_matches(node, value):
+            return _choose(node, value, [Mended(option, [repair(path, value, option)]) for option in options])
+        tried = []
+        for readings in self._readings(node, value):
+            mended = [self._reading(node, value, reading, path) for reading in readings]
+            tried += [each for each in mended if node.accepts(each.value)][:1] or mended[:1]
+        return _choose(node, value, tried)
+
+    def _readings(self, node: Node, value: Any) -> Iterator[Iterator[Any]]:
+        """For each type that the node allows, what the value could mean."""
+        numeric_enum = not node.types and any(type(option) in (int, float) for option in node.options or ())
+        for name in ("number",) if numeric_enum else node.types:
+            if name in READERS:
+                yield READERS[name](value, node)
+
+    def _reading(self, node: Node, value: Any, reading: Any, path: Path) -> Mended:
+        inner = self.mend(node, reading, path) if isinstance(reading, dict | list) else Mended(reading)
+        return Mended(inner.value, [repair(path, value, inner.value)], inner.problems)
+
+    def _union(self, node: Node, value: Any, path: Path) -> Mended:
+        # At the top, a name that no branch lists is a mistake even though the schema accepts it.
+        if node.accepts(value) and (path or is_open(node) or all(map(node.names, value))):
+            fitting = [branch for branch in node.branches if branch.accepts(value)]
+            mended = self.mend(fitting[0], value, path) if len(fitting) == 1 else Mended(value)
+            return mended if node.accepts(mended.value) else Mended(value)
+        if is_null_word(value) and node.accepts(None):
+            return Mended(None, [repair(path, value, None)])
+        tried = [self.mend(branch, value, path) for branch in node.branches]
+        return _choose(node, value, [each for each in tried if each.repairs])
+
+    def _array(self, node: Node, items: list[Any], path: Path) -> Mended:
+        mended = Mended([])
+        for index, item in enumerate(items):
+            child = node.item(index)
+            mended.value.append(mended.take(self.mend(child, item, (*path, index))) if child else item)
+        return mended
+
+    def _object(self, node: Node, given: dict[str, Any], path: Path) -> Mended:
+        mended = Mended({})
+        for name, item in self._renamed(node, given, path, mended).items():
+            child = node.member(name)
+            if child and item is None and name not in node.required and not child.accepts(None):
+                mended.repairs.append(repair((*path, name), None, None, "dropped"))
+            else:
+                mended.value[name] = mended.take(self.mend(child, item, (*path, name))) if child else item
+        missing = {name: value for name, value in node.defaults.items() if name not in mended.value}
+        for name, default in missing.items():
+            # A default goes through the walk as well, so that a second repair finds nothing to do.
+            filled = {**mended.value, name: self.mend(node.properties[name], deepcopy(default), (*path, name)).value}
+            if node.accepts(filled) or not node.accepts(mended.value):
+                mended.value = filled
+                mended.repairs.append(repair((*path, name), None, filled[name], "default"))
+        return mended
+
+    def _renamed(self, node: Node, given: dict[str, Any], path: Path, mended: Mended) -> dict[str, Any]:
+        """An extra key of a valid object may be meant as it is, so only a declared alias renames it."""
+        if all(name in node.properties for name in given):
+            return given
+        extras_allowed = bool(path) or is_open(node)
+        spellings = node.aliases if extras_allowed and node.accepts(given) else node.spellings
+        renamed: dict[str, Any] = {}
+        for name, item in given.items():
+            meant = () if node.names(name) else spellings.get(fold(name), ())
+            proper = next(iter(meant)) if len(meant) == 1 else name
+            if proper != name:
+                other = given.get(proper, renamed.get(proper, item))
+                if dumps(other) != dumps(item):
+                    mended.problems.append(("given_twice", (*path, proper), name))
+                    continue
+                mended.repairs.append(repair((*path, proper), name, proper, "name"))
+            renamed[proper] = item
+        return renamed
+
+
+def is_open(node: Node) -> bool:
+    """Whether the top of a schema takes names that it does not list."""
+    if node.get("additionalProperties", False) is not False:
+        return True
+    return node.get("properties") is None and (not node.branches or any(map(is_open, node.branches)))
+
+
+def _choose(node: Node, value: Any, tried: list[Mended]) -> Mended:
+    """The one valid reading. With none, the only attempt is kept, since its errors are the more exact."""
+    valid = {dumps(each.value): each for each in reversed(tried) if node.accepts(each.value)}
+    # "5" is 5 rather than [5], where both are allowed.
+    unwrapped = [each for each in valid.values() if isinstance(value, list) or not _is_lone_item(each.value)]
+    best = unwrapped or list(valid.values()) or tried
+    return best[0] if len(best) == 1 else Mended(value)
+
+
+def _is_lone_item(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 1

@@ -1,0 +1,59 @@
+"""Validation errors as sentences that tell a model what to change."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from jsonschema_rs import ValidationError
+
+from agent_reach.arguments.walk import Path, show_path
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import SENTENCES, Say
+
+MAX_ERRORS = 50
+_FORMAT_HINTS = {"date": "date (YYYY-MM-DD)", "date-time": "date-time (YYYY-MM-DDThh:mm:ss+hh:mm)"}
+
+
+def brief(value: Any, limit: int = 60) -> str:
+    text = dumps(value)
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def describe(errors: Iterable[ValidationError], say: Say, whole: str) -> list[str]:
+    """`whole` is what to call the top of the value."""
+    return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, say, whole)]
+
+
+def _sentences(error: ValidationError, say: Say, whole: str) -> Iterator[str]:
+    rule, facts, path = error.kind.name, error.kind.as_dict(), tuple(error.instance_path)
+    if rule == "required":
+        yield say("required", path=show_path((*path, str(facts["property"]))))
+    elif rule in ("additionalProperties", "unevaluatedProperties"):
+        yield from (say("unexpected", path=show_path((*path, name))[:80]) for name in facts["unexpected"][:MAX_ERRORS])
+    elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, path)]) == 1:
+        yield from describe(meant[0], say, whole) or [say("breaks_rule", path=show_path(path) or whole, rule=rule)]
+    else:
+        yield say("got", text=_demand(rule, facts, path, say, whole), value=brief(error.instance))
+
+
+def _demand(rule: str, facts: dict[str, Any], path: Path, say: Say, whole: str) -> str:
+    place = show_path(path) or whole
+    if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
+        rule, facts = "type", {"types": [name for each in facts["context"] for name in _wrong_type(each, path)]}
+    if rule == "type":
+        names = sorted(set(facts["types"]), key=lambda name: (name == "null", name))
+        return say("type", path=place, types=say("or").join(say(f"type_{name}") for name in names))
+    if rule in ("enum", "const", "constant"):
+        return say("enum", path=place, options=brief(facts.get("options") or list(facts.values()), 300))
+    if rule in SENTENCES and "context" not in facts:
+        limit = next(iter(facts.values()), "")
+        return say(rule, path=place, limit=_FORMAT_HINTS.get(limit, limit) if rule == "format" else limit)
+    if rule == "anyOf":
+        return say("or").join(say("comma").join(describe(each[:3], say, whole)) for each in facts["context"][:4])
+    return say("breaks_rule", path=place, rule=rule)
+
+
+def _wrong_type(errors: list[ValidationError], path: Path) -> list[str]:
+    """The types that a branch of a union wanted, if the value's type is why it failed."""
+    wrong = (error for error in errors if error.kind.name == "type" and tuple(error.instance_path) == path)
+    return [name for error in wrong for name in error.kind.as_dict()["types"]]

@@ -1,0 +1,80 @@
+"""From a declaration to an entry."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agent_reach.arguments.repair import Arguments
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.spellings import respell
+from agent_reach.channels.base import Context, Keys, Sender
+from agent_reach.channels.plugins import Channels
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import plain
+from agent_reach.core.model import within
+from agent_reach.core.tool import Tool
+from agent_reach.results.shaping import Shaper
+
+BUILTIN_PREFIX = "reach_"
+MAX_SCHEMA_DEPTH = 200
+
+
+@dataclass(frozen=True)
+class Builder:
+    context: Context
+    channels: Channels
+
+    def untrusted(self) -> "Builder":
+        """For tools that are registered over HTTP."""
+        return replace(self, context=replace(self.context, trusted=False))
+
+    def build(self, declaration: Any, place: str, *, sender: Sender | None = None, builtin: bool = False) -> Entry:
+        """`sender` is for a source that has its own way to run the tool. Raises ConfigError, naming the place."""
+        with within(place):
+            if not isinstance(declaration, dict):
+                raise ConfigError("must be a mapping of keys to values")
+            tool = Tool.parse(respell(declaration))
+            for name in (tool.name, *tool.aliases):
+                if name.startswith(BUILTIN_PREFIX) and not builtin:
+                    raise ConfigError(f'name: "{name}" starts with {BUILTIN_PREFIX}, which is kept for built-in tools')
+            with within("input_schema"):
+                arguments = Arguments(_checked_schema(tool))
+            with within("execution"):
+                keys, sender = self._bind(tool, sender)
+            tool = _with_defaults(tool, sender)
+            shaper = Shaper(tool, self.context.say, self.context.secrets)
+        return Entry(tool, place, arguments, shaper, keys, sender, builtin)
+
+    def _bind(self, tool: Tool, sender: Sender | None) -> tuple[Keys, Sender | None]:
+        if sender or tool.execution is None:
+            return Keys.parse({"channel": "", **(tool.execution or {})}), sender
+        name = tool.execution.get("channel")
+        channel = self.channels.get(name)
+        if not (self.context.trusted or channel.remote_safe):
+            raise ConfigError(f'channel: a tool registered over HTTP cannot use "{name}"')
+        keys = channel.keys.parse(tool.execution)
+        if self.context.trusted:
+            self.context.secrets.add_url_passwords(tool.execution)
+        return keys, channel.bind(tool, keys, self.context)
+
+
+def _checked_schema(tool: Tool) -> dict[str, Any]:
+    """The schema that arguments are held to. The scope's argument is always in it, and never has a default."""
+    try:
+        schema: dict[str, Any] = plain(tool.input_schema, MAX_SCHEMA_DEPTH)
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    if schema.get("type", "object") != "object":
+        Arguments(schema)  # a misspelt type gets the better message
+        raise ConfigError('type: must be "object", since arguments have names')
+    name, properties = tool.permission.scope_arg, schema.get("properties")
+    if name and isinstance(properties, dict) and isinstance(properties.setdefault(name, {}), dict):
+        properties[name].pop("default", None)
+    return schema
+
+
+def _with_defaults(tool: Tool, sender: Sender | None) -> Tool:
+    given = tool.model_fields_set
+    risk = tool.risk if "risk" in given or sender is None else sender.risk
+    gate = "none" if risk == "read" else "approve" if tool.permission.audit_level == "high" else "confirm"
+    defaults = {"risk": risk, "gate": gate, "idempotent": risk == "read"}
+    return tool.model_copy(update={key: value for key, value in defaults.items() if key not in given})

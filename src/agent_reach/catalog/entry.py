@@ -1,0 +1,95 @@
+"""A tool with everything that a call needs, compiled once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from agent_reach.arguments.repair import Arguments
+from agent_reach.channels.base import Keys, Sender
+from agent_reach.core.expressions import Expression, ExpressionError
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.tool import Tool
+from agent_reach.results.shaping import Shaper
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    tool: Tool
+    #: Where it was declared, for messages.
+    place: str
+    arguments: Arguments
+    shaper: Shaper
+    keys: Keys
+    #: None for a tool that can be listed but not called.
+    sender: Sender | None
+    builtin: bool = False
+
+    @cached_property
+    def execution_hash(self) -> str:
+        return fingerprint(self.tool.execution)
+
+    @cached_property
+    def identity_bindings(self) -> list[Expression]:
+        """The expressions in `bind` that say who is calling. None of them may come out empty."""
+        expressions = (each for template in self.tool.bind.values() for each in template.expressions())
+        return [each for each in expressions if {path[0] for path in each.reads()} in ({"user"}, {"agent"})]
+
+    @cached_property
+    def needs_user(self) -> bool:
+        return self.tool.permission.scope != "public" or self.lacks_identity({"agent": "any"})
+
+    def lacks_identity(self, scope: dict[str, Any]) -> bool:
+        try:
+            return any(expression(scope) is None for expression in self.identity_bindings)
+        except ExpressionError:
+            return True
+
+    @cached_property
+    def shown_schema(self) -> dict[str, Any]:
+        """What a model sees: no bound argument, and no demand for one that the gateway fills in."""
+        tool = self.tool
+        schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
+        return {"type": "object", "properties": {}, **schema}
+
+    @cached_property
+    def shown_description(self) -> str:
+        """The description with its examples, its limits and what comes back."""
+        tool = self.tool
+        lines = [tool.description or tool.name]
+        if tool.examples:
+            lines.append(f"Examples: {' | '.join(tool.examples)}")
+        if tool.avoid:
+            lines.append(f"Avoid: {' '.join(tool.avoid)}")
+        if tool.output_schema and (returns := _outline(tool.output_schema)):
+            lines.append(f"Returns: {returns[:600]}")
+        return "\n".join(lines)
+
+
+def _without(schema: dict[str, Any], hidden: set[str], optional: set[str | None]) -> dict[str, Any]:
+    shown = dict(schema)
+    if "properties" in schema:
+        shown["properties"] = {name: each for name, each in schema["properties"].items() if name not in hidden}
+    if "required" in schema:
+        shown["required"] = [name for name in schema["required"] if name not in optional]
+    for keyword in {"allOf", "anyOf", "oneOf"} & schema.keys():
+        shown[keyword] = [
+            _without(each, hidden, optional) if isinstance(each, dict) else each for each in schema[keyword]
+        ]
+    return shown
+
+
+def _outline(schema: Any, depth: int = 0) -> str:
+    """A schema in a line: `{state (1=paid, 2=shipped), items [{sku, price (in yuan)}]}`."""
+    if not isinstance(schema, dict) or depth > 3:
+        return ""
+    labels = schema.get("x-labels")
+    notes = [str(schema["description"])] if schema.get("description") else []
+    if isinstance(labels, dict):
+        notes += [f"{value}={each[0] if isinstance(each, list) and each else each}" for value, each in labels.items()]
+    parts = [f"({', '.join(notes)})"] if notes else []
+    if properties := schema.get("properties"):
+        fields = (f"{name} {_outline(each, depth + 1)}".strip() for name, each in properties.items())
+        parts.append(f"{{{', '.join(fields)}}}")
+    elif "items" in schema:
+        parts.append(f"[{_outline(schema['items'], depth + 1)}]")
+    return " ".join(parts)

@@ -1,0 +1,32 @@
+"""`{file: tools.jsonl}`: declared tools, one a line, or a YAML or JSON list."""
+
+from typing import Any
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.importers.selection import Selection
+from agent_reach.config.documents import read_records
+from agent_reach.config.environment import expand, label
+from agent_reach.core.model import Text, within
+
+
+class FileEntry(Selection):
+    file: Text
+
+
+def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+    source = FileEntry.parse(declaration)
+    with within(source.file):
+        records = list(read_records(builder.context.folder / source.file))
+    entries, names = [], []
+    for position, record in records:
+        place = label(f"{source.file} {position}", record)
+        with within(place):
+            record = expand(record)
+        if isinstance(record, dict) and isinstance(record.get("name"), str):
+            names.append(record["name"])
+            if (record := source.apply(record)) is None:
+                continue
+        entries.append(builder.build(record, place))
+    source.check_overrides(names)
+    return entries

@@ -1,0 +1,93 @@
+"""Every tool by name, version and alias."""
+
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.tool import Reference
+
+
+class NameTaken(ConfigError):
+    """Two tools claim one name and version, or one alias."""
+
+
+class Index:
+    """A consistent set of tools. It never changes, so whatever is derived from it can be kept with it."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = list(entries)
+        self.versions: dict[str, dict[str, Entry]] = {}
+        self._aliases: dict[str, str] = {}
+        for entry in self.entries:
+            tool = entry.tool
+            first = self.versions.setdefault(tool.name, {}).setdefault(tool.version, entry)
+            if first is not entry:
+                raise NameTaken(f"{entry.place}: name: {tool.full_name} is already declared by {first.place}")
+        #: The highest version of each name.
+        self.latest = {name: _highest(versions) for name, versions in self.versions.items()}
+        for entry in self.entries:
+            for alias in entry.tool.aliases:
+                holder = alias if alias in self.versions else self._aliases.setdefault(alias, entry.tool.name)
+                if holder != entry.tool.name:
+                    raise NameTaken(f'{entry.place}: aliases: "{alias}" already names {self.latest[holder].place}')
+        self._check_references()
+
+    def find(self, name: str) -> Entry | None:
+        """By exact name or alias, with or without `@version`."""
+        if entry := self.latest.get(name):
+            return entry
+        name, at, version = name.partition("@")
+        name = self._aliases.get(name, name)
+        return self.versions.get(name, {}).get(version) if at else self.latest.get(name)
+
+    def target(self, reference: Reference, place: str) -> Entry:
+        """The tool that a reference names. Raises ConfigError."""
+        entry = self.find(reference.tool)
+        if entry is None:
+            hint = did_you_mean(reference.tool, self.versions)
+            raise ConfigError(f'{place}: there is no tool named "{reference.tool}"{hint}')
+        return entry
+
+    def _check_references(self) -> None:
+        graph: dict[Entry, list[Entry]] = {}
+        for entry in self.entries:
+            for key, reference in entry.tool.references():
+                target = self.target(reference, f"{entry.place}: {key}")
+                # Two tools may undo each other: a compensation is never itself compensated.
+                if key != "compensation" or target is entry:
+                    graph.setdefault(entry, []).append(target)
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            key = next(key for key, each in circle[0].tool.references() if self.find(each.tool) is circle[1])
+            names = " → ".join(entry.tool.name for entry in circle)
+            raise ConfigError(f"{circle[0].place}: {key}: the references are circular: {names}") from None
+
+
+class Registry:
+    """Tools by their source. A change is checked whole, and calls in flight keep the entry that they found."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, list[Entry]] = {}
+        self.index = Index([])
+        #: Called after each change.
+        self.listeners: list[Callable[[], None]] = []
+
+    def trial(self, changes: Mapping[str, list[Entry]]) -> Index:
+        """The index that these changes would give. Raises ConfigError."""
+        return Index(entry for entries in {**self.sources, **changes}.values() for entry in entries)
+
+    def update(self, changes: Mapping[str, list[Entry]]) -> None:
+        """Replaces the tools of each source that is named, or raises ConfigError and changes nothing."""
+        self.index = self.trial(changes)
+        self.sources.update(changes)
+        for listener in self.listeners:
+            listener()
+
+
+def _highest(versions: dict[str, Entry]) -> Entry:
+    if len(versions) == 1:
+        return next(iter(versions.values()))
+    return max(versions.values(), key=lambda entry: entry.tool.version_order)

@@ -1,0 +1,122 @@
+"""The protocol that every channel follows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from agent_reach.config.settings import Attempts
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.messages import Say
+from agent_reach.core.model import Expr, Many, Model, NonNegative, Text
+from agent_reach.core.reply import Reply
+from agent_reach.core.tool import Risk, Tool
+from agent_reach.results.secrets import Secrets
+
+if TYPE_CHECKING:
+    from agent_reach.channels.web.client import WebClient
+    from agent_reach.channels.web.credentials import Credential
+
+#: Codes are compared as text, since systems send 0 and "0" alike.
+Code = Annotated[str, BeforeValidator(as_text)]
+
+
+class Success(Model):
+    code: Expr
+    ok: Many[Code] = Field(min_length=1)
+    message: Expr | None = None
+    unknown: Many[Code] = ()
+    busy: Many[Code] = ()
+    expired: Many[Code] = ()
+
+
+class RetryPolicy(Model):
+    max_attempts: Attempts | None = None
+    backoff_ms: NonNegative | None = None
+
+
+class Keys(Model):
+    """The keys of `execution` that every channel takes. A channel adds its own in a subclass."""
+
+    channel: str
+    retry_policy: RetryPolicy = RetryPolicy()
+    errors: dict[Code, Text] = Field(default_factory=dict)
+    success: Success | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What the configuration lends to a channel."""
+
+    folder: Path
+    say: Say
+    secrets: Secrets
+    web: "WebClient"
+    credentials: Mapping[str, "Credential"]
+    #: False for a tool registered over HTTP, whose author is not the configuration's owner.
+    trusted: bool = True
+
+    def credential(self, name: str | None) -> "Credential | None":
+        if name is None:
+            return None
+        if name not in self.credentials:
+            raise ConfigError(f'credential: there is none named "{name}"{did_you_mean(name, self.credentials)}')
+        return self.credentials[name]
+
+
+@dataclass(slots=True)
+class Request:
+    args: dict[str, Any]
+    action_id: str
+    caller: Caller
+    #: Seconds for this attempt. The pipeline enforces it, and counts running out as unanswered.
+    timeout: float
+    #: Gives what templates see.
+    scope: Callable[[], dict[str, Any]]
+    traceparent: str | None = None
+
+    @property
+    def connect_timeout(self) -> float:
+        """A channel gives up connecting after this long, in time to say that nothing was sent."""
+        return self.timeout * 0.9
+
+
+class Sender(ABC):
+    """One tool's way to its system, compiled when the tool is registered."""
+
+    #: The tool's risk, unless it declares one.
+    risk: Risk = "write"
+    #: The other system recognises a repeat by its action id, so a write may be tried again.
+    repeatable: bool = False
+    #: What `agent-reach check` should point out.
+    advice: tuple[str, ...] = ()
+
+    def check(self, request: Request) -> None:  # noqa: B027
+        """Raises BadArgument for what could never be sent, before anyone is asked to approve it."""
+
+    @abstractmethod
+    async def send(self, request: Request) -> Reply:
+        """Sends once. Raises NotSent, Refused or Unanswered; any other exception counts as Unanswered."""
+
+
+K = TypeVar("K", bound=Keys)
+
+
+class Channel(ABC, Generic[K]):
+    """One instance serves a gateway for its whole life, and owns the connections that its tools share."""
+
+    keys: type[K]
+    #: Whether a tool registered over HTTP may use it. Never for one that reaches the gateway's own machine.
+    remote_safe: ClassVar[bool] = False
+
+    @abstractmethod
+    def bind(self, tool: Tool, keys: K, context: Context) -> Sender:
+        """Checks and compiles, raising ConfigError. It connects to nothing."""
+
+    async def close(self) -> None:
+        """Closes what the channel has opened."""

@@ -1,0 +1,46 @@
+"""Business codes: failure reported inside a good reply, and the tool's own wording of errors."""
+
+from typing import Any
+
+from agent_reach.channels.base import Keys, Success
+from agent_reach.core.expressions import Expression, ExpressionError
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
+
+
+def check_success(success: Success, reply: Reply, say: Say) -> None:
+    """Raises unless the reply's code is a good one. A reply without its code proves nothing either way."""
+    if reply.unreadable:
+        raise Unanswered("unreadable", say("and").join(reply.warnings), data=reply.data)
+    if reply.files and reply.data is None:
+        return
+    value = _read(success.code, reply.data)
+    code = as_text(value)
+    if code in success.ok:
+        return
+    if value is None:
+        raise Unanswered("unreadable", say("no_code", code=success.code.source), data=reply.data)
+    message = say("code", code=code)
+    if code in success.unknown:
+        raise Unanswered(code, message, transient=True, data=reply.data)
+    raise Refused(code, message, busy=code in success.busy, expired=code in success.expired, data=reply.data)
+
+
+def explain(keys: Keys, failure: Failure, data: Any, say: Say) -> str:
+    """The failure's message, with the tool's `errors` and what the system said. `data` is its reply, cleaned."""
+    success = keys.success
+    codes = [as_text(_read(success.code, data))] if success and data is not None else []
+    declared = next((keys.errors[code] for code in [*codes, failure.code] if code in keys.errors), None)
+    said = _read(success.message, data) if success and success.message else None
+    if said in (None, "") and data not in (None, "", {}, []):
+        said = data
+    message = f"{declared} ({failure.message})" if declared else failure.message
+    return message if said in (None, "") else say("note", text=message, note=" ".join(as_text(said)[:2000].split()))
+
+
+def _read(expression: Expression, data: Any) -> Any:
+    try:
+        return expression(data)
+    except ExpressionError:
+        return None

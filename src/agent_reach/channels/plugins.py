@@ -1,0 +1,39 @@
+"""Finds channels by name. The built-in ones load through the same entry points as anyone else's."""
+
+import asyncio
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from agent_reach.channels.base import Channel
+from agent_reach.channels.web.client import WebClient
+from agent_reach.core.errors import ConfigError, did_you_mean
+
+
+@cache
+def _installed() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="agent_reach.channels")}
+
+
+class Channels:
+    """A gateway's channels, each imported when a tool first names it."""
+
+    def __init__(self) -> None:
+        self.web = WebClient()
+        self._made: dict[str, Channel[Any]] = {}
+
+    def get(self, name: Any) -> Channel[Any]:
+        if not isinstance(name, str):
+            raise ConfigError(f"channel: is required; one of {', '.join(sorted(_installed()))}")
+        if name not in self._made:
+            if name not in _installed():
+                raise ConfigError(f'channel: there is none named "{name}"{did_you_mean(name, _installed())}')
+            try:
+                self._made[name] = _installed()[name].load()()
+            except ImportError as error:
+                raise ConfigError(f'channel: "{name}" needs the module {error.name}, which is not installed') from None
+        return self._made[name]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(channel.close() for channel in self._made.values()), return_exceptions=True)
+        await self.web.close()

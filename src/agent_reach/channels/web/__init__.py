@@ -1,0 +1,1 @@
+"""HTTP as every channel that speaks it needs it: the client, credentials, URLs and bodies."""

@@ -1,0 +1,61 @@
+"""An HTTP body as data, text or a file."""
+
+import asyncio
+import mimetypes
+from email.message import Message
+from functools import lru_cache
+
+from agent_reach.channels.web.client import WebResponse
+from agent_reach.core.jsontext import decode
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import LARGE, File, Reply
+
+_TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "csv", "graphql")
+
+
+async def read_reply(response: WebResponse, say: Say) -> Reply:
+    if len(response.body or b"") > LARGE:
+        return await asyncio.to_thread(_read, response, say)
+    return _read(response, say)
+
+
+def _read(response: WebResponse, say: Say) -> Reply:
+    body = response.body
+    if not body:
+        return Reply()
+    media_type, charset = _content_type(response.headers.get("Content-Type", "text/plain"))
+    if not (media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)):
+        return Reply(files=(File(_file_name(response, media_type), media_type, body),), size=len(body))
+    try:
+        text = body.decode(charset).removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        file = File(_file_name(response, media_type), media_type, body)
+        return Reply(
+            files=(file,), size=len(body), warnings=(say("unreadable", why=f"not {charset}"),), unreadable=True
+        )
+    says_json = media_type.endswith(("/json", "+json"))
+    if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
+        try:
+            return Reply(decode(text), len(body))
+        except ValueError as error:
+            if says_json:
+                return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)
+    return Reply(text, len(body))
+
+
+@lru_cache(maxsize=64)
+def _content_type(header: str) -> tuple[str, str]:
+    message = _header("Content-Type", header)
+    return message.get_content_type(), message.get_content_charset("utf-8")
+
+
+def _file_name(response: WebResponse, media_type: str) -> str:
+    given = _header("Content-Disposition", response.headers.get("Content-Disposition", "")).get_filename("")
+    name = given.replace("\\", "/").rpartition("/")[2].strip(". ")[:200]
+    return name if name and name.isprintable() else f"reply{mimetypes.guess_extension(media_type) or ''}"
+
+
+def _header(name: str, value: str) -> Message:
+    message = Message()
+    message[name] = value.encode(errors="replace").decode()
+    return message

@@ -1,0 +1,69 @@
+"""Commands that use the tools."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.printing import finish_with, show, show_json
+
+if TYPE_CHECKING:
+    from agent_reach.catalog.entry import Entry
+    from agent_reach.core.action import Action
+    from agent_reach.core.caller import Caller
+    from agent_reach.gateway import Gateway
+
+commands = typer.Typer()
+
+
+@commands.command()
+def tools(
+    format: Annotated[str, typer.Option(help="The form of the JSON.")] = "mcp",
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the tools that the caller may call."""
+    from agent_reach.catalog.formats import list_tools
+
+    async def find(gateway: "Gateway", caller: "Caller") -> list["Entry"]:
+        return [entry for entry in gateway.tools(caller) if not entry.builtin]
+
+    entries = act(config, user, agent, find)
+    if as_json:
+        show_json({"tools": list_tools(entries, format)})
+        return
+    width = max((len(entry.tool.full_name) for entry in entries), default=0)
+    for tool in (entry.tool for entry in entries):
+        show(f"{tool.full_name:{width}}  {tool.risk:9}  {tool.gate:7}  {' '.join(tool.description.split())[:80]}")
+    if not entries:
+        show("There are no tools.")
+
+
+@commands.command()
+def call(
+    tool: str,
+    args: Annotated[str, typer.Argument(metavar="[JSON]")] = "{}",
+    session: str | None = None,
+    trace_id: str | None = None,
+    reason: str | None = None,
+    idempotency_key: str | None = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Call a tool. Exits with 1 unless the call is ok or pending."""
+    from agent_reach.core.call import Call
+    from agent_reach.core.jsontext import decode
+
+    try:
+        given = decode(args)
+    except ValueError:
+        given = args  # the pipeline repairs it, or says what is wrong
+
+    async def send(gateway: "Gateway", caller: "Caller") -> "Action":
+        return await gateway.pipeline.call(Call(tool, given, caller, session, trace_id, reason, idempotency_key))
+
+    finish_with(act(config, user, agent, send).details(), as_json)

@@ -1,0 +1,49 @@
+"""The options that commands share, and the way in which they reach the gateway."""
+
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from agent_reach.core.caller import Caller
+    from agent_reach.gateway import Gateway
+
+T = TypeVar("T")
+
+DEFAULT_CONFIG = Path("config.yaml")
+ConfigPath = Annotated[Path, Option("--config", "-c", help="The configuration file.")]
+AsUser = Annotated[str | None, Option("--user", help="Act as this user rather than as the owner.")]
+AsAgent = Annotated[str | None, Option("--agent", help="Act as this agent rather than as the owner.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        import asyncio
+
+        return asyncio.run(work)
+    import uvloop
+
+    return uvloop.run(work)
+
+
+def load(config: Path) -> "Gateway":
+    from agent_reach.config.loader import load_config
+    from agent_reach.gateway import Gateway
+
+    return Gateway(load_config(config))
+
+
+def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
+    """Opens the gateway for one piece of work. A server that shares the store is not disturbed."""
+    gateway = load(config)
+    caller = gateway.setup.directory.caller(user, agent)
+
+    async def opened() -> T:
+        async with gateway:
+            return await work(gateway, caller)
+
+    return run(opened())

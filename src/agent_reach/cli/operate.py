@@ -1,0 +1,126 @@
+"""Commands for the people who decide and look back."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.printing import finish_with, show, show_call, show_json
+from agent_reach.core.errors import BadRequest
+
+if TYPE_CHECKING:
+    from agent_reach.core.caller import Caller
+    from agent_reach.gateway import Gateway
+
+commands = typer.Typer()
+ActionId = Annotated[str, typer.Argument(metavar="ID")]
+Note = Annotated[str | None, typer.Option(help="Kept with the call.")]
+
+
+@commands.command()
+def pending(
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="List the writes that wait to be settled instead.")
+    ] = False,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the calls that wait for a person."""
+
+    async def every_page(gateway: "Gateway", caller: "Caller") -> list[dict[str, Any]]:
+        calls, cursor = [], None
+        while True:
+            page, cursor = await gateway.views.page(caller, "unknown" if unknown else "pending", 500, cursor)
+            calls += [action.details() for action in page]
+            if cursor is None:
+                return calls
+
+    calls = act(config, user, agent, every_page)
+    if as_json:
+        show_json({"calls": calls, "next": None})
+        return
+    for call in calls:
+        show_call(call, in_full=True)
+    if not calls:
+        show("Nothing is waiting.")
+
+
+@commands.command()
+def approve(
+    action_id: ActionId,
+    note: Note = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say yes to a pending call, and run it."""
+    action = act(config, user, agent, lambda gateway, person: gateway.decisions.decide(person, action_id, True, note))
+    finish_with(action.details(), as_json, ("ok",))
+
+
+@commands.command()
+def reject(
+    action_id: ActionId,
+    note: Note = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say no to a pending call."""
+    action = act(config, user, agent, lambda gateway, person: gateway.decisions.decide(person, action_id, False, note))
+    finish_with(action.details(), as_json, ("rejected",))
+
+
+@commands.command()
+def resolve(
+    action_id: ActionId,
+    applied: Annotated[bool, typer.Option("--applied/--not-applied", help="Whether the write took effect.")],
+    output: Annotated[str, typer.Option(help="What it gave, as JSON.")] = "null",
+    note: Note = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Settle a write whose outcome is unknown."""
+    try:
+        value = json.loads(output)
+    except ValueError as error:
+        raise BadRequest(f"--output must be JSON: {error}") from None
+    action = act(
+        config, user, agent, lambda gateway, who: gateway.decisions.settle(who, action_id, applied, value, note)
+    )
+    finish_with(action.details(), as_json, ("ok", "error"))
+
+
+@commands.command()
+def trace(
+    trace_id: Annotated[str, typer.Argument(metavar="ID", help="A trace id, or the id of one of its calls.")],
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a trace: who asked for what, why, and with which result."""
+
+    async def find(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
+        is_call = await gateway.views.records.action(trace_id) is not None
+        return await gateway.views.trace(
+            caller, (await gateway.views.get(caller, trace_id)).trace_id if is_call else trace_id
+        )
+
+    found = act(config, user, agent, find)
+    if as_json:
+        show_json(found)
+        return
+    for call in found["calls"]:
+        show_call(call, in_full=True)
+        steps = (f"{step['stage']}{'' if step['ok'] else ' ✗'} {step['latency_ms']:g} ms" for step in call["timeline"])
+        show(f"  {' → '.join(steps)}")
+    for event in found["events"]:
+        show(json.dumps(event, ensure_ascii=False))

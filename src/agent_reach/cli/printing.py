@@ -1,0 +1,48 @@
+"""What commands print. Text from models and other systems cannot move the cursor or recolour the terminal."""
+
+import json
+from typing import Any
+
+import typer
+
+from agent_reach.core.terminal import STATUS_COLOURS, harmless
+
+
+def show(text: str = "") -> None:
+    typer.echo(harmless(text))
+
+
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def show_call(call: dict[str, Any], *, in_full: bool = False) -> None:
+    """`call` is an action's details. In full, it shows everything that a deciding person should see."""
+    status = typer.style(call["status"], fg=STATUS_COLOURS.get(call["status"], "red"), bold=True)
+    typer.echo(f"{status}  " + harmless("  ".join([call["tool"], call["action_id"], *call["flags"]])))
+    lines = []
+    if in_full:
+        who = " for ".join(filter(None, [call["agent"], call["user"]])) or "the owner"
+        lines += [f"asked by {who} at {call['created_at']}", f"args: {_json(call['args'])}"]
+        lines += [f"reason: {_json(call['reason'])}"] if call["reason"] else []
+    lines += [
+        f"repaired {each['path'] or 'args'}: {_json(each['from'])} → {_json(each['to'])}" for each in call["repairs"]
+    ]
+    if in_full:
+        lines += [f"{key}: {_json(call[key])}" for key in ("decision", "resolution") if call[key]]
+    for line in [*lines, *call["summary"].split("\n")]:
+        show(f"  {line}")
+
+
+def finish_with(call: dict[str, Any], as_json: bool, good: tuple[str, ...] = ("ok", "pending")) -> None:
+    """Prints the call, and exits with 1 unless its status is a good one."""
+    if as_json:
+        show_json(call)
+    else:
+        show_call(call)
+        show(f"  trace {call['trace_id']}")
+    raise typer.Exit(0 if call["status"] in good else 1)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,109 @@
+"""Reads YAML, JSON and JSON-lines files."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from agent_reach.core.errors import ConfigError
+
+_Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _Loader(_Base):  # type: ignore[misc]
+    """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
+
+    yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(
+                    problem='a template that starts with "{{" needs quotes', problem_mark=key.start_mark
+                )
+            if key.value in seen and not getattr(node, "merged", False):
+                raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
+            seen.add(key.value)
+        self.flatten_mapping(node)
+        return {key.value: self._value(key, value, deep) for key, value in node.value}
+
+    def flatten_mapping(self, node: Any) -> None:
+        super().flatten_mapping(node)
+        node.merged = True  # from here on it rightly repeats the keys that it overrides
+
+    def _value(self, key: yaml.Node, value: yaml.Node, deep: bool) -> Any:
+        if key.value == "version" and value.tag.endswith(":float"):
+            return value.value  # 1.10 is not 1.1
+        return self.construct_object(value, deep)
+
+
+for _tag, _pattern, _first in [
+    ("bool", r"true|True|TRUE|false|False|FALSE", "tTfF"),
+    ("null", r"~|null|Null|NULL|", ["~", "n", "N", ""]),
+    ("int", r"-?(0|[1-9][0-9]*)", "-0123456789"),
+    ("float", r"-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?(?<=[0-9])", "-.0123456789"),
+    ("merge", r"<<", "<"),
+]:
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), list(_first))
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError("is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_document(path: Path) -> Any:
+    """The content of a `.json` or YAML file."""
+    text = read_text(path)
+    return parse_json(text) if path.suffix.lower() == ".json" else parse_yaml(text)
+
+
+def read_records(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each record of a JSON-lines file, or of a YAML or JSON list, with its place in the file."""
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            if line.strip():
+                yield f"line {number}", parse_json(line, number)
+        return
+    records = read_document(path)
+    if not isinstance(records, list):
+        raise ConfigError("must hold a list (a file with one record a line is named *.jsonl)")
+    for index, record in enumerate(records):
+        yield f"[{index}]", record
+
+
+def parse_json(text: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"line {first_line + error.lineno - 1}, column {error.colno}: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"from line {first_line}: {error}") from None
+
+
+def parse_yaml(text: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        # The library's own text quotes the line, which may hold a secret.
+        mark = error.problem_mark
+        place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+        raise ConfigError(f"{place}{error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f'the key "{next(key for key in keys if keys.count(key) > 1)}" appears twice')
+    return mapping

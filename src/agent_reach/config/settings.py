@@ -1,0 +1,89 @@
+"""The model of the configuration file."""
+
+from collections import Counter
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from agent_reach.config.credentials import CredentialSettings
+from agent_reach.core.caller import Agent, User
+from agent_reach.core.messages import Language
+from agent_reach.core.model import Many, Model, Name, NonNegative, Positive
+from agent_reach.core.tool import Reference
+
+Attempts = Annotated[int, Field(ge=1, le=100)]
+
+
+class Retry(Model):
+    max_attempts: Attempts = 3
+    interval_ms: NonNegative = 300
+
+
+class Cap(Model):
+    calls: int = Field(default=10, ge=0)
+    per_s: Positive = 3600
+
+
+class Approvals(Model):
+    expire_s: Positive = 86400
+    cap: Cap = Cap()
+    notify: Reference | None = None
+
+
+class Retention(Model):
+    session_hours: NonNegative = 24
+    raw_hours: NonNegative = 24
+    calls_days: NonNegative = 30
+    audit_days: NonNegative = 180
+
+
+class ExternalUsers(Model):
+    roles: Many[Name] = ()
+
+
+class SemanticRouter(Model):
+    enabled: bool = True
+    threshold: float = Field(default=0.82, ge=0, le=1)
+
+
+class Settings(Model):
+    store: str = Field(default="sqlite:///.reach/reach.db", repr=False)
+    timezone: str | None = None
+    language: Language = "en"
+    users: tuple[User, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    external_users: ExternalUsers | None = None
+    credentials: dict[Name, CredentialSettings] = Field(default_factory=dict)
+    retry: Retry = Retry()
+    approvals: Approvals = Approvals()
+    retention: Retention = Retention()
+    semantic_router: SemanticRouter = SemanticRouter()
+    #: Left as written: each kind of entry has its own importer in the catalogue.
+    registry: tuple[dict[str, Any], ...] = Field(default=(), repr=False)
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone; write one such as Asia/Shanghai') from None
+        return name
+
+    @model_validator(mode="after")
+    def _people_are_distinct(self) -> Self:
+        holders: dict[str, str] = {}
+        for key, parties in (("users", self.users), ("agents", self.agents)):
+            names = Counter(party.name for party in parties)
+            for index, party in enumerate(parties):
+                place = f"{key}[{index}] ({party.name})"
+                if names[party.name] > 1:
+                    raise ValueError(f"{place}: name: is listed twice")
+                if party.token is None:
+                    continue
+                if not party.token.strip():
+                    raise ValueError(f"{place}: token: is empty")
+                if holders.setdefault(party.token.strip(), place) != place:
+                    raise ValueError(f"{place}: token: is also the token of {holders[party.token.strip()]}")
+        return self

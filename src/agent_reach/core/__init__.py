@@ -1,0 +1,1 @@
+"""What every other part shares: tools, calls, actions, callers, templates and errors."""

@@ -1,0 +1,132 @@
+"""What became of a call."""
+
+import time
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+
+from agent_reach.core.tool import Gate, Risk
+
+Status = Literal[
+    "ok",
+    "param_error",
+    "unknown_tool",
+    "denied",
+    "busy",
+    "pending",
+    "rejected",
+    "expired",
+    "running",
+    "error",
+    "unknown",
+]
+OPEN: tuple[Status, ...] = ("pending", "running", "unknown")
+
+_DETAILS = ("user", "agent", "session", "reason", "risk", "gate", "preview", "decision", "resolution", "snapshots")
+
+
+class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The record of one call. The store keeps it as JSON, so a field may be added but never renamed."""
+
+    action_id: str
+    trace_id: str
+    tool: str
+    version: str | None = None
+    status: Status
+    summary: str = ""
+    output: Any = None
+    args: Any = None
+    repairs: list[dict[str, Any]] = []
+    error: dict[str, Any] | None = None
+    flags: list[str] = []
+    warnings: list[str] = []
+    artifacts: list[dict[str, Any]] = []
+    timeline: list[dict[str, Any]] = []
+
+    user: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    reason: str | None = None
+    risk: Risk | None = None
+    gate: Gate = "none"
+    preview: str | None = None
+    decision: dict[str, Any] | None = None
+    resolution: dict[str, Any] | None = None
+    snapshots: dict[str, Any] | None = None
+    created_at: float
+    updated_at: float
+    #: When a pending call stops waiting.
+    expires_at: float | None = None
+
+    #: The user was not listed, so an approver decides for them.
+    external: bool = False
+    origin: str | None = None
+    reference: bool = False
+    traceparent: str | None = None
+    #: Kept for `audit_days` rather than `calls_days`.
+    audited: bool = False
+    approver_roles: tuple[str, ...] = ()
+    #: It was put to a person, as `pending` or `unknown`, which lets its approvers see it.
+    escalated: bool = False
+    #: It reached the other system, or may have.
+    sent: bool = False
+    #: A hash of the tool's `execution` when the call began to wait.
+    execution: str | None = None
+    #: How long after `ok` the same write is still a duplicate.
+    duplicate_s: float = 0
+    #: Where the whole reply is: it is `output` itself, or a blob in the store.
+    raw: Literal["output", "blob"] | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_for_its_user(self) -> bool:
+        """Whether its own user says yes to it, rather than an approver."""
+        return self.gate == "confirm" and self.user is not None and not self.external
+
+    def envelope(self) -> dict[str, Any]:
+        """What every door answers with."""
+        return {
+            "action_id": self.action_id,
+            "trace_id": self.trace_id,
+            "tool": self.tool,
+            "version": self.version,
+            "status": self.status,
+            "summary": self.summary,
+            "output": self.output,
+            "args": self.args,
+            "repairs": self.repairs,
+            "error": self.error,
+            "flags": self.flags,
+            "warnings": self.warnings,
+            "artifacts": self.artifacts,
+            "timeline": self.timeline,
+        }
+
+    def details(self) -> dict[str, Any]:
+        """The envelope, with who asked, why, and who decided."""
+        expires_at = timestamp(self.expires_at) if self.expires_at and self.status == "pending" else None
+        more = {name: getattr(self, name) for name in _DETAILS}
+        return {**self.envelope(), **more, "created_at": timestamp(self.created_at), "expires_at": expires_at}
+
+    def mark(self, stage: str, ok: bool = True, began: float | None = None, **notes: Any) -> None:
+        """Adds to the timeline. `began` is a reading of `time.perf_counter`."""
+        self.updated_at = now = time.time()
+        latency = 0.0 if began is None else round((time.perf_counter() - began) * 1000, 2)
+        self.timeline.append({"ts": timestamp(now), "stage": stage, "ok": ok, "latency_ms": latency, **notes})
+
+    def copy(self) -> "Action":
+        """A copy whose lists can grow without touching this one."""
+        return msgspec.structs.replace(self, flags=[*self.flags], warnings=[*self.warnings], timeline=[*self.timeline])
+
+
+def timestamp(moment: float) -> str:
+    return f"{_second(int(moment))}.{int(moment % 1 * 1000):03}Z"
+
+
+@lru_cache(maxsize=4)
+def _second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))

@@ -1,0 +1,47 @@
+"""What a door hands to the pipeline."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest
+
+MAX_LABEL = 256
+MAX_REASON = 4000
+_TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+@dataclass(slots=True)
+class Call:
+    tool: str
+    args: Any
+    caller: Caller
+    session: str | None = None
+    trace_id: str | None = None
+    reason: str | None = None
+    idempotency_key: str | None = None
+    traceparent: str | None = None
+    #: The action or task that this call is part of. Keys and duplicates hold within one origin.
+    origin: str | None = None
+    #: Made on the configuration's authority: the caller's roles, `tools` and gates do not apply.
+    reference: bool = False
+
+    def __post_init__(self) -> None:
+        check_label("tool", self.tool or 0)
+        check_label("session", self.session)
+        check_label("trace_id", self.trace_id)
+        check_label("idempotency_key", self.idempotency_key)
+        check_label("reason", self.reason, MAX_REASON)
+        if self.traceparent is not None:
+            if _TRACEPARENT.fullmatch(self.traceparent):
+                self.trace_id = self.trace_id or self.traceparent[3:35]
+            else:
+                self.traceparent = None  # W3C Trace Context: a malformed header is ignored
+
+
+def check_label(field: str, value: object, limit: int = MAX_LABEL) -> None:
+    """Refuses, with BadRequest, what the store could not keep as a short text. None passes."""
+    if value is not None and (not isinstance(value, str) or len(value) > limit or _UNSTORABLE.search(value)):
+        raise BadRequest(f"{field} must be text of 1 to {limit} characters")

@@ -1,0 +1,59 @@
+"""Who is calling."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.core.model import Many, Model, Name, Text
+from agent_reach.core.tool import Scope
+
+
+class Party(Model):
+    name: Name
+    token: Text | None = None
+    roles: Many[Name] = ()
+
+    def __repr_args__(self) -> Any:
+        return [("name", self.name)]
+
+
+class User(Party):
+    department: Name | None = None
+
+
+class ExternalUser(User):
+    """Someone whom an agent names and the configuration does not list. They hold no token and decide nothing."""
+
+
+class Agent(Party):
+    tools: Many[Name] = ("*",)
+    acts_for: Many[Name] = ()
+    scopes: Many[Scope] = ("public", "department", "personal")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A person, a program, or a program acting for a person. With neither, it is the configuration's owner."""
+
+    user: User | None = None
+    agent: Agent | None = None
+
+    @property
+    def is_owner(self) -> bool:
+        return self.user is None and self.agent is None
+
+    @property
+    def user_name(self) -> str | None:
+        return self.user.name if self.user else None
+
+    @property
+    def agent_name(self) -> str | None:
+        return self.agent.name if self.agent else None
+
+    def is_person_with(self, *roles: str) -> bool:
+        """True for the owner, and for a user in person who holds one of the roles. Never true through an agent."""
+        if self.agent:
+            return False
+        return self.user is None or any(role in self.user.roles for role in roles)
+
+
+OWNER = Caller()

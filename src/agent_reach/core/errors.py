@@ -1,0 +1,38 @@
+"""Errors that are raised. What a model can act on is a status of its call instead."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ReachError(Exception):
+    """Base of every error that Agent-Reach raises. Its text is fit to show to a person."""
+
+
+class ConfigError(ReachError):
+    """A configuration or a tool's declaration is invalid."""
+
+
+class BadRequest(ReachError):
+    """A request is malformed."""
+
+
+class Forbidden(ReachError):
+    """The caller may not do this."""
+
+
+class NotFound(ReachError):
+    """There is no such thing, or the caller may not see it."""
+
+
+class Conflict(ReachError):
+    """The thing is no longer in a state that allows this."""
+
+
+class StoreUnavailable(ReachError):
+    """The store cannot be read or written."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of a message that offers the closest choice, or nothing."""
+    close = get_close_matches(word, list(choices), n=1)
+    return f'; did you mean "{close[0]}"?' if close else ""

@@ -1,0 +1,125 @@
+"""Expressions: JMESPath, with exact arithmetic and slices of text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.visitor import Options, TreeInterpreter
+
+from agent_reach.core.arithmetic import Functions
+from agent_reach.core.errors import did_you_mean
+
+Node = Any  # of the tree that the library parses
+_OPTIONS = Options(custom_functions=Functions())
+_FUNCTIONS: dict[str, Any] = vars(Functions)["FUNCTION_TABLE"]
+_CHAINS = ("subexpression", "index_expression", "pipe", "projection", "value_projection", "filter_projection")
+
+
+class ExpressionError(ValueError):
+    """An expression is malformed, or cannot be applied to this data."""
+
+
+class MissingField(ExpressionError):
+    """An expression that was applied strictly read a field that is not there."""
+
+
+class Interpreter(TreeInterpreter):
+    """JMESPath, except that a slice also cuts text, so that any part of a long result can be fetched."""
+
+    def __init__(self) -> None:
+        super().__init__(_OPTIONS)
+
+    def visit_projection(self, node: Node, value: Any) -> Any:
+        source, each = node["children"]
+        base = self.visit(source, value)
+        if isinstance(base, str) and source["type"] == "index_expression" and source["children"][-1]["type"] == "slice":
+            return self.visit(each, base)
+        if not isinstance(base, list):
+            return None
+        return [found for item in base if (found := self.visit(each, item)) is not None]
+
+    def visit_slice(self, node: Node, value: Any) -> Any:
+        return value[slice(*node["children"])] if isinstance(value, list | str) else None
+
+
+class _Strict(Interpreter):
+    """Raises on a missing field, unless the expression gives it a default with `not_null()` or `|| literal`."""
+
+    def visit_field(self, node: Node, value: Any) -> Any:
+        if isinstance(value, dict) and node["value"] in value:
+            return value[node["value"]]
+        raise MissingField(f"there is no field {node['value']}")
+
+    def visit_function_expression(self, node: Node, value: Any) -> Any:
+        if node["value"] == "not_null":
+            return _LENIENT.visit(node, value)
+        return super().visit_function_expression(node, value)
+
+    def visit_or_expression(self, node: Node, value: Any) -> Any:
+        if node["children"][1]["type"] == "literal":
+            return _LENIENT.visit(node, value)
+        return super().visit_or_expression(node, value)
+
+
+_LENIENT, _STRICT = Interpreter(), _Strict()
+
+
+class Expression:
+    """A compiled expression. Calling it applies it to data."""
+
+    __slots__ = ("_tree", "source")
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        try:
+            self._tree: Any = jmespath.compile(source).parsed
+            called = [node for node in _nodes(self._tree) if node["type"] == "function_expression"]
+        except (JMESPathError, RecursionError) as error:
+            reason = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
+            hint = " (numbers go in backticks, as in `50`)" if "NUMBER" in reason else ""
+            raise ExpressionError(f'"{source}" is not a valid expression: {reason}{hint}') from None
+        for name in (node["value"] for node in called):
+            if name not in _FUNCTIONS:
+                raise ExpressionError(f'unknown function "{name}"{did_you_mean(name, _FUNCTIONS)}')
+
+    def __call__(self, data: Any, interpreter: Interpreter = _LENIENT) -> Any:
+        try:
+            return interpreter.visit(self._tree, data)
+        except ExpressionError:
+            raise
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            # The library's message quotes the whole value, which may be huge or private.
+            raise ExpressionError(f'"{self.source}" does not fit the data ({type(error).__name__})') from None
+
+    def strictly(self, data: Any) -> Any:
+        """As a call, but a missing field raises MissingField rather than giving null."""
+        return self(data, _STRICT)
+
+    def reads(self) -> set[tuple[str, ...]]:
+        """The paths that it reads from the top of its data, such as `("args", "sku")`."""
+        return set(_paths(self._tree))
+
+    def __repr__(self) -> str:
+        return f"Expression({self.source!r})"
+
+
+def _nodes(node: Any) -> Iterator[Node]:
+    if isinstance(node, dict):
+        yield node
+        for child in node["children"]:
+            yield from _nodes(child)
+
+
+def _paths(node: Node) -> Iterator[tuple[str, ...]]:
+    if node["type"] == "field":
+        yield (node["value"],)
+    elif node["type"] in _CHAINS:
+        first, second = node["children"][:2]
+        if first["type"] == "field" and node["type"] == "subexpression":
+            yield from [(first["value"], *path) for path in _paths(second)] or [(first["value"],)]
+        else:
+            yield from _paths(first)
+    elif node["type"] not in ("expref", "slice"):
+        for child in node["children"]:
+            yield from _paths(child)

@@ -1,0 +1,21 @@
+"""Identifiers that sort by the time they were made, which keeps the store's indexes append-only."""
+
+import os
+import time
+from random import Random
+
+_last = 0
+_random = Random()  # private, so that a program that seeds `random` cannot make two processes agree
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random.seed)
+
+
+def new_trace_id() -> str:
+    """32 hexadecimal digits, which is also a valid W3C trace id."""
+    global _last
+    _last = stamp = max(time.time_ns() // 1000, _last + 1)
+    return f"{stamp:014x}{_random.getrandbits(72):018x}"
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{new_trace_id()[1:26]}"

@@ -1,0 +1,85 @@
+"""The base of everything that people declare, and the wording of their mistakes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.expressions import Expression
+from agent_reach.core.templates import Template
+
+T = TypeVar("T")
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, bool | float):
+        raise ValueError("must be text: put it in quotes")
+    return str(value) if isinstance(value, int) else value
+
+
+def _expression(value: Any) -> Expression:
+    if isinstance(value, bool):
+        return Expression("`true`" if value else "`false`")
+    if not isinstance(value, str):
+        raise ValueError("must be an expression, as text")
+    return Expression(value)
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$"), BeforeValidator(_text)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+Expr = Annotated[Expression, PlainValidator(_expression)]
+Tmpl = Annotated[Template, PlainValidator(lambda source: Template(source))]
+# A list, or one item standing for a list of one.
+Many = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple | set) else [v])]
+
+
+class Model(BaseModel):
+    """Frozen, and closed to unknown keys. A key left empty has its default."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = {field.alias or name for name, field in cls.__pydantic_fields__.items()}
+        for key in data:
+            if key not in known:
+                raise ValueError(f'unknown key "{key}"{did_you_mean(str(key), known)}')
+        return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """Validates, raising ConfigError. The message never quotes a value, since it could be a secret."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise ConfigError("; ".join(map(_explain, error.errors()[:5]))) from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
+    message = {
+        "missing": "is required",
+        "model_type": "must be a mapping of keys to values",
+        "dict_type": "must be a mapping of keys to values",
+        "tuple_type": "must be a list",
+        "string_pattern_mismatch": "holds a character that is not allowed",
+    }.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{place}: {message}" if place else message
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Adds the place to any ConfigError raised inside."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{place}: {error}") from None

@@ -1,0 +1,72 @@
+"""What a channel gives back: data, or one of the three ways in which a request can fail."""
+
+from dataclasses import dataclass
+from typing import Any
+
+MAX_REPLY = 32 << 20
+#: Work on a reply of more bytes than this is done off the event loop.
+LARGE = 128 << 10
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    media_type: str
+    content: bytes
+
+
+@dataclass(slots=True)
+class Reply:
+    #: Made only of JSON's types.
+    data: Any = None
+    #: About how many bytes `data` was.
+    size: int = 0
+    #: The source's own sentence, in place of one made from the data.
+    summary: str | None = None
+    files: tuple[File, ...] = ()
+    warnings: tuple[str, ...] = ()
+    #: The source was cut short.
+    partial: bool = False
+    #: The request was accepted, but its reply could not be read. A warning says why.
+    unreadable: bool = False
+    #: The data is already an output, to which `result.select` does not apply.
+    selected: bool = False
+
+
+class BadArgument(Exception):
+    """The model can mend this. Nothing happened, and the call is a `param_error`."""
+
+
+class Failure(Exception):
+    """Raise one of the three subclasses: the promise to write at most once rests on which.
+
+    `transient` says that the other system is at fault and may do better later; `busy`, that it asked for a pause;
+    `expired`, that it refused the token. `data` is what it answered, if anything.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        transient: bool = False,
+        busy: bool = False,
+        expired: bool = False,
+        retry_after: float | None = None,
+        data: Any = None,
+    ) -> None:
+        super().__init__(message)
+        self.code, self.message, self.data = code, message, data
+        self.transient, self.busy, self.expired, self.retry_after = transient, busy, expired, retry_after
+
+
+class NotSent(Failure):
+    """The request never reached the other system."""
+
+
+class Refused(Failure):
+    """The other system answered that it did not do it."""
+
+
+class Unanswered(Failure):
+    """The request may have been carried out."""

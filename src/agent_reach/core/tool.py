@@ -1,0 +1,118 @@
+"""The one frozen description of a tool, whatever its source."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from agent_reach.core.model import Count, Expr, Many, Model, Name, NonNegative, Positive, Text, Tmpl
+
+Risk = Literal["read", "write", "dangerous", "forbidden"]
+Gate = Literal["none", "confirm", "approve"]
+Scope = Literal["public", "department", "personal"]
+GATES: tuple[Gate, ...] = ("none", "confirm", "approve")
+RISKS: tuple[Risk, ...] = ("read", "write", "dangerous", "forbidden")
+DEFAULT_MAX_CHARS = 2000
+
+
+class Permission(Model):
+    required_roles: Many[Name] = ()
+    approver_roles: Many[Name] = ("admin",)
+    audit_level: Literal["low", "normal", "medium", "high"] = "normal"
+    scope: Scope = "public"
+    scope_arg: Name | None = None
+    allow: Many[Name] = ()
+
+    @model_validator(mode="after")
+    def _scope_arg_has_a_scope(self) -> Self:
+        if self.scope_arg and self.scope == "public":
+            raise ValueError('scope_arg needs the scope "personal" or "department"')
+        return self
+
+
+class Reference(Model):
+    """Another tool, called on the configuration's authority. Without `args` it takes what its schema names."""
+
+    tool: Name
+    args: dict[str, Tmpl] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, data: Any) -> Any:
+        return {"tool": data} if isinstance(data, str) else data
+
+
+class Duplicate(Model):
+    key: Tmpl | None = None
+    within_s: NonNegative = 0
+
+
+class Warn(Model):
+    when: Expr
+    message: Tmpl
+
+
+class ResultRules(Model):
+    select: Expr | None = None
+    summary: Tmpl | None = None
+    max_chars: Count = DEFAULT_MAX_CHARS
+    warn: Many[Warn] = ()
+    more: Expr | None = None
+    artifacts: Expr | None = None
+    redact: Many[Name] = ()
+
+
+class Tool(Model):
+    """The catalogue fills in `risk`, `gate` and `idempotent` from the channel where they are not declared."""
+
+    name: Name
+    version: Name = "1.0.0"
+    aliases: Many[Name] = ()
+    description: Text = ""
+    examples: Many[Text] = ()
+    avoid: Many[Text] = ()
+    input_schema: dict[str, Any] = Field(default_factory=lambda: {"type": "object"})
+    output_schema: dict[str, Any] | None = None
+    risk: Risk = "write"
+    gate: Gate = "confirm"
+    approve_when: Expr | None = None
+    permission: Permission = Permission()
+    bind: dict[str, Tmpl] = Field(default_factory=dict)
+    preview: Tmpl | None = None
+    idempotent: bool = False
+    timeout: Positive = 10
+    duplicate: Duplicate = Duplicate()
+    compensation: Reference | None = None
+    result: ResultRules = ResultRules()
+    execution: dict[str, Any] | None = Field(default=None, repr=False)
+
+    @field_validator("name", "version")
+    @classmethod
+    def _no_at_sign(cls, value: str) -> str:
+        if "@" in value:
+            raise ValueError('cannot hold "@", which parts a name from its version')
+        return value
+
+    @property
+    def writes(self) -> bool:
+        return self.risk != "read"
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def version_order(self) -> tuple[Any, ...]:
+        """Sorts 1.9.0 below 1.10.0-rc1, and that below 1.10.0."""
+        release, _, preview = self.version.removeprefix("v").partition("+")[0].partition("-")
+        return _natural(release), not preview, _natural(preview)
+
+    def references(self) -> Iterator[tuple[str, Reference]]:
+        """Every other tool that this one names, each with the key that names it."""
+        if self.compensation:
+            yield "compensation", self.compensation
+
+
+def _natural(text: str) -> list[tuple[int, str]]:
+    return [(int(number or -1), word) for number, word in re.findall(r"([0-9]+)|([^0-9.]+)", text)]

@@ -1,0 +1,86 @@
+"""`agent-reach demo`."""
+
+import asyncio
+import secrets
+import tempfile
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import aiohttp
+from rich.text import Text
+
+from agent_reach.config.loader import load_config
+from agent_reach.demo.shop import SALES, Shop
+from agent_reach.demo.stage import TRACE, Stage
+from agent_reach.doors.server import listen, serving
+from agent_reach.gateway import Gateway
+
+
+async def tell() -> None:
+    tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
+    with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:
+        config, template = Path(folder, "config.yaml"), (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
+        await asyncio.to_thread(config.write_text, Template(template).substitute(tokens, SHOP_URL=shop.url), "utf-8")
+        listener = listen("127.0.0.1", 0)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with serving(Gateway(load_config(config)), listener), aiohttp.ClientSession(url) as http:
+            stage = Stage(http, tokens)
+            stage.say("Agent-Reach demo", "bold", 0)
+            stage.say(f"A real shop runs at {shop.url}, and the gateway at {url}.", indent=0)
+            stage.say("No model is involved: the agent's calls are scripted. All that answers them is real.", indent=0)
+            await _play(stage, shop)
+            stage.say("\nNext: `agent-reach init` writes a configuration for your own system.", indent=0)
+
+
+async def _play(stage: Stage, shop: Shop) -> None:
+    stage.scene("A sloppy argument is repaired")
+    await stage.agent_calls("query_stock", {"SKU": 87234})
+
+    order_id = await _order(stage, shop)
+
+    stage.scene("A guest may only read")
+    await stage.agent_calls("create_order", {"sku": "87234", "quantity": 1}, user="visitor")
+
+    await _lost_reply(stage, shop, order_id)
+
+    stage.scene(f"A report of {SALES:,} rows is cut to a summary")
+    report = await stage.agent_calls("sales_report", {})
+    await stage.agent_calls("reach_raw", {"action_id": report["action_id"], "query": "max_by(rows, &amount)"})
+
+    stage.scene("The trace keeps the record")
+    for call in (await stage.person("GET", f"/v1/traces/{TRACE}"))["calls"]:
+        signed = [
+            f", {verb} by {call[key]['by']}"
+            for key, verb in (("decision", "decided"), ("resolution", "settled"))
+            if call[key]
+        ]
+        who = f"{call['agent']} for {call['user']}"
+        stage.say(
+            Text.assemble(f"{call['created_at'][11:23]}  {call['tool']:13} {who:18} ", stage.status(call), *signed)
+        )
+
+
+async def _order(stage: Stage, shop: Shop) -> str:
+    stage.scene("A write waits for a person")
+    order = await stage.agent_calls("create_order", {"sku": "87234", "quantity": "一百"})
+    stage.say(f"Orders in the shop's database: {len(shop.query('select * from orders'))}", "dim")
+    shown = await stage.person("GET", f"/v1/calls/{order['action_id']}")
+    yes = stage.ask(f"{shown['preview']}?")
+    order = stage.show(
+        await stage.person("POST", f"/v1/calls/{order['action_id']}/decision", {"approve": yes}), repairs=False
+    )
+    stage.say(f"Orders in the shop's database: {len(shop.query('select * from orders'))}", "dim")
+    return str(order["output"]["order_id"]) if yes else "ORD1000"
+
+
+async def _lost_reply(stage: Stage, shop: Shop, order_id: str) -> None:
+    stage.scene("A reply is lost, and the write is not sent again")
+    payment = await stage.agent_calls("pay_deposit", {"order_id": order_id})
+    await stage.agent_calls("pay_deposit", {"order_id": order_id})
+    taken = shop.query("select * from payments")
+    stage.say(f"Payments in the shop's database: {len(taken)}", "dim")
+    stage.say("li looks there, and settles the call.", "yellow")
+    finding = {"applied": bool(taken), "output": {"payment": taken[0]["id"]} if taken else None}
+    stage.show(await stage.person("POST", f"/v1/calls/{payment['action_id']}/resolution", finding))

@@ -1,0 +1,1 @@
+"""A door turns its protocol into a Call, and an Action back. It decides nothing."""

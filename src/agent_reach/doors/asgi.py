@@ -1,0 +1,94 @@
+"""The little of ASGI that the hot routes need, with errors as `application/problem+json`."""
+
+from collections.abc import Awaitable, Callable, MutableMapping
+from http import HTTPStatus
+from typing import Any
+
+from agent_reach.core.errors import BadRequest, Conflict, Forbidden, NotFound, ReachError, StoreUnavailable
+from agent_reach.core.jsontext import MAX_DEPTH, decode, encode, plain
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+App = Callable[[Message, Receive, Send], Awaitable[None]]
+Headers = dict[bytes, bytes]
+
+MAX_REQUEST = 1 << 20
+PROBLEM = "application/problem+json"
+
+
+class Unauthorized(ReachError):
+    """There is no token, or nobody holds it."""
+
+
+class TooLarge(ReachError):
+    """The request is past the limit."""
+
+
+_STATUSES = {
+    BadRequest: 400,
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    StoreUnavailable: 503,
+}
+
+
+def status_of(error: ReachError) -> int:
+    return _STATUSES.get(type(error), 400)
+
+
+def problem(status: int, detail: str) -> bytes:
+    title = HTTPStatus(status).phrase
+    return encode(
+        {"type": "about:blank", "title": title, "status": status, "detail": detail.encode(errors="replace").decode()}
+    )
+
+
+async def respond(send: Send, status: int, body: bytes, media_type: bytes = b"application/json") -> None:
+    headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+    if status == 401:
+        headers.append((b"www-authenticate", b"Bearer"))
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+def header(headers: Headers, name: bytes) -> str | None:
+    try:
+        return headers[name].decode() if name in headers else None
+    except UnicodeDecodeError:
+        raise BadRequest(f"the header {name.decode()} must be UTF-8") from None
+
+
+async def read_body(headers: Headers, receive: Receive) -> bytes:
+    body: bytes = b""
+    too_large = int(headers.get(b"content-length", 0)) > MAX_REQUEST
+    while not too_large:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise BadRequest("the request was cut off")
+        body += bytes(message.get("body", b""))
+        too_large = len(body) > MAX_REQUEST
+        if not (too_large or message.get("more_body")):
+            return body
+    raise TooLarge(f"a request may have at most {MAX_REQUEST} bytes")
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        value = decode(body.removeprefix(b"\xef\xbb\xbf"))
+        return plain(value) if body.count(b"{") + body.count(b"[") > MAX_DEPTH else value
+    except ValueError as error:
+        raise BadRequest(f"the body must be JSON in UTF-8, nested at most {MAX_DEPTH} deep: {error}") from None
+
+
+def replay(body: bytes, receive: Receive) -> Receive:
+    """Hands a body that has been read to an application that expects to read it."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again

@@ -1,0 +1,67 @@
+"""The server's front: the token, the limits, and the choice of door."""
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import ReachError
+from agent_reach.doors.asgi import (
+    PROBLEM,
+    Headers,
+    Message,
+    Receive,
+    Send,
+    Unauthorized,
+    header,
+    parse_json,
+    problem,
+    read_body,
+    replay,
+    respond,
+    status_of,
+)
+from agent_reach.doors.rest.api import make_api
+from agent_reach.doors.rest.call import post_call
+from agent_reach.gateway import Gateway
+
+
+class Front:
+    """An ASGI application. `POST /v1/calls` is served here directly; the rest of the API is FastAPI."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._api = make_api(gateway)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        try:
+            await self._route(scope, receive, send)
+        except ReachError as error:
+            status = status_of(error)
+            await respond(send, status, problem(status, self._gateway.secrets.text(str(error))), PROBLEM.encode())
+        except Exception as error:
+            self._gateway.pipeline.report("a request failed", error)
+            await respond(
+                send, 500, problem(500, "an internal error; the server's log has the details"), PROBLEM.encode()
+            )
+
+    async def _route(self, scope: Message, receive: Receive, send: Send) -> None:
+        path = scope["path"]
+        if path == "/healthz":
+            return await respond(send, 200, b'{"status":"ok"}')
+        headers = dict(scope["headers"])
+        caller = self._authenticate(headers)
+        body = await read_body(headers, receive)
+        if path == "/v1/calls" and scope["method"] == "POST":
+            return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
+        if body:  # it is JSON, whatever `curl -d` calls it, and past no limit
+            parse_json(body)
+            scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
+        scope["caller"] = caller
+        return await self._api(scope, replay(body, receive), send)
+
+    def _authenticate(self, headers: Headers) -> Caller:
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        directory = self._gateway.setup.directory
+        caller = scheme.lower() == b"bearer" and directory.authenticate(
+            token.strip(), header(headers, b"x-reach-user") or None
+        )
+        if not caller:
+            raise Unauthorized("send Authorization: Bearer TOKEN, with the token of a user or an agent")
+        return caller

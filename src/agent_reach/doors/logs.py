@@ -1,0 +1,82 @@
+"""The server's log: one JSON object a line, with secrets and personal details masked."""
+
+import logging
+import threading
+import traceback
+from collections import deque
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TextIO
+
+from agent_reach.core.action import Action, timestamp
+from agent_reach.core.jsontext import dumps
+from agent_reach.results.redaction import mask_personal
+from agent_reach.results.secrets import Secrets
+
+MAX_WAITING = 100_000
+FLUSH_S = 0.05
+
+
+class JsonLog(logging.Handler):
+    """Lines are written by a thread of their own, so a slow reader of the log never holds up a call."""
+
+    def __init__(self, stream: TextIO, secrets: Secrets) -> None:
+        super().__init__()
+        self._stream, self._secrets = stream, secrets
+        self._waiting: deque[dict[str, Any]] = deque(maxlen=MAX_WAITING)
+        self._closing = threading.Event()
+        self._writer = threading.Thread(target=self._write_on, name="reach-log", daemon=True)
+        self._writer.start()
+
+    def call(self, action: Action) -> None:
+        self._waiting.append(
+            {
+                "ts": action.updated_at,
+                "level": "info" if action.error is None else "warning",
+                "event": "call",
+                "trace_id": action.trace_id,
+                "action_id": action.action_id,
+                "tool": action.tool,
+                "status": action.status,
+                "flags": action.flags,
+                "user": action.user,
+                "agent": action.agent,
+                "latency_ms": round((action.updated_at - action.created_at) * 1000, 1),
+                "error": action.error and f"{action.error['code']}: {action.error['message']}",
+            }
+        )
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.exc_info:
+            text += "\n" + "".join(traceback.format_exception(*record.exc_info))
+        text = self._secrets.text(text.encode(errors="replace").decode())
+        self._waiting.append(
+            {"ts": record.created, "level": record.levelname.lower(), "event": "message", "text": text}
+        )
+
+    def close(self) -> None:
+        self._closing.set()
+        self._writer.join(5)
+        super().close()
+
+    def _write_on(self) -> None:
+        closing = False
+        while not closing:
+            closing = self._closing.wait(FLUSH_S)
+            lines = [_line(self._waiting.popleft()) for _ in range(len(self._waiting))]
+            if lines:
+                with suppress(OSError, ValueError):  # a full disk or a closed pipe costs log lines, not calls
+                    self._stream.write("".join(lines))
+                    self._stream.flush()
+
+
+def _line(fields: dict[str, Any]) -> str:
+    fields["ts"] = timestamp(fields["ts"])
+    for name in ("error", "text", "user", "tool"):
+        if fields.get(name):
+            fields[name] = _masked_name(fields[name]) if name in ("user", "tool") else mask_personal(fields[name])
+    return dumps(fields) + "\n"
+
+
+_masked_name = lru_cache(maxsize=1024)(mask_personal)

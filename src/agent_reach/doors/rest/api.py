@@ -1,0 +1,45 @@
+"""The FastAPI application behind the front, which has already checked the token and the body."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from agent_reach.core.errors import ReachError
+from agent_reach.doors.asgi import PROBLEM, problem, status_of
+from agent_reach.doors.rest import calls, tools
+from agent_reach.gateway import Gateway
+
+
+def make_api(gateway: Gateway) -> FastAPI:
+    def refuse(status: int, detail: str, headers: Any = None) -> Response:
+        return Response(problem(status, gateway.secrets.text(detail)), status, headers, PROBLEM)
+
+    api = FastAPI(
+        title="Agent-Reach",
+        version=version("agent-reach-gateway"),
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # only so that /openapi.json tells of the token
+    )
+    api.state.gateway = gateway
+    for routes in (calls, tools):
+        api.include_router(routes.router)
+
+    @api.exception_handler(ReachError)
+    async def refused(_: Request, error: ReachError) -> Response:
+        return refuse(status_of(error), str(error))
+
+    @api.exception_handler(HTTPException)
+    async def unrouted(_: Request, error: HTTPException) -> Response:
+        return refuse(error.status_code, error.detail, error.headers)
+
+    @api.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        found = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors()[:5])
+        return refuse(400, "; ".join(found))
+
+    return api

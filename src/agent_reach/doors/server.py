@@ -1,0 +1,72 @@
+"""Serves a gateway over HTTP until it is told to stop, then lets calls in flight finish."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+
+from agent_reach.core.errors import ReachError
+from agent_reach.doors.front import Front
+from agent_reach.gateway import Gateway
+
+#: How long a stop waits for connections. A write in flight is finished and stored even after that.
+GRACE_S = 60
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # signals belong to whoever runs the loop
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise ReachError(f"cannot listen on {host}:{port}: {error}") from None
+
+
+@asynccontextmanager
+async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[None]:
+    """Opens the gateway and serves it for the length of the block."""
+    config = uvicorn.Config(
+        Front(gateway),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=GRACE_S,
+    )
+    server = _Server(config)
+    async with gateway:
+        gateway.channels.web.start()  # the first call should not wait for an import
+        running = asyncio.create_task(server.serve([listener]))
+        try:
+            yield
+        finally:
+            gateway.pipeline.background.stopping.set()
+            server.should_exit = True
+            await running
+
+
+async def until_signalled() -> None:
+    """Returns on SIGTERM or Ctrl-C. A second one ends the process at once."""
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal(*_: object) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(signalled.set)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    await signalled.wait()

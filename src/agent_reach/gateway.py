@@ -1,0 +1,94 @@
+"""Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.importers import load_registry
+from agent_reach.catalog.registry import Registry
+from agent_reach.channels.base import Context
+from agent_reach.channels.plugins import Channels
+from agent_reach.channels.web.credentials import Credential
+from agent_reach.config.directory import Directory
+from agent_reach.config.loader import Config
+from agent_reach.core.caller import Caller
+from agent_reach.core.messages import Say
+from agent_reach.core.model import within
+from agent_reach.pipeline import rights, upkeep
+from agent_reach.pipeline.builtins import builtin_entries
+from agent_reach.pipeline.decisions import Decisions
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.registration import Registration
+from agent_reach.pipeline.setup import Setup
+from agent_reach.results.secrets import Secrets
+from agent_reach.store.database import Database
+from agent_reach.store.engines import store_url
+from agent_reach.store.journal import Journal
+
+
+class Gateway:
+    """Making one checks the whole configuration (ConfigError) and touches nothing. It is opened and closed once."""
+
+    def __init__(self, config: Config) -> None:
+        self.secrets, self.channels = Secrets(), Channels()
+        with within(config.label):
+            with within("store"):
+                self.database = Database(store_url(config.settings.store, config.folder))
+            self.pipeline = Pipeline(self._set_up(config), Journal(self.database), self.secrets)
+            self._load_tools(self.setup)
+        self.views = self.pipeline.views
+        self.decisions = Decisions(self.pipeline)
+        self.registration = Registration(self.pipeline)
+        self._chores: list[asyncio.Task[None]] = []
+
+    @property
+    def setup(self) -> Setup:
+        return self.pipeline.setup
+
+    def tools(self, caller: Caller) -> list[Entry]:
+        """The highest version of each tool that the caller may call."""
+        return [entry for entry in self.setup.registry.index.latest.values() if rights.may_call(caller, entry)]
+
+    async def __aenter__(self) -> "Gateway":
+        pipeline = self.pipeline
+        await self.database.open()
+        try:
+            await self.registration.sync()
+            await upkeep.recover(pipeline)
+        except BaseException:
+            await self.database.close()
+            raise
+        chores: list[Callable[[], Awaitable[float | None]]] = [
+            pipeline.journal.keep_lease,
+            partial(upkeep.recover, pipeline),
+            partial(upkeep.tidy, pipeline),
+            self.views.expire_overdue,
+            self.registration.sync,
+        ]
+        self._chores = [asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Lets calls in flight finish, then puts everything on disk."""
+        await self.pipeline.background.finish()
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.channels.close()
+        await self.pipeline.journal.close()
+        await self.database.close()
+
+    def _set_up(self, config: Config) -> Setup:
+        settings, say = config.settings, Say(config.settings.language)
+        self.secrets.add_url_passwords(settings.store)
+        credentials = {name: Credential(name, each, self.secrets, say) for name, each in settings.credentials.items()}
+        builder = Builder(Context(config.folder, say, self.secrets, self.channels.web, credentials), self.channels)
+        return Setup(config, settings, say, Directory(config), builder, Registry())
+
+    def _load_tools(self, setup: Setup) -> None:
+        declared = load_registry(setup.settings.registry, setup.builder)
+        setup.registry.update({"configuration": declared, "builtin": builtin_entries(self.pipeline, setup.builder)})
+        if notify := setup.settings.approvals.notify:
+            setup.registry.index.target(notify, "approvals.notify")

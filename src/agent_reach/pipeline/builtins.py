@@ -1,0 +1,76 @@
+"""The tools that the gateway itself offers to every caller."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.channels.base import Request, Sender
+from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
+from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
+from agent_reach.pipeline.pipeline import Pipeline
+
+Work = Callable[[Pipeline, Request], Awaitable[Reply]]
+_ACTION_ID = {"type": "string", "description": "The action_id of an earlier call."}
+
+
+async def _raw(pipeline: Pipeline, request: Request) -> Reply:
+    part = await pipeline.views.raw_part(request.caller, request.args["action_id"], request.args.get("query"))
+    return Reply(part, size=LARGE + 1)  # of unknown size
+
+
+async def _status(pipeline: Pipeline, request: Request) -> Reply:
+    action = await pipeline.views.get(request.caller, request.args["action_id"])
+    facts = {"action_id": action.action_id, "tool": action.tool, "status": action.status, "summary": action.summary}
+    return Reply({**facts, "output": action.output}, summary=f"{action.status}: {action.summary}")
+
+
+def _schema(required: str, **properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": [required]}
+
+
+_BUILTINS: list[tuple[Work, dict[str, Any]]] = [
+    (
+        _raw,
+        {
+            "name": "reach_raw",
+            "description": "Fetch any part of an earlier call's whole reply, when its summary was cut short.",
+            "input_schema": _schema(
+                "action_id",
+                action_id=_ACTION_ID,
+                query={"type": "string", "description": "JMESPath, such as rows[10:20] or rows[?qty < `5`].sku"},
+            ),
+        },
+    ),
+    (
+        _status,
+        {
+            "name": "reach_status",
+            "description": "See what became of a call that was pending, running or unknown.",
+            "input_schema": _schema("action_id", action_id=_ACTION_ID),
+            "result": {"max_chars": 2020},  # a summary of the usual length, and its status
+        },
+    ),
+]
+
+
+class _BuiltinSender(Sender):
+    risk = "read"
+
+    def __init__(self, pipeline: Pipeline, work: Work) -> None:
+        self._pipeline, self._work = pipeline, work
+
+    async def send(self, request: Request) -> Reply:
+        try:
+            return await self._work(self._pipeline, request)
+        except (NotFound, BadRequest) as error:
+            raise BadArgument(str(error)) from None
+        except StoreUnavailable as error:
+            raise NotSent("store_unavailable", str(error), transient=True) from None
+
+
+def builtin_entries(pipeline: Pipeline, builder: Builder) -> list[Entry]:
+    return [
+        builder.build(declaration, "the gateway", sender=_BuiltinSender(pipeline, work), builtin=True)
+        for work, declaration in _BUILTINS
+    ]

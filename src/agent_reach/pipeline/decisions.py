@@ -1,0 +1,147 @@
+"""What only a person does: deciding a pending call, and settling an unknown one."""
+
+import time
+from typing import Any
+
+from agent_reach.core.action import Action, Status, timestamp
+from agent_reach.core.call import MAX_REASON, Call, check_label
+from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.errors import BadRequest, Conflict, Forbidden
+from agent_reach.core.jsontext import encode, plain
+from agent_reach.core.reply import Reply
+from agent_reach.pipeline import admit, endings, rights, run
+from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.stages.gate import gate_of
+from agent_reach.pipeline.stages.name import denial
+
+#: Stands for a caller whom the configuration no longer allows. It holds no role.
+_GONE = Caller(ExternalUser.model_construct(name=""))
+
+
+class Decisions:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._views = pipeline, pipeline.views
+
+    async def decide(self, person: Caller, action_id: str, approve: bool, note: str | None = None) -> Action:
+        """Gives the action once it has run, or was rejected. Of several decisions, the first counts."""
+        check_label("note", note, MAX_REASON)
+        if not isinstance(approve, bool):
+            raise BadRequest("approve must be true or false")
+        return await self._pipeline.background.shielded(self._decide(person, action_id, approve, note))
+
+    async def settle(
+        self, person: Caller, action_id: str, applied: bool, output: Any = None, note: str | None = None
+    ) -> Action:
+        """Records what a person found out about an `unknown` write."""
+        check_label("note", note, MAX_REASON)
+        if not isinstance(applied, bool):
+            raise BadRequest("applied must be true or false")
+        action = await self._find(person, action_id)
+        if not rights.may_settle(person, action, self._views.approver_roles(action)):
+            raise Forbidden("only the call's user or an approver may settle it")
+        if action.status != "unknown":
+            raise Conflict(f"this call is {action.status}, so there is nothing to settle")
+        flight, say = self._resume(action), self._pipeline.setup.say
+        action.resolution = self._signed(person, note, applied=applied)
+        by = action.resolution["by"]
+        if applied:
+            await self._take_output(flight, output, say("settled_ok", by=by))
+        else:
+            endings.set_error(action, "not_applied", say("settled_error", by=by), retryable=True)
+            endings.end(action, "error", say, say("settled_error", by=by), "")
+        action.mark("resolution", applied, by=by)
+        await self._commit(flight, "unknown")
+        return self._views.shown(person, action)
+
+    async def _decide(self, person: Caller, action_id: str, approve: bool, note: str | None) -> Action:
+        leave = await self._pipeline.turnstile.enter(action_id)
+        try:
+            action = await self._find(person, action_id)
+            self._check_decider(person, action, approve)
+            if action.status != "pending":
+                raise Conflict(f"this call is {action.status}, so it can no longer be decided")
+            flight = self._resume(action)
+            flight.leave = leave
+            action.decision = self._signed(person, note, approve=approve)
+            action.mark("decision", approve, by=action.decision["by"])
+            await (self._approved(flight, person) if approve else self._rejected(flight, action.decision))
+            return flight.action
+        finally:
+            leave()
+
+    def _check_decider(self, person: Caller, action: Action, approve: bool) -> None:
+        roles = self._views.approver_roles(action)
+        if not (rights.may_approve if approve else rights.may_settle)(person, action, roles):
+            who = action.user if action.is_for_its_user else f"someone else with the role {' or '.join(roles)}"
+            raise Forbidden(f"this call is for {who} to decide")
+
+    async def _approved(self, flight: Flight, person: Caller) -> None:
+        try:
+            self._readmit(flight, person)
+            await run.run(flight)
+        except Stop as stop:
+            self._pipeline.stop(flight, stop)
+        if flight.stored == "pending":
+            await self._commit(flight, "pending")
+        else:
+            await self._pipeline.finish(flight)
+
+    def _readmit(self, flight: Flight, person: Caller) -> None:
+        action, setup = flight.action, flight.setup
+        if not flight.has_tool:
+            raise Stop("error", setup.say("changed"), stage="recheck", code="tool_changed")
+        if flight.call.caller is _GONE or not rights.is_its_user(flight.call.caller, action):
+            raise denial(flight, setup.say("why_gone"))
+        admit.recheck(flight)
+        if gate_of(flight) == "approve":  # it may have been raised while the call waited
+            action.gate = "approve"
+            self._check_decider(person, action, True)
+
+    async def _rejected(self, flight: Flight, decision: dict[str, Any]) -> None:
+        say = flight.setup.say
+        what = say("rejected", by=decision["by"])
+        what = say("note", text=what, note=decision["note"]) if decision["note"] else what
+        endings.end(flight.action, "rejected", say, what, say("unsent"), flight.max_chars)
+        await self._commit(flight, "pending")
+
+    async def _take_output(self, flight: Flight, output: Any, remark: str) -> None:
+        try:
+            output = plain(output)
+        except ValueError as error:
+            raise BadRequest(f"output: {error}") from None
+        action = flight.action
+        if flight.has_tool:
+            flight.notes.append(remark)
+            reply = Reply(output, len(encode(output)), selected=True, unreadable=output is None)
+            await run.conclude(flight, reply)
+        else:  # the tool is gone, and its rules with it
+            action.status, action.error, action.summary = "ok", None, remark
+            action.output, action.raw = self._pipeline.secrets.scrub(output), "output"
+
+    async def _find(self, person: Caller, action_id: str) -> Action:
+        if person.agent:
+            raise Forbidden("an agent's token never decides or settles a call")
+        return await self._views.stored(person, action_id)
+
+    def _resume(self, action: Action) -> Flight:
+        """A flight for a stored action. It has no entry if the tool is gone."""
+        setup = self._pipeline.setup
+        try:
+            caller = setup.directory.caller(action.user, action.agent)
+        except Forbidden:
+            caller = _GONE
+        call = Call(action.tool, action.args, caller, action.session, origin=action.origin, reference=action.reference)
+        flight = Flight(self._pipeline, setup, call, action, args=action.args, stored=action.status)
+        if entry := setup.registry.index.find(f"{action.tool}@{action.version}"):
+            flight.entry = entry
+        return flight
+
+    def _signed(self, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
+        note = note and self._pipeline.secrets.text(note)
+        return {"by": person.user_name or "owner", **verdict, "note": note, "at": timestamp(time.time())}
+
+    async def _commit(self, flight: Flight, was: Status) -> None:
+        if not await self._pipeline.journal.move(flight.action, was, blobs=flight.shaped.blobs):
+            raise Conflict("this call has already been decided")
+        self._pipeline.announce(flight.action)

@@ -1,0 +1,91 @@
+"""A call on its way through the pipeline, and the ways in which a stage ends it early."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.channels.base import Request
+from agent_reach.core.action import Action, Status
+from agent_reach.core.call import Call
+from agent_reach.core.caller import Caller
+from agent_reach.core.reply import Reply
+from agent_reach.core.tool import DEFAULT_MAX_CHARS
+from agent_reach.pipeline.setup import Setup
+from agent_reach.results.shaping import Shaped
+from agent_reach.store.claims import Claim, Twin
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.pipeline import Pipeline
+
+
+@dataclass(slots=True)
+class Flight:
+    pipeline: "Pipeline"
+    setup: Setup
+    call: Call
+    action: Action
+    #: Set once the name is resolved.
+    entry: Entry = field(init=False)
+    #: What is sent. `action.args` is the same with secrets masked.
+    args: dict[str, Any] = field(default_factory=dict)
+    #: None for a read without a key, which is never checked against earlier calls.
+    claim: Claim | None = None
+    #: The status that is on disk, if any is yet.
+    stored: Status | None = None
+    #: When the store last confirmed that this process holds the call.
+    held_at: float = 0
+    #: Lets a waiting twin in. It is called once the call is on disk.
+    leave: Callable[[], None] = lambda: None
+    #: The gateway's remarks for the summary.
+    notes: list[str] = field(default_factory=list)
+    #: More names for templates to see.
+    seen: dict[str, Any] = field(default_factory=dict)
+    shaped: Shaped = field(default_factory=Shaped)
+
+    @property
+    def has_tool(self) -> bool:
+        return hasattr(self, "entry")
+
+    @property
+    def max_chars(self) -> int:
+        return self.entry.tool.result.max_chars if self.has_tool else DEFAULT_MAX_CHARS
+
+    def scope(self) -> dict[str, Any]:
+        """What templates and expressions see."""
+        return {**self.seen, **scope_of(self.call.caller, self.action.action_id), "args": self.args}
+
+    def request(self, entry: Entry) -> Request:
+        action = self.action
+        # The call is the parent of whatever the other system traces.
+        parent = action.traceparent and f"00{action.traceparent[2:36]}{action.action_id[-16:]}{action.traceparent[-3:]}"
+        return Request(self.args, action.action_id, self.call.caller, entry.tool.timeout, self.scope, parent)
+
+
+def scope_of(caller: Caller, action_id: str) -> dict[str, Any]:
+    user = caller.user and {
+        "name": caller.user.name,
+        "department": caller.user.department,
+        "roles": list(caller.user.roles),
+    }
+    return {"user": user, "agent": caller.agent_name, "action_id": action_id}
+
+
+class Stop(Exception):
+    """Ends a call that was not sent. `reason` is a clause, such as "sku is required"."""
+
+    def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None) -> None:
+        self.status, self.reason, self.stage, self.code = status, reason, stage, code or status
+
+
+class Repeat(Exception):
+    """The call repeats an earlier one, which answers for it."""
+
+    def __init__(self, twin: Twin) -> None:
+        self.twin = twin
+
+
+#: A stage before the gate. It raises Stop to refuse the call.
+Check = Callable[[Flight], Awaitable[None]]
+#: Sends, with whatever stages wrap that. It raises a Failure.
+Send = Callable[[Flight], Awaitable[Reply]]

@@ -1,0 +1,120 @@
+"""Takes a Call and gives back its Action."""
+
+import logging
+import time
+import traceback
+from collections.abc import Callable
+
+from agent_reach.core.action import Action
+from agent_reach.core.call import Call
+from agent_reach.core.caller import ExternalUser
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.ids import new_id, new_trace_id
+from agent_reach.core.reply import NotSent
+from agent_reach.pipeline import admit, endings, run
+from agent_reach.pipeline.background import Background
+from agent_reach.pipeline.flight import Flight, Repeat, Stop
+from agent_reach.pipeline.setup import Setup
+from agent_reach.pipeline.stages import duplicates
+from agent_reach.pipeline.turnstile import Turnstile
+from agent_reach.pipeline.views import Views
+from agent_reach.results.secrets import Secrets
+from agent_reach.store.journal import Journal
+
+log = logging.getLogger("agent_reach")
+
+
+class Pipeline:
+    def __init__(self, setup: Setup, journal: Journal, secrets: Secrets) -> None:
+        self.setup, self.journal, self.secrets = setup, journal, secrets
+        self.background = Background()
+        self.turnstile = Turnstile()
+        self.views = Views(self)
+        #: Told of each status that a call comes to rest in. They run on the event loop and must be quick.
+        self.observers: list[Callable[[Action], None]] = []
+
+    async def call(self, call: Call) -> Action:
+        return (await self.fly(call)).action
+
+    async def fly(self, call: Call) -> Flight:
+        """As `call`, for those that also need the whole output."""
+        flight = Flight(self, self.setup, call, self._new_action(call))
+        try:
+            admit.identify(flight)
+        except Stop as stop:
+            self.stop(flight, stop)
+            await self.finish(flight)
+            return flight
+        if flight.claim is None:
+            await self._carry(flight)
+        else:  # a caller who hangs up does not abandon a write
+            await self.background.shielded(self._carry(flight))
+        return flight
+
+    def stop(self, flight: Flight, stop: Stop) -> None:
+        """Ends an action that was not sent."""
+        action, say, reason = flight.action, flight.setup.say, self.secrets.text(stop.reason)
+        endings.set_error(action, stop.code, reason)
+        endings.end(action, stop.status, say, reason, " ".join([*flight.notes, say("unsent")]), flight.max_chars)
+        action.mark(stop.stage, False)
+
+    async def finish(self, flight: Flight) -> None:
+        await run.record(flight)
+        self.announce(flight.action)
+
+    def announce(self, action: Action) -> None:
+        for observer in self.observers:
+            observer(action)
+
+    def report(self, what: str, error: BaseException) -> None:
+        """Logs a programmer's error with its traceback, scrubbed."""
+        log.error("%s\n%s", what, self.secrets.text("".join(traceback.format_exception(error))))
+
+    async def _carry(self, flight: Flight) -> None:
+        try:
+            try:
+                if not await admit.clear(flight):
+                    self.announce(flight.action)
+                    return
+                await run.run(flight)
+            except Repeat as repeat:
+                flight.leave()
+                flight.action = await duplicates.answer(flight, repeat.twin)
+                flight.shaped.output = flight.action.output
+                self.announce(flight.action)
+                return
+        except Stop as stop:
+            self.stop(flight, stop)
+        except StoreUnavailable as error:
+            self._refuse_unrecorded(flight, error)
+        finally:
+            flight.leave()
+        await self.finish(flight)
+
+    def _refuse_unrecorded(self, flight: Flight, error: StoreUnavailable) -> None:
+        log.error("a call to %s was refused, since the store is unavailable: %s", flight.action.tool, error)
+        say, tried_intent = flight.setup.say, flight.action.status == "running"
+        failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
+        endings.fail(flight.action, failure, failure.message, say, flight.max_chars)
+        if tried_intent and self.journal.database.is_remote:  # a commit whose answer was lost may have gone through
+            self.background.spawn(run.keep_trying(flight))
+
+    def _new_action(self, call: Call) -> Action:
+        now, caller = time.time(), call.caller
+        tool, trace_id, session, reason = self.secrets.scrub([call.tool, call.trace_id, call.session, call.reason])
+        return Action(
+            action_id=new_id("act"),
+            trace_id=trace_id or new_trace_id(),
+            tool=tool,
+            status="error",
+            user=caller.user_name,
+            agent=caller.agent_name,
+            external=isinstance(caller.user, ExternalUser),
+            session=session or None,
+            reason=reason,
+            origin=call.origin,
+            reference=call.reference,
+            traceparent=call.traceparent,
+            created_at=now,
+            updated_at=now,
+        )

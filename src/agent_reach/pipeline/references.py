@@ -1,0 +1,42 @@
+"""Calls that the configuration makes on a call's behalf."""
+
+import logging
+from typing import Any
+
+from agent_reach.core.call import Call
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.templates import ABSENT
+from agent_reach.core.tool import Reference
+from agent_reach.pipeline.flight import Flight
+
+log = logging.getLogger("agent_reach")
+
+
+async def follow(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Flight | None:
+    """Runs the reference through the pipeline, under the caller's trace. None if its arguments cannot be built.
+
+    Its templates also see `seen`. A bare name takes what its schema names from the arguments and from `offered`.
+    """
+    action, scope = flight.action, {**flight.scope(), **seen}
+    if reference.args is None:
+        target = flight.setup.registry.index.find(reference.tool)
+        names = target.arguments.root.properties if target else {}
+        args = {name: value for name, value in {**scope["args"], **offered}.items() if name in names}
+    else:
+        try:
+            rendered = {name: template.render(scope, ABSENT) for name, template in reference.args.items()}
+        except ExpressionError as error:
+            log.error("the reference from %s to %s failed: %s", action.tool, reference.tool, error)
+            return None
+        args = {name: value for name, value in rendered.items() if value is not ABSENT}
+    call = Call(
+        reference.tool,
+        args,
+        flight.call.caller,
+        session=action.session,
+        trace_id=action.trace_id,
+        traceparent=action.traceparent,
+        origin=action.action_id,
+        reference=True,
+    )
+    return await flight.pipeline.fly(call)

@@ -1,0 +1,120 @@
+"""Tools that admins register while the gateway runs. They are kept in the store, so every process has them."""
+
+import asyncio
+import logging
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.registry import NameTaken
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound
+from agent_reach.core.jsontext import dumps
+from agent_reach.pipeline import rights
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.secrets import url_passwords
+from agent_reach.store.shelf import Shelf
+
+log = logging.getLogger("agent_reach")
+SOURCE = "registered"
+
+
+class Registration:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._shelf = Shelf(pipeline.journal.database)
+        self._revisions: set[str] = set()
+        self._changing = asyncio.Lock()
+
+    async def put(self, admin: Caller, name: str, declaration: Any) -> Entry:
+        """Adds the tool, or replaces the one of that name and version."""
+        _require_admin(admin)
+        if not isinstance(declaration, dict) or declaration.get("name", name) != name:
+            raise BadRequest(f'the body must be a tool named "{name}"')
+        declaration = {**declaration, "name": name}
+        if url_passwords(dumps(declaration)) or self._pipeline.secrets.scrub(declaration) is not declaration:
+            raise BadRequest("a registered tool is stored as it is, so it cannot hold a secret; name a credential")
+        async with self._changing:
+            await self._sync()
+            entry = self._vetted(admin, declaration)
+            await self._shelf.put(entry.tool, declaration, admin.user_name)
+            await self._sync()
+        return entry
+
+    async def delete(self, admin: Caller, name: str) -> None:
+        """Removes `name@version`, or every version of a bare name."""
+        _require_admin(admin)
+        bare, _, version = name.partition("@")
+        self._refuse_others_names(bare)
+        async with self._changing:
+            await self._sync()
+            kept = [each for each in self._entries if each.tool.name != bare or version not in ("", each.tool.version)]
+            try:
+                self._pipeline.setup.registry.trial({SOURCE: kept})
+            except ConfigError as error:
+                raise Conflict(f"another tool refers to it: {error}") from None
+            if not await self._shelf.remove(bare, version or None):
+                raise NotFound(f'there is no registered tool named "{name}"')
+            await self._sync()
+
+    async def sync(self) -> None:
+        """Takes in what any process has changed."""
+        async with self._changing:
+            await self._sync()
+
+    @property
+    def _entries(self) -> list[Entry]:
+        return self._pipeline.setup.registry.sources.get(SOURCE, [])
+
+    def _vetted(self, admin: Caller, declaration: dict[str, Any]) -> Entry:
+        registry = self._pipeline.setup.registry
+        self._refuse_others_names(declaration["name"])
+        try:
+            entry = self._build(declaration)
+            others = [each for each in self._entries if each.tool.full_name != entry.tool.full_name]
+            index = registry.trial({SOURCE: [*others, entry]})
+        except NameTaken as error:
+            raise Conflict(str(error)) from None
+        except ConfigError as error:
+            raise BadRequest(str(error)) from None
+        for key, reference in entry.tool.references():  # which would run on the configuration's authority
+            if not rights.may_call(admin, index.target(reference, key)):
+                raise BadRequest(f"{key}: you may not call {reference.tool}, so your tool cannot refer to it")
+        return entry
+
+    def _build(self, declaration: dict[str, Any]) -> Entry:
+        return self._pipeline.setup.builder.untrusted().build(declaration, f"the registered tool {declaration['name']}")
+
+    def _refuse_others_names(self, name: str) -> None:
+        holder = self._pipeline.setup.registry.index.find(name)
+        if holder and not holder.builtin and holder not in self._entries:
+            raise Conflict(f'"{name}" belongs to the configuration and cannot be changed here')
+
+    async def _sync(self) -> None:
+        if await self._shelf.revisions() == self._revisions:
+            return
+        declarations = await self._shelf.declarations()
+        entries = []
+        for declaration in declarations.values():
+            try:
+                self._refuse_others_names(declaration["name"])
+                entries.append(self._build(declaration))
+            except (ConfigError, Conflict) as error:
+                log.warning("a registered tool is left out: %s", error)
+        self._install(entries)
+        self._revisions = set(declarations)
+
+    def _install(self, entries: list[Entry]) -> None:
+        """The configuration may have changed since they were stored. One that no longer fits is left out."""
+        registry = self._pipeline.setup.registry
+        while True:
+            try:
+                return registry.update({SOURCE: entries})
+            except ConfigError as error:
+                log.warning("a registered tool is left out: %s", error)
+                misfit = next((each for each in entries if str(error).startswith(f"{each.place}:")), entries[-1])
+                entries = [each for each in entries if each is not misfit]
+
+
+def _require_admin(caller: Caller) -> None:
+    if not caller.is_person_with("admin"):
+        raise Forbidden("only a user with the role admin may change the registry")

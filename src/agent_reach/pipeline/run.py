@@ -1,0 +1,110 @@
+"""Everything after the gate: the sending, its result, and the outcome on disk."""
+
+import asyncio
+import logging
+import time
+
+from agent_reach.channels.codes import explain
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.reply import LARGE, BadArgument, Failure, Refused, Reply
+from agent_reach.pipeline import endings
+from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.plan import plan_for
+from agent_reach.results.shaping import Shaped
+
+log = logging.getLogger("agent_reach")
+#: How long an answer is held back while the store refuses its outcome.
+PATIENCE_S = 5
+
+
+async def run(flight: Flight) -> None:
+    """Sends the call and gives its action a final status."""
+    try:
+        reply = await plan_for(flight.entry).send(flight)
+    except BadArgument as error:
+        raise Stop("param_error", str(error), stage="execute") from None
+    except Failure as failure:
+        if failure.data is None:
+            _failed(flight, failure)
+        else:
+            await asyncio.to_thread(_failed, flight, failure)  # an error's body has no known size
+    else:
+        await conclude(flight, reply)
+
+
+async def conclude(flight: Flight, reply: Reply) -> None:
+    """Makes the action `ok`, with this reply."""
+    if reply.size > LARGE:
+        await asyncio.to_thread(_succeeded, flight, reply)
+    else:
+        _succeeded(flight, reply)
+
+
+def _succeeded(flight: Flight, reply: Reply) -> None:
+    action, shaper, say = flight.action, flight.entry.shaper, flight.setup.say
+    began = time.perf_counter()
+    action.status, action.error = "ok", None
+    try:
+        flight.shaped = shaper.shape(action, reply, flight.scope, flight.notes)
+    except Exception as error:  # whatever a reply holds, a write that was accepted stays `ok`
+        if not isinstance(error, RecursionError):
+            flight.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
+        why = say("unreadable", why=type(error).__name__)
+        action.output, action.raw, action.artifacts = None, None, []
+        if flight.entry.tool.writes:
+            flight.shaped = shaper.shape(action, Reply(warnings=(why,), unreadable=True), flight.scope, flight.notes)
+        else:
+            _failed(flight, Refused("unreadable", why))
+    action.mark("summarise", True, began)
+
+
+def _failed(flight: Flight, failure: Failure) -> None:
+    action, entry, say, secrets = flight.action, flight.entry, flight.setup.say, flight.pipeline.secrets
+    data, flight.shaped = None, Shaped()
+    if failure.data is not None:
+        try:
+            data, flight.shaped.blobs["raw"] = entry.shaper.clean(failure.data)
+            action.raw = "blob"
+        except RecursionError:
+            pass  # the failure is still told, without its body
+    failure.code = secrets.text(failure.code)
+    endings.fail(
+        action, failure, secrets.text(explain(entry.keys, failure, data, say)), say, entry.tool.result.max_chars
+    )
+
+
+async def record(flight: Flight) -> None:
+    """Stores the outcome: before the answer if the call is on disk already, and just after it otherwise."""
+    if flight.stored is None:
+        flight.pipeline.journal.note(flight.action, flight.shaped.blobs)
+        return
+    try:
+        await _store_outcome(flight)
+    except StoreUnavailable as error:
+        log.error("the outcome of %s could not be stored: %s", flight.action.action_id, error)
+        stored, _ = await asyncio.wait([flight.pipeline.background.spawn(keep_trying(flight))], timeout=PATIENCE_S)
+        if not (stored and stored.pop().result()):
+            flight.action = flight.action.copy()
+            flight.action.warnings.append(flight.setup.say("outcome_unsaved"))
+
+
+async def keep_trying(flight: Flight) -> bool:
+    """Until it succeeds the stored call stays `running`, which holds back its duplicates."""
+    action, journal = flight.action, flight.pipeline.journal
+    going_on = True
+    while going_on:
+        going_on = await flight.pipeline.background.pause(0.5)
+        for blobs in (flight.shaped.blobs, None):  # a nearly full disk may take the status without the whole reply
+            try:
+                await journal.move(action, "running", "unknown", blobs=blobs)
+            except StoreUnavailable:
+                continue
+            return True
+    return False
+
+
+async def _store_outcome(flight: Flight) -> None:
+    # Another process may have taken this one for dead. What really happened replaces its `unknown`.
+    action = flight.action
+    if not await flight.pipeline.journal.move(action, "running", "unknown", blobs=flight.shaped.blobs):
+        log.error("%s ended as %s after a person had settled it", action.action_id, action.status)

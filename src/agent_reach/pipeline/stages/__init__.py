@@ -1,0 +1,1 @@
+"""One short file a stage. `pipeline.plan` puts them in order for each tool."""

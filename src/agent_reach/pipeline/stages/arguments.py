@@ -1,0 +1,100 @@
+"""Repair, `bind`, validation and scope."""
+
+from typing import Any
+
+from agent_reach.arguments.walk import repair
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.names import fold
+from agent_reach.core.reply import BadArgument
+from agent_reach.core.templates import ABSENT
+from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.stages.name import denial
+
+
+def prepare(flight: Flight) -> None:
+    entry, action, say = flight.entry, flight.action, flight.setup.say
+    fixed = entry.arguments.mend(flight.call.args, say, flight.setup.now)
+    action.args, action.repairs = fixed.args, fixed.repairs
+    try:
+        if isinstance(fixed.args, dict):
+            flight.args = fixed.args
+            _fill_scope(flight)
+            bind(flight)
+            fixed.errors += validate(flight)
+    finally:
+        action.args, action.repairs = flight.pipeline.secrets.scrub([action.args, action.repairs])
+    if fixed.errors:
+        raise bad_arguments(flight, fixed.errors)
+
+
+def bad_arguments(flight: Flight, errors: list[str]) -> Stop:
+    say, known = flight.setup.say, flight.entry.shown_schema["properties"]
+    if known and any(name not in known and name not in flight.entry.tool.bind for name in flight.args):
+        errors = [*errors, say("expected_names", names=say("comma").join(known))]
+    return Stop("param_error", say("and").join(errors), stage="arguments")
+
+
+def validate(flight: Flight) -> list[str]:
+    entry, args = flight.entry, flight.args
+    if entry.tool.bind:  # a bound argument need not be in the schema
+        args = {
+            name: value
+            for name, value in args.items()
+            if name not in entry.tool.bind or entry.arguments.root.names(name)
+        }
+    errors = entry.arguments.validate(args, flight.setup.say)
+    if entry.sender and not errors:
+        try:
+            entry.sender.check(flight.request(entry))
+        except BadArgument as error:
+            return [str(error)]
+    return errors
+
+
+def bind(flight: Flight) -> None:
+    """Sets each bound argument, in place of any spelling of it that the model sent."""
+    entry, args, say = flight.entry, flight.args, flight.setup.say
+    if not entry.tool.bind:
+        return
+    scope = {**flight.scope(), "args": dict(args)}
+    if entry.lacks_identity(scope):
+        raise denial(flight, say("why_unbound"))
+    for name, template in entry.tool.bind.items():
+        try:
+            value = template.render(scope, ABSENT)
+        except ExpressionError as error:
+            raise Stop("param_error", say("template_failed", why=error), stage="arguments") from None
+        sent = [args.pop(key) for key in _spellings(args, name)]
+        if value is not ABSENT:
+            args[name] = entry.arguments.coerce(name, value)
+        if sent and sent[0] != args.get(name):
+            flight.action.repairs.append(repair((name,), sent[0], args.get(name), "bound"))
+
+
+def check_scope(flight: Flight) -> None:
+    name = flight.entry.tool.permission.scope_arg
+    if name is None:
+        return
+    own = _own_value(flight)
+    if name not in flight.args or any(as_text(flight.args[key]) != own for key in _spellings(flight.args, name)):
+        raise denial(flight, flight.setup.say("why_scope_arg", arg=name, value=own))
+
+
+def _fill_scope(flight: Flight) -> None:
+    name = flight.entry.tool.permission.scope_arg
+    if name and flight.args.get(name) is None:
+        flight.args[name] = value = flight.entry.arguments.coerce(name, _own_value(flight))
+        flight.action.repairs.append(repair((name,), None, value, "default"))
+
+
+def _own_value(flight: Flight) -> str | None:
+    user = flight.call.caller.user
+    if user is None:
+        return None
+    return user.name if flight.entry.tool.permission.scope == "personal" else user.department
+
+
+def _spellings(args: dict[str, Any], name: str) -> list[str]:
+    """Many systems ignore case and separators in a name, so every such spelling counts as the name."""
+    return [key for key in args if fold(key) == fold(name)]

@@ -1,0 +1,78 @@
+"""Sends, and tries again only where that is safe."""
+
+import asyncio
+import random
+import time
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.channels.codes import check_success
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.reply import BadArgument, Failure, NotSent, Reply, Unanswered
+from agent_reach.pipeline.flight import Flight, Send
+from agent_reach.pipeline.stages.intent import secure
+
+MAX_PAUSE_S = 60
+
+
+def sending(entry: Entry) -> Send:
+    """The innermost stage of a plan."""
+    policy = entry.keys.retry_policy
+    repeatable = entry.tool.idempotent or (entry.sender is not None and entry.sender.repeatable)
+
+    async def send(flight: Flight) -> Reply:
+        retry = flight.setup.settings.retry
+        left = (policy.max_attempts or retry.max_attempts) if repeatable else 1
+        pause = (retry.interval_ms if policy.backoff_ms is None else policy.backoff_ms) / 1000
+        doubt: Unanswered | None = None
+        while True:
+            try:
+                return await _attempt(flight, entry)
+            except (Failure, BadArgument) as failure:
+                left -= 1
+                if isinstance(failure, Unanswered) and entry.tool.writes:
+                    doubt = failure
+                if not (left and isinstance(failure, Failure) and failure.transient and not failure.busy):
+                    # A refusal of a later try does not prove that an earlier, unanswered one came to nothing.
+                    raise doubt or failure from None
+            await asyncio.sleep(min(pause, MAX_PAUSE_S) * random.uniform(0.8, 1.2))
+            pause *= 2
+
+    return send
+
+
+async def _attempt(flight: Flight, entry: Entry) -> Reply:
+    action, say = flight.action, flight.setup.say
+    if entry.sender is None:
+        raise NotSent("no_execution", say("no_execution"))
+    try:
+        await secure(flight)
+    except StoreUnavailable:
+        if flight.stored != "running":
+            raise
+        raise NotSent("store_unavailable", say("store_unavailable")) from None
+    began = time.perf_counter()
+    try:
+        async with asyncio.timeout(entry.tool.timeout):
+            reply = await entry.sender.send(flight.request(entry))
+        if entry.keys.success:
+            check_success(entry.keys.success, reply, say)
+    except BadArgument:
+        raise
+    except Exception as error:
+        failure = _as_failure(flight, entry, error)
+        action.sent = action.sent or not isinstance(failure, NotSent)
+        action.mark("execute", False, began, code=flight.pipeline.secrets.text(failure.code)[:100])
+        raise failure from None
+    action.sent = True
+    action.mark("execute", True, began)
+    return reply
+
+
+def _as_failure(flight: Flight, entry: Entry, error: Exception) -> Failure:
+    say = flight.setup.say
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, TimeoutError):
+        return Unanswered("timeout", say("timeout", seconds=entry.tool.timeout), transient=True)
+    flight.pipeline.report(f"the channel of {entry.tool.name} raised", error)
+    return Unanswered("internal", say("internal", kind=type(error).__name__))

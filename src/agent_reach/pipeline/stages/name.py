@@ -1,0 +1,45 @@
+"""Which tool was meant, and whether the caller may call it."""
+
+from functools import partial
+
+from agent_reach.catalog import nearness
+from agent_reach.catalog.entry import Entry
+from agent_reach.pipeline import rights
+from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.results.text import cut, inline
+
+
+def resolve(flight: Flight) -> None:
+    flight.entry = entry = flight.setup.registry.index.find(flight.call.tool) or _guess(flight)
+    tool, action = entry.tool, flight.action
+    action.tool, action.version, action.risk = tool.name, tool.version, tool.risk
+    action.approver_roles = tool.permission.approver_roles
+    action.audited = tool.writes or tool.permission.audit_level == "high"
+
+
+def permit(flight: Flight) -> None:
+    refuse = rights.scope_refusal if flight.call.reference else rights.refusal
+    if why := refuse(flight.call.caller, flight.entry, flight.setup.say):
+        raise denial(flight, why)
+
+
+def denial(flight: Flight, why: str) -> Stop:
+    return Stop("denied", flight.setup.say("denied", tool=flight.action.tool, why=why), stage="permission")
+
+
+def _guess(flight: Flight) -> Entry:
+    setup, name = flight.setup, flight.call.tool
+    say, index, shown = setup.say, setup.registry.index, cut(inline(flight.action.tool), 80)
+    allowed = partial(rights.may_call, flight.call.caller)
+    # What the configuration or a task names is never guessed at.
+    entry = (
+        None if flight.call.origin else nearness.guess(index, name, setup.settings.semantic_router.threshold, allowed)
+    )
+    if entry:
+        flight.action.flags.append("guessed_name")
+        flight.notes.append(say("guessed", name=shown, tool=entry.tool.name))
+        return entry
+    clauses = [say("unknown_tool", name=shown)]
+    if nearest := nearness.suggest(index, name, allowed):
+        clauses.append(say("nearest", names=say("comma").join(nearest)))
+    raise Stop("unknown_tool", say("and").join(clauses), stage="name")

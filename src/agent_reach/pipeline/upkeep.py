@@ -1,0 +1,51 @@
+"""What a gateway does by itself: keeps its lease, recovers after a crash, expires and prunes."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent_reach.core.action import Action
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import Unanswered
+from agent_reach.pipeline import endings
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.store.retention import prune
+
+log = logging.getLogger("agent_reach")
+TICK_S = 1.0
+
+
+async def recover(pipeline: Pipeline) -> None:
+    """A write that a dead process was sending becomes `unknown`. A live process's calls are left alone."""
+    for action in await pipeline.journal.adopt_orphans(partial(_orphaned, pipeline.setup.say)):
+        pipeline.announce(action)
+
+
+def _orphaned(say: Say, action: Action) -> None:
+    endings.fail(action, Unanswered("crashed", say("crashed"), transient=True), say("crashed"), say)
+    action.mark("recover", False)
+
+
+async def tidy(pipeline: Pipeline) -> float:
+    """Prunes the store, and gives the seconds until that is worth doing again."""
+    keep = pipeline.setup.settings.retention
+    await prune(pipeline.journal.database, keep)
+    shortest = min(keep.raw_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
+    return min(max(shortest / 4, TICK_S), 300)
+
+
+async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]]) -> None:
+    """Does a chore each second, or after the pause that it gives, until the task is cancelled."""
+    pause, failing = TICK_S, False
+    while True:
+        await asyncio.sleep(pause)
+        try:
+            pause, failing = await chore() or TICK_S, False
+        except StoreUnavailable as error:
+            if not failing:
+                log.error("the store is unavailable: %s", error)
+            failing = True
+        except Exception as error:
+            pipeline.report("upkeep failed", error)

@@ -1,0 +1,160 @@
+"""The record, as each viewer may see it. What they may not see does not exist for them."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from agent_reach.core.action import OPEN, Action, Status
+from agent_reach.core.call import check_label
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, NotFound
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import encode
+from agent_reach.core.reply import File
+from agent_reach.pipeline import endings, rights
+from agent_reach.results.query import run_query
+from agent_reach.store.records import Records
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.pipeline import Pipeline
+
+MAX_PAGE = 500
+MAX_WAIT_S = 300
+#: How often a wait looks for a change that another process made.
+POLL_S = 0.25
+
+
+class Views:
+    def __init__(self, pipeline: "Pipeline") -> None:
+        self._pipeline = pipeline
+        self.records = Records(pipeline.journal)
+
+    async def stored(self, viewer: Caller, action_id: str) -> Action:
+        """The whole action, for the pipeline's own use. Raises NotFound."""
+        check_label("action_id", action_id)
+        action = await self.records.action(action_id)
+        if action is None or not self._may_see(viewer, action):
+            raise NotFound(f"there is no call {action_id}")
+        return await self.expire_if_due(action)
+
+    async def get(self, viewer: Caller, action_id: str, wait: float = 0) -> Action:
+        action = await self.stored(viewer, action_id)
+        return self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
+
+    async def page(
+        self, viewer: Caller, status: Status | None = None, limit: int = 50, cursor: str | None = None
+    ) -> tuple[list[Action], str | None]:
+        """Newest first, and the cursor of the next page if there is one."""
+        check_label("cursor", cursor)
+        if limit < 1:
+            raise BadRequest("limit must be at least 1")
+        limit = min(limit, MAX_PAGE)
+        await self.expire_overdue()
+        found = await self.records.page(viewer, status, limit + 1, cursor)
+        following = found[limit - 1].action_id if len(found) > limit else None
+        return self._visible(viewer, found[:limit]), following
+
+    async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
+        check_label("trace_id", trace_id)
+        await self.expire_overdue()
+        found, events = await self.records.trace(viewer, trace_id)
+        calls = [action.details() for action in self._visible(viewer, found)]
+        if not calls and not events:
+            raise NotFound(f"there is no trace {trace_id}")
+        return {"calls": calls, "events": events}
+
+    async def raw(self, viewer: Caller, action_id: str) -> bytes:
+        """The whole reply, as JSON."""
+        action = await self._with_result(viewer, action_id)
+        content = encode(action.output) if action.raw == "output" else await self.records.blob(action_id, "raw")
+        if content is None:
+            raise NotFound(f"the call {action_id} has no reply on record")
+        return content
+
+    async def raw_part(self, viewer: Caller, action_id: str, query: str | None) -> Any:
+        content = await self.raw(viewer, action_id)
+        try:
+            return await asyncio.to_thread(run_query, content, query)
+        except ExpressionError as error:
+            raise BadRequest(f"query: {error}") from None
+
+    async def artifact(self, viewer: Caller, action_id: str, index: int) -> File:
+        action = await self._with_result(viewer, action_id)
+        content = await self.records.blob(action_id, f"artifact/{index}")
+        if content is None:
+            raise NotFound(f"the call {action_id} has no such artifact")
+        return File(action.artifacts[index]["name"], action.artifacts[index]["media_type"], content)
+
+    async def wait_while(
+        self, action: Action, statuses: tuple[Status, ...], seconds: float, *, give_up_on_stop: bool = False
+    ) -> Action:
+        """The action once it has none of these statuses, or as it is when the time is up."""
+        if action.status not in statuses or seconds <= 0:
+            return await self.expire_if_due(action)
+        changed, deadline, going_on = asyncio.Event(), time.monotonic() + seconds, True
+        unwatch = self._pipeline.journal.watch(action.action_id, changed)
+        try:
+            while True:
+                changed.clear()
+                action = await self.expire_if_due(await self.records.action(action.action_id) or action)
+                left = deadline - time.monotonic()
+                if action.status not in statuses or left <= 0 or (give_up_on_stop and not going_on):
+                    return action
+                going_on = await self._pipeline.background.pause(min(left, POLL_S), changed)
+                if not (going_on or give_up_on_stop):
+                    await asyncio.sleep(POLL_S)
+        finally:
+            unwatch()
+
+    async def expire_overdue(self) -> None:
+        await asyncio.gather(*map(self.expire_if_due, await self.records.overdue()))
+
+    async def expire_if_due(self, action: Action) -> Action:
+        if action.status != "pending" or (action.expires_at or 0) > time.time():
+            return action
+        say = self._pipeline.setup.say
+        endings.end(action, "expired", say, say("expired"), say("unsent"))
+        action.mark("expire", False)
+        if await self._pipeline.journal.move(action, "pending"):
+            self._pipeline.announce(action)
+            return action
+        return await self.records.action(action.action_id) or action
+
+    def approver_roles(self, action: Action) -> tuple[str, ...]:
+        """Today's, if the tool is still there."""
+        entry = self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+        return entry.tool.permission.approver_roles if entry else action.approver_roles
+
+    def shown(self, viewer: Caller, action: Action) -> Action:
+        if not self._is_withheld(viewer, action):
+            return action
+        note = self._pipeline.setup.say("withheld", tool=action.tool)
+        error = action.error and {**action.error, "message": note}
+        hidden: dict[str, Any] = {"output": None, "args": None, "repairs": [], "warnings": [], "artifacts": []}
+        return msgspec.structs.replace(action, summary=note, error=error, **hidden)
+
+    def _is_withheld(self, viewer: Caller, action: Action) -> bool:
+        """A reference ran on the configuration's authority, so its result is only for those who could call its tool."""
+        if not action.reference or viewer.is_owner:
+            return False
+        entry = self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+        return entry is None or not rights.may_call(viewer, entry)
+
+    def _may_see(self, viewer: Caller, action: Action) -> bool:
+        return rights.may_see(viewer, action, self.approver_roles(action))
+
+    def _visible(self, viewer: Caller, actions: list[Action]) -> list[Action]:
+        return [self.shown(viewer, action) for action in actions if self._may_see(viewer, action)]
+
+    async def _with_result(self, viewer: Caller, action_id: str) -> Action:
+        action = await self.stored(viewer, action_id)
+        if action.raw is None or self._is_withheld(viewer, action):
+            raise NotFound(f"the call {action_id} has no reply that you may see")
+        if (
+            not action.is_open
+            and time.time() > action.updated_at + self._pipeline.setup.settings.retention.raw_hours * 3600
+        ):
+            raise NotFound(f"the reply to {action_id} is no longer kept")
+        return action

@@ -1,0 +1,134 @@
+"""The gateway as a Python library."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from agent_reach.catalog.formats import list_tools
+from agent_reach.config.loader import Config, load_config, parse_settings
+from agent_reach.core.action import Action, Status
+from agent_reach.core.call import Call
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import ReachError
+from agent_reach.gateway import Gateway
+
+
+class Reach:
+    """A gateway in this process, used with `async with`.
+
+    Every method acts as the configuration's owner unless it is given a `user`, an `agent` or both. A call's outcome
+    is its status; an exception means that the program asked for something that it may not or cannot have.
+    """
+
+    def __init__(self, config: Config | None = None, /, **settings: Any) -> None:
+        """Keyword arguments are the configuration's keys, and paths start at the current folder."""
+        self._config = config or Config(parse_settings(settings), Path.cwd())
+        self._gateway = Gateway(self._config)
+        self._state = "new"
+
+    @classmethod
+    def from_config(cls, path: str | Path = "config.yaml") -> Self:
+        return cls(load_config(path))
+
+    async def __aenter__(self) -> Self:
+        if self._state == "open":
+            raise ReachError("this Reach is already open")
+        if self._state == "used":
+            self._gateway = Gateway(self._config)
+        self._state = "used"
+        await self._gateway.__aenter__()
+        self._state = "open"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await self._gateway.__aexit__()
+        finally:
+            self._state = "used"
+
+    async def call(
+        self,
+        tool: str,
+        args: Any = None,
+        *,
+        user: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+        reason: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Action:
+        """Runs one call through the pipeline. `args` is a dict, or JSON text as a model wrote it."""
+        call = Call(tool, args, self._caller(user, agent), session, trace_id, reason, idempotency_key)
+        return await self._open.pipeline.call(call)
+
+    async def decide(
+        self,
+        action_id: str,
+        *,
+        approve: bool,
+        note: str | None = None,
+        user: str | None = None,
+        agent: str | None = None,
+    ) -> Action:
+        """Says yes or no to a pending call, and gives it back once it has run."""
+        return await self._open.decisions.decide(self._caller(user, agent), action_id, approve, note)
+
+    async def resolve(
+        self,
+        action_id: str,
+        *,
+        applied: bool,
+        output: Any = None,
+        note: str | None = None,
+        user: str | None = None,
+        agent: str | None = None,
+    ) -> Action:
+        """Settles an `unknown` call as `ok` or `error`."""
+        return await self._open.decisions.settle(self._caller(user, agent), action_id, applied, output, note)
+
+    async def get(
+        self, action_id: str, *, wait: float = 0, user: str | None = None, agent: str | None = None
+    ) -> Action:
+        """A call as it is now, or once it is no longer open if that takes under `wait` seconds."""
+        return await self._open.views.get(self._caller(user, agent), action_id, wait)
+
+    async def calls(
+        self,
+        status: Status | None = None,
+        *,
+        limit: int = 50,
+        cursor: str | None = None,
+        user: str | None = None,
+        agent: str | None = None,
+    ) -> list[Action]:
+        """Newest first. For the next page, give the last one's `action_id` as `cursor`."""
+        return (await self._open.views.page(self._caller(user, agent), status, limit, cursor))[0]
+
+    async def raw(
+        self, action_id: str, query: str | None = None, *, user: str | None = None, agent: str | None = None
+    ) -> Any:
+        """A call's whole reply, or the part that an expression names."""
+        return await self._open.views.raw_part(self._caller(user, agent), action_id, query)
+
+    async def artifact(
+        self, action_id: str, index: int = 0, *, user: str | None = None, agent: str | None = None
+    ) -> bytes:
+        """The content of a binary reply."""
+        return (await self._open.views.artifact(self._caller(user, agent), action_id, index)).content
+
+    async def trace(self, trace_id: str, *, user: str | None = None, agent: str | None = None) -> dict[str, Any]:
+        """`{calls, events}`, in order."""
+        return await self._open.views.trace(self._caller(user, agent), trace_id)
+
+    def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
+        """The tools that the caller may call, with the built-in ones."""
+        return list_tools(self._gateway.tools(self._caller(user, agent)), format)
+
+    @property
+    def _open(self) -> Gateway:
+        if self._state != "open":
+            raise ReachError("use Reach inside `async with`, which opens and closes its store")
+        return self._gateway
+
+    def _caller(self, user: str | None, agent: str | None) -> Caller:
+        return self._gateway.setup.directory.caller(user, agent)

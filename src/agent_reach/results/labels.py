@@ -1,0 +1,20 @@
+"""Puts an output schema's `x-labels` beside the values that they explain."""
+
+from typing import Any
+
+from agent_reach.arguments.schema import Node
+from agent_reach.core.jsontext import as_text
+
+
+def labelled(node: Node | None, value: Any) -> Any:
+    """A copy for reading, in which `2` has become `2 (shipped)`."""
+    if node is None:
+        return value
+    if node.branches:
+        node = next((branch for branch in node.branches if branch.accepts(value)), node)
+    if isinstance(value, dict):
+        return {key: labelled(node.member(key), item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [labelled(node.item(index), item) for index, item in enumerate(value)]
+    labels = node.labels and node.labels.get(as_text(value))
+    return f"{as_text(value)} ({labels[0]})" if labels else value

@@ -1,0 +1,1 @@
+"""The record: tables, migrations, the journal and leases, on SQLite or PostgreSQL."""

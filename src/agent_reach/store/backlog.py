@@ -1,0 +1,87 @@
+"""Records that need not be on disk before their answer: reads, refusals and trace events."""
+
+import asyncio
+import logging
+from typing import Any
+
+from sqlalchemy import ClauseElement
+
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.store.cursor import Cursor
+from agent_reach.store.database import Database
+
+log = logging.getLogger("agent_reach")
+DELAY_S = 0.05
+MAX_BYTES = 128 << 20
+Batch = dict[ClauseElement, list[dict[str, Any]]]
+
+
+class Backlog:
+    """Gathers rows for 50 ms and inserts them together. While the store is away it holds a bounded amount."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._batch: Batch = {}
+        self._size = 0
+        self._dropped = 0
+        self._timer: asyncio.TimerHandle | None = None
+        self._last: asyncio.Future[None] | None = None
+        self._closed = False
+
+    def add(self, insert: ClauseElement, row: dict[str, Any], size: int) -> None:
+        if self._size > MAX_BYTES:
+            self._dropped += 1
+            return
+        self._batch.setdefault(insert, []).append(row)
+        self._size += size
+        self._schedule(DELAY_S)
+
+    async def flush(self) -> None:
+        """Returns once all that was added is stored, or has failed to be."""
+        self._send()
+        if self._last:
+            await asyncio.wait([self._last])
+
+    async def close(self) -> None:
+        self._closed = True
+        await self.flush()
+
+    def _schedule(self, delay: float) -> None:
+        if self._timer is None and not self._closed:
+            self._timer = asyncio.get_running_loop().call_later(delay, self._send)
+
+    def _send(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        batch, size, self._batch, self._size, self._timer = self._batch, self._size, {}, 0, None
+        if not batch:
+            return
+
+        def insert_all(cursor: Cursor) -> None:
+            for insert, rows in batch.items():
+                cursor.insert_new(insert, rows)  # a commit that seemed to fail may have gone through
+
+        try:
+            self._last = self._database.write(insert_all)
+        except StoreUnavailable as error:
+            self._keep(batch, size, error)
+        else:
+            self._last.add_done_callback(lambda done: self._written(done, batch, size))
+
+    def _written(self, done: asyncio.Future[None], batch: Batch, size: int) -> None:
+        if done is self._last:
+            self._last = None
+        if error := done.exception():
+            self._keep(batch, size, error)
+        elif self._dropped:
+            log.error("%d records of reads were dropped while the store was unavailable", self._dropped)
+            self._dropped = 0
+
+    def _keep(self, batch: Batch, size: int, error: BaseException) -> None:
+        log.error("records could not be stored: %s", error)
+        if not isinstance(error, StoreUnavailable):
+            return
+        for insert, rows in batch.items():
+            self._batch.setdefault(insert, []).extend(rows)
+        self._size += size
+        self._schedule(1)

@@ -1,0 +1,73 @@
+"""Idempotency keys and duplicates: finding the earlier action that a call repeats."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import select
+
+from agent_reach.core.action import Action
+from agent_reach.store import rows
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.tables import actions, keys
+
+_BY_KEY = select(keys.c.request, keys.c.borrowed, actions.c.body).where(
+    keys.c.id == param("key"), actions.c.id == keys.c.action_id
+)
+_BY_SAMENESS = select(actions.c.id, actions.c.status, actions.c.body).where(
+    actions.c.sameness == param("sameness"), actions.c.holds_until > param("now")
+)
+_FREE_KEY = keys.delete().where(keys.c.id == param("key"))
+_TAKE_KEY = insert_into(keys)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Hashes of what a call must not share with an earlier one."""
+
+    request: str
+    key: str | None
+    sameness: str | None
+    #: Whether the same write counts as a duplicate while it is still being sent.
+    while_running: bool
+
+
+NO_CLAIM = Claim("", None, None, while_running=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Twin:
+    action: Action
+    kind: Literal["replayed", "duplicate", "key_reused"]
+
+
+def find_twin(cursor: Cursor, claim: Claim) -> Twin | None:
+    if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
+        request, borrowed, body = found
+        action = rows.load(body)
+        if _uses_key(action, borrowed):
+            return Twin(action, "key_reused" if request != claim.request else "duplicate" if borrowed else "replayed")
+    if claim.sameness:
+        for _, status, body in sorted(cursor.all(_BY_SAMENESS, sameness=claim.sameness, now=time.time())):
+            if status != "running" or claim.while_running:
+                return Twin(rows.load(body), "duplicate")
+    return None
+
+
+def stake(cursor: Cursor, claim: Claim, action_id: str | None) -> Twin | None:
+    """Gives the twin if there is one. Otherwise the key, if any, goes to `action_id`.
+
+    A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
+    """
+    twin = find_twin(cursor, claim)
+    holder = twin.action.action_id if twin else action_id
+    if claim.key and holder and (twin is None or twin.kind == "duplicate"):
+        cursor.run(_FREE_KEY, key=claim.key)
+        cursor.run(_TAKE_KEY, id=claim.key, request=claim.request, action_id=holder, borrowed=int(twin is not None))
+    return twin
+
+
+def _uses_key(action: Action, borrowed: int) -> bool:
+    if action.is_open or action.status == "ok":
+        return True
+    return not borrowed and action.status != "busy" and (action.sent or action.escalated)

@@ -1,0 +1,144 @@
+"""Store access off the event loop: one writer that commits in groups, and a few readers."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Engine
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.store.cursor import Compiled, Cursor
+from agent_reach.store.engines import begin_statements, make_engine
+from agent_reach.store.schema import migrate
+
+T = TypeVar("T")
+Work = Callable[[Cursor], Any]
+Outcome = tuple[Any, Exception | None]
+MAX_GROUP = 256
+MAX_WAITING = 10_000
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.is_remote = url.get_backend_name() != "sqlite"
+        self._engine: Engine
+        self._compiled = Compiled()
+        self._writer = ThreadPoolExecutor(1, "reach-writer")
+        self._readers = ThreadPoolExecutor(4, "reach-reader")
+        self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
+        self._committing: asyncio.Task[None] | None = None
+        self._connection: Any = None
+
+    async def open(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._open)
+
+    async def close(self) -> None:
+        if self._committing:
+            await self._committing
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._close)
+        self._writer.shutdown(wait=False)
+
+    async def read(self, work: Callable[[Cursor], T]) -> T:
+        """Runs `work` in a thread, on what has been committed."""
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+
+    def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
+        """Runs `work` in a transaction that no other writer overlaps, and resolves once that is on disk.
+
+        Work that arrives during a commit shares the next one. It may be run twice, so it must touch only the store.
+        """
+        if len(self._waiting) >= MAX_WAITING:
+            raise StoreUnavailable("the store is not keeping up")
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._waiting.append((work, future))
+        if self._committing is None:
+            self._committing = loop.create_task(self._commit_waiting())
+        return future
+
+    async def _commit_waiting(self) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            while self._waiting:
+                group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+                outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
+                for (_, future), (value, error) in zip(group, outcomes, strict=True):
+                    if future.cancelled():
+                        continue
+                    if error:
+                        future.set_exception(error)
+                    else:
+                        future.set_result(value)
+        finally:
+            self._committing = None
+
+    def _commit(self, group: list[Work]) -> list[Outcome]:
+        at_fault = None
+        try:
+            with self._translated():
+                cursor = self._begin()
+                outcomes: list[Outcome] = []
+                for at_fault, work in enumerate(group):  # noqa: B007
+                    outcomes.append((work(cursor), None))
+                at_fault = None
+                cursor.control("COMMIT")
+                return outcomes
+        except Exception as error:
+            self._disconnect()  # which rolls back
+            if at_fault is None or len(group) == 1:
+                return [(None, error)] * len(group)
+            outcomes = self._commit(group[:at_fault] + group[at_fault + 1 :])  # one bad write spoils no other
+            outcomes.insert(at_fault, (None, error))
+            return outcomes
+
+    def _begin(self) -> Cursor:
+        reused = self._connection is not None
+        if not reused:
+            self._connection = self._engine.raw_connection()
+        try:
+            cursor = Cursor(self._connection.cursor(), self._engine.dialect, self._compiled)
+            cursor.control(*begin_statements(self._engine))
+        except self._engine.dialect.loaded_dbapi.Error as error:
+            if not (reused and self._engine.dialect.is_disconnect(error, self._connection, None)):
+                raise
+            self._disconnect()  # it was cut while idle, and nothing has been written
+            return self._begin()
+        return cursor
+
+    def _read(self, work: Callable[[Cursor], T]) -> T:
+        with self._translated():
+            connection = self._engine.raw_connection()
+            try:
+                return work(Cursor(connection.cursor(), self._engine.dialect, self._compiled))
+            finally:
+                connection.close()
+
+    def _open(self) -> None:
+        try:
+            self._engine = make_engine(self.url)
+            with self._translated():
+                migrate(self._engine)
+        except (OSError, StoreUnavailable) as error:
+            raise StoreUnavailable(f"cannot open the store {self.url.database}: {error}") from None
+
+    def _close(self) -> None:
+        self._readers.shutdown()
+        self._disconnect()
+        self._engine.dispose()
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.invalidate()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            raise StoreUnavailable(str(cause).partition("\n")[0]) from error

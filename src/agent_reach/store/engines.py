@@ -1,0 +1,77 @@
+"""All that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from agent_reach.core.errors import ConfigError
+
+LOCK_WAIT_S = 5
+_WRITERS_LOCK = 0x7265616368
+
+
+def store_url(text: str, folder: Path) -> URL:
+    """The checked URL, with a SQLite path made absolute."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise ConfigError("must be a URL: sqlite:///FILE or postgresql://…") from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.host or url.database in (None, "", ":memory:"):
+        raise ConfigError("must be sqlite:///FILE or postgresql://…")
+    return URL.create("sqlite", database=str(folder / Path(str(url.database)).expanduser()))
+
+
+def make_engine(url: URL) -> Engine:
+    """Connections commit each statement by themselves; transactions are begun by hand."""
+    if url.get_backend_name() == "sqlite":
+        path = Path(str(url.database))
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(0o600)
+        engine = create_engine(
+            url, isolation_level="AUTOCOMMIT", paramstyle="named", connect_args={"timeout": LOCK_WAIT_S}
+        )
+        event.listen(engine, "connect", _set_up_sqlite)
+        return engine
+    try:
+        engine = create_engine(
+            url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, connect_args={"connect_timeout": 5}
+        )
+    except ImportError:
+        raise ConfigError('store: PostgreSQL needs the extra "db"') from None
+    event.listen(engine, "connect", _set_up_postgresql)
+    return engine
+
+
+def begin_statements(engine: Engine) -> tuple[str, ...]:
+    """Begins a transaction that no other writer overlaps, so that what it reads holds until it commits."""
+    if engine.dialect.name == "sqlite":
+        return ("BEGIN IMMEDIATE",)
+    return ("BEGIN", f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # The switch to WAL ignores the busy timeout when two processes make it together.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+
+
+def _set_up_postgresql(connection: Any, _: Any) -> None:
+    # A process that stalls inside a transaction must not keep the writers' lock.
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_S}s'")
+    connection.execute(f"SET lock_timeout = '{3 * LOCK_WAIT_S}s'")

@@ -1,0 +1,153 @@
+"""Writes the record of calls. A status changes only by compare-and-set."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy import func, select
+
+from agent_reach.core.action import Action, Status, timestamp
+from agent_reach.core.caller import Caller
+from agent_reach.core.ids import new_id
+from agent_reach.core.jsontext import dumps
+from agent_reach.store import rows
+from agent_reach.store.backlog import Backlog
+from agent_reach.store.claims import Claim, Twin, stake
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.database import Database
+from agent_reach.store.leases import Lease
+from agent_reach.store.tables import actions, events, tallies
+
+T = TypeVar("T")
+
+_INSERT_EVENT = insert_into(events)
+_INSERT_TALLY = insert_into(tallies)
+_OF_SUBJECT = tallies.c.subject == param("subject")
+_FORGET_TALLIES = tallies.delete().where(_OF_SUBJECT, tallies.c.created_at < param("since"))
+_COUNT_TALLIES = select(func.count()).where(_OF_SUBJECT)
+_RUNNING = select(actions.c.lease, actions.c.id).where(actions.c.status == "running")
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.backlog = Backlog(database)
+        self.lease = Lease()
+        self._watchers: dict[str, set[asyncio.Event]] = {}
+
+    def note(self, action: Action, blobs: rows.Blobs) -> None:
+        """Records a finished call that changed nothing, without waiting for the disk."""
+        row = rows.to_row(action)
+        self.backlog.add(rows.INSERT, row, len(row["body"]))
+        if blobs:
+            for blob in rows.blob_rows(action, blobs):
+                self.backlog.add(rows.INSERT_BLOB, blob, len(blob["content"]))
+
+    def note_event(self, trace_id: str, caller: Caller, event: dict[str, Any]) -> None:
+        """Adds something other than a call to a trace."""
+        now = time.time()
+        body = dumps({"ts": timestamp(now), **event})
+        who = {"user_name": caller.user_name, "agent_name": caller.agent_name}
+        row = {"id": new_id("evt"), "trace_id": trace_id, "created_at": now, "body": body, **who}
+        self.backlog.add(_INSERT_EVENT, row, len(body))
+
+    async def begin(self, action: Action, claim: Claim) -> Twin | None:
+        """Puts a `pending` or `running` action on disk, unless it repeats an earlier one."""
+        row = rows.to_row(action, self.lease.id, claim.sameness)
+
+        def work(cursor: Cursor) -> Twin | None:
+            twin = stake(cursor, claim, row["id"])
+            if twin is None:
+                cursor.run(rows.INSERT, **row)
+            return twin
+
+        return await self._write(work, row["lease"])
+
+    async def twin(self, claim: Claim) -> Twin | None:
+        """The earlier action that a call repeats, asked ahead of `begin`."""
+        return await self.database.write(lambda cursor: stake(cursor, claim, None))
+
+    async def move(self, action: Action, *was: Status, blobs: rows.Blobs | None = None) -> bool:
+        """Stores the action if its stored status is one of `was`. Of several that try, one succeeds."""
+        row, blob_rows = rows.to_row(action, self.lease.id), rows.blob_rows(action, blobs or {})
+
+        def work(cursor: Cursor) -> bool:
+            moved = any(rows.swap(cursor, row, status) for status in was)
+            if moved:
+                rows.put_blobs(cursor, blob_rows)
+            return moved
+
+        moved = await self._write(work, row["lease"])
+        self._wake(action.action_id)
+        return moved
+
+    async def tally(self, subject: str, action_id: str, window_s: float) -> int:
+        """Counts one more call against `subject`, and gives how many the window now holds."""
+
+        def work(cursor: Cursor) -> int:
+            now = time.time()
+            cursor.run(_FORGET_TALLIES, subject=subject, since=now - window_s)
+            cursor.run(_INSERT_TALLY, action_id=action_id, subject=subject, created_at=now)
+            return int(cursor.first(_COUNT_TALLIES, subject=subject)[0])
+
+        return await self.database.write(work)
+
+    async def adopt_orphans(self, settle: Callable[[Action], None]) -> list[Action]:
+        """Has `settle` give a new status to each call that a dead process was sending, and stores it."""
+
+        def find(cursor: Cursor) -> list[str]:
+            running = cursor.all(_RUNNING)
+            living = self.lease.living(cursor) if running else set()
+            return [action_id for lease, action_id in running if lease not in living]
+
+        def work(cursor: Cursor) -> list[Action]:
+            orphans = [rows.load(cursor.first(rows.BODY, action=action_id)[0]) for action_id in find(cursor)]
+            for action in orphans:
+                settle(action)
+                rows.swap(cursor, rows.to_row(action), "running")
+            return orphans
+
+        adopted = await self.database.write(work) if await self.database.read(find) else []
+        for action in adopted:
+            self._wake(action.action_id)
+        return adopted
+
+    async def keep_lease(self) -> None:
+        if self.lease.renewed_at and self.lease.is_due(time.time()):
+            await self._write(lambda _: None, self.lease.id)
+
+    async def close(self) -> None:
+        await self.backlog.close()
+        if self.lease.renewed_at:
+            await asyncio.gather(self.database.write(self.lease.release), return_exceptions=True)
+
+    def watch(self, action_id: str, changed: asyncio.Event) -> Callable[[], None]:
+        """Sets the event whenever this process changes the action. Call the result to stop."""
+        watchers = self._watchers.setdefault(action_id, set())
+        watchers.add(changed)
+
+        def stop() -> None:
+            watchers.discard(changed)
+            if not watchers:
+                del self._watchers[action_id]
+
+        return stop
+
+    def _wake(self, action_id: str) -> None:
+        for changed in self._watchers.get(action_id, ()):
+            changed.set()
+
+    async def _write(self, work: Callable[[Cursor], T], lease: str | None) -> T:
+        """A row that names the lease is never committed under a stale one."""
+        now = time.time()
+        if lease is None or not self.lease.is_due(now):
+            return await self.database.write(work)
+
+        def with_lease(cursor: Cursor) -> T:
+            self.lease.renew(cursor)
+            return work(cursor)
+
+        result = await self.database.write(with_lease)
+        self.lease.renewed_at = now
+        return result

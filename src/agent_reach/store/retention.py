@@ -1,0 +1,58 @@
+"""Deletes what has been kept long enough, in steps short enough that calls keep flowing."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from sqlalchemy import ClauseElement, exists, or_, select
+
+from agent_reach.config.settings import Retention
+from agent_reach.core.action import OPEN
+from agent_reach.store.cursor import Cursor, param
+from agent_reach.store.database import Database
+from agent_reach.store.tables import actions, blobs, events, keys, leases
+
+STEP = 500
+HOUR, DAY = 3600, 86400
+
+_OLD_ACTIONS = (
+    select(actions.c.id)
+    .where(actions.c.audited == param("audited"), actions.c.updated_at < param("before"))
+    .where(or_(actions.c.holds_until.is_(None), actions.c.holds_until < param("now")), actions.c.status != "pending")
+    .limit(STEP)
+)
+_OF_OPEN_CALL = exists().where(actions.c.id == blobs.c.action_id, actions.c.status.in_(OPEN))
+_OLD_BLOBS = select(blobs.c.action_id).where(blobs.c.created_at < param("before"), ~_OF_OPEN_CALL).limit(STEP)
+_OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
+_OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
+
+_BLOBS = blobs.delete().where(blobs.c.action_id == param("id"))
+_ACTIONS = [
+    _BLOBS,
+    keys.delete().where(keys.c.action_id == param("id")),
+    actions.delete().where(actions.c.id == param("id")),
+]
+_EVENTS = events.delete().where(events.c.id == param("id"))
+_LEASES = leases.delete().where(leases.c.id == param("id"))
+
+
+async def prune(database: Database, keep: Retention) -> None:
+    """An open call is never deleted, nor a write that can still have duplicates."""
+    now = time.time()
+    calls_before = now - keep.calls_days * DAY
+    await sweep(database, _OLD_BLOBS, [_BLOBS], before=now - keep.raw_hours * HOUR)
+    await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=0, before=calls_before, now=now)
+    await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=1, before=now - keep.audit_days * DAY, now=now)
+    await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
+    await sweep(database, _OLD_LEASES, [_LEASES], before=now - HOUR)
+
+
+async def sweep(database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float) -> None:
+    """Runs each delete for every id that `find` gives, until it gives none."""
+    while found := await database.read(lambda cursor: cursor.all(find, **values)):
+        await database.write(partial(_delete, deletes, [{"id": row[0]} for row in found]))
+
+
+def _delete(deletes: Sequence[ClauseElement], ids: list[dict[str, str]], cursor: Cursor) -> None:
+    for delete in deletes:
+        cursor.run_many(delete, ids)

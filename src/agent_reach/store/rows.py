@@ -1,0 +1,72 @@
+"""An Action as a row, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from sqlalchemy import select
+
+from agent_reach.core.action import Action, Status
+from agent_reach.core.jsontext import dumps
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.tables import actions, blobs
+
+Blobs = Mapping[str, bytes]
+FOREVER = 1e18
+
+BODY = select(actions.c.body).where(actions.c.id == param("action"))
+INSERT = insert_into(actions)
+INSERT_BLOB = insert_into(blobs)
+_CHANGING = ("status", "approvers", "updated_at", "holds_until", "lease", "body")
+_UPDATE = (
+    actions.update()
+    .where(actions.c.id == param("action"), actions.c.status == param("was"))
+    .values({name: param(name) for name in _CHANGING})
+)
+_DROP_BLOB = blobs.delete().where(blobs.c.action_id == param("action_id"), blobs.c.name == param("name"))
+
+load = msgspec.json.Decoder(Action).decode
+
+
+def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> dict[str, Any]:
+    return {
+        "id": action.action_id,
+        "trace_id": action.trace_id,
+        "tool": action.tool,
+        "status": action.status,
+        "user_name": action.user,
+        "agent_name": action.agent,
+        "approvers": dumps(action.approver_roles) if action.escalated else None,
+        "audited": int(action.audited),
+        "updated_at": action.updated_at,
+        "holds_until": _holds_until(action),
+        "lease": lease if action.status == "running" else None,
+        "sameness": sameness,
+        "body": dumps(action),
+    }
+
+
+def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
+    return [
+        {"action_id": action.action_id, "name": name, "created_at": action.updated_at, "content": content}
+        for name, content in contents.items()
+    ]
+
+
+def swap(cursor: Cursor, row: dict[str, Any], was: Status) -> bool:
+    """Compare-and-set: the only way in which a stored action changes."""
+    return cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) == 1
+
+
+def put_blobs(cursor: Cursor, rows: list[dict[str, Any]]) -> None:
+    for row in rows:
+        cursor.run(_DROP_BLOB, action_id=row["action_id"], name=row["name"])
+        cursor.run(INSERT_BLOB, **row)
+
+
+def _holds_until(action: Action) -> float | None:
+    if action.status == "pending":
+        return action.expires_at
+    if action.is_open:
+        return FOREVER
+    return action.updated_at + action.duplicate_s if action.status == "ok" and action.duplicate_s else None

@@ -1,0 +1,94 @@
+"""The tables as they are today. Every change here needs a migration, and a test compares the two.
+
+Columns are plain text, numbers and bytes, which every driver passes as they are. Times are Unix seconds.
+"""
+
+from sqlalchemy import Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("trace_id", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("user_name", Text),
+    Column("agent_name", Text),
+    Column("approvers", Text),  # the roles that may see it, as JSON, once it has been put to a person
+    Column("audited", Integer, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("holds_until", Double),  # when a pending call expires, or an ok write stops having duplicates
+    Column("lease", Text),  # the process that is sending it
+    Column("sameness", Text),  # equal for writes that are the same
+    Column("body", Text, nullable=False),  # the Action, as JSON
+    Index("actions_by_status", "status", "id"),
+    Index("actions_by_trace", "trace_id"),
+    Index("actions_by_user", "user_name", "id"),
+    Index("actions_by_age", "audited", "updated_at"),
+    Index(
+        "actions_by_sameness",
+        "sameness",
+        "holds_until",
+        sqlite_where=text("sameness IS NOT NULL"),
+        postgresql_where=text("sameness IS NOT NULL"),
+    ),
+)
+
+keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the caller and the key
+    Column("request", Text, nullable=False),  # a hash of the tool and the arguments
+    Column("action_id", Text, nullable=False, index=True),
+    Column("borrowed", Integer, nullable=False),  # its call was answered with a duplicate
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("action_id", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("created_at", Double, nullable=False, index=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("trace_id", Text, nullable=False, index=True),
+    Column("user_name", Text),
+    Column("agent_name", Text),
+    Column("created_at", Double, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("action_id", Text, primary_key=True),
+    Column("subject", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("tallies_by_subject", "subject", "created_at"),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("machine", Text),
+    Column("pid", Integer, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+tools = Table(
+    "tools",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("revision", Text, nullable=False),
+    Column("registered_by", Text),
+    Column("body", Text, nullable=False),
+)

@@ -1,0 +1,97 @@
+import os
+from contextlib import AsyncExitStack
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agent_reach import Reach
+from agent_reach.config.loader import load_config
+from agent_reach.doors.server import listen, serving
+from agent_reach.gateway import Gateway
+from support.people import write_config
+from support.process import Server, client
+from support.upstream import Upstream
+from support.waiting import need_service
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def upstream():
+    server = Upstream()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+async def open_reach(tmp_path):
+    """`await open_reach(*tools, **settings)` gives the library, open. Several in one test share a store."""
+    async with AsyncExitStack() as stack:
+
+        async def start(*tools, **keys):
+            return await stack.enter_async_context(Reach.from_config(write_config(tmp_path, tools, **keys)))
+
+        yield start
+
+
+@pytest.fixture
+async def open_api(tmp_path):
+    """`await open_api(*tools, **settings)` serves on a real socket in this process. `.client(name, user)` is async."""
+    async with AsyncExitStack() as stack:
+
+        async def start(*tools, **keys):
+            listener = listen("127.0.0.1", 0)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            gateway = Gateway(load_config(write_config(tmp_path, tools, **keys)))
+            await stack.enter_async_context(serving(gateway, listener))
+
+            def connect(*who):
+                made = client(url, *who, kind=httpx.AsyncClient)
+                stack.push_async_callback(made.aclose)
+                return made
+
+            return SimpleNamespace(url=url, client=connect)
+
+        yield start
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """`start_server(*tools, **settings)` runs `agent-reach serve` as a process."""
+    servers = []
+
+    def start(*tools, folder=tmp_path, env=None, **keys):
+        servers.append(Server(write_config(folder, tools, **keys), env=env))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def postgres_url():
+    """An empty database of this test's own, on the server that REACH_TEST_POSTGRES names."""
+    server = os.environ.get("REACH_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
+    need_service("PostgreSQL", urlsplit(server).port)
+    import psycopg
+
+    name = f"reach_test_{os.urandom(5).hex()}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    """The URL of an empty store, on each database in turn."""
+    return (
+        request.getfixturevalue("postgres_url") if request.param == "postgresql" else f"sqlite:///{tmp_path}/store.db"
+    )
