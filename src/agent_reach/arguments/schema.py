@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 import jsonschema_rs
 
 from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.jsontext import encode
 from agent_reach.core.names import fold
 
 Pointer = tuple[str | int, ...]
@@ -20,8 +21,8 @@ class Schema:
     """Compiled once. Raises ConfigError if it is invalid or refers to anything outside itself."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        self.document = document
-        self.validator = _compile(document)
+        self.document = _with_escaped_references(document) if b'"$ref"' in encode(document) else document
+        self.validator = _compile(self.document)
         self._nodes: dict[Any, Node] = {}
         self.root = self.node([()])
 
@@ -200,6 +201,18 @@ class Node:
 def _pattern(pattern: str) -> jsonschema_rs.Validator:
     """Matched by the validator's engine, whose dialect is the schema's."""
     return _compile({"pattern": pattern})
+
+
+def _with_escaped_references(part: Any) -> Any:
+    """People write `#/$defs/订单` as it reads, but a reference is a URI."""
+    if isinstance(part, list):
+        return [_with_escaped_references(each) for each in part]
+    if not isinstance(part, dict):
+        return part
+    escaped = {key: _with_escaped_references(each) for key, each in part.items()}
+    if isinstance(part.get("$ref"), str):
+        escaped["$ref"] = quote(part["$ref"], safe="#/:?@!$&'()*+,;=%")
+    return escaped
 
 
 def _as_set(value: Any) -> set[str]:
