@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Engine
@@ -123,6 +123,8 @@ class Database:
             with self._translated():
                 migrate(self._engine)
         except (OSError, StoreUnavailable) as error:
+            if hasattr(self, "_engine"):
+                self._engine.dispose()
             raise StoreUnavailable(f"cannot open the store {self.url.database}: {error}") from None
 
     def _close(self) -> None:
@@ -132,8 +134,12 @@ class Database:
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.invalidate()
+        if connection is None:
+            return
+        if not self.is_remote:  # SQLite puts off closing, and keeps its lock, while a failed statement is referred to
+            with suppress(self._engine.dialect.loaded_dbapi.Error):
+                connection.rollback()
+        connection.invalidate()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

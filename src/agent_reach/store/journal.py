@@ -27,6 +27,7 @@ _OF_SUBJECT = tallies.c.subject == param("subject")
 _FORGET_TALLIES = tallies.delete().where(_OF_SUBJECT, tallies.c.created_at < param("since"))
 _COUNT_TALLIES = select(func.count()).where(_OF_SUBJECT)
 _RUNNING = select(actions.c.lease, actions.c.id).where(actions.c.status == "running")
+_HOLDER = select(actions.c.lease, actions.c.updated_at).where(actions.c.id == param("action"))
 
 
 class Journal:
@@ -79,6 +80,18 @@ class Journal:
             return moved
 
         moved = await self._write(work, row["lease"])
+        self._wake(action.action_id)
+        return moved
+
+    async def withdraw(self, action: Action, held_at: float) -> bool:
+        """Stores the action only if it is `running` by this process's own move, made at `held_at`."""
+        row = rows.to_row(action)
+
+        def work(cursor: Cursor) -> bool:
+            held = cursor.first(_HOLDER, action=row["id"]) == (self.lease.id, held_at)
+            return held and rows.swap(cursor, row, "running")
+
+        moved = await self.database.write(work)
         self._wake(action.action_id)
         return moved
 

@@ -10,7 +10,7 @@ from agent_reach.config.settings import Retention
 from agent_reach.core.action import OPEN
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
-from agent_reach.store.tables import actions, blobs, events, keys, leases
+from agent_reach.store.tables import actions, blobs, events, keys, leases, tallies
 
 STEP = 500
 HOUR, DAY = 3600, 86400
@@ -25,6 +25,7 @@ _OF_OPEN_CALL = exists().where(actions.c.id == blobs.c.action_id, actions.c.stat
 _OLD_BLOBS = select(blobs.c.action_id).where(blobs.c.created_at < param("before"), ~_OF_OPEN_CALL).limit(STEP)
 _OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
 _OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
+_OLD_TALLIES = select(tallies.c.action_id).where(tallies.c.created_at < param("before")).limit(STEP)
 
 _BLOBS = blobs.delete().where(blobs.c.action_id == param("id"))
 _ACTIONS = [
@@ -34,9 +35,10 @@ _ACTIONS = [
 ]
 _EVENTS = events.delete().where(events.c.id == param("id"))
 _LEASES = leases.delete().where(leases.c.id == param("id"))
+_TALLIES = tallies.delete().where(tallies.c.action_id == param("id"))
 
 
-async def prune(database: Database, keep: Retention) -> None:
+async def prune(database: Database, keep: Retention, cap_window_s: float) -> None:
     """An open call is never deleted, nor a write that can still have duplicates."""
     now = time.time()
     calls_before = now - keep.calls_days * DAY
@@ -45,6 +47,7 @@ async def prune(database: Database, keep: Retention) -> None:
     await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=1, before=now - keep.audit_days * DAY, now=now)
     await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
     await sweep(database, _OLD_LEASES, [_LEASES], before=now - HOUR)
+    await sweep(database, _OLD_TALLIES, [_TALLIES], before=now - cap_window_s)
 
 
 async def sweep(database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float) -> None:

@@ -1,9 +1,12 @@
 """A write's intent is on disk before it is sent."""
 
 import time
+from contextlib import suppress
 
-from agent_reach.core.errors import Conflict
+from agent_reach.core.action import Status
+from agent_reach.core.errors import Conflict, StoreUnavailable
 from agent_reach.core.reply import NotSent
+from agent_reach.pipeline import endings
 from agent_reach.pipeline.flight import Flight, Repeat
 from agent_reach.store.leases import TRUST_S
 
@@ -23,10 +26,34 @@ async def secure(flight: Flight) -> None:
     if flight.stored is None:
         if flight.claim and (twin := await journal.begin(action, flight.claim)):
             raise Repeat(twin)
-    elif not await journal.move(action, flight.stored):
+    elif not await _hold(flight, flight.stored):
         if flight.stored == "pending":
             raise Conflict("this call has already been decided")
         raise NotSent("stalled", say("stalled"))
     flight.stored, flight.held_at = "running", now
     flight.leave()
     await secure(flight)  # the commit itself may have taken too long
+
+
+async def _hold(flight: Flight, was: Status) -> bool:
+    journal = flight.pipeline.journal
+    try:
+        return await journal.move(flight.action, was)
+    except StoreUnavailable:
+        if was == "pending" and journal.database.is_remote:
+            flight.pipeline.background.spawn(_withdraw(flight))
+        raise
+
+
+async def _withdraw(flight: Flight) -> None:
+    """An approval whose commit went unanswered may be on disk, as a `running` call that nobody is sending."""
+    action, pipeline, say = flight.action.copy(), flight.pipeline, flight.setup.say
+    failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
+    endings.fail(action, failure, failure.message, say, flight.max_chars)
+    going_on = True
+    while going_on:
+        going_on = await pipeline.background.pause(0.5)
+        with suppress(StoreUnavailable):
+            if await pipeline.journal.withdraw(action, flight.action.updated_at):
+                pipeline.announce(action)
+            return
