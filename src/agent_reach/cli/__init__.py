@@ -7,6 +7,7 @@ import typer
 
 from agent_reach.cli import calls, operate, project, serve
 from agent_reach.core.errors import ReachError
+from agent_reach.core.terminal import harmless
 
 app = typer.Typer(
     help="The gateway between an LLM agent and the systems it acts on.",
@@ -26,4 +27,4 @@ def main() -> None:
     try:
         app()
     except ReachError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(harmless(f"error: {error}"))

@@ -1,5 +1,6 @@
 """Commands that write and check a configuration."""
 
+import shlex
 from importlib.resources import files
 
 import typer
@@ -27,7 +28,7 @@ def init(config: ConfigPath = DEFAULT_CONFIG) -> None:
             file.write(text)
     except OSError as error:
         raise ReachError(f"{config} was not written: {error.strerror}") from None
-    option = "" if config == DEFAULT_CONFIG else f" --config {config}"
+    option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
     show(f"Wrote {config}. Edit its tools, then:\n  agent-reach check{option}\n  agent-reach serve{option}")
 
 

@@ -15,6 +15,7 @@ Headers = dict[bytes, bytes]
 
 MAX_REQUEST = 1 << 20
 PROBLEM = "application/problem+json"
+INTERNAL = "an internal error; the server's log has the details"
 
 
 class Unauthorized(ReachError):

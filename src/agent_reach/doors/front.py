@@ -3,6 +3,7 @@
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import (
+    INTERNAL,
     PROBLEM,
     Headers,
     Message,
@@ -37,9 +38,8 @@ class Front:
             await respond(send, status, problem(status, self._gateway.secrets.text(str(error))), PROBLEM.encode())
         except Exception as error:
             self._gateway.pipeline.report("a request failed", error)
-            await respond(
-                send, 500, problem(500, "an internal error; the server's log has the details"), PROBLEM.encode()
-            )
+            if "caller" not in scope:  # FastAPI answers first, and then raises
+                await respond(send, 500, problem(500, INTERNAL), PROBLEM.encode())
 
     async def _route(self, scope: Message, receive: Receive, send: Send) -> None:
         path = scope["path"]

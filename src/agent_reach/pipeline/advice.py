@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from agent_reach.catalog.entry import Entry
+from agent_reach.core.caller import Caller
+from agent_reach.pipeline.rights import may_call
 from agent_reach.pipeline.setup import Setup
 from agent_reach.results.secrets import MIN_LENGTH, url_passwords
 
@@ -28,14 +30,26 @@ def _about(entry: Entry, setup: Setup) -> Iterator[str]:
         yield f"a password under {MIN_LENGTH} characters is too short to mask if it is echoed"
     if permission.scope != "public" and not permission.scope_arg:
         yield "scope has no scope_arg, so no argument is held to the user"
-    for name in set(permission.allow) - directory.users.keys() - directory.agents.keys():
+    for name in sorted(set(permission.allow) - directory.users.keys() - directory.agents.keys()):
         yield f'permission.allow names "{name}", who is neither a user nor an agent'
-    # With no people listed, the first start makes an admin.
-    roles = [user.roles for user in directory.users.values()] if directory.users or directory.agents else [("admin",)]
-    approvers = [held for held in roles if set(held) & set(permission.approver_roles)]
+    if why := _why_nobody_approves(entry, setup):
+        yield f"nobody could approve it: {why}"
+
+
+def _why_nobody_approves(entry: Entry, setup: Setup) -> str | None:
+    tool, users, agents = entry.tool, setup.directory.users.values(), setup.directory.agents.values()
+    roles = tool.permission.approver_roles
+    no_role = f"no user has the role {' or '.join(roles)}"
     needs_approver = tool.gate == "approve" or tool.approve_when or tool.risk == "dangerous"
-    for_others = tool.gate == "confirm" and (setup.settings.external_users or not directory.users)
-    if (needs_approver or for_others) and not approvers:
-        yield f"nobody could approve it: no user has the role {' or '.join(permission.approver_roles)}"
-    elif tool.gate == "approve" and len(roles) == 1 and not directory.agents and directory.users:
-        yield "nobody could approve it: its only approver is its only caller"
+    if not (users or agents):  # the first start makes an admin
+        return no_role if (needs_approver or tool.gate == "confirm") and "admin" not in roles else None
+    approvers = [user for user in users if Caller(user).is_person_with(*roles)]
+    alone = [agent for agent in agents if may_call(Caller(None, agent), entry)]
+    external = setup.settings.external_users
+    if not approvers:
+        for_others = external or not users or any(not agent.acts_for for agent in alone)
+        return no_role if needs_approver or (tool.gate == "confirm" and for_others) else None
+    if tool.gate != "approve" or len(approvers) > 1 or alone or external:
+        return None
+    callers = [user for user in users if may_call(Caller(user), entry)]
+    return f"its only approver, {approvers[0].name}, is its only caller" if callers == approvers else None

@@ -12,7 +12,7 @@ from agent_reach.core.reply import Reply
 from agent_reach.pipeline import admit, endings, rights, run
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.stages.gate import gate_of
+from agent_reach.pipeline.stages import gate
 from agent_reach.pipeline.stages.name import denial
 
 #: Stands for a caller whom the configuration no longer allows. It holds no role.
@@ -49,7 +49,7 @@ class Decisions:
             await self._take_output(flight, output, say("settled_ok", by=by))
         else:
             endings.set_error(action, "not_applied", say("settled_error", by=by), retryable=True)
-            endings.end(action, "error", say, say("settled_error", by=by), "")
+            endings.end(action, "error", say, say("settled_error", by=by), "", flight.max_chars)
         action.mark("resolution", applied, by=by)
         await self._commit(flight, "unknown")
         return self._views.shown(person, action)
@@ -58,7 +58,8 @@ class Decisions:
         leave = await self._pipeline.turnstile.enter(action_id)
         try:
             action = await self._find(person, action_id)
-            self._check_decider(person, action, approve)
+            if action.gate != "none":  # a call that never waited is nobody's to decide
+                self._check_decider(person, action, approve)
             if action.status != "pending":
                 raise Conflict(f"this call is {action.status}, so it can no longer be decided")
             flight = self._resume(action)
@@ -78,7 +79,8 @@ class Decisions:
 
     async def _approved(self, flight: Flight, person: Caller) -> None:
         try:
-            self._readmit(flight, person)
+            self._readmit(flight)
+            await self._heed_raised_gate(flight, person)
             await run.run(flight)
         except Stop as stop:
             self._pipeline.stop(flight, stop)
@@ -87,15 +89,25 @@ class Decisions:
         else:
             await self._pipeline.finish(flight)
 
-    def _readmit(self, flight: Flight, person: Caller) -> None:
+    def _readmit(self, flight: Flight) -> None:
         action, setup = flight.action, flight.setup
         if not flight.has_tool:
             raise Stop("error", setup.say("changed"), stage="recheck", code="tool_changed")
         if flight.call.caller is _GONE or not rights.is_its_user(flight.call.caller, action):
             raise denial(flight, setup.say("why_gone"))
         admit.recheck(flight)
-        if gate_of(flight) == "approve":  # it may have been raised while the call waited
-            action.gate = "approve"
+
+    async def _heed_raised_gate(self, flight: Flight, person: Caller) -> None:
+        """If the gate rose while the call waited, its user's yes only passes it on to the approvers."""
+        action = flight.action
+        if action.gate == "approve" or gate.gate_of(flight) != "approve":
+            return
+        action.gate, action.approver_roles = "approve", self._views.approver_roles(action)
+        if not rights.may_approve(person, action, action.approver_roles):
+            action.decision = None
+            gate.describe(flight, action)
+            await self._commit(flight, "pending")
+            gate.notify(flight)
             self._check_decider(person, action, True)
 
     async def _rejected(self, flight: Flight, decision: dict[str, Any]) -> None:

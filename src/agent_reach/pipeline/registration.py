@@ -6,6 +6,7 @@ from typing import Any
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.registry import NameTaken
+from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound
 from agent_reach.core.jsontext import dumps
@@ -23,6 +24,8 @@ class Registration:
         self._pipeline = pipeline
         self._shelf = Shelf(pipeline.journal.database)
         self._revisions: set[str] = set()
+        #: By revision, so that a change compiles only the tool that changed.
+        self._built: dict[str, Entry] = {}
         self._changing = asyncio.Lock()
 
     async def put(self, admin: Caller, name: str, declaration: Any) -> Entry:
@@ -43,6 +46,7 @@ class Registration:
     async def delete(self, admin: Caller, name: str) -> None:
         """Removes `name@version`, or every version of a bare name."""
         _require_admin(admin)
+        check_label("name", name)
         bare, _, version = name.partition("@")
         self._refuse_others_names(bare)
         async with self._changing:
@@ -93,15 +97,15 @@ class Registration:
         if await self._shelf.revisions() == self._revisions:
             return
         declarations = await self._shelf.declarations()
-        entries = []
-        for declaration in declarations.values():
+        built = {}
+        for revision, declaration in declarations.items():
             try:
                 self._refuse_others_names(declaration["name"])
-                entries.append(self._build(declaration))
+                built[revision] = self._built.get(revision) or self._build(declaration)
             except (ConfigError, Conflict) as error:
                 log.warning("a registered tool is left out: %s", error)
-        self._install(entries)
-        self._revisions = set(declarations)
+        self._install(list(built.values()))
+        self._revisions, self._built = set(declarations), built
 
     def _install(self, entries: list[Entry]) -> None:
         """The configuration may have changed since they were stored. One that no longer fits is left out."""

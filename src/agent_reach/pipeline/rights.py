@@ -7,6 +7,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.caller import Agent, Caller, ExternalUser, Party
 from agent_reach.core.messages import Say
 from agent_reach.core.tool import Tool
+from agent_reach.pipeline.flight import scope_of
 
 _ANY_LANGUAGE = Say()
 
@@ -28,10 +29,12 @@ def refusal(caller: Caller, entry: Entry, say: Say) -> str | None:
 
 def scope_refusal(caller: Caller, entry: Entry, say: Say) -> str | None:
     """The part that holds for references too."""
-    if caller.user is None:
-        return say("why_no_user") if entry.needs_user else None
-    if entry.tool.permission.scope == "department" and caller.user.department is None:
+    if caller.user is None and entry.needs_user:
+        return say("why_no_user")
+    if caller.user and entry.tool.permission.scope == "department" and caller.user.department is None:
         return say("why_no_department", name=caller.user.name)
+    if entry.identity_bindings and entry.lacks_identity(scope_of(caller, "")):
+        return say("why_unbound")
     return None
 
 

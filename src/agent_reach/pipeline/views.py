@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
+from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import OPEN, Action, Status
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
@@ -13,6 +14,7 @@ from agent_reach.core.errors import BadRequest, NotFound
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import File
+from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline import endings, rights
 from agent_reach.results.query import run_query
 from agent_reach.store.records import Records
@@ -48,6 +50,8 @@ class Views:
     ) -> tuple[list[Action], str | None]:
         """Newest first, and the cursor of the next page if there is one."""
         check_label("cursor", cursor)
+        if status is not None and status not in get_args(Status):
+            raise BadRequest(f"status must be one of {', '.join(get_args(Status))}")
         if limit < 1:
             raise BadRequest("limit must be at least 1")
         limit = min(limit, MAX_PAGE)
@@ -115,7 +119,9 @@ class Views:
         if action.status != "pending" or (action.expires_at or 0) > time.time():
             return action
         say = self._pipeline.setup.say
-        endings.end(action, "expired", say, say("expired"), say("unsent"))
+        entry = self._entry(action)
+        limit = entry.tool.result.max_chars if entry else DEFAULT_MAX_CHARS
+        endings.end(action, "expired", say, say("expired"), say("unsent"), limit)
         action.mark("expire", False)
         if await self._pipeline.journal.move(action, "pending"):
             self._pipeline.announce(action)
@@ -124,7 +130,7 @@ class Views:
 
     def approver_roles(self, action: Action) -> tuple[str, ...]:
         """Today's, if the tool is still there."""
-        entry = self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+        entry = self._entry(action)
         return entry.tool.permission.approver_roles if entry else action.approver_roles
 
     def shown(self, viewer: Caller, action: Action) -> Action:
@@ -139,8 +145,11 @@ class Views:
         """A reference ran on the configuration's authority, so its result is only for those who could call its tool."""
         if not action.reference or viewer.is_owner:
             return False
-        entry = self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+        entry = self._entry(action)
         return entry is None or not rights.may_call(viewer, entry)
+
+    def _entry(self, action: Action) -> Entry | None:
+        return self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
 
     def _may_see(self, viewer: Caller, action: Action) -> bool:
         return rights.may_see(viewer, action, self.approver_roles(action))

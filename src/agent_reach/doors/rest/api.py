@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from agent_reach.core.errors import ReachError
-from agent_reach.doors.asgi import PROBLEM, problem, status_of
+from agent_reach.doors.asgi import INTERNAL, PROBLEM, problem, status_of
 from agent_reach.doors.rest import calls, tools
 from agent_reach.gateway import Gateway
 
@@ -41,5 +41,9 @@ def make_api(gateway: Gateway) -> FastAPI:
     async def malformed(_: Request, error: RequestValidationError) -> Response:
         found = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors()[:5])
         return refuse(400, "; ".join(found))
+
+    @api.exception_handler(Exception)
+    async def failed(_: Request, error: Exception) -> Response:
+        return refuse(500, INTERNAL)
 
     return api

@@ -17,14 +17,15 @@ async def post_call(gateway: Gateway, caller: Caller, headers: Headers, body: by
     if not FIELDS.issuperset(fields):  # a misspelt idempotency_key must not pass unnoticed
         stranger = min(fields.keys() - FIELDS)[:80]
         raise BadRequest(f'unknown key "{stranger}"{did_you_mean(stranger, FIELDS)}')
+    given = {name: value for name, value in fields.items() if value is not None}  # null does not hide a header
     call = Call(
         fields["tool"],
         fields.get("args"),
         caller,
-        session=fields.get("session", header(headers, b"x-reach-session")),
+        session=given.get("session", header(headers, b"x-reach-session")),
         trace_id=fields.get("trace_id"),
         reason=fields.get("reason"),
-        idempotency_key=fields.get("idempotency_key", header(headers, b"idempotency-key")),
+        idempotency_key=given.get("idempotency_key", header(headers, b"idempotency-key")),
         traceparent=headers.get(b"traceparent", b"").decode("latin-1") or None,
     )
     return encode((await gateway.pipeline.call(call)).envelope())

@@ -58,8 +58,6 @@ def bind(flight: Flight) -> None:
     if not entry.tool.bind:
         return
     scope = {**flight.scope(), "args": dict(args)}
-    if entry.lacks_identity(scope):
-        raise denial(flight, say("why_unbound"))
     for name, template in entry.tool.bind.items():
         try:
             value = template.render(scope, ABSENT)
@@ -83,9 +81,13 @@ def check_scope(flight: Flight) -> None:
 
 def _fill_scope(flight: Flight) -> None:
     name = flight.entry.tool.permission.scope_arg
-    if name and flight.args.get(name) is None:
+    if name is None:
+        return
+    # The schema's default is not something that the caller asked for.
+    others = [each for each in flight.action.repairs if (each["path"], each["from"]) != (name, None)]
+    if flight.args.get(name) is None or len(others) < len(flight.action.repairs):
         flight.args[name] = value = flight.entry.arguments.coerce(name, _own_value(flight))
-        flight.action.repairs.append(repair((name,), None, value, "default"))
+        flight.action.repairs = [*others, repair((name,), None, value, "default")]
 
 
 def _own_value(flight: Flight) -> str | None:

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from agent_reach.core.action import Action
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import dumps, fingerprint
 from agent_reach.core.tool import Gate
@@ -42,27 +43,35 @@ async def over_cap(flight: Flight) -> bool:
 async def hold(flight: Flight) -> None:
     """Stores the call as `pending`."""
     action, entry, setup, pipeline = flight.action, flight.entry, flight.setup, flight.pipeline
-    say = setup.say
     if any(action.args.get(name) != value for name, value in flight.args.items() if name not in entry.tool.bind):
-        raise Stop("param_error", say("holds_secret"), stage="gate")
+        raise Stop("param_error", setup.say("holds_secret"), stage="gate")
     pending = action.copy()
     pending.status, pending.escalated, pending.execution = "pending", True, entry.execution_hash
     pending.expires_at = time.time() + setup.settings.approvals.expire_s
     pending.preview = cut(pipeline.secrets.text(_preview(flight)), MAX_PREVIEW)
-    waiting = say(
-        "pending_confirm" if action.is_for_its_user else "pending_approve", user=action.user, preview=pending.preview
-    )
-    pending.summary = compose(
-        entry.tool.result.max_chars, waiting, [*flight.notes, say("pending_tail", id=action.action_id)]
-    )
-    pending.mark("gate", gate=action.gate)
+    describe(flight, pending)
     if twin := await pipeline.journal.begin(pending, flight.claim or NO_CLAIM):
         raise Repeat(twin)
     flight.action, flight.stored = pending, "pending"
-    if notify := setup.settings.approvals.notify:
-        seen = {"args": pending.args, "tool": action.tool, "summary": pending.summary, "gate": action.gate}
-        offered = {"action_id": action.action_id, "tool": action.tool, "summary": pending.summary, "gate": action.gate}
-        pipeline.background.spawn(follow(flight, notify, {**seen, "preview": pending.preview}, offered))
+    notify(flight)
+
+
+def describe(flight: Flight, pending: Action) -> None:
+    """Says who is asked, and about what."""
+    say = flight.setup.say
+    key = "pending_confirm" if pending.is_for_its_user else "pending_approve"
+    waiting = say(key, user=pending.user, preview=pending.preview)
+    pending.summary = compose(flight.max_chars, waiting, [*flight.notes, say("pending_tail", id=pending.action_id)])
+    pending.mark("gate", gate=pending.gate)
+
+
+def notify(flight: Flight) -> None:
+    """Tells of a call that has begun to wait. The call does not wait for that, or depend on it."""
+    action = flight.action
+    if reference := flight.setup.settings.approvals.notify:
+        facts = {"action_id": action.action_id, "tool": action.tool, "summary": action.summary, "gate": action.gate}
+        seen = {**facts, "args": action.args, "preview": action.preview}
+        flight.pipeline.background.spawn(follow(flight, reference, seen, facts))
 
 
 def _preview(flight: Flight) -> str:
