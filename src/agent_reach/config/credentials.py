@@ -42,4 +42,7 @@ class CredentialSettings(Model):
         """The values that must never be shown."""
         # With no password, the user name is the key.
         basic = [self.basic.password or self.basic.username] if self.basic else []
-        return [value for value in [self.bearer, *basic, *self.headers.values(), *self.query.values()] if value]
+        jars = [value for name, value in self.headers.items() if name.lower() == "cookie"]
+        cookies = [cookie.partition("=")[2].strip(' "') for jar in jars for cookie in jar.split(";")]
+        values = [self.bearer, *basic, *self.headers.values(), *cookies, *self.query.values()]
+        return [value for value in values if value]

@@ -8,15 +8,27 @@ from typing import Any
 
 import yaml
 
+from agent_reach.config.written import keep_as_written
 from agent_reach.core.errors import ConfigError
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+#: What editors and input methods put in a line, and the eye does not see.
+_SLIPS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r"^ *[\u00a0\u3000]": "it is indented with a non-breaking or full-width space",
+    r"^[ -]*\w+：": 'it has a full-width colon; write ": "',
+    r'"[A-Za-z]:\\': "put a Windows path in single quotes",
+}
 
 
 class _Loader(_Base):  # type: ignore[misc]
     """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        keep_as_written(node)
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
         seen = set()
@@ -29,16 +41,11 @@ class _Loader(_Base):  # type: ignore[misc]
                 raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
             seen.add(key.value)
         self.flatten_mapping(node)
-        return {key.value: self._value(key, value, deep) for key, value in node.value}
+        return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
     def flatten_mapping(self, node: Any) -> None:
         super().flatten_mapping(node)
         node.merged = True  # from here on it rightly repeats the keys that it overrides
-
-    def _value(self, key: yaml.Node, value: yaml.Node, deep: bool) -> Any:
-        if key.value == "version" and value.tag.endswith(":float"):
-            return value.value  # 1.10 is not 1.1
-        return self.construct_object(value, deep)
 
 
 for _tag, _pattern, _first in [
@@ -82,7 +89,7 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 def parse_json(text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_a_number)
     except json.JSONDecodeError as error:
         raise ConfigError(f"line {first_line + error.lineno - 1}, column {error.colno}: {error.msg}") from None
     except (ValueError, RecursionError) as error:
@@ -96,9 +103,23 @@ def parse_yaml(text: str) -> Any:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise ConfigError(f"{place}{error.problem}") from None
+        slip = _slip(text, mark.line) if mark else ""
+        raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{slip}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _slip(text: str, index: int) -> str:
+    """The likely cause of an error on that line, which the parser may notice a line late."""
+    for number, line in list(enumerate(text.split("\n"), 1))[max(index - 1, 0) : index + 1]:
+        for pattern, advice in _SLIPS.items():
+            if re.search(pattern, line):
+                return f" (line {number}: {advice})"
+    return ""
+
+
+def _not_a_number(word: str) -> None:
+    raise ValueError(f"{word} is not a JSON value")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,11 +7,14 @@ from typing import Any
 from agent_reach.core.errors import ConfigError
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+_LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
 
 
 def expand(value: Any, place: str = "") -> Any:
     """A copy with the environment's values in place. They are not expanded again."""
     if isinstance(value, str):
+        if _LOOKS_LIKE_ONE.fullmatch(value) and not _VARIABLE.fullmatch(value):  # or the typo would become a token
+            raise _mistake(place, "write a variable as ${NAME} or ${NAME:-default}, and a plain ${ as $${")
         return _VARIABLE.sub(lambda found: _read(found, place), value) if "${" in value else value
     if isinstance(value, dict):
         return {key: expand(item, f"{place}.{key}" if place else key) for key, item in value.items()}
@@ -30,9 +33,15 @@ def _read(found: re.Match[str], place: str) -> str:
     escaped, name, default = found.groups()
     if escaped:
         return found[0][1:]
+    if default and "${" in default:
+        raise _mistake(place, f"the default of {name} cannot be another variable")
     value = os.environ.get(name)
     if default is not None:
         return value or default
     if value is None:
-        raise ConfigError(f"{place}: the environment variable {name} is not set".removeprefix(": "))
+        raise _mistake(place, f"the environment variable {name} is not set")
     return value
+
+
+def _mistake(place: str, message: str) -> ConfigError:
+    return ConfigError(f"{place}: {message}" if place else message)

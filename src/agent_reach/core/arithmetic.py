@@ -1,10 +1,13 @@
 """`add`, `sub`, `mul` and `div` for expressions, in decimals, so that 19.99 * 100 is 1999."""
 
+import math
 from collections.abc import Callable
 from decimal import Context, Decimal
 from typing import Any
 
 from jmespath import functions
+
+from agent_reach.core.jsontext import as_text
 
 _EXACT = Context(prec=60, Emax=300, Emin=-300)
 _OPERAND: Any = {"types": ["number", "string"]}  # amounts often arrive as text
@@ -18,6 +21,15 @@ def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: Any, righ
 
 
 class Functions(functions.Functions):
+    @functions.signature({"types": []})
+    def _func_to_string(self, value: Any) -> str:
+        return as_text(value)  # the library's own escapes all that is not ASCII
+
+    @functions.signature({"types": []})
+    def _func_to_number(self, value: Any) -> Any:
+        number = super()._func_to_number(value)  # type: ignore[misc]
+        return None if isinstance(number, float) and not math.isfinite(number) else number
+
     @functions.signature(_OPERAND, _OPERAND)
     def _func_add(self, left: Any, right: Any) -> int | float:
         return _calculate(_EXACT.add, left, right)

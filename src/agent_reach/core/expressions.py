@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import jmespath
-from jmespath.exceptions import JMESPathError
 from jmespath.visitor import Options, TreeInterpreter
 
 from agent_reach.core.arithmetic import Functions
 from agent_reach.core.errors import did_you_mean
+from agent_reach.core.jsontext import plain
 
 Node = Any  # of the tree that the library parses
 _OPTIONS = Options(custom_functions=Functions())
@@ -74,14 +74,12 @@ class Expression:
         self.source = source
         try:
             self._tree: Any = jmespath.compile(source).parsed
-            called = [node for node in _nodes(self._tree) if node["type"] == "function_expression"]
-        except (JMESPathError, RecursionError) as error:
+            nodes = list(_nodes(self._tree))
+            plain([node.get("value") for node in nodes])  # a literal such as NaN could not be written out again
+        except (ValueError, RecursionError) as error:
             reason = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
-            hint = " (numbers go in backticks, as in `50`)" if "NUMBER" in reason else ""
-            raise ExpressionError(f'"{source}" is not a valid expression: {reason}{hint}') from None
-        for name in (node["value"] for node in called):
-            if name not in _FUNCTIONS:
-                raise ExpressionError(f'unknown function "{name}"{did_you_mean(name, _FUNCTIONS)}')
+            raise ExpressionError(f'"{source}" is not a valid expression: {reason}{_hint(reason)}') from None
+        _check_calls(nodes)
 
     def __call__(self, data: Any, interpreter: Interpreter = _LENIENT) -> Any:
         try:
@@ -102,6 +100,30 @@ class Expression:
 
     def __repr__(self) -> str:
         return f"Expression({self.source!r})"
+
+
+def _hint(reason: str) -> str:
+    if "NUMBER" in reason:
+        return " (numbers go in backticks, as in `50`)"
+    return "" if reason.isascii() else ' (such a name goes in double quotes, as in output."名称")'
+
+
+def _check_calls(nodes: list[Node]) -> None:
+    """The library finds these mistakes only when the expression is applied, if at all."""
+    loose_references = sum(node["type"] == "expref" for node in nodes)
+    for node in nodes:
+        if node["type"] != "function_expression":
+            continue
+        name, given = node["value"], node["children"]
+        if name not in _FUNCTIONS:
+            raise ExpressionError(f'unknown function "{name}"{did_you_mean(name, _FUNCTIONS)}')
+        wanted = _FUNCTIONS[name]["signature"]
+        if len(given) < len(wanted) or (len(given) > len(wanted) and not wanted[-1].get("variadic")):
+            raise ExpressionError(f"{name}() takes {len(wanted)} argument(s), not {len(given)}")
+        pairs = zip(given, wanted, strict=False)
+        loose_references -= sum(each["type"] == "expref" and "expref" in slot["types"] for each, slot in pairs)
+    if loose_references:
+        raise ExpressionError('"&" belongs only in sort_by(), min_by(), max_by() and map()')
 
 
 def _nodes(node: Any) -> Iterator[Node]:

@@ -13,7 +13,9 @@ from agent_reach.core.messages import Say
 from agent_reach.results.text import cut, inline
 
 MAX_COLUMNS = 60
-MAX_FIELDS = 200
+MAX_FIELDS = 4000
+#: The suggested query fetches at most this many characters, so that its own answer is whole.
+PAGE = 1500
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?")
 
 
@@ -33,13 +35,18 @@ class Digest:
     def query(self) -> str:
         """An expression that fetches more, as an example to the model."""
         path, value = self._main.path, self._main.value
+        path = path or "@"
         if isinstance(value, dict):
-            return f"keys({path or '@'})[:50]"
-        return f"{path or '@'}[:{1500 if isinstance(value, str) else 10}]"
+            return f"keys({path})[:{max(_fitting(list(islice(value, 50))), 1)}]"
+        if isinstance(value, list) and value:
+            count = _fitting(value[:10])
+            return f"{path}[:{count}]" if count else f"{path}[0]"  # whose own digest leads further in
+        return f"{path}[:{PAGE}]" if isinstance(value, str) else path
 
     def text(self, limit: int) -> str:
         say, main = self._say, self._main
-        others = [f"{field.path}: {self._glance(field.value)}" for field in self._fields if field is not main]
+        rest = [field for field in self._fields[:200] if field is not main]
+        others = [f"{field.path}: {self._glance(field.value)}" for field in rest]
         lines = _within(others, limit // 4 if _weight(main.value) > limit // 2 else limit * 3 // 4)
         room = limit - sum(len(line) + 1 for line in lines)
         if isinstance(main.value, list | dict):
@@ -59,7 +66,8 @@ class Digest:
         lines = [say("entries" if keyed else "rows", path=field.path or "@", count=len(rows))]
         columns = [f"- {name}: {self._describe(cells)}" for name, cells in _columns(rows)]
         budget = (room - len(lines[0])) * 3 // 4
-        if sum(map(len, columns)) + len(columns) > budget:  # every column's name matters more than any one's values
+        # Every column's name matters more than any one's values.
+        if columns and sum(map(len, columns)) + len(columns) > budget:
             columns = [cut(line, max(budget // len(columns) - 1, line.index(": ") + 1)) for line in columns]
         lines += [say("columns"), *_within(columns, budget), say("first_rows")]
         room -= sum(len(line) + 1 for line in lines)
@@ -97,6 +105,11 @@ def _flatten(path: str, value: Any, depth: int = 0) -> Iterator[_Field]:
     for key, item in value.items():
         step = key if key.isascii() and key.isidentifier() else dumps(key)
         yield from _flatten(f"{path}.{step}" if path else step, item, depth + 1)
+
+
+def _fitting(items: list[Any]) -> int:
+    """How many of the first items fit on a page."""
+    return len(_within([dumps(item) for item in items], PAGE, ellipsis=False))
 
 
 def _weight(value: Any) -> int:

@@ -24,6 +24,7 @@ from agent_reach.results.text import compose, cut, inline, whole
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100
+_SKIPPED = object()
 
 
 @dataclass(slots=True)
@@ -59,10 +60,12 @@ class Shaper:
         action.warnings += map(self._secrets.text, reply.warnings)
         action.raw = "output"
         readable = not (reply.unreadable or (reply.files and output is None))
+        source = ""
         if rules.select and readable and not reply.selected:
-            action.raw, shaped.blobs["raw"] = "blob", encoded
-            output = self._apply(action, "select", rules.select, output, otherwise=output)
-            encoded = encode(output)
+            selected = self._apply(action, "select", rules.select, output, otherwise=_SKIPPED)
+            if selected is not _SKIPPED:
+                action.raw, shaped.blobs["raw"], source = "blob", encoded, f"{rules.select.source} | "
+                output, encoded = self.clean(selected)  # `redact` may name a field that `select` makes
         if len(encoded) > MAX_OUTPUT:
             action.raw, shaped.blobs["output" if shaped.blobs else "raw"] = "blob", encoded
         action.output = output if len(encoded) <= MAX_OUTPUT else None
@@ -77,7 +80,7 @@ class Shaper:
         if partial:
             action.flags.append("partial")
             notes = [*notes, self._say("partial")]
-        self._summarise(action, output, len(encoded), text and self._secrets.text(text), notes)
+        self._summarise(action, output, len(encoded), text and self._secrets.text(text), notes, source)
         return shaped
 
     def _follow_rules(
@@ -113,24 +116,25 @@ class Shaper:
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})
 
-    def _summarise(self, action: Action, output: Any, size: int, text: str | None, notes: list[str]) -> None:
+    def _summarise(
+        self, action: Action, output: Any, size: int, text: str | None, notes: list[str], source: str
+    ) -> None:
+        """`source` starts a query that leads from the raw reply to the output."""
         say, limit = self._say, self._rules.max_chars
         tail = [say("file", name=inline(each["name"]), url=inline(each["url"])) for each in action.artifacts[:5]]
         tail += notes + [say("warning", text=warning) for warning in action.warnings]
         room = limit - sum(len(line) + 1 for line in tail)
-        if self._has_labels and self._schema and not text:
-            output = labelled(self._schema.root, output)
+        shown = labelled(self._schema.root, output) if self._has_labels and self._schema and not text else output
         if text:
             body = whole(text, room)
         elif output is None or output == "":
             body = say("no_result" if action.risk == "read" and not action.artifacts else "done")
         else:
-            body = whole(output, room) if size <= 8 * limit else None
+            body = (whole(shown, room) or whole(output, room)) if size <= 8 * limit else None
         if body is None:
             action.flags.append("truncated")
-            digest = Digest(output, say)
-            select = self._rules.select
-            query = f"{select.source} | {digest.query}" if select and action.raw == "blob" else digest.query
+            digest = Digest(shown, say)
+            query = source + digest.query
             query = query if len(query) < limit // 10 else "@"
             tail.append(say("truncated", example=dumps({"query": query, "action_id": action.action_id})))
             body = text or digest.text(room - len(tail[-1]) - 1)

@@ -15,6 +15,7 @@ from agent_reach.core.reply import BadArgument
 _PARTS = re.compile(r"([A-Za-z]+://[^/?#]+)([^?#]*)(?:\?([^#]*))?(?:#.*)?", re.S)
 _SLOT = re.compile(r"\{([^{}]+)\}")
 _LITERAL = "/:@!$&'()*+,;=%~?[]{}"
+_NO_SEGMENT: tuple[Any, ...] = (None, "", ".", "..", [], [""], ["."], [".."])
 
 
 class Endpoint:
@@ -44,16 +45,7 @@ class Endpoint:
 
     def check(self, args: dict[str, Any]) -> None:
         for name in self._path[1::2]:
-            if (name in args or name in self._names) and args.get(name) in (
-                None,
-                "",
-                ".",
-                "..",
-                [],
-                ["."],
-                [".."],
-                [""],
-            ):
+            if (name in args or name in self._names) and args.get(name) in _NO_SEGMENT:
                 raise BadArgument(self._say("path_segment", path=name))
 
     def url(self, args: dict[str, Any], *more_query: str) -> URL:

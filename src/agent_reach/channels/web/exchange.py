@@ -33,8 +33,9 @@ class Exchange:
         self._credential = context.credential(keys.credential)
         self.advice = self._credential.vet(endpoint.origin, context.trusted) if self._credential else ()
         self._login = endpoint.login and base64.b64encode(":".join(endpoint.login).encode()).decode()
-        if self._login:
+        if self._login and endpoint.login:
             context.secrets.add(self._login)
+            context.secrets.add(endpoint.login[1] or endpoint.login[0])  # with no password, the name is the key
 
     async def send(self, message: WebRequest, request: Request) -> WebResponse:
         """The last response. Only a read follows redirects, and only within its origin; a write goes out once."""
@@ -58,8 +59,9 @@ class Exchange:
         if self._writes and response.status == 303 and (target := _target(message, response)):
             # "See other" says that the write is done, and where its result can be read.
             try:
-                result = await self._hop(replace(message, url=target, method="GET", body=None), request, deadline)
-            except Failure:
+                async with asyncio.timeout_at(deadline):
+                    result = await self._hop(replace(message, url=target, method="GET", body=None), request, deadline)
+            except (Failure, TimeoutError):
                 return response
             return result if 200 <= result.status < 300 else response
         return response
@@ -72,8 +74,7 @@ class Exchange:
             return await read_reply(response, say)
         if good and response.problem and not self._writes:
             raise response.problem
-        location = response.headers.get("Location", "").partition("?")[0][:200].encode(errors="replace").decode()
-        moved = say("redirect", target=location) if status in _REDIRECTS else None
+        moved = say("redirect", target=self._location(response)) if status in _REDIRECTS else None
         if self._writes and (good or status == 303) and status not in self._keys.not_applied:
             why = response.problem.message if response.problem else moved
             return Reply(warnings=(say("unreadable", why=why),), unreadable=True)
@@ -88,6 +89,11 @@ class Exchange:
             retry_after=int(pause) if pause.isascii() and pause.isdigit() and len(pause) < 9 else None,
             data=None if moved else (await read_reply(response, say)).data,
         )
+
+    def _location(self, response: WebResponse) -> str:
+        """Scrubbed before it is cut, since half a secret would not be recognised."""
+        location = response.headers.get("Location", "").encode(errors="replace").decode()
+        return self._context.secrets.text(location).partition("?")[0][:200]
 
     async def _hop(self, message: WebRequest, request: Request, deadline: float) -> WebResponse:
         if self._credential:

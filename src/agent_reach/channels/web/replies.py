@@ -4,13 +4,18 @@ import asyncio
 import mimetypes
 from email.message import Message
 from functools import lru_cache
+from typing import Any
 
 from agent_reach.channels.web.client import WebResponse
 from agent_reach.core.jsontext import decode
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import LARGE, File, Reply
 
+#: Far enough below Python's recursion limit that whatever is stored can be read back.
+MAX_REPLY_DEPTH = 200
 _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "csv", "graphql")
+#: Systems that name an older Chinese character set send its successor, and browsers read it so.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
 
 
 async def read_reply(response: WebResponse, say: Say) -> Reply:
@@ -36,17 +41,31 @@ def _read(response: WebResponse, say: Say) -> Reply:
     says_json = media_type.endswith(("/json", "+json"))
     if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
         try:
-            return Reply(decode(text), len(body))
+            return Reply(_parse(text), len(body))
         except ValueError as error:
             if says_json:
                 return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)
     return Reply(text, len(body))
 
 
+def _parse(text: str) -> Any:
+    data = decode(text)
+    if text.count("[") + text.count("{") <= MAX_REPLY_DEPTH:
+        return data
+    level = [[data]]
+    for _ in range(MAX_REPLY_DEPTH + 1):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for items in members for item in items if type(item) in (dict, list)]
+        if not level:
+            return data
+    raise ValueError("it is nested too deeply")
+
+
 @lru_cache(maxsize=64)
 def _content_type(header: str) -> tuple[str, str]:
     message = _header("Content-Type", header)
-    return message.get_content_type(), message.get_content_charset("utf-8")
+    charset = message.get_content_charset() or "utf-8"
+    return message.get_content_type(), _SUPERSETS.get(charset, charset)
 
 
 def _file_name(response: WebResponse, media_type: str) -> str:
