@@ -15,7 +15,8 @@ _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 #: What editors and input methods put in a line, and the eye does not see.
 _SLIPS = {
     r"^ *\t": "indent with spaces, not tabs",
-    r"^ *[\u00a0\u3000]": "it is indented with a non-breaking or full-width space",
+    r"(^ *|[:-])[\u00a0\u3000]": "it has a non-breaking or full-width space where a plain one belongs",
+    r"^```": "remove the Markdown fence",
     r"^[ -]*\w+：": 'it has a full-width colon; write ": "',
     r'"[A-Za-z]:\\': "put a Windows path in single quotes",
 }
