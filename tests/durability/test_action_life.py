@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from agent_reach import Reach
 from agent_reach.core.errors import Conflict, Forbidden
@@ -19,8 +19,8 @@ from support.upstream import HANG_UP, Answer, schema
 
 REPLIES = {"ok": {"done": True}, "error": Answer({}, 422), "busy": Answer({}, 429), "unknown": HANG_UP}
 outcomes = st.sampled_from(list(REPLIES))
-numbers = st.integers(1, 2)
-keys = st.sampled_from([None, "a", "b", "c"])
+numbers = st.integers(1, 3)
+keys = st.sampled_from([None, *"abcdef"])
 
 
 @dataclass
@@ -64,6 +64,11 @@ class Life(RuleBasedStateMachine):
         """Mostly an action that has this status."""
         return data.draw(st.sampled_from([each for each in self.actions if each.status == status] * 3 + self.actions))
 
+    @initialize(key=keys)
+    def begin_with_open_calls(self, key):
+        self.call("confirm", 1, key, "ok")
+        self.call("none", 1, None, "unknown")
+
     @rule(tool=st.sampled_from(["none", "confirm"]), number=numbers, key=keys, outcome=outcomes)
     def call(self, tool, number, key, outcome):
         self.upstream.answer(tool, REPLIES[outcome])
@@ -82,7 +87,6 @@ class Life(RuleBasedStateMachine):
             self.keys[key] = action, how or "replayed"
         assert (got.action_id, got.status, got.flags) == (action.id, action.status, [how] if how else [])
 
-    @precondition(lambda self: self.actions)
     @rule(data=st.data(), approve=st.booleans(), outcome=outcomes)
     def decide(self, data, approve, outcome):
         action = self.pick(data, "pending")
@@ -90,7 +94,6 @@ class Life(RuleBasedStateMachine):
         deciding = self.reach.decide(action.id, approve=approve, user="mei")
         self.change(action, "pending", outcome if approve else "rejected", deciding, sends=approve)
 
-    @precondition(lambda self: self.actions)
     @rule(data=st.data(), applied=st.booleans())
     def settle(self, data, applied):
         action = self.pick(data, "unknown")
@@ -138,7 +141,14 @@ class Life(RuleBasedStateMachine):
 
 def test_an_action_lives_as_the_model_says(upstream, tmp_path):
     seen = Counter()
-    quick = settings(max_examples=8, stateful_step_count=25)
+    quick = settings(max_examples=12, stateful_step_count=20)
     run_state_machine_as_test(lambda: Life(upstream, tmp_path, seen), settings=quick)
     print(dict(seen))
-    assert {"replayed", "duplicate", "expired", "pending to rejected"} <= seen.keys()
+    assert {
+        "replayed",
+        "duplicate",
+        "expired",
+        "pending to rejected",
+        "unknown to ok",
+        "unknown to error",
+    } <= seen.keys()
