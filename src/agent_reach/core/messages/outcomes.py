@@ -1,0 +1,38 @@
+"""What became of a request."""
+
+SENTENCES = {
+    "running": (
+        "It is being sent; reach_status gives the outcome (action_id {id}).",
+        "正在发送，可用 reach_status 查询结果（action_id {id}）。",
+    ),
+    "failed": ("{tool} failed: {why}", "{tool} 调用失败：{why}"),
+    "failed_unapplied": ("It did not take effect.", "操作未生效。"),
+    "try_later": ("Try again later.", "请稍后重试。"),
+    "try_in": ("Try again in {seconds} s.", "请在 {seconds} 秒后重试。"),
+    "busy": ("{tool} is busy: {why}", "{tool} 繁忙：{why}"),
+    "unknown": ("{tool} was sent, but its outcome is unknown: {why}", "{tool} 已发送，但结果未知：{why}"),
+    "unknown_tail": (
+        "It may have happened. Do not call it again; a person must check (action_id {id}).",
+        "操作可能已生效。请勿重复调用，需要人工核实（action_id {id}）。",
+    ),
+    "no_execution": ("it has no execution, so it cannot be called", "该工具没有配置 execution，无法调用"),
+    "store_unavailable": ("the call could not be recorded", "无法记录此调用"),
+    "outcome_unsaved": (
+        "The store is unavailable, so this outcome is not on record yet.",
+        "存储不可用，此结果尚未记录。",
+    ),
+    "crashed": ("the gateway stopped while sending it", "网关在发送过程中停止"),
+    "stalled": ("the gateway stalled before sending it", "网关在发送前停顿过久"),
+    "internal": ("an internal error ({kind})", "内部错误（{kind}）"),
+    "timeout": ("no answer within {seconds:g} s", "{seconds:g} 秒内没有响应"),
+    "unreachable": ("could not connect to {host}", "无法连接 {host}"),
+    "untrusted": ("the TLS handshake with {host} failed", "与 {host} 的 TLS 握手失败"),
+    "connection_lost": ("the connection was lost", "连接中断"),
+    "cut_off": ("the reply broke off", "响应中途中断"),
+    "redirect": ("a redirect to {target} was not followed", "未跟随指向 {target} 的重定向"),
+    "credential_host": ("the credential {name} may not be sent to {host}", "凭据 {name} 不能发送到 {host}"),
+    "too_large": ("the reply is larger than {limit} MiB", "响应超过 {limit} MiB"),
+    "unreadable": ("the reply could not be read ({why})", "无法读取响应（{why}）"),
+    "no_code": ("the reply has no {code}", "响应中没有 {code}"),
+    "code": ("code {code}", "错误码 {code}"),
+}
