@@ -23,6 +23,8 @@ class Entry:
     #: None for a tool that can be listed but not called.
     sender: Sender | None
     builtin: bool = False
+    #: More about the tool, for search alone.
+    readme: str = ""
 
     @cached_property
     def execution_hash(self) -> str:

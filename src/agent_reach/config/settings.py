@@ -1,18 +1,28 @@
 """The model of the configuration file."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from agent_reach.config.credentials import CredentialSettings
+from agent_reach.config.credentials import CredentialSettings, HeaderValue
 from agent_reach.core.caller import Agent, User
 from agent_reach.core.messages import Language
 from agent_reach.core.model import Many, Model, Name, NonNegative, Positive
 from agent_reach.core.tool import Reference
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
+
+
+def _http_url(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+\S*", text):
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return text
+
+
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
 class Retry(Model):
@@ -42,9 +52,26 @@ class ExternalUsers(Model):
     roles: Many[Name] = ()
 
 
+class EmbeddingsEndpoint(Model):
+    base_url: HttpUrl
+    name: Name
+    api_key: HeaderValue = Field(default="", repr=False)
+
+
 class SemanticRouter(Model):
     enabled: bool = True
+    #: How near an unknown name must be to a tool's, to be taken for it.
     threshold: float = Field(default=0.82, ge=0, le=1)
+    #: A name on the model hub, a folder, or an endpoint.
+    model: EmbeddingsEndpoint | str | None = None
+    #: Below this, no tool fits a query.
+    min_score: float = Field(default=0.26, ge=0, le=2)
+    learn: bool = False
+
+    @field_validator("model", mode="plain")
+    @classmethod
+    def _name_or_endpoint(cls, model: Any) -> EmbeddingsEndpoint | str:
+        return model if isinstance(model, str) else EmbeddingsEndpoint.model_validate(model)
 
 
 class Settings(Model):

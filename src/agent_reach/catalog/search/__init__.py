@@ -1,0 +1,1 @@
+"""Finds tools by their words and by their meaning."""

@@ -1,0 +1,148 @@
+"""Keeps the search index in step with the registry, and answers by words alone while there is no model."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.registry import Index
+from agent_reach.catalog.search.documents import document_of
+from agent_reach.catalog.search.encoders import Encoder, ModelUnavailable
+from agent_reach.catalog.search.found import Found
+from agent_reach.catalog.search.ranking import Question, Ranker
+from agent_reach.catalog.search.semantic import Semantic
+from agent_reach.catalog.search.vectors import VectorCache
+from agent_reach.catalog.search.words import clauses
+from agent_reach.core.messages import Say
+
+log = logging.getLogger("agent_reach")
+#: After a small change to the registry, a search waits this long for the new vectors rather than go without.
+BRIEF_WAIT_S = 2
+QUERY_TIMEOUT_S = 10
+FIRST_RETRY_S, LAST_RETRY_S = 30, 3600
+MAX_AUDIENCES = 256
+
+
+@dataclass(eq=False)
+class _Edition:
+    """The index of one state of the registry."""
+
+    index: Index
+    ranker: asyncio.Task[Ranker]
+    semantic: asyncio.Task[Semantic | None] | None = None
+    masks: dict[Hashable, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who is searching. Two with the same `key` may call the same tools."""
+
+    key: Hashable
+    may_call: Callable[[Entry], bool]
+
+
+class Engine:
+    def __init__(self, encoders: list[Encoder], cache: VectorCache) -> None:
+        self._encoders, self._cache = encoders, cache
+        self._learned: Mapping[str, Sequence[str]] = {}
+        self._edition: _Edition | None = None
+        self._has_worked = self._has_warned = False
+        self._retry_at, self._retry_s = 0.0, float(FIRST_RETRY_S)
+
+    def set_learned(self, learned: Mapping[str, Sequence[str]]) -> None:
+        """More examples, by tool name."""
+        if learned != self._learned:
+            self._learned = learned
+            self._drop_edition()
+
+    def prepare(self, index: Index) -> _Edition:
+        """Starts whatever is still to be built for these tools."""
+        edition = self._edition
+        if edition is None or edition.index is not index:
+            self._drop_edition()
+            edition = self._edition = _Edition(
+                index, asyncio.create_task(asyncio.to_thread(_ranker, index, self._learned))
+            )
+        failed = edition.semantic and edition.semantic.done() and edition.semantic.result() is None
+        if self._encoders and (edition.semantic is None or failed) and time.monotonic() >= self._retry_at:
+            edition.semantic = asyncio.create_task(self._embed_tools(edition))
+        return edition
+
+    async def search(
+        self, index: Index, audience: Audience, query: str, *, limit: int, min_score: float, say: Say, wait: bool
+    ) -> Found:
+        edition = self.prepare(index)
+        ranker = await asyncio.shield(edition.ranker)
+        question = Question([query, *clauses(query)], _mask(edition, ranker, audience), limit, min_score, say)
+        semantic = await self._semantic(edition, wait)
+        embedded = semantic and await self._embed_query(semantic, question.texts)
+        if semantic and embedded:
+            return await asyncio.to_thread(lambda: ranker.rank(question, semantic.compare(embedded)))
+        return await asyncio.to_thread(ranker.rank, question, None)
+
+    async def close(self) -> None:
+        building = self._edition and self._edition.semantic
+        self._drop_edition()
+        await asyncio.gather(*[building] if building else [], return_exceptions=True)
+        await asyncio.gather(*(encoder.close() for encoder in self._encoders))
+
+    def _drop_edition(self) -> None:
+        edition, self._edition = self._edition, None
+        if edition and edition.semantic:
+            edition.semantic.cancel()
+
+    async def _semantic(self, edition: _Edition, wait: bool) -> Semantic | None:
+        building = edition.semantic
+        if building and not building.done() and (wait or self._has_worked):
+            await asyncio.wait([building], timeout=None if wait else BRIEF_WAIT_S)
+        return building.result() if building and building.done() and not building.cancelled() else None
+
+    async def _embed_tools(self, edition: _Edition) -> Semantic | None:
+        documents = (await asyncio.shield(edition.ranker)).documents
+        if not documents:
+            return None
+        try:
+            semantic = await Semantic.build(documents, self._encoders, self._cache)
+        except ModelUnavailable as error:
+            self._go_without(error)
+            return None
+        self._has_worked = True
+        return semantic
+
+    async def _embed_query(self, semantic: Semantic, texts: list[str]) -> list[np.ndarray] | None:
+        if time.monotonic() < self._retry_at:
+            return None
+        try:
+            async with asyncio.timeout(QUERY_TIMEOUT_S):
+                embedded = await semantic.embed(texts)
+        except (ModelUnavailable, TimeoutError) as error:
+            self._go_without(error)
+            return None
+        self._has_warned, self._retry_s = False, FIRST_RETRY_S
+        return embedded
+
+    def _go_without(self, error: Exception) -> None:
+        if not self._has_warned:
+            log.warning(
+                "search goes by words alone, since there is no embedding model: %s", str(error) or "it timed out"
+            )
+        self._has_warned = True
+        self._retry_at, self._retry_s = time.monotonic() + self._retry_s, min(2 * self._retry_s, LAST_RETRY_S)
+
+
+def _ranker(index: Index, learned: Mapping[str, Sequence[str]]) -> Ranker:
+    return Ranker(
+        [document_of(entry, learned.get(name, ())) for name, entry in index.latest.items() if not entry.builtin]
+    )
+
+
+def _mask(edition: _Edition, ranker: Ranker, audience: Audience) -> np.ndarray:
+    if audience.key not in edition.masks:
+        if len(edition.masks) >= MAX_AUDIENCES:
+            del edition.masks[next(iter(edition.masks))]
+        edition.masks[audience.key] = np.array([audience.may_call(each.entry) for each in ranker.documents], bool)
+    return edition.masks[audience.key]

@@ -1,0 +1,88 @@
+"""Words and meaning as one order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent_reach.catalog.search.documents import Document
+from agent_reach.catalog.search.found import Found, Hit
+from agent_reach.catalog.search.lexical import Lexical
+from agent_reach.core.messages import Say
+from agent_reach.core.names import fold
+
+#: Words add at most this to a nearness, and half of it when their BM25 score is `WORDS_HALF`.
+WORDS_WEIGHT, WORDS_HALF = 0.8, 40
+#: How much a tool's best clause counts against the whole query.
+CLAUSE_WEIGHT = 0.7
+#: How far a weak clause is raised towards the strongest, so that each thing that is asked for gets a tool.
+CLAUSE_LIFT = 0.5
+#: A tool that holds this share of the query's words fits, whatever the model says.
+ENOUGH_WORDS = 0.6
+Meaning = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    #: The query, then its clauses.
+    texts: list[str]
+    #: Which tools the caller may call.
+    allowed: np.ndarray
+    limit: int
+    min_score: float
+    say: Say
+
+
+class Ranker:
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.documents = documents
+        self._lexical = Lexical(documents)
+        tools = [each.entry.tool for each in documents]
+        self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
+
+    def rank(self, question: Question, meaning: Meaning | None) -> Found:
+        allowed, query = question.allowed, question.texts[0]
+        if not allowed.any():
+            return Found([], False)
+        words = self._lexical.scores(question.texts) * allowed
+        fit = WORDS_WEIGHT * words / (words.max(axis=1, keepdims=True) + WORDS_HALF)
+        if meaning:
+            fit = fit + meaning[0]
+        scores = _over_clauses(np.where(allowed, fit + meaning[1] if meaning else fit, -1))
+        named = self._named.get(fold(query))
+        if named is not None:
+            scores[named] += 1
+        listed = np.flatnonzero(allowed if meaning else allowed & (words.any(axis=0) | (scores >= 1)))
+        if len(listed) > question.limit:
+            listed = listed[np.argpartition(-scores[listed], question.limit)[: question.limit]]
+        best = listed[np.lexsort((listed, -scores[listed]))]
+        shared, asked = self._lexical.shared(query, best)
+        hits = []
+        for place, common in zip(best, shared, strict=True):
+            nearness = float(meaning[0][:, place].max()) if meaning else None
+            why = _why(question.say, place == named, common, nearness)
+            hits.append(Hit(self.documents[place].entry.tool.name, round(float(scores[place]), 4), why))
+        most_shared = max(map(len, shared), default=0)
+        if meaning:
+            match = float(fit[:, allowed].max()) >= question.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
+        else:
+            match = most_shared > 0
+        return Found(hits, match or (named is not None and bool(allowed[named])))
+
+
+def _over_clauses(scores: np.ndarray) -> np.ndarray:
+    whole, parts = scores[0], scores[1:]
+    if not len(parts):
+        return np.array(whole)
+    best = parts.max(axis=1, keepdims=True)
+    raised = parts + np.where(best > 0, CLAUSE_LIFT * (best.max() - best), 0)
+    return np.array((1 - CLAUSE_WEIGHT) * whole + CLAUSE_WEIGHT * np.maximum(raised.max(axis=0), whole))
+
+
+def _why(say: Say, named: bool, words: list[str], nearness: float | None) -> str:
+    reasons = [say("why_name")] if named else []
+    if words:
+        reasons.append(say("why_words", words=say("comma").join(words[:6])))
+    if nearness is not None:
+        reasons.append(say("why_meaning", nearness=nearness))
+    return say("and").join(reasons) or say("why_characters")

@@ -1,0 +1,79 @@
+"""Tools as vectors, under one model or a blend of several."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent_reach.catalog.search.documents import Document
+from agent_reach.catalog.search.encoders import Encoder
+from agent_reach.catalog.search.vectors import VectorCache
+from agent_reach.catalog.search.words import is_english
+
+#: The say of a model that knows only English, between an English query and an English tool.
+ENGLISH_SHARE = 0.7
+#: A tool near the middle of its catalogue is a general one, and is wanted more often than a niche one that sounds
+#: alike. The lift is bounded, so it only settles near ties, and fades out in a small catalogue.
+GENERALITY = 0.9
+MAX_LIFT = 0.06
+
+
+@dataclass(frozen=True, slots=True)
+class _Space:
+    encoder: Encoder
+    #: A unit row for each tool that the model can read, and zeros for the others.
+    vectors: np.ndarray
+    lift: np.ndarray
+
+
+class Semantic:
+    def __init__(self, spaces: list[_Space], english_tools: np.ndarray) -> None:
+        self._spaces = spaces
+        self._general = [space for space in spaces if not space.encoder.english_only]
+        self._english_share = english_tools * np.float32(ENGLISH_SHARE)
+
+    @classmethod
+    async def build(cls, documents: Sequence[Document], encoders: Sequence[Encoder], cache: VectorCache) -> "Semantic":
+        english = np.array([is_english(each.entry.tool.description or each.entry.tool.name) for each in documents])
+
+        async def space(encoder: Encoder) -> _Space:
+            readable = [
+                each if known or not encoder.english_only else None
+                for each, known in zip(documents, english, strict=True)
+            ]
+            texts = list({text: None for each in readable if each for text, _ in each.passages})
+            return await asyncio.to_thread(_space, encoder, readable, await cache.embed(encoder, texts))
+
+        useful = [encoder for encoder in encoders if english.any() or not encoder.english_only]
+        return cls(list(await asyncio.gather(*map(space, useful))), english)
+
+    async def embed(self, texts: list[str]) -> list[np.ndarray]:
+        """The query and its clauses, under each model that can read them."""
+        spaces = self._spaces if is_english(texts[0]) else self._general
+        return list(await asyncio.gather(*(space.encoder.embed(texts) for space in spaces)))
+
+    def compare(self, embedded: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The nearness of each text to each tool, and each tool's lift for being a general one."""
+        blended = len(embedded) > len(self._general)
+        spaces, share = (self._spaces, self._english_share) if blended else (self._general, np.float32(0))
+        nearness, lift = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
+        for space, queries in zip(spaces, embedded, strict=True):
+            weight = share if space.encoder.english_only else (1 - share) / len(self._general)
+            nearness = nearness + weight * (space.vectors @ queries.T).T
+            lift = lift + weight * space.lift
+        return nearness, lift
+
+
+def _space(encoder: Encoder, documents: list[Document | None], known: dict[str, np.ndarray]) -> _Space:
+    vectors = np.zeros((len(documents), len(next(iter(known.values())))), np.float32)
+    for row, document in zip(vectors, documents, strict=True):
+        for text, weight in document.passages if document else ():
+            row += weight * known[text]
+    lengths = np.linalg.norm(vectors, axis=1)
+    vectors /= np.maximum(lengths, 1e-9)[:, None]
+    present = lengths > 0
+    count = int(present.sum())
+    centrality = vectors @ vectors[present].mean(axis=0)
+    lift = GENERALITY * count / (count + 50) * (centrality - np.median(centrality[present]))
+    return _Space(encoder, vectors, np.clip(lift, -MAX_LIFT, MAX_LIFT).astype(np.float32) * present)
