@@ -1,18 +1,17 @@
 """Work that outlives the request that began it."""
 
 import asyncio
-import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from agent_reach.core.errors import ReachError
 
-log = logging.getLogger("agent_reach")
 T = TypeVar("T")
 
 
 class Background:
-    def __init__(self) -> None:
+    def __init__(self, report: Callable[[str, BaseException], None]) -> None:
+        self._report = report
         #: Set when the gateway begins to stop. Whatever only waits should then give up.
         self.stopping = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -46,4 +45,4 @@ class Background:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()) and not isinstance(error, ReachError):
-            log.error("background work failed", exc_info=error)
+            self._report("background work failed", error)

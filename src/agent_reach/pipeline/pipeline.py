@@ -27,7 +27,7 @@ log = logging.getLogger("agent_reach")
 class Pipeline:
     def __init__(self, setup: Setup, journal: Journal, secrets: Secrets) -> None:
         self.setup, self.journal, self.secrets = setup, journal, secrets
-        self.background = Background()
+        self.background = Background(self.report)
         self.turnstile = Turnstile()
         self.views = Views(self)
         #: Told of each status that a call comes to rest in. They run on the event loop and must be quick.

@@ -56,14 +56,14 @@ class Views:
             raise BadRequest("limit must be at least 1")
         limit = min(limit, MAX_PAGE)
         await self.expire_overdue()
-        found = await self.records.page(viewer, status, limit + 1, cursor)
+        found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor)
         following = found[limit - 1].action_id if len(found) > limit else None
         return self._visible(viewer, found[:limit]), following
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
         check_label("trace_id", trace_id)
         await self.expire_overdue()
-        found, events = await self.records.trace(viewer, trace_id)
+        found, events = await self.records.trace(viewer, self._approved_by(viewer), trace_id)
         calls = [action.details() for action in self._visible(viewer, found)]
         if not calls and not events:
             raise NotFound(f"there is no trace {trace_id}")
@@ -150,6 +150,12 @@ class Views:
 
     def _entry(self, action: Action) -> Entry | None:
         return self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+
+    def _approved_by(self, viewer: Caller) -> list[str]:
+        if viewer.agent or viewer.is_person_with("admin"):
+            return []
+        tools = (entry.tool for entry in self._pipeline.setup.registry.index.entries)
+        return [tool.name for tool in tools if viewer.is_person_with(*tool.permission.approver_roles)]
 
     def _may_see(self, viewer: Caller, action: Action) -> bool:
         return rights.may_see(viewer, action, self.approver_roles(action))

@@ -36,18 +36,22 @@ class Records:
         found = await self._read(lambda cursor: cursor.first(_BLOB, action=action_id, name=name))
         return found[0] if found else None
 
-    async def page(self, viewer: Caller, status: Status | None, limit: int, before: str | None) -> list[Action]:
+    async def page(
+        self, viewer: Caller, approves: list[str], status: Status | None, limit: int, before: str | None
+    ) -> list[Action]:
         """Newest first. It may hold calls that the viewer cannot see, since LIKE ignores case on SQLite."""
-        query = select(actions.c.body).where(_may_concern(viewer)).order_by(actions.c.id.desc()).limit(limit)
+        query = select(actions.c.body).where(_may_concern(viewer, approves)).order_by(actions.c.id.desc()).limit(limit)
         if status:
             query = query.where(actions.c.status == status)
         if before:
             query = query.where(actions.c.id < before)
         return await self._read(lambda cursor: [rows.load(body) for (body,) in cursor.all(query)])
 
-    async def trace(self, viewer: Caller, trace_id: str) -> tuple[list[Action], list[dict[str, Any]]]:
+    async def trace(
+        self, viewer: Caller, approves: list[str], trace_id: str
+    ) -> tuple[list[Action], list[dict[str, Any]]]:
         """A trace's calls (as `page` finds them) and the viewer's events, oldest first."""
-        calls = select(actions.c.body).where(actions.c.trace_id == trace_id, _may_concern(viewer))
+        calls = select(actions.c.body).where(actions.c.trace_id == trace_id, _may_concern(viewer, approves))
         notes = select(events.c.body).where(events.c.trace_id == trace_id, _made_by(viewer, events))
 
         def work(cursor: Cursor) -> tuple[list[Action], list[dict[str, Any]]]:
@@ -75,7 +79,9 @@ def _made_by(viewer: Caller, table: Table) -> ColumnElement[bool]:
     return and_(for_user, table.c.agent_name == viewer.agent_name) if viewer.agent else for_user
 
 
-def _may_concern(viewer: Caller) -> ColumnElement[bool]:
+def _may_concern(viewer: Caller, approves: list[str]) -> ColumnElement[bool]:
+    """`approves` are the tools whose approver the viewer is today, whoever was when a call began to wait."""
     roles = viewer.user.roles if viewer.user and not viewer.agent else ()
-    approves = (actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles)
-    return or_(_made_by(viewer, actions), *approves)
+    then = (actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles)
+    today = [and_(actions.c.approvers.is_not(None), actions.c.tool.in_(approves))] if approves else []
+    return or_(_made_by(viewer, actions), *then, *today)
