@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agent_reach.arguments.repair import Repaired, repair_arguments
+    from agent_reach.catalog.search.found import Found, Hit
     from agent_reach.core.action import Action
     from agent_reach.core.errors import (
         BadRequest,
@@ -23,6 +24,8 @@ __all__ = [
     "ConfigError",
     "Conflict",
     "Forbidden",
+    "Found",
+    "Hit",
     "NotFound",
     "Reach",
     "ReachError",
@@ -34,6 +37,8 @@ __all__ = [
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "Action": "core.action",
+    "Found": "catalog.search.found",
+    "Hit": "catalog.search.found",
     "Reach": "reach",
     "Repaired": "arguments.repair",
     "repair_arguments": "arguments.repair",

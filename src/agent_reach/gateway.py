@@ -19,6 +19,8 @@ from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
+from agent_reach.pipeline.finder import Finder
+from agent_reach.pipeline.learning import Learning
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.registration import Registration
 from agent_reach.pipeline.setup import Setup
@@ -41,6 +43,8 @@ class Gateway:
         self.views = self.pipeline.views
         self.decisions = Decisions(self.pipeline)
         self.registration = Registration(self.pipeline)
+        self.finder = Finder(self.pipeline)
+        self.learning = Learning(self.pipeline, self.finder)
         self._chores: list[asyncio.Task[None]] = []
 
     @property
@@ -56,6 +60,7 @@ class Gateway:
         await self.database.open()
         try:
             await self.registration.sync()
+            await self.learning.sync()
             await upkeep.recover(pipeline)
         except BaseException:
             await self.database.close()
@@ -66,6 +71,8 @@ class Gateway:
             partial(upkeep.tidy, pipeline),
             self.views.expire_overdue,
             self.registration.sync,
+            self.learning.sync,
+            self.learning.prune,
         ]
         self._chores = [asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores]
         return self
@@ -76,6 +83,7 @@ class Gateway:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.finder.close()
         await self.channels.close()
         await self.pipeline.journal.close()
         await self.database.close()

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agent_reach.catalog.formats import list_tools
+from agent_reach.catalog.search.found import Found
 from agent_reach.config.loader import Config, load_config, parse_settings
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
@@ -119,6 +120,20 @@ class Reach:
     async def trace(self, trace_id: str, *, user: str | None = None, agent: str | None = None) -> dict[str, Any]:
         """`{calls, events}`, in order."""
         return await self._open.views.trace(self._caller(user, agent), trace_id)
+
+    async def search(
+        self,
+        query: str,
+        limit: int = 5,
+        *,
+        user: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+    ) -> Found:
+        """The tools that fit a question, best first. The first search waits for the embedding model."""
+        caller = self._caller(user, agent)
+        return await self._open.finder.search(caller, query, limit, trace_id=trace_id, session=session, wait=True)
 
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""

@@ -49,6 +49,7 @@ async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[No
     server = _Server(config)
     async with gateway:
         gateway.channels.web.start()  # the first call should not wait for an import
+        gateway.finder.warm()
         running = asyncio.create_task(server.serve([listener]))
         try:
             yield

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.caller import Caller
+from agent_reach.pipeline.descriptions import weak_descriptions
 from agent_reach.pipeline.rights import may_call
 from agent_reach.pipeline.setup import Setup
 from agent_reach.results.secrets import MIN_LENGTH, url_passwords
@@ -19,6 +20,7 @@ def advise(setup: Setup) -> Iterator[str]:
     for entry in setup.registry.index.entries:
         if not entry.builtin:
             yield from (f"{entry.place}: {advice}" for advice in _about(entry, setup))
+    yield from weak_descriptions([entry for entry in setup.registry.index.latest.values() if not entry.builtin])
 
 
 def _about(entry: Entry, setup: Setup) -> Iterator[str]:

@@ -92,3 +92,16 @@ tools = Table(
     Column("registered_by", Text),
     Column("body", Text, nullable=False),
 )
+
+examples = Table(
+    "examples",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the tool and the question
+    Column("tool", Text, nullable=False),
+    Column("query", Text, nullable=False),  # emptied when it is dismissed
+    Column("status", Text, nullable=False),  # proposed, accepted or dismissed
+    Column("seen", Integer, nullable=False),  # how often it led to the tool while it was proposed
+    Column("decided_by", Text),
+    Column("updated_at", Double, nullable=False),
+    Index("examples_by_status", "status", "tool"),
+)

@@ -1,0 +1,44 @@
+"""Routes for search, and for the examples that it learns."""
+
+from fastapi import APIRouter, Request, Response
+
+from agent_reach.core.call import Call
+from agent_reach.doors.asgi import header
+from agent_reach.doors.rest.common import Body, TheGateway, Who, answer
+
+router = APIRouter(prefix="/v1", tags=["search"])
+
+
+class Search(Body):
+    query: str
+    limit: int | None = None
+    session: str | None = None
+    trace_id: str | None = None
+
+
+class Verdict(Body):
+    accept: bool
+
+
+@router.post("/tools/search")
+async def search_tools(gateway: TheGateway, caller: Who, body: Search, request: Request) -> Response:
+    """The tools that fit a question, best first, among those that you may call. `limit` is 5 by default."""
+    session = body.session or header(dict(request.scope["headers"]), b"x-reach-session")
+    # A search joins a trace by the same rules as a call.
+    trace_id = Call(
+        "search", None, caller, trace_id=body.trace_id, traceparent=request.headers.get("traceparent")
+    ).trace_id
+    limit = 5 if body.limit is None else body.limit
+    return answer(await gateway.finder.search(caller, body.query, limit, trace_id=trace_id, session=session))
+
+
+@router.get("/examples")
+async def list_examples(gateway: TheGateway, caller: Who, status: str = "proposed") -> Response:
+    """The questions that are `proposed` or `accepted` as examples of tools. For admin users."""
+    return answer({"examples": await gateway.learning.examples(caller, status)})
+
+
+@router.post("/examples/{example_id}/decision")
+async def decide_example(gateway: TheGateway, caller: Who, example_id: str, body: Verdict) -> Response:
+    """Accepts an example, so that it counts in search, or dismisses it. For admin users."""
+    return answer(await gateway.learning.decide(caller, example_id, body.accept))

@@ -1,0 +1,31 @@
+"""An earlier run's figures, which a later run must not fall below."""
+
+from pathlib import Path
+from typing import Any
+
+from agent_reach.config.documents import parse_json, read_text
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.model import within
+from agent_reach.evaluation.scores import Figures, score
+
+
+def read_baseline(path: Path) -> dict[str, float]:
+    """The figures in a file that `eval --json` printed, or in one that a person wrote with some of them."""
+    with within(str(path)):
+        saved, names = parse_json(read_text(path)), score([])
+        figures = {name: saved[name] for name in names if isinstance(saved, dict) and saved.get(name) is not None}
+        if not figures:
+            raise ConfigError(f"holds none of {', '.join(names)}; save a baseline from `agent-reach eval FILE --json`")
+        for name, value in figures.items():
+            if type(value) not in (int, float) or not 0 <= value <= 1:
+                raise ConfigError(f"{name}: must be a number from 0 to 1")
+    return figures
+
+
+def drops(figures: Figures, baseline: dict[str, float]) -> list[dict[str, Any]]:
+    """A figure that the cases no longer measure has dropped too."""
+    return [
+        {"figure": name, "baseline": before, "now": now}
+        for name, before in baseline.items()
+        if (now := figures[name]) is None or now < round(before, 4)
+    ]

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+
+def tool(name, description, **keys):
+    return {"name": name, "description": description, "examples": ["x"], "avoid": "y", **keys}
+
+
+@pytest.fixture
+def advice(command):
+    return lambda *tools: json.loads(command("check", "--json", tools=tools).stdout)["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"examples": []}, "no examples"),
+        ({"avoid": []}, "no limits"),
+        (
+            {"input_schema": {"properties": {"a": {}, "b": {"description": "B"}, "c": {}}}, "bind": {"c": 1}},
+            "meters: a",
+        ),
+    ],
+)
+def test_each_weakness_is_named(advice, keys, said):
+    (warning,) = advice(tool("stock", "Count units", **keys))
+    assert "stock" in warning
+    assert said in warning
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "alike"),
+    [
+        ("Get the weather for a city", "Gets weather for the given city.", True),
+        ("查询商品库存数量", "查询商品的库存数量", True),
+        ("Create a purchase order", "Cancel a purchase order", False),
+    ],
+)
+def test_two_tools_described_alike_are_named(advice, first, second, alike):
+    assert ["too alike" in each for each in advice(tool("one", first), tool("two", second))] == [True] * alike
+
+
+def test_versions_of_one_tool_are_not_alike(advice):
+    assert advice(tool("stock", "Count units"), tool("stock", "Count units", version="2.0.0")) == []
+
+
+def test_advice_on_many_tools_is_brief(advice):
+    warnings = advice(*({"name": f"t{n}", "description": "Count units"} for n in range(200)))
+    assert len(warnings) == 33
+    assert "190 more tools have no examples" in warnings
