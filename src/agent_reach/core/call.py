@@ -34,11 +34,15 @@ class Call:
         check_label("trace_id", self.trace_id)
         check_label("idempotency_key", self.idempotency_key)
         check_label("reason", self.reason, MAX_REASON)
-        if self.traceparent is not None:
-            if _TRACEPARENT.fullmatch(self.traceparent):
-                self.trace_id = self.trace_id or self.traceparent[3:35]
-            else:
-                self.traceparent = None  # W3C Trace Context: a malformed header is ignored
+        if joined := trace_of(self.traceparent):
+            self.trace_id = self.trace_id or joined
+        else:
+            self.traceparent = None
+
+
+def trace_of(traceparent: str | None) -> str | None:
+    """The trace id in a W3C `traceparent` header. A malformed one is ignored, as that standard says."""
+    return traceparent[3:35] if traceparent and _TRACEPARENT.fullmatch(traceparent) else None
 
 
 def check_label(field: str, value: object, limit: int = MAX_LABEL) -> None:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _GRAPHS = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
 #: Part of each readied folder's name. Raise it when the same weights would give other vectors.
@@ -43,9 +44,7 @@ def _ready(fetch: Fetch, folder: Path) -> None:
     if tokenizer is None:
         raise ValueError("its tokenizer.json cannot be found or downloaded")
     shutil.copy(tokenizer, folder / "tokenizer.json")
-    config, pooling = (
-        json.loads(path.read_bytes()) if path else {} for path in map(fetch, ["config.json", "1_Pooling/config.json"])
-    )
+    config, pooling = _settings(fetch("config.json")), _settings(fetch("1_Pooling/config.json"))
     (folder / "pooling").write_text("first" if pooling.get("pooling_mode_cls_token") else "mean")
     if config.get("model_type") == "bert" and (weights := fetch("model.safetensors")):
         from agent_reach.catalog.search.encoders.bert import convert
@@ -55,6 +54,10 @@ def _ready(fetch: Fetch, folder: Path) -> None:
         shutil.copy(graph, folder / "graph.onnx")
     else:
         raise ValueError("it has neither a model.onnx nor a BERT encoder's model.safetensors")
+
+
+def _settings(path: Path | None) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path else {}
 
 
 def _download(repository: str, name: str) -> Path | None:
