@@ -7,7 +7,16 @@ from support.upstream import schema
 
 def test_the_public_names_are_these():
     errors = {"BadRequest", "ConfigError", "Conflict", "Forbidden", "NotFound", "ReachError", "StoreUnavailable"}
-    assert set(agent_reach.__all__) == {"Action", "Found", "Hit", "Reach", "Repaired", "repair_arguments", *errors}
+    assert set(agent_reach.__all__) == {
+        "Action",
+        "Dispatched",
+        "Found",
+        "Hit",
+        "Reach",
+        "Repaired",
+        "repair_arguments",
+        *errors,
+    }
     assert [getattr(agent_reach, name).__name__ for name in agent_reach.__all__] == agent_reach.__all__
     assert not hasattr(agent_reach, "Gateway")
 

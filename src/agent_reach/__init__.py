@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         ReachError,
         StoreUnavailable,
     )
+    from agent_reach.pipeline.dispatch import Dispatched
     from agent_reach.reach import Reach
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "BadRequest",
     "ConfigError",
     "Conflict",
+    "Dispatched",
     "Forbidden",
     "Found",
     "Hit",
@@ -37,6 +39,7 @@ __all__ = [
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "Action": "core.action",
+    "Dispatched": "pipeline.dispatch",
     "Found": "catalog.search.found",
     "Hit": "catalog.search.found",
     "Reach": "reach",

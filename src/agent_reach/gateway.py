@@ -19,7 +19,6 @@ from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
-from agent_reach.pipeline.finder import Finder
 from agent_reach.pipeline.learning import Learning
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.registration import Registration
@@ -43,7 +42,7 @@ class Gateway:
         self.views = self.pipeline.views
         self.decisions = Decisions(self.pipeline)
         self.registration = Registration(self.pipeline)
-        self.finder = Finder(self.pipeline)
+        self.finder = self.pipeline.finder
         self.learning = Learning(self.pipeline, self.finder)
         self._chores: list[asyncio.Task[None]] = []
 
@@ -91,6 +90,8 @@ class Gateway:
     def _set_up(self, config: Config) -> Setup:
         settings, say = config.settings, Say(config.settings.language)
         self.secrets.add_url_passwords(settings.store)
+        if settings.model:
+            self.secrets.add(settings.model.api_key)
         credentials = {name: Credential(name, each, self.secrets, say) for name, each in settings.credentials.items()}
         builder = Builder(Context(config.folder, say, self.secrets, self.channels.web, credentials), self.channels)
         return Setup(config, settings, say, Directory(config), builder, Registry())

@@ -11,6 +11,7 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
 from agent_reach.gateway import Gateway
+from agent_reach.pipeline.dispatch import Dispatched, Turn, dispatch
 
 
 class Reach:
@@ -134,6 +135,19 @@ class Reach:
         """The tools that fit a question, best first. The first search waits for the embedding model."""
         caller = self._caller(user, agent)
         return await self._open.finder.search(caller, query, limit, trace_id=trace_id, session=session, wait=True)
+
+    async def dispatch(
+        self,
+        format: str,
+        message: Any,
+        *,
+        user: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+    ) -> Dispatched:
+        """Runs the tool calls of a model's message, given as a dict or as its SDK's object, side by side."""
+        return await dispatch(self._open.pipeline, Turn(self._caller(user, agent), session, trace_id), format, message)
 
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""

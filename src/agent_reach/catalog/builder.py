@@ -11,6 +11,7 @@ from agent_reach.channels.plugins import Channels
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import plain
 from agent_reach.core.model import within
+from agent_reach.core.names import portable_argument
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
 
@@ -69,6 +70,10 @@ def _checked_schema(tool: Tool) -> dict[str, Any]:
     name, properties = tool.permission.scope_arg, schema.get("properties")
     if name and isinstance(properties, dict) and isinstance(properties.setdefault(name, {}), dict):
         properties[name].pop("default", None)
+    for name, each in properties.items() if isinstance(properties, dict) else ():
+        if portable_argument(name) != name and isinstance(each, dict):  # as some vendors' formats must spell it
+            aliases = each.get("x-aliases", [])
+            each["x-aliases"] = [*(aliases if isinstance(aliases, list) else [aliases]), portable_argument(name)]
     return schema
 
 

@@ -1,10 +1,12 @@
 """Every tool by name, version and alias."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.names import portable
 from agent_reach.core.tool import Reference
 
 
@@ -33,12 +35,17 @@ class Index:
                     raise NameTaken(f'{entry.place}: aliases: "{alias}" already names {self.latest[holder].place}')
         self._check_references()
 
+    @cached_property
+    def _portable(self) -> dict[str, str]:
+        """Back from the names that vendors' formats give."""
+        return {portable(name): name for name in self.versions} | {name: name for name in self.versions}
+
     def find(self, name: str) -> Entry | None:
         """By exact name or alias, with or without `@version`."""
         if entry := self.latest.get(name):
             return entry
         name, at, version = name.partition("@")
-        name = self._aliases.get(name, name)
+        name = self._aliases.get(name) or self._portable.get(name, name)
         return self.versions.get(name, {}).get(version) if at else self.latest.get(name)
 
     def target(self, reference: Reference, place: str) -> Entry:

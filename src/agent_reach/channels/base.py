@@ -79,6 +79,8 @@ class Request:
     #: Gives what templates see.
     scope: Callable[[], dict[str, Any]]
     traceparent: str | None = None
+    trace_id: str | None = None
+    session: str | None = None
 
     @property
     def connect_timeout(self) -> float:

@@ -18,7 +18,7 @@ commands = typer.Typer()
 
 @commands.command()
 def tools(
-    format: Annotated[str, typer.Option(help="The form of the JSON.")] = "mcp",
+    format: Annotated[str, typer.Option(help="The form of the JSON: mcp, openai, anthropic or gemini.")] = "mcp",
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
     agent: AsAgent = None,

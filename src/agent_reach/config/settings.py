@@ -1,28 +1,20 @@
 """The model of the configuration file."""
 
-import re
 from collections import Counter
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from agent_reach.config.credentials import CredentialSettings, HeaderValue
+from agent_reach.config.model import ModelSettings
+from agent_reach.config.server import ServerSettings
 from agent_reach.core.caller import Agent, User
 from agent_reach.core.messages import Language
-from agent_reach.core.model import Many, Model, Name, NonNegative, Positive
+from agent_reach.core.model import HttpUrl, Many, Model, Name, NonNegative, Positive
 from agent_reach.core.tool import Reference
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
-
-
-def _http_url(text: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/?#]+\S*", text):
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return text
-
-
-HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
 class Retry(Model):
@@ -86,6 +78,8 @@ class Settings(Model):
     approvals: Approvals = Approvals()
     retention: Retention = Retention()
     semantic_router: SemanticRouter = SemanticRouter()
+    model: ModelSettings | None = None
+    server: ServerSettings = ServerSettings()
     #: Left as written: each kind of entry has its own importer in the catalogue.
     registry: tuple[dict[str, Any], ...] = Field(default=(), repr=False)
 

@@ -83,6 +83,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         return self.status in OPEN
 
     @property
+    def failed(self) -> bool:
+        """Whether a model should be told of it as an error."""
+        return self.status not in ("ok", "pending")
+
+    @property
     def is_for_its_user(self) -> bool:
         """Whether its own user says yes to it, rather than an approver."""
         return self.gate == "confirm" and self.user is not None and not self.external

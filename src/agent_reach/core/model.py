@@ -1,10 +1,20 @@
 """The base of everything that people declare, and the wording of their mistakes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from agent_reach.core.errors import ConfigError, did_you_mean
@@ -28,6 +38,13 @@ def _expression(value: Any) -> Expression:
     return Expression(value)
 
 
+def _http_url(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+\S*", text):
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return text
+
+
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$"), BeforeValidator(_text)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

@@ -5,12 +5,17 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.formats.mcp import mcp_tool
 from agent_reach.channels.base import Request, Sender
+from agent_reach.core.call import MAX_LABEL
 from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
+from agent_reach.core.jsontext import dumps
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.text import cut, inline
 
 Work = Callable[[Pipeline, Request], Awaitable[Reply]]
+SEARCH_CHARS = 8000
 _ACTION_ID = {"type": "string", "description": "The action_id of an earlier call."}
 
 
@@ -23,6 +28,29 @@ async def _status(pipeline: Pipeline, request: Request) -> Reply:
     action = await pipeline.views.get(request.caller, request.args["action_id"])
     facts = {"action_id": action.action_id, "tool": action.tool, "status": action.status, "summary": action.summary}
     return Reply({**facts, "output": action.output}, summary=f"{action.status}: {action.summary}")
+
+
+async def _search(pipeline: Pipeline, request: Request) -> Reply:
+    say, index = pipeline.setup.say, pipeline.setup.registry.index
+    query = request.args["query"]
+    found = await pipeline.finder.search(request.caller, query, trace_id=request.trace_id, session=request.session)
+    if not found.match:
+        return Reply({"match": False, "tools": []}, summary=say("no_tool_fits"))
+    tools = [mcp_tool(index.latest[hit.name]) for hit in found.tools if hit.name in index.latest]
+    lines, room = [say("found_tools")], SEARCH_CHARS - 200
+    for tool in tools:  # a schema is shown whole or not at all
+        about = f"{tool['name']}: {cut(inline(tool['description']), 600)}"
+        schema = dumps(tool["inputSchema"])
+        lines.append(
+            f"{about}\n  {schema}" if len(about) + len(schema) < room - 700 * (len(tools) - len(lines)) else about
+        )
+        room -= len(lines[-1]) + 1
+    return Reply({"match": True, "tools": tools}, summary="\n".join(lines))
+
+
+async def _call(pipeline: Pipeline, request: Request) -> Reply:
+    """The pipeline unwraps `reach_call` before it runs, so only one inside another gets here."""
+    raise BadArgument(pipeline.setup.say("nested_call"))
 
 
 def _schema(required: str, **properties: dict[str, Any]) -> dict[str, Any]:
@@ -49,6 +77,30 @@ _BUILTINS: list[tuple[Work, dict[str, Any]]] = [
             "description": "See what became of a call that was pending, running or unknown.",
             "input_schema": _schema("action_id", action_id=_ACTION_ID),
             "result": {"max_chars": 2020},  # a summary of the usual length, and its status
+        },
+    ),
+    (
+        _search,
+        {
+            "name": "reach_search",
+            "description": "Find the tools for a job, with their arguments. Use it when no tool that you have fits.",
+            "input_schema": _schema("query", query={"type": "string", "description": "What you want to do."}),
+            "result": {"max_chars": SEARCH_CHARS},
+            "timeout": 60,
+        },
+    ),
+    (
+        _call,
+        {
+            "name": "reach_call",
+            "description": "Call a tool that reach_search found.",
+            "input_schema": _schema(
+                "tool",
+                tool={"type": "string", "minLength": 1, "maxLength": MAX_LABEL, "description": "The tool's name."},
+                args={"type": "object", "description": "Its arguments."},
+            ),
+            "risk": "write",  # so that no client takes it for harmless; the tool that it names has its own gate
+            "gate": "none",
         },
     ),
 ]

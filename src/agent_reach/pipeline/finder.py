@@ -12,17 +12,17 @@ from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.ids import new_trace_id
 from agent_reach.pipeline import rights
-from agent_reach.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from agent_reach.catalog.search.engine import Engine
+    from agent_reach.pipeline.pipeline import Pipeline
 
 MAX_QUERY = 20_000
 MAX_LIMIT = 100
 
 
 class Finder:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: "Pipeline") -> None:
         self._pipeline = pipeline
         self._engine: Engine | None = None
         #: Told the caller, the session, the query and the result of each search that is recorded.

@@ -59,7 +59,10 @@ class Flight:
         action = self.action
         # The call is the parent of whatever the other system traces.
         parent = action.traceparent and f"00{action.traceparent[2:36]}{action.action_id[-16:]}{action.traceparent[-3:]}"
-        return Request(self.args, action.action_id, self.call.caller, entry.tool.timeout, self.scope, parent)
+        caller, timeout = self.call.caller, entry.tool.timeout
+        return Request(
+            self.args, action.action_id, caller, timeout, self.scope, parent, action.trace_id, action.session
+        )
 
 
 def scope_of(caller: Caller, action_id: str) -> dict[str, Any]:

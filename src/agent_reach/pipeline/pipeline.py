@@ -13,9 +13,10 @@ from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import admit, endings, run
 from agent_reach.pipeline.background import Background
+from agent_reach.pipeline.finder import Finder
 from agent_reach.pipeline.flight import Flight, Repeat, Stop
 from agent_reach.pipeline.setup import Setup
-from agent_reach.pipeline.stages import duplicates
+from agent_reach.pipeline.stages import duplicates, name
 from agent_reach.pipeline.turnstile import Turnstile
 from agent_reach.pipeline.views import Views
 from agent_reach.results.secrets import Secrets
@@ -30,6 +31,7 @@ class Pipeline:
         self.background = Background(self.report)
         self.turnstile = Turnstile()
         self.views = Views(self)
+        self.finder = Finder(self)
         #: Told of each status that a call comes to rest in. They run on the event loop and must be quick.
         self.observers: list[Callable[[Action], None]] = []
 
@@ -38,6 +40,8 @@ class Pipeline:
 
     async def fly(self, call: Call) -> Flight:
         """As `call`, for those that also need the whole output."""
+        if call.tool == "reach_call":
+            call = name.unwrap(call, self.setup)
         flight = Flight(self, self.setup, call, self._new_action(call))
         try:
             admit.identify(flight)

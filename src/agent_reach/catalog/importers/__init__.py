@@ -9,7 +9,7 @@ from agent_reach.config.environment import label
 from agent_reach.core.model import within
 
 #: Each is a module here with `load(entry, builder) -> list[Entry]`, imported only when it is used.
-IMPORTERS = ("file",)
+IMPORTERS = ("file", "openapi", "mcp")
 
 
 def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) -> list[Entry]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import encode
+from agent_reach.doors.asgi import header
 from agent_reach.gateway import Gateway
 
 
@@ -30,3 +31,7 @@ TheGateway = Annotated[Gateway, Depends(_gateway)]
 
 def answer(value: Any) -> Response:
     return Response(encode(value), media_type="application/json")
+
+
+def session_of(request: Request, named: str | None) -> str | None:
+    return named or header(dict(request.scope["headers"]), b"x-reach-session")

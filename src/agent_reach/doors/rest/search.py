@@ -3,8 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from agent_reach.core.call import trace_of
-from agent_reach.doors.asgi import header
-from agent_reach.doors.rest.common import Body, TheGateway, Who, answer
+from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
 
 router = APIRouter(prefix="/v1", tags=["search"])
 
@@ -23,7 +22,7 @@ class Verdict(Body):
 @router.post("/tools/search")
 async def search_tools(gateway: TheGateway, caller: Who, body: Search, request: Request) -> Response:
     """The tools that fit a question, best first, among those that you may call. `limit` is 5 by default."""
-    session = body.session or header(dict(request.scope["headers"]), b"x-reach-session")
+    session = session_of(request, body.session)
     trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
     limit = 5 if body.limit is None else body.limit
     return answer(await gateway.finder.search(caller, body.query, limit, trace_id=trace_id, session=session))

@@ -1,12 +1,24 @@
 """Which tool was meant, and whether the caller may call it."""
 
+from dataclasses import replace
 from functools import partial
 
 from agent_reach.catalog import nearness
 from agent_reach.catalog.entry import Entry
+from agent_reach.core.call import Call
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.setup import Setup
 from agent_reach.results.text import cut, inline
+
+
+def unwrap(call: Call, setup: Setup) -> Call:
+    """`reach_call` is only another way to name a tool. One that is malformed stays, to be refused like any call."""
+    arguments = setup.registry.index.latest[call.tool].arguments
+    fixed = arguments.mend(call.args, setup.say, setup.now)
+    if fixed.errors or arguments.validate(fixed.args, setup.say):
+        return call
+    return replace(call, tool=fixed.args["tool"].replace("\0", " "), args=fixed.args.get("args"))
 
 
 def resolve(flight: Flight) -> None:

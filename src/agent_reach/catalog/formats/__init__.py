@@ -1,0 +1,26 @@
+"""Tools, tool calls and their results in each vendor's form."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.formats.anthropic import Anthropic
+from agent_reach.catalog.formats.base import Vendor
+from agent_reach.catalog.formats.gemini import Gemini
+from agent_reach.catalog.formats.mcp import mcp_tool
+from agent_reach.catalog.formats.openai import OpenAI
+from agent_reach.core.errors import BadRequest
+
+VENDORS: dict[str, Vendor] = {"openai": OpenAI(), "anthropic": Anthropic(), "gemini": Gemini()}
+
+
+def vendor(form: str) -> Vendor:
+    if form not in VENDORS:
+        raise BadRequest(f"format must be one of {', '.join(VENDORS)}")
+    return VENDORS[form]
+
+
+def list_tools(entries: Iterable[Entry], form: str) -> list[dict[str, Any]]:
+    if form != "mcp" and form not in VENDORS:
+        raise BadRequest(f"format must be one of mcp, {', '.join(VENDORS)}")
+    return list(map(mcp_tool if form == "mcp" else VENDORS[form].tool, entries))

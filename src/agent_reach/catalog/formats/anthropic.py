@@ -1,0 +1,31 @@
+"""Anthropic's Messages."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.formats.base import ToolCall, Vendor, objects
+from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
+from agent_reach.core.action import Action
+from agent_reach.core.names import portable
+
+_ARGUMENT = re.compile(r"[A-Za-z0-9_.\-]{1,64}")
+
+
+class Anthropic(Vendor):
+    def tool(self, entry: Entry) -> dict[str, Any]:
+        schema = with_argument_names(vendor_schema(entry), _ARGUMENT)
+        return {"name": portable(entry.tool.name), "description": entry.shown_description, "input_schema": schema}
+
+    def calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        blocks = [] if isinstance(message.get("content"), str) else objects(message, "content")
+        uses = (block for block in blocks if block.get("type") == "tool_use")
+        return [ToolCall.of(use.get("id"), use.get("name"), use.get("input")) for use in uses]
+
+    def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
+        blocks = [
+            {"type": "tool_result", "tool_use_id": call.id or "", "content": action.summary, "is_error": action.failed}
+            for call, action in answered
+        ]
+        return [{"role": "user", "content": blocks}]

@@ -1,0 +1,50 @@
+"""What each vendor's form provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.action import Action
+from agent_reach.core.errors import BadRequest
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One call in a model's message, as the model wrote it."""
+
+    id: str | None
+    name: str
+    args: Any
+
+    @classmethod
+    def of(cls, call_id: Any, name: Any, args: Any) -> "ToolCall":
+        """A call without a usable name still gets its answer, as an unknown tool."""
+        return cls(str(call_id) if call_id else None, name if isinstance(name, str) and name else "(no name)", args)
+
+
+class Vendor(ABC):
+    @abstractmethod
+    def tool(self, entry: Entry) -> dict[str, Any]:
+        """The tool as the vendor's API accepts it."""
+
+    @abstractmethod
+    def calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        """The tool calls in a message of the model's. Raises BadRequest."""
+
+    @abstractmethod
+    def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
+        """The messages that answer them, given at least one."""
+
+
+def objects(message: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    items = message.get(key) or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise BadRequest(f"message.{key} must be a list of objects")
+    return items
+
+
+def member(holder: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The first of these keys that holds an object, or an empty one."""
+    return next((holder[key] for key in keys if isinstance(holder.get(key), dict)), {})

@@ -1,0 +1,32 @@
+"""Gemini's generateContent."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
+from agent_reach.catalog.formats.gemini_schema import gemini_schema
+from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
+from agent_reach.core.action import Action
+from agent_reach.core.names import IDENTIFIER, portable
+
+
+class Gemini(Vendor):
+    def tool(self, entry: Entry) -> dict[str, Any]:
+        declaration: dict[str, Any] = {"name": portable(entry.tool.name), "description": entry.shown_description}
+        schema = vendor_schema(entry)
+        if schema["properties"]:  # an object without properties is refused
+            declaration["parameters"] = with_argument_names(gemini_schema(schema), IDENTIFIER)
+        return declaration
+
+    def calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        # The REST API writes functionCall, and the Python SDK function_call.
+        found = (member(part, "functionCall", "function_call") for part in objects(message, "parts"))
+        return [ToolCall.of(call.get("id"), call.get("name"), call.get("args")) for call in found if call]
+
+    def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
+        parts = []
+        for call, action in answered:
+            response = {"name": call.name, "response": {"error" if action.failed else "output": action.summary}}
+            parts.append({"functionResponse": {"id": call.id, **response} if call.id else response})
+        return [{"role": "user", "parts": parts}]

@@ -1,0 +1,23 @@
+"""OpenAI's Chat Completions, which most other servers speak too."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
+from agent_reach.catalog.formats.schemas import vendor_schema
+from agent_reach.core.action import Action
+from agent_reach.core.names import portable
+
+
+class OpenAI(Vendor):
+    def tool(self, entry: Entry) -> dict[str, Any]:
+        function = {"name": portable(entry.tool.name), "description": entry.shown_description}
+        return {"type": "function", "function": {**function, "parameters": vendor_schema(entry)}}
+
+    def calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))
+        return [ToolCall.of(call_id, each.get("name"), each.get("arguments")) for call_id, each in functions]
+
+    def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
+        return [{"role": "tool", "tool_call_id": call.id or "", "content": action.summary} for call, action in answered]
