@@ -78,11 +78,10 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         """Lets calls in flight finish, then puts everything on disk."""
-        await self.pipeline.background.finish()
+        await self.pipeline.close()
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
-        await self.finder.close()
         await self.channels.close()
         await self.pipeline.journal.close()
         await self.database.close()

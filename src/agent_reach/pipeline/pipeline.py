@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
@@ -34,6 +34,13 @@ class Pipeline:
         self.finder = Finder(self)
         #: Told of each status that a call comes to rest in. They run on the event loop and must be quick.
         self.observers: list[Callable[[Action], None]] = []
+        #: Awaited when the gateway stops, once calls in flight have finished.
+        self.closers: list[Callable[[], Awaitable[None]]] = [self.finder.close]
+
+    async def close(self) -> None:
+        await self.background.finish()
+        while self.closers:
+            await self.closers.pop()()
 
     async def call(self, call: Call) -> Action:
         return (await self.fly(call)).action
