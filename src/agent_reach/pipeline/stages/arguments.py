@@ -21,6 +21,8 @@ def prepare(flight: Flight) -> None:
             flight.args = fixed.args
             _fill_scope(flight)
             bind(flight)
+            if entry.arguments.root.branches and (entry.tool.bind or entry.tool.permission.scope_arg):
+                _mend_again(flight)
             fixed.errors += validate(flight)
     finally:
         action.args, action.repairs = flight.pipeline.secrets.scrub([action.args, action.repairs])
@@ -77,6 +79,14 @@ def check_scope(flight: Flight) -> None:
     own = _own_value(flight)
     if name not in flight.args or any(as_text(flight.args[key]) != own for key in _spellings(flight.args, name)):
         raise denial(flight, flight.setup.say("why_scope_arg", arg=name, value=own))
+
+
+def _mend_again(flight: Flight) -> None:
+    """Which branch of a union is meant may show only once the gateway's own arguments are there."""
+    again = flight.entry.arguments.mend(flight.args, flight.setup.say, flight.setup.now)
+    flight.args = flight.action.args = again.args
+    flight.action.repairs += again.repairs
+    bind(flight)
 
 
 def _fill_scope(flight: Flight) -> None:

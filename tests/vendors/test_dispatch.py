@@ -1,0 +1,81 @@
+import threading
+
+import pytest
+from anthropic.types import Message
+from google.genai import types as gemini
+
+from agent_reach import BadRequest
+from support.upstream import schema
+
+
+def asks(*calls):
+    made = [
+        {"id": f"c{n}", "type": "function", "function": {"name": name, "arguments": args}}
+        for n, (name, args) in enumerate(calls)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": made}
+
+
+async def test_calls_run_side_by_side_and_one_failure_spoils_no_other(upstream, open_api):
+    together = threading.Barrier(2)
+    tool = upstream.tool("stock", lambda _: {"met": together.wait(8) >= 0}, args=schema(sku="string"))
+    message = asks(("stock", '{"sku": 1}'), ("stock", '{"sku": "'), (None, "{}"), ("stock", "{'sku': '2'}"))
+    client = (await open_api(tool)).client("bot", "mei")
+    done = (await client.post("/v1/dispatch", json={"format": "openai", "message": message})).json()
+    assert [call["status"] for call in done["calls"]] == ["ok", "param_error", "unknown_tool", "ok"]
+    assert [each["tool_call_id"] for each in done["messages"]] == ["c0", "c1", "c2", "c3"]
+    assert len({call["trace_id"] for call in done["calls"]}) == 1
+
+
+async def test_an_id_that_was_seen_in_the_session_writes_nothing_again(upstream, open_reach):
+    reach = await open_reach(upstream.write("pay", gate="none"))
+    flags = [(await reach.dispatch("openai", asks(("pay", "{}")), session=name)).calls[0].flags for name in "aab"]
+    assert flags == [[], ["replayed"], []] and len(upstream.got("pay")) == 2
+
+
+async def test_the_sdks_own_objects_are_taken_and_given(upstream, open_reach):
+    reach = await open_reach(upstream.tool("stock", {"left": 3}))
+    blocks = [{"type": "text", "text": "One moment."}, {"type": "tool_use", "id": "u", "name": "zzz", "input": {}}]
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    claude = Message(id="m", type="message", role="assistant", model="m", content=blocks, usage=usage)
+    ((result,),) = [each["content"] for each in (await reach.dispatch("anthropic", claude)).messages]
+    assert (result["tool_use_id"], result["is_error"]) == ("u", True)
+    content = gemini.Content(role="model", parts=[gemini.Part(function_call={"id": "g", "name": "stock", "args": {}})])
+    response = gemini.Content(**(await reach.dispatch("gemini", content)).messages[0]).parts[0].function_response
+    assert (response.id, response.name, response.response) == ("g", "stock", {"output": "left: 3"})
+
+
+async def test_a_message_without_calls_gives_nothing(open_reach):
+    assert (await (await open_reach()).dispatch("anthropic", {"role": "assistant", "content": "Hello"})).messages == []
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ("gemini", asks(("a", "{}"))),
+        ("openai", {"choices": []}),
+        ("openai", {"tool_calls": 3}),
+        ("openai", asks(*[("a", "")] * 129)),
+    ],
+)
+async def test_a_malformed_message_is_refused_whole(open_reach, form, message):
+    with pytest.raises(BadRequest):
+        await (await open_reach()).dispatch(form, message)
+
+
+async def test_reach_search_and_reach_call_keep_the_tools_own_gate_and_rights(upstream, open_reach):
+    reach = await open_reach(upstream.write("pay_supplier", args=schema(yuan="integer")))
+    found = await reach.call("reach_search", {"query": "pay a supplier"}, user="mei")
+    assert "pay_supplier" in found.summary and "yuan" in found.summary
+    assert (await reach.call("reach_search", {"query": "pay a supplier"}, user="gus")).output == {
+        "match": False,
+        "tools": [],
+    }
+    through = {"tool": "pay_supplier", "args": '{"yuan": "5"}'}
+    assert [(await reach.call("reach_call", through, user=who)).status for who in ("mei", "gus")] == [
+        "pending",
+        "denied",
+    ]
+    for bad in [{}, {"tool": "reach_call", "args": through}]:
+        assert (await reach.call("reach_call", bad)).status == "param_error"
+    assert not upstream.received
