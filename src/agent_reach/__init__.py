@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agent_reach.agent.outcome import Chat
     from agent_reach.arguments.repair import Repaired, repair_arguments
     from agent_reach.catalog.search.found import Found, Hit
     from agent_reach.core.action import Action
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Action",
     "BadRequest",
+    "Chat",
     "ConfigError",
     "Conflict",
     "Dispatched",
@@ -39,6 +41,7 @@ __all__ = [
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "Action": "core.action",
+    "Chat": "agent.outcome",
     "Dispatched": "pipeline.dispatch",
     "Found": "catalog.search.found",
     "Hit": "catalog.search.found",

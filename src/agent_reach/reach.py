@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, Self
 
+from agent_reach.agent import agent_of
+from agent_reach.agent.outcome import Chat
 from agent_reach.catalog.formats import list_tools
 from agent_reach.catalog.search.found import Found
 from agent_reach.config.loader import Config, load_config, parse_settings
@@ -148,6 +150,19 @@ class Reach:
     ) -> Dispatched:
         """Runs the tool calls of a model's message, given as a dict or as its SDK's object, side by side."""
         return await dispatch(self._open.pipeline, Turn(self._caller(user, agent), session, trace_id), format, message)
+
+    async def chat(
+        self,
+        message: str,
+        *,
+        user: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+    ) -> Chat:
+        """Has the configured model answer a message, with the tools that the caller may call."""
+        loop = agent_of(self._open.pipeline)
+        return await loop.chat(self._caller(user, agent), message, session=session, trace_id=trace_id, wait=True)
 
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from agent_reach.config.credentials import HeaderValue
-from agent_reach.core.model import Count, HttpUrl, Model, Name
+from agent_reach.core.model import Count, HttpUrl, Model, Name, Positive
 
 
 class ModelSettings(Model):
@@ -13,6 +13,11 @@ class ModelSettings(Model):
     base_url: HttpUrl | None = None
     name: Name
     api_key: HeaderValue = Field(default="", repr=False)
+    #: Turns of the model's for one message.
     max_steps: Count = 5
     max_tools: Count = 10
-    context_chars: Count = 24000
+    context_chars: int = Field(default=24000, ge=1000)
+    #: For one answer. Unset, it is the server's own limit, or 4096 where the protocol needs one.
+    max_tokens: Count | None = None
+    #: Seconds for one answer, with its retries.
+    timeout: Positive = 120

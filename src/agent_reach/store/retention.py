@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from sqlalchemy import ClauseElement, exists, or_, select
+from sqlalchemy import ClauseElement, and_, exists, or_, select
 
 from agent_reach.config.settings import Retention
 from agent_reach.core.action import OPEN
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
-from agent_reach.store.tables import actions, blobs, events, keys, leases, tallies
+from agent_reach.store.sessions import MAX_HOLD_S
+from agent_reach.store.tables import actions, blobs, events, keys, leases, session_messages, sessions, tallies
 
 STEP = 500
 HOUR, DAY = 3600, 86400
@@ -26,6 +27,10 @@ _OLD_BLOBS = select(blobs.c.action_id).where(blobs.c.created_at < param("before"
 _OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
 _OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
 _OLD_TALLIES = select(tallies.c.action_id).where(tallies.c.created_at < param("before")).limit(STEP)
+_IS_OVER = and_(
+    sessions.c.updated_at < param("before"), or_(sessions.c.lease.is_(None), sessions.c.updated_at < param("stale"))
+)
+_OLD_SESSIONS = select(sessions.c.id).where(_IS_OVER).limit(STEP)
 
 _BLOBS = blobs.delete().where(blobs.c.action_id == param("id"))
 _ACTIONS = [
@@ -36,6 +41,11 @@ _ACTIONS = [
 _EVENTS = events.delete().where(events.c.id == param("id"))
 _LEASES = leases.delete().where(leases.c.id == param("id"))
 _TALLIES = tallies.delete().where(tallies.c.action_id == param("id"))
+_THIS_IS_OVER = and_(sessions.c.id == param("key"), _IS_OVER)
+_SESSIONS = [
+    session_messages.delete().where(session_messages.c.session_id.in_(select(sessions.c.id).where(_THIS_IS_OVER))),
+    sessions.delete().where(_THIS_IS_OVER),
+]
 
 
 async def prune(database: Database, keep: Retention, cap_window_s: float) -> None:
@@ -48,6 +58,19 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
     await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
     await sweep(database, _OLD_LEASES, [_LEASES], before=now - HOUR)
     await sweep(database, _OLD_TALLIES, [_TALLIES], before=now - cap_window_s)
+    await _end_sessions(database, before=now - keep.session_hours * HOUR, stale=now - MAX_HOLD_S)
+
+
+async def _end_sessions(database: Database, **values: float) -> None:
+    """Each is looked at again as it is deleted, since a message may just have begun it anew."""
+
+    def delete(ids: list[tuple[str]], cursor: Cursor) -> None:
+        for (key,) in ids:
+            for statement in _SESSIONS:
+                cursor.run(statement, key=key, **values)
+
+    while found := await database.read(lambda cursor: cursor.all(_OLD_SESSIONS, **values)):
+        await database.write(partial(delete, found))
 
 
 async def sweep(database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float) -> None:

@@ -105,3 +105,20 @@ examples = Table(
     Column("updated_at", Double, nullable=False),
     Index("examples_by_status", "status", "tool"),
 )
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the user, the agent and the session's name
+    Column("lease", Text),  # the process that is answering a message in it
+    Column("updated_at", Double, nullable=False, index=True),
+    Column("body", Text, nullable=False),  # the agent loop's history, as JSON
+)
+
+session_messages = Table(
+    "session_messages",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("session_id", Text, nullable=False, index=True),
+    Column("body", Text, nullable=False),  # what the user said
+)

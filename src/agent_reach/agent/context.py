@@ -1,0 +1,91 @@
+"""Fits a history into `context_chars`. The user's request always stays."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from agent_reach.agent.history import History, Message, Step
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import Say
+from agent_reach.results.text import cut
+
+WHOLE_ROUNDS = 3
+LINE = 120
+#: Kept free of the request, for the instructions and the latest results.
+RESERVE = 1200
+
+
+def size(value: Any) -> int:
+    return len(json.dumps(value, ensure_ascii=False))
+
+
+def longest_request(context_chars: int) -> int:
+    return max(context_chars - RESERVE, context_chars // 4)
+
+
+def fit(history: History, fits: Callable[[list[Message]], bool], say: Say) -> list[Message]:
+    """The fullest view that fits."""
+    for view in _views(history, say):
+        if fits(view):
+            break
+    return view
+
+
+def shortened(step: Step, limit: int, say: Say) -> Step:
+    """With at most that much of its result, on one line with its action id."""
+    start = cut(" ".join(step.result.split()), limit)
+    line = say("agent_folded", start=start, status=step.status, id=step.action_id).strip()
+    result = line if step.action_id and len(line) < len(step.result) else step.result
+    room = max(limit, LINE)
+    args = step.args if len(dumps(step.args)) <= 3 * room else {"…": cut(dumps(step.args), room)}
+    return replace(step, result=result, args=args)
+
+
+def _folded(message: Message, limit: int, say: Say) -> Message:
+    steps = [shortened(step, limit, say) for step in message.steps]
+    return Message(message.by, cut(message.text, max(3 * limit, 2 * LINE)), steps)
+
+
+def _views(history: History, say: Say) -> Iterator[list[Message]]:
+    """Ever smaller ones. What gives way first is old results, then old messages, then the latest results."""
+    kept, rounds, note = dict(enumerate(history.messages)), history.rounds, history.note
+    request = max(at for at, message in kept.items() if message.by == "user")
+    latest = _unread(history.messages, request)
+    others = [at for at in kept if at != request and at not in latest]
+
+    def view() -> list[Message]:
+        messages = list(kept.values())
+        while messages[0].by == "model":  # a conversation begins with the user
+            del messages[0]
+        lead = next((at for at, message in enumerate(messages) if message.by != "user"), len(messages) - 1)
+        noted = [Message("gateway", say("agent_note", note=note))] if note else []
+        return [*messages[:lead], *noted, *messages[lead:]]
+
+    for at in rounds[:-WHOLE_ROUNDS]:
+        kept[at] = _folded(kept[at], LINE, say)
+    yield view()
+    for at in sorted(others, key=lambda at: kept[at].by == "user"):
+        kept[at] = _folded(history.messages[at], LINE, say)
+        yield view()
+    for at in [at for at in others if at < request and kept[at].by != "user"]:
+        del kept[at]
+        yield view()
+    for limit in (4000, 2000, 1000, 500, 250, LINE, 0):
+        kept.update({at: _folded(history.messages[at], limit, say) for at in latest})
+        note = cut(note, 2 * limit)
+        yield view()
+    for at in [at for at in (*others, *latest) if at in kept]:
+        del kept[at]
+        yield view()
+
+
+def _unread(messages: list[Message], request: int) -> list[int]:
+    """What the model has not seen yet: the latest round, or the outcomes that arrived with the request."""
+    if request < len(messages) - 1:
+        return [len(messages) - 1]
+    first = request
+    while first and messages[first - 1].by == "gateway":
+        first -= 1
+    return list(range(first, request))

@@ -1,0 +1,145 @@
+"""The model's turns for one message."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+from agent_reach.agent import context, identifiers, notes, rounds
+from agent_reach.agent.history import History, Message
+from agent_reach.agent.models.base import Answer, ModelFailed
+from agent_reach.agent.models.client import ModelClient
+from agent_reach.agent.offer import MAX_QUERY, instructions, offer
+from agent_reach.agent.outcome import Chat, ChatStatus
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.action import Action
+from agent_reach.core.jsontext import as_text
+from agent_reach.pipeline.dispatch import Turn, run_calls
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.text import cut
+
+
+@dataclass
+class Job:
+    pipeline: Pipeline
+    model: ModelClient
+    turn: Turn
+    trace_id: str
+    history: History
+    save: Callable[[], Awaitable[None]]
+    #: Set when nobody waits for the outcome any more.
+    abandoned: asyncio.Event
+    calls: list[Action] = field(default_factory=list)
+    _fits: bool = False
+    _tools: list[Entry] = field(default_factory=list)
+
+    async def run(self, message: str, wait: bool) -> Chat:
+        say, settings = self.pipeline.setup.say, self.model.settings
+        await self._search(message, wait)
+        try:
+            for step in range(1, settings.max_steps + 1):
+                await self._take_notes()
+                answer = await self._ask(step)
+                if not answer.calls:
+                    return await self._done(answer)
+                if waiting := [action for action in await self._run_round(answer) if action.status == "pending"]:
+                    previews = "\n".join(f"{each.preview or each.tool} ({each.action_id})" for each in waiting)
+                    return self._end("pending", say("agent_pending", previews=previews))
+        except ModelFailed as failure:
+            self._event("model_error", error=str(failure))
+            return self._end("error", str(failure))
+        return self._end("max_steps", say("agent_max_steps", steps=settings.max_steps))
+
+    async def _search(self, message: str, wait: bool) -> None:
+        """A message that fits no tool, such as "yes, 100 of them", keeps those of the one before."""
+        turn, limit = self.turn, self.model.settings.max_tools
+        found = await self.pipeline.finder.search(
+            turn.caller, message[:MAX_QUERY], limit, trace_id=self.trace_id, session=turn.session, wait=wait
+        )
+        self._fits = found.match
+        if found.match:
+            self.history.found = [hit.name for hit in found.tools]
+
+    async def _ask(self, step: int) -> Answer:
+        setup, history, settings = self.pipeline.setup, self.history, self.model.settings
+        names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
+        self._tools = offer(setup, self.turn.caller, names, settings.max_tools)
+        system = instructions(setup, self._fits or bool(self.calls))
+
+        def fits(view: list[Message]) -> bool:
+            return context.size(self.model.wire.conversation(system, view)) < settings.context_chars
+
+        began = time.perf_counter()
+        answer = await self._unless_stopped(system, context.fit(history, fits, setup.say), self._tools)
+        self._event(
+            "model_turn",
+            step=step,
+            model=settings.name,
+            candidates=[entry.tool.name for entry in self._tools if not entry.builtin],
+            tool_calls=[{"id": call.id, "name": call.name, "args": call.args} for call in answer.calls],
+            text=answer.text,
+            tokens=answer.tokens,
+            latency_ms=round((time.perf_counter() - began) * 1000, 2),
+        )
+        return answer
+
+    async def _run_round(self, answer: Answer) -> list[Action]:
+        history = self.history
+        steps = rounds.begin(self.pipeline, history, answer)
+        history.sending = self.trace_id, time.time()
+        await self.save()
+        # Without their ids, which would make a server's second "call_0" a replay of its first.
+        actions = await run_calls(self.pipeline, self.turn, [replace(call, id=None) for call in answer.calls])
+        for step, action in zip(steps, actions, strict=True):
+            rounds.take(history, step, action)
+        history.sending = None
+        self.calls += actions
+        await self.save()
+        return actions
+
+    async def _take_notes(self) -> None:
+        history, say = self.history, self.pipeline.setup.say
+        if not (count := notes.due(history)):
+            return
+        system = say("agent_write_note")
+        record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
+        try:
+            answer = await self._unless_stopped(system, [Message("user", record)])
+            note, tokens = self.pipeline.secrets.text(answer.text.strip()), answer.tokens
+        except ModelFailed:
+            note, tokens = "", None
+        notes.replace_with(history, count, note or notes.plain_note(history, count, say))
+        self._event("model_note", note=history.note, by="model" if note else "gateway", tokens=tokens)
+
+    async def _unless_stopped(self, system: str, messages: list[Message], tools: Sequence[Entry] = ()) -> Answer:
+        stops = (self.abandoned, self.pipeline.background.stopping)
+        if not any(stop.is_set() for stop in stops):
+            asking = asyncio.ensure_future(self.model.ask(system, messages, tools))
+            racing: list[asyncio.Future[Any]] = [asking, *(asyncio.ensure_future(stop.wait()) for stop in stops)]
+            done, _ = await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
+            for each in racing:
+                each.cancel()
+            await asyncio.wait(racing)
+            if asking in done:
+                return asking.result()
+        say = self.pipeline.setup.say
+        raise ModelFailed(say("model_failed", why=say("model_stopped")))
+
+    async def _done(self, answer: Answer) -> Chat:
+        say, reply = self.pipeline.setup.say, self.pipeline.secrets.text(answer.text.strip())
+        self.history.messages.append(Message("model", reply))
+        outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
+        texts = chain((entry.tool.name for entry in self._tools), outputs)
+        made_up = await asyncio.to_thread(identifiers.ungrounded, reply, self.history.given, texts)
+        warnings = [say("agent_ungrounded", identifier=each) for each in made_up]
+        return self._end("done", reply, warnings + [say("agent_cut_short")] * answer.cut_short)
+
+    def _end(self, status: ChatStatus, reply: str, warnings: Sequence[str] = ()) -> Chat:
+        self._event("chat_end", status=status, reply=cut(reply, 2000), warnings=list(warnings))
+        return Chat(reply, status, self.trace_id, self.calls, list(warnings))
+
+    def _event(self, kind: str, **facts: Any) -> None:
+        event = self.pipeline.secrets.scrub({"type": kind, **facts})
+        self.pipeline.journal.note_event(self.trace_id, self.turn.caller, event)

@@ -1,0 +1,117 @@
+"""Takes a user's message to the model, within its session."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import msgspec
+
+from agent_reach.agent import context, identifiers, rounds
+from agent_reach.agent.history import History, Message
+from agent_reach.agent.job import Job
+from agent_reach.agent.models.client import ModelClient
+from agent_reach.agent.outcome import Chat
+from agent_reach.core.call import check_label, trace_of
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
+from agent_reach.core.ids import new_trace_id
+from agent_reach.core.jsontext import dumps
+from agent_reach.pipeline.dispatch import Turn
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.store.sessions import Sessions, session_id
+
+#: How long a message waits for the one before it in its session.
+QUEUE_S = 300
+POLL_S = 0.1
+_BUSY = "this session is still answering an earlier message; send this one again later"
+
+
+class Agent:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._sessions = Sessions(pipeline.journal)
+        #: The last is today's. Others, from before the configuration changed, may still be in use.
+        self._models: list[ModelClient] = []
+
+    @property
+    def model(self) -> ModelClient:
+        setup = self._pipeline.setup
+        if setup.settings.model is None:
+            raise BadRequest("there is no model to talk to: add `model` to the configuration")
+        if not self._models or self._models[-1].settings != setup.settings.model:
+            self._models.append(ModelClient(setup.settings.model, self._pipeline.secrets, setup.say))
+        return self._models[-1]
+
+    async def chat(
+        self,
+        caller: Caller,
+        message: str,
+        *,
+        session: str | None = None,
+        trace_id: str | None = None,
+        traceparent: str | None = None,
+        wait: bool = False,
+    ) -> Chat:
+        """With `wait`, search waits for its embedding model. If cancelled, it ends once calls in flight are recorded."""
+        check_label("session", session)
+        check_label("trace_id", trace_id)
+        self._check(message)
+        message, session, trace_id = self._pipeline.secrets.scrub([message, session or None, trace_id])
+        turn = Turn(caller, session, trace_id or trace_of(traceparent) or new_trace_id(), traceparent)
+        abandoned = asyncio.Event()
+        try:
+            return await self._pipeline.background.shielded(self._in_turn(turn, message, wait, abandoned))
+        finally:
+            abandoned.set()
+
+    async def close(self) -> None:
+        while self._models:
+            await self._models.pop().close()
+
+    def _check(self, message: str) -> None:
+        limit = context.longest_request(self.model.settings.context_chars)
+        if not isinstance(message, str) or not message.strip():
+            raise BadRequest("message must be text that is not empty")
+        if context.size(message) - 2 > limit:
+            raise BadRequest(f"message is over {limit} characters; shorten it, or raise model.context_chars")
+        check_label("message", message, limit)
+
+    async def _in_turn(self, turn: Turn, message: str, wait: bool, abandoned: asyncio.Event) -> Chat:
+        """A session answers one message at a time, also across processes."""
+        key = session_id(turn.caller.user_name, turn.caller.agent_name, turn.session)
+        try:
+            async with asyncio.timeout(QUEUE_S):
+                leave = await self._pipeline.turnstile.enter(key)
+        except TimeoutError:
+            raise Conflict(_BUSY) from None
+        try:
+            history = await self._hold(key, message, abandoned)
+            try:
+                return await self._answer(key, history, turn, message, wait, abandoned)
+            finally:
+                with suppress(StoreUnavailable):  # every round is saved already, and the caller should hear of them
+                    await self._sessions.save(key, dumps(history), release=True)
+        finally:
+            leave()
+
+    async def _hold(self, key: str, message: str, abandoned: asyncio.Event) -> History:
+        hours, deadline = self._pipeline.setup.settings.retention.session_hours, time.monotonic() + QUEUE_S
+        while not abandoned.is_set() and time.monotonic() < deadline:
+            if (body := await self._sessions.hold(key, message, hours)) is not None:
+                return msgspec.json.decode(body, type=History)
+            if not await self._pipeline.background.pause(POLL_S):
+                break
+        raise Conflict(_BUSY)
+
+    async def _answer(
+        self, key: str, history: History, turn: Turn, message: str, wait: bool, abandoned: asyncio.Event
+    ) -> Chat:
+        async def save() -> None:
+            await self._sessions.save(key, dumps(history))
+
+        await rounds.catch_up(self._pipeline, turn, history)
+        history.messages.append(Message("user", message))
+        history.given = identifiers.remember(history.given, identifiers.given_in(message))
+        return await Job(self._pipeline, self.model, turn, str(turn.trace_id), history, save, abandoned).run(
+            message, wait
+        )

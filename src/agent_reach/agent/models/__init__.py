@@ -1,0 +1,1 @@
+"""The wire protocols in which the loop talks to a model."""

@@ -1,0 +1,65 @@
+"""What each protocol provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_reach.agent.history import Message
+from agent_reach.catalog.formats.base import ToolCall
+from agent_reach.config.model import ModelSettings
+from agent_reach.core.errors import ReachError
+
+
+class ModelFailed(ReachError):
+    """The model gave no usable answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    calls: list[ToolCall]
+    #: `input` and `output`; None where the server does not count.
+    tokens: dict[str, int | None]
+    #: It ended at the token limit.
+    cut_short: bool
+    #: To be sent back with the message, and with each call by its position.
+    carried: dict[str, Any] = field(default_factory=dict)
+    carried_by_call: dict[int, dict[str, Any]] = field(default_factory=dict)
+
+
+class Wire(ABC):
+    #: Of the SDK's asynchronous client.
+    client_class: str
+    path: str
+
+    def root(self, base_url: str) -> str:
+        return base_url
+
+    def key_headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"}
+
+    @abstractmethod
+    def conversation(self, system: str, messages: Sequence[Message]) -> dict[str, Any]:
+        """The part of a request that `context_chars` bounds."""
+
+    @abstractmethod
+    def limits(self, settings: ModelSettings) -> dict[str, int]:
+        """The part of a request that bounds the answer."""
+
+    @abstractmethod
+    def answer(self, reply: Any) -> Answer:
+        """Raises LookupError, TypeError, AttributeError or BadRequest for a reply of another shape."""
+
+
+def tokens_of(reply: dict[str, Any], sent: str, made: str) -> dict[str, int | None]:
+    usage = reply.get("usage") or {}
+    counts = {"input": usage.get(sent), "output": usage.get(made)}
+    return {side: count if isinstance(count, int) else None for side, count in counts.items()}
+
+
+def text_of(content: Any) -> str:
+    """Content is text, or a list of typed parts."""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content or [] if part.get("type") == "text")

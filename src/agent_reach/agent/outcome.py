@@ -1,0 +1,28 @@
+"""What a message to the agent ends as."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agent_reach.core.action import Action
+
+ChatStatus = Literal["done", "pending", "max_steps", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    #: The model's words when it is done, and otherwise the gateway's.
+    reply: str
+    status: ChatStatus
+    trace_id: str
+    #: Those made for this message, in order.
+    calls: list[Action]
+    warnings: list[str]
+
+    def envelope(self) -> dict[str, Any]:
+        return {
+            "reply": self.reply,
+            "status": self.status,
+            "trace_id": self.trace_id,
+            "calls": [action.envelope() for action in self.calls],
+            "warnings": self.warnings,
+        }

@@ -1,0 +1,102 @@
+"""Keeps a history in step with the calls that the model makes."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from agent_reach.agent import identifiers
+from agent_reach.agent.history import History, Message, Step
+from agent_reach.agent.models.base import Answer
+from agent_reach.core.action import Action
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import NotFound
+from agent_reach.core.jsontext import decode, dumps, plain
+from agent_reach.core.names import portable
+from agent_reach.pipeline.dispatch import Turn
+from agent_reach.pipeline.pipeline import Pipeline
+
+MAX_OPEN = 256
+MAX_USED = 50
+#: For a call that was approved a moment ago and is being sent.
+RUNNING_WAIT_S = 10
+_USABLE_ID = re.compile(r"[\w.:\-]{1,128}", re.ASCII)
+
+
+def begin(pipeline: Pipeline, history: History, answer: Answer) -> list[Step]:
+    """Adds a round. Until they are answered, its steps say that they were interrupted."""
+    taken, steps, scrub = {step.id for step in history.steps}, [], pipeline.secrets.scrub
+    for at, call in enumerate(answer.calls):
+        # Some servers give no ids, or the same ones on every turn. The strictest want nine letters and digits.
+        is_usable = call.id and call.id not in taken and _USABLE_ID.fullmatch(call.id)
+        call_id = call.id if call.id and is_usable else os.urandom(5).hex()[:9]
+        taken.add(call_id)
+        name, args = portable(scrub(call.name)), scrub(_as_object(call.args))
+        carried = answer.carried_by_call.get(at, {})
+        steps.append(Step(call_id, name, args, pipeline.setup.say("agent_interrupted"), carried=carried))
+    history.messages.append(Message("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
+    history.calls_since_note += len(steps)
+    return steps
+
+
+def take(history: History, step: Step, action: Action) -> None:
+    step.take(action)
+    _heed(history, action, step.args)
+    names = [] if action.tool.startswith("reach_") else [action.tool]
+    if action.tool == "reach_search" and isinstance(action.output, dict):
+        names = [tool["name"] for tool in action.output["tools"]]
+    history.used = list(dict.fromkeys(names + history.used))[:MAX_USED]
+
+
+async def catch_up(pipeline: Pipeline, turn: Turn, history: History) -> None:
+    """Tells the model what has become of the calls that it left open."""
+    if history.sending:
+        await _recover(pipeline, turn, history, *history.sending)
+        history.sending = None
+    for action_id, seen in list(history.open.items()):
+        action = await _now(pipeline, turn.caller, action_id)
+        if action is None:
+            del history.open[action_id]
+        elif action.status != seen:
+            for step in history.steps:
+                if step.action_id == action_id:
+                    step.take(action)
+            _heed(history, action, None)
+            facts = {"tool": action.tool, "id": action_id, "status": action.status, "summary": dumps(action.summary)}
+            history.messages.append(Message("gateway", pipeline.setup.say("agent_update", **facts)))
+
+
+async def _now(pipeline: Pipeline, caller: Caller, action_id: str) -> Action | None:
+    try:
+        action = await pipeline.views.stored(caller, action_id)
+    except NotFound:
+        return None
+    return await pipeline.views.wait_while(action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
+
+
+async def _recover(pipeline: Pipeline, turn: Turn, history: History, trace_id: str, began: float) -> None:
+    """After a crash within a round, its calls are looked up in the record. Where that is in doubt, none is assumed."""
+    recorded, _ = await pipeline.views.records.trace(turn.caller, [], trace_id)
+    whose = turn.caller.user_name, turn.caller.agent_name, turn.session
+    mine = [a for a in recorded if (a.user, a.agent, a.session) == whose and a.created_at >= began and not a.reference]
+    steps = history.messages[-1].steps
+    for name in {step.name for step in steps}:
+        asked, made = [s for s in steps if s.name == name], [a for a in mine if portable(a.tool) == name]
+        if len(asked) == len(made):
+            for step, action in zip(asked, made, strict=True):
+                take(history, step, action)
+
+
+def _heed(history: History, action: Action, args: Any) -> None:
+    history.given = identifiers.remember(history.given, identifiers.given_by(action, args))
+    history.open.pop(action.action_id, None)
+    if action.is_open:
+        history.open = dict([*history.open.items(), (action.action_id, action.status)][-MAX_OPEN:])
+
+
+def _as_object(args: Any) -> dict[str, Any]:
+    """Servers refuse a history in which arguments are anything else."""
+    if isinstance(args, str):
+        with suppress(ValueError):
+            args = plain(decode(args))
+    return args if isinstance(args, dict) else {}

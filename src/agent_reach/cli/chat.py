@@ -1,0 +1,128 @@
+"""The agent loop at the terminal."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.printing import show, show_call, show_json
+from agent_reach.core.errors import BadRequest, Conflict, Forbidden
+
+if TYPE_CHECKING:
+    from agent_reach.agent.outcome import Chat
+    from agent_reach.core.action import Action
+    from agent_reach.core.caller import Caller
+    from agent_reach.gateway import Gateway
+
+commands = typer.Typer()
+_VERDICTS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False}
+
+
+@commands.command()
+def chat(
+    message: Annotated[str | None, typer.Argument(help="Answer this one message, then exit.")] = None,
+    session: Annotated[str | None, typer.Option(help="Go on with this session. Default: a new one.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Talk to the configured model, which uses the tools. You are asked about calls that wait for you."""
+    from agent_reach.agent import agent_of
+    from agent_reach.core.ids import new_id
+
+    async def talk(gateway: "Gateway", caller: "Caller") -> bool:
+        model = agent_of(gateway.pipeline).model
+        terminal = _Terminal(gateway, caller, session or new_id("chat"), as_json)
+        if message is not None:
+            return await terminal.answer(message)
+        typer.echo(f"Talking to {model.settings.name} in session {terminal.session}. Ctrl-D ends it.", err=True)
+        return await terminal.converse()
+
+    raise typer.Exit(0 if act(config, user, agent, talk) else 1)
+
+
+class _Terminal:
+    def __init__(self, gateway: "Gateway", caller: "Caller", session: str, as_json: bool) -> None:
+        self._gateway, self._caller, self.session, self._as_json = gateway, caller, session, as_json
+
+    async def converse(self) -> bool:
+        went_well = True
+        while (line := await _read("> ")) not in (None, "exit", "quit"):
+            try:
+                went_well = await self.answer(line) if line else went_well
+            except BadRequest as error:
+                show(f"error: {error}")
+                went_well = False
+        return went_well
+
+    async def answer(self, message: str) -> bool:
+        """Goes on by itself once every waiting call is decided. False if the model failed or ran out of steps."""
+        from agent_reach.agent import agent_of
+
+        agent = agent_of(self._gateway.pipeline)
+        while True:
+            outcome = await agent.chat(self._caller, message, session=self.session, wait=True)
+            self._show(outcome)
+            if outcome.status != "pending" or self._as_json:
+                return outcome.status in ("done", "pending")
+            waiting = {action.action_id: action for action in outcome.calls if action.status == "pending"}
+            if not all([await self._decide(action) for action in waiting.values()]):
+                show(f"Once it is decided, go on with --session {self.session}")
+                return True
+            message = self._gateway.setup.say("agent_go_on")
+
+    async def _decide(self, action: "Action") -> bool:
+        """The person at the terminal is the user, or else the owner. An agent alone decides nothing."""
+        from agent_reach.core.caller import Caller, ExternalUser
+        from agent_reach.pipeline.rights import may_approve
+
+        person = Caller(self._caller.user)
+        is_present = self._caller.is_owner or not isinstance(person.user, ExternalUser | None)
+        if not (is_present and may_approve(person, action, self._gateway.views.approver_roles(action))):
+            show(f"An approver decides this: agent-reach approve {action.action_id}")
+            return False
+        show_call(action.details(), in_full=True)
+        while (said := await _read("Go ahead? [y/n, or Enter to leave it waiting] ")) and said.lower() not in _VERDICTS:
+            pass
+        if not said:
+            return False
+        try:
+            decided = await self._gateway.decisions.decide(person, action.action_id, _VERDICTS[said.lower()])
+        except (Conflict, Forbidden) as error:
+            show(str(error))
+            return isinstance(error, Conflict)
+        show_call(decided.details())
+        return decided.status != "pending"
+
+    def _show(self, outcome: "Chat") -> None:
+        if self._as_json:
+            show_json(outcome.envelope())
+            return
+        for action in outcome.calls:
+            show(f"  {action.status}  {action.tool}  {action.action_id}")
+        show(outcome.reply)
+        for warning in outcome.warnings:
+            show(f"warning: {warning}")
+
+
+async def _read(prompt: str) -> str | None:
+    """A line, or None at the end of input. The thread is a daemon, so that Ctrl-C need not wait for a line."""
+    import asyncio
+    from concurrent.futures import Future
+    from threading import Thread
+
+    line: Future[str] = Future()
+    line.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            line.set_result(sys.stdin.readline())
+        except (OSError, ValueError) as error:
+            line.set_exception(BadRequest(f"cannot read the input: {error}"))
+
+    typer.echo(prompt, nl=False, err=True)
+    Thread(target=read, daemon=True).start()
+    text = await asyncio.wrap_future(line)
+    return text.strip() if text else None

@@ -1,0 +1,27 @@
+"""The route to the agent loop."""
+
+from fastapi import APIRouter, Request, Response
+
+from agent_reach.agent import agent_of
+from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
+
+router = APIRouter(prefix="/v1", tags=["agent"])
+
+
+class UserMessage(Body):
+    message: str
+    session: str | None = None
+    trace_id: str | None = None
+
+
+@router.post("/chat")
+async def chat(gateway: TheGateway, caller: Who, body: UserMessage, request: Request) -> Response:
+    """Has the configured model answer a message, with the tools that the caller may call."""
+    outcome = await agent_of(gateway.pipeline).chat(
+        caller,
+        body.message,
+        session=session_of(request, body.session),
+        trace_id=body.trace_id,
+        traceparent=request.headers.get("traceparent"),
+    )
+    return answer(outcome.envelope())

@@ -1,0 +1,81 @@
+"""Conversations with the agent loop, and what their users said."""
+
+import time
+
+from sqlalchemy import select
+
+from agent_reach.core.ids import new_id
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.journal import Journal
+from agent_reach.store.tables import session_messages, sessions
+
+#: The latest messages of a session that `said` gives.
+MAX_SAID = 1000
+#: A holder that has saved nothing for this long has lost the session, even if its process lives.
+MAX_HOLD_S = 3600
+
+_THIS = sessions.c.id == param("key")
+_ONE = select(sessions.c.lease, sessions.c.updated_at, sessions.c.body).where(_THIS)
+_DELETE = sessions.delete().where(_THIS)
+_INSERT = insert_into(sessions)
+_SAVE = (
+    sessions.update()
+    .where(_THIS, sessions.c.lease == param("holder"))
+    .values(body=param("history"), lease=param("next_holder"), updated_at=param("now"))
+)
+_OF_THIS = session_messages.c.session_id == param("key")
+_SAY = insert_into(session_messages)
+_FORGET = session_messages.delete().where(_OF_THIS)
+_SAID = select(session_messages.c.body).where(_OF_THIS).order_by(session_messages.c.id.desc()).limit(MAX_SAID)
+
+
+def session_id(user: str | None, agent: str | None, session: str | None) -> str:
+    """The same name from another caller is another session. With no name, each caller has one of its own."""
+    return fingerprint("session", user, agent, session or None)
+
+
+class Sessions:
+    def __init__(self, journal: Journal) -> None:
+        self._database, self._lease = journal.database, journal.lease
+
+    async def hold(self, key: str, message: str, hours: float) -> str | None:
+        """Takes the session for this process, records the message and gives the history. None if another has it."""
+        now, message_id = time.time(), new_id("msg")
+
+        def work(cursor: Cursor) -> str | None:
+            self._lease.renew(cursor)
+            holder, updated_at, body = cursor.first(_ONE, key=key) or (None, 0, "{}")
+            is_held = holder not in (None, self._lease.id) and updated_at > now - MAX_HOLD_S
+            if is_held and holder in self._lease.living(cursor):
+                return None
+            if updated_at < now - hours * 3600:
+                body = "{}"
+                cursor.run(_FORGET, key=key)
+            cursor.run(_DELETE, key=key)
+            cursor.run(_INSERT, id=key, lease=self._lease.id, updated_at=now, body=body)
+            cursor.run(_SAY, id=message_id, session_id=key, body=message)
+            return str(body)
+
+        body = await self._database.write(work)
+        self._lease.renewed_at = max(self._lease.renewed_at, now)
+        return body
+
+    async def save(self, key: str, history: str, *, release: bool = False) -> None:
+        """Does nothing if another process has taken the session meanwhile."""
+        holders = {"holder": self._lease.id, "next_holder": None if release else self._lease.id}
+        await self._database.write(
+            lambda cursor: cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
+        )
+
+    async def said(self, user: str | None, agent: str | None, session: str | None, hours: float) -> list[str]:
+        """The user's messages, oldest first, with the one being answered. None after `hours` of silence."""
+        key = session_id(user, agent, session)
+
+        def work(cursor: Cursor) -> list[str]:
+            holder, updated_at, _ = cursor.first(_ONE, key=key) or (None, 0, None)
+            if updated_at < time.time() - max(hours * 3600, MAX_HOLD_S if holder else 0):
+                return []
+            return [body for (body,) in reversed(cursor.all(_SAID, key=key))]
+
+        return await self._database.read(work)
