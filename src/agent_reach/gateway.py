@@ -1,24 +1,28 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
-from agent_reach.catalog.importers import load_registry
+from agent_reach.catalog.importers import live_sources, load_registry
 from agent_reach.catalog.registry import Registry
+from agent_reach.catalog.sources import Sources
 from agent_reach.channels.base import Context
 from agent_reach.channels.plugins import Channels
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.config.directory import Directory
 from agent_reach.config.loader import Config
 from agent_reach.core.caller import Caller
+from agent_reach.core.errors import Conflict
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
+from agent_reach.pipeline.flight import Flight
 from agent_reach.pipeline.learning import Learning
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.registration import Registration
@@ -27,6 +31,30 @@ from agent_reach.results.secrets import Secrets
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from agent_reach.store.journal import Journal
+
+#: How long opening waits for live sources' first listings. A server can take them in as they come.
+SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
+DECISION_WAIT_S = 10
+
+
+class _PatientDecisions(Decisions):
+    """A yes is not spent on a call whose tool is missing only because its source has not come up yet."""
+
+    def __init__(self, pipeline: Pipeline, sources: Sources) -> None:
+        super().__init__(pipeline)
+        self._sources = sources
+
+    async def _approved(self, flight: Flight, person: Caller) -> None:
+        action = flight.action
+        if not flight.has_tool:
+            if not await self._sources.wait_for(action.tool, DECISION_WAIT_S):
+                raise Conflict(f"the source of {action.tool} is not up yet; the call is still pending, so try again")
+            if action.expires_at and action.expires_at <= time.time():
+                raise Conflict("this call has expired, so it can no longer be decided")
+            if entry := flight.setup.registry.index.find(f"{action.tool}@{action.version}"):
+                flight.entry = entry
+                self._check_decider(person, action, True)  # by the tool's rules of today
+        await super()._approved(flight, person)
 
 
 class Gateway:
@@ -40,7 +68,9 @@ class Gateway:
             self.pipeline = Pipeline(self._set_up(config), Journal(self.database), self.secrets)
             self._load_tools(self.setup)
         self.views = self.pipeline.views
-        self.decisions = Decisions(self.pipeline)
+        self.sources = Sources(self.pipeline.report)
+        self.source_wait_s = SOURCE_WAIT_S
+        self.decisions: Decisions = _PatientDecisions(self.pipeline, self.sources)
         self.registration = Registration(self.pipeline)
         self.finder = self.pipeline.finder
         self.learning = Learning(self.pipeline, self.finder)
@@ -61,7 +91,10 @@ class Gateway:
             await self.registration.sync()
             await self.learning.sync()
             await upkeep.recover(pipeline)
+            await self.sources.follow(self.setup.registry)
+            await self.sources.settle(self.source_wait_s)
         except BaseException:
+            await self.sources.close()
             await self.database.close()
             raise
         chores: list[Callable[[], Awaitable[float | None]]] = [
@@ -82,6 +115,7 @@ class Gateway:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.sources.close()
         await self.channels.close()
         await self.pipeline.journal.close()
         await self.database.close()
@@ -93,10 +127,10 @@ class Gateway:
             self.secrets.add(settings.model.api_key)
         credentials = {name: Credential(name, each, self.secrets, say) for name, each in settings.credentials.items()}
         builder = Builder(Context(config.folder, say, self.secrets, self.channels.web, credentials), self.channels)
-        return Setup(config, settings, say, Directory(config), builder, Registry())
+        return Setup(config, settings, say, Directory(config), builder, Registry(live_sources(settings, builder)))
 
     def _load_tools(self, setup: Setup) -> None:
         declared = load_registry(setup.settings.registry, setup.builder)
         setup.registry.update({"configuration": declared, "builtin": builtin_entries(self.pipeline, setup.builder)})
         if notify := setup.settings.approvals.notify:
-            setup.registry.index.target(notify, "approvals.notify")
+            setup.registry.index.check(notify, "approvals.notify")

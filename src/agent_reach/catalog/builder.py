@@ -28,8 +28,16 @@ class Builder:
         """For tools that are registered over HTTP."""
         return replace(self, context=replace(self.context, trusted=False))
 
-    def build(self, declaration: Any, place: str, *, sender: Sender | None = None, builtin: bool = False) -> Entry:
-        """`sender` is for a source that has its own way to run the tool. Raises ConfigError, naming the place."""
+    def build(
+        self,
+        declaration: Any,
+        place: str,
+        *,
+        sender: Sender | None = None,
+        keys: type[Keys] = Keys,
+        builtin: bool = False,
+    ) -> Entry:
+        """`sender` and `keys` are for a source that runs the tool its own way. Raises ConfigError, naming the place."""
         with within(place):
             if not isinstance(declaration, dict):
                 raise ConfigError("must be a mapping of keys to values")
@@ -40,14 +48,14 @@ class Builder:
             with within("input_schema"):
                 arguments = Arguments(_checked_schema(tool))
             with within("execution"):
-                keys, sender = self._bind(tool, sender)
+                parsed, sender = self._bind(tool, sender, keys)
             tool = _with_defaults(tool, sender)
             shaper = Shaper(tool, self.context.say, self.context.secrets)
-        return Entry(tool, place, arguments, shaper, keys, sender, builtin)
+        return Entry(tool, place, arguments, shaper, parsed, sender, builtin)
 
-    def _bind(self, tool: Tool, sender: Sender | None) -> tuple[Keys, Sender | None]:
+    def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:
         if sender or tool.execution is None:
-            return Keys.parse({"channel": "", **(tool.execution or {})}), sender
+            return own.parse({"channel": "", **(tool.execution or {})}), sender
         name = tool.execution.get("channel")
         channel = self.channels.get(name)
         if not (self.context.trusted or channel.remote_safe):

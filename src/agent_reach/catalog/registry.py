@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.names import portable
 from agent_reach.core.tool import Reference
+
+if TYPE_CHECKING:
+    from agent_reach.catalog.sources import LiveSource
 
 
 class NameTaken(ConfigError):
@@ -17,7 +21,10 @@ class NameTaken(ConfigError):
 class Index:
     """A consistent set of tools. It never changes, so whatever is derived from it can be kept with it."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[Entry], live: Iterable["LiveSource"] = ()) -> None:
+        self._live = list(live)
+        #: A sentence for each reference to a tool that only a live source could still bring.
+        self.dangling: list[str] = []
         self.entries = list(entries)
         self.versions: dict[str, dict[str, Entry]] = {}
         self._aliases: dict[str, str] = {}
@@ -56,11 +63,21 @@ class Index:
             raise ConfigError(f'{place}: there is no tool named "{reference.tool}"{hint}')
         return entry
 
+    def check(self, reference: Reference, place: str) -> Entry | None:
+        """As `target`, but None for a missing tool that a live source might offer."""
+        name = reference.tool.partition("@")[0]
+        if self.find(reference.tool) is None and any(source.might_offer(name) for source in self._live):
+            return None
+        return self.target(reference, place)
+
     def _check_references(self) -> None:
         graph: dict[Entry, list[Entry]] = {}
         for entry in self.entries:
             for key, reference in entry.tool.references():
-                target = self.target(reference, f"{entry.place}: {key}")
+                target = self.check(reference, f"{entry.place}: {key}")
+                if target is None:
+                    self.dangling.append(f'{entry.place}: {key}: no source offers "{reference.tool}"')
+                    continue
                 # Two tools may undo each other: a compensation is never itself compensated.
                 if key != "compensation" or target is entry:
                     graph.setdefault(entry, []).append(target)
@@ -76,7 +93,9 @@ class Index:
 class Registry:
     """Tools by their source. A change is checked whole, and calls in flight keep the entry that they found."""
 
-    def __init__(self) -> None:
+    def __init__(self, live: Mapping[str, "LiveSource"] | None = None) -> None:
+        #: By the key under which each publishes. `Sources.follow` runs them.
+        self.live = dict(live or {})
         self.sources: dict[str, list[Entry]] = {}
         self.index = Index([])
         #: Called after each change.
@@ -84,7 +103,7 @@ class Registry:
 
     def trial(self, changes: Mapping[str, list[Entry]]) -> Index:
         """The index that these changes would give. Raises ConfigError."""
-        return Index(entry for entries in {**self.sources, **changes}.values() for entry in entries)
+        return Index((entry for each in {**self.sources, **changes}.values() for entry in each), self.live.values())
 
     def update(self, changes: Mapping[str, list[Entry]]) -> None:
         """Replaces the tools of each source that is named, or raises ConfigError and changes nothing."""

@@ -53,7 +53,7 @@ class Registration:
             await self._sync()
             kept = [each for each in self._entries if each.tool.name != bare or version not in ("", each.tool.version)]
             try:
-                self._pipeline.setup.registry.trial({SOURCE: kept})
+                self._check_without(kept)
             except ConfigError as error:
                 raise Conflict(f"another tool refers to it: {error}") from None
             if not await self._shelf.remove(bare, version or None):
@@ -69,6 +69,12 @@ class Registration:
     def _entries(self) -> list[Entry]:
         return self._pipeline.setup.registry.sources.get(SOURCE, [])
 
+    def _check_without(self, kept: list[Entry]) -> None:
+        registry = self._pipeline.setup.registry
+        # A live source that might offer the same name is no reason to break a reference that works.
+        for broken in set(registry.trial({SOURCE: kept}).dangling) - set(registry.index.dangling):
+            raise ConfigError(broken)
+
     def _vetted(self, admin: Caller, declaration: dict[str, Any]) -> Entry:
         registry = self._pipeline.setup.registry
         self._refuse_others_names(declaration["name"])
@@ -76,13 +82,14 @@ class Registration:
             entry = self._build(declaration)
             others = [each for each in self._entries if each.tool.full_name != entry.tool.full_name]
             index = registry.trial({SOURCE: [*others, entry]})
+            targets = [(key, index.target(reference, key)) for key, reference in entry.tool.references()]
         except NameTaken as error:
             raise Conflict(str(error)) from None
         except ConfigError as error:
             raise BadRequest(str(error)) from None
-        for key, reference in entry.tool.references():  # which would run on the configuration's authority
-            if not rights.may_call(admin, index.target(reference, key)):
-                raise BadRequest(f"{key}: you may not call {reference.tool}, so your tool cannot refer to it")
+        for key, target in targets:  # which would run on the configuration's authority
+            if not rights.may_call(admin, target):
+                raise BadRequest(f"{key}: you may not call {target.tool.name}, so your tool cannot refer to it")
         return entry
 
     def _build(self, declaration: dict[str, Any]) -> Entry:

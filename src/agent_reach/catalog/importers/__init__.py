@@ -5,16 +5,23 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.sources import LiveSource
 from agent_reach.config.environment import label
+from agent_reach.config.settings import Settings
+from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.model import within
 
 #: Each is a module here with `load(entry, builder) -> list[Entry]`, imported only when it is used.
-IMPORTERS = ("file", "openapi", "mcp")
+IMPORTERS = ("file", "openapi")
+#: Each is a module here with `source(entry, builder, place) -> LiveSource`.
+LIVE = ("mcp",)
 
 
 def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) -> list[Entry]:
     entries = []
     for index, declaration in enumerate(declarations):
+        if any(kind in declaration for kind in LIVE):
+            continue
         place = label(f"registry[{index}]", declaration)
         kind = next((kind for kind in IMPORTERS if kind in declaration), None)
         if kind is None:
@@ -23,3 +30,17 @@ def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) ->
             with within(place):
                 entries += import_module(f"{__name__}.{kind}").load(declaration, builder)
     return entries
+
+
+def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:
+    """Each under a key that stays the same for as long as everything that it was made from does."""
+    sources = {}
+    for index, declaration in enumerate(settings.registry):
+        if kind := next((kind for kind in LIVE if kind in declaration), None):
+            place = label(f"registry[{index}]", declaration)
+            with within(place):
+                source = import_module(f"{__name__}.{kind}").source(declaration, builder, place)
+            credential = settings.credentials.get(str(declaration.get("credential")))
+            basis = repr(declaration), repr(credential), credential and credential.secrets(), settings.language
+            sources[f"{kind}:{fingerprint(basis)}"] = source
+    return sources

@@ -1,0 +1,151 @@
+"""`{mcp: {url | command}}`: the tools of an MCP server, for as long as it lists them."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.importers.selection import Selection
+from agent_reach.catalog.sources import LiveSource, Publish
+from agent_reach.channels.mcp.address import Address
+from agent_reach.channels.mcp.sender import McpKeys, McpSender
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import encode, fingerprint
+from agent_reach.core.model import Text
+from agent_reach.core.tool import Risk
+
+if TYPE_CHECKING:
+    from agent_reach.channels.mcp.link import Link
+
+log = logging.getLogger("agent_reach")
+MAX_TOOL_BYTES = 1 << 20
+MAX_DESCRIPTION = 8000
+
+
+class McpEntry(Selection):
+    mcp: Address
+    credential: Text | None = None
+
+
+def source(declaration: dict[str, Any], builder: Builder, place: str) -> LiveSource:
+    return McpSource(McpEntry.parse(declaration), builder, place)
+
+
+class McpSource(LiveSource):
+    def __init__(self, entry: McpEntry, builder: Builder, place: str) -> None:
+        self._entry, self._builder, self._place = entry, builder, place
+        context, address = builder.context, entry.mcp
+        if entry.credential and not address.url:
+            raise ConfigError("credential: goes with a url; give a command its secrets in mcp.env")
+        self._credential = context.credential(entry.credential)
+        context.secrets.add_url_passwords(address.model_dump())
+        for value in address.secrets():
+            context.secrets.add(value)
+        self._server = fingerprint(address.model_dump(), entry.credential)
+        self._link: Link | None = None
+        self._stopped = False
+        self._listing: list[Any] | None = None
+        self._risks: dict[str, Risk] = {}
+        self._aliases = self._check_overrides()
+
+    def might_offer(self, name: str) -> bool:
+        entry = self._entry
+        own = name.removeprefix(entry.prefix)
+        return name in self._aliases or (name.startswith(entry.prefix) and entry.apply({"name": own}) is not None)
+
+    async def run(self, publish: Publish) -> None:
+        module = await asyncio.to_thread(import_module, "agent_reach.channels.mcp.link")
+        if not self._stopped:
+            self._link = module.Link(self._entry.mcp, self._credential, self._builder.context, self._place)
+            await self._started().run(partial(self._listed, publish))
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._link:
+            self._link.stop()
+
+    def hurry(self) -> None:
+        if self._link:
+            self._link.hurry()
+
+    def _started(self) -> "Link":
+        assert self._link, "no tool is published before the source runs"
+        return self._link
+
+    def _check_overrides(self) -> set[str]:
+        """Tries each on a bare tool, so that a mistake shows with no server running. Gives their aliases."""
+        aliases: set[str] = set()
+        for name in self._entry.overrides:
+            if not name.startswith(self._entry.prefix):
+                raise ConfigError(f'overrides: "{name}" lacks the prefix "{self._entry.prefix}"')
+            if entry := self._build({"name": name.removeprefix(self._entry.prefix)}, f"overrides.{name}"):
+                aliases.update((entry.tool.name, *entry.tool.aliases))
+        return aliases
+
+    async def _listed(self, publish: Publish, tools: list[Any] | None) -> None:
+        if tools is None or tools == self._listing:
+            return publish(None)
+        named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
+        if len(named) < len(tools):
+            self._warn(f"{self._place}: a tool with no name is left out")
+        entries = await asyncio.to_thread(self._build_all, named)
+        self._listing = tools
+        self._risks.clear()
+        self._risks.update({tool["name"]: _risk(tool) for tool in reversed(named)})
+        return publish(entries)
+
+    def _build_all(self, tools: list[dict[str, Any]]) -> list[Entry]:
+        entries = []
+        for tool in tools:
+            try:
+                entries.append(self._build_leniently(tool))
+            except Exception as error:  # whatever one tool holds, the others stay
+                self._warn(f"{self._place}: the tool {tool['name'][:100]!r} is left out: {error}")
+        try:
+            self._entry.check_overrides([tool["name"] for tool in tools])
+        except ConfigError as error:
+            self._warn(f"{self._place}: {error}")
+        return [entry for entry in entries if entry]
+
+    def _build_leniently(self, tool: dict[str, Any]) -> Entry | None:
+        """A tool can do without its output schema."""
+        if len(encode(tool)) > MAX_TOOL_BYTES:
+            raise ConfigError(f"it is larger than {MAX_TOOL_BYTES >> 20} MiB")
+        place = f"{self._place} ({tool['name'][:100]!r})"
+        with suppress(ConfigError):
+            entry = self._build(tool, place)
+            if not (entry and entry.tool.result.select):  # the schema describes what comes before `select`
+                return entry
+        return self._build({**tool, "outputSchema": None}, place)
+
+    def _build(self, tool: dict[str, Any], place: str) -> Entry | None:
+        name, description = tool["name"], tool.get("description") or tool.get("title") or ""
+        declaration = self._entry.apply(
+            {
+                "name": name,
+                "description": str(description)[:MAX_DESCRIPTION],
+                "input_schema": tool.get("inputSchema"),
+                "output_schema": tool.get("outputSchema"),
+            }
+        )
+        if declaration is None:
+            return None
+        if not isinstance(execution := declaration.get("execution") or {}, dict):
+            raise ConfigError(f"{place}: execution: must be a mapping of keys to values")
+        declaration["execution"] = {**execution, "channel": "mcp", "server": self._server, "tool": name}
+        sender = McpSender(name, _risk(tool), self._started, self._risks, self._builder.context.say)
+        entry = self._builder.build(declaration, place, sender=sender, keys=McpKeys)
+        sender.fit(entry.tool)
+        return entry
+
+    def _warn(self, text: str) -> None:
+        log.warning("%s", self._builder.context.secrets.text(text)[:1000])
+
+
+def _risk(tool: dict[str, Any]) -> Risk:
+    hints = tool.get("annotations")
+    return "read" if isinstance(hints, dict) and hints.get("readOnlyHint") is True else "write"

@@ -1,0 +1,154 @@
+"""Live sources: registry entries whose tools are known only while something runs, and may change."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.registry import Registry
+from agent_reach.core.errors import ConfigError
+
+log = logging.getLogger("agent_reach")
+
+#: Takes all of a source's entries. None says that it could not be reached, and leaves the last ones listed.
+Publish = Callable[[list[Entry] | None], None]
+
+
+class LiveSource(ABC):
+    """Making one checks its entry (ConfigError) and starts nothing. It runs once."""
+
+    @abstractmethod
+    def might_offer(self, name: str) -> bool:
+        """Whether a tool of this name could come from it, so that a reference may name one in advance."""
+
+    @abstractmethod
+    async def run(self, publish: Publish) -> None:
+        """Publishes whenever its tools change, and mends its own failures. Returns, with all closed, after `stop`."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """May come at any moment, even before `run`."""
+
+    def hurry(self) -> None:  # noqa: B027
+        """Someone is waiting for it, so a pause between tries may be cut short."""
+
+
+@dataclass
+class _Running:
+    source: LiveSource
+    task: asyncio.Task[None] | None = None
+    entries: list[Entry] = field(default_factory=list)
+    #: Its first try has ended, well or not.
+    tried: asyncio.Event = field(default_factory=asyncio.Event)
+    listed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Sources:
+    """Runs a gateway's live sources, and keeps the registry up with them."""
+
+    def __init__(self, report: Callable[[str, BaseException], None]) -> None:
+        self._report = report
+        self._registry = Registry()
+        self._running: dict[str, _Running] = {}
+        self._warned: set[str] = set()
+
+    async def follow(self, registry: Registry) -> None:
+        """Runs the registry's live sources. One that already runs under the same key goes on, with its tools."""
+        before, self._registry = self._running, registry
+        self._running = {key: before.pop(key, None) or _Running(source) for key, source in registry.live.items()}
+        if any(each.entries for each in self._running.values()):
+            self._install()
+        for each in self._running.values():
+            each.task = each.task or asyncio.create_task(self._run(each))
+        await _stop(before.values())
+
+    async def settle(self, seconds: float) -> None:
+        """Waits until each source has listed its tools or failed to, but no longer than this."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for each in list(self._running.values()):
+                    await each.tried.wait()
+
+    async def wait_for(self, name: str, seconds: float) -> bool:
+        """False if this tool is missing and, after that long, a source that might offer it has still not listed."""
+        deadline = asyncio.get_running_loop().time() + seconds
+        while not self._registry.index.find(name):
+            late = [each for each in self._running.values() if each.source.might_offer(name)]
+            if not (late := [each for each in late if not each.listed.is_set()]):
+                break
+            if (left := deadline - asyncio.get_running_loop().time()) <= 0:
+                return False
+            for each in late:
+                each.source.hurry()
+            waits = [asyncio.ensure_future(each.listed.wait()) for each in late]
+            try:
+                await asyncio.wait(waits, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+        return True
+
+    async def close(self) -> None:
+        running, self._running = self._running, {}
+        await _stop(running.values())
+
+    async def _run(self, running: _Running) -> None:
+        try:
+            await running.source.run(partial(self._publish, running))
+        except Exception as error:
+            self._report("a source of tools failed", error)
+        finally:
+            running.tried.set()
+
+    def _publish(self, running: _Running, entries: list[Entry] | None) -> None:
+        if entries is not None and any(each is running for each in self._running.values()):
+            running.entries = entries
+            running.listed.set()
+            self._install()
+        running.tried.set()
+
+    def _install(self) -> None:
+        """All sources at once and in the configuration's order, so that who keeps a name does not depend on timing."""
+        warnings: set[str] = set()
+        changes = self._without_clashes(warnings)
+        while True:
+            try:
+                self._registry.update(changes)
+                break
+            except ConfigError as error:
+                entries = [entry for each in changes.values() for entry in each]
+                blamed = [each for each in entries if str(error).startswith(f"{each.place}:")]
+                misfit = (blamed or [each for each in entries if each.tool.name in str(error)] or entries)[-1]
+                warnings.add(f"{misfit.tool.name} is left out: {error}")
+                changes = {key: [entry for entry in each if entry is not misfit] for key, each in changes.items()}
+        if all(each.listed.is_set() for each in self._running.values()):
+            warnings.update(self._registry.index.dangling)
+        for warning in sorted(warnings - self._warned):
+            log.warning("%s", warning)
+        self._warned = warnings
+
+    def _without_clashes(self, warnings: set[str]) -> dict[str, list[Entry]]:
+        changes: dict[str, list[Entry]] = {key: [] for key in self._running}
+        others = self._registry.trial(changes)
+        taken: dict[str, Entry] = {}
+        for key, running in self._running.items():
+            for entry in running.entries:
+                names = (entry.tool.name, *entry.tool.aliases)
+                if holder := next(filter(None, (others.find(name) or taken.get(name) for name in names)), None):
+                    warnings.add(f"{entry.place} is left out: its name belongs to {holder.place}; set a prefix")
+                else:
+                    taken.update(dict.fromkeys(names, entry))
+                    changes[key].append(entry)
+        return changes
+
+
+async def _stop(running: Iterable[_Running]) -> None:
+    tasks = []
+    for each in running:
+        each.source.stop()
+        tasks += [each.task] if each.task else []
+    await asyncio.gather(*tasks, return_exceptions=True)

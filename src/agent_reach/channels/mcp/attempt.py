@@ -1,0 +1,48 @@
+"""How far one request got. The SDK's errors blur that, so the layers beneath it take notes."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from mcp.shared.exceptions import MCPError
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, REQUEST_TIMEOUT
+
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import Failure, Refused, Unanswered
+
+#: These do not prove that nothing was done, and the SDK makes up some of them itself.
+_INCONCLUSIVE = {INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, REQUEST_TIMEOUT}
+
+
+@dataclass(slots=True)
+class Attempt:
+    connect_timeout: float = 10
+    #: The result as it arrived. The SDK would refuse all of it for one odd part.
+    result: dict[str, Any] | None = None
+    #: What the transport knows to have gone wrong.
+    failure: Failure | None = None
+    status: int = 200
+    retry_after: int | None = None
+
+    def explain(self, error: BaseException, say: Say) -> Failure:
+        if self.failure:
+            return self.failure
+        if (status := self.status) >= 300:
+            detail = f": {error.message}" if status >= 400 and isinstance(error, MCPError) else ""
+            return (Refused if 400 <= status < 500 else Unanswered)(
+                str(status),
+                f"HTTP {status}{detail}",
+                transient=status >= 500 or status == 404,  # a 404 is how a restarted server disowns a session
+                busy=status == 429,
+                expired=status == 401,
+                retry_after=self.retry_after,
+            )
+        if not isinstance(error, MCPError):
+            return Unanswered("unreadable", say("unreadable", why=type(error).__name__))
+        if error.code == CONNECTION_CLOSED:
+            return Unanswered("connection_lost", f"{say('connection_lost')} ({error.message})", transient=True)
+        return (Unanswered if error.code in _INCONCLUSIVE else Refused)(str(error.code), error.message)
+
+
+#: The SDK runs a request's transport in the context of whoever sent it.
+current: ContextVar[Attempt | None] = ContextVar("mcp_attempt", default=None)

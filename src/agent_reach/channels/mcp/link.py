@@ -1,0 +1,132 @@
+"""Keeps a connection to one MCP server, and makes a new one whenever it ends."""
+
+import asyncio
+import logging
+import math
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any
+
+import anyio
+
+from agent_reach.channels.base import Context
+from agent_reach.channels.mcp.address import Address
+from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.connection import Connection
+from agent_reach.channels.mcp.process import over_stdio
+from agent_reach.channels.mcp.web import over_http
+from agent_reach.channels.web.credentials import Credential
+from agent_reach.core.reply import Failure, NotSent
+
+log = logging.getLogger("agent_reach")
+#: Long enough for a launcher that first downloads the server.
+START_S = 120
+LIST_S = 30
+#: Listing again finds changes that were not announced, and a server that hangs.
+RELIST_S = 60
+MIN_PAUSE_S, MAX_PAUSE_S = 0.25, 15
+
+
+class Link:
+    def __init__(self, address: Address, credential: Credential | None, context: Context, place: str) -> None:
+        self._address, self._credential, self._context, self._place = address, credential, context, place
+        self._connection: Connection | None = None
+        self._life = anyio.CancelScope()
+        self._wanted = asyncio.Event()
+        #: Set, and replaced, each time that a try to connect ends.
+        self._tried = asyncio.Event()
+        self._problem: str | None = None
+        self._failure: Failure | None = None
+
+    async def run(self, listed: Callable[[list[Any] | None], Awaitable[None]]) -> None:
+        """`listed` is given each listing, and None after each failure."""
+        pause = MIN_PAUSE_S
+        with self._life:
+            while True:
+                began, opening = anyio.current_time(), Attempt()
+                try:
+                    await self._connect(opening, listed)
+                except Exception as error:
+                    self._note(error, opening)
+                await listed(None)
+                pause = MIN_PAUSE_S if anyio.current_time() - began > MAX_PAUSE_S else min(pause * 2, MAX_PAUSE_S)
+                await anyio.sleep(MIN_PAUSE_S)
+                with anyio.move_on_after((pause - MIN_PAUSE_S) * random.uniform(0.8, 1)):
+                    await self._wanted.wait()
+
+    def stop(self) -> None:
+        self._life.cancel()
+
+    def hurry(self) -> None:
+        self._wanted.set()
+
+    async def connection(self, seconds: float) -> Connection:
+        """Waits for one try to connect, if need be. Raises NotSent."""
+        if not self._connection or self._connection.lost:
+            self.hurry()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._tried.wait()
+        if self._connection and not self._connection.lost:
+            return self._connection
+        if isinstance(failure := self._failure, NotSent):
+            raise NotSent(failure.code, failure.message, transient=failure.transient)
+        raise NotSent("unreachable", self._context.say("source_down"), transient=True)
+
+    async def _connect(self, opening: Attempt, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
+        connection = Connection(self._transport(), self._context.say)
+        current.set(opening)
+        try:
+            with anyio.fail_after(LIST_S if self._address.url else START_S) as starting:
+                async with connection.client, anyio.create_task_group() as group:
+                    current.set(None)
+                    opening.failure, opening.status = None, 200
+                    await listed(await connection.list_tools())
+                    starting.deadline = math.inf
+                    self._connection, self._problem, self._failure = connection, None, None
+                    self._end_try()
+                    group.start_soon(connection.listen)
+                    try:
+                        await self._follow(connection, listed)
+                    finally:
+                        connection.lost = True
+                        await connection.drain()
+                        group.cancel_scope.cancel()
+        finally:
+            if self._connection is not connection:
+                self._end_try()
+            self._connection = None
+
+    async def _follow(self, connection: Connection, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
+        while True:
+            with anyio.move_on_after(RELIST_S):
+                await connection.stale.wait()
+            connection.stale.clear()
+            if connection.lost:
+                raise ConnectionError("the connection ended")
+            with anyio.fail_after(LIST_S):
+                tools = await connection.list_tools()
+            await listed(tools)
+            await anyio.sleep(0.05)  # a burst of notices costs one listing
+
+    def _transport(self) -> AbstractAsyncContextManager[Any]:
+        if self._address.url:
+            return over_http(self._address.url, self._credential, self._context.say)
+        return over_stdio(self._address, self._context, self._place)
+
+    def _end_try(self) -> None:
+        self._wanted.clear()
+        self._tried.set()
+        self._tried = asyncio.Event()
+
+    def _note(self, error: BaseException, opening: Attempt) -> None:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if opening.failure or opening.status >= 300:
+            error = opening.explain(error, self._context.say)
+        self._failure = error if isinstance(error, Failure) else None
+        problem = self._context.secrets.text(str(error) or type(error).__name__)[:500]
+        if problem != self._problem:
+            log.warning("%s: the MCP server is not available, and will be tried again: %s", self._place, problem)
+        self._problem = problem

@@ -1,0 +1,46 @@
+"""Calls one tool of an MCP server."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agent_reach.channels.base import Keys, Request, Sender
+from agent_reach.channels.mcp.content import read_result
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import NotSent, Reply, Unanswered
+from agent_reach.core.tool import Risk, Tool
+
+if TYPE_CHECKING:
+    from agent_reach.channels.mcp.link import Link
+
+
+class McpKeys(Keys):
+    #: A hash of the server's address, by which a pending call notices a change.
+    server: str
+    tool: str
+
+
+class McpSender(Sender):
+    def __init__(self, name: str, risk: Risk, link: Callable[[], "Link"], risks: dict[str, Risk], say: Say) -> None:
+        """`risks` follows what the server lists."""
+        self.risk = risk
+        self._name, self._link, self._risks, self._say = name, link, risks, say
+        self._writes, self._own_words = True, False
+
+    def fit(self, tool: Tool) -> None:
+        """The server's prose may hold what the tool's rules take out of its data."""
+        self._writes, self._own_words = tool.writes, not (tool.result.redact or tool.result.select)
+
+    async def send(self, request: Request) -> Reply:
+        connection = await self._link().connection(request.timeout / 2)
+        if self._risks.get(self._name) not in ("read", self.risk):  # it may have come back as another version
+            raise NotSent("tool_changed", self._say("source_changed"))
+        result = await connection.call(self._name, request)
+        try:
+            reply = await asyncio.to_thread(read_result, result, self._say)
+        except Unanswered as problem:
+            if not self._writes:
+                raise
+            return Reply(warnings=(problem.message,), unreadable=True)  # the server did say that it was done
+        return reply if self._own_words else replace(reply, summary=None)

@@ -1,0 +1,92 @@
+"""Streamable HTTP, with the credential put on each request and a bound on each reply."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.streamable_http import streamable_http_client
+from multidict import CIMultiDict
+from yarl import URL
+
+from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebRequest
+from agent_reach.channels.web.credentials import Credential
+from agent_reach.core.caller import Caller
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import MAX_REPLY, Failure, NotSent, Unanswered
+
+#: For messages that are not requests, which have no timeout of their own.
+NOTICE_S = 5
+
+
+@asynccontextmanager
+async def over_http(url: str, credential: Credential | None, say: Say) -> AsyncIterator[Any]:
+    """The SDK follows a redirect only within the origin, and only one that keeps the method."""
+    transport = await anyio.to_thread.run_sync(_Transport, credential, say)  # it reads the certificates
+    headers = {"User-Agent": "agent-reach", "Accept-Encoding": "identity"}
+    async with (
+        httpx2.AsyncClient(transport=transport, headers=headers) as http,
+        streamable_http_client(
+            url, http_client=http, max_sse_event_size=MAX_REPLY, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+class _Transport(httpx2.AsyncHTTPTransport):
+    def __init__(self, credential: Credential | None, say: Say) -> None:
+        super().__init__(limits=httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S))
+        self._credential, self._say = credential, say
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        attempt = (request.method == "POST" and current.get()) or Attempt()
+        try:
+            response = await super().handle_async_request(await self._signed(request, attempt))
+        except Failure as failure:
+            attempt.failure = NotSent(failure.code, failure.message, transient=failure.transient)
+            raise httpx2.ConnectError(failure.code) from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout):
+            why = self._say("unreachable", host=request.url.netloc.decode())
+            attempt.failure = NotSent("unreachable", why, transient=True)
+            raise
+        pause = response.headers.get("Retry-After", "")
+        attempt.status = response.status_code
+        attempt.retry_after = int(pause) if pause.isascii() and pause.isdigit() and len(pause) < 9 else None
+        if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
+            assert isinstance(response.stream, httpx2.AsyncByteStream)
+            response.stream = _Bounded(response.stream, attempt, self._say)
+        return response
+
+    async def _signed(self, request: httpx2.Request, attempt: Attempt) -> httpx2.Request:
+        """A copy, so that the SDK never holds or logs a secret."""
+        message = WebRequest(request.method, URL(str(request.url), encoded=True), CIMultiDict(request.headers.items()))
+        if self._credential:
+            await self._credential.apply(message, Caller(None, None))
+        wait = NOTICE_S if request.method == "DELETE" else None
+        timeout = httpx2.Timeout(wait, connect=wait or attempt.connect_timeout, pool=attempt.connect_timeout)
+        return httpx2.Request(
+            request.method,
+            str(message.url),
+            headers=[(name.encode(), value.encode()) for name, value in message.headers.items()],
+            stream=request.stream,
+            extensions={**request.extensions, "timeout": timeout.as_dict()},
+        )
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, attempt: Attempt, say: Say) -> None:
+        self._stream, self._attempt, self._say = stream, attempt, say
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_REPLY:
+                self._attempt.failure = Unanswered("too_large", self._say("too_large", limit=MAX_REPLY >> 20))
+                raise httpx2.ReadError("too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
