@@ -59,7 +59,7 @@ class Sources:
     async def follow(self, registry: Registry) -> None:
         """Runs the registry's live sources. One that already runs under the same key goes on, with its tools."""
         before, self._registry = self._running, registry
-        self._running = {key: before.pop(key, None) or _Running(source) for key, source in registry.live.items()}
+        self._running = {key: before.pop(key, _Running(source)) for key, source in registry.live.items()}
         if any(each.entries for each in self._running.values()):
             self._install()
         for each in self._running.values():
