@@ -49,11 +49,11 @@ def _folded(message: Message, limit: int, say: Say) -> Message:
 
 
 def _views(history: History, say: Say) -> Iterator[list[Message]]:
-    """Ever smaller ones. What gives way first is old results, then old messages, then the latest results."""
+    """Ever smaller ones. Old results give way first, and the latest ones last."""
     kept, rounds, note = dict(enumerate(history.messages)), history.rounds, history.note
     request = max(at for at, message in kept.items() if message.by == "user")
     latest = _unread(history.messages, request)
-    others = [at for at in kept if at != request and at not in latest]
+    others = sorted(kept.keys() - {request, *latest}, key=lambda at: (kept[at].by == "user", at))
 
     def view() -> list[Message]:
         messages = list(kept.values())
@@ -63,22 +63,25 @@ def _views(history: History, say: Say) -> Iterator[list[Message]]:
         noted = [Message("gateway", say("agent_note", note=note))] if note else []
         return [*messages[:lead], *noted, *messages[lead:]]
 
-    for at in rounds[:-WHOLE_ROUNDS]:
-        kept[at] = _folded(kept[at], LINE, say)
-    yield view()
-    for at in sorted(others, key=lambda at: kept[at].by == "user"):
-        kept[at] = _folded(history.messages[at], LINE, say)
-        yield view()
-    for at in [at for at in others if at < request and kept[at].by != "user"]:
-        del kept[at]
-        yield view()
-    for limit in (4000, 2000, 1000, 500, 250, LINE, 0):
-        kept.update({at: _folded(history.messages[at], limit, say) for at in latest})
-        note = cut(note, 2 * limit)
-        yield view()
-    for at in [at for at in (*others, *latest) if at in kept]:
-        del kept[at]
-        yield view()
+    def fold(places: list[int], limit: int) -> list[Message]:
+        kept.update({at: _folded(history.messages[at], limit, say) for at in places})
+        return view()
+
+    def drop(places: list[int]) -> Iterator[list[Message]]:
+        for at in places:
+            del kept[at]
+            yield view()
+
+    yield fold(rounds[:-WHOLE_ROUNDS], LINE)
+    yield from (fold([at], LINE) for at in others)
+    yield fold(others, 0)
+    yield from (fold(latest, limit) for limit in (16000, 8000, 4000, 2000, 1000))
+    note = cut(note, 1000)
+    yield from drop(others)
+    for limit in (1000, 500, 250, LINE, 0):
+        note = cut(note, limit)
+        yield fold(latest, limit)
+    yield from drop(latest)
 
 
 def _unread(messages: list[Message], request: int) -> list[int]:

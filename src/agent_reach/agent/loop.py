@@ -52,7 +52,7 @@ class Agent:
         traceparent: str | None = None,
         wait: bool = False,
     ) -> Chat:
-        """With `wait`, search waits for its embedding model. If cancelled, it ends once calls in flight are recorded."""
+        """With `wait`, search waits for its embedding model. If cancelled, it ends after the calls in flight."""
         check_label("session", session)
         check_label("trace_id", trace_id)
         self._check(message)
