@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agent_reach.arguments import loose_json
+from agent_reach.arguments.formats import DATES
 from agent_reach.arguments.numbers import read_integer, read_number
 from agent_reach.arguments.schema import Node
 from agent_reach.core.jsontext import as_text
@@ -80,7 +81,9 @@ def _array(value: Any, node: Node) -> Iterator[Any]:
         elif parsed is not None:
             yield parsed if isinstance(parsed, list) else [parsed]
     elif text and not is_null_word(text) and not _THOUSANDS.fullmatch(text):  # 1,000 is one item, or two
-        yield from _split(value)
+        splits = list(_split(value))
+        # The comma of "Monday, Jan 5" is inside one date.
+        yield from reversed(splits) if item and item.get("format") in DATES else splits
 
 
 def _split(value: str) -> Iterator[list[str]]:

@@ -29,6 +29,7 @@ class Arguments:
     def __init__(self, schema: dict[str, Any]) -> None:
         self.schema = Schema(schema)
         self.root = self.schema.root
+        self._has_phone = b'"format":"phone"' in encode(schema)
 
     def mend(self, given: Any, say: Say, now: Callable[[], datetime]) -> Repaired:
         """Repairs without validating. `args` is not a dict only when `errors` says why."""
@@ -47,14 +48,14 @@ class Arguments:
             return Repaired(args, [], [say("bad_json", why=brief(args))])
         if self._needs_nothing(args):
             return Repaired(args, repairs, [])
-        mended = Walk().mend(self.root, args)
+        mended = Walk(now).mend(self.root, args)
         errors = [say(key, path=show_path(path), other=other) for key, path, other in mended.problems]
         return Repaired(mended.value if isinstance(mended.value, dict) else args, repairs + mended.repairs, errors)
 
-    def coerce(self, name: str, value: Any) -> Any:
+    def coerce(self, name: str, value: Any, now: Callable[[], datetime] | None = None) -> Any:
         """A value that the gateway supplies, in the type that the schema wants."""
         node = self.root.member(name)
-        return Walk().mend(node, value, (name,)).value if node else value
+        return Walk(now or _local_now).mend(node, value, (name,)).value if node else value
 
     def validate(self, args: dict[str, Any], say: Say) -> list[str]:
         """A sentence for every bad argument."""
@@ -70,12 +71,20 @@ class Arguments:
             all(name in self.root.properties and type(value) not in (float, dict, list) for name, value in args.items())
             and all(name in args for name in self.root.defaults)
             and not self.root.branches
+            and not self._has_phone
             and self.schema.validator.is_valid(args)
         )
 
     @cached_property
     def _closed(self) -> bool:
         return not is_open(self.root)
+
+
+def _local_now(wall: datetime | None = None) -> datetime:
+    """In the machine's named zone, since today's offset may not be that of the day meant."""
+    from tzlocal import get_localzone
+
+    return wall.replace(tzinfo=get_localzone()) if wall else datetime.now(get_localzone())
 
 
 def _from_text(text: str) -> Any:
@@ -96,7 +105,7 @@ def repair_arguments(
     `now` is the moment, with its time zone, from which words such as 明天 count.
     """
     arguments, say = _compiled(encode(schema)), Say(language)
-    fixed = arguments.mend(args, say, lambda: now or datetime.now().astimezone())
+    fixed = arguments.mend(args, say, lambda: now if now and now.tzinfo else _local_now(now))
     if isinstance(fixed.args, dict):
         fixed.errors += arguments.validate(fixed.args, say)
     return fixed

@@ -1,10 +1,12 @@
 """The one schema-directed walk that repairs a value."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
+from agent_reach.arguments.formats import reformat, region_of
 from agent_reach.arguments.readings import READERS, enum_matches, is_null_word
 from agent_reach.arguments.schema import Node
 from agent_reach.core.jsontext import MAX_DEPTH, dumps
@@ -40,7 +42,8 @@ class Mended:
 class Walk:
     """One pass over one set of arguments, which it never changes in place."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], datetime]) -> None:
+        self._now = now
         # Without this, unions inside recursive schemas would cost exponential time.
         self._unions: dict[tuple[Node, Path, str], Mended] = {}
 
@@ -57,6 +60,8 @@ class Walk:
             return self._object(node, value, path)
         if isinstance(value, list) and ("array" in node.types or not node.types):
             return self._array(node, value, path)
+        if isinstance(value, str) and (formatted := self._formatted(node, value, path)):
+            return formatted
         if not node.accepts(value):
             return self._reread(node, value, path)
         if type(value) is float and "integer" in node.types:
@@ -64,6 +69,18 @@ class Walk:
                 return Mended(value, problems=[("inexact", path, "")])
             return Mended(int(value), [repair(path, value, int(value))])
         return Mended(value)
+
+    def _formatted(self, node: Node, text: str, path: Path) -> Mended | None:
+        """The validator takes any text for a phone, so a phone is judged here."""
+        phone = node.get("format") == "phone" and "string" in (node.types or ("string",))
+        if not phone and node.accepts(text):
+            return None
+        proper = reformat(node, text, self._now)
+        if proper is not None:
+            return Mended(proper, [repair(path, text, proper)]) if proper != text and node.accepts(proper) else None
+        if phone and is_null_word(text) and node.accepts(None):
+            return Mended(None, [repair(path, text, None)])
+        return Mended(text, problems=[("bad_phone", path, region_of(node))]) if phone and node.accepts(text) else None
 
     def _reread(self, node: Node, value: Any, path: Path) -> Mended:
         if is_null_word(value) and node.accepts(None):
@@ -84,7 +101,7 @@ class Walk:
                 yield READERS[name](value, node)
 
     def _reading(self, node: Node, value: Any, reading: Any, path: Path) -> Mended:
-        inner = self.mend(node, reading, path) if isinstance(reading, dict | list) else Mended(reading)
+        inner = self.mend(node, reading, path) if isinstance(reading, dict | list | str) else Mended(reading)
         return Mended(inner.value, [repair(path, value, inner.value)], inner.problems)
 
     def _union(self, node: Node, value: Any, path: Path) -> Mended:
@@ -92,6 +109,12 @@ class Walk:
         if node.accepts(value) and (path or is_open(node) or all(map(node.names, value))):
             fitting = [branch for branch in node.branches if branch.accepts(value)]
             mended = self.mend(fitting[0], value, path) if len(fitting) == 1 else Mended(value)
+            if mended.problems:  # it only seemed to fit, as any text does a phone
+                others = ((branch, self.mend(branch, value, path)) for branch in node.branches)
+                sound = [each for branch, each in others if not each.problems and branch.accepts(each.value)]
+                if is_null_word(value) and node.accepts(None):
+                    return Mended(None, [repair(path, value, None)])
+                mended = sound[0] if len(sound) == 1 else mended
             return mended if node.accepts(mended.value) else Mended(value)
         if is_null_word(value) and node.accepts(None):
             return Mended(None, [repair(path, value, None)])

@@ -11,7 +11,11 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import SENTENCES, Say
 
 MAX_ERRORS = 50
-_FORMAT_HINTS = {"date": "date (YYYY-MM-DD)", "date-time": "date-time (YYYY-MM-DDThh:mm:ss+hh:mm)"}
+_FORMAT_HINTS = {
+    "time": "time (hh:mm:ss+hh:mm)",
+    "date": "date (YYYY-MM-DD)",
+    "date-time": "date-time (YYYY-MM-DDThh:mm:ss+hh:mm)",
+}
 
 
 def brief(value: Any, limit: int = 60) -> str:

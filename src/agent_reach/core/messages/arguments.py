@@ -30,6 +30,7 @@ SENTENCES = {
     "uniqueItems": ("{path} must not repeat an item", "{path} 不能有重复项"),
     "pattern": ("{path} must match {limit}", "{path} 必须匹配 {limit}"),
     "format": ("{path} must be a valid {limit}", "{path} 必须是有效的 {limit}"),
+    "bad_phone": ("{path} must be a valid phone number for region {other}", "{path} 必须是 {other} 地区的有效电话号码"),
     "breaks_rule": ("{path} does not meet the schema's {rule}", "{path} 不符合 {rule} 规则"),
     "path_segment": ('{path} cannot be empty, "." or ".."', "{path} 不能为空，也不能是“.”或“..”"),
     "fixed_parameter": ("{path} is set by the tool and cannot be given", "{path} 由工具设定，不能传入"),

@@ -67,7 +67,7 @@ def bind(flight: Flight) -> None:
             raise Stop("param_error", say("template_failed", why=error), stage="arguments") from None
         sent = [args.pop(key) for key in _spellings(args, name)]
         if value is not ABSENT:
-            args[name] = entry.arguments.coerce(name, value)
+            args[name] = entry.arguments.coerce(name, value, flight.setup.now)
         if sent and sent[0] != args.get(name):
             flight.action.repairs.append(repair((name,), sent[0], args.get(name), "bound"))
 

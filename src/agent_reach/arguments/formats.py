@@ -1,0 +1,28 @@
+"""Text in the spelling that its `format` wants."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from agent_reach.arguments.contacts import read_email, read_phone
+from agent_reach.arguments.schema import Node
+
+DATES = ("date", "date-time", "time")
+
+
+def region_of(node: Node) -> str:
+    return str(node.get("x-region", "CN")).upper()
+
+
+def reformat(node: Node, text: str, now: Callable[[], datetime]) -> str | None:
+    """None where the text has no certain reading, or the format has no repair."""
+    name = node.get("format")
+    try:
+        if name in DATES:
+            from agent_reach.arguments.dates.reading import read_date, read_date_time, read_time
+
+            return {"date": read_date, "date-time": read_date_time, "time": read_time}[name](text, now())
+        if name == "phone":
+            return read_phone(text, region_of(node), e164=str(node.get("x-phone")).lower() == "e164")
+        return read_email(text) if name == "email" else None
+    except (ValueError, OverflowError):
+        return None
