@@ -25,12 +25,13 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="Cases {query, tools}: JSON lines, or a JSON or YAML list.")],
     baseline: Annotated[Path | None, typer.Option(help="What --json printed earlier. A drop exits with 1.")] = None,
     worst: Annotated[int, typer.Option(min=0, help="How many misses to list.")] = 10,
+    model: Annotated[bool, typer.Option(help="Also score the configured model, with one request a case.")] = True,
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
     agent: AsAgent = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score search on questions whose right tools are known. No tool is called."""
+    """Score search, and the model if there is one, on questions whose right tools are known. No tool is called."""
     from agent_reach.evaluation.baseline import drops, read_baseline
     from agent_reach.evaluation.cases import read_cases
     from agent_reach.evaluation.runs import search_cases
@@ -40,10 +41,12 @@ def evaluate(
 
     async def work(gateway: "Gateway", caller: "Caller") -> list["Outcome"]:
         cases = read_cases(file, gateway.setup.registry.index, caller)
-        first = await search_cases(gateway, caller, cases[:1])  # it loads the model, which may draw a bar of its own
+        ask = model and gateway.setup.settings.model is not None
+        # The first search loads the embedding model, which may draw a bar of its own.
+        first = await search_cases(gateway, caller, cases[:1], ask_model=ask)
         with _progress(len(cases)) as advance:
             advance()
-            return first + await search_cases(gateway, caller, cases[1:], advance)
+            return first + await search_cases(gateway, caller, cases[1:], advance, ask)
 
     outcomes = act(config, user, agent, work)
     figures, missed = score(outcomes), misses(outcomes)
@@ -75,7 +78,9 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
 
 def _miss(outcome: "Outcome") -> dict[str, Any]:
     case = outcome.case
-    return {"at": case.place, "query": case.query, "tools": case.tools, "found": outcome.found, "match": outcome.match}
+    miss = {"at": case.place, "query": case.query, "tools": case.tools, "found": outcome.found, "match": outcome.match}
+    choice = outcome.choice
+    return {**miss, "chosen": choice.tools, "right_arguments": choice.right_arguments} if choice else miss
 
 
 def _figure(value: float | None) -> str:
@@ -95,3 +100,6 @@ def _show_misses(listed: list[dict[str, Any]]) -> None:
         show(f"  {miss['at']}: {json.dumps(miss['query'][:200], ensure_ascii=False)}")
         show(f"    wanted {', '.join(miss['tools']) or 'no match'}")
         show(f"    found  {', '.join(miss['found']) or 'nothing'}{'' if miss['match'] else ' (no match)'}")
+        if "chosen" in miss:
+            remark = " (with other arguments)" if miss["right_arguments"] is False else ""
+            show(f"    chosen {', '.join(miss['chosen']) or 'nothing'}{remark}")

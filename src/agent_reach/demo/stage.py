@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.terminal import STATUS_COLOURS
+from agent_reach.core.terminal import STATUS_COLOURS, harmless
 
 TRACE = "demo"
 
@@ -25,18 +25,26 @@ class Stage:
         self._console.print(f"\n{self._scenes}. {title}", style="bold")
 
     def say(self, text: str | Text, style: str = "", indent: int = 3) -> None:
-        self._console.print(Padding(text, (0, 0, 0, indent), expand=False), style=style)
+        self._console.print(
+            Padding(harmless(text) if isinstance(text, str) else text, (0, 0, 0, indent), expand=False), style=style
+        )
 
     def status(self, call: dict[str, Any]) -> Text:
         return Text(call["status"], f"bold {STATUS_COLOURS.get(call['status'], 'red')}")
 
     async def agent_calls(self, tool: str, args: dict[str, Any], user: str = "li") -> Any:
         self.say(f"agent, for {user}: {tool} {dumps(args)}", "cyan")
+        return self.show(await self.agent("/v1/calls", {"tool": tool, "args": args}, user))
+
+    async def agent(self, path: str, body: dict[str, Any], user: str) -> Any:
         headers = {"Authorization": f"Bearer {self._tokens['BUYER_TOKEN']}", "X-Reach-User": user}
-        async with self._http.post(
-            "/v1/calls", json={"tool": tool, "args": args, "trace_id": TRACE}, headers=headers
-        ) as reply:
-            return self.show(await reply.json())
+        async with self._http.post(path, json={**body, "trace_id": TRACE}, headers=headers) as reply:
+            return await reply.json()
+
+    async def decide(self, call: dict[str, Any]) -> dict[str, Any]:
+        path = f"/v1/calls/{call['action_id']}"
+        yes = self.ask(f"{harmless((await self.person('GET', path))['preview'])}?")
+        return self.show(await self.person("POST", f"{path}/decision", {"approve": yes}), repairs=False)
 
     async def person(self, method: str, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer {self._tokens['LI_TOKEN']}"}

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -12,25 +13,37 @@ import aiohttp
 from rich.text import Text
 
 from agent_reach.config.loader import load_config
+from agent_reach.config.model import ModelSettings
+from agent_reach.demo import with_model
 from agent_reach.demo.shop import SALES, Shop
 from agent_reach.demo.stage import TRACE, Stage
 from agent_reach.doors.server import listen, serving
 from agent_reach.gateway import Gateway
 
 
-async def tell() -> None:
+async def tell(model: ModelSettings | None = None) -> None:
+    """With a model, it makes the calls; without, they are scripted."""
     tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
     with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:
         config, template = Path(folder, "config.yaml"), (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
         await asyncio.to_thread(config.write_text, Template(template).substitute(tokens, SHOP_URL=shop.url), "utf-8")
+        loaded = load_config(config)
+        loaded = replace(loaded, settings=loaded.settings.model_copy(update={"model": model}))
         listener = listen("127.0.0.1", 0)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        async with serving(Gateway(load_config(config)), listener), aiohttp.ClientSession(url) as http:
+        async with serving(Gateway(loaded), listener), aiohttp.ClientSession(url) as http:
             stage = Stage(http, tokens)
             stage.say("Agent-Reach demo", "bold", 0)
             stage.say(f"A real shop runs at {shop.url}, and the gateway at {url}.", indent=0)
-            stage.say("No model is involved: the agent's calls are scripted. All that answers them is real.", indent=0)
-            await _play(stage, shop)
+            if model:
+                stage.say(f"The model {model.name} makes the calls.", indent=0)
+                await with_model.play(stage, shop)
+            else:
+                stage.say(
+                    "No model is involved: the agent's calls are scripted. All that answers them is real.", indent=0
+                )
+                await _play(stage, shop)
+            await _show_trace(stage)
             stage.say("\nNext: `agent-reach init` writes a configuration for your own system.", indent=0)
 
 
@@ -49,6 +62,8 @@ async def _play(stage: Stage, shop: Shop) -> None:
     report = await stage.agent_calls("sales_report", {})
     await stage.agent_calls("reach_raw", {"action_id": report["action_id"], "query": "max_by(rows, &amount)"})
 
+
+async def _show_trace(stage: Stage) -> None:
     stage.scene("The trace keeps the record")
     for call in (await stage.person("GET", f"/v1/traces/{TRACE}"))["calls"]:
         signed = [
@@ -66,13 +81,9 @@ async def _order(stage: Stage, shop: Shop) -> str:
     stage.scene("A write waits for a person")
     order = await stage.agent_calls("create_order", {"sku": "87234", "quantity": "一百"})
     stage.say(f"Orders in the shop's database: {len(shop.query('select * from orders'))}", "dim")
-    shown = await stage.person("GET", f"/v1/calls/{order['action_id']}")
-    yes = stage.ask(f"{shown['preview']}?")
-    order = stage.show(
-        await stage.person("POST", f"/v1/calls/{order['action_id']}/decision", {"approve": yes}), repairs=False
-    )
+    order = await stage.decide(order)
     stage.say(f"Orders in the shop's database: {len(shop.query('select * from orders'))}", "dim")
-    return str(order["output"]["order_id"]) if yes else "ORD1000"
+    return str(order["output"]["order_id"]) if order["status"] == "ok" else "ORD1000"
 
 
 async def _lost_reply(stage: Stage, shop: Shop, order_id: str) -> None:

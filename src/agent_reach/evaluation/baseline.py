@@ -6,13 +6,13 @@ from typing import Any
 from agent_reach.config.documents import parse_json, read_text
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
-from agent_reach.evaluation.scores import Figures, score
+from agent_reach.evaluation.scores import MODEL_FIGURES, Figures, score
 
 
 def read_baseline(path: Path) -> dict[str, float]:
     """The figures in a file that `eval --json` printed, or in one that a person wrote with some of them."""
     with within(str(path)):
-        saved, names = parse_json(read_text(path)), score([])
+        saved, names = parse_json(read_text(path)), (*score([]), *MODEL_FIGURES)
         figures = {name: saved[name] for name in names if isinstance(saved, dict) and saved.get(name) is not None}
         if not figures:
             raise ConfigError(f"holds none of {', '.join(names)}; save a baseline from `agent-reach eval FILE --json`")
@@ -27,5 +27,5 @@ def drops(figures: Figures, baseline: dict[str, float]) -> list[dict[str, Any]]:
     return [
         {"figure": name, "baseline": before, "now": now}
         for name, before in baseline.items()
-        if (now := figures[name]) is None or now < round(before, 4)
+        if (now := figures.get(name)) is None or now < round(before, 4)
     ]

@@ -19,7 +19,7 @@ class Case:
     query: str
     #: Empty when nothing should match.
     tools: tuple[str, ...]
-    #: What a model should call the tool with. Search does not read it.
+    #: What a model should call the first tool with. Search does not read it.
     args: Any = None
     #: Where it is in its file.
     place: str = ""

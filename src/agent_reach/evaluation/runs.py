@@ -2,19 +2,26 @@
 
 from collections.abc import Callable, Iterable
 
+from agent_reach.agent.choose import choose
 from agent_reach.core.caller import Caller
 from agent_reach.evaluation.cases import Case
+from agent_reach.evaluation.choices import judge
 from agent_reach.evaluation.scores import DEPTH, Outcome
 from agent_reach.gateway import Gateway
 
 
 async def search_cases(
-    gateway: Gateway, caller: Caller, cases: Iterable[Case], advance: Callable[[], None] = lambda: None
+    gateway: Gateway,
+    caller: Caller,
+    cases: Iterable[Case],
+    advance: Callable[[], None] = lambda: None,
+    ask_model: bool = False,
 ) -> list[Outcome]:
     """Searches as the caller would, but leaves no trace and teaches nothing. `advance` is called after each case."""
     outcomes = []
     for case in cases:
         found = await gateway.finder.search(caller, case.query, DEPTH, wait=True, record=False)
-        outcomes.append(Outcome(case, [hit.name for hit in found.tools], found.match))
+        choice = judge(gateway.setup, case, await choose(gateway.pipeline, caller, case.query)) if ask_model else None
+        outcomes.append(Outcome(case, [hit.name for hit in found.tools], found.match, choice))
         advance()
     return outcomes

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 from agent_reach.evaluation.cases import Case
 
 DEPTH = 5
+MODEL_FIGURES = ("choice", "arguments")
 #: By name. A figure is None when no case bears on it.
 Figures = dict[str, float | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    tools: tuple[str, ...]
+    right_tools: bool
+    #: None when the case gives no `args`.
+    right_arguments: bool | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +26,8 @@ class Outcome:
     #: Best first.
     found: Sequence[str]
     match: bool
+    #: What a model made of the case, if one was asked.
+    choice: Choice | None = None
 
     def recall(self, depth: int) -> float:
         return len(set(self.found[:depth]) & set(self.case.tools)) / len(self.case.tools)
@@ -36,18 +47,29 @@ def score(outcomes: Sequence[Outcome]) -> Figures:
         "ndcg@5": _mean(each.ndcg() for each in fitting),
         "matched": _mean(each.match for each in fitting),
         "refused": _mean(not each.match for each in outcomes if not each.case.tools),
+    } | _model_figures([each.choice for each in outcomes if each.choice])
+
+
+def _model_figures(choices: Sequence[Choice]) -> Figures:
+    if not choices:
+        return {}
+    return {
+        "choice": _mean(each.right_tools for each in choices),
+        "arguments": _mean(each.right_arguments for each in choices if each.right_arguments is not None),
     }
 
 
 def misses(outcomes: Iterable[Outcome]) -> list[Outcome]:
     """The cases that were not answered perfectly, worst first."""
-    return sorted((each for each in outcomes if _merit(each) < (1, True)), key=_merit)
+    return sorted((each for each in outcomes if _merit(each) < (True, 1, True)), key=_merit)
 
 
-def _merit(outcome: Outcome) -> tuple[float, bool]:
+def _merit(outcome: Outcome) -> tuple[bool, float, bool]:
+    choice = outcome.choice
+    chose_well = choice is None or (choice.right_tools and choice.right_arguments is not False)
     if outcome.case.tools:
-        return outcome.ndcg(), outcome.match
-    return float(not outcome.match), True
+        return chose_well, outcome.ndcg(), outcome.match
+    return chose_well, float(not outcome.match), True
 
 
 def _mean(values: Iterable[float]) -> float | None:
