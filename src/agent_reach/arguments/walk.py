@@ -107,19 +107,22 @@ class Walk:
     def _union(self, node: Node, value: Any, path: Path) -> Mended:
         # At the top, a name that no branch lists is a mistake even though the schema accepts it.
         if node.accepts(value) and (path or is_open(node) or all(map(node.names, value))):
-            fitting = [branch for branch in node.branches if branch.accepts(value)]
-            mended = self.mend(fitting[0], value, path) if len(fitting) == 1 else Mended(value)
-            if mended.problems:  # it only seemed to fit, as any text does a phone
-                others = ((branch, self.mend(branch, value, path)) for branch in node.branches)
-                sound = [each for branch, each in others if not each.problems and branch.accepts(each.value)]
-                if is_null_word(value) and node.accepts(None):
-                    return Mended(None, [repair(path, value, None)])
-                mended = sound[0] if len(sound) == 1 else mended
+            mended = self._fitting(node, value, path)
             return mended if node.accepts(mended.value) else Mended(value)
         if is_null_word(value) and node.accepts(None):
             return Mended(None, [repair(path, value, None)])
         tried = [self.mend(branch, value, path) for branch in node.branches]
         return _choose(node, value, [each for each in tried if each.repairs])
+
+    def _fitting(self, node: Node, value: Any, path: Path) -> Mended:
+        """For a value that the validator accepts, which may only seem to fit: any text passes for a phone."""
+        fitting = [self.mend(branch, value, path) for branch in node.branches if branch.accepts(value)]
+        sound = [each for each in fitting if not each.problems]
+        if sound or not fitting:
+            return sound[0] if len(sound) == 1 else Mended(value)
+        others = ((branch, self.mend(branch, value, path)) for branch in node.branches)
+        sound = [each for branch, each in others if not each.problems and branch.accepts(each.value)]
+        return sound[0] if len(sound) == 1 else fitting[0]
 
     def _array(self, node: Node, items: list[Any], path: Path) -> Mended:
         mended = Mended([])

@@ -84,7 +84,7 @@ def _holiday(name: str) -> Rule:
 _RULES: list[Rule] = [
     *days.NUMERIC,
     ("|".join(_NEAR), lambda m, today: shift(today, _NEAR[m[0]])),
-    (rf"{_MONTH} {_DAY}{_YEAR}", _written),
+    (rf"{_MONTH} {_DAY}(?![/-][0-3]\d$){_YEAR}", _written),  # Jan 5-10 is a range
     (rf"{_DAY} {_MONTH}{_YEAR}", _written),
     (rf"(?P<year>\d{{4}}) {_MONTH} {_DAY}", _written),
     (rf"(?P<year>\d{{4}})[ /-]{_DAY} {_MONTH}", _written),
@@ -105,5 +105,5 @@ _RULES: list[Rule] = [
     (r"day (?P<way>after|before) (?P<start>.+)", _counted),
     *map(_holiday, HOLIDAYS),
     (rf"(?:{_STEP} )?{_WEEKDAY} (?P<rest>(?!(?:{'|'.join(WEEKDAYS)})\b).+)", _checked),
-    (rf"(?P<rest>.*\d.*|today|tomorrow|yesterday) {_WEEKDAY}", _checked),
+    (rf"(?P<rest>(?![1-5]th ...$).*\d.*|today|tomorrow|yesterday) {_WEEKDAY}", _checked),
 ]

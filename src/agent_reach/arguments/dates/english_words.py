@@ -34,12 +34,13 @@ _RESPELLINGS = [
     (r"\btonight\b|\btonite\b", "today night"),
     (r"\b(?:this|the) (?=(?:early |late )?(?:morning|afternoon|evening|noon)\b)(?<!in the )", "today "),
     (r"\blast (?=night|evening)", "yesterday "),
+    (r"\bon (?:the )?(\d\d?)(?=$| at )", r"\1th"),
     (r"\b(?:the|on|of)\b", " "),
     (r"\s+", " "),
     (r"\b(a|one|\d+) second\b(?=$| ago| later| from)", r"\1 seconds"),
     (r"\bhalf (?:an )?hour\b", "30 minutes"),
     (r"\bhalf (?:a )?year\b", "6 months"),
-    (r"\ban? (?=second|min|hour|day|week|fortnight|month|year|business|working)", "1 "),
+    (r"\ban? (?=second|min|hour|day|week|fortnight|month|year)", "1 "),
 ]
 
 
