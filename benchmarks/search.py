@@ -45,9 +45,8 @@ async def quality(data, work):
         for label, enabled in [("words alone", False), ("default", True)]:
             async with gateway(work, rows(data / folder / "tools.jsonl"), enabled=enabled) as reach:
                 for name in files:
-                    print(
-                        f"nDCG@5 {folder}/{name}, {label}: {await ndcg(reach, rows(data / folder / f'{name}.jsonl')):.3f}"
-                    )
+                    score = await ndcg(reach, rows(data / folder / f"{name}.jsonl"))
+                    print(f"nDCG@5 {folder}/{name}, {label}: {score:.3f}")
 
 
 async def with_examples(data, work):

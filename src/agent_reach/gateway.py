@@ -1,28 +1,26 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.importers import live_sources, load_registry
 from agent_reach.catalog.registry import Registry
 from agent_reach.catalog.sources import Sources
-from agent_reach.channels.base import Context
+from agent_reach.channels.base import Context, Sender
 from agent_reach.channels.plugins import Channels
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.config.directory import Directory
 from agent_reach.config.loader import Config
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import Conflict
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
-from agent_reach.pipeline.flight import Flight
 from agent_reach.pipeline.learning import Learning
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.registration import Registration
@@ -34,27 +32,6 @@ from agent_reach.store.journal import Journal
 
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
 SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
-DECISION_WAIT_S = 10
-
-
-class _PatientDecisions(Decisions):
-    """A yes is not spent on a call whose tool is missing only because its source has not come up yet."""
-
-    def __init__(self, pipeline: Pipeline, sources: Sources) -> None:
-        super().__init__(pipeline)
-        self._sources = sources
-
-    async def _approved(self, flight: Flight, person: Caller) -> None:
-        action = flight.action
-        if not flight.has_tool:
-            if not await self._sources.wait_for(action.tool, DECISION_WAIT_S):
-                raise Conflict(f"the source of {action.tool} is not up yet; the call is still pending, so try again")
-            if action.expires_at and action.expires_at <= time.time():
-                raise Conflict("this call has expired, so it can no longer be decided")
-            if entry := flight.setup.registry.index.find(f"{action.tool}@{action.version}"):
-                flight.entry = entry
-                self._check_decider(person, action, True)  # by the tool's rules of today
-        await super()._approved(flight, person)
 
 
 class Gateway:
@@ -70,7 +47,7 @@ class Gateway:
         self.views = self.pipeline.views
         self.sources = Sources(self.pipeline.report)
         self.source_wait_s = SOURCE_WAIT_S
-        self.decisions: Decisions = _PatientDecisions(self.pipeline, self.sources)
+        self.decisions = Decisions(self.pipeline, self.sources)
         self.registration = Registration(self.pipeline)
         self.finder = self.pipeline.finder
         self.learning = Learning(self.pipeline, self.finder)
@@ -102,6 +79,7 @@ class Gateway:
             partial(upkeep.recover, pipeline),
             partial(upkeep.tidy, pipeline),
             self.views.expire_overdue,
+            pipeline.verifier.tick,
             self.registration.sync,
             self.learning.sync,
             self.learning.prune,
@@ -116,6 +94,8 @@ class Gateway:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
         await self.sources.close()
+        senders = (entry.sender for entry in self.setup.registry.index.entries if entry.sender)
+        await asyncio.gather(*(each.close() for each in senders if type(each).close is not Sender.close))
         await self.channels.close()
         await self.pipeline.journal.close()
         await self.database.close()
@@ -126,7 +106,10 @@ class Gateway:
         if settings.model:
             self.secrets.add(settings.model.api_key)
         credentials = {name: Credential(name, each, self.secrets, say) for name, each in settings.credentials.items()}
-        builder = Builder(Context(config.folder, say, self.secrets, self.channels.web, credentials), self.channels)
+        store = None if self.database.is_remote else self.database.url.database
+        private = tuple(Path(each) for each in (config.path, config.state_folder, store) if each)
+        context = Context(config.folder, say, self.secrets, self.channels.web, credentials, private=private)
+        builder = Builder(context, self.channels)
         return Setup(config, settings, say, Directory(config), builder, Registry(live_sources(settings, builder)))
 
     def _load_tools(self, setup: Setup) -> None:

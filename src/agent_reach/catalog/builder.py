@@ -47,6 +47,9 @@ class Builder:
                     raise ConfigError(f'name: "{name}" starts with {BUILTIN_PREFIX}, which is kept for built-in tools')
             with within("input_schema"):
                 arguments = Arguments(_checked_schema(tool))
+            for name in tool.grounded:
+                if arguments.root.properties and not arguments.root.names(name):
+                    raise ConfigError(f'grounded: there is no argument named "{name}"')
             with within("execution"):
                 parsed, sender = self._bind(tool, sender, keys)
             tool = _with_defaults(tool, sender)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
-from agent_reach.core.tool import Reference
 
 if TYPE_CHECKING:
     from agent_reach.catalog.sources import LiveSource
@@ -41,6 +41,11 @@ class Index:
                 if holder != entry.tool.name:
                     raise NameTaken(f'{entry.place}: aliases: "{alias}" already names {self.latest[holder].place}')
         self._check_references()
+
+    @cached_property
+    def watches_sessions(self) -> bool:
+        """Whether any tool asks what its session has seen."""
+        return any(entry.tool.after or entry.tool.grounded for entry in self.entries)
 
     @cached_property
     def _portable(self) -> dict[str, str]:
@@ -78,8 +83,10 @@ class Index:
                 if target is None:
                     self.dangling.append(f'{entry.place}: {key}: no source offers "{reference.tool}"')
                     continue
-                # Two tools may undo each other: a compensation is never itself compensated.
-                if key != "compensation" or target is entry:
+                if key in ("exists", "snapshot", "verify") and target.tool.writes:
+                    raise ConfigError(f'{entry.place}: {key}: "{reference.tool}" must be a read')
+                # Two tools may undo or stand in for each other, since neither chain is followed further.
+                if key not in ("compensation", "fallback") or target is entry:
                     graph.setdefault(entry, []).append(target)
         try:
             TopologicalSorter(graph).prepare()

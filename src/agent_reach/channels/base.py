@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
@@ -60,6 +60,10 @@ class Context:
     credentials: Mapping[str, "Credential"]
     #: False for a tool registered over HTTP, whose author is not the configuration's owner.
     trusted: bool = True
+    #: An importer adds each file or folder that it reads, so that an edit to it takes effect.
+    watched: set[Path] = field(default_factory=set)
+    #: The main configuration and the store, which no connector's folder may hold.
+    private: tuple[Path, ...] = ()
 
     def credential(self, name: str | None) -> "Credential | None":
         if name is None:
@@ -81,6 +85,8 @@ class Request:
     traceparent: str | None = None
     trace_id: str | None = None
     session: str | None = None
+    #: Set by a sender that used a fetched token, so that `renew` knows which one was refused.
+    token: str | None = None
 
     @property
     def connect_timeout(self) -> float:
@@ -101,9 +107,16 @@ class Sender(ABC):
     def check(self, request: Request) -> None:  # noqa: B027
         """Raises BadArgument for what could never be sent, before anyone is asked to approve it."""
 
+    async def renew(self, refused: Request) -> bool:
+        """After a refusal as `expired`: whether a new token will be used, which makes one more sending worthwhile."""
+        return False
+
     @abstractmethod
     async def send(self, request: Request) -> Reply:
         """Sends once. Raises NotSent, Refused or Unanswered; any other exception counts as Unanswered."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Frees what this one tool holds, once it has left the registry or the gateway stops and its calls are done."""
 
 
 K = TypeVar("K", bound=Keys)

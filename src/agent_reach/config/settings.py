@@ -1,6 +1,7 @@
 """The model of the configuration file."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -10,9 +11,9 @@ from agent_reach.config.credentials import CredentialSettings, HeaderValue
 from agent_reach.config.model import ModelSettings
 from agent_reach.config.server import ServerSettings
 from agent_reach.core.caller import Agent, User
+from agent_reach.core.guards import Breaker, Rate, Reference
 from agent_reach.core.messages import Language
-from agent_reach.core.model import HttpUrl, Many, Model, Name, NonNegative, Positive
-from agent_reach.core.tool import Reference
+from agent_reach.core.model import Count, HttpUrl, Many, Model, Name, NonNegative, Positive
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
 
@@ -20,6 +21,17 @@ Attempts = Annotated[int, Field(ge=1, le=100)]
 class Retry(Model):
     max_attempts: Attempts = 3
     interval_ms: NonNegative = 300
+
+
+class Limiter(Model):
+    """The rate of each tool that declares none."""
+
+    per_connector_qps: Positive | None = None
+    burst: Count | None = None
+
+    @cached_property
+    def rate(self) -> Rate | None:
+        return Rate(qps=self.per_connector_qps, burst=self.burst) if self.per_connector_qps else None
 
 
 class Cap(Model):
@@ -74,7 +86,9 @@ class Settings(Model):
     agents: tuple[Agent, ...] = ()
     external_users: ExternalUsers | None = None
     credentials: dict[Name, CredentialSettings] = Field(default_factory=dict)
+    limiter: Limiter = Limiter()
     retry: Retry = Retry()
+    breaker: Breaker = Breaker()
     approvals: Approvals = Approvals()
     retention: Retention = Retention()
     semantic_router: SemanticRouter = SemanticRouter()

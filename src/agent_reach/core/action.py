@@ -75,6 +75,14 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
     duplicate_s: float = 0
+    #: The full name of the fallback that took the call.
+    answered_by: str | None = None
+    #: The snapshots are shown only to those who could call this.
+    snapshot_tool: str | None = None
+    #: A hash of the caller and the session's name.
+    session_key: str | None = None
+    #: The output is too large to be kept here, and is a blob.
+    large: bool = False
     #: Where the whole reply is: it is `output` itself, or a blob in the store.
     raw: Literal["output", "blob"] | None = None
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from agent_reach.core.guards import Exists, Lock, Rate, Reference, Verify
 from agent_reach.core.model import Count, Expr, Many, Model, Name, NonNegative, Positive, Text, Tmpl
 
 Risk = Literal["read", "write", "dangerous", "forbidden"]
@@ -29,18 +30,6 @@ class Permission(Model):
         if self.scope_arg and self.scope == "public":
             raise ValueError('scope_arg needs the scope "personal" or "department"')
         return self
-
-
-class Reference(Model):
-    """Another tool, called on the configuration's authority. Without `args` it takes what its schema names."""
-
-    tool: Name
-    args: dict[str, Tmpl] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_name(cls, data: Any) -> Any:
-        return {"tool": data} if isinstance(data, str) else data
 
 
 class Duplicate(Model):
@@ -82,7 +71,18 @@ class Tool(Model):
     preview: Tmpl | None = None
     idempotent: bool = False
     timeout: Positive = 10
+    rate: Rate | None = None
+    max_concurrency: Count | None = None
+    lock: Lock | None = None
+    stale_accept: NonNegative = 0
+    fallback: Many[Name] = ()
+    routing: Literal["ordered", "adaptive"] = "ordered"
     duplicate: Duplicate = Duplicate()
+    exists: Many[Exists] = ()
+    after: Many[Name] = ()
+    grounded: Many[Name] = ()
+    snapshot: Reference | None = None
+    verify: Verify | None = None
     compensation: Reference | None = None
     result: ResultRules = ResultRules()
     execution: dict[str, Any] | None = Field(default=None, repr=False)
@@ -93,6 +93,13 @@ class Tool(Model):
         if "@" in value:
             raise ValueError('cannot hold "@", which parts a name from its version')
         return value
+
+    @model_validator(mode="after")
+    def _guards_fit(self) -> Self:
+        for reference in self.exists:
+            if reference.alias in ("args", "output", "user", "agent", "action_id"):
+                raise ValueError(f'exists: as: "{reference.alias}" is a name that templates already see')
+        return self
 
     @property
     def writes(self) -> bool:
@@ -110,8 +117,17 @@ class Tool(Model):
 
     def references(self) -> Iterator[tuple[str, Reference]]:
         """Every other tool that this one names, each with the key that names it."""
-        if self.compensation:
-            yield "compensation", self.compensation
+        for key, reference in (
+            ("compensation", self.compensation),
+            ("snapshot", self.snapshot),
+            ("verify", self.verify),
+        ):
+            if reference:
+                yield key, reference
+        for reference in self.exists:
+            yield "exists", reference
+        for key, names in (("after", self.after), ("fallback", self.fallback)):
+            yield from ((key, Reference(tool=name)) for name in names)
 
 
 def _natural(text: str) -> list[tuple[int, str]]:

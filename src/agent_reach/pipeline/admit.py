@@ -30,7 +30,10 @@ async def clear(flight: Flight) -> bool:
     action, entry = flight.action, flight.entry
     if entry.sender is None:
         return True  # nobody is asked about a call that can only fail
-    for check in plan_for(entry).checks:
+    plan = plan_for(entry, flight.setup.settings)
+    if plan.looks_ahead:
+        await duplicates.look_ahead(flight)
+    for check in plan.checks:
         await check(flight)
     capped = entry.tool.risk == "dangerous" and await gate.over_cap(flight)
     action.gate = "approve" if capped else gate.gate_of(flight)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.caller import Caller
+from agent_reach.core.tool import GATES, RISKS
 from agent_reach.pipeline.descriptions import weak_descriptions
 from agent_reach.pipeline.rights import may_call
 from agent_reach.pipeline.setup import Setup
@@ -26,6 +27,13 @@ def advise(setup: Setup) -> Iterator[str]:
 def _about(entry: Entry, setup: Setup) -> Iterator[str]:
     tool, directory = entry.tool, setup.directory
     permission = tool.permission
+    for other in filter(None, map(setup.registry.index.find, tool.fallback)):
+        if RISKS.index(other.tool.risk) > RISKS.index(tool.risk) or GATES.index(other.tool.gate) > GATES.index(
+            tool.gate
+        ):
+            yield f"the fallback {other.tool.name} is riskier or more gated than this tool, so it is never tried"
+    if tool.stale_accept and tool.writes:
+        yield "stale_accept does nothing on a write"
     if entry.sender:
         yield from entry.sender.advice
     if any(len(password) < MIN_LENGTH for password in url_passwords(str(tool.execution))):

@@ -3,25 +3,26 @@
 import time
 from typing import Any
 
+from agent_reach.catalog.sources import Sources
 from agent_reach.core.action import Action, Status, timestamp
-from agent_reach.core.call import MAX_REASON, Call, check_label
-from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.call import MAX_REASON, check_label
+from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 from agent_reach.core.jsontext import encode, plain
 from agent_reach.core.reply import Reply
 from agent_reach.pipeline import admit, endings, rights, run
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.stages import gate
+from agent_reach.pipeline.resume import GONE, resume
+from agent_reach.pipeline.stages import exists, gate
 from agent_reach.pipeline.stages.name import denial
 
-#: Stands for a caller whom the configuration no longer allows. It holds no role.
-_GONE = Caller(ExternalUser.model_construct(name=""))
+SOURCE_WAIT_S = 10
 
 
 class Decisions:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._views = pipeline, pipeline.views
+    def __init__(self, pipeline: Pipeline, sources: Sources) -> None:
+        self._pipeline, self._views, self._sources = pipeline, pipeline.views, sources
 
     async def decide(self, person: Caller, action_id: str, approve: bool, note: str | None = None) -> Action:
         """Gives the action once it has run, or was rejected. Of several decisions, the first counts."""
@@ -42,7 +43,7 @@ class Decisions:
             raise Forbidden("only the call's user or an approver may settle it")
         if action.status != "unknown":
             raise Conflict(f"this call is {action.status}, so there is nothing to settle")
-        flight, say = self._resume(action), self._pipeline.setup.say
+        flight, say = resume(self._pipeline, action), self._pipeline.setup.say
         action.resolution = self._signed(person, note, applied=applied)
         by = action.resolution["by"]
         if applied:
@@ -62,14 +63,29 @@ class Decisions:
                 self._check_decider(person, action, approve)
             if action.status != "pending":
                 raise Conflict(f"this call is {action.status}, so it can no longer be decided")
-            flight = self._resume(action)
+            flight = resume(self._pipeline, action)
+            if approve and not flight.has_tool:
+                flight = await self._once_its_source_is_up(person, action)
             flight.leave = leave
             action.decision = self._signed(person, note, approve=approve)
             action.mark("decision", approve, by=action.decision["by"])
             await (self._approved(flight, person) if approve else self._rejected(flight, action.decision))
-            return flight.action
+            return self._views.shown(person, flight.action)
+        except run.StillBusy as busy:
+            action = await self._views.get(person, action_id)
+            action.warnings.append(self._pipeline.setup.say("still_busy", why=busy))
+            return action
         finally:
             leave()
+
+    async def _once_its_source_is_up(self, person: Caller, action: Action) -> Flight:
+        """A yes is not spent on a call whose tool is missing only because its source has not come up yet."""
+        if not await self._sources.wait_for(action.tool, SOURCE_WAIT_S):
+            raise Conflict(f"the source of {action.tool} is not up yet; the call is still pending, so try again")
+        if action.expires_at and action.expires_at <= time.time():
+            raise Conflict("this call has expired, so it can no longer be decided")
+        self._check_decider(person, action, True)  # by the tool's rules of today
+        return resume(self._pipeline, action)
 
     def _check_decider(self, person: Caller, action: Action, approve: bool) -> None:
         roles = self._views.approver_roles(action)
@@ -80,6 +96,8 @@ class Decisions:
     async def _approved(self, flight: Flight, person: Caller) -> None:
         try:
             self._readmit(flight)
+            if flight.entry.tool.exists:
+                await exists.check(flight)
             await self._heed_raised_gate(flight, person)
             await run.run(flight)
         except Stop as stop:
@@ -93,7 +111,7 @@ class Decisions:
         action, setup = flight.action, flight.setup
         if not flight.has_tool:
             raise Stop("error", setup.say("changed"), stage="recheck", code="tool_changed")
-        if flight.call.caller is _GONE or not rights.is_its_user(flight.call.caller, action):
+        if flight.call.caller is GONE or not rights.is_its_user(flight.call.caller, action):
             raise denial(flight, setup.say("why_gone"))
         admit.recheck(flight)
 
@@ -135,19 +153,6 @@ class Decisions:
         if person.agent:
             raise Forbidden("an agent's token never decides or settles a call")
         return await self._views.stored(person, action_id)
-
-    def _resume(self, action: Action) -> Flight:
-        """A flight for a stored action. It has no entry if the tool is gone."""
-        setup = self._pipeline.setup
-        try:
-            caller = setup.directory.caller(action.user, action.agent)
-        except Forbidden:
-            caller = _GONE
-        call = Call(action.tool, action.args, caller, action.session, origin=action.origin, reference=action.reference)
-        flight = Flight(self._pipeline, setup, call, action, args=action.args, stored=action.status)
-        if entry := setup.registry.index.find(f"{action.tool}@{action.version}"):
-            flight.entry = entry
-        return flight
 
     def _signed(self, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
         note = note and self._pipeline.secrets.text(note)

@@ -51,6 +51,11 @@ class Flight:
     def max_chars(self) -> int:
         return self.entry.tool.result.max_chars if self.has_tool else DEFAULT_MAX_CHARS
 
+    def longest_s(self, entry: Entry) -> float:
+        """A generous bound on how long sending through this tool can take."""
+        attempts = entry.keys.retry_policy.max_attempts or self.setup.settings.retry.max_attempts
+        return 2 * entry.tool.timeout * attempts + (entry.tool.lock.wait_s if entry.tool.lock else 0) + 10
+
     def scope(self) -> dict[str, Any]:
         """What templates and expressions see."""
         return {**self.seen, **scope_of(self.call.caller, self.action.action_id), "args": self.args}

@@ -15,12 +15,17 @@ from agent_reach.pipeline import admit, endings, run
 from agent_reach.pipeline.background import Background
 from agent_reach.pipeline.finder import Finder
 from agent_reach.pipeline.flight import Flight, Repeat, Stop
+from agent_reach.pipeline.limits import Limits
+from agent_reach.pipeline.limits.local import LocalLimits
 from agent_reach.pipeline.setup import Setup
 from agent_reach.pipeline.stages import duplicates, name
 from agent_reach.pipeline.turnstile import Turnstile
+from agent_reach.pipeline.verifier import Verifier
 from agent_reach.pipeline.views import Views
 from agent_reach.results.secrets import Secrets
 from agent_reach.store.journal import Journal
+from agent_reach.store.locks import Locks
+from agent_reach.store.sessions import session_id
 
 log = logging.getLogger("agent_reach")
 
@@ -30,7 +35,10 @@ class Pipeline:
         self.setup, self.journal, self.secrets = setup, journal, secrets
         self.background = Background(self.report)
         self.turnstile = Turnstile()
+        self.limits: Limits = LocalLimits()
+        self.locks = Locks(journal)
         self.views = Views(self)
+        self.verifier = Verifier(self)
         self.finder = Finder(self)
         #: Told of each status that a call comes to rest in. They run on the event loop and must be quick.
         self.observers: list[Callable[[Action], None]] = []
@@ -72,8 +80,11 @@ class Pipeline:
     async def finish(self, flight: Flight) -> None:
         await run.record(flight)
         self.announce(flight.action)
+        if flight.action.status == "unknown" and (verified := await self.verifier.verify(flight.action)):
+            flight.action, flight.shaped.output = verified, verified.output
 
     def announce(self, action: Action) -> None:
+        self.verifier.watch(action)
         for observer in self.observers:
             observer(action)
 
@@ -113,6 +124,7 @@ class Pipeline:
     def _new_action(self, call: Call) -> Action:
         now, caller = time.time(), call.caller
         tool, trace_id, session, reason = self.secrets.scrub([call.tool, call.trace_id, call.session, call.reason])
+        watched = self.setup.registry.index.watches_sessions
         return Action(
             action_id=new_id("act"),
             trace_id=trace_id or new_trace_id(),
@@ -123,6 +135,7 @@ class Pipeline:
             external=isinstance(caller.user, ExternalUser),
             session=session or None,
             reason=reason,
+            session_key=session_id(caller.user_name, caller.agent_name, session) if watched else None,
             origin=call.origin,
             reference=call.reference,
             traceparent=call.traceparent,

@@ -5,8 +5,8 @@ from typing import Any
 
 from agent_reach.core.call import Call
 from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.guards import Reference
 from agent_reach.core.templates import ABSENT
-from agent_reach.core.tool import Reference
 from agent_reach.pipeline.flight import Flight
 
 log = logging.getLogger("agent_reach")

@@ -6,21 +6,28 @@ import time
 
 from agent_reach.channels.codes import explain
 from agent_reach.core.errors import StoreUnavailable
-from agent_reach.core.reply import LARGE, BadArgument, Failure, Refused, Reply
+from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply
 from agent_reach.pipeline import endings
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.plan import plan_for
+from agent_reach.pipeline.stages import breaker, duplicates
 from agent_reach.results.shaping import Shaped
 
 log = logging.getLogger("agent_reach")
 #: How long an answer is held back while the store refuses its outcome.
 PATIENCE_S = 5
+#: How long an approved call waits for its guards.
+APPROVED_WAIT_S = 30
+
+
+class StillBusy(Exception):
+    """An approved call could not be sent in time, and stays `pending`."""
 
 
 async def run(flight: Flight) -> None:
     """Sends the call and gives its action a final status."""
     try:
-        reply = await plan_for(flight.entry).send(flight)
+        reply = await _send(flight)
     except BadArgument as error:
         raise Stop("param_error", str(error), stage="execute") from None
     except Failure as failure:
@@ -30,6 +37,24 @@ async def run(flight: Flight) -> None:
             await asyncio.to_thread(_failed, flight, failure)  # an error's body has no known size
     else:
         await conclude(flight, reply)
+
+
+async def _send(flight: Flight) -> Reply:
+    send = plan_for(flight.entry, flight.setup.settings).send
+    deadline = time.monotonic() + APPROVED_WAIT_S if flight.stored == "pending" else None
+    while True:
+        try:
+            return await send(flight)
+        except NotSent as failure:
+            if not failure.busy or flight.stored not in (None, "pending"):
+                raise
+            if deadline is None:
+                if failure.code == breaker.OPEN:  # the one guard that runs without a look for twins
+                    await duplicates.look_ahead(flight)
+                raise
+            left = deadline - time.monotonic()
+            if left <= 0 or not await flight.pipeline.background.pause(min(left, failure.retry_after or 1, 0.25)):
+                raise StillBusy(failure.message) from None
 
 
 async def conclude(flight: Flight, reply: Reply) -> None:

@@ -32,7 +32,7 @@ async def tidy(pipeline: Pipeline) -> float:
     """Prunes the store, and gives the seconds until that is worth doing again."""
     keep = pipeline.setup.settings.retention
     await prune(pipeline.journal.database, keep, pipeline.setup.settings.approvals.cap.per_s)
-    shortest = min(keep.raw_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
+    shortest = min(keep.raw_hours * 3600, keep.session_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
     return min(max(shortest / 4, TICK_S), 300)
 
 

@@ -134,6 +134,10 @@ class Views:
         return entry.tool.permission.approver_roles if entry else action.approver_roles
 
     def shown(self, viewer: Caller, action: Action) -> Action:
+        if action.snapshot_tool and not viewer.is_owner:
+            read = self._pipeline.setup.registry.index.find(action.snapshot_tool)
+            if read is None or not rights.may_call(viewer, read):
+                action = msgspec.structs.replace(action, snapshots=None)
         if not self._is_withheld(viewer, action):
             return action
         note = self._pipeline.setup.say("withheld", tool=action.tool)

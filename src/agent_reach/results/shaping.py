@@ -69,7 +69,7 @@ class Shaper:
         if len(encoded) > MAX_OUTPUT:
             action.raw, shaped.blobs["output" if shaped.blobs else "raw"] = "blob", encoded
         action.output = output if len(encoded) <= MAX_OUTPUT else None
-        shaped.output = output
+        action.large, shaped.output = len(encoded) > MAX_OUTPUT, output
         self._keep_files(action, reply, shaped)
         text, partial = reply.summary, reply.partial
         if readable and self._schema and not self._schema.validator.is_valid(output):

@@ -63,7 +63,7 @@ class Journal:
                 cursor.run(rows.INSERT, **row)
             return twin
 
-        return await self._write(work, row["lease"])
+        return await self.write_leased(work, row["lease"])
 
     async def twin(self, claim: Claim) -> Twin | None:
         """The earlier action that a call repeats, asked ahead of `begin`."""
@@ -79,7 +79,7 @@ class Journal:
                 rows.put_blobs(cursor, blob_rows)
             return moved
 
-        moved = await self._write(work, row["lease"])
+        moved = await self.write_leased(work, row["lease"])
         self._wake(action.action_id)
         return moved
 
@@ -128,7 +128,7 @@ class Journal:
 
     async def keep_lease(self) -> None:
         if self.lease.renewed_at and self.lease.is_due(time.time()):
-            await self._write(lambda _: None, self.lease.id)
+            await self.write_leased(lambda _: None, self.lease.id)
 
     async def close(self) -> None:
         await self.backlog.close()
@@ -151,7 +151,7 @@ class Journal:
         for changed in self._watchers.get(action_id, ()):
             changed.set()
 
-    async def _write(self, work: Callable[[Cursor], T], lease: str | None) -> T:
+    async def write_leased(self, work: Callable[[Cursor], T], lease: str | None) -> T:
         """A row that names the lease is never committed under a stale one."""
         now = time.time()
         if lease is None or not self.lease.is_due(now):

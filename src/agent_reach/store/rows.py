@@ -42,6 +42,7 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
         "holds_until": _holds_until(action),
         "lease": lease if action.status == "running" else None,
         "sameness": sameness,
+        "session_key": action.session_key,
         "body": dumps(action),
     }
 

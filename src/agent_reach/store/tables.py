@@ -23,7 +23,15 @@ actions = Table(
     Column("lease", Text),  # the process that is sending it
     Column("sameness", Text),  # equal for writes that are the same
     Column("body", Text, nullable=False),  # the Action, as JSON
+    Column("session_key", Text),  # set only while some tool asks what its session has seen
     Index("actions_by_status", "status", "id"),
+    Index(
+        "actions_by_session",
+        "session_key",
+        "id",
+        sqlite_where=text("session_key IS NOT NULL"),
+        postgresql_where=text("session_key IS NOT NULL"),
+    ),
     Index("actions_by_trace", "trace_id"),
     Index("actions_by_user", "user_name", "id"),
     Index("actions_by_age", "audited", "updated_at"),
@@ -81,6 +89,14 @@ leases = Table(
     Column("machine", Text),
     Column("pid", Integer, nullable=False),
     Column("expires_at", Double, nullable=False),
+)
+
+locks = Table(
+    "locks",
+    metadata,
+    Column("name", Text, primary_key=True),  # a hash of the key
+    Column("holder", Text, nullable=False),
+    Column("lease", Text, nullable=False),
 )
 
 tools = Table(

@@ -5,10 +5,12 @@ import random
 import time
 
 from agent_reach.catalog.entry import Entry
+from agent_reach.channels.base import Request
 from agent_reach.channels.codes import check_success
 from agent_reach.core.errors import StoreUnavailable
-from agent_reach.core.reply import BadArgument, Failure, NotSent, Reply, Unanswered
+from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.pipeline.flight import Flight, Send
+from agent_reach.pipeline.stages import rate
 from agent_reach.pipeline.stages.intent import secure
 
 MAX_PAUSE_S = 60
@@ -26,7 +28,7 @@ def sending(entry: Entry) -> Send:
         doubt: Unanswered | None = None
         while True:
             try:
-                return await _attempt(flight, entry)
+                return await _with_a_live_token(flight, entry)
             except (Failure, BadArgument) as failure:
                 left -= 1
                 if isinstance(failure, Unanswered) and entry.tool.writes:
@@ -34,13 +36,28 @@ def sending(entry: Entry) -> Send:
                 if not (left and isinstance(failure, Failure) and failure.transient and not failure.busy):
                     # A refusal of a later try does not prove that an earlier, unanswered one came to nothing.
                     raise doubt or failure from None
+                last = doubt or failure
             await asyncio.sleep(min(pause, MAX_PAUSE_S) * random.uniform(0.8, 1.2))
             pause *= 2
+            if await rate.take(flight, entry):  # a retry is worth no more than another caller's first try
+                raise last
 
     return send
 
 
-async def _attempt(flight: Flight, entry: Entry) -> Reply:
+async def _with_a_live_token(flight: Flight, entry: Entry) -> Reply:
+    """A request that was refused because its fetched token had run out is sent once more, whatever the tool."""
+    request = flight.request(entry)
+    try:
+        return await _attempt(flight, entry, request)
+    except Refused as refusal:
+        if not (refusal.expired and entry.sender and await entry.sender.renew(request)):
+            raise
+    await rate.take(flight, entry)
+    return await _attempt(flight, entry, flight.request(entry))
+
+
+async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
     action, say = flight.action, flight.setup.say
     if entry.sender is None:
         raise NotSent("no_execution", say("no_execution"))
@@ -53,7 +70,7 @@ async def _attempt(flight: Flight, entry: Entry) -> Reply:
     began = time.perf_counter()
     try:
         async with asyncio.timeout(entry.tool.timeout):
-            reply = await entry.sender.send(flight.request(entry))
+            reply = await entry.sender.send(request)
         if entry.keys.success:
             check_success(entry.keys.success, reply, say)
     except BadArgument:

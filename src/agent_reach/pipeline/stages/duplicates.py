@@ -32,6 +32,7 @@ def claim_of(flight: Flight) -> Claim | None:
 async def look_ahead(flight: Flight) -> None:
     """Finds a twin before the stages that would refuse a repeat, or spend something on it."""
     if claim := flight.claim:
+        flight.leave()
         flight.leave = await flight.pipeline.turnstile.enter(claim.key or claim.sameness or "")
         if twin := await flight.pipeline.journal.twin(claim):
             raise Repeat(twin)
@@ -42,8 +43,7 @@ async def answer(flight: Flight, twin: Twin) -> Action:
     say, tool, views = flight.setup.say, flight.entry.tool, flight.pipeline.views
     if twin.kind == "key_reused":
         raise Stop("param_error", say("key_reused"), stage="duplicates")
-    attempts = flight.entry.keys.retry_policy.max_attempts or flight.setup.settings.retry.max_attempts
-    action = await views.wait_while(twin.action, ("running",), 2 * tool.timeout * attempts + LEASE_S + 10)
+    action = await views.wait_while(twin.action, ("running",), flight.longest_s(flight.entry) + LEASE_S)
     action.flags.append(twin.kind)
     noted = f"{say('duplicate')}\n{action.summary}"
     if twin.kind == "duplicate" and len(noted) <= tool.result.max_chars:

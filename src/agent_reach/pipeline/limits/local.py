@@ -1,0 +1,96 @@
+"""Limits kept in this process."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from agent_reach.core.guards import Breaker, Rate
+from agent_reach.pipeline.limits import Health
+
+CACHE_BYTES = 32 << 20
+_ENTRY_BYTES = 200
+
+
+@dataclass(slots=True)
+class _Trouble:
+    failures: int = 0
+    #: 0 while the breaker is closed.
+    open_until: float = 0
+    probe: str | None = None
+
+
+class LocalLimits:
+    def __init__(self) -> None:
+        #: When each bucket will be full again.
+        self._full_at: dict[str, float] = {}
+        self._inside: defaultdict[str, set[str]] = defaultdict(set)
+        self._troubles: dict[str, _Trouble] = {}
+        self._cache: dict[str, tuple[float, bytes]] = {}
+        self._cached_bytes = 0
+
+    async def take_token(self, name: str, rate: Rate) -> float:
+        now = time.monotonic()
+        owed = max(self._full_at.get(name, now) - now, 0)
+        wait = owed - (rate.capacity - 1) / rate.qps
+        if wait > 1e-9:
+            return wait
+        self._full_at[name] = now + owed + 1 / rate.qps
+        return 0
+
+    async def return_token(self, name: str, rate: Rate) -> None:
+        if name in self._full_at:
+            self._full_at[name] -= 1 / rate.qps
+
+    async def enter(self, name: str, limit: int, holder: str, longest_s: float) -> bool:
+        inside = self._inside[name]
+        if len(inside) < limit:
+            inside.add(holder)
+        return holder in inside
+
+    async def leave(self, name: str, holder: str) -> None:
+        self._inside[name].discard(holder)
+
+    async def pass_breaker(self, name: str, breaker: Breaker, holder: str, longest_s: float) -> float:
+        trouble = self._troubles.get(name)
+        if trouble is None or not trouble.open_until:
+            return 0
+        if trouble.probe:
+            return 1
+        if (wait := trouble.open_until - time.monotonic()) > 0:
+            return wait
+        trouble.probe = holder
+        return 0
+
+    async def tell_breaker(self, name: str, breaker: Breaker, holder: str, health: Health) -> None:
+        trouble = self._troubles.setdefault(name, _Trouble()) if health == "failed" else self._troubles.get(name)
+        if trouble is None or (trouble.open_until and trouble.probe != holder):
+            return  # once it is open, only its probe has a say
+        was_probe, trouble.probe = trouble.probe == holder, None
+        if health == "ok" or (was_probe and health == "answered"):
+            del self._troubles[name]
+        elif health == "failed":
+            trouble.failures += 1
+            if was_probe or trouble.failures >= breaker.failures:
+                trouble.open_until = time.monotonic() + breaker.reset_s
+
+    async def recall(self, key: str) -> bytes | None:
+        until, value = self._cache.get(key, (0, b""))
+        return value if time.monotonic() < until else None
+
+    async def remember(self, key: str, value: bytes, seconds: float) -> None:
+        now = time.monotonic()
+        self._forget(key)
+        self._cache[key] = now + seconds, value
+        self._cached_bytes += len(value) + _ENTRY_BYTES
+        while self._cache:
+            oldest = next(iter(self._cache))
+            if self._cached_bytes <= CACHE_BYTES and self._cache[oldest][0] > now:
+                break
+            self._forget(oldest)
+
+    async def close(self) -> None:
+        self._cache.clear()
+
+    def _forget(self, key: str) -> None:
+        if found := self._cache.pop(key, None):
+            self._cached_bytes -= len(found[1]) + _ENTRY_BYTES

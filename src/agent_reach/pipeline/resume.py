@@ -1,0 +1,29 @@
+"""Takes a stored action up again."""
+
+from typing import TYPE_CHECKING
+
+from agent_reach.core.action import Action
+from agent_reach.core.call import Call
+from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.errors import Forbidden
+from agent_reach.pipeline.flight import Flight
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.pipeline import Pipeline
+
+#: Stands for a caller whom the configuration no longer allows. It holds no role.
+GONE = Caller(ExternalUser.model_construct(name=""))
+
+
+def resume(pipeline: "Pipeline", action: Action) -> Flight:
+    """The flight has no entry if its tool is gone."""
+    setup = pipeline.setup
+    try:
+        caller = setup.directory.caller(action.user, action.agent)
+    except Forbidden:
+        caller = GONE
+    call = Call(action.tool, action.args, caller, action.session, origin=action.origin, reference=action.reference)
+    flight = Flight(pipeline, setup, call, action, args=action.args, stored=action.status)
+    if entry := setup.registry.index.find(action.answered_by or f"{action.tool}@{action.version}"):
+        flight.entry = entry
+    return flight

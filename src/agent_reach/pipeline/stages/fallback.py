@@ -1,0 +1,100 @@
+"""Tries other tools when this one's system is at fault."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.config.settings import Settings
+from agent_reach.core.reply import BadArgument, Failure, Reply, Unanswered
+from agent_reach.core.tool import GATES, RISKS
+from agent_reach.pipeline.flight import Flight, Send, Stop
+from agent_reach.pipeline.stages import arguments, breaker, gate, name
+from agent_reach.pipeline.stages.routing import Router
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.plan import Plan
+
+PlanFor = Callable[[Entry, Settings], "Plan"]
+
+
+def guard(entry: Entry, proceed: Send, plan_for: PlanFor) -> Send:
+    tool = entry.tool
+    if not tool.fallback:
+        return proceed
+    declared = list(dict.fromkeys(["", *tool.fallback]))  # the empty name is the tool itself
+    router = Router(declared) if tool.routing == "adaptive" and not tool.writes else None
+
+    async def send(flight: Flight) -> Reply:
+        failures: dict[str, Failure] = {}
+        for candidate in router.order() if router else declared:
+            began = time.monotonic()
+            try:
+                reply = await (_stand_in(flight, candidate, plan_for) if candidate else proceed(flight))
+            except Failure as failure:
+                at_fault = _is_the_systems_fault(failure, tool.writes)
+                if router and at_fault:
+                    router.record(candidate, False, 0)
+                if not (at_fault or (candidate and not isinstance(failure, Unanswered))):
+                    raise
+                failures[candidate] = failure
+                continue
+            if reply:
+                if router:
+                    router.record(candidate, True, time.monotonic() - began)
+                return reply
+        raise failures[""]
+
+    return send
+
+
+def _is_the_systems_fault(failure: Failure, writes: bool) -> bool:
+    if isinstance(failure, Unanswered):
+        return not writes  # no fallback follows a write that may have happened
+    return failure.code in (breaker.OPEN, "tls") or (failure.transient and not failure.busy)
+
+
+async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply | None:
+    """Sends the call through another tool's guards, or gives None if that tool may not take it."""
+    trial = await _admitted(flight, candidate, plan_for)
+    if trial is None:
+        return None
+    action, own = flight.action, (flight.entry, flight.args)
+    action.mark("fallback", tool=trial.entry.tool.name)
+    flight.entry, flight.args, action.answered_by = trial.entry, trial.args, trial.entry.tool.full_name
+    try:
+        reply = await plan_for(trial.entry, flight.setup.settings).guarded(flight)
+    except (Failure, BadArgument) as failure:
+        if not (isinstance(failure, Unanswered) and own[0].tool.writes):
+            (flight.entry, flight.args), action.answered_by = own, None
+        if isinstance(failure, BadArgument):
+            return None
+        raise
+    action.flags.append("degraded")
+    flight.notes.append(flight.setup.say("degraded", fallback=trial.entry.tool.name, tool=action.tool))
+    return reply
+
+
+async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight | None:
+    """The call as the other tool would admit it, if that needs no more than this call has been given."""
+    tool, other = flight.entry.tool, flight.setup.registry.index.find(candidate)
+    if other is None or other.sender is None or RISKS.index(other.tool.risk) > RISKS.index(tool.risk):
+        return None
+    args = {key: value for key, value in flight.args.items() if key not in tool.bind or other.arguments.root.names(key)}
+    trial = Flight(flight.pipeline, flight.setup, replace(flight.call, args=args), flight.action.copy())
+    trial.entry = other
+    try:
+        name.permit(trial)
+        arguments.prepare(trial)
+        arguments.check_scope(trial)
+        for check in plan_for(other, flight.setup.settings).checks:
+            await check(trial)
+    except Stop:
+        return None
+    needed = gate.gate_of(trial)
+    # A yes from one tool's approvers says nothing of a tool that has others.
+    same_people = needed != "approve" or set(tool.permission.approver_roles) <= set(
+        other.tool.permission.approver_roles
+    )
+    return trial if same_people and GATES.index(needed) <= GATES.index(flight.action.gate) else None

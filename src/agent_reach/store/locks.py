@@ -1,0 +1,34 @@
+"""Resource locks. One is held for as long as its process's lease, so a crash frees it."""
+
+from sqlalchemy import select
+
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.journal import Journal
+from agent_reach.store.tables import locks
+
+_NAMED = locks.c.name == param("name")
+_HOLDER = select(locks.c.holder, locks.c.lease).where(_NAMED)
+_TAKE = insert_into(locks)
+_FREE = locks.delete().where(_NAMED, locks.c.holder == param("holder"))
+
+
+class Locks:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    async def acquire(self, name: str, holder: str, parent: str | None) -> bool:
+        """Also true when `parent` holds it, in which case releasing does nothing."""
+        lease = self._journal.lease
+
+        def work(cursor: Cursor) -> bool:
+            if held := cursor.first(_HOLDER, name=name):
+                if held[1] in lease.living(cursor):
+                    return held[0] in (holder, parent)
+                cursor.run(_FREE, name=name, holder=held[0])
+            cursor.run(_TAKE, name=name, holder=holder, lease=lease.id)
+            return True
+
+        return await self._journal.write_leased(work, lease.id)
+
+    async def release(self, name: str, holder: str) -> None:
+        await self._journal.database.write(lambda cursor: cursor.run(_FREE, name=name, holder=holder))
