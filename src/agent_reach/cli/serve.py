@@ -3,12 +3,18 @@
 import logging
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, ConfigPath, run
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsUser, ConfigPath, load, run
+from agent_reach.core.errors import ReachError
+
+if TYPE_CHECKING:
+    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 
@@ -22,7 +28,6 @@ def serve(
     """Serve the gateway over HTTP. SIGTERM lets calls in flight finish."""
     from agent_reach.config.first_start import create_people, tokens_file
     from agent_reach.config.loader import load_config
-    from agent_reach.doors.logs import JsonLog
     from agent_reach.doors.server import listen, serving, until_signalled
     from agent_reach.gateway import Gateway
 
@@ -30,10 +35,6 @@ def serve(
     if tokens := tokens_file(loaded):
         create_people(tokens)
     gateway = Gateway(loaded)
-    log = JsonLog(sys.stderr, gateway.secrets)
-    logging.basicConfig(handlers=[log], level=logging.WARNING)
-    logging.getLogger("agent_reach").setLevel(logging.INFO)
-    gateway.pipeline.observers.append(log.call)
     listener = listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
@@ -42,8 +43,41 @@ def serve(
             print(f"Agent-Reach is serving at {url}{_how_to_connect(tokens, url) if tokens else ''}", flush=True)
             await until_signalled()
 
-    try:
+    with _logged(gateway):
         run(until_stopped())
+
+
+@commands.command()
+def mcp(
+    tools: Annotated[str, typer.Option(help='"search" lists only the built-in tools, which find the rest.')] = "all",
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+) -> None:
+    """Serve MCP on standard input and output."""
+    if tools not in ("all", "search"):
+        raise ReachError('--tools must be "all" or "search"')
+    gateway = load(config)
+    settings = gateway.setup.settings
+    if (settings.users or settings.agents) and user is None and agent is None:
+        raise ReachError("the configuration names people, so say who this client is with --user or --agent")
+    gateway.setup.directory.caller(user, agent)
+    from agent_reach.doors.mcp.stdio import serve_stdio
+
+    with _logged(gateway):
+        run(serve_stdio(gateway, user, agent, tools == "search"))
+
+
+@contextmanager
+def _logged(gateway: "Gateway") -> Iterator[None]:
+    from agent_reach.doors.logs import JsonLog
+
+    log = JsonLog(sys.stderr, gateway.secrets)
+    logging.basicConfig(handlers=[log], level=logging.WARNING)
+    logging.getLogger("agent_reach").setLevel(logging.INFO)
+    gateway.pipeline.observers.append(log.call)
+    try:
+        yield
     finally:
         log.close()
 
@@ -57,8 +91,11 @@ def _how_to_connect(tokens: Path, url: str) -> str:
 
 
 @commands.command()
-def demo() -> None:
+def demo(
+    config: Annotated[Path | None, typer.Option(help="A configuration whose `model` makes the calls.")] = None,
+) -> None:
     """Tell the whole story on a bundled shop, with no key and no service."""
+    from agent_reach.config.loader import load_config
     from agent_reach.demo.story import tell
 
-    run(tell())
+    run(tell(load_config(config).settings.model if config else None))

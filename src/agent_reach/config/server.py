@@ -4,5 +4,5 @@ from agent_reach.core.model import HttpUrl, Many, Model
 
 
 class ServerSettings(Model):
-    #: Web origins, besides the server's own, whose pages may reach `/mcp`.
+    #: Web origins, besides the server's own on loopback, whose pages may reach `/mcp`.
     allowed_origins: Many[HttpUrl] = ()

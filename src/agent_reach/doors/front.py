@@ -18,17 +18,19 @@ from agent_reach.doors.asgi import (
     respond,
     status_of,
 )
+from agent_reach.doors.mcp.door import McpDoor
 from agent_reach.doors.rest.api import make_api
 from agent_reach.doors.rest.call import post_call
 from agent_reach.gateway import Gateway
 
 
 class Front:
-    """An ASGI application. `POST /v1/calls` is served here directly; the rest of the API is FastAPI."""
+    """An ASGI application. `POST /v1/calls` and `/mcp` are served directly; the rest of the API is FastAPI."""
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._api = make_api(gateway)
+        self._mcp = McpDoor(gateway)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         try:
@@ -50,6 +52,8 @@ class Front:
         body = await read_body(headers, receive)
         if path == "/v1/calls" and scope["method"] == "POST":
             return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
+        if path in ("/mcp", "/mcp/"):
+            return await self._mcp.serve(scope, receive, send, caller, headers, body)
         if body:  # it is JSON, whatever `curl -d` calls it, and past no limit
             parse_json(body)
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]

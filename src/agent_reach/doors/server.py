@@ -10,7 +10,7 @@ import uvicorn
 
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.front import Front
-from agent_reach.gateway import Gateway
+from agent_reach.gateway import SERVER_SOURCE_WAIT_S, Gateway
 
 #: How long a stop waits for connections. A write in flight is finished and stored even after that.
 GRACE_S = 60
@@ -47,6 +47,7 @@ async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[No
         timeout_graceful_shutdown=GRACE_S,
     )
     server = _Server(config)
+    gateway.source_wait_s = SERVER_SOURCE_WAIT_S
     async with gateway:
         gateway.channels.web.start()  # the first call should not wait for an import
         gateway.finder.warm()

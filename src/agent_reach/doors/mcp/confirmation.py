@@ -1,0 +1,80 @@
+"""Puts a `confirm` to the person at the client.
+
+The answer is only a decision on the stored call, which the pipeline takes once. So one that is replayed runs nothing.
+"""
+
+import asyncio
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
+
+from agent_reach.core.action import Action
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import Conflict, Forbidden
+from agent_reach.core.jsontext import dumps, fingerprint
+from agent_reach.core.terminal import harmless
+from agent_reach.doors.mcp.direct import REVISION
+from agent_reach.doors.mcp.results import result_of, text_result
+from agent_reach.gateway import Gateway
+
+#: After this the call just stays pending.
+PATIENCE_S = 600
+_KEY = "approve"
+Context = ServerRequestContext[Any, Any]
+
+
+def is_theirs(caller: Caller, action: Action) -> bool:
+    return caller.agent is None and action.gate == "confirm" and action.user == caller.user_name
+
+
+def can_be_asked(context: Context) -> bool:
+    offered = context.session.client_capabilities and context.session.client_capabilities.elicitation
+    return isinstance(offered, types.ElicitationCapability) and (offered.form is not None or offered.url is None)
+
+
+async def ask(
+    gateway: Gateway, context: Context, caller: Caller, params: types.CallToolRequestParams, action: Action
+) -> Any:
+    say = gateway.setup.say
+    message = harmless(say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args)))
+    form = {"type": "object", "properties": {_KEY: {"type": "boolean", "title": say("mcp_yes")}}, "required": [_KEY]}
+    if context.protocol_version >= REVISION:  # the client asks, and calls again with the answer
+        request = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=form))
+        return types.InputRequiredResult(input_requests={_KEY: request}, request_state=_state(action.action_id, params))
+    asking = asyncio.ensure_future(context.session.elicit_form(message, form, context.request_id))
+    answered = asyncio.Event()
+    asking.add_done_callback(lambda _: answered.set())
+    try:
+        await gateway.pipeline.background.pause(PATIENCE_S, answered)
+        answer = asking.result() if asking.done() else None
+    except (MCPError, ValueError):
+        answer = None
+    finally:
+        asking.cancel()
+    return result_of(await _decide(gateway, caller, action, answer))
+
+
+async def take_answer(gateway: Gateway, caller: Caller, params: types.CallToolRequestParams) -> dict[str, Any]:
+    action_id = (params.request_state or "").partition(".")[0]
+    action = await gateway.views.get(caller, action_id) if params.request_state == _state(action_id, params) else None
+    if action is None or not is_theirs(caller, action):
+        return text_result(gateway.setup.say("mcp_other_call"))
+    return result_of(await _decide(gateway, caller, action, (params.input_responses or {}).get(_KEY)))
+
+
+async def _decide(gateway: Gateway, caller: Caller, action: Action, answer: Any) -> Action:
+    """A dialog that was only closed leaves the call pending."""
+    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+        return action
+    approve = answer.action == "accept" and (answer.content or {}).get(_KEY)
+    if not isinstance(approve, bool):
+        return action
+    try:
+        return await gateway.decisions.decide(caller, action.action_id, approve)
+    except (Conflict, Forbidden):  # it was decided elsewhere, or has gone on to an approver
+        return await gateway.views.get(caller, action.action_id)
+
+
+def _state(action_id: str, params: types.CallToolRequestParams) -> str:
+    return f"{action_id}.{fingerprint(action_id, params.name, params.arguments or {})}"

@@ -1,0 +1,60 @@
+"""`/mcp`, behind the front's token check and size limit."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qs
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, Forbidden
+from agent_reach.doors.asgi import Headers, Message, Receive, Send, header, replay, respond
+from agent_reach.doors.mcp import direct
+from agent_reach.doors.mcp.results import Client
+from agent_reach.gateway import Gateway
+
+if TYPE_CHECKING:
+    from agent_reach.doors.mcp.sessions import Sessions
+
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+class McpDoor:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._sessions: asyncio.Task[Sessions] | None = None
+
+    async def serve(
+        self, scope: Message, receive: Receive, send: Send, caller: Caller, headers: Headers, body: bytes
+    ) -> None:
+        if b"origin" in headers:
+            self._check_origin(header(headers, b"origin") or "", header(headers, b"host") or "")
+        parent = headers.get(b"traceparent", b"").decode("latin-1") or None
+        client = Client(caller, header(headers, b"x-reach-session"), parent, _searches(scope["query_string"]))
+        # With a repeated header, the SDK decides which one counts.
+        is_simple = scope["method"] == "POST" and len(headers) == len(scope["headers"])
+        if is_simple and (answer := await direct.answer(self._gateway, client, headers, body)):
+            return await respond(send, 200, answer)
+        self._sessions = self._sessions or asyncio.create_task(self._start())
+        sessions = await asyncio.shield(self._sessions)
+        scope["caller"] = caller  # from here on the SDK answers, whatever happens
+        return await sessions.serve(scope, replay(body, receive), send, client)
+
+    async def _start(self) -> "Sessions":
+        module = await asyncio.to_thread(import_module, f"{__package__}.sessions")
+        sessions: Sessions = module.Sessions(self._gateway)
+        await sessions.start()
+        return sessions
+
+    def _check_origin(self, origin: str, host: str) -> None:
+        """A matching Host proves nothing unless it is loopback: a page can point its own name at this server."""
+        allowed = (each.rstrip("/").lower() for each in self._gateway.setup.settings.server.allowed_origins)
+        is_own = origin.partition("://")[2] == host and (host in _LOOPBACK or host.rpartition(":")[0] in _LOOPBACK)
+        if not is_own and origin.lower() not in allowed:
+            raise Forbidden("this origin is not in server.allowed_origins")
+
+
+def _searches(query: bytes) -> bool:
+    mode = parse_qs(query.decode("latin-1")).get("tools", ["all"])[-1] if query else "all"
+    if mode not in ("all", "search"):
+        raise BadRequest('tools must be "all" or "search"')
+    return mode == "search"

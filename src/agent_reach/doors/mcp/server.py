@@ -1,0 +1,97 @@
+"""The gateway's tools on the SDK's low-level server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.lowlevel.server import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.session import ServerSession
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+from agent_reach.catalog.formats import list_tools
+from agent_reach.core.errors import ReachError
+from agent_reach.doors.asgi import INTERNAL
+from agent_reach.doors.mcp import confirmation
+from agent_reach.doors.mcp.confirmation import Context
+from agent_reach.doors.mcp.direct import REVISION
+from agent_reach.doors.mcp.results import Client, result_of, server_info, text_result
+from agent_reach.gateway import Gateway
+
+MAX_LISTERS = 2000
+NOTICE_TIMEOUT_S = 5
+
+
+class ToolServer(Server[Any]):
+    def __init__(self, gateway: Gateway, client_of: Callable[[Any], Client]) -> None:
+        self._gateway, self._client_of = gateway, client_of
+        self._bus = InMemorySubscriptionBus()
+        self._listen = ListenHandler(self._bus)
+        #: Sessions of the earlier revisions that have listed the tools, and so are told when those change.
+        self._listers: dict[str | None, ServerSession] = {}
+        super().__init__(
+            server_info()["name"],
+            version=server_info()["version"],
+            instructions=gateway.setup.say("mcp_instructions"),
+            get_tool_input_schema=self._schema_of,  # without it, each call lists every tool
+            on_list_tools=partial(self._safely, self._list),
+            on_call_tool=partial(self._safely, self._call),
+            on_subscriptions_listen=self._listen,
+        )
+        self.middleware.clear()  # its only member traces calls, which the pipeline does itself
+        gateway.setup.registry.listeners.append(self._changed)
+
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+
+    def close(self) -> None:
+        self._gateway.setup.registry.listeners.remove(self._changed)
+        self._listen.close()
+
+    async def _list(self, context: Context, _: Any) -> Any:
+        client = self._client_of(context)
+        if context.protocol_version < REVISION and not client.searches:
+            if len(self._listers) >= MAX_LISTERS:
+                del self._listers[next(iter(self._listers))]
+            self._listers[context.request and context.request.headers.get("mcp-session-id")] = context.session
+        entries = [entry for entry in self._gateway.tools(client.caller) if entry.builtin or not client.searches]
+        return types.ListToolsResult.model_validate({"tools": list_tools(entries, "mcp")})
+
+    async def _call(self, context: Context, params: types.CallToolRequestParams) -> Any:
+        gateway = self._gateway
+        try:
+            client = self._client_of(context)
+            if params.request_state:
+                return await confirmation.take_answer(gateway, client.caller, params)
+            action = await gateway.pipeline.call(client.call(params.name, params.arguments, context.meta))
+            if (
+                action.status == "pending"
+                and confirmation.is_theirs(client.caller, action)
+                and confirmation.can_be_asked(context)
+            ):
+                return await confirmation.ask(gateway, context, client.caller, params, action)
+            return result_of(action)
+        except ReachError as error:
+            return text_result(gateway.secrets.text(str(error)))
+
+    async def _safely(self, handler: Callable[[Context, Any], Awaitable[Any]], context: Context, params: Any) -> Any:
+        """The SDK would hand an exception's text to older clients."""
+        try:
+            return await handler(context, params)
+        except Exception as error:
+            self._gateway.pipeline.report("an MCP request failed", error)
+            raise MCPError(types.INTERNAL_ERROR, INTERNAL) from None
+
+    def _schema_of(self, name: str) -> dict[str, Any] | None:
+        entry = self._gateway.setup.registry.index.find(name)
+        return entry.shown_schema if entry else None
+
+    def _changed(self) -> None:
+        self._gateway.pipeline.background.spawn(self._announce())
+
+    async def _announce(self) -> None:
+        await self._bus.publish(ToolsListChanged())
+        notices = (asyncio.wait_for(each.send_tool_list_changed(), NOTICE_TIMEOUT_S) for each in self._listers.values())
+        await asyncio.gather(*notices, return_exceptions=True)  # some of those clients have left

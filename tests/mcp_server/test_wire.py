@@ -1,0 +1,96 @@
+"""Requests as they are on the wire, where the official client would not send them."""
+
+import json
+import random
+import re
+
+import pytest
+
+from support.upstream import schema
+
+META = "io.modelcontextprotocol/"
+HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "MCP-Protocol-Version": "2026-07-28",
+    "Mcp-Method": "tools/call",
+}
+
+
+def calling(name, arguments, capabilities=None, **more):
+    meta = {f"{META}protocolVersion": "2026-07-28", f"{META}clientCapabilities": capabilities or {}}
+    params = {"name": name, "arguments": arguments, "_meta": meta, **more}
+    return {
+        "json": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        "headers": {**HEADERS, "Mcp-Name": name},
+    }
+
+
+async def both_ways(client, request):
+    """An Mcp-Param header that nothing asks for sends a request through the SDK."""
+    replies = [
+        await client.post("/mcp", json=request["json"], headers=request["headers"] | extra)
+        for extra in ({}, {"Mcp-Param-X": "1"})
+    ]
+    return [
+        (each.status_code, json.loads(re.sub(r"act_[0-9a-f]+|[0-9a-f]{32}", "id", each.text) or "null"))
+        for each in replies
+    ]
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("stock", {"sku": 1}), ("stock", {}), ("nope", {})])
+async def test_the_direct_path_answers_as_the_sdk_does(upstream, open_api, name, arguments):
+    client = (await open_api(upstream.tool("stock", {"仓库": 1}, args=schema(sku="string")))).client("bot")
+    direct, sdk = await both_ways(client, calling(name, arguments))
+    assert direct == sdk and "result" in direct[1]
+
+
+async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_api):
+    client, dice = (await open_api(upstream.tool("stock"))).client("bot"), random.Random(4)
+    for _ in range(60):
+        request = calling("stock", {})
+        holder = dice.choice([request["json"], request["json"]["params"], request["json"]["params"]["_meta"]])
+        holder[dice.choice([*holder, "extra"])] = dice.choice([None, True, 1.5, "x", [], {}])
+        direct, sdk = await both_ways(client, request)
+        assert direct == sdk and direct[0] < 500, request
+
+
+async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
+    api = await open_api(upstream.write("pay", args=schema(n="integer")))
+    mei, offers = api.client("mei"), {"elicitation": {}}
+    state = (await mei.post("/mcp", **calling("pay", {"n": 1}, offers))).json()["result"]["requestState"]
+    yes = {"requestState": state, "inputResponses": {"approve": {"action": "accept", "content": {"approve": True}}}}
+    for client, n in [(mei, 2), (api.client("bot", "mei"), 1), (api.client("ada"), 1)]:
+        assert (await client.post("/mcp", **calling("pay", {"n": n}, offers, **yes))).json()["result"]["isError"]
+    assert not upstream.received
+    for _ in range(2):
+        assert not (await mei.post("/mcp", **calling("pay", {"n": 1}, offers, **yes))).json()["result"]["isError"]
+    assert len(upstream.received) == 1
+
+
+async def test_a_session_serves_only_the_caller_that_opened_it(open_api):
+    api, accept = await open_api(), {"Accept": HEADERS["Accept"]}
+    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    opened = await api.client("mei").post(
+        "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}, headers=accept
+    )
+    session, ping = (
+        accept | {"Mcp-Session-Id": opened.headers["Mcp-Session-Id"]},
+        {"jsonrpc": "2.0", "id": 2, "method": "ping"},
+    )
+    assert [
+        (await api.client(name).post("/mcp", json=ping, headers=session)).status_code for name in ("tao", "mei")
+    ] == [404, 200]
+
+
+async def test_a_page_from_another_origin_is_refused(upstream, open_api):
+    api = await open_api(upstream.tool("stock"), server={"allowed_origins": ["https://app.example"]})
+    request, codes = calling("stock", {}), []
+    for origin in ["https://other.example", "null", "https://app.example", api.url]:
+        codes.append(
+            (
+                await api.client("bot").post(
+                    "/mcp", json=request["json"], headers=request["headers"] | {"Origin": origin}
+                )
+            ).status_code
+        )
+    assert codes == [403, 403, 200, 200]
