@@ -1,0 +1,84 @@
+"""`{connector: path}`: a tool written in Python. Also tool objects that a program registers."""
+
+from dataclasses import replace
+from typing import Any
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.spellings import overlay
+from agent_reach.channels.base import Keys
+from agent_reach.connectors.domains import Domains
+from agent_reach.connectors.egress import Egress
+from agent_reach.connectors.running import describe, is_tool
+from agent_reach.connectors.sender import ConnectorSender, InProcess, Runner
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.hosts import Host
+from agent_reach.core.model import Many, Model, Name, Text, within
+from agent_reach.core.tool import Tool
+
+
+class Grants(Model):
+    """What the configuration's owner lets a connector do. Its own files cannot set these."""
+
+    trusted: bool = False
+    credential: Name | None = None
+    allowed_domains: Many[Host] | None = None
+
+
+class Traits(Model):
+    """The keys that are needed before the tool can be built."""
+
+    name: Name
+    protocol: Text | None = None
+    idempotent: bool = False
+
+
+class ConnectorKeys(Keys):
+    #: Stands for the code and its grants, so that a change voids cached results and waiting approvals.
+    revision: str = ""
+
+
+GRANTS = tuple(Grants.model_fields)
+ATTRIBUTES = (*Tool.model_fields, "parameters", "args_schema", "danger_level", "protocol", *GRANTS)
+
+
+def entry_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | None = None) -> Entry:
+    """For a ReachConnector or a plain tool, class or instance, run in this process. `keys` win over its attributes."""
+    with within(place):
+        if not is_tool(tool if isinstance(tool, type) else type(tool)):
+            raise ConfigError("must be a ReachConnector with handle(), or have name and execute()")
+        try:
+            instance = tool() if isinstance(tool, type) else tool
+        except TypeError as error:
+            raise ConfigError(f"cannot be made with no arguments ({error}); register an instance") from None
+        try:
+            own = describe(instance, ATTRIBUTES)
+        except ValueError as error:
+            raise ConfigError(str(error)) from None
+        declaration = overlay(own, keys or {})
+        grants = Grants.parse(_take(declaration, GRANTS))
+    return _build(declaration, grants, InProcess(instance), builder, place, own.get("name"))
+
+
+def _build(
+    declaration: dict[str, Any], grants: Grants, runner: Runner, builder: Builder, place: str, own_name: Any
+) -> Entry:
+    context = builder.context
+    with within(place):
+        traits = Traits.parse({key: declaration[key] for key in Traits.model_fields if key in declaration})
+        credential = context.credential(grants.credential) or context.credentials.get(traits.name)
+    domains = None if grants.allowed_domains is None else Domains(grants.allowed_domains)
+    names = [name for name in (traits.name, own_name, grants.credential) if isinstance(name, str)]
+    sender = ConnectorSender(runner, Egress(context, domains, credential), names)
+    sender.risk = "read" if traits.idempotent else "write"
+    declaration = overlay({"execution": {"channel": "connector"}}, declaration)
+    declaration.pop("protocol", None)
+    entry = builder.build(declaration, place, sender=sender, keys=ConnectorKeys)
+    if entry.keys.channel != "connector":
+        raise ConfigError(f"{place}: execution.channel: a connector runs its own code; remove this key")
+    sender.writes = entry.tool.writes
+    return entry
+
+
+def _take(declaration: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: declaration.pop(key) for key in keys if key in declaration}

@@ -1,0 +1,156 @@
+"""A connector's way out: checks each hop, swaps in the credential, and scrubs what comes back."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from multidict import CIMultiDict
+from yarl import URL
+
+from agent_reach.channels.base import Context, Request
+from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
+from agent_reach.channels.web.credentials import Credential
+from agent_reach.channels.web.exchange import MAX_REDIRECTS
+from agent_reach.connectors.domains import Domains
+from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
+
+_METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
+#: These choose the server, frame the message, or would have it encoded in a way that cannot be scrubbed.
+_OURS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "expect", "accept-encoding"}
+_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_PLACEHOLDER = re.compile(r"<reach-credential:([^<>]*)>")
+#: Asks for a credential that has no header of its own, such as a key in the query. It is never sent.
+_MARKER = "X-Reach-Credential"
+
+
+class Egress:
+    """One connector's rules. With no `domains`, it may reach any host."""
+
+    def __init__(self, context: Context, domains: Domains | None, credential: Credential | None) -> None:
+        self.context, self.domains, self.credential = context, domains, credential
+        self._clients: dict[str, WebClient] = {}
+
+    def placeholders(self) -> dict[str, str]:
+        names = (self.credential.header_names or [_MARKER]) if self.credential else []
+        return {name: f"<reach-credential:{name}>" for name in names}
+
+    def client(self, url: URL) -> WebClient:
+        """Raises NotSent for a URL that is out of bounds."""
+        say = self.context.say
+        if url.scheme not in ("http", "https") or not url.raw_host or url.user or url.password:
+            raise NotSent("bad_request", say("connector_url"))
+        if self.domains is None:
+            return self.context.web
+        if not self.domains.may_try(url.scheme, url.raw_host, url.port):
+            raise NotSent("not_allowed", say("connector_domain", host=url.origin()))
+        if url.scheme not in self._clients:
+            from agent_reach.connectors.pinned import PinnedClient
+
+            self._clients[url.scheme] = PinnedClient(self.domains, url.scheme, say)
+        return self._clients[url.scheme]
+
+    async def close(self) -> None:
+        for client in list(self._clients.values()):
+            await client.close()
+
+
+class Trip:
+    """The requests of one call."""
+
+    def __init__(self, egress: Egress, request: Request, *, writes: bool) -> None:
+        self._egress, self._request, self._writes = egress, request, writes
+        self._say = egress.context.say
+        self._connect_by = asyncio.get_running_loop().time() + request.connect_timeout
+        #: How many requests may have reached the other system.
+        self.sent = 0
+
+    async def fetch(self, outgoing: Outgoing) -> Response:
+        secrets = self._egress.context.secrets
+        try:
+            message = self._message(outgoing)
+            response = await self._hop(message)
+            for _ in range(MAX_REDIRECTS if outgoing.follow else 0):
+                if not (onward := self._redirected(message, response)):
+                    break
+                message, response = onward, await self._hop(onward)
+            if response.problem:
+                raise response.problem
+        except Failure as failure:
+            raise SessionError(secrets.text(failure.message), failure.code, failure.transient) from None
+        except ValueError:
+            raise SessionError(self._say("connector_url"), "bad_request") from None
+        body = response.body or b""
+        body = await asyncio.to_thread(secrets.binary, body) if len(body) > LARGE else secrets.binary(body)
+        headers = [[str(name), value.encode(errors="replace").decode()] for name, value in response.headers.items()]
+        headers, url = secrets.scrub([headers, str(message.url)])
+        return Response(response.status, [(name, value) for name, value in headers], url, body)
+
+    def _message(self, outgoing: Outgoing) -> WebRequest:
+        if outgoing.method not in _METHODS:
+            raise NotSent("bad_request", self._say("connector_method", methods=", ".join(_METHODS)))
+        if len(outgoing.body) > MAX_REPLY:
+            raise NotSent("too_large", self._say("connector_request_size", limit=MAX_REPLY >> 20))
+        headers = CIMultiDict[str]()
+        for name, value in outgoing.headers:
+            if not _NAME.fullmatch(name) or _CONTROL.search(value):
+                raise NotSent("bad_request", self._say("connector_header"))
+            if name.lower() not in _OURS:
+                headers.add(name, value)
+        if self._request.traceparent:
+            headers["traceparent"] = self._request.traceparent
+        return WebRequest(outgoing.method, URL(outgoing.url), headers, outgoing.body or None)
+
+    async def _hop(self, message: WebRequest) -> WebResponse:
+        """Only the refused request is sent again with a new token: running the call again would repeat the others."""
+        client, credential = self._egress.client(message.url), self._egress.credential
+        ready, token = await self._with_credential(message)
+        response = await self._send(client, ready)
+        if response.status == 401 and token and credential and await credential.renew(self._request.caller, token):
+            response = await self._send(client, (await self._with_credential(message))[0])
+        return response
+
+    async def _with_credential(self, message: WebRequest) -> tuple[WebRequest, str | None]:
+        credential = self._egress.credential
+        held = [(name, value) for name, value in message.headers.items() if _PLACEHOLDER.search(value)]
+        if not (held and credential):
+            return message, None
+        ready = replace(message, headers=_without_placeholders(message.headers))
+        token = await credential.apply(ready, self._request.caller)
+        real = ready.headers.copy()
+        for name, value in held:
+            if swapped := _PLACEHOLDER.sub(lambda found: real.get(found[1], ""), value):
+                ready.headers[name] = swapped
+        return ready, token
+
+    async def _send(self, client: WebClient, message: WebRequest) -> WebResponse:
+        left = max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
+        self.sent += 1
+        try:
+            return await client.send(message, self._say, connect_timeout=left)
+        except NotSent:
+            self.sent -= 1
+            raise
+
+    def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
+        """A write's body is never sent a second time, and no credential follows to another origin."""
+        status, here = response.status, message.url
+        if status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+            return None
+        target = here.join(URL(response.headers["Location"])).with_fragment(None)
+        onward = replace(message, url=target, headers=message.headers.copy())
+        if (status == 303 and message.method != "HEAD") or (status < 303 and message.method == "POST"):
+            onward.method, onward.body = "GET", None
+            onward.headers.popall("Content-Type", None)
+        if self._writes and onward.method not in ("GET", "HEAD"):
+            return None
+        if (target.scheme, target.host, target.port) != (here.scheme, here.host, here.port):
+            onward.headers = _without_placeholders(onward.headers)
+            for name in ("Authorization", "Cookie"):
+                onward.headers.popall(name, None)
+        return onward
+
+
+def _without_placeholders(headers: CIMultiDict[str]) -> CIMultiDict[str]:
+    return CIMultiDict((name, value) for name, value in headers.items() if not _PLACEHOLDER.search(value))

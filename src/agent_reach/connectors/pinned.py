@@ -1,0 +1,44 @@
+"""An HTTP client that connects only to addresses that it has checked, so a name cannot change in between."""
+
+import socket
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+
+from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
+from agent_reach.connectors.domains import Domains
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import NotSent
+
+
+class _Resolver(aiohttp.ThreadedResolver):
+    def __init__(self, domains: Domains, scheme: str, say: Say) -> None:
+        super().__init__()
+        self._domains, self._scheme, self._say = domains, scheme, say
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        allowed = [each for each in found if self._domains.may_connect(self._scheme, host, port, each["host"])]
+        if not allowed:
+            raise NotSent("not_allowed", self._say("connector_address", host=host))
+        return allowed
+
+
+class PinnedClient(WebClient):
+    """For one connector and one scheme. Its connections are its own, since each was checked against its list."""
+
+    def __init__(self, domains: Domains, scheme: str, say: Say) -> None:
+        super().__init__()
+        self._rules = domains, scheme, say
+
+    def start(self) -> aiohttp.ClientSession:
+        connector = aiohttp.TCPConnector(
+            limit=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S, resolver=_Resolver(*self._rules)
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "agent-reach"}
+        )
+        self._session._retry_connection = False  # as in the base class
+        return self._session

@@ -1,0 +1,129 @@
+"""Describes a tool object and runs it, in the same way inside a worker as in the gateway's own process."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from agent_reach.connectors.base import Credential, Ctx, ReachConnector, Req, Result
+from agent_reach.connectors.session import Fetch, SessionError, carrier
+from agent_reach.core.reply import BadArgument
+
+MAX_TEXT = 100_000
+MAX_NOTES = 8000
+
+
+class Call(msgspec.Struct, tag=True):
+    args: dict[str, Any]
+    #: The fields of `Ctx`, but for its credentials.
+    about: dict[str, Any]
+    #: Placeholder headers, by the names under which the connector may ask for them.
+    credentials: dict[str, dict[str, str]]
+
+
+class Outcome(msgspec.Struct, tag=True):
+    """How a call ended. The output travels beside it, as bytes."""
+
+    status: Literal["ok", "param_error", "error", "raised"]
+    summary: str = ""
+    form: Literal["json", "binary", "unreadable"] = "json"
+    #: Set when what was raised came from `self.session`.
+    code: str | None = None
+    transient: bool = False
+    #: For the log alone.
+    notes: str = ""
+    #: The process is not fit for another call.
+    spent: bool = False
+
+
+def is_tool(kind: type) -> bool:
+    if issubclass(kind, ReachConnector):
+        return kind.handle is not ReachConnector.handle
+    return callable(getattr(kind, "execute", None))
+
+
+def describe(tool: object, keys: Iterable[str]) -> dict[str, Any]:
+    """Those of `keys` that the tool has as attributes. Raises ValueError for one that is not data."""
+    found = {}
+    for key in keys:
+        value = getattr(tool, key, None)
+        if hasattr(value, "model_json_schema"):
+            value = value.model_json_schema()  # type: ignore[union-attr]
+        if value is None or value == "" or callable(value):
+            continue
+        try:
+            found[key] = msgspec.json.decode(_encode(value))
+        except (TypeError, ValueError):
+            if hasattr(type(tool), key):  # else it is the instance's own business, such as `self.lock`
+                raise ValueError(f"{key}: must be text, a number, a list or a mapping") from None
+    if "description" not in found and type(tool).__doc__:
+        found["description"] = inspect.cleandoc(type(tool).__doc__ or "")
+    return found
+
+
+async def run(tool: Any, call: Call, fetch: Fetch) -> tuple[Outcome, bytes]:
+    token = carrier.set(fetch)
+    try:
+        if isinstance(tool, ReachConnector):
+            credentials = {name: Credential(headers) for name, headers in call.credentials.items()}
+            value = await _invoke(tool.handle, Ctx(**call.about, credentials=credentials), Req(call.args))
+        else:
+            value = await _invoke(tool.execute, **call.args)
+        return _returned(value if isinstance(value, Result) else Result(raw=value))
+    except BadArgument as error:
+        return Outcome("param_error", sendable(error)), b""
+    except (Exception, SystemExit) as error:
+        return raised(error), b""
+    finally:
+        carrier.reset(token)
+
+
+def raised(error: BaseException) -> Outcome:
+    notes = sendable("".join(traceback.format_exception(error))[-MAX_NOTES:])
+    if isinstance(error, SessionError):
+        return Outcome("raised", sendable(error), code=str(error.code), transient=error.transient, notes=notes)
+    summary = sendable(f"{type(error).__name__}: {error}".removesuffix(": "))
+    transient = isinstance(error, TimeoutError | ConnectionError)
+    return Outcome("raised", summary, transient=transient, notes=notes, spent=isinstance(error, MemoryError))
+
+
+def sendable(text: object) -> str:
+    return str(text)[:MAX_TEXT].encode(errors="replace").decode()
+
+
+async def _invoke(method: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+    if inspect.iscoroutinefunction(method):
+        return await method(*args, **named)
+    value = await asyncio.to_thread(method, *args, **named)
+    return await value if inspect.isawaitable(value) else value
+
+
+def _returned(result: Result) -> tuple[Outcome, bytes]:
+    notes = sendable(f"stats: {result.stats}") if result.stats else ""
+    outcome = Outcome(result.status, sendable(result.summary or ""), notes=notes)
+    if isinstance(result.raw, bytes | bytearray):
+        outcome.form = "binary"
+        return outcome, bytes(result.raw)
+    try:
+        return outcome, _encode(result.raw)
+    except (TypeError, ValueError, RecursionError, OverflowError) as error:
+        outcome.form = "unreadable"
+        return outcome, sendable(error).encode()
+
+
+def _as_data(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "tolist"):  # numpy's arrays and numbers
+        return value.tolist()
+    if hasattr(value, "items"):
+        return {str(key): item for key, item in value.items()}
+    if hasattr(value, "__fspath__") or isinstance(value, str):
+        return str(value)
+    raise TypeError(f"JSON cannot hold this {type(value).__name__}")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_as_data).encode

@@ -1,0 +1,179 @@
+"""`self.session`: the usual part of aiohttp's client interface, carried by whoever runs the connector."""
+
+import asyncio
+import json as jsonlib
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partialmethod
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from multidict import CIMultiDict
+
+from agent_reach.core.jsontext import as_text, encode
+
+
+@dataclass(slots=True)
+class Outgoing:
+    method: str
+    url: str
+    headers: list[tuple[str, str]]
+    follow: bool
+    body: bytes
+
+
+class SessionError(OSError):
+    """A request failed or was not allowed, or `raise_for_status` met a bad status."""
+
+    def __init__(self, message: str, code: str = "failed", transient: bool = False, status: int | None = None) -> None:
+        super().__init__(message)
+        self.code, self.transient, self.status = code, transient, status
+
+
+class Response:
+    """A reply that has arrived whole."""
+
+    def __init__(self, status: int, headers: list[tuple[str, str]], url: str, body: bytes) -> None:
+        self.status, self.headers, self.url, self._body = status, CIMultiDict(headers), url, body
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 400
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("Content-Type", "application/octet-stream").partition(";")[0].strip().lower()
+
+    @property
+    def charset(self) -> str | None:
+        named = self.headers.get("Content-Type", "").lower().partition("charset=")[2]
+        return named.partition(";")[0].strip(' "') or None
+
+    def raise_for_status(self) -> None:
+        if not self.ok:
+            raise SessionError(f"HTTP {self.status}", str(self.status), self.status >= 500, self.status)
+
+    async def read(self) -> bytes:
+        return self._body
+
+    async def text(self, encoding: str | None = None, errors: str = "strict") -> str:
+        return self._body.decode(encoding or self.charset or "utf-8", errors).removeprefix("\ufeff")
+
+    async def json(
+        self, *, encoding: str | None = None, loads: Callable[[str], Any] = jsonlib.loads, content_type: Any = None
+    ) -> Any:
+        """None for an empty body. The reply's media type is not checked."""
+        text = await self.text(encoding)
+        return loads(text) if text.strip() else None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """There is no connection to give back."""
+
+
+Fetch = Callable[[Outgoing], Awaitable[Response]]
+#: How the call in progress reaches the network. It is unset where no gateway runs the connector.
+carrier: ContextVar[Fetch] = ContextVar("carrier")
+
+
+class _Pending(Coroutine[Any, Any, Response]):
+    """A request, for `await`, `async with` or a task."""
+
+    def __init__(self, work: Coroutine[Any, Any, Response]) -> None:
+        self._work = work
+
+    def send(self, value: Any) -> Any:
+        return self._work.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._work.throw(*error)
+
+    def close(self) -> None:
+        self._work.close()
+
+    def __await__(self) -> Generator[Any, None, Response]:
+        return self._work.__await__()
+
+    async def __aenter__(self) -> Response:
+        return await self._work
+
+    async def __aexit__(self, *_: object) -> None:
+        """The reply has been read already."""
+
+
+class Session:
+    def request(
+        self,
+        method: str,
+        url: Any,
+        *,
+        params: Any = None,
+        headers: Any = None,
+        json: Any = None,
+        data: Any = None,
+        timeout: Any = None,
+        allow_redirects: bool = True,
+        raise_for_status: bool = False,
+    ) -> _Pending:
+        """`data` is bytes, text or a form's fields. `timeout` is in seconds, or aiohttp's `ClientTimeout`."""
+        address = str(url).partition("#")[0]
+        if params:
+            address += ("&" if "?" in address else "?") + (params if isinstance(params, str) else _form(params))
+        fields = CIMultiDict[Any](headers or {})
+        body, media_type = _body(json, data)
+        if media_type:
+            fields.setdefault("Content-Type", media_type)
+        pairs = [(str(name), as_text(value)) for name, value in fields.items()]
+        request = Outgoing(method.upper(), address, pairs, bool(allow_redirects), body)
+        return _Pending(_send(request, getattr(timeout, "total", timeout), raise_for_status))
+
+    get = partialmethod(request, "GET")
+    head = partialmethod(request, "HEAD", allow_redirects=False)
+    options = partialmethod(request, "OPTIONS")
+    post = partialmethod(request, "POST")
+    put = partialmethod(request, "PUT")
+    patch = partialmethod(request, "PATCH")
+    delete = partialmethod(request, "DELETE")
+
+
+async def _send(request: Outgoing, seconds: float | None, strict: bool) -> Response:
+    async with asyncio.timeout(seconds):
+        response = await carrier.get(_directly)(request)
+    if strict:
+        response.raise_for_status()
+    return response
+
+
+async def _directly(request: Outgoing) -> Response:
+    import aiohttp
+
+    options: dict[str, Any] = {"headers": request.headers, "data": request.body or None}
+    try:
+        async with aiohttp.request(request.method, request.url, allow_redirects=request.follow, **options) as reply:
+            return Response(reply.status, list(reply.headers.items()), str(reply.url), await reply.read())
+    except aiohttp.ClientError as error:
+        raise SessionError(str(error)) from error
+
+
+def _body(json: Any, data: Any) -> tuple[bytes, str | None]:
+    if json is not None and data is not None:
+        raise ValueError("give json or data, not both")
+    if json is not None:
+        return encode(json), "application/json"
+    if isinstance(data, str):
+        return data.encode(), "text/plain; charset=utf-8"
+    if isinstance(data, bytes | bytearray):
+        return bytes(data), "application/octet-stream"
+    return (b"", None) if data is None else (_form(data).encode(), "application/x-www-form-urlencoded")
+
+
+def _form(fields: Any) -> str:
+    """A list repeats its name, and None is left out."""
+    pairs = fields.items() if isinstance(fields, Mapping) else fields
+    flat = ((name, each) for name, value in pairs for each in (value if isinstance(value, list | tuple) else [value]))
+    return urlencode(
+        [(name, as_text(each) if isinstance(each, bool) else each) for name, each in flat if each is not None]
+    )
