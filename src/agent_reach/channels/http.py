@@ -60,6 +60,9 @@ class HttpSender(Sender):
     async def send(self, request: Request) -> Reply:
         return await self._exchange.judge(await self._exchange.send(self._build(request), request))
 
+    async def renew(self, refused: Request) -> bool:
+        return await self._exchange.renew(refused)
+
     def _build(self, request: Request) -> WebRequest:
         keys, args = self._keys, request.args
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None

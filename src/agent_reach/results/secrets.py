@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any
 from urllib.parse import unquote
+from weakref import WeakKeyDictionary
 
 from agent_reach.core.jsontext import encode
 
@@ -22,6 +23,7 @@ class Secrets:
     def __init__(self) -> None:
         self._kept: dict[str, _Forms] = {}
         self._fetched: dict[str, _Forms] = {}
+        self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
         self._needles: dict[bytes, list[_Forms]] = {}
 
     def add(self, value: str, *, fetched: bool = False) -> None:
@@ -32,8 +34,9 @@ class Secrets:
         known[value] = forms = _Forms(value)
         fresh = [forms]
         needles = dict(self._needles)  # replaced whole, since other threads read it
-        if len(self._fetched) > MAX_FETCHED:
-            del self._fetched[next(iter(self._fetched))]
+        if len(self._fetched) > MAX_FETCHED + 2 * len(self._held):
+            in_use = {form for held in self._held.values() for form in (held, held.rpartition(" ")[2])}
+            del self._fetched[next(old for old in self._fetched if old not in in_use)]
             needles, fresh = {}, [*self._kept.values(), *self._fetched.values()]
         for each in fresh:
             for needle in each.needles:
@@ -41,6 +44,11 @@ class Secrets:
         self._needles = needles
         if token := _SCHEME.fullmatch(value):
             self.add(token[1], fetched=fetched)
+
+    def hold(self, holder: object, token: str) -> None:
+        """Adds a fetched token, which is remembered at least until its holder has another."""
+        self._held[holder] = token
+        self.add(token, fetched=True)
 
     def add_url_passwords(self, document: Any) -> None:
         """Learns the password of every URL in a piece of configuration."""

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from dataclasses import dataclass, field
+from ssl import SSLContext
 from typing import TYPE_CHECKING
 
 from multidict import CIMultiDict, CIMultiDictProxy
@@ -27,6 +28,8 @@ class WebRequest:
     url: URL
     headers: CIMultiDict[str] = field(default_factory=CIMultiDict)
     body: bytes | None = None
+    #: A private authority or a client certificate. Without it, the system's authorities are trusted.
+    ssl: SSLContext | None = None
 
 
 @dataclass(slots=True)
@@ -62,6 +65,7 @@ class WebClient:
                 data=request.body,
                 allow_redirects=False,
                 timeout=timeout,
+                ssl=request.ssl or True,
             )
         except aiohttp.ClientSSLError:
             raise NotSent("tls", say("untrusted", host=host)) from None

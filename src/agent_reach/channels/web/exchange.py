@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import time
 from dataclasses import replace
 
 from yarl import URL
@@ -90,16 +91,24 @@ class Exchange:
             data=None if moved else (await read_reply(response, say)).data,
         )
 
+    async def renew(self, refused: Request) -> bool:
+        """What a sender's own `renew` returns."""
+        return self._credential is not None and await self._credential.renew(refused.caller, refused.token)
+
     def _location(self, response: WebResponse) -> str:
         """Scrubbed before it is cut, since half a secret would not be recognised."""
         location = response.headers.get("Location", "").encode(errors="replace").decode()
         return self._context.secrets.text(location).partition("?")[0][:200]
 
     async def _hop(self, message: WebRequest, request: Request, deadline: float) -> WebResponse:
+        context, to_connect = self._context, request.connect_timeout
         if self._credential:
-            await self._credential.apply(message, request.caller)
-        context = self._context
-        return await context.web.send(message, context.say, connect_timeout=request.connect_timeout, deadline=deadline)
+            began = time.monotonic()
+            # A write that went out at the last moment would end as `unknown`, so it keeps half of its time.
+            wait_s = to_connect / 2 if self._writes else to_connect
+            request.token = await self._credential.apply(message, request.caller, wait_s=wait_s, scope=request.scope)
+            to_connect = max(to_connect - (time.monotonic() - began), 0.001)
+        return await context.web.send(message, context.say, connect_timeout=to_connect, deadline=deadline)
 
 
 def _target(message: WebRequest, response: WebResponse) -> URL | None:
