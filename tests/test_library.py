@@ -10,11 +10,15 @@ def test_the_public_names_are_these():
     assert set(agent_reach.__all__) == {
         "Action",
         "Chat",
+        "Credential",
         "Dispatched",
         "Found",
         "Hit",
         "Reach",
+        "ReachConnector",
         "Repaired",
+        "Req",
+        "Result",
         "repair_arguments",
         *errors,
     }

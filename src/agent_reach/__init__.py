@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from agent_reach.agent.outcome import Chat
     from agent_reach.arguments.repair import Repaired, repair_arguments
     from agent_reach.catalog.search.found import Found, Hit
+    from agent_reach.connectors.base import Credential, ReachConnector, Req, Result
     from agent_reach.core.action import Action
     from agent_reach.core.errors import (
         BadRequest,
@@ -26,14 +27,18 @@ __all__ = [
     "Chat",
     "ConfigError",
     "Conflict",
+    "Credential",
     "Dispatched",
     "Forbidden",
     "Found",
     "Hit",
     "NotFound",
     "Reach",
+    "ReachConnector",
     "ReachError",
     "Repaired",
+    "Req",
+    "Result",
     "StoreUnavailable",
     "repair_arguments",
 ]
@@ -42,11 +47,15 @@ __all__ = [
 _HOMES = {
     "Action": "core.action",
     "Chat": "agent.outcome",
+    "Credential": "connectors.base",
     "Dispatched": "pipeline.dispatch",
     "Found": "catalog.search.found",
     "Hit": "catalog.search.found",
     "Reach": "reach",
+    "ReachConnector": "connectors.base",
     "Repaired": "arguments.repair",
+    "Req": "connectors.base",
+    "Result": "connectors.base",
     "repair_arguments": "arguments.repair",
 }
 
