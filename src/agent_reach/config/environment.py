@@ -1,25 +1,31 @@
-"""`${NAME}` and `${NAME:-default}` in the configuration's text. `$${` stands for a plain `${`."""
+"""`${NAME}`, `${NAME:-default}` and `${secret:NAME}` in the configuration's text. `$${` stands for a plain `${`."""
 
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
+from agent_reach.config.stored import NAME, of_tool_files
 from agent_reach.core.errors import ConfigError
 
-_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
 
 
-def expand(value: Any, place: str = "") -> Any:
-    """A copy with the environment's values in place. They are not expanded again."""
+def expand(value: Any, place: str = "", secret: Callable[[str], str] = of_tool_files) -> Any:
+    """A copy with the environment's and the secrets' values in place. They are not expanded again."""
     if isinstance(value, str):
+        if "${" not in value:
+            return value
+        if "${secret:" in _VARIABLE.sub("", value).replace("$${", ""):
+            raise _mistake(place, "write a secret as ${secret:NAME}, with letters, digits, _, . or - in its name")
         if _LOOKS_LIKE_ONE.fullmatch(value) and not _VARIABLE.fullmatch(value):  # or the typo would become a token
             raise _mistake(place, "write a variable as ${NAME} or ${NAME:-default}, and a plain ${ as $${")
-        return _VARIABLE.sub(lambda found: _read(found, place), value) if "${" in value else value
+        return _VARIABLE.sub(lambda found: _read(found, place, secret), value)
     if isinstance(value, dict):
-        return {key: expand(item, f"{place}.{key}" if place else key) for key, item in value.items()}
+        return {key: expand(item, f"{place}.{key}" if place else key, secret) for key, item in value.items()}
     if isinstance(value, list):
-        return [expand(item, place + label(f"[{index}]", item)) for index, item in enumerate(value)]
+        return [expand(item, place + label(f"[{index}]", item), secret) for index, item in enumerate(value)]
     return value
 
 
@@ -29,10 +35,15 @@ def label(place: str, entry: Any) -> str:
     return f"{place} ({name})" if isinstance(name, str) else place
 
 
-def _read(found: re.Match[str], place: str) -> str:
-    escaped, name, default = found.groups()
+def _read(found: re.Match[str], place: str, secret: Callable[[str], str]) -> str:
+    escaped, name, default, secret_name = found.groups()
     if escaped:
         return found[0][1:]
+    if secret_name:
+        try:
+            return secret(secret_name)
+        except ConfigError as error:
+            raise _mistake(place, str(error)) from None
     if default and "${" in default:
         raise _mistake(place, f"the default of {name} cannot be another variable")
     value = os.environ.get(name)

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
+from agent_reach.config.stored import opened_values
 from agent_reach.core.jsontext import encode
 
 MASK = "***"
@@ -25,6 +26,7 @@ class Secrets:
         self._fetched: dict[str, _Forms] = {}
         self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
         self._needles: dict[bytes, list[_Forms]] = {}
+        self._add_stored()
 
     def add(self, value: str, *, fetched: bool = False) -> None:
         """Of the tokens that are `fetched` as the gateway runs, only the latest are remembered."""
@@ -51,13 +53,21 @@ class Secrets:
         self.add(token, fetched=True)
 
     def add_url_passwords(self, document: Any) -> None:
-        """Learns the password of every URL in a piece of configuration."""
+        """Learns the password of every URL in a piece of configuration, and any `${secret:}` that went into it."""
+        self._add_stored()
+        self._add_passwords(document)
+
+    def _add_stored(self) -> None:
+        for value in opened_values():
+            self.add(value)
+
+    def _add_passwords(self, document: Any) -> None:
         if isinstance(document, str):
             for password in url_passwords(document):
                 self.add(unquote(password))
         elif isinstance(document, dict | list | tuple):
             for part in document.values() if isinstance(document, dict) else document:
-                self.add_url_passwords(part)
+                self._add_passwords(part)
 
     def scrub(self, value: Any, encoded: bytes | None = None) -> Any:
         """JSON data without secrets; the same object if it had none. `encoded` is its JSON, if that is at hand."""

@@ -138,3 +138,11 @@ session_messages = Table(
     Column("session_id", Text, nullable=False, index=True),
     Column("body", Text, nullable=False),  # what the user said
 )
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),  # config/stored.py reads these two columns
+    Column("updated_at", Double, nullable=False),
+)

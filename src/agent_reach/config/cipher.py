@@ -1,0 +1,72 @@
+"""The key of the stored secrets, and their encryption."""
+
+import hashlib
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from agent_reach.core.errors import ConfigError
+
+KEY_VARIABLE = "REACH_SECRET_KEY"
+_SALT, _NONCE = 16, 12
+
+
+class Cipher:
+    """AES-256-GCM. A sealed value is salt, nonce and ciphertext, and opens only under the name that it was given."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        """The variable wins over the key file. With neither, `create` makes the file."""
+        path = folder / ".reach" / "secret.key"
+        given = os.fsencode(os.environ.get(KEY_VARIABLE, "")).strip()
+        self._source = KEY_VARIABLE if given else str(path)
+        self._key = given or _key_file(path, create)
+
+    def seal(self, name: str, value: str, like: bytes | None = None) -> bytes:
+        """It shares the salt of the sealed value `like`, so that start-up stretches the key only once."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        salt, nonce = like[:_SALT] if like else os.urandom(_SALT), os.urandom(_NONCE)
+        return salt + nonce + AESGCM(_stretch(self._key, salt)).encrypt(nonce, value.encode(), name.encode())
+
+    def open(self, name: str, sealed: bytes) -> str:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        salt, nonce, text = sealed[:_SALT], sealed[_SALT : _SALT + _NONCE], sealed[_SALT + _NONCE :]
+        try:
+            return AESGCM(_stretch(self._key, salt)).decrypt(nonce, text, name.encode()).decode()
+        except (InvalidTag, ValueError):
+            raise ConfigError(
+                f"the key in {self._source} does not open the secret {name}; use the key that it was set with"
+            ) from None
+
+
+@lru_cache(maxsize=8)
+def _stretch(key: bytes, salt: bytes) -> bytes:
+    """The key may be a phrase that a person chose."""
+    return hashlib.scrypt(key, salt=salt, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=32)
+
+
+def _key_file(path: Path, create: bool) -> bytes:
+    try:
+        if create and not path.exists():
+            _create(path)
+        if not path.exists():
+            raise ConfigError(f"the stored secrets need their key: set {KEY_VARIABLE}, or restore {path}")
+        if os.name == "posix" and path.stat().st_mode & 0o077:
+            raise ConfigError(f"{path} is open to other users; give it mode 600")
+        return path.read_bytes().strip()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def _create(path: Path) -> None:
+    """Whole, and on disk before anything is sealed with it. Of two processes that race, the first wins."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        print(secrets.token_urlsafe(32), file=draft, flush=True)
+        os.fsync(draft.fileno())
+        os.link(draft.name, path)
