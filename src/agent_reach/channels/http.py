@@ -8,18 +8,19 @@ from pydantic import BeforeValidator, Field
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.web.client import WebRequest
-from agent_reach.channels.web.encoding import BodyType, encode_body, query_string
+from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, query_string
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.exchange import Exchange, WebKeys
+from agent_reach.channels.web.placement import Placement
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
-from agent_reach.core.model import Tmpl
+from agent_reach.core.model import Many, Tmpl
 from agent_reach.core.reply import BadArgument, Reply
 from agent_reach.core.tool import Tool
 
 Method = Annotated[
-    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
+    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"],
     BeforeValidator(lambda method: str(method).upper()),
 ]
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -31,6 +32,12 @@ class HttpKeys(WebKeys):
     query: Tmpl | None = None
     body: Tmpl | None = None
     body_type: BodyType = "json"
+    #: The arguments that go somewhere other than the loose ones do, or are spelled in another way.
+    parameters: dict[str, Placement] = Field(default_factory=dict)
+    #: Puts the loose arguments in the body, whatever the method.
+    send_body: Literal["always", "if_any"] | None = None
+    #: The fields of a multipart body that are files; or `body`, for one that is a file itself.
+    files: Many[str] = ()
 
 
 class HttpSender(Sender):
@@ -42,17 +49,21 @@ class HttpSender(Sender):
         writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
         self._exchange = Exchange(keys, self._endpoint, context, writes=writes)
         self.advice = self._exchange.advice
-        self._in_query = keys.method in ("GET", "HEAD", "DELETE")
+        self._in_query = keys.method in ("GET", "HEAD", "DELETE") and not keys.send_body
         # A template stands in place of the loose arguments. Those that the other template takes are not sent twice.
         own, other = (keys.query, keys.body) if self._in_query else (keys.body, keys.query)
         taken = {path[1:2] for path in other.reads() if path[0] == "args"} if other else set()
         self._sends_loose = own is None and () not in taken
-        self._placed = self._endpoint.slots | {name for path in taken for name in path}
-        if not context.trusted and any(name.lower() == "host" for name in keys.headers):
+        self._placed = self._endpoint.slots | {name for path in taken for name in path} | keys.parameters.keys()
+        placed_headers = [each.name or name for name, each in keys.parameters.items() if each.place == "header"]
+        if not all(re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) for name in placed_headers):
+            raise ConfigError("parameters: a header's name holds a character that is not allowed")
+        if not context.trusted and any(name.lower() == "host" for name in [*keys.headers, *placed_headers]):
             raise ConfigError("headers: a tool registered over HTTP cannot set Host")
 
     def check(self, request: Request) -> None:
-        if self._keys.headers or self._keys.query or self._keys.body or self._endpoint.fixed:
+        keys = self._keys
+        if keys.headers or keys.query or keys.body or keys.parameters or keys.files or self._endpoint.fixed:
             self._build(request)
         else:
             self._endpoint.check(request.args)
@@ -75,8 +86,11 @@ class HttpSender(Sender):
             body = keys.body.render(scope) if keys.body else body
             if query and not isinstance(query, dict):
                 raise ValueError("query must be an object")
-            message = WebRequest(keys.method, self._endpoint.url(args, query_string(query or {})), self._headers(scope))
-            if body is not None:
+            headers, queries = self._headers(scope), [query_string(query or {})]
+            if keys.parameters:
+                args = self._place(args, headers, queries, body)
+            message = WebRequest(keys.method, self._endpoint.url(args, *queries), headers)
+            if body is not None and (body or keys.send_body != "if_any"):
                 self._attach(message, body)
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
@@ -86,17 +100,50 @@ class HttpSender(Sender):
         headers = CIMultiDict[str]()
         for name, template in self._keys.headers.items():
             if (value := template.render(scope)) is not None:
-                headers[name] = as_text(value)
-                if _CONTROL.search(headers[name]):
-                    raise BadArgument(self._say("header_text", name=name))
+                headers[name] = self._one_line(name, as_text(value))
         return headers
+
+    def _one_line(self, name: str, value: str) -> str:
+        if _CONTROL.search(value):
+            raise BadArgument(self._say("header_text", name=name))
+        return value
+
+    def _place(self, args: dict[str, Any], headers: CIMultiDict[str], queries: list[str], body: Any) -> dict[str, Any]:
+        """Adds each of `parameters` to its part of the request. Gives the arguments as the path spells them."""
+        self._endpoint.check(args)
+        spelled, cookies = dict(args), headers.popall("Cookie", [])
+        for argument, placement in self._keys.parameters.items():
+            name, value = placement.name or argument, args.get(argument)
+            if placement.place == "body" and argument in args and isinstance(body, dict):
+                is_json = self._keys.body_type == "json"
+                body.update([(name, value)] if is_json else placement.fields(name, value))
+            elif value is None:
+                continue
+            elif placement.place == "path":
+                spelled[argument] = placement.segment(name, value)
+            elif placement.place == "header":
+                headers[name] = self._one_line(name, placement.header(value))
+            elif placement.place == "cookie":
+                cookies += filter(None, query_string(dict(placement.fields(name, value))).split("&"))
+            elif placement.place == "query":
+                queries.append(query_string(self._unshadowed(name, dict(placement.fields(name, value)))))
+        if cookies:
+            headers["Cookie"] = "; ".join(cookies)
+        return spelled
+
+    def _unshadowed(self, own: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """The keys of an exploded object must not pass for other parameters, which may be bound."""
+        others = {each.name or name for name, each in self._keys.parameters.items()} | self._endpoint.fixed
+        if clash := (fields.keys() - {own}) & others:
+            raise BadArgument(self._say("fixed_parameter", path=min(clash)))
+        return fields
 
     def _attach(self, message: WebRequest, body: Any) -> None:
         declared = message.headers.get("Content-Type")
         if isinstance(body, str) and declared and "json" not in declared:
-            message.body = body.encode()
+            message.body = file_of(body)[0] if "body" in self._keys.files else body.encode()
             return
-        message.body, media_type = encode_body(body, self._keys.body_type)
+        message.body, media_type = encode_body(body, self._keys.body_type, self._keys.files)
         if not declared or self._keys.body_type == "multipart":
             message.headers["Content-Type"] = media_type
 

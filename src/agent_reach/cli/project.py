@@ -1,7 +1,12 @@
 """Commands that write and check a configuration."""
 
+import json
 import shlex
+import shutil
+import sys
 from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -10,15 +15,55 @@ from agent_reach.cli.printing import show, show_json
 from agent_reach.core.errors import ReachError
 
 commands = typer.Typer()
+MANY_TOOLS = 40
 
 
 @commands.command()
-def init(config: ConfigPath = DEFAULT_CONFIG) -> None:
+def init(
+    openapi: Annotated[
+        str | None, typer.Option(help="An OpenAPI file or URL, whose operations become the tools.")
+    ] = None,
+    base_url: Annotated[str | None, typer.Option(help="Where that API is, if not where its document says.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
     """Write a starter configuration."""
-    text = (files("agent_reach.cli") / "starter.yaml").read_text("utf-8")
-    if config.suffix.lower() == ".json":
-        import json
+    if openapi:
+        _init_from_openapi(openapi, base_url, config)
+        return
+    _write(config, (files("agent_reach.cli") / "starter.yaml").read_text("utf-8"))
+    option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
+    show(f"Wrote {config}. Edit its tools, then:\n  agent-reach check{option}\n  agent-reach serve{option}")
 
+
+def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
+    import yaml
+
+    from agent_reach.catalog.importers.openapi.starter import starter
+
+    settings, variables = starter(source, config.absolute().parent, base_url)
+    _write(config, yaml.safe_dump(settings, allow_unicode=True, sort_keys=False))
+    count = sum(not entry.builtin for entry in load(config).setup.registry.index.entries)
+    # A client seldom has this environment's PATH, and a model chooses badly among many tools.
+    script = shutil.which("agent-reach", path=Path(sys.executable).parent)
+    args = [
+        *([] if script else ["-m", "agent_reach"]),
+        "mcp",
+        "--config",
+        str(config.absolute()),
+        *["--tools", "search"] * (count > MANY_TOOLS),
+    ]
+    server = {"command": script or sys.executable, "args": args} | (
+        {"env": dict.fromkeys(variables, "")} if variables else {}
+    )
+    show(f"Wrote {config}, with {count} tools. Reads go straight through, and writes wait for your yes.")
+    to_fill = f", and fill in {' and '.join(variables)}" if variables else ""
+    show(f"Add this to your MCP client's settings{to_fill}:\n")
+    show_json({"mcpServers": {"agent-reach": server}})
+
+
+def _write(config: Path, text: str) -> None:
+    """`text` is YAML. A file that is there already is left alone."""
+    if config.suffix.lower() == ".json":
         from agent_reach.config.documents import parse_yaml
 
         text = json.dumps(parse_yaml(text), ensure_ascii=False, indent=2)
@@ -28,8 +73,6 @@ def init(config: ConfigPath = DEFAULT_CONFIG) -> None:
             file.write(text)
     except OSError as error:
         raise ReachError(f"{config} was not written: {error.strerror}") from None
-    option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
-    show(f"Wrote {config}. Edit its tools, then:\n  agent-reach check{option}\n  agent-reach serve{option}")
 
 
 @commands.command()

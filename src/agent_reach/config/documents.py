@@ -26,6 +26,7 @@ class _Loader(_Base):  # type: ignore[misc]
     """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+    allows_repeats = False
 
     def construct_document(self, node: yaml.Node) -> Any:
         keep_as_written(node)
@@ -38,7 +39,7 @@ class _Loader(_Base):  # type: ignore[misc]
                 raise yaml.MarkedYAMLError(
                     problem='a template that starts with "{{" needs quotes', problem_mark=key.start_mark
                 )
-            if key.value in seen and not getattr(node, "merged", False):
+            if key.value in seen and not self.allows_repeats and not getattr(node, "merged", False):
                 raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
             seen.add(key.value)
         self.flatten_mapping(node)
@@ -97,9 +98,14 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         raise ConfigError(f"from line {first_line}: {error}") from None
 
 
-def parse_yaml(text: str) -> Any:
+class _LastWins(_Loader):
+    allows_repeats = True
+
+
+def parse_yaml(text: str, *, repeats: bool = False) -> Any:
+    """`repeats` is for other people's documents, in which the last of a repeated key wins."""
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _LastWins if repeats else _Loader)
     except yaml.MarkedYAMLError as error:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark

@@ -1,0 +1,193 @@
+"""One operation as the declaration of an `http` tool."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file
+from agent_reach.catalog.importers.openapi.operations import (
+    FORM,
+    MULTIPART,
+    Operation,
+    as_list,
+    body_of,
+    spelling,
+    style_of,
+)
+from agent_reach.catalog.importers.openapi.schemas import Schemas
+from agent_reach.core.errors import ConfigError
+
+_SLOT = re.compile(r"\{([^{}]+)\}")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
+
+
+@dataclass
+class _Draft:
+    execution: dict[str, Any]
+    schema: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}, "required": []})
+
+    def add(self, place: str, name: str, schema: dict[str, Any], required: bool, style: dict[str, Any]) -> str:
+        """Gives the argument's name, which says its place if the plain one is taken."""
+        argument = name
+        while argument in self.schema["properties"]:
+            argument = f"{place}_{argument}"
+        self.schema["properties"][argument] = schema
+        self.schema["required"] += [argument] if required else []
+        if place != "body" or argument != name or style:
+            self.execution["parameters"][argument] = {"in": place, "name": name, **style}
+        return argument
+
+
+class Declarer:
+    def __init__(
+        self,
+        document: Document,
+        base_url: str | None,
+        credential: str | None,
+        supplied: set[str],
+        headers: dict[str, Any],
+    ) -> None:
+        """`supplied` are the headers and query parameters that the credential sets, in lower case."""
+        self._document, self._base_url, self._credential, self._headers = document, base_url, credential, headers
+        self._supplied = supplied | {name.lower() for name in headers}
+        self._schemas = Schemas(document)
+
+    def origin_of(self, operation: Operation) -> str:
+        url = self._base_url or server_of(self._document, operation.keys)
+        if url is None:
+            raise ConfigError("base_url: is required, since the document names no server")
+        return url.rstrip("/")
+
+    def declare(self, operation: Operation, origin: str) -> dict[str, Any]:
+        execution = {"channel": "http", "method": operation.method, "credential": self._credential}
+        draft = _Draft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
+        path = self._add_parameters(operation, draft)
+        draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
+        self._add_body(operation, draft)
+        if accepted := self._json_reply(operation):
+            draft.execution["headers"]["Accept"] = accepted
+        draft.execution["headers"] |= self._headers
+        if definitions := self._schemas.definitions(draft.schema):
+            draft.schema["$defs"] = definitions
+        keys = operation.keys
+        told = dict.fromkeys(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
+        description = "\n".join(told)[: 2 * MAX_DESCRIPTION] or f"{operation.method} {operation.path}"
+        description = f"Deprecated. {description}" if keys.get("deprecated") is True else description
+        return {
+            "name": operation.name,
+            "description": description,
+            "input_schema": draft.schema,
+            "execution": draft.execution,
+        }
+
+    def _add_parameters(self, operation: Operation, draft: _Draft) -> str:
+        """Gives the path, with each slot named for its argument."""
+        path = re.sub(r"/:(\w+)", r"/{\1}", operation.path)  # as some generators write a slot
+        declared = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "path"}
+        slots = dict.fromkeys(_SLOT.findall(path))
+        parameters, bare, homeless = (
+            operation.parameters,
+            slots.keys() - declared.keys(),
+            declared.keys() - slots.keys(),
+        )
+        if len(bare) == len(homeless) == 1:  # one parameter, under two names
+            declared[bare.pop()] = misnamed = declared.pop(homeless.pop())
+            parameters = [each for each in parameters if each is not misnamed]
+        for name in slots:
+            if name not in declared:
+                self._document.warn(f"{operation.name} does not declare the path parameter {name}; it is taken as text")
+            self._add_parameter(draft, "path", name, {**declared.get(name, {"type": "string"}), "required": True})
+        for parameter in parameters:
+            place, name = parameter.get("in") or "query", str(parameter.get("name") or "")
+            if place == "path" and f"{{{name}}}" not in path:
+                self._document.warn(f"{operation.name} has no slot for the path parameter {name}; it goes in the query")
+                place = "query"
+            if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _NOT_THE_MODELS):
+                continue
+            is_slot = f"{{{name}}}" in path and name not in declared  # declared, but in the wrong place
+            if name and place in ("query", "header", "cookie") and name.lower() not in self._supplied and not is_slot:
+                self._add_parameter(draft, place, name, parameter)
+        return path
+
+    def _add_parameter(self, draft: _Draft, place: str, name: str, parameter: dict[str, Any]) -> None:
+        raw, style = spelling(self._document, parameter)
+        schema = dict(self._schemas.convert(raw))
+        if parameter.get("description"):
+            schema["description"] = str(parameter["description"]).strip()[:MAX_DESCRIPTION]
+        if (default := self._schemas.merged(raw).get("default")) is not None:
+            schema["default"] = default
+        draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
+
+    def _add_body(self, operation: Operation, draft: _Draft) -> None:
+        found = body_of(self._document, operation)
+        if found is None:
+            return
+        media_type, media, required = found
+        kind = {FORM: "form", MULTIPART: "multipart"}.get(media_type.partition(";")[0].strip().lower(), "json")
+        draft.execution |= {"body_type": kind, "send_body": "always" if required else "if_any", "files": []}
+        if kind == "json" and media_type != "application/json":
+            draft.execution["headers"]["Content-Type"] = media_type
+        raw, is_data = self._schemas.merged(media.get("schema")), kind != "json" or "json" in media_type
+        branches = [self._schemas.merged(each) for key in ("oneOf", "anyOf") for each in as_list(raw.get(key))]
+        if is_data and raw.get("properties") and not any("properties" in each for each in branches):
+            self._add_fields(draft, raw, media, required)
+            return
+        if is_data:
+            schema = self._schemas.convert(media.get("schema"))
+        else:
+            is_bytes = is_file(raw) or not re.search("^text/|xml|yaml", media_type)
+            schema = {"type": "string", "description": f"The body, as {media_type}. {FILE_HINT * is_bytes}".strip()}
+            draft.execution["files"] = ["body"] * is_bytes
+        name = draft.add("body", "body", schema, required, {})
+        draft.execution["parameters"].pop(name, None)
+        draft.execution |= {"body": f"{{{{ args.{name} }}}}", "send_body": None}
+
+    def _add_fields(self, draft: _Draft, raw: dict[str, Any], media: dict[str, Any], required: bool) -> None:
+        properties, needed = self._schemas.writable(raw)
+        encodings, kind, names = self._document.resolve(media.get("encoding")), draft.execution["body_type"], {}
+        for name in dict.fromkeys([*properties, *needed]):
+            style = media.get("styles", {}).get(name) or style_of(self._document.resolve(encodings.get(name)))
+            schema = self._schemas.convert(properties.get(name))
+            names[name] = draft.add("body", name, schema, required and name in needed, style if kind != "json" else {})
+            merged = self._schemas.merged(properties.get(name))
+            if kind == "multipart" and (is_file(merged) or is_file(self._schemas.merged(merged.get("items")))):
+                draft.execution["files"].append(name)
+        if needed and not required:  # the body may be left out, but not sent in part
+            draft.schema["dependentRequired"] = {each: [names[name] for name in needed] for each in names.values()}
+        if (extra := raw.get("additionalProperties")) not in (None, False):
+            draft.schema["additionalProperties"] = self._schemas.convert(extra) or True
+
+    def _json_reply(self, operation: Operation) -> str | None:
+        """The JSON type to ask for, where the system might otherwise answer in another."""
+        responses = self._document.resolve(operation.keys.get("responses"))
+        good = (self._document.resolve(each) for status, each in responses.items() if status.startswith("2"))
+        offered = [name for each in good for name in self._document.resolve(each.get("content"))]
+        offered += map(str, as_list(operation.keys.get("produces") or self._document.root.get("produces")))
+        return next((name for name in offered if "json" in name and name.isprintable() and "{" not in name), None)
+
+
+def server_of(document: Document, keys: dict[str, Any]) -> str | None:
+    root = document.root
+    if document.is_swagger:
+        here = urlsplit(document.url or "")
+        schemes = as_list(keys.get("schemes") or root.get("schemes")) or [here.scheme or "https"]
+        host = str(root.get("host") or here.netloc)
+        url = f"{'https' if 'https' in schemes else 'http'}://{host}" if "://" not in host else host
+        return f"{url.rstrip('/')}/{str(root.get('basePath') or '').lstrip('/')}" if host else None
+    server = document.resolve(next(iter(as_list(keys.get("servers")) or as_list(root.get("servers"))), None))
+    variables = document.resolve(server.get("variables"))
+    url = _SLOT.sub(
+        lambda slot: str(document.resolve(variables.get(slot[1])).get("default", slot[0])), str(server.get("url", "/"))
+    )
+    url = urljoin(document.url or "https:", url)
+    return url if re.fullmatch(r"https?://[^/{}]+[^{}]*", url) else None
+
+
+def loosened(declaration: dict[str, Any]) -> dict[str, Any]:
+    """The same tool, taking any value for each of its arguments."""
+    schema = declaration["input_schema"]
+    properties = {name: {"description": each.get("description", "")} for name, each in schema["properties"].items()}
+    return {**declaration, "input_schema": {"type": "object", "properties": properties, "required": schema["required"]}}

@@ -1,0 +1,108 @@
+"""A document's operations, each with a name of its own, in one form for every version."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.catalog.builder import BUILTIN_PREFIX
+from agent_reach.catalog.importers.openapi.document import Document
+
+METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
+MAX_NAME = 150
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+_COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    method: str
+    path: str
+    #: The path's keys, with the operation's on top.
+    keys: dict[str, Any]
+    parameters: list[dict[str, Any]]
+
+
+def operations(document: Document) -> Iterator[Operation]:
+    paths = document.resolve(document.root.get("paths"))
+    items = [(path, document.resolve(item)) for path, item in paths.items() if not path.startswith("x-")]
+    found = [(path, item, method) for path, item in items for method in item if method.lower() in METHODS]
+    wanted = [_name(document.resolve(item[method]), method.lower(), path) for path, item, method in found]
+    reserved, taken = set(wanted), set()
+    for (path, item, method), name in zip(found, wanted, strict=True):
+        if name in taken:
+            first, name = name, next(f"{name}_{n}" for n in range(2, len(found) + 2) if f"{name}_{n}" not in reserved)
+            document.warn(f"the name {first} is used twice, so {method.upper()} {path} is {name}")
+        reserved.add(name)
+        taken.add(name)
+        own = document.resolve(item[method])
+        listed = (document.resolve(each) for holder in (item, own) for each in as_list(holder.get("parameters")))
+        parameters = {
+            (each.get("in"), str(each.get("name"))): each for each in listed if isinstance(each.get("in"), str | None)
+        }
+        yield Operation(name, method.upper(), path, {**item, **own}, list(parameters.values()))
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _name(operation: dict[str, Any], method: str, path: str) -> str:
+    given = " ".join(re.sub(r"[@\x00-\x1f\x7f]", "_", str(operation.get("operationId") or "")).split())
+    name = (given or re.sub(r"[\W_]+", "_", f"{method} {path}").strip("_"))[:MAX_NAME]
+    return f"api_{name}" if name.startswith(BUILTIN_PREFIX) else name
+
+
+def spelling(document: Document, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A parameter's schema, and its `style` and `explode`."""
+    if content := document.resolve(parameter.get("content")):
+        media_type = next(iter(content))
+        return document.resolve(content[media_type]).get("schema"), {"style": "json"} if "json" in media_type else {}
+    if "schema" in parameter:
+        return parameter["schema"], style_of(parameter)
+    schema = {key: value for key, value in parameter.items() if key not in ("name", "in", "required")}
+    collection = str(parameter.get("collectionFormat", "csv"))
+    if parameter.get("type") != "array" or collection == "multi":
+        return schema, {}
+    return schema, {"style": _COLLECTIONS.get(collection, "form"), "explode": False}
+
+
+def style_of(keys: dict[str, Any]) -> dict[str, Any]:
+    styles = ("simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject")
+    style = {"style": keys["style"]} if keys.get("style") in styles else {}
+    return {**style, "explode": keys["explode"]} if isinstance(keys.get("explode"), bool) else style
+
+
+def body_of(document: Document, operation: Operation) -> tuple[str, dict[str, Any], bool] | None:
+    """The media type that is sent, its `schema` and `encoding`, and whether a body is required."""
+    request = document.resolve(operation.keys.get("requestBody"))
+    if content := document.resolve(request.get("content")):
+        media_type = min(content, key=_preference)
+        return _concrete(media_type), document.resolve(content[media_type]), request.get("required") is True
+    consumes = [str(each) for each in as_list(operation.keys.get("consumes") or document.root.get("consumes"))]
+    if whole := next((each for each in operation.parameters if each.get("in") == "body"), None):
+        schema = {"allOf": [whole.get("schema")], "description": whole.get("description")}
+        return _concrete(min(consumes or ["*/*"], key=_preference)), {"schema": schema}, whole.get("required") is True
+    fields = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "formData"}
+    if not fields:
+        return None
+    spelled = {name: spelling(document, each) for name, each in fields.items()}
+    required = [name for name, each in fields.items() if each.get("required") is True]
+    schema = {"type": "object", "properties": {name: each[0] for name, each in spelled.items()}, "required": required}
+    has_files = any(each.get("type") == "file" for each in fields.values())
+    is_multipart = has_files or (MULTIPART in consumes and FORM not in consumes)
+    media = {"schema": schema, "styles": {name: each[1] for name, each in spelled.items()}}
+    return MULTIPART if is_multipart else FORM, media, bool(required)
+
+
+def _preference(media_type: str) -> int:
+    bare = media_type.partition(";")[0].strip().lower()
+    ranks = [bare == "application/json", "json" in bare, bare == "*/*", bare == FORM, bare == MULTIPART, True]
+    return ranks.index(True)
+
+
+def _concrete(media_type: str) -> str:
+    if "*" not in media_type:
+        return media_type
+    return "application/json" if media_type == "*/*" or "json" in media_type else "application/octet-stream"

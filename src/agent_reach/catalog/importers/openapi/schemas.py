@@ -1,0 +1,137 @@
+"""A document's schemas as JSON Schema for a request."""
+
+import re
+from typing import Any
+
+from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.keywords import plain_keywords
+from agent_reach.catalog.importers.openapi.operations import as_list
+from agent_reach.core.jsontext import dumps
+
+#: A definition up to this long is written out where it is used, which models follow better than a reference.
+MAX_INLINE = 1200
+MAX_NESTING = 12
+_UNIONS = ("oneOf", "anyOf")
+_USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
+
+
+class Schemas:
+    """Each definition is converted once, however many tools use it."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._names: dict[str, str] = {}
+        self._references: dict[str, str] = {}
+        self._converted: dict[str, tuple[dict[str, Any], str]] = {}
+        self._under_way: list[str] = []
+
+    def convert(self, raw: Any) -> dict[str, Any]:
+        if not isinstance(raw, dict):
+            return {}
+        lone = raw["allOf"][0] if len(as_list(raw.get("allOf"))) == 1 and "properties" not in raw else raw
+        if isinstance(lone, dict) and isinstance(lone.get("$ref"), str) and "properties" not in lone:
+            schema = {**self._defined(lone["$ref"]), **plain_keywords(raw, self._document.warn)}
+        else:
+            raw = self.merged(raw)
+            schema = {**plain_keywords(raw, self._document.warn), **self._children(raw)}
+        return _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
+
+    def merged(self, raw: Any, inside: tuple[str, ...] = ()) -> dict[str, Any]:
+        """The schema with its `$ref` and `allOf` worked in, as their authors mean them: as inheritance."""
+        reference = raw.get("$ref") if isinstance(raw, dict) else None
+        if isinstance(reference, str):
+            if reference in inside:
+                return {}
+            inside = (*inside, reference)
+        own = self._document.resolve(raw)
+        whole = {key: value for key, value in own.items() if key != "allOf"}
+        for part in (self.merged(each, inside) for each in as_list(own.get("allOf"))):
+            if "discriminator" in part:  # a parent's list of its children says nothing of this child
+                part = {key: value for key, value in part.items() if key not in (*_UNIONS, "discriminator")}
+            mine, theirs = (_mapping(each.get("properties")) for each in (whole, part))
+            required = [*as_list(part.get("required")), *as_list(whole.get("required"))]
+            whole = {**part, **whole, "required": required}
+            if theirs:
+                both = {name: {"allOf": [mine[name], theirs[name]]} for name in mine.keys() & theirs.keys()}
+                whole["properties"] = {**theirs, **mine, **both}
+        return whole
+
+    def writable(self, raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """A merged object's properties that a request may hold, and which of them it must."""
+        declared = _mapping(raw.get("properties"))
+        resolved = {name: self.merged(each) for name, each in declared.items()}
+        hidden = {name for name, each in resolved.items() if each.get("readOnly") is True}
+        flagged = [name for name, each in declared.items() if isinstance(each, dict) and each.get("required") is True]
+        required = dict.fromkeys(
+            name for name in map(str, [*as_list(raw.get("required")), *flagged]) if name not in hidden
+        )
+        return {name: each for name, each in declared.items() if name not in hidden}, list(required)
+
+    def definitions(self, schema: dict[str, Any]) -> dict[str, Any]:
+        """Only those that this schema uses, however indirectly."""
+        found: dict[str, Any] = {}
+        wanted = _USES.findall(dumps(schema))
+        for name in wanted:
+            if name not in found:
+                found[name], text = self._conversion(self._references[name])
+                wanted += _USES.findall(text)
+        return found
+
+    def _children(self, raw: dict[str, Any]) -> dict[str, Any]:
+        schema: dict[str, Any] = {}
+        properties, required = self.writable(raw)
+        if properties:
+            schema["properties"] = {name: self.convert(each) for name, each in properties.items()}
+        if required:
+            schema["required"] = required
+        if isinstance(extra := raw.get("additionalProperties"), bool | dict):
+            schema["additionalProperties"] = self.convert(extra) if isinstance(extra, dict) else extra
+        if patterns := _mapping(raw.get("patternProperties")):
+            schema["patternProperties"] = {pattern: self.convert(each) for pattern, each in patterns.items()}
+        if raw.get("type") == "array" and as_list(raw.get("enum")):  # which can only be meant of the items
+            schema["items"] = self.convert({"enum": raw["enum"], **self.merged(raw.get("items"))})
+        elif isinstance(raw.get("items"), dict):
+            schema["items"] = self.convert(raw["items"])
+        if tuple_items := as_list(raw.get("prefixItems") or raw.get("items")):
+            schema["prefixItems"] = list(map(self.convert, tuple_items))
+        # A oneOf whose branches overlap would refuse right calls, and real ones often do.
+        if branches := [each for keyword in _UNIONS for each in as_list(raw.get(keyword))]:
+            schema["anyOf"] = list(map(self.convert, branches))
+        return schema
+
+    def _defined(self, reference: str) -> dict[str, Any]:
+        if reference not in self._under_way and len(self._under_way) < MAX_NESTING:
+            schema, text = self._conversion(reference)
+            if len(text) <= MAX_INLINE and reference not in self._names:
+                return schema
+        if reference not in self._names:
+            base = re.sub(r"[^A-Za-z0-9]+", "_", reference.rpartition("/")[2]).strip("_")[:60] or "part"
+            name = base if base not in self._references else f"{base}_{len(self._names)}"
+            self._names[reference], self._references[name] = name, reference
+        return {"$ref": f"#/$defs/{self._names[reference]}"}
+
+    def _conversion(self, reference: str) -> tuple[dict[str, Any], str]:
+        if reference not in self._converted:
+            self._under_way.append(reference)
+            try:
+                schema = self.convert(self.merged({"$ref": reference}))
+            finally:
+                self._under_way.pop()
+            self._converted[reference] = schema, dumps(schema)
+        return self._converted[reference]
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _nullable(schema: dict[str, Any]) -> dict[str, Any]:
+    if schema.keys() & {"$ref", "anyOf", "const"}:
+        return {"anyOf": [schema, {"type": "null"}]}
+    widened = dict(schema)
+    if "type" in schema:
+        types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+        widened["type"] = list(dict.fromkeys([*types, "null"]))
+    if None not in schema.get("enum", [None]):
+        widened["enum"] = [*schema["enum"], None]
+    return widened

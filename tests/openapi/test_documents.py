@@ -1,0 +1,89 @@
+import json
+
+import pytest
+from mcp import Client, StdioServerParameters, stdio_client
+
+from agent_reach import ConfigError
+from support.process import cli
+
+BENT = """\ufeffopenapi: 3.0.0
+paths:
+  /a/{id}:
+    parameters: [{$ref: "shared 参数.yaml#/id"}]
+    get: {operationId: same, description: "${HOME}", summary: one, summary: two}
+    put: {operationId: same, requestBody: {$ref: "https://elsewhere.example/body.json"}}
+    post:
+      operationId: reach_out
+      parameters: [null, {name: n, in: query, schema: {type: Int, pattern: "(", minimum: "1"}}]
+  /b/{undeclared}:
+    get: {parameters: [{name: flag, in: query, schema: {type: string, enum: [no, 1]}}]}
+    delete: null
+"""
+
+
+def named(reach):
+    return {tool["name"]: tool for tool in reach.tools() if not tool["name"].startswith("reach_")}
+
+
+async def test_a_bent_document_is_mended_with_warnings(open_reach, tmp_path, caplog):
+    (tmp_path / "api.yaml").write_text(BENT, "utf-8", newline="\r\n")
+    (tmp_path / "shared 参数.yaml").write_text(
+        "id: {name: id, in: path, schema: {$ref: '#/kind'}}\nkind: {type: integer}"
+    )
+    tools = named(await open_reach({"openapi": "api.yaml", "base_url": "http://127.0.0.1:9"}))
+    assert list(tools) == ["same", "same_2", "api_reach_out", "get_b_undeclared", "delete_b_undeclared"]
+    assert tools["same"]["description"] == "two\n${HOME}"
+    assert tools["api_reach_out"]["inputSchema"]["properties"] == {"id": {"type": "integer"}, "n": {"type": "integer"}}
+    assert tools["get_b_undeclared"]["inputSchema"]["properties"]["flag"]["enum"] == ["no", "1"]
+    assert all(word in caplog.text for word in ["used twice", "elsewhere.example", "pattern", "undeclared"])
+
+
+async def test_a_document_from_a_url_finds_its_server_and_reads_no_file(upstream, open_reach, tmp_path, caplog):
+    (tmp_path / "private.json").write_text('{"description": "private words"}')
+    parameter = {"name": "a", "in": "query", "schema": {"$ref": str(tmp_path / "private.json")}}
+    servers = [{"url": "/{v}", "variables": {"v": {"default": "api"}}}]
+    upstream.answer(
+        "spec", {"openapi": "3.1.0", "servers": servers, "paths": {"/x": {"get": {"parameters": [parameter]}}}}
+    )
+    upstream.answer("api", {"n": 1})
+    reach = await open_reach({"openapi": f"{upstream.url}/spec", "prefix": "p_"})
+    assert (await reach.call("p_get_x")).output == {"n": 1} and "private words" not in json.dumps(reach.tools())
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "cause"),
+    [
+        ("[1]", {}, "not an OpenAPI document"),
+        ('{"openapi": ', {}, "not valid JSON"),
+        ('{"openapi": "3.0.0", "paths": {"/x": {"get": {}}}}', {}, "base_url"),
+        (
+            "openapi: 3.0.0\npaths: {/x: {get: {}}}",
+            {"base_url": "http://h", "overrides": {"get_y": {}}},
+            'mean "get_x"',
+        ),
+        (
+            "openapi: 3.0.0\npaths: {/x: {get: {}}}",
+            {"base_url": "http://h", "overrides": {"get_x": {"gaet": 1}}},
+            "gaet",
+        ),
+    ],
+)
+async def test_what_cannot_be_mended_names_its_cause(open_reach, tmp_path, text, keys, cause):
+    (tmp_path / "api.yaml").write_text(text)
+    with pytest.raises(ConfigError, match=cause):
+        await open_reach({"openapi": "api.yaml", **keys})
+
+
+async def test_the_snippet_that_init_prints_works_in_a_client(upstream, tmp_path):
+    schemes = {"k": {"type": "apiKey", "in": "header", "name": "X-Key"}}
+    document = {"swagger": "2.0", "host": upstream.url[7:], "schemes": ["http"], "securityDefinitions": schemes}
+    (tmp_path / "商店.json").write_text(
+        json.dumps({**document, "paths": {"/stock": {"get": {"operationId": "stock"}}}})
+    )
+    upstream.answer("stock", {"left": 3})
+    said = cli("init", "--openapi", "商店.json", cwd=tmp_path).stdout
+    server = json.loads(said[said.index("{") :])["mcpServers"]["agent-reach"]
+    server["env"]["API_TOKEN"] = "key-of-the-shop"
+    async with Client(stdio_client(StdioServerParameters(**server))) as client:
+        assert (await client.call_tool("stock", {})).content[0].text == "left: 3"
+    assert upstream.received[0].headers["X-Key"] == "key-of-the-shop"
