@@ -1,7 +1,8 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from agent_reach.channels.base import Context, Sender
 from agent_reach.channels.plugins import Channels
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.config.directory import Directory
+from agent_reach.config.first_start import tokens_file
 from agent_reach.config.loader import Config
 from agent_reach.core.caller import Caller
 from agent_reach.core.messages import Say
@@ -22,9 +24,10 @@ from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.learning import Learning
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.pipeline import APPROVED_WAIT_S, Pipeline
 from agent_reach.pipeline.registration import Registration
 from agent_reach.pipeline.setup import Setup
+from agent_reach.reloading import Lingering, Nobody, Watcher, as_declared, files_of, read_again
 from agent_reach.results.secrets import Secrets
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
@@ -32,18 +35,28 @@ from agent_reach.store.journal import Journal
 
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
 SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
+PYTHON = "python"
+
+#: One of the program's own tools. It is built anew for each reading of the configuration.
+PythonTool = Callable[[Builder], Entry]
 
 
 class Gateway:
     """Making one checks the whole configuration (ConfigError) and touches nothing. It is opened and closed once."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(
+        self, config: Config, tools: Iterable[PythonTool] = (), *, approved_wait_s: float = APPROVED_WAIT_S
+    ) -> None:
+        self.python_tools = list(tools)
+        self.watcher, began_ns = Watcher(files_of(config)), time.time_ns()
         self.secrets, self.channels = Secrets(), Channels()
         with within(config.label):
             with within("store"):
                 self.database = Database(store_url(config.settings.store, config.folder))
-            self.pipeline = Pipeline(self._set_up(config), Journal(self.database), self.secrets)
-            self._load_tools(self.setup)
+            setup = self._set_up(config, set())
+            self.pipeline = Pipeline(setup, Journal(self.database), self.secrets, approved_wait_s=approved_wait_s)
+            self._load_tools(setup, self.python_tools)
+        self.watcher.include(setup.builder.context.watched, began_ns)
         self.views = self.pipeline.views
         self.sources = Sources(self.pipeline.report)
         self.source_wait_s = SOURCE_WAIT_S
@@ -71,6 +84,7 @@ class Gateway:
             await self.sources.follow(self.setup.registry)
             await self.sources.settle(self.source_wait_s)
         except BaseException:
+            pipeline.background.stopping.set()
             await self.sources.close()
             await self.database.close()
             raise
@@ -85,6 +99,7 @@ class Gateway:
             self.learning.prune,
         ]
         self._chores = [asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores]
+        pipeline.background.spawn(self.watcher.run(pipeline, self._reload))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -94,26 +109,93 @@ class Gateway:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
         await self.sources.close()
-        senders = (entry.sender for entry in self.setup.registry.index.entries if entry.sender)
-        await asyncio.gather(*(each.close() for each in senders if type(each).close is not Sender.close))
+        await self._close_senders(self.setup.registry.index.entries)
         await self.channels.close()
         await self.pipeline.journal.close()
         await self.database.close()
 
-    def _set_up(self, config: Config) -> Setup:
+    def add(self, tool: PythonTool) -> None:
+        """Adds one of the program's own tools, or raises ConfigError and changes nothing."""
+        _add(self.setup, [tool])
+        self.python_tools.append(tool)
+
+    async def _reload(self, watched: set[Path]) -> None:
+        """Puts a new reading of the files in force, or raises and leaves the last one serving."""
+        old, tools = self.setup, list(self.python_tools)
+        setup = await asyncio.to_thread(self._build_again, old, tools, watched)
+        try:
+            async with self.registration.moving_to(setup):
+                _add(setup, self.python_tools[len(tools) :])  # those that came while it was being built
+                setup.registry.listeners = old.registry.listeners
+                self.pipeline.setup = setup
+        finally:
+            self.pipeline.background.spawn(self._retire(old if self.setup is setup else setup))
+        await self.sources.follow(setup.registry)
+        if setup.settings.semantic_router != old.settings.semantic_router:
+            self.finder.reset()
+            self.learning.reset()
+        for listener in list(setup.registry.listeners):
+            listener()
+
+    def _build_again(self, old: Setup, tools: list[PythonTool], watched: set[Path]) -> Setup:
+        config = read_again(old.config)
+        with within(config.label):
+            setup = self._set_up(config, watched, old)
+            self._load_tools(setup, tools)
+        return setup
+
+    async def _retire(self, setup: Setup) -> None:
+        await self.pipeline.outlast_calls()
+        sources = setup.registry.sources
+        await self._close_senders(entry for key in sources.keys() - setup.registry.live for entry in sources[key])
+
+    async def _close_senders(self, entries: Iterable[Entry]) -> None:
+        senders = (entry.sender for entry in entries if entry.sender)
+        closing = (each.close() for each in senders if type(each).close is not Sender.close)
+        for outcome in await asyncio.gather(*closing, return_exceptions=True):
+            if outcome:
+                self.pipeline.report("a tool could not be closed", outcome)
+
+    def _set_up(self, config: Config, watched: set[Path], old: Setup | None = None) -> Setup:
         settings, say = config.settings, Say(config.settings.language)
+        watched |= files_of(config)
         self.secrets.add_url_passwords(settings.store)
-        if settings.model:
-            self.secrets.add(settings.model.api_key)
-        credentials = {name: Credential(name, each, self.secrets, say) for name, each in settings.credentials.items()}
+        for endpoint in (settings.model, settings.semantic_router.model):
+            if not isinstance(endpoint, str | None):
+                self.secrets.add(endpoint.api_key)
         store = None if self.database.is_remote else self.database.url.database
         private = tuple(Path(each) for each in (config.path, config.state_folder, store) if each)
-        context = Context(config.folder, say, self.secrets, self.channels.web, credentials, private=private)
+        web, credentials = self.channels.web, self._credentials(config, say, old)
+        context = Context(config.folder, say, self.secrets, web, credentials, watched=watched, private=private)
         builder = Builder(context, self.channels)
-        return Setup(config, settings, say, Directory(config), builder, Registry(live_sources(settings, builder)))
+        live = {key: Lingering(each, lambda: self.pipeline) for key, each in live_sources(settings, builder).items()}
+        emptied = old and tokens_file(config) and (isinstance(old.directory, Nobody) or not tokens_file(old.config))
+        return Setup(config, settings, say, Nobody() if emptied else Directory(config), builder, Registry(live))
 
-    def _load_tools(self, setup: Setup) -> None:
-        declared = load_registry(setup.settings.registry, setup.builder)
-        setup.registry.update({"configuration": declared, "builtin": builtin_entries(self.pipeline, setup.builder)})
+    def _credentials(self, config: Config, say: Say, old: Setup | None) -> dict[str, Credential]:
+        """One that an edit has left alone stays the same object, with the tokens that it has fetched."""
+        credentials = {}
+        for name, settings in config.settings.credentials.items():
+            before = old and old.say.language == say.language and old.settings.credentials.get(name)
+            if old and as_declared(before) == as_declared(settings):
+                credentials[name] = old.builder.context.credentials[name]
+            else:
+                credentials[name] = Credential(
+                    name, settings, self.secrets, say, web=self.channels.web, folder=config.folder
+                )
+        return credentials
+
+    def _load_tools(self, setup: Setup, tools: Iterable[PythonTool]) -> None:
+        sources = {
+            "configuration": load_registry(setup.settings.registry, setup.builder),
+            PYTHON: [tool(setup.builder) for tool in tools],
+            "builtin": builtin_entries(self.pipeline, setup.builder),
+        }
+        setup.registry.update(sources)
         if notify := setup.settings.approvals.notify:
             setup.registry.index.check(notify, "approvals.notify")
+
+
+def _add(setup: Setup, tools: list[PythonTool]) -> None:
+    if tools:
+        setup.registry.update({PYTHON: [*setup.registry.sources[PYTHON], *(tool(setup.builder) for tool in tools)]})

@@ -51,3 +51,23 @@ async def test_adaptive_routing_leaves_a_failing_tool_and_returns_to_it(upstream
     assert 2 <= len(upstream.got("live")) <= 3
     upstream.answer("live", {})
     assert [(await reach.call("live")).flags for _ in range(100)].count([]) > 20
+
+
+async def test_a_read_that_stands_in_for_a_write_leaves_no_doubt(upstream, open_reach):
+    pay = upstream.write("pay", DOWN, gate="none", execution={"not_applied": [503]}, fallback="quote")
+    reach = await open_reach(pay, upstream.tool("quote", HANG_UP))
+    assert (await reach.call("pay")).status == "error" and upstream.got("quote")
+
+
+async def test_a_fallback_that_must_be_audited_is(upstream, open_reach):
+    mirror = upstream.tool("mirror", permission={"audit_level": "high"})
+    reach = await open_reach(upstream.tool("live", DOWN, fallback="mirror"), mirror)
+    assert (await reach.call("live")).audited
+
+
+async def test_adaptive_routing_leaves_a_fallback_that_has_begun_to_refuse(upstream, open_reach):
+    live = upstream.tool("live", DOWN, DOWN, {}, fallback="mirror", routing="adaptive")
+    reach = await open_reach(live, upstream.tool("mirror", {}, {}, Answer({}, 403)), retry={"max_attempts": 1})
+    for _ in range(15):
+        await reach.call("live")
+    assert len(upstream.got("mirror")) < 8

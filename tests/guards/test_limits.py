@@ -4,7 +4,11 @@ import asyncio
 import threading
 import time
 
-from support.people import FOR_MEI
+from agent_reach.config.loader import load_config
+from agent_reach.core.call import Call
+from agent_reach.core.caller import OWNER
+from agent_reach.gateway import Gateway
+from support.people import FOR_MEI, write_config
 from support.upstream import Answer, schema
 from support.waiting import soon
 
@@ -85,13 +89,26 @@ async def test_a_lock_holds_across_gateways_and_an_approved_call_waits_for_it(up
     assert await statuses(holder, approval) == ["ok", "ok"]
 
 
-async def test_an_approved_call_that_stays_busy_stays_pending(upstream, open_reach):
-    reach = await open_reach(upstream.write("pay", args=schema(n="integer"), rate={"qps": 0.001}))
-    first, second = [await reach.call("pay", {"n": n}) for n in (1, 2)]
-    await reach.decide(first.action_id, approve=True)
-    held = await reach.decide(second.action_id, approve=True)
-    assert (held.status, held.decision) == ("pending", None) and "rate limit" in held.warnings[0]
-    assert (await reach.decide(second.action_id, approve=False)).status == "rejected"
+async def test_an_approved_call_that_stays_busy_stays_pending(upstream, tmp_path):
+    config = write_config(tmp_path, [upstream.write("pay", args=schema(n="integer"), rate={"qps": 0.001})])
+    async with Gateway(load_config(config), approved_wait_s=0.1) as gateway:
+        first, second = [await gateway.pipeline.call(Call("pay", {"n": n}, OWNER)) for n in (1, 2)]
+        await gateway.decisions.decide(OWNER, first.action_id, True)
+        held = await gateway.decisions.decide(OWNER, second.action_id, True)
+        assert (held.status, held.decision) == ("pending", None) and "rate limit" in held.warnings[0]
+        assert (await gateway.decisions.decide(OWNER, second.action_id, False)).status == "rejected"
+
+
+async def test_a_locks_own_wait_does_not_stretch_an_approved_calls(upstream, tmp_path):
+    finish, lock = threading.Event(), {"key": "books", "wait_s": 600}
+    tools = upstream.tool("audit", Answer({}, after=finish), lock=lock), upstream.write("pay", lock=lock)
+    async with Gateway(load_config(write_config(tmp_path, tools)), approved_wait_s=0.1) as gateway:
+        holder = asyncio.create_task(gateway.pipeline.call(Call("audit", {}, OWNER)))
+        await soon(lambda: upstream.received)
+        waiting = await gateway.pipeline.call(Call("pay", {}, OWNER))
+        assert (await gateway.decisions.decide(OWNER, waiting.action_id, True)).status == "pending"
+        finish.set()
+        assert (await holder).status == "ok"
 
 
 async def test_the_cache_is_per_caller_and_arguments_and_keeps_no_failure(upstream, open_reach):

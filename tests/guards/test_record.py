@@ -38,3 +38,14 @@ async def test_verify_is_tried_after_a_restart(upstream, open_reach):
     action = await (await open_reach(upstream.write("pay", HANG_UP, gate="none"))).call("pay")
     later = await open_reach(upstream.tool("find", {"count": 1}), upstream.write("pay", gate="none", verify=VERIFY))
     assert (await later.get(action.action_id, wait=30)).status == "ok"
+
+
+async def test_what_verify_read_grounds_nothing_for_a_caller_who_cannot_read_it(upstream, open_reach):
+    reach = await open_reach(
+        upstream.tool("find", {"count": 1, "account": "AC-77"}, permission={"required_roles": "admin"}),
+        upstream.write("pay", HANG_UP, gate="none", verify=VERIFY),
+        upstream.tool("balance", args=schema(account="string"), grounded="account"),
+    )
+    for user, status in (("mei", "param_error"), ("ada", "ok")):
+        assert (await reach.call("pay", user=user)).status == "ok"
+        assert (await reach.call("balance", {"account": "AC-77"}, user=user)).status == status

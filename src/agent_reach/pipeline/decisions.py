@@ -94,6 +94,7 @@ class Decisions:
             raise Forbidden(f"this call is for {who} to decide")
 
     async def _approved(self, flight: Flight, person: Caller) -> None:
+        self._pipeline.flying.add(action_id := flight.action.action_id)
         try:
             self._readmit(flight)
             if flight.entry.tool.exists:
@@ -102,6 +103,8 @@ class Decisions:
             await run.run(flight)
         except Stop as stop:
             self._pipeline.stop(flight, stop)
+        finally:
+            self._pipeline.flying.discard(action_id)
         if flight.stored == "pending":
             await self._commit(flight, "pending")
         else:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_QUERY = 20_000
 MAX_LIMIT = 100
+RETIRE_S = 10
 
 
 class Finder:
@@ -27,8 +28,6 @@ class Finder:
         self._engine: Engine | None = None
         #: Told the caller, the session, the query and the result of each search that is recorded.
         self.listeners: list[Callable[[Caller, str | None, str, Found], None]] = []
-        if not isinstance(model := pipeline.setup.settings.semantic_router.model, str | None):
-            pipeline.secrets.add(model.api_key)
 
     @property
     def engine(self) -> "Engine":
@@ -89,6 +88,17 @@ class Finder:
             for listener in self.listeners:
                 listener(caller, session, query, found)
         return found
+
+    def reset(self) -> None:
+        """After `semantic_router` has changed. Searches under way get a while to finish on the old engine."""
+        engine, self._engine = self._engine, None
+        if engine:
+            self.warm()
+            self._pipeline.background.spawn(self._retire(engine))
+
+    async def _retire(self, engine: "Engine") -> None:
+        await self._pipeline.background.pause(RETIRE_S)
+        await engine.close()
 
     async def close(self) -> None:
         engine, self._engine = self._engine, None

@@ -39,9 +39,13 @@ class Learning:
         self._asked: dict[Hashable, _Question] = {}
         self._revision: tuple[Any, ...] = (0, None)
         self._syncing = asyncio.Lock()
-        if pipeline.setup.settings.semantic_router.learn:
-            finder.listeners.append(self._searched)
-            pipeline.observers.append(self._called)
+        finder.listeners.append(self._searched)
+        pipeline.observers.append(self._called)
+
+    def reset(self) -> None:
+        """After `semantic_router` has changed, the next `sync` tells the new engine what was learned."""
+        self._revision = (0, None)
+        self._asked.clear()
 
     async def examples(self, admin: Caller, status: str = "proposed") -> list[dict[str, Any]]:
         _require_admin(admin)
@@ -76,6 +80,8 @@ class Learning:
         return min(max(keep_s / 4, 1), 300)
 
     def _searched(self, caller: Caller, session: str | None, query: str, found: Found) -> None:
+        if not self._pipeline.setup.settings.semantic_router.learn:
+            return
         text = " ".join(query.split())
         # One that is too long still displaces the question before it.
         question = _Question(text if len(text) <= MAX_QUESTION else "", time.time())
@@ -87,7 +93,7 @@ class Learning:
             del self._asked[next(iter(self._asked))]
 
     def _called(self, action: Action) -> None:
-        if action.status != "ok" or action.reference:
+        if not self._asked or action.status != "ok" or action.reference:
             return
         keys = _keys((action.user, action.agent, action.external), action.trace_id, action.session)
         question = next((self._asked[key] for key in keys if key in self._asked), None)

@@ -1,5 +1,6 @@
 """Takes a Call and gives back its Action."""
 
+import asyncio
 import logging
 import time
 import traceback
@@ -28,11 +29,18 @@ from agent_reach.store.locks import Locks
 from agent_reach.store.sessions import session_id
 
 log = logging.getLogger("agent_reach")
+#: How long an approved call waits for its guards.
+APPROVED_WAIT_S = 30.0
 
 
 class Pipeline:
-    def __init__(self, setup: Setup, journal: Journal, secrets: Secrets) -> None:
+    def __init__(
+        self, setup: Setup, journal: Journal, secrets: Secrets, *, approved_wait_s: float = APPROVED_WAIT_S
+    ) -> None:
         self.setup, self.journal, self.secrets = setup, journal, secrets
+        self.approved_wait_s = approved_wait_s
+        #: The ids of the calls that may yet use a sender.
+        self.flying: set[str] = set()
         self.background = Background(self.report)
         self.turnstile = Turnstile()
         self.limits: Limits = LocalLimits()
@@ -49,6 +57,13 @@ class Pipeline:
         await self.background.finish()
         while self.closers:
             await self.closers.pop()()
+
+    async def outlast_calls(self) -> None:
+        """Returns once the calls that are now in flight have finished, however many begin meanwhile."""
+        await asyncio.sleep(0)  # a write that was just admitted starts in a task of its own
+        waiting = set(self.flying)
+        while waiting := waiting & self.flying:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
     async def call(self, call: Call) -> Action:
         return (await self.fly(call)).action
@@ -93,6 +108,7 @@ class Pipeline:
         log.error("%s\n%s", what, self.secrets.text("".join(traceback.format_exception(error))))
 
     async def _carry(self, flight: Flight) -> None:
+        self.flying.add(action_id := flight.action.action_id)
         try:
             try:
                 if not await admit.clear(flight):
@@ -110,6 +126,7 @@ class Pipeline:
         except StoreUnavailable as error:
             self._refuse_unrecorded(flight, error)
         finally:
+            self.flying.discard(action_id)
             flight.leave()
         await self.finish(flight)
 

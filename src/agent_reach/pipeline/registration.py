@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from agent_reach.catalog.entry import Entry
@@ -12,6 +14,7 @@ from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden
 from agent_reach.core.jsontext import dumps
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.setup import Setup
 from agent_reach.results.secrets import url_passwords
 from agent_reach.store.shelf import Shelf
 
@@ -23,7 +26,7 @@ class Registration:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._shelf = Shelf(pipeline.journal.database)
-        self._revisions: set[str] = set()
+        self._declarations: dict[str, dict[str, Any]] = {}
         #: By revision, so that a change compiles only the tool that changed.
         self._built: dict[str, Entry] = {}
         self._changing = asyncio.Lock()
@@ -48,7 +51,7 @@ class Registration:
         _require_admin(admin)
         check_label("name", name)
         bare, _, version = name.partition("@")
-        self._refuse_others_names(bare)
+        _refuse_others_names(self._pipeline.setup, bare)
         async with self._changing:
             await self._sync()
             kept = [each for each in self._entries if each.tool.name != bare or version not in ("", each.tool.version)]
@@ -65,6 +68,14 @@ class Registration:
         async with self._changing:
             await self._sync()
 
+    @asynccontextmanager
+    async def moving_to(self, setup: Setup) -> AsyncIterator[None]:
+        """Builds the tools anew in a setup that the block puts in force, so that they are never missing."""
+        async with self._changing:
+            built = await asyncio.to_thread(_install, setup, self._declarations, {})
+            yield
+            self._built = built
+
     @property
     def _entries(self) -> list[Entry]:
         return self._pipeline.setup.registry.sources.get(SOURCE, [])
@@ -77,9 +88,9 @@ class Registration:
 
     def _vetted(self, admin: Caller, declaration: dict[str, Any]) -> Entry:
         registry = self._pipeline.setup.registry
-        self._refuse_others_names(declaration["name"])
+        _refuse_others_names(self._pipeline.setup, declaration["name"])
         try:
-            entry = self._build(declaration)
+            entry = _build(self._pipeline.setup, declaration)
             others = [each for each in self._entries if each.tool.full_name != entry.tool.full_name]
             index = registry.trial({SOURCE: [*others, entry]})
             targets = [(key, index.target(reference, key)) for key, reference in entry.tool.references()]
@@ -92,38 +103,40 @@ class Registration:
                 raise BadRequest(f"{key}: you may not call {target.tool.name}, so your tool cannot refer to it")
         return entry
 
-    def _build(self, declaration: dict[str, Any]) -> Entry:
-        return self._pipeline.setup.builder.untrusted().build(declaration, f"the registered tool {declaration['name']}")
-
-    def _refuse_others_names(self, name: str) -> None:
-        holder = self._pipeline.setup.registry.index.find(name)
-        if holder and not holder.builtin and holder not in self._entries:
-            raise Conflict(f'"{name}" belongs to the configuration and cannot be changed here')
-
     async def _sync(self) -> None:
-        if await self._shelf.revisions() == self._revisions:
-            return
-        declarations = await self._shelf.declarations()
-        built = {}
-        for revision, declaration in declarations.items():
-            try:
-                self._refuse_others_names(declaration["name"])
-                built[revision] = self._built.get(revision) or self._build(declaration)
-            except (ConfigError, Conflict) as error:
-                log.warning("a registered tool is left out: %s", error)
-        self._install(list(built.values()))
-        self._revisions, self._built = set(declarations), built
+        if await self._shelf.revisions() != self._declarations.keys():
+            declarations = await self._shelf.declarations()
+            self._declarations, self._built = declarations, _install(self._pipeline.setup, declarations, self._built)
 
-    def _install(self, entries: list[Entry]) -> None:
-        """The configuration may have changed since they were stored. One that no longer fits is left out."""
-        registry = self._pipeline.setup.registry
-        while True:
-            try:
-                return registry.update({SOURCE: entries})
-            except ConfigError as error:
-                log.warning("a registered tool is left out: %s", error)
-                misfit = next((each for each in entries if str(error).startswith(f"{each.place}:")), entries[-1])
-                entries = [each for each in entries if each is not misfit]
+
+def _build(setup: Setup, declaration: dict[str, Any]) -> Entry:
+    return setup.builder.untrusted().build(declaration, f"the registered tool {declaration['name']}")
+
+
+def _refuse_others_names(setup: Setup, name: str) -> None:
+    holder = setup.registry.index.find(name)
+    if holder and not holder.builtin and holder not in setup.registry.sources.get(SOURCE, []):
+        raise Conflict(f'"{name}" belongs to the configuration and cannot be changed here')
+
+
+def _install(setup: Setup, declarations: dict[str, dict[str, Any]], known: dict[str, Entry]) -> dict[str, Entry]:
+    """The configuration may have changed since they were stored. One that no longer fits is left out."""
+    built = {}
+    for revision, declaration in declarations.items():
+        try:
+            _refuse_others_names(setup, declaration["name"])
+            built[revision] = known.get(revision) or _build(setup, declaration)
+        except (ConfigError, Conflict) as error:
+            log.warning("a registered tool is left out: %s", error)
+    entries = list(built.values())
+    while True:
+        try:
+            setup.registry.update({SOURCE: entries})
+            return built
+        except ConfigError as error:
+            log.warning("a registered tool is left out: %s", error)
+            misfit = next((each for each in entries if str(error).startswith(f"{each.place}:")), entries[-1])
+            entries = [each for each in entries if each is not misfit]
 
 
 def _require_admin(caller: Caller) -> None:

@@ -16,8 +16,6 @@ from agent_reach.results.shaping import Shaped
 log = logging.getLogger("agent_reach")
 #: How long an answer is held back while the store refuses its outcome.
 PATIENCE_S = 5
-#: How long an approved call waits for its guards.
-APPROVED_WAIT_S = 30
 
 
 class StillBusy(Exception):
@@ -41,7 +39,7 @@ async def run(flight: Flight) -> None:
 
 async def _send(flight: Flight) -> Reply:
     send = plan_for(flight.entry, flight.setup.settings).send
-    deadline = time.monotonic() + APPROVED_WAIT_S if flight.stored == "pending" else None
+    deadline = time.monotonic() + flight.pipeline.approved_wait_s if flight.stored == "pending" else None
     while True:
         try:
             return await send(flight)

@@ -70,6 +70,6 @@ class Verifier:
     async def _ask_again(self, action_id: str) -> None:
         action = await self._pipeline.views.records.action(action_id)
         still_unknown = action is not None and action.status == "unknown" and not await self.verify(action)
-        _, asked = self._due.pop(action_id)
+        _, asked = self._due.pop(action_id, (0, len(PAUSES_S)))  # a tick that the store cut short may still run
         if still_unknown and asked < len(PAUSES_S):
             self._due[action_id] = time.monotonic() + PAUSES_S[asked], asked + 1

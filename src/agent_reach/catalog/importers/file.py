@@ -16,8 +16,10 @@ class FileEntry(Selection):
 
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     source = FileEntry.parse(declaration)
+    path = builder.context.folder / source.file
+    builder.context.watched.add(path)
     with within(source.file):
-        records = list(read_records(builder.context.folder / source.file))
+        records = list(read_records(path))
     entries, names = [], []
     for position, record in records:
         place = label(f"{source.file} {position}", record)

@@ -9,7 +9,7 @@ Health = Literal["ok", "failed", "answered", "untried"]
 
 
 class Limits(Protocol):
-    """Names are tools' full names. No method raises."""
+    """Each name stands for one tool. No method raises."""
 
     async def take_token(self, name: str, rate: Rate) -> float:
         """0 if one was taken, or else the seconds until there is one."""

@@ -21,8 +21,8 @@ class _Trouble:
 
 class LocalLimits:
     def __init__(self) -> None:
-        #: When each bucket will be full again.
-        self._full_at: dict[str, float] = {}
+        #: How many tokens each bucket lacked, and when. Counted in tokens, so that an edited rate holds at once.
+        self._spent: dict[str, tuple[float, float]] = {}
         self._inside: defaultdict[str, set[str]] = defaultdict(set)
         self._troubles: dict[str, _Trouble] = {}
         self._cache: dict[str, tuple[float, bytes]] = {}
@@ -30,16 +30,16 @@ class LocalLimits:
 
     async def take_token(self, name: str, rate: Rate) -> float:
         now = time.monotonic()
-        owed = max(self._full_at.get(name, now) - now, 0)
-        wait = owed - (rate.capacity - 1) / rate.qps
-        if wait > 1e-9:
-            return wait
-        self._full_at[name] = now + owed + 1 / rate.qps
+        spent, at = self._spent.get(name, (0, now))
+        spent = max(min(spent, rate.capacity) - (now - at) * rate.qps, 0)
+        if (lacking := spent + 1 - rate.capacity) > 1e-9:
+            return lacking / rate.qps
+        self._spent[name] = spent + 1, now
         return 0
 
     async def return_token(self, name: str, rate: Rate) -> None:
-        if name in self._full_at:
-            self._full_at[name] -= 1 / rate.qps
+        if found := self._spent.get(name):
+            self._spent[name] = found[0] - 1, found[1]
 
     async def enter(self, name: str, limit: int, holder: str, longest_s: float) -> bool:
         inside = self._inside[name]

@@ -9,7 +9,7 @@ OPEN = "breaker_open"
 
 
 def guard(entry: Entry, proceed: Send) -> Send:
-    name = entry.tool.full_name
+    name = f"{entry.tool.full_name} {entry.execution_hash}"  # an edit that mends the tool ends its rest
 
     async def send(flight: Flight) -> Reply:
         limits, breaker, holder = flight.pipeline.limits, flight.setup.settings.breaker, flight.action.action_id

@@ -22,17 +22,17 @@ def guard(entry: Entry, proceed: Send) -> Send:
         tool = (entry.tool.full_name, entry.execution_hash, entry.tool.result.redact)
         key = fingerprint(tool, action.user, action.external, action.agent, flight.args)
         if kept := await limits.recall(key):
-            at, data, summary, warnings, partial = decode(kept)
+            at, data, summary, warnings, partial, selected = decode(kept)
             if (age := time.time() - at) <= seconds:
                 action.flags.append("cached")
                 action.mark("cache")
                 flight.notes.append(flight.setup.say("cached", seconds=round(age)))
-                return Reply(data, len(kept), summary, warnings=tuple(warnings), partial=partial)
+                return Reply(data, len(kept), summary, warnings=tuple(warnings), partial=partial, selected=selected)
         reply = await proceed(flight)
         if not (reply.files or reply.unreadable or reply.size > MAX_ENTRY or action.answered_by):
             # The cache may be another server, so it gets only what the store would.
             told = flight.pipeline.secrets.scrub([reply.summary, list(reply.warnings)])
-            kept = encode([time.time(), entry.shaper.clean(reply.data)[0], *told, reply.partial])
+            kept = encode([time.time(), entry.shaper.clean(reply.data)[0], *told, reply.partial, reply.selected])
             if len(kept) <= MAX_ENTRY:
                 await limits.remember(key, kept, seconds)
         return reply

@@ -7,6 +7,7 @@ from typing import Any
 from agent_reach.arguments.wording import brief
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text, decode, encode
+from agent_reach.pipeline import rights
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.store.history import Past, read_session
 from agent_reach.store.sessions import Sessions
@@ -31,7 +32,7 @@ async def check(flight: Flight) -> None:
                 break
             if _counts(action):
                 needed.discard(action.tool)
-                _strike_off(unseen, past.output(action) if unseen else b"")
+                _strike_off(unseen, past.output(action) if unseen and _is_its_own(flight, action) else b"")
 
     await read_session(journal, current, hours, look)
     if needed:
@@ -44,6 +45,16 @@ async def check(flight: Flight) -> None:
 
 def _counts(action: Action) -> bool:
     return action.status == "ok" and not action.reference and not action.tool.startswith("reach_")
+
+
+def _is_its_own(flight: Flight, action: Action) -> bool:
+    """A write that `verify` settled holds a reference's output, which grounds nothing that the caller cannot read."""
+    if not any(step["stage"] == "verify" for step in action.timeline):
+        return True
+    index = flight.setup.registry.index
+    write = index.find(action.answered_by or f"{action.tool}@{action.version}")
+    read = index.find(write.tool.verify.tool) if write and write.tool.verify else None
+    return read is not None and rights.may_call(flight.call.caller, read)
 
 
 def _strike_off(unseen: set[tuple[str, str]], output: bytes) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.config.settings import Settings
-from agent_reach.core.reply import BadArgument, Failure, Reply, Unanswered
+from agent_reach.core.reply import BadArgument, Failure, Refused, Reply, Unanswered
 from agent_reach.core.tool import GATES, RISKS
 from agent_reach.pipeline.flight import Flight, Send, Stop
 from agent_reach.pipeline.stages import arguments, breaker, gate, name
@@ -34,7 +34,7 @@ def guard(entry: Entry, proceed: Send, plan_for: PlanFor) -> Send:
                 reply = await (_stand_in(flight, candidate, plan_for) if candidate else proceed(flight))
             except Failure as failure:
                 at_fault = _is_the_systems_fault(failure, tool.writes)
-                if router and at_fault:
+                if router and (at_fault or (candidate and not failure.busy)):
                     router.record(candidate, False, 0)
                 if not (at_fault or (candidate and not isinstance(failure, Unanswered))):
                     raise
@@ -63,13 +63,17 @@ async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply 
     action, own = flight.action, (flight.entry, flight.args)
     action.mark("fallback", tool=trial.entry.tool.name)
     flight.entry, flight.args, action.answered_by = trial.entry, trial.args, trial.entry.tool.full_name
+    action.audited = action.audited or trial.entry.tool.permission.audit_level == "high"
     try:
         reply = await plan_for(trial.entry, flight.setup.settings).guarded(flight)
     except (Failure, BadArgument) as failure:
-        if not (isinstance(failure, Unanswered) and own[0].tool.writes):
-            (flight.entry, flight.args), action.answered_by = own, None
+        if isinstance(failure, Unanswered) and trial.entry.tool.writes:
+            raise  # the doubt is this tool's, and so is the `verify` that may settle it
+        (flight.entry, flight.args), action.answered_by = own, None
         if isinstance(failure, BadArgument):
             return None
+        if isinstance(failure, Unanswered):  # a read that stood in for a write has changed nothing
+            raise Refused(failure.code, failure.message, transient=True) from None
         raise
     action.flags.append("degraded")
     flight.notes.append(flight.setup.say("degraded", fallback=trial.entry.tool.name, tool=action.tool))

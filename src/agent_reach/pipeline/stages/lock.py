@@ -27,12 +27,13 @@ def guard(entry: Entry, proceed: Send) -> Send:
         except ExpressionError as error:
             raise BadArgument(say("template_failed", why=error)) from None
         name, holder = fingerprint(key), flight.action.action_id
-        deadline = time.monotonic() + lock.wait_s
+        approved = flight.stored == "pending"  # it is tried again, for as long as an approved call waits
+        deadline = time.monotonic() + (0 if approved else lock.wait_s)
         held = False
         try:
             # A reference may go in under the lock of the call that made it, as a snapshot does.
             while not (held := await locks.acquire(name, holder, parent=flight.call.origin)):
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= deadline or flight.pipeline.background.stopping.is_set():
                     raise NotSent("locked", say("locked", key=cut(inline(key), 80)), busy=True, retry_after=1)
                 await asyncio.sleep(POLL_S)
             return await proceed(flight)

@@ -12,9 +12,8 @@ def guard(entry: Entry, proceed: Send) -> Send:
         try:
             return await proceed(flight)
         except NotSent as failure:
-            if failure.busy and (
-                rate := entry.tool.rate or flight.setup.settings.limiter.rate
-            ):  # a later guard's doing
+            rate = entry.tool.rate or flight.setup.settings.limiter.rate
+            if rate and failure.busy:  # a later guard's doing
                 await flight.pipeline.limits.return_token(entry.tool.full_name, rate)
             raise
 
