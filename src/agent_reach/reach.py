@@ -1,7 +1,9 @@
 """The gateway as a Python library."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, overload
 
 from agent_reach.agent import agent_of
 from agent_reach.agent.outcome import Chat
@@ -15,6 +17,8 @@ from agent_reach.core.errors import ReachError
 from agent_reach.gateway import Gateway
 from agent_reach.pipeline.dispatch import Dispatched, Turn, dispatch
 
+T = TypeVar("T")
+
 
 class Reach:
     """A gateway in this process, used with `async with`.
@@ -25,8 +29,7 @@ class Reach:
 
     def __init__(self, config: Config | None = None, /, **settings: Any) -> None:
         """Keyword arguments are the configuration's keys, and paths start at the current folder."""
-        self._config = config or Config(parse_settings(settings), Path.cwd())
-        self._gateway = Gateway(self._config)
+        self._gateway = Gateway(config or Config(parse_settings(settings), Path.cwd()))
         self._state = "new"
 
     @classmethod
@@ -36,8 +39,11 @@ class Reach:
     async def __aenter__(self) -> Self:
         if self._state == "open":
             raise ReachError("this Reach is already open")
-        if self._state == "used":
-            self._gateway = Gateway(self._config)
+        config, tools = self._gateway.setup.config, self._gateway.python_tools
+        if self._gateway.watcher.is_stale():
+            self._gateway = Gateway(load_config(config.path) if config.path else config, tools)
+        elif self._state == "used":
+            self._gateway = Gateway(config, tools)
         self._state = "used"
         await self._gateway.__aenter__()
         self._state = "open"
@@ -48,6 +54,26 @@ class Reach:
             await self._gateway.__aexit__()
         finally:
             self._state = "used"
+
+    def register(self, tool: T, /, **keys: Any) -> T:
+        """Adds a typed function, a ReachConnector or a plain tool class, or an instance of one, and gives it back.
+
+        Keyword arguments are a tool's keys, and win over its own. It runs in this process, with no sandbox.
+        """
+        from agent_reach.catalog.functions import python_tool
+
+        self._gateway.add(python_tool(tool, keys))
+        return tool
+
+    @overload
+    def tool(self, function: T, /, **keys: Any) -> T: ...
+
+    @overload
+    def tool(self, /, **keys: Any) -> Callable[[T], T]: ...
+
+    def tool(self, function: Any = None, /, **keys: Any) -> Any:
+        """`register` as a decorator: `@reach.tool`, or `@reach.tool(risk="read")`."""
+        return partial(self.register, **keys) if function is None else self.register(function, **keys)
 
     async def call(
         self,

@@ -1,0 +1,149 @@
+"""A program's own functions and classes as tools."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.importers.connector import entry_for
+from agent_reach.catalog.signatures import Signature, is_model
+from agent_reach.catalog.spellings import overlay
+from agent_reach.channels.base import Context, Request
+from agent_reach.connectors.egress import Egress
+from agent_reach.connectors.running import Call, Outcome, is_tool, run
+from agent_reach.connectors.sender import ConnectorSender
+from agent_reach.connectors.session import Fetch
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Say
+from agent_reach.core.model import within
+from agent_reach.core.reply import BadArgument, NotSent
+
+#: For each blocking function. One that has timed out keeps its thread until it returns.
+MAX_THREADS = 64
+
+
+def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Entry]:
+    """What builds its entry, for each reading of the configuration. A class is made once. Raises ConfigError."""
+    own_name = getattr(tool.func if isinstance(tool, partial) else tool, "__name__", None)
+    place = f"the Python tool {keys.get('name') or getattr(tool, 'name', None) or own_name or type(tool).__name__}"
+    with within(place):
+        if is_tool(tool if isinstance(tool, type) else type(tool)):
+            return partial(entry_for, _instance(tool), place=place, keys=keys)
+        if isinstance(tool, type) or not callable(tool):
+            raise ConfigError("must be a function, a ReachConnector with handle(), or have name and execute()")
+        if "name" not in keys and own_name in (None, "<lambda>"):
+            raise ConfigError("name: is required, since this function has none of its own")
+        models = {key: value for key, value in keys.items() if is_model(value)}
+        model = next((value for key, value in models.items() if key != "output_schema"), None)
+        signature = Signature(tool, model)
+        own = {"name": own_name, "description": signature.description, "input_schema": signature.schema}
+        if not (isinstance(rules := keys.get("result"), dict) and rules.get("select")):
+            own["output_schema"] = signature.output_schema(models.get("output_schema"))
+        given = {key: value for key, value in keys.items() if key not in models}
+        declaration = overlay({**own, "execution": {"channel": "python"}}, given)
+        if (declaration["execution"] or {}).get("channel") != "python":
+            raise ConfigError("execution.channel: a function runs its own code; remove this key")
+    return partial(_entry, declaration, signature, not inspect.iscoroutinefunction(tool), place)
+
+
+def _instance(tool: Any) -> Any:
+    try:
+        return tool() if isinstance(tool, type) else tool
+    except TypeError as error:
+        raise ConfigError(f"cannot be made with no arguments ({error}); register an instance") from None
+
+
+def _entry(declaration: dict[str, Any], signature: Signature, blocks: bool, place: str, builder: Builder) -> Entry:
+    sender = _FunctionSender(str(declaration["name"]), signature, blocks, builder.context)
+    entry = builder.build(declaration, place, sender=sender)
+    sender.writes = entry.tool.writes
+    return entry
+
+
+class _FunctionSender(ConnectorSender):
+    """A function ends in the ways that a connector does."""
+
+    def __init__(self, name: str, signature: Signature, blocks: bool, context: Context) -> None:
+        self._function = _Function(signature, blocks, context.say)
+        super().__init__(self._function, Egress(context, None, None), [name])
+
+    def check(self, request: Request) -> None:
+        self._function.bind(request.args)
+
+
+class _Function:
+    sealed = False
+
+    def __init__(self, signature: Signature, blocks: bool, say: Say) -> None:
+        self._signature, self._blocks, self._say = signature, blocks, say
+        self._threads = asyncio.Semaphore(MAX_THREADS)
+
+    def bind(self, args: dict[str, Any]) -> Callable[[], Any]:
+        try:
+            return self._signature.bind(args)
+        except ValidationError as error:
+            problems = [
+                f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+                for each in error.errors()[:10]
+            ]
+            raise BadArgument(self._say("and").join(problems)) from None
+        except Exception as error:  # a validator that these arguments broke
+            raise BadArgument(self._say("connector_raised", error=f"{type(error).__name__}: {error}")) from None
+
+    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
+        bound = self.bind(call.args)
+        if self._blocks:
+            try:
+                async with asyncio.timeout(start_within / 2):  # so that one which starts has time to finish
+                    await self._threads.acquire()
+            except TimeoutError:
+                raise NotSent("at_capacity", self._say("at_capacity", limit=MAX_THREADS), busy=True) from None
+
+        async def execute(**_: Any) -> Any:
+            value = await self._in_a_thread(bound) if self._blocks else bound()
+            if inspect.isasyncgen(value):
+                return [item async for item in value]
+            return await value if inspect.isawaitable(value) else value
+
+        return await run(SimpleNamespace(execute=execute), call, fetch)
+
+    async def close(self) -> None:
+        """A thread cannot be stopped."""
+
+    async def _in_a_thread(self, bound: Callable[[], Any]) -> Any:
+        """Not in the loop's pool, which the gateway needs; and a daemon, so that one that hangs lets Python exit."""
+        loop = asyncio.get_running_loop()
+        ended: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+        def tell(value: Any, error: BaseException | None) -> None:
+            self._threads.release()
+            if not ended.done():
+                ended.set_result((value, error))
+
+        def work() -> None:
+            value = failure = None
+            try:
+                value = bound()
+                value = list(value) if inspect.isgenerator(value) else value
+            except BaseException as error:
+                failure = error
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(tell, value, failure)
+
+        try:
+            threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+        except RuntimeError as refusal:
+            tell(None, refusal)
+        value, error = await ended
+        if error:
+            raise error
+        return value
