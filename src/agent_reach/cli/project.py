@@ -24,9 +24,19 @@ def init(
         str | None, typer.Option(help="An OpenAPI file or URL, whose operations become the tools.")
     ] = None,
     base_url: Annotated[str | None, typer.Option(help="Where that API is, if not where its document says.")] = None,
+    connector: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Write this connector's folder, with a test, instead.")
+    ] = None,
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
-    """Write a starter configuration."""
+    """Write a starter configuration, or a connector."""
+    if connector is not None:
+        from agent_reach.cli.scaffold import write_connector
+
+        if openapi:
+            raise ReachError("give either --connector or --openapi")
+        show(write_connector(connector, config))
+        return
     if openapi:
         _init_from_openapi(openapi, base_url, config)
         return
