@@ -7,7 +7,9 @@ from typing import Any
 
 from agent_reach.channels.base import Channel
 from agent_reach.channels.web.client import WebClient
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import ConfigError, did_you_mean, needing
+
+_EXTRAS = {"browser": "browser", "message_queue": "queues", "push": "push", "soap": "soap", "sql": "db"}
 
 
 @cache
@@ -28,10 +30,8 @@ class Channels:
         if name not in self._made:
             if name not in _installed():
                 raise ConfigError(f'channel: there is none named "{name}"{did_you_mean(name, _installed())}')
-            try:
+            with needing(_EXTRAS.get(name), f'channel: "{name}"'):
                 self._made[name] = _installed()[name].load()()
-            except ImportError as error:
-                raise ConfigError(f'channel: "{name}" needs the module {error.name}, which is not installed') from None
         return self._made[name]
 
     async def close(self) -> None:

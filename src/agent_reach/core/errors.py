@@ -1,6 +1,7 @@
 """Errors that are raised. What a model can act on is a status of its call instead."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -36,3 +37,13 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The end of a message that offers the closest choice, or nothing."""
     close = get_close_matches(word, list(choices), n=1)
     return f'; did you mean "{close[0]}"?' if close else ""
+
+
+@contextmanager
+def needing(extra: str | None, what: str) -> Iterator[None]:
+    """Around the import of an optional library: says which extra is missing."""
+    try:
+        yield
+    except ImportError as error:
+        lacking = f'the extra "{extra}": pip install ".[{extra}]" in a clone' if extra else f"the module {error.name}"
+        raise ConfigError(f"{what} needs {lacking}") from None
