@@ -17,7 +17,7 @@ from agent_reach.catalog.sources import LiveSource, Publish
 from agent_reach.config.directory import Directory
 from agent_reach.config.documents import read_document
 from agent_reach.config.first_start import tokens_file
-from agent_reach.config.loader import Config, load_config
+from agent_reach.config.loader import Config, find_store, load_config, parse_settings
 from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.core.model import within
 from agent_reach.pipeline.pipeline import Pipeline
@@ -99,13 +99,15 @@ def read_again(config: Config) -> Config:
     if config.path is None:
         return config
     with within(config.label):
-        if read_document(config.path) in (None, {"reach": None}):  # far likelier a save that failed than a wish
+        document = read_document(config.path)
+        if document in (None, {"reach": None}):  # far likelier a save that failed than a wish
             raise ConfigError("is empty")
-    fresh = load_config(config.path)
-    if fresh.settings.store == config.settings.store:
-        return fresh
+    if find_store(config.path)[0] == config.settings.store:
+        return load_config(config.path)
     log.warning("%s: store: cannot change while the gateway runs; restart it to use the new one", config.label)
-    return replace(fresh, settings=fresh.settings.model_copy(update={"store": config.settings.store}))
+    with within(config.label):  # stored secrets, too, come from the store in use
+        keys = {**document.get("reach", document), "store": config.settings.store.replace("${", "$${")}
+        return replace(config, settings=parse_settings(keys, config.folder))
 
 
 def as_declared(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import threading
 
 import pytest
@@ -163,3 +164,66 @@ async def test_an_edit_while_closed_counts_from_the_first_call(upstream, tmp_pat
         write_config(tmp_path, [upstream.tool(name)])
         async with reach:
             assert (await reach.call(name)).status == "ok"
+
+
+async def test_an_openapi_file_is_followed(upstream, open_reach, tmp_path):
+    def save(name):
+        paths = {"/stock": {"get": {"operationId": name, "responses": {}}}}
+        (tmp_path / "shop.json").write_text(json.dumps({"openapi": "3.0.3", "info": {}, "paths": paths}))
+
+    save("old")
+    reach = await open_reach({"openapi": "shop.json", "base_url": upstream.url})
+    save("new")
+    await soon(lambda: names(reach) == {"new"})
+
+
+async def test_a_watched_folder_is_followed_but_for_its_litter(tmp_path):
+    (folder := tmp_path / "plug").mkdir()
+
+    def build(builder):
+        builder.context.watched.add(folder)
+        return builder.build({"name": "plug", "examples": [each.name for each in folder.glob("*.py")]}, "plug")
+
+    async with Gateway(load_config(write_config(tmp_path, [])), [build]) as gateway:
+        (folder / ".helper.py.swp").write_text("")
+        assert not gateway.watcher.is_stale()
+        (folder / "helper.py").write_text("")
+        await soon(lambda: gateway.setup.registry.index.find("plug").tool.examples == ("helper.py",))
+
+
+SERVER = """
+import json, os, sys, time
+for line in sys.stdin:
+    asked = json.loads(line)
+    if asked["method"] == "tools/call":
+        while asked["params"]["name"] == "slow" and not os.path.exists(sys.argv[1]):
+            time.sleep(0.02)
+    results = {
+        "initialize": {
+            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}
+        },
+        "tools/list": {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in ("pid", "slow")]},
+        "tools/call": {"content": [], "structuredContent": {"pid": os.getpid()}},
+    }
+    if "id" in asked:
+        unknown = {"error": {"code": -32601, "message": "no such method"}}
+        answer = {"result": results[asked["method"]]} if asked["method"] in results else unknown
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)
+"""
+
+
+async def test_an_mcp_server_outlives_other_edits_and_its_own_removal_until_its_calls_end(
+    upstream, open_reach, tmp_path
+):
+    (script := tmp_path / "server.py").write_text(SERVER)
+    overrides = {name: {"gate": "none", "timeout": 60} for name in ("pid", "slow")}
+    source = {"mcp": {"command": [sys.executable, str(script), str(tmp_path / "go")]}, "overrides": overrides}
+    reach = await open_reach(source)
+    first = await reach.call("pid")
+    write_config(tmp_path, [upstream.tool("more"), source])
+    await soon(lambda: names(reach) == {"pid", "slow", "more"})
+    call = asyncio.create_task(reach.call("slow"))
+    write_config(tmp_path, [])
+    await soon(lambda: not names(reach))
+    (tmp_path / "go").touch()
+    assert ((await call).status, (await call).output) == ("ok", first.output)
