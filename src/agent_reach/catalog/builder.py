@@ -92,5 +92,7 @@ def _with_defaults(tool: Tool, sender: Sender | None) -> Tool:
     given = tool.model_fields_set
     risk = tool.risk if "risk" in given or sender is None else sender.risk
     gate = "none" if risk == "read" else "approve" if tool.permission.audit_level == "high" else "confirm"
+    if sender and sender.gate and gate != "approve":
+        gate = sender.gate
     defaults = {"risk": risk, "gate": gate, "idempotent": risk == "read"}
     return tool.model_copy(update={key: value for key, value in defaults.items() if key not in given})

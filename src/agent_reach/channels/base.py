@@ -15,7 +15,7 @@ from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Say
 from agent_reach.core.model import Expr, Many, Model, NonNegative, Text
 from agent_reach.core.reply import Reply
-from agent_reach.core.tool import Risk, Tool
+from agent_reach.core.tool import Gate, Risk, Tool
 from agent_reach.results.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -99,6 +99,10 @@ class Sender(ABC):
 
     #: The tool's risk, unless it declares one.
     risk: Risk = "write"
+    #: Its gate, unless it declares one. None leaves that to its risk.
+    gate: Gate | None = None
+    #: A person does the work, so the call waits for their resolution and `send` is not used.
+    by_hand: bool = False
     #: The other system recognises a repeat by its action id, so a write may be tried again.
     repeatable: bool = False
     #: What `agent-reach check` should point out.

@@ -23,7 +23,19 @@ Status = Literal[
 ]
 OPEN: tuple[Status, ...] = ("pending", "running", "unknown")
 
-_DETAILS = ("user", "agent", "session", "reason", "risk", "gate", "preview", "decision", "resolution", "snapshots")
+_DETAILS = (
+    "user",
+    "agent",
+    "session",
+    "reason",
+    "risk",
+    "gate",
+    "by_hand",
+    "preview",
+    "decision",
+    "resolution",
+    "snapshots",
+)
 
 
 class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -75,6 +87,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
     duplicate_s: float = 0
+    #: It waits for a person to do the work, rather than for a yes.
+    by_hand: bool = False
     #: The full name of the fallback that took the call.
     answered_by: str | None = None
     #: The snapshots are shown only to those who could call this.

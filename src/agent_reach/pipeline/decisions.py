@@ -11,7 +11,7 @@ from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 from agent_reach.core.jsontext import encode, plain
 from agent_reach.core.reply import Reply
 from agent_reach.pipeline import admit, endings, rights, run
-from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.flight import Flight, HandedOver, Stop
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import GONE, resume
 from agent_reach.pipeline.stages import exists, gate
@@ -34,14 +34,17 @@ class Decisions:
     async def settle(
         self, person: Caller, action_id: str, applied: bool, output: Any = None, note: str | None = None
     ) -> Action:
-        """Records what a person found out about an `unknown` write."""
+        """Records what a person found out about an `unknown` write, or what came of work that they did by hand."""
         check_label("note", note, MAX_REASON)
         if not isinstance(applied, bool):
             raise BadRequest("applied must be true or false")
         action = await self._find(person, action_id)
-        if not rights.may_settle(person, action, self._views.approver_roles(action)):
+        roles, was = self._views.approver_roles(action), action.status
+        if action.by_hand and not person.is_person_with(*roles):
+            raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
+        if not rights.may_settle(person, action, roles):
             raise Forbidden("only the call's user or an approver may settle it")
-        if action.status != "unknown":
+        if was != ("pending" if action.by_hand else "unknown"):
             raise Conflict(f"this call is {action.status}, so there is nothing to settle")
         flight, say = resume(self._pipeline, action), self._pipeline.setup.say
         action.resolution = self._signed(person, note, applied=applied)
@@ -52,14 +55,16 @@ class Decisions:
             endings.set_error(action, "not_applied", say("settled_error", by=by), retryable=True)
             endings.end(action, "error", say, say("settled_error", by=by), "", flight.max_chars)
         action.mark("resolution", applied, by=by)
-        await self._commit(flight, "unknown")
+        await self._commit(flight, was)
         return self._views.shown(person, action)
 
     async def _decide(self, person: Caller, action_id: str, approve: bool, note: str | None) -> Action:
         leave = await self._pipeline.turnstile.enter(action_id)
         try:
             action = await self._find(person, action_id)
-            if action.gate != "none":  # a call that never waited is nobody's to decide
+            if action.by_hand and approve:
+                raise Conflict("this call waits for a person's work, so it takes a resolution rather than a yes")
+            if action.gate != "none" or action.by_hand:  # a call that never waited is nobody's to decide
                 self._check_decider(person, action, approve)
             if action.status != "pending":
                 raise Conflict(f"this call is {action.status}, so it can no longer be decided")
@@ -101,6 +106,8 @@ class Decisions:
                 await exists.check(flight)
             await self._heed_raised_gate(flight, person)
             await run.run(flight)
+        except HandedOver:
+            return
         except Stop as stop:
             self._pipeline.stop(flight, stop)
         finally:

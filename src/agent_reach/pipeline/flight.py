@@ -93,6 +93,10 @@ class Repeat(Exception):
         self.twin = twin
 
 
+class HandedOver(Exception):
+    """The call is on disk, and a person or a task will give it its outcome."""
+
+
 #: A stage before the gate. It raises Stop to refuse the call.
 Check = Callable[[Flight], Awaitable[None]]
 #: Sends, with whatever stages wrap that. It raises a Failure.

@@ -15,7 +15,7 @@ from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import admit, endings, run
 from agent_reach.pipeline.background import Background
 from agent_reach.pipeline.finder import Finder
-from agent_reach.pipeline.flight import Flight, Repeat, Stop
+from agent_reach.pipeline.flight import Flight, HandedOver, Repeat, Stop
 from agent_reach.pipeline.limits import Limits
 from agent_reach.pipeline.limits.local import LocalLimits
 from agent_reach.pipeline.setup import Setup
@@ -121,6 +121,9 @@ class Pipeline:
                 flight.shaped.output = flight.action.output
                 self.announce(flight.action)
                 return
+        except HandedOver:
+            self.announce(flight.action)
+            return
         except Stop as stop:
             self.stop(flight, stop)
         except StoreUnavailable as error:

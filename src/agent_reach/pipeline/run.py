@@ -10,7 +10,7 @@ from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused
 from agent_reach.pipeline import endings
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.plan import plan_for
-from agent_reach.pipeline.stages import breaker, duplicates
+from agent_reach.pipeline.stages import breaker, duplicates, manual
 from agent_reach.results.shaping import Shaped
 
 log = logging.getLogger("agent_reach")
@@ -23,7 +23,10 @@ class StillBusy(Exception):
 
 
 async def run(flight: Flight) -> None:
-    """Sends the call and gives its action a final status."""
+    """Sends the call and gives its action a final status, or raises HandedOver."""
+    sender = flight.entry.sender
+    if sender and sender.by_hand:
+        await manual.hand_over(flight)
     try:
         reply = await _send(flight)
     except BadArgument as error:

@@ -1,6 +1,5 @@
 """`{connector: path}`: a tool written in Python. Also tool objects that a program registers."""
 
-from dataclasses import replace
 from typing import Any
 
 from agent_reach.catalog.builder import Builder

@@ -36,6 +36,7 @@ SENTENCES = {
     # People
     "pending_confirm": ("Waiting for {user} to confirm: {preview}", "等待 {user} 确认：{preview}"),
     "pending_approve": ("Waiting for an approver: {preview}", "等待审批：{preview}"),
+    "pending_work": ("Waiting for a person to do this: {preview}", "等待人工处理：{preview}"),
     "pending_tail": (
         "Nothing has happened yet. Do not call it again; reach_status gives the outcome (action_id {id}).",
         "尚未执行任何操作。请勿重复调用，可用 reach_status 查询结果（action_id {id}）。",

@@ -25,7 +25,7 @@ Context = ServerRequestContext[Any, Any]
 
 
 def is_theirs(caller: Caller, action: Action) -> bool:
-    return caller.agent is None and action.gate == "confirm" and action.user == caller.user_name
+    return caller.agent is None and action.gate == "confirm" and action.user == caller.user_name and not action.by_hand
 
 
 def can_be_asked(context: Context) -> bool:

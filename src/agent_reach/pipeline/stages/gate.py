@@ -59,7 +59,7 @@ async def hold(flight: Flight) -> None:
 def describe(flight: Flight, pending: Action) -> None:
     """Says who is asked, and about what."""
     say = flight.setup.say
-    key = "pending_confirm" if pending.is_for_its_user else "pending_approve"
+    key = "pending_work" if pending.by_hand else "pending_confirm" if pending.is_for_its_user else "pending_approve"
     waiting = say(key, user=pending.user, preview=pending.preview)
     pending.summary = compose(flight.max_chars, waiting, [*flight.notes, say("pending_tail", id=pending.action_id)])
     pending.mark("gate", gate=pending.gate)
