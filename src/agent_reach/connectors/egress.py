@@ -117,7 +117,7 @@ class Trip:
         if not (held and credential):
             return message, None
         ready = replace(message, headers=_without_placeholders(message.headers))
-        token = await credential.apply(ready, self._request.caller)
+        token = await credential.apply(ready, self._request.caller, wait_s=self._left(), scope=self._request.scope)
         real = ready.headers.copy()
         for name, value in held:
             if swapped := _PLACEHOLDER.sub(lambda found: real.get(found[1], ""), value):
@@ -125,13 +125,15 @@ class Trip:
         return ready, token
 
     async def _send(self, client: WebClient, message: WebRequest) -> WebResponse:
-        left = max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
         self.sent += 1
         try:
-            return await client.send(message, self._say, connect_timeout=left)
+            return await client.send(message, self._say, connect_timeout=self._left())
         except NotSent:
             self.sent -= 1
             raise
+
+    def _left(self) -> float:
+        return max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
 
     def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
         """A write's body is never sent a second time, and no credential follows to another origin."""

@@ -1,19 +1,27 @@
 """`{connector: path}`: a tool written in Python. Also tool objects that a program registers."""
 
+from dataclasses import replace
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Keys
+from agent_reach.config.documents import read_document, read_text
 from agent_reach.connectors.domains import Domains
 from agent_reach.connectors.egress import Egress
+from agent_reach.connectors.folder import README, SETTINGS, Folder
 from agent_reach.connectors.running import describe, is_tool
 from agent_reach.connectors.sender import ConnectorSender, InProcess, Runner
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
+from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.model import Many, Model, Name, Text, within
 from agent_reach.core.tool import Tool
+
+
+class Source(Model):
+    connector: Text
 
 
 class Grants(Model):
@@ -39,6 +47,38 @@ class ConnectorKeys(Keys):
 
 GRANTS = tuple(Grants.model_fields)
 ATTRIBUTES = (*Tool.model_fields, "parameters", "args_schema", "danger_level", "protocol", *GRANTS)
+
+
+def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+    from agent_reach.connectors.loading import load_sandboxed, load_trusted
+
+    context, keys = builder.context, dict(declaration)
+    path = Source.parse(_take(keys, ("connector",))).connector
+    grants = Grants.parse(_take(keys, GRANTS))
+    with within(path):
+        folder = Folder.read(context.folder / path, context.private)
+        context.watched.add(folder.path)
+        settings, readme = _beside(folder)
+        wanted = next((each["name"] for each in (keys, settings) if isinstance(each.get("name"), str)), None)
+        if grants.trusted:
+            code = load_trusted(folder, wanted, ATTRIBUTES)
+        else:
+            code = load_sandboxed(folder, wanted, ATTRIBUTES, context)
+        own = overlay(code.attributes, settings)
+        ignored = _take_grants(own)
+        merged = overlay(own, keys)
+        if merged.get("protocol") and not grants.allowed_domains:
+            where = " (it counts only there)" if "allowed_domains" in ignored else ""
+            raise ConfigError(f"it has a protocol, so its registry entry needs allowed_domains{where}")
+    revision = fingerprint(code.digest, grants.credential, grants.trusted, repr(grants.allowed_domains))
+    merged = overlay(merged, {"execution": {"revision": revision}})
+    if grants.allowed_domains is None and not grants.trusted:
+        grants = grants.model_copy(update={"allowed_domains": ()})
+    entry = _build(merged, grants, code.runner, builder, path, code.attributes.get("name"))
+    if entry.sender:
+        advice = [f"{key} counts only in the registry entry, so the connector's own is ignored" for key in ignored]
+        entry.sender.advice = (*advice, *filter(None, [code.gap]))
+    return [replace(entry, readme=readme)]
 
 
 def entry_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | None = None) -> Entry:
@@ -77,6 +117,28 @@ def _build(
         raise ConfigError(f"{place}: execution.channel: a connector runs its own code; remove this key")
     sender.writes = entry.tool.writes
     return entry
+
+
+def _beside(folder: Folder) -> tuple[dict[str, Any], str]:
+    """The folder's keys and its README. `${NAME}` is not expanded: the connector's author could read any secret."""
+    settings, readme = None, ""
+    if file := folder.find(SETTINGS):
+        with within(file.name):
+            settings = read_document(file)
+            if not isinstance(settings, dict | None):
+                raise ConfigError("must be a mapping of keys to values")
+    if file := folder.find(README):
+        with within(file.name):
+            readme = read_text(file)
+    return {key: value for key, value in (settings or {}).items() if value is not None}, readme
+
+
+def _take_grants(own: dict[str, Any]) -> list[str]:
+    """Removes what a connector tried to grant itself, and names it."""
+    taken = list(_take(own, GRANTS))
+    if isinstance(own.get("permission"), dict) and _take(own["permission"], ("allow",)):
+        taken.append("permission.allow")
+    return taken
 
 
 def _take(declaration: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:

@@ -1,0 +1,118 @@
+"""The worker process. It confines itself, imports the connector, then runs one call at a time."""
+
+import asyncio
+import io
+import itertools
+import logging
+import os
+import resource
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from agent_reach.connectors.module import make_tool
+from agent_reach.connectors.running import MAX_NOTES, Call, describe, raised, run, sendable
+from agent_reach.connectors.sandbox import landlock, seccomp
+from agent_reach.connectors.sandbox.wire import MAX_FETCHES, Answer, Ask, Confined, Loaded, Start, Wire, clip
+from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.core.errors import ConfigError
+
+MAX_MEMORY = 1 << 30
+_LIMITS = {
+    resource.RLIMIT_AS: MAX_MEMORY,
+    resource.RLIMIT_CORE: 0,
+    resource.RLIMIT_NOFILE: 256,
+    resource.RLIMIT_FSIZE: 0,
+}
+
+
+class _Printed(io.TextIOBase):
+    """Keeps the end of what the connector prints or logs, for the gateway's log."""
+
+    text = ""
+
+    def write(self, text: str) -> int:
+        self.text = (self.text + text)[-MAX_NOTES:]
+        return len(text)
+
+
+class _Server:
+    def __init__(self, wire: Wire, tool: object, printed: _Printed) -> None:
+        self._wire, self._tool, self._printed = wire, tool, printed
+        self._numbers, self._slots = itertools.count(), asyncio.Semaphore(MAX_FETCHES)
+        self._waiting: dict[int, asyncio.Future[tuple[Answer, bytes]]] = {}
+        self._running: asyncio.Task[None] | None = None
+
+    async def serve(self) -> None:
+        self._own = asyncio.current_task()
+        while True:
+            message, body = await self._wire.receive()
+            if isinstance(message, Call):
+                self._running = asyncio.create_task(self._call(message))
+            elif (waiting := self._waiting.get(message.number)) and not waiting.done():
+                waiting.set_result((message, body))
+
+    async def _call(self, call: Call) -> None:
+        try:
+            outcome, body = await run(self._tool, call, self._fetch)
+        except BaseException as error:
+            outcome, body = raised(error), b""
+        # What the call left running must not act during the next one, which may be another user's.
+        if strays := asyncio.all_tasks() - {self._own, self._running}:
+            for task in strays:
+                task.cancel()
+            outcome.spent |= bool((await asyncio.wait(strays, timeout=0.1))[1])
+        outcome.notes, self._printed.text = sendable(self._printed.text + outcome.notes), ""
+        await self._wire.send(outcome, clip(body))
+
+    async def _fetch(self, request: Outgoing) -> Response:
+        number = next(self._numbers)
+        async with self._slots:
+            waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
+            try:
+                ask = Ask(number, request.method, request.url, request.headers, request.follow)
+                await self._wire.send(ask, clip(request.body))
+                answer, body = await waiting
+            finally:
+                del self._waiting[number]
+        if answer.failure:
+            raise SessionError(*answer.failure)
+        return Response(answer.status, answer.headers, answer.url, body)
+
+
+def _confine(readable: list[str] | None) -> Confined:
+    for kind, most in _LIMITS.items():
+        with suppress(ValueError, OSError):  # it is lower already, or this system does not have it
+            resource.setrlimit(kind, (most, most))
+    if sys.platform != "linux":
+        return Confined(False, False)
+    seccomp.die_with_parent()
+    files = readable is None or landlock.restrict(readable)
+    return Confined(files, seccomp.restrict(may_truncate=readable is None or landlock.version() >= 3))
+
+
+async def _main(link: socket.socket) -> None:
+    wire = Wire(*await asyncio.open_unix_connection(sock=link), bounded=False)
+    start: Start = (await wire.receive())[0]
+    await wire.send(_confine(start.readable))
+    sys.stdout = sys.stderr = printed = _Printed()
+    logging.basicConfig(level=logging.INFO)
+    file = Path(start.file)
+    sys.path.insert(0, str(file.parent))
+    try:
+        tool = make_tool(file, "reach_connector", start.wanted)
+        await wire.send(Loaded(describe(tool, start.attributes)))
+    except (ConfigError, ValueError) as error:
+        await wire.send(Loaded(problem=sendable(error)))
+    else:
+        with suppress(EOFError, OSError):
+            await _Server(wire, tool, printed).serve()
+    os._exit(0)  # without waiting for the connector's threads
+
+
+def main() -> None:
+    del sys.argv[1:]
+    link = socket.socket(fileno=os.dup(0))
+    os.dup2(1, 0)  # both are now the null device
+    asyncio.run(_main(link))

@@ -1,0 +1,129 @@
+"""A connector's warm workers. Each runs one call at a time, so that ending one harms no other call."""
+
+import asyncio
+from collections import deque
+
+from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.sandbox.jail import Jail, starter
+from agent_reach.connectors.sandbox.wire import Confined, Garbled
+from agent_reach.connectors.sandbox.worker import Worker
+from agent_reach.connectors.session import Fetch
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import NotSent, Unanswered
+
+MAX_WORKERS = 32
+#: Starting takes CPU, and a quick call frees its worker sooner than a new one is ready.
+MAX_STARTING = 4
+IDLE_S = 60
+
+
+class Pool:
+    def __init__(self, jail: Jail, confined: Confined, say: Say) -> None:
+        self._jail, self._confined, self._say = jail, confined, say
+        self.sealed = confined.files and (confined.syscalls or jail.bubblewrap is not None)
+        self._workers: set[Worker] = set()
+        #: Each with the time since which it is idle; the latest is last.
+        self._idle: deque[tuple[Worker, float]] = deque()
+        self._waiting: deque[asyncio.Future[Worker]] = deque()
+        self._starting: set[asyncio.Task[None]] = set()
+        self._sweep: asyncio.TimerHandle | None = None
+        self._closed = False
+
+    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
+        worker, fit = await self._take(start_within), False
+        try:
+            outcome, body = await worker.call(call, fetch)
+            fit = not outcome.spent
+            return outcome, body
+        except (EOFError, OSError):
+            raise Unanswered("connector_died", self._say("connector_died")) from None
+        except Garbled:
+            raise Unanswered("connector_died", self._say("connector_garbled")) from None
+        finally:
+            if fit:
+                self._offer(worker)
+            else:
+                self._drop(worker)
+                self._grow(spare=not self._workers)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._sweep:
+            self._sweep.cancel()
+        for task in self._starting:
+            task.cancel()
+        await asyncio.gather(*self._starting, return_exceptions=True)
+        for worker in list(self._workers):
+            self._drop(worker)
+        await asyncio.wrap_future(starter.submit(self._jail.remove))
+
+    async def _take(self, seconds: float) -> Worker:
+        while self._idle:
+            worker, _ = self._idle.pop()
+            if worker.alive:
+                return worker
+            self._drop(worker)
+        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        self._grow()
+        try:
+            async with asyncio.timeout(seconds):
+                worker = await turn
+        except (TimeoutError, asyncio.CancelledError) as error:
+            if turn in self._waiting:
+                self._waiting.remove(turn)
+            elif not turn.cancelled() and not turn.exception():
+                self._offer(turn.result())
+            if isinstance(error, TimeoutError):
+                raise NotSent("no_worker", self._say("connector_no_worker"), busy=True) from None
+            raise
+        return worker
+
+    def _grow(self, spare: bool = False) -> None:
+        """Starts a worker for each waiting call, or a `spare` one in place of the last."""
+        wanted = max(len(self._waiting), spare and not self._closed)
+        while len(self._starting) < min(wanted, MAX_STARTING, MAX_WORKERS - len(self._workers)):
+            self._starting.add(asyncio.create_task(self._start()))
+
+    async def _start(self) -> None:
+        try:
+            worker = await Worker.start(self._jail, self._confined)
+        except ConfigError as error:
+            if turn := self._next_turn():
+                turn.set_exception(NotSent("no_worker", self._say("connector_no_start", why=error), transient=True))
+        else:
+            self._workers.add(worker)
+            self._offer(worker)
+        finally:
+            self._starting -= {asyncio.current_task()}
+        self._grow()
+
+    def _offer(self, worker: Worker) -> None:
+        loop = asyncio.get_running_loop()
+        if turn := self._next_turn():
+            turn.set_result(worker)
+        elif self._closed:
+            self._drop(worker)
+        else:
+            self._idle.append((worker, loop.time()))
+            if len(self._idle) > 1 and not self._sweep:
+                self._sweep = loop.call_later(IDLE_S, self._retire)
+
+    def _next_turn(self) -> asyncio.Future[Worker] | None:
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).done():
+                return turn
+        return None
+
+    def _retire(self) -> None:
+        """One worker stays warm."""
+        loop = asyncio.get_running_loop()
+        while len(self._idle) > 1 and loop.time() - self._idle[0][1] >= IDLE_S:
+            self._drop(self._idle.popleft()[0])
+        self._sweep = loop.call_later(IDLE_S, self._retire) if len(self._idle) > 1 else None
+
+    def _drop(self, worker: Worker) -> None:
+        if worker in self._workers:
+            self._workers.remove(worker)
+            worker.kill()

@@ -1,0 +1,124 @@
+"""The gateway's end of one worker process. Nothing that comes from it is trusted."""
+
+import asyncio
+import os
+import signal
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.sandbox.jail import Jail, Launched, starter
+from agent_reach.connectors.sandbox.wire import MAX_FETCHES, Answer, Ask, Confined, Garbled, Loaded, Wire
+from agent_reach.connectors.session import Fetch, Outgoing, SessionError
+from agent_reach.core.errors import ConfigError
+
+START_S = 20
+T = TypeVar("T")
+
+
+class Worker:
+    confined: Confined
+    attributes: dict[str, Any]
+
+    def __init__(self, launched: Launched, wire: Wire) -> None:
+        self._launched, self._wire = launched, wire
+
+    @classmethod
+    async def start(cls, jail: Jail, expected: Confined | None = None) -> "Worker":
+        """Raises ConfigError. A worker that is less confined than `expected` never serves."""
+        launching = starter.submit(jail.launch)
+        worker = None
+        try:
+            async with asyncio.timeout(START_S):
+                launched = await asyncio.wrap_future(launching)
+                worker = cls(launched, Wire(*await asyncio.open_unix_connection(sock=launched.link), bounded=True))
+                await worker._load(expected)
+        except BaseException as error:
+            if worker:
+                worker.kill()
+            else:
+                launching.add_done_callback(_abandon)
+            if isinstance(error, EOFError | OSError | Garbled):
+                raise ConfigError(_why(error)) from None
+            raise
+        return worker
+
+    @property
+    def alive(self) -> bool:
+        return not (self._wire.reader.at_eof() or self._wire.writer.is_closing())
+
+    async def call(self, call: Call, fetch: Fetch) -> tuple[Outcome, bytes]:
+        """Raises EOFError, OSError or Garbled."""
+        await self._wire.send(call)
+        fetching: set[asyncio.Task[None]] = set()
+        try:
+            while True:
+                message, body = await self._wire.receive()
+                if isinstance(message, Outcome):
+                    return message, body
+                if not isinstance(message, Ask):
+                    raise Garbled
+                if len(fetching) >= MAX_FETCHES:
+                    await asyncio.wait(fetching, return_when=asyncio.FIRST_COMPLETED)
+                task = asyncio.create_task(self._answer(message, body, fetch))
+                fetching.add(task)
+                task.add_done_callback(fetching.discard)
+        finally:
+            for task in fetching:
+                task.cancel()
+
+    def kill(self) -> None:
+        self._wire.writer.transport.abort()
+        _end(self._launched)
+
+    async def _load(self, expected: Confined | None) -> None:
+        await self._wire.send(self._launched.start)
+        self.confined = await self._expect(Confined)
+        if expected not in (None, self.confined):
+            raise ConfigError("the sandbox is no longer what it was at start-up")
+        loaded = await self._expect(Loaded)
+        if loaded.problem is not None:
+            raise ConfigError("".join(c if c.isprintable() else " " for c in loaded.problem[:1000]))
+        self.attributes = loaded.attributes
+
+    async def _expect(self, kind: type[T]) -> T:
+        message, _ = await self._wire.receive()
+        if not isinstance(message, kind):
+            raise Garbled
+        return message
+
+    async def _answer(self, ask: Ask, body: bytes, fetch: Fetch) -> None:
+        try:
+            reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body))
+            answer, body = Answer(ask.number, reply.status, list(reply.headers.items()), reply.url), await reply.read()
+        except SessionError as error:
+            answer, body = Answer(ask.number, failure=(str(error), error.code, error.transient)), b""
+        except Exception as error:  # its text has not been scrubbed
+            answer, body = Answer(ask.number, failure=(type(error).__name__, "internal", False)), b""
+        with suppress(OSError):
+            await self._wire.send(answer, body)
+
+
+def _end(launched: Launched) -> None:
+    if launched.process.returncode is None:  # once it is reaped, its number may be another's
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(launched.process.pid, signal.SIGKILL)
+        with suppress(RuntimeError):  # the interpreter is ending
+            starter.submit(launched.process.wait, 5)
+
+
+def _abandon(launching: Future[Launched]) -> None:
+    if not launching.cancelled() and not launching.exception():
+        launching.result().link.close()
+        _end(launching.result())
+
+
+def _why(error: BaseException) -> str:
+    if isinstance(error, TimeoutError):
+        return f"importing it took more than {START_S} s"
+    if isinstance(error, Garbled):
+        return "its description is not valid, or is larger than 1 MiB"
+    if isinstance(error, EOFError | ConnectionError):
+        return "its process ended before it was imported"
+    return f"its process could not be started: {error}"
