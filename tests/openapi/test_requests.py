@@ -119,3 +119,11 @@ async def test_the_model_is_not_asked_for_what_the_credential_or_a_binding_suppl
         "ok",
     ]
     assert upstream.received[0].query == {"owner": ["me"], "filter": ["all"], "key": ["key-of-the-api"]}
+
+
+async def test_a_credential_supplies_a_name_only_in_its_own_place(upstream, imported):
+    parameters = [{"name": name, "in": "query", "required": True, "schema": {}} for name in ("access_token", "version")]
+    credentials = {"api": {"query": {"access_token": "key-of-the-api"}, "headers": {"Version": "2024-01-01"}}}
+    reach = await imported({"parameters": parameters}, credentials=credentials, entry={"credential": "api"})
+    assert (await reach.call("op", {"version": "2"})).status == "ok"
+    assert upstream.received[0].query == {"version": ["2"], "access_token": ["key-of-the-api"]}

@@ -64,6 +64,8 @@ class Context:
     watched: set[Path] = field(default_factory=set)
     #: The main configuration and the store, which no connector's folder may hold.
     private: tuple[Path, ...] = ()
+    #: An importer adds what it had to mend or leave out, for `agent-reach check`.
+    warnings: list[str] = field(default_factory=list)
 
     def credential(self, name: str | None) -> "Credential | None":
         if name is None:

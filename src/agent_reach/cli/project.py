@@ -1,6 +1,7 @@
 """Commands that write and check a configuration."""
 
 import json
+import logging
 import shlex
 import shutil
 import sys
@@ -90,6 +91,7 @@ def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Validate a configuration, and point out what is weak in it. It sends nothing and writes nothing."""
     from agent_reach.pipeline.advice import advise
 
+    logging.getLogger("agent_reach.importers").disabled = True  # their warnings are among those shown below
     setup = load(config).setup
     warnings = list(advise(setup))
     count = sum(not entry.builtin for entry in setup.registry.index.entries)

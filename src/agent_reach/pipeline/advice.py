@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.caller import Caller
+from agent_reach.core.errors import did_you_mean
 from agent_reach.core.tool import GATES, RISKS
 from agent_reach.pipeline.descriptions import weak_descriptions
 from agent_reach.pipeline.rights import may_call
@@ -15,6 +16,10 @@ def advise(setup: Setup) -> Iterator[str]:
     for name, credential in setup.settings.credentials.items():
         if any(len(value) < MIN_LENGTH for value in credential.secrets()):
             yield f"credentials.{name}: a value under {MIN_LENGTH} characters is too short to mask if it is echoed"
+        for user in sorted(credential.users.keys() - setup.directory.users.keys()):
+            hint = did_you_mean(user, setup.directory.users)
+            yield f'credentials.{name}.users: "{user}" is not a listed user, so that credential is never used{hint}'
+    yield from setup.builder.context.warnings
     for party in (*setup.settings.users, *setup.settings.agents):
         if party.token and len(party.token) < 16:
             yield f"{party.name}: a token under 16 characters can be guessed"

@@ -40,6 +40,10 @@ class _Identity:
         sends = self.send, self.settings.hmac.send if self.settings.hmac else None
         return [*self.headers, *(name for send in sends if send for name in send.headers)]
 
+    def query_names(self) -> list[str]:
+        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
+        return [*self.settings.query, *(name for send in sends if send for name in send.query)]
+
 
 class Credential:
     def __init__(
@@ -67,6 +71,7 @@ class Credential:
         names = {each.lower(): each for one in (*self._own.values(), self._shared) for each in one.header_names()}
         #: Every header that `apply` may set, for any caller.
         self.header_names = tuple(names.values())
+        self.query_names = {each for one in (*self._own.values(), self._shared) for each in one.query_names()}
 
     def may_go_to(self, url: URL) -> bool:
         hosts = self._settings.hosts

@@ -18,6 +18,10 @@ class Escaped(str):
     """Text that is already a piece of a URL."""
 
 
+class JsonText(str):
+    """A value that is already written as JSON."""
+
+
 def escape(value: Any) -> str:
     """A value as one inert piece of a URL."""
     return value if isinstance(value, Escaped) else quote(as_text(value), safe="")
@@ -64,5 +68,5 @@ def _part(name: str, item: Any, is_file: bool) -> bytes:
         head += f'; filename="upload{suffix}"\r\nContent-Type: {media_type or "application/octet-stream"}'
     else:
         content = (unquote(item) if isinstance(item, Escaped) else as_text(item)).encode()
-        head += "\r\nContent-Type: application/json" if isinstance(item, dict | list) else ""
+        head += "\r\nContent-Type: application/json" if isinstance(item, dict | list | JsonText) else ""
     return f"{head}\r\n\r\n".encode() + content

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from agent_reach.channels.web.encoding import Escaped, escape
+from agent_reach.channels.web.encoding import Escaped, JsonText, escape
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.model import Model
 
@@ -25,7 +25,7 @@ class Placement(Model):
     def fields(self, name: str, value: Any) -> Iterator[tuple[str, Any]]:
         """As names and values of a query, a cookie or a form."""
         if self.style == "json":
-            yield name, dumps(value)
+            yield name, None if value is None else JsonText(dumps(value))
         elif self.style == "deepObject":
             yield from _deep(name, value)
         elif not isinstance(value, dict | list):

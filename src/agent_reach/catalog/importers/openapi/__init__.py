@@ -11,10 +11,12 @@ from agent_reach.catalog.importers.openapi.declaration import Declarer, loosened
 from agent_reach.catalog.importers.openapi.document import Document
 from agent_reach.catalog.importers.openapi.operations import operations
 from agent_reach.catalog.importers.selection import Selection
+from agent_reach.channels.base import Context
+from agent_reach.channels.web.credentials import Credential
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import HttpUrl, Name, Text, within
 
-log = logging.getLogger("agent_reach")
+log = logging.getLogger("agent_reach.importers")
 MAX_WARNINGS = 20
 #: What a document that bends the specification can make the import raise.
 _BENT = (ConfigError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
@@ -29,30 +31,68 @@ class OpenApiEntry(Selection):
 
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     source, context = OpenApiEntry.parse(declaration), builder.context
+    context.secrets.add_url_passwords(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
     with within(label):
-        document = Document.open(source.openapi, context.folder)
-    credential = context.credential(source.credential)
-    supplied = {name.lower() for name in getattr(credential, "header_names", ())}
-    supplied |= {str(each.get("name")).lower() for each in document.security_schemes() if credential}
+        document = Document.open(source.openapi, context.folder, context.private)
+    supplied = _supplied(document, context.credential(source.credential))
     declarer = Declarer(document, source.base_url, source.credential, supplied, source.headers)
     found = list(operations(document))
     source.check_overrides([each.name for each in found])
     entries = []
     for operation in (each for each in found if source.apply({"name": each.name})):
-        place, origin = f"{label} ({source.prefix}{operation.name})", declarer.origin_of(operation)
+        name, origin = f"{source.prefix}{operation.name}", declarer.origin_of(operation)
+        held = _held(source.overrides.get(name, {}))
         try:
-            declared = declarer.declare(operation, origin)
+            declared = declarer.declare(operation, origin, held)
         except _BENT as error:
             document.warn(f"{operation.name} is left out: {error!r}")
             continue
-        entries += _built(declared, place, source, builder, document)
+        _check_held(declared, held, source, name)
+        entries += _built(declared, f"{label} ({name})", source, builder, document)
+    if not found:
+        document.warn("it has no operations under paths")
     context.watched.update(document.files)
-    for warning in list(document.warnings)[:MAX_WARNINGS]:
-        log.warning("%s: %s", label, warning)
-    if len(document.warnings) > MAX_WARNINGS:
-        log.warning("%s: and %d more warnings", label, len(document.warnings) - MAX_WARNINGS)
+    _report([f"{label}: {each}" for each in document.warnings], context)
     return entries
+
+
+def _supplied(document: Document, credential: Credential | None) -> set[tuple[str, str]]:
+    if credential is None:
+        return set()
+    keys = [(str(each.get("in")), str(each["name"])) for each in document.security_schemes() if "name" in each]
+    keys += [("header", name) for name in credential.header_names]
+    keys += [("query", name) for name in credential.query_names]
+    return {(place, name.lower()) for place, name in keys}
+
+
+def _held(override: dict[str, Any]) -> set[str]:
+    """The arguments that the gateway sets or checks. A mistake in their keys is the builder's to name."""
+    bind, permission = override.get("bind"), override.get("permission")
+    names = [*(bind if isinstance(bind, dict) else ()), isinstance(permission, dict) and permission.get("scope_arg")]
+    return {name for name in names if isinstance(name, str)}
+
+
+def _check_held(declared: dict[str, Any], held: set[str], source: OpenApiEntry, name: str) -> None:
+    """A binding that reaches no part of the request would only seem to protect it."""
+    if "body" not in declared["execution"]:
+        return
+    templates = str([source.headers, source.overrides.get(name, {}).get("execution")])
+    for each in sorted(held - declared["input_schema"]["properties"].keys()):
+        if each not in templates:
+            raise ConfigError(
+                f'overrides.{name}: "{each}" would never be sent, since it is not a parameter and the body is sent '
+                "whole; name a parameter, or place it with execution.body"
+            )
+
+
+def _report(warnings: list[str], context: Context) -> None:
+    warnings = list(map(context.secrets.text, warnings))
+    context.warnings.extend(warnings)
+    for warning in warnings[:MAX_WARNINGS]:
+        log.warning("%s", warning)
+    if len(warnings) > MAX_WARNINGS:
+        log.warning("and %d more warnings, which agent-reach check lists", len(warnings) - MAX_WARNINGS)
 
 
 def _built(

@@ -47,12 +47,12 @@ class Declarer:
         document: Document,
         base_url: str | None,
         credential: str | None,
-        supplied: set[str],
+        supplied: set[tuple[str, str]],
         headers: dict[str, Any],
     ) -> None:
-        """`supplied` are the headers and query parameters that the credential sets, in lower case."""
+        """`supplied` are the places and lower-case names of the parameters that the credential sets."""
         self._document, self._base_url, self._credential, self._headers = document, base_url, credential, headers
-        self._supplied = supplied | {name.lower() for name in headers}
+        self._supplied = supplied | {("header", name.lower()) for name in headers}
         self._schemas = Schemas(document)
 
     def origin_of(self, operation: Operation) -> str:
@@ -61,12 +61,13 @@ class Declarer:
             raise ConfigError("base_url: is required, since the document names no server")
         return url.rstrip("/")
 
-    def declare(self, operation: Operation, origin: str) -> dict[str, Any]:
+    def declare(self, operation: Operation, origin: str, held: set[str]) -> dict[str, Any]:
+        """`held` are the arguments that the gateway sets or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
         draft = _Draft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
-        self._add_body(operation, draft)
+        self._add_body(operation, draft, held - draft.schema["properties"].keys())
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
         draft.execution["headers"] |= self._headers
@@ -108,7 +109,8 @@ class Declarer:
             if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _NOT_THE_MODELS):
                 continue
             is_slot = f"{{{name}}}" in path and name not in declared  # declared, but in the wrong place
-            if name and place in ("query", "header", "cookie") and name.lower() not in self._supplied and not is_slot:
+            is_supplied = (str(place), name.lower()) in self._supplied
+            if name and place in ("query", "header", "cookie") and not is_supplied and not is_slot:
                 self._add_parameter(draft, place, name, parameter)
         return path
 
@@ -121,7 +123,7 @@ class Declarer:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
 
-    def _add_body(self, operation: Operation, draft: _Draft) -> None:
+    def _add_body(self, operation: Operation, draft: _Draft, held: set[str]) -> None:
         found = body_of(self._document, operation)
         if found is None:
             return
@@ -130,13 +132,17 @@ class Declarer:
         draft.execution |= {"body_type": kind, "send_body": "always" if required else "if_any", "files": []}
         if kind == "json" and media_type != "application/json":
             draft.execution["headers"]["Content-Type"] = media_type
-        raw, is_data = self._schemas.merged(media.get("schema")), kind != "json" or "json" in media_type
-        branches = [self._schemas.merged(each) for key in ("oneOf", "anyOf") for each in as_list(raw.get(key))]
-        if is_data and raw.get("properties") and not any("properties" in each for each in branches):
+        raw, is_data = self._schemas.without_null(media.get("schema")), kind != "json" or "json" in media_type
+        shapes = self._schemas.objects(raw) if is_data else []
+        if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             self._add_fields(draft, raw, media, required)
+            return
+        if shapes and held and "body" not in held:
+            self._add_shapes(draft, shapes, media)
             return
         if is_data:
             schema = self._schemas.convert(media.get("schema"))
+            draft.execution["files"] = [name for each in shapes if kind == "multipart" for name in self._files(each)]
         else:
             is_bytes = is_file(raw) or not re.search("^text/|xml|yaml", media_type)
             schema = {"type": "string", "description": f"The body, as {media_type}. {FILE_HINT * is_bytes}".strip()}
@@ -145,20 +151,50 @@ class Declarer:
         draft.execution["parameters"].pop(name, None)
         draft.execution |= {"body": f"{{{{ args.{name} }}}}", "send_body": None}
 
-    def _add_fields(self, draft: _Draft, raw: dict[str, Any], media: dict[str, Any], required: bool) -> None:
+    def _add_fields(self, draft: _Draft, raw: dict[str, Any], media: dict[str, Any], required: bool) -> dict[str, str]:
+        """Gives the argument for each property."""
         properties, needed = self._schemas.writable(raw)
         encodings, kind, names = self._document.resolve(media.get("encoding")), draft.execution["body_type"], {}
         for name in dict.fromkeys([*properties, *needed]):
             style = media.get("styles", {}).get(name) or style_of(self._document.resolve(encodings.get(name)))
             schema = self._schemas.convert(properties.get(name))
+            if style.get("style") == "json" and (
+                schema.get("type") == "string" or self._schemas.holds_files(properties.get(name))
+            ):
+                style = {}  # the text is the JSON already
             names[name] = draft.add("body", name, schema, required and name in needed, style if kind != "json" else {})
-            merged = self._schemas.merged(properties.get(name))
-            if kind == "multipart" and (is_file(merged) or is_file(self._schemas.merged(merged.get("items")))):
-                draft.execution["files"].append(name)
+        if kind == "multipart":
+            draft.execution["files"] = self._files(raw)
         if needed and not required:  # the body may be left out, but not sent in part
             draft.schema["dependentRequired"] = {each: [names[name] for name in needed] for each in names.values()}
         if (extra := raw.get("additionalProperties")) not in (None, False):
             draft.schema["additionalProperties"] = self._schemas.convert(extra) or True
+        return names
+
+    def _add_shapes(self, draft: _Draft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
+        """The fields of all the objects that a body may be, which must together fit one of them."""
+        writable = [self._schemas.writable(each) for each in shapes]
+        choices: dict[str, list[Any]] = {}
+        for properties, needed in writable:
+            for name in dict.fromkeys([*properties, *needed]):
+                if properties.get(name, {}) not in choices.setdefault(name, []):
+                    choices[name].append(properties.get(name, {}))
+        fields = {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in choices.items()}
+        is_open = any(each.get("additionalProperties", not each.get("properties")) is not False for each in shapes)
+        names = self._add_fields(draft, {"properties": fields, "additionalProperties": is_open}, media, True)
+        if len(shapes) == 1:
+            draft.schema["required"] += [names[name] for name in writable[0][1]]
+            return
+        draft.schema["anyOf"] = [
+            {
+                "properties": {names[name]: self._schemas.convert(each) for name, each in properties.items()},
+                "required": [names[name] for name in needed],
+            }
+            for properties, needed in writable
+        ]
+
+    def _files(self, raw: dict[str, Any]) -> list[str]:
+        return [name for name, each in self._schemas.writable(raw)[0].items() if self._schemas.holds_files(each)]
 
     def _json_reply(self, operation: Operation) -> str | None:
         """The JSON type to ask for, where the system might otherwise answer in another."""
@@ -182,7 +218,10 @@ def server_of(document: Document, keys: dict[str, Any]) -> str | None:
     url = _SLOT.sub(
         lambda slot: str(document.resolve(variables.get(slot[1])).get("default", slot[0])), str(server.get("url", "/"))
     )
-    url = urljoin(document.url or "https:", url)
+    try:
+        url = urljoin(document.url or "https:", url)
+    except ValueError:
+        return None
     return url if re.fullmatch(r"https?://[^/{}]+[^{}]*", url) else None
 
 

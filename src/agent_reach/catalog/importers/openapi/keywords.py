@@ -25,7 +25,7 @@ _FORMATS = ("date", "date-time", "email", "uuid")
 def is_file(raw: dict[str, Any]) -> bool:
     return (
         raw.get("type") == "file"
-        or raw.get("format") == "binary"
+        or "binary" in (raw.get("format"), raw.get("contentEncoding"))
         or ("contentMediaType" in raw and "contentEncoding" not in raw)
     )
 

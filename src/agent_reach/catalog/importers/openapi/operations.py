@@ -71,6 +71,8 @@ def spelling(document: Document, parameter: dict[str, Any]) -> tuple[Any, dict[s
 def style_of(keys: dict[str, Any]) -> dict[str, Any]:
     styles = ("simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "deepObject")
     style = {"style": keys["style"]} if keys.get("style") in styles else {}
+    if keys.get("contentType") == "application/json" and not style and "explode" not in keys:
+        return {"style": "json"}
     return {**style, "explode": keys["explode"]} if isinstance(keys.get("explode"), bool) else style
 
 
@@ -103,6 +105,6 @@ def _preference(media_type: str) -> int:
 
 
 def _concrete(media_type: str) -> str:
-    if "*" not in media_type:
+    if not re.search(r"[*{]", media_type):  # a header's value is a template
         return media_type
     return "application/json" if media_type == "*/*" or "json" in media_type else "application/octet-stream"

@@ -4,13 +4,14 @@ import re
 from typing import Any
 
 from agent_reach.catalog.importers.openapi.document import Document
-from agent_reach.catalog.importers.openapi.keywords import plain_keywords
+from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords
 from agent_reach.catalog.importers.openapi.operations import as_list
 from agent_reach.core.jsontext import dumps
 
 #: A definition up to this long is written out where it is used, which models follow better than a reference.
 MAX_INLINE = 1200
 MAX_NESTING = 12
+MAX_UNION_NESTING = 3
 _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 
@@ -55,6 +56,33 @@ class Schemas:
                 both = {name: {"allOf": [mine[name], theirs[name]]} for name in mine.keys() & theirs.keys()}
                 whole["properties"] = {**theirs, **mine, **both}
         return whole
+
+    def branches(self, raw: dict[str, Any]) -> list[dict[str, Any]]:
+        """The alternatives of a merged schema, but for null."""
+        merged = (self.merged(each) for keyword in _UNIONS for each in as_list(raw.get(keyword)))
+        return [each for each in merged if each.get("type", "") not in ("null", None)]
+
+    def without_null(self, raw: Any) -> dict[str, Any]:
+        """The merged schema. A union of one thing and null, as 3.1 writes `nullable`, is that thing."""
+        raw = self.merged(raw)
+        branches = self.branches(raw)
+        return self._joined(raw, branches[0]) if len(branches) == 1 else raw
+
+    def objects(self, raw: dict[str, Any], depth: int = 0) -> list[dict[str, Any]]:
+        """Each kind of object that a merged schema allows."""
+        if depth < MAX_UNION_NESTING and (branches := self.branches(raw)):
+            return [found for each in branches for found in self.objects(self._joined(raw, each), depth + 1)]
+        return [raw] if "object" in str(raw.get("type", "object")).lower() and "items" not in raw else []
+
+    def holds_files(self, raw: Any) -> bool:
+        raw = self.merged(raw)
+        return any(
+            is_file(each) or is_file(self.without_null(each.get("items"))) for each in (raw, *self.branches(raw))
+        )
+
+    def _joined(self, union: dict[str, Any], branch: dict[str, Any]) -> dict[str, Any]:
+        shared = {key: value for key, value in union.items() if key not in _UNIONS}
+        return self.merged({**branch, "allOf": [shared]})
 
     def writable(self, raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """A merged object's properties that a request may hold, and which of them it must."""
