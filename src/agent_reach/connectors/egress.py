@@ -11,8 +11,8 @@ from agent_reach.channels.base import Context, Request
 from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.channels.web.exchange import MAX_REDIRECTS
-from agent_reach.connectors.domains import Domains
 from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
 
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")

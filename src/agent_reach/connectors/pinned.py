@@ -6,7 +6,7 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 
 from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
-from agent_reach.connectors.domains import Domains
+from agent_reach.core.domains import Domains
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import NotSent
 

@@ -8,11 +8,11 @@ from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Keys
 from agent_reach.config.documents import read_document, read_text
-from agent_reach.connectors.domains import Domains
 from agent_reach.connectors.egress import Egress
 from agent_reach.connectors.folder import README, SETTINGS, Folder
 from agent_reach.connectors.running import describe, is_tool
 from agent_reach.connectors.sender import ConnectorSender, InProcess, Runner
+from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
 from agent_reach.core.jsontext import fingerprint
