@@ -14,7 +14,7 @@ paths:
     put: {operationId: same, requestBody: {$ref: "https://elsewhere.example/body.json"}}
     post:
       operationId: reach_out
-      parameters: [null, {name: n, in: query, schema: {type: Int, pattern: "(", minimum: "1"}}]
+      parameters: [null, {name: m, in: qeury}, {name: n, in: Query, schema: {type: Int, pattern: "(", minimum: "1"}}]
   /b/{undeclared}:
     get: {parameters: [{name: flag, in: query, schema: {type: string, enum: [no, 1]}}]}
     delete: null
@@ -33,9 +33,12 @@ async def test_a_bent_document_is_mended_with_warnings(open_reach, tmp_path, cap
     tools = named(await open_reach({"openapi": "api.yaml", "base_url": "http://127.0.0.1:9"}))
     assert list(tools) == ["same", "same_2", "api_reach_out", "get_b_undeclared", "delete_b_undeclared"]
     assert tools["same"]["description"] == "two\n${HOME}"
-    assert tools["api_reach_out"]["inputSchema"]["properties"] == {"id": {"type": "integer"}, "n": {"type": "integer"}}
+    assert tools["api_reach_out"]["inputSchema"]["properties"] == {
+        "id": {"type": "integer"},
+        "n": {"type": "integer", "minimum": 1},
+    }
     assert tools["get_b_undeclared"]["inputSchema"]["properties"]["flag"]["enum"] == ["no", "1"]
-    assert all(word in caplog.text for word in ["used twice", "elsewhere.example", "pattern", "undeclared"])
+    assert all(word in caplog.text for word in ["used twice", "elsewhere.example", "pattern", "undeclared", "qeury"])
 
 
 async def test_a_document_from_a_url_finds_its_server_and_reads_no_file(upstream, open_reach, tmp_path, caplog):

@@ -6,6 +6,8 @@ from support.upstream import schema
 
 LIST, PAIR = ["a,b", "c"], {"x": 1, "y": "甲"}
 JIA = "%E7%94%B2"
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+BINARY, PNG = {"type": "string", "format": "binary"}, "data:image/png;base64,AP8="
 
 
 def body(value, media="application/json", required=True, **keys):
@@ -127,3 +129,46 @@ async def test_a_credential_supplies_a_name_only_in_its_own_place(upstream, impo
     reach = await imported({"parameters": parameters}, credentials=credentials, entry={"credential": "api"})
     assert (await reach.call("op", {"version": "2"})).status == "ok"
     assert upstream.received[0].query == {"version": ["2"], "access_token": ["key-of-the-api"]}
+
+
+@pytest.mark.parametrize(
+    ("path", "place", "target"),
+    [
+        ("/{v:[0-9]{1,3}}", "path", "/api/7"),
+        ("/{v+}", "Path", "/api/7"),
+        ("/:v", "path", "/api/7"),
+        ("{?v}", "query", "/api?v=7"),
+        ("?a=b&v={v}", "query", "/api?a=b&v=7"),
+    ],
+)
+async def test_a_path_as_a_router_writes_it(upstream, imported, path, place, target, caplog):
+    parameter = {"name": "v", "in": place, "schema": {"type": "integer", "enum": ["7"], "maximum": float("inf")}}
+    await (await imported({"parameters": [parameter]}, path=path)).call("op", {"v": 7})
+    assert [each.target for each in upstream.received] == [target] and "api.json" not in caplog.text
+
+
+async def test_a_parameter_that_the_path_fixes_is_not_asked_for(upstream, imported):
+    parameter = {"name": "Action", "in": "query", "required": True, "schema": {}}
+    await (await imported({"parameters": [parameter]}, path="?Action=List")).call("op")
+    assert upstream.received[0].target == "/api?Action=List"
+
+
+async def test_a_child_is_an_object_though_its_parent_lists_it(upstream, imported):
+    cat = {"allOf": [{"$ref": "#/c/Pet"}, schema(lives="integer")]}
+    pet = {**schema(name="string"), "oneOf": [{"$ref": "#/c/Cat"}, schema(breed="string")]}
+    await (await imported(body({"$ref": "#/c/Cat"}), c={"Pet": pet, "Cat": cat})).call("op", {"name": "a", "lives": 9})
+    assert upstream.received[0].json == {"name": "a", "lives": 9}
+
+
+@pytest.mark.parametrize(
+    ("content", "args", "sent"),
+    [
+        ({FORM: {"schema": {"type": "string"}}}, {"body": "a=1&b=2"}, b"a=1&b=2"),
+        ({"*/*": {"schema": BINARY}}, {"body": PNG}, b"\0\xff"),
+        ({each: {"schema": schema(f=BINARY)} for each in (FORM, MULTIPART)}, {"f": PNG}, b"\0\xff"),
+        ({MULTIPART: {"schema": schema(f={}), "encoding": {"f": {"contentType": "image/*"}}}}, {"f": PNG}, b"\0\xff"),
+    ],
+)
+async def test_what_is_not_data_arrives_as_it_is(upstream, imported, content, args, sent):
+    await (await imported({"requestBody": {"content": content}})).call("op", args)
+    assert sent in upstream.received[0].body.split(b"\r\n")

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urljoin, urlsplit
 
 from agent_reach.catalog.importers.openapi.document import Document
 from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file
 from agent_reach.catalog.importers.openapi.operations import (
     FORM,
     MULTIPART,
+    SLOT,
     Operation,
     as_list,
     body_of,
@@ -17,9 +17,10 @@ from agent_reach.catalog.importers.openapi.operations import (
     style_of,
 )
 from agent_reach.catalog.importers.openapi.schemas import Schemas
+from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.errors import ConfigError
 
-_SLOT = re.compile(r"\{([^{}]+)\}")
+_FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
 
@@ -86,9 +87,13 @@ class Declarer:
 
     def _add_parameters(self, operation: Operation, draft: _Draft) -> str:
         """Gives the path, with each slot named for its argument."""
-        path = re.sub(r"/:(\w+)", r"/{\1}", operation.path)  # as some generators write a slot
+        path, _, query = operation.path.partition("?")
+        asked = {str(each.get("name")) for each in operation.parameters if each["in"] == "query"}
+        kept = [pair for pair in query.split("&") if pair and not ("{" in pair and pair.partition("=")[0] in asked)]
+        path += f"?{'&'.join(kept)}" if kept else ""
+        supplied = self._supplied | {("query", pair.partition("=")[0].lower()) for pair in kept}
         declared = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "path"}
-        slots = dict.fromkeys(_SLOT.findall(path))
+        slots = dict.fromkeys(SLOT.findall(path))
         parameters, bare, homeless = (
             operation.parameters,
             slots.keys() - declared.keys(),
@@ -102,14 +107,14 @@ class Declarer:
                 self._document.warn(f"{operation.name} does not declare the path parameter {name}; it is taken as text")
             self._add_parameter(draft, "path", name, {**declared.get(name, {"type": "string"}), "required": True})
         for parameter in parameters:
-            place, name = parameter.get("in") or "query", str(parameter.get("name") or "")
+            place, name = parameter["in"], str(parameter.get("name") or "")
             if place == "path" and f"{{{name}}}" not in path:
                 self._document.warn(f"{operation.name} has no slot for the path parameter {name}; it goes in the query")
                 place = "query"
             if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _NOT_THE_MODELS):
                 continue
             is_slot = f"{{{name}}}" in path and name not in declared  # declared, but in the wrong place
-            is_supplied = (str(place), name.lower()) in self._supplied
+            is_supplied = (place, name.lower()) in supplied
             if name and place in ("query", "header", "cookie") and not is_supplied and not is_slot:
                 self._add_parameter(draft, place, name, parameter)
         return path
@@ -129,10 +134,13 @@ class Declarer:
             return
         media_type, media, required = found
         kind = {FORM: "form", MULTIPART: "multipart"}.get(media_type.partition(";")[0].strip().lower(), "json")
+        raw = self._schemas.without_null(media.get("schema"))
+        if kind == "form" and raw.get("type") == "string":  # the caller writes the form, and it goes as text
+            kind = "json"
         draft.execution |= {"body_type": kind, "send_body": "always" if required else "if_any", "files": []}
         if kind == "json" and media_type != "application/json":
             draft.execution["headers"]["Content-Type"] = media_type
-        raw, is_data = self._schemas.without_null(media.get("schema")), kind != "json" or "json" in media_type
+        is_data = kind != "json" or "json" in media_type
         shapes = self._schemas.objects(raw) if is_data else []
         if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             self._add_fields(draft, raw, media, required)
@@ -142,9 +150,11 @@ class Declarer:
             return
         if is_data:
             schema = self._schemas.convert(media.get("schema"))
-            draft.execution["files"] = [name for each in shapes if kind == "multipart" for name in self._files(each)]
+            draft.execution["files"] = [
+                name for each in shapes if kind == "multipart" for name in self._files(each, media)
+            ]
         else:
-            is_bytes = is_file(raw) or not re.search("^text/|xml|yaml", media_type)
+            is_bytes = is_file(raw) or not re.search("^text/|xml|yaml|urlencoded", media_type)
             schema = {"type": "string", "description": f"The body, as {media_type}. {FILE_HINT * is_bytes}".strip()}
             draft.execution["files"] = ["body"] * is_bytes
         name = draft.add("body", "body", schema, required, {})
@@ -164,7 +174,7 @@ class Declarer:
                 style = {}  # the text is the JSON already
             names[name] = draft.add("body", name, schema, required and name in needed, style if kind != "json" else {})
         if kind == "multipart":
-            draft.execution["files"] = self._files(raw)
+            draft.execution["files"] = self._files(raw, media)
         if needed and not required:  # the body may be left out, but not sent in part
             draft.schema["dependentRequired"] = {each: [names[name] for name in needed] for each in names.values()}
         if (extra := raw.get("additionalProperties")) not in (None, False):
@@ -193,8 +203,15 @@ class Declarer:
             for properties, needed in writable
         ]
 
-    def _files(self, raw: dict[str, Any]) -> list[str]:
-        return [name for name, each in self._schemas.writable(raw)[0].items() if self._schemas.holds_files(each)]
+    def _files(self, raw: dict[str, Any], media: dict[str, Any]) -> list[str]:
+        """In 3.1 a file may show only in the media type of its part."""
+        encodings = self._document.resolve(media.get("encoding"))
+        types = {name: str(self._document.resolve(each).get("contentType")) for name, each in encodings.items()}
+        return [
+            name
+            for name, each in self._schemas.writable(raw)[0].items()
+            if self._schemas.holds_files(each) or _FILE_TYPE.match(types.get(name, ""))
+        ]
 
     def _json_reply(self, operation: Operation) -> str | None:
         """The JSON type to ask for, where the system might otherwise answer in another."""
@@ -203,26 +220,6 @@ class Declarer:
         offered = [name for each in good for name in self._document.resolve(each.get("content"))]
         offered += map(str, as_list(operation.keys.get("produces") or self._document.root.get("produces")))
         return next((name for name in offered if "json" in name and name.isprintable() and "{" not in name), None)
-
-
-def server_of(document: Document, keys: dict[str, Any]) -> str | None:
-    root = document.root
-    if document.is_swagger:
-        here = urlsplit(document.url or "")
-        schemes = as_list(keys.get("schemes") or root.get("schemes")) or [here.scheme or "https"]
-        host = str(root.get("host") or here.netloc)
-        url = f"{'https' if 'https' in schemes else 'http'}://{host}" if "://" not in host else host
-        return f"{url.rstrip('/')}/{str(root.get('basePath') or '').lstrip('/')}" if host else None
-    server = document.resolve(next(iter(as_list(keys.get("servers")) or as_list(root.get("servers"))), None))
-    variables = document.resolve(server.get("variables"))
-    url = _SLOT.sub(
-        lambda slot: str(document.resolve(variables.get(slot[1])).get("default", slot[0])), str(server.get("url", "/"))
-    )
-    try:
-        url = urljoin(document.url or "https:", url)
-    except ValueError:
-        return None
-    return url if re.fullmatch(r"https?://[^/{}]+[^{}]*", url) else None
 
 
 def loosened(declaration: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """The keywords of one schema that hold no other schema, mended into JSON Schema 2020-12."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from agent_reach.arguments.schema import TYPES, Schema
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import as_text
+from agent_reach.core.jsontext import as_text, decode
 
 FILE_HINT = "A file's text, or its bytes as a data: URL."
 MAX_DESCRIPTION = 600
@@ -39,9 +41,9 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     if description := " ".join(filter(None, notes)):
         schema["description"] = description
     if isinstance(raw.get("enum"), list) and raw["enum"] and types != ["array"]:
-        schema["enum"] = [as_text(each) if types == ["string"] and each is not None else each for each in raw["enum"]]
+        schema["enum"] = [_as_declared(each, types) for each in raw["enum"]]
     schema |= {key: raw[key] for key in ("const", "x-aliases", "x-labels") if key in raw}
-    schema |= {key: raw[key] for key in _COUNTS if type(raw.get(key)) is int and raw[key] >= 0}
+    schema |= {key: int(count) for key in _COUNTS if (count := _number(raw.get(key))) is not None and count >= 0}
     schema |= _bounds(raw)
     if raw.get("format") in _FORMATS:
         schema["format"] = raw["format"]
@@ -61,11 +63,28 @@ def _types(raw: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(name for each in names if (name := _OTHER_TYPES.get(each, each)) in TYPES))
 
 
+def _as_declared(value: Any, types: list[str]) -> Any:
+    """Generators quote numbers, and YAML unquotes text, in a way that the type would never let through."""
+    if types == ["string"] and value is not None:
+        return as_text(value)
+    return _unquoted(value) if types and "string" not in types else value
+
+
+def _unquoted(value: Any) -> Any:
+    with suppress(ValueError):
+        return decode(value.encode()) if isinstance(value, str) else value
+    return value
+
+
+def _number(value: Any) -> float | None:
+    value = _unquoted(value)
+    return value if type(value) is int or (type(value) is float and math.isfinite(value)) else None
+
+
 def _bounds(raw: dict[str, Any]) -> dict[str, Any]:
     keys = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-    bounds = {
-        key: raw[key] for key in keys if type(raw.get(key)) in (int, float) and (key != "multipleOf" or raw[key] > 0)
-    }
+    numbers = {key: _number(raw.get(key)) for key in keys}
+    bounds = {key: each for key, each in numbers.items() if each is not None and (key != "multipleOf" or each > 0)}
     for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if raw.get(exclusive) is True and inclusive in bounds:
             bounds[exclusive] = bounds.pop(inclusive)

@@ -7,10 +7,13 @@ from typing import Any
 
 from agent_reach.catalog.builder import BUILTIN_PREFIX
 from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.keywords import is_file
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 MAX_NAME = 150
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+SLOT = re.compile(r"\{([^{}]+)\}")
+_PLACES = ("path", "query", "header", "cookie", "body", "formData")
 _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 
 
@@ -38,10 +41,22 @@ def operations(document: Document) -> Iterator[Operation]:
         taken.add(name)
         own = document.resolve(item[method])
         listed = (document.resolve(each) for holder in (item, own) for each in as_list(holder.get("parameters")))
-        parameters = {
-            (each.get("in"), str(each.get("name"))): each for each in listed if isinstance(each.get("in"), str | None)
-        }
-        yield Operation(name, method.upper(), path, {**item, **own}, list(parameters.values()))
+        parameters = {(each["in"], str(each.get("name"))): each for each in map(_placed, filter(None, listed))}
+        for place, lost in (key for key in parameters if key[0] not in _PLACES):
+            document.warn(f'the parameter {lost} of {name} is left out: "in" cannot be "{place}"')
+        yield Operation(name, method.upper(), _plain_path(path), {**item, **own}, list(parameters.values()))
+
+
+def _placed(parameter: dict[str, Any]) -> dict[str, Any]:
+    place = str(parameter.get("in") or "query").strip().lower()
+    return {**parameter, "in": "formData" if place == "formdata" else place}
+
+
+def _plain_path(path: str) -> str:
+    """Without what routers add: `/:id`, `{id:[0-9]+}` and `{id+}` are `{id}`, and `{?page}` is the query's matter."""
+    path = re.sub(r"\{[?&][^{}]*\}", "", path)
+    path = re.sub(r"\{[*+]?([\w.-]+)(?:[*+?]|:(?:[^{}]|\{[^{}]*\})*)?\}", r"{\1}", path)
+    return re.sub(r"/:(\w+)", r"/{\1}", path)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -81,11 +96,15 @@ def body_of(document: Document, operation: Operation) -> tuple[str, dict[str, An
     request = document.resolve(operation.keys.get("requestBody"))
     if content := document.resolve(request.get("content")):
         media_type = min(content, key=_preference)
-        return _concrete(media_type), document.resolve(content[media_type]), request.get("required") is True
+        if media_type == FORM and _has_files(document, content.get(MULTIPART)):
+            media_type = MULTIPART
+        media = document.resolve(content[media_type])
+        return _concrete(media_type, document.resolve(media.get("schema"))), media, request.get("required") is True
     consumes = [str(each) for each in as_list(operation.keys.get("consumes") or document.root.get("consumes"))]
     if whole := next((each for each in operation.parameters if each.get("in") == "body"), None):
         schema = {"allOf": [whole.get("schema")], "description": whole.get("description")}
-        return _concrete(min(consumes or ["*/*"], key=_preference)), {"schema": schema}, whole.get("required") is True
+        media_type = _concrete(min(consumes or ["*/*"], key=_preference), document.resolve(whole.get("schema")))
+        return media_type, {"schema": schema}, whole.get("required") is True
     fields = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "formData"}
     if not fields:
         return None
@@ -98,13 +117,19 @@ def body_of(document: Document, operation: Operation) -> tuple[str, dict[str, An
     return MULTIPART if is_multipart else FORM, media, bool(required)
 
 
+def _has_files(document: Document, media: Any) -> bool:
+    fields = document.resolve(document.resolve(document.resolve(media).get("schema")).get("properties"))
+    return any(is_file(document.resolve(each.get("items", each))) for each in map(document.resolve, fields.values()))
+
+
 def _preference(media_type: str) -> int:
     bare = media_type.partition(";")[0].strip().lower()
     ranks = [bare == "application/json", "json" in bare, bare == "*/*", bare == FORM, bare == MULTIPART, True]
     return ranks.index(True)
 
 
-def _concrete(media_type: str) -> str:
+def _concrete(media_type: str, schema: dict[str, Any]) -> str:
     if not re.search(r"[*{]", media_type):  # a header's value is a template
         return media_type
-    return "application/json" if media_type == "*/*" or "json" in media_type else "application/octet-stream"
+    is_json = "json" in media_type or (media_type == "*/*" and not is_file(schema))
+    return "application/json" if is_json else "application/octet-stream"

@@ -47,7 +47,9 @@ class Schemas:
         own = self._document.resolve(raw)
         whole = {key: value for key, value in own.items() if key != "allOf"}
         for part in (self.merged(each, inside) for each in as_list(own.get("allOf"))):
-            if "discriminator" in part:  # a parent's list of its children says nothing of this child
+            children = [_mapping(each).get("$ref") for key in _UNIONS for each in as_list(part.get(key))]
+            if "discriminator" in part or any(each in inside for each in children):
+                # A parent's list of its children says nothing of this child.
                 part = {key: value for key, value in part.items() if key not in (*_UNIONS, "discriminator")}
             mine, theirs = (_mapping(each.get("properties")) for each in (whole, part))
             required = [*as_list(part.get("required")), *as_list(whole.get("required"))]

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent_reach.catalog.importers.openapi.declaration import server_of
 from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.model import within
 
 
