@@ -1,11 +1,7 @@
 """A program's own functions and classes as tools."""
 
-import asyncio
 import inspect
-import threading
 from collections.abc import Callable
-from contextlib import suppress
-from contextvars import copy_context
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -22,13 +18,11 @@ from agent_reach.connectors.egress import Egress
 from agent_reach.connectors.running import Call, Outcome, is_tool, run
 from agent_reach.connectors.sender import ConnectorSender
 from agent_reach.connectors.session import Fetch
+from agent_reach.connectors.threads import Threads
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
-from agent_reach.core.reply import BadArgument, NotSent
-
-#: For each blocking function. One that has timed out keeps its thread until it returns.
-MAX_THREADS = 64
+from agent_reach.core.reply import BadArgument
 
 
 def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Entry]:
@@ -85,7 +79,7 @@ class _Function:
 
     def __init__(self, signature: Signature, blocks: bool, say: Say) -> None:
         self._signature, self._blocks, self._say = signature, blocks, say
-        self._threads = asyncio.Semaphore(MAX_THREADS)
+        self._threads = Threads(say)
 
     def bind(self, args: dict[str, Any]) -> Callable[[], Any]:
         try:
@@ -102,48 +96,13 @@ class _Function:
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
         bound = self.bind(call.args)
         if self._blocks:
-            try:
-                async with asyncio.timeout(start_within / 2):  # so that one which starts has time to finish
-                    await self._threads.acquire()
-            except TimeoutError:
-                raise NotSent("at_capacity", self._say("at_capacity", limit=MAX_THREADS), busy=True) from None
+            await self._threads.reserve(start_within)
 
         async def execute(**_: Any) -> Any:
-            value = await self._in_a_thread(bound) if self._blocks else bound()
-            if inspect.isasyncgen(value):
-                return [item async for item in value]
+            value = await self._threads.run(bound) if self._blocks else bound()
             return await value if inspect.isawaitable(value) else value
 
         return await run(SimpleNamespace(execute=execute), call, fetch)
 
     async def close(self) -> None:
         """A thread cannot be stopped."""
-
-    async def _in_a_thread(self, bound: Callable[[], Any]) -> Any:
-        """Not in the loop's pool, which the gateway needs; and a daemon, so that one that hangs lets Python exit."""
-        loop = asyncio.get_running_loop()
-        ended: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-
-        def tell(value: Any, error: BaseException | None) -> None:
-            self._threads.release()
-            if not ended.done():
-                ended.set_result((value, error))
-
-        def work() -> None:
-            value = failure = None
-            try:
-                value = bound()
-                value = list(value) if inspect.isgenerator(value) else value
-            except BaseException as error:
-                failure = error
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(tell, value, failure)
-
-        try:
-            threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
-        except RuntimeError as refusal:
-            tell(None, refusal)
-        value, error = await ended
-        if error:
-            raise error
-        return value

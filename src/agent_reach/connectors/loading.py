@@ -36,11 +36,11 @@ class Code:
     gap: str | None = None
 
 
-def load_trusted(folder: Folder, wanted: str | None, attributes: tuple[str, ...]) -> Code:
+def load_trusted(folder: Folder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
     digest = folder.digest(".py")  # it may write other files there
     tool = _once((digest, wanted), lambda: make_trusted(folder.path / folder.main, f"reach_connector_{digest}", wanted))
     try:
-        return Code(describe(tool, attributes), InProcess(tool), digest)
+        return Code(describe(tool, attributes), InProcess(tool, context.say), digest)
     except ValueError as error:
         raise ConfigError(str(error)) from None
 

@@ -1,19 +1,21 @@
 """Describes a tool object and runs it, in the same way inside a worker as in the gateway's own process."""
 
-import asyncio
 import inspect
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
 
 from agent_reach.connectors.base import Credential, Ctx, ReachConnector, Req, Result
 from agent_reach.connectors.session import Fetch, SessionError, carrier
+from agent_reach.connectors.threads import in_a_thread
 from agent_reach.core.reply import BadArgument
 
 MAX_TEXT = 100_000
 MAX_NOTES = 8000
+Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 class Call(msgspec.Struct, tag=True):
@@ -64,14 +66,18 @@ def describe(tool: object, keys: Iterable[str]) -> dict[str, Any]:
     return found
 
 
-async def run(tool: Any, call: Call, fetch: Fetch) -> tuple[Outcome, bytes]:
+def blocks(tool: Any) -> bool:
+    return not inspect.iscoroutinefunction(tool.handle if isinstance(tool, ReachConnector) else tool.execute)
+
+
+async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_thread) -> tuple[Outcome, bytes]:
+    """`offload` runs a tool that `blocks`."""
     token = carrier.set(fetch)
     try:
-        if isinstance(tool, ReachConnector):
-            credentials = {name: Credential(headers) for name, headers in call.credentials.items()}
-            value = await _invoke(tool.handle, Ctx(**call.about, credentials=credentials), Req(call.args))
-        else:
-            value = await _invoke(tool.execute, **call.args)
+        work = _bound(tool, call)
+        value = await offload(work) if blocks(tool) else work()
+        value = await value if inspect.isawaitable(value) else value
+        value = [item async for item in value] if inspect.isasyncgen(value) else value
         return _returned(value if isinstance(value, Result) else Result(raw=value))
     except BadArgument as error:
         return Outcome("param_error", sendable(error)), b""
@@ -94,11 +100,11 @@ def sendable(text: object) -> str:
     return str(text)[:MAX_TEXT].encode(errors="replace").decode()
 
 
-async def _invoke(method: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
-    if inspect.iscoroutinefunction(method):
-        return await method(*args, **named)
-    value = await asyncio.to_thread(method, *args, **named)
-    return await value if inspect.isawaitable(value) else value
+def _bound(tool: Any, call: Call) -> Callable[[], Any]:
+    if not isinstance(tool, ReachConnector):
+        return partial(tool.execute, **call.args)
+    credentials = {name: Credential(headers) for name, headers in call.credentials.items()}
+    return partial(tool.handle, Ctx(**call.about, credentials=credentials), Req(call.args))
 
 
 def _returned(result: Result) -> tuple[Outcome, bytes]:

@@ -7,9 +7,11 @@ from typing import Protocol
 from agent_reach.channels.base import Request, Sender
 from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.connectors.egress import Egress, Trip
-from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, run
+from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, run
 from agent_reach.connectors.session import Fetch
+from agent_reach.connectors.threads import Threads
 from agent_reach.core.jsontext import decode, plain
+from agent_reach.core.messages import Say
 from agent_reach.core.reply import LARGE, MAX_REPLY, BadArgument, Failure, File, NotSent, Refused, Reply, Unanswered
 
 log = logging.getLogger("agent_reach.connectors")
@@ -27,12 +29,14 @@ class Runner(Protocol):
 class InProcess:
     sealed = False
 
-    def __init__(self, tool: object) -> None:
-        self._tool = tool
+    def __init__(self, tool: object, say: Say) -> None:
+        self._tool, self._threads = tool, Threads(say)
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
         call.args = plain(call.args, MAX_REPLY_DEPTH)  # a copy, so that the record keeps what was asked
-        return await run(self._tool, call, fetch)
+        if blocks(self._tool):
+            await self._threads.reserve(start_within)
+        return await run(self._tool, call, fetch, self._threads.run)
 
     async def close(self) -> None:
         """The object belongs to whoever made it."""

@@ -60,10 +60,7 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
         context.watched.add(folder.path)
         settings, readme = _beside(folder)
         wanted = next((each["name"] for each in (keys, settings) if isinstance(each.get("name"), str)), None)
-        if grants.trusted:
-            code = load_trusted(folder, wanted, ATTRIBUTES)
-        else:
-            code = load_sandboxed(folder, wanted, ATTRIBUTES, context)
+        code = (load_trusted if grants.trusted else load_sandboxed)(folder, wanted, ATTRIBUTES, context)
         own = overlay(code.attributes, settings)
         ignored = _take_grants(own)
         merged = overlay(own, keys)
@@ -96,7 +93,7 @@ def entry_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | No
             raise ConfigError(str(error)) from None
         declaration = overlay(own, keys or {})
         grants = Grants.parse(_take(declaration, GRANTS))
-    return _build(declaration, grants, InProcess(instance), builder, place, own.get("name"))
+    return _build(declaration, grants, InProcess(instance, builder.context.say), builder, place, own.get("name"))
 
 
 def _build(

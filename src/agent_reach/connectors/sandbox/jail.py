@@ -38,7 +38,7 @@ class Jail:
     def __init__(self, folder: Folder, hidden: Sequence[Path], wanted: str | None, attributes: tuple[str, ...]) -> None:
         self._folder, self._hidden, self._wanted, self._attributes = folder, hidden, wanted, attributes
         self._copy: tuple[Path, View] | None = None
-        self.bubblewrap = _working(shutil.which("bwrap"))
+        self.bubblewrap = working_bubblewrap()
 
     def launch(self) -> Launched:
         code, view = self._prepare()
@@ -78,6 +78,10 @@ class Jail:
             self._folder.copy_to(home / "code")
             self._copy = home / "code", build_view(self._hidden, home)
         return self._copy
+
+
+def working_bubblewrap() -> str | None:
+    return _working(shutil.which("bwrap"))
 
 
 @lru_cache(maxsize=4)

@@ -91,7 +91,8 @@ class Worker:
     async def _answer(self, ask: Ask, body: bytes, fetch: Fetch) -> None:
         try:
             reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body))
-            answer, body = Answer(ask.number, reply.status, list(reply.headers.items()), reply.url), await reply.read()
+            headers = [(str(name), value) for name, value in reply.headers.items()]  # msgspec refuses multidict's istr
+            answer, body = Answer(ask.number, reply.status, headers, reply.url), await reply.read()
         except SessionError as error:
             answer, body = Answer(ask.number, failure=(str(error), error.code, error.transient)), b""
         except Exception as error:  # its text has not been scrubbed
