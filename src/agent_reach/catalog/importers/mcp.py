@@ -42,6 +42,11 @@ class McpSource(LiveSource):
         if entry.credential and not address.url:
             raise ConfigError("credential: goes with a url; give a command its secrets in mcp.env")
         self._credential = context.credential(entry.credential)
+        if self._credential and self._credential.is_per_user:
+            raise ConfigError(
+                f'credential: "{entry.credential}" has users, but all callers share one session with an MCP server; '
+                "name a credential without users"
+            )
         context.secrets.add_url_passwords(address.model_dump())
         for value in address.secrets():
             context.secrets.add(value)

@@ -19,6 +19,8 @@ from agent_reach.core.reply import MAX_REPLY, Failure, NotSent, Unanswered
 
 #: For messages that are not requests, which have no timeout of their own.
 NOTICE_S = 5
+#: One connection serves every caller.
+_ANYONE = Caller(None, None)
 
 
 @asynccontextmanager
@@ -37,13 +39,14 @@ async def over_http(url: str, credential: Credential | None, say: Say) -> AsyncI
 
 class _Transport(httpx2.AsyncHTTPTransport):
     def __init__(self, credential: Credential | None, say: Say) -> None:
-        super().__init__(limits=httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S))
+        limits = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S)
+        super().__init__(verify=(credential and credential.ssl_context(_ANYONE)) or True, limits=limits)
         self._credential, self._say = credential, say
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         attempt = (request.method == "POST" and current.get()) or Attempt()
         try:
-            response = await super().handle_async_request(await self._signed(request, attempt))
+            response = await self._with_a_live_token(request, attempt)
         except Failure as failure:
             attempt.failure = NotSent(failure.code, failure.message, transient=failure.transient)
             raise httpx2.ConnectError(failure.code) from None
@@ -59,20 +62,31 @@ class _Transport(httpx2.AsyncHTTPTransport):
             response.stream = _Bounded(response.stream, attempt, self._say)
         return response
 
-    async def _signed(self, request: httpx2.Request, attempt: Attempt) -> httpx2.Request:
-        """A copy, so that the SDK never holds or logs a secret."""
-        message = WebRequest(request.method, URL(str(request.url), encoded=True), CIMultiDict(request.headers.items()))
+    async def _with_a_live_token(self, request: httpx2.Request, attempt: Attempt) -> httpx2.Response:
+        """Renews here rather than in the pipeline, since the handshake and the listings carry the token too."""
+        signed, token = await self._signed(request, attempt)
+        response = await super().handle_async_request(signed)
+        if response.status_code != 401 or not (self._credential and await self._credential.renew(_ANYONE, token)):
+            return response
+        await response.aclose()
+        return await super().handle_async_request((await self._signed(request, attempt))[0])
+
+    async def _signed(self, request: httpx2.Request, attempt: Attempt) -> tuple[httpx2.Request, str | None]:
+        """A copy, so that the SDK never holds or logs a secret; and the fetched token that it carries."""
+        url, body = URL(str(request.url), encoded=True), await request.aread()
+        message, token = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body), None
         if self._credential:
-            await self._credential.apply(message, Caller(None, None))
+            token = await self._credential.apply(message, _ANYONE, wait_s=attempt.connect_timeout)
         wait = NOTICE_S if request.method == "DELETE" else None
         timeout = httpx2.Timeout(wait, connect=wait or attempt.connect_timeout, pool=attempt.connect_timeout)
-        return httpx2.Request(
+        signed = httpx2.Request(
             request.method,
             str(message.url),
             headers=[(name.encode(), value.encode()) for name, value in message.headers.items()],
             stream=request.stream,
             extensions={**request.extensions, "timeout": timeout.as_dict()},
         )
+        return signed, token
 
 
 class _Bounded(httpx2.AsyncByteStream):

@@ -67,6 +67,7 @@ class Credential:
         for user in settings.users:
             with within(f"credentials.{name}.users.{user}"):
                 self._own[user] = self._identity(settings.identity_of(user))
+        self.is_per_user = bool(self._own)
         self._for_everyone = not self._own or settings.has_a_kind or bool(settings.tls and settings.tls.cert)
         names = {each.lower(): each for one in (*self._own.values(), self._shared) for each in one.header_names()}
         #: Every header that `apply` may set, for any caller.
