@@ -4,6 +4,7 @@ import base64
 import html
 import json
 import re
+import threading
 from typing import Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
@@ -26,10 +27,16 @@ class Secrets:
         self._fetched: dict[str, _Forms] = {}
         self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
         self._needles: dict[bytes, list[_Forms]] = {}
+        #: A reload learns secrets in its thread while calls fetch tokens on the loop. Readers need no lock.
+        self._adding = threading.Lock()
         self._add_stored()
 
     def add(self, value: str, *, fetched: bool = False) -> None:
         """Of the tokens that are `fetched` as the gateway runs, only the latest are remembered."""
+        with self._adding:
+            self._add(value, fetched)
+
+    def _add(self, value: str, fetched: bool) -> None:
         known = self._fetched if fetched else self._kept
         if len(value) < MIN_LENGTH or value in known:
             return
@@ -45,12 +52,13 @@ class Secrets:
                 needles[needle] = [*needles.get(needle, ()), each]
         self._needles = needles
         if token := _SCHEME.fullmatch(value):
-            self.add(token[1], fetched=fetched)
+            self._add(token[1], fetched)
 
     def hold(self, holder: object, token: str) -> None:
         """Adds a fetched token, which is remembered at least until its holder has another."""
-        self._held[holder] = token
-        self.add(token, fetched=True)
+        with self._adding:
+            self._held[holder] = token
+            self._add(token, fetched=True)
 
     def add_url_passwords(self, document: Any) -> None:
         """Learns the password of every URL in a piece of configuration, and any `${secret:}` that went into it."""
