@@ -1,0 +1,1 @@
+"""What the channels that hand a message to a server have in common."""

@@ -1,0 +1,78 @@
+"""The `push` channel. Like every channel it is imported when a tool first names it, and Apprise with it."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pydantic import Field
+
+from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.outbound.arguments import Named
+from agent_reach.channels.outbound.service import Service
+from agent_reach.channels.outbound.verdict import judge
+from agent_reach.channels.outbound.witness import Witness
+from agent_reach.core.reply import BadArgument, NotSent, Reply, Unanswered
+from agent_reach.core.tool import Tool
+
+MAX_THREADS = 16
+MAX_TEXT = 100_000
+
+
+class PushKeys(Keys):
+    url: str = Field(repr=False)
+
+
+class PushSender(Sender):
+    def __init__(self, tool: Tool, keys: PushKeys, context: Context, threads: ThreadPoolExecutor) -> None:
+        self._service = Service(keys.url.strip(), context)
+        self._keys, self._say, self._threads = keys, context.say, threads
+        self._named = Named(tool, ("title", "body"), context.say)
+        self.advice = self._named.advice
+        if not self._service.over_http:
+            self.advice += (f"{self._service.name} is not reached over HTTP, so every failure leaves a call unknown",)
+
+    def check(self, request: Request) -> None:
+        self._read(request.args)
+
+    async def send(self, request: Request) -> Reply:
+        service, say, witness = self._service, self._say, Witness(request.timeout * 2)
+        work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), witness))
+        try:
+            await asyncio.wait((work,), timeout=request.connect_timeout)
+            if not work.done() and witness.stop_if_unsent():
+                raise NotSent("unreachable", say("unreachable", host=service.name), transient=True)
+            try:
+                confirmed = await work
+            except Exception:  # a plugin that trips over an answer; its requests still tell what happened
+                confirmed = False
+        finally:
+            work.cancel()
+            witness.stop()
+        if not (confirmed or service.over_http):
+            raise Unanswered("unconfirmed", say("push_failed", service=service.name))
+        return judge(confirmed, witness.hops, service.name, say, own_codes=self._keys.success is not None)
+
+    def _read(self, args: dict[str, Any]) -> tuple[str, str]:
+        service, say = self._service, self._say
+        self._named.check(args)
+        room = service.max_body or MAX_TEXT
+        title = self._named.text(args, "title", limit=service.max_title or room // 2)
+        shared = len(title) + 2 if title and not service.max_title else 0  # with no field for it, it heads the body
+        body = self._named.text(args, "body", limit=room - shared)
+        if not body.strip():
+            raise BadArgument(say("required", path="body"))
+        return title, body
+
+
+class PushChannel(Channel[PushKeys]):
+    keys = PushKeys
+    remote_safe = True  # for the services that `Service` lists
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(MAX_THREADS, "reach-push")
+
+    def bind(self, tool: Tool, keys: PushKeys, context: Context) -> Sender:
+        return PushSender(tool, keys, context, self._threads)
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,63 @@
+"""The `message_queue` channel."""
+
+from importlib import import_module
+
+from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.outbound.pool import Pool, Pools
+from agent_reach.channels.outbound.server import Server, find_server
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.core.errors import ConfigError, needing
+from agent_reach.core.jsontext import encode
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import BadArgument, Reply, Unanswered
+from agent_reach.core.tool import Tool
+
+MAX_MESSAGE = 8 << 20
+_PLAIN = {"amqp": 5672, "mqtt": 1883, "nats": 4222, "redis": 6379}
+_SECURE = {"amqps": 5671, "mqtts": 8883, "tls": 4222, "rediss": 6379}
+_PLAIN_FORM = dict(zip(_SECURE, _PLAIN, strict=True))
+
+
+class QueueSender(Sender):
+    def __init__(self, keys: QueueKeys, kind: type[Broker], server: Server, pool: Pool[Broker], say: Say) -> None:
+        self._keys, self._kind, self._server, self._pool, self._say = keys, kind, server, pool, say
+
+    def check(self, request: Request) -> None:
+        self._message(request)
+
+    async def send(self, request: Request) -> Reply:
+        message, say = self._message(request), self._say
+        async with self._pool.lease(self._kind, self._server, say, request.connect_timeout) as broker:
+            try:
+                receipt = await broker.unless_lost(broker.publish(self._keys, message))
+            except broker.breaks:
+                raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
+        data = {"target": self._keys.target, "message_id": message.id, **receipt}
+        return Reply(data, summary=say("queue_published", target=self._keys.target, id=message.id))
+
+    def _message(self, request: Request) -> Message:
+        body = encode(request.args)
+        if len(body) > MAX_MESSAGE:
+            raise BadArgument(self._say("queue_too_large", limit=MAX_MESSAGE))
+        return Message(request.action_id, body, {"traceparent": request.traceparent} if request.traceparent else {})
+
+
+class QueueChannel(Channel[QueueKeys]):
+    keys = QueueKeys
+    remote_safe = True
+
+    def __init__(self) -> None:
+        self._pools = Pools[Broker]()
+
+    def bind(self, tool: Tool, keys: QueueKeys, context: Context) -> Sender:
+        server = find_server(keys, context, plain=_PLAIN, secure=_SECURE)
+        name = _PLAIN_FORM.get(server.url.scheme, server.url.scheme)
+        if keys.exchange and name != "amqp":
+            raise ConfigError("exchange: only an amqp:// url has exchanges; remove it")
+        with needing("queues", 'channel: "message_queue"'):
+            kind: type[Broker] = getattr(import_module(f"{__name__}.{name}"), f"{name.title()}Broker")
+        kind.vet(keys, server)
+        return QueueSender(keys, kind, server, self._pools.of(keys), context.say)
+
+    async def close(self) -> None:
+        await self._pools.close()

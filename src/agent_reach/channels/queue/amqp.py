@@ -1,0 +1,63 @@
+"""RabbitMQ: a persistent, mandatory message, and the publisher's confirm."""
+
+from typing import Any
+
+import aio_pika
+from aio_pika.abc import AbstractConnection
+from aiormq import exceptions, spec
+
+from agent_reach.channels.outbound.server import Server
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.reply import Unanswered
+
+_REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, exceptions.ChannelPreconditionFailed)
+
+
+class AmqpBroker(Broker):
+    breaks = (OSError, EOFError, exceptions.AMQPError, exceptions.ChannelInvalidStateError)
+    _connection: AbstractConnection | None = None
+
+    @staticmethod
+    def vet(keys: QueueKeys, server: Server) -> None:
+        if len(keys.target.encode()) > 255:
+            raise ConfigError("target: must be at most 255 bytes")
+        try:
+            spec.Basic.Publish(exchange=keys.exchange or "")
+        except ValueError:
+            raise ConfigError("exchange: is not a name that AMQP allows") from None
+
+    async def open(self, timeout: float) -> None:
+        try:
+            self._connection = await aio_pika.connect(self.server.url, ssl_context=self.server.tls)
+        except (exceptions.AuthenticationError, exceptions.ProbableAuthenticationError):
+            raise self.login_refused() from None
+        self._channel = await self._connection.channel(publisher_confirms=True, on_return_raises=True)
+
+    async def ping(self) -> None:
+        await self._channel.set_qos(prefetch_count=1)
+
+    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+        exchange = await self._channel.get_exchange(keys.exchange or "", ensure=False)
+        letter = aio_pika.Message(
+            message.body,
+            message_id=message.id,
+            headers={**message.headers},
+            content_type="application/json",
+            delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
+        )
+        try:
+            await exchange.publish(letter, keys.target, mandatory=True)
+        except exceptions.PublishError:
+            raise self.unroutable(keys) from None
+        except exceptions.DeliveryError:
+            if keys.exchange:  # one full queue makes a nack, though the exchange's other queues keep their copies
+                raise Unanswered("nack", self.say("queue_some_refused")) from None
+            raise self.refused("nack") from None
+        except _REFUSALS as error:
+            raise self.refused(error) from None
+        return {}
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()

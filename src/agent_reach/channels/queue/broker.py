@@ -1,0 +1,42 @@
+"""What each kind of broker provides."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from agent_reach.channels.outbound.pool import Connection
+from agent_reach.channels.outbound.server import Server, ServerKeys
+from agent_reach.core.model import Name
+from agent_reach.core.reply import Refused
+
+
+class QueueKeys(ServerKeys):
+    target: Name
+    exchange: Name | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    id: str
+    body: bytes
+    headers: dict[str, str]
+
+
+class Broker(Connection):
+    #: What the library raises when the connection breaks.
+    breaks: ClassVar[tuple[type[Exception], ...]]
+
+    @staticmethod
+    @abstractmethod
+    def vet(keys: QueueKeys, server: Server) -> None:
+        """Raises ConfigError for what this broker could never take."""
+
+    @abstractmethod
+    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+        """Waits for the acknowledgement, and gives what it says of the message's place."""
+
+    def unroutable(self, keys: QueueKeys) -> Refused:
+        return Refused("unroutable", self.say("queue_unroutable", target=keys.target))
+
+    def refused(self, why: object) -> Refused:
+        return Refused("refused", self.say("queue_refused"), data=str(why))

@@ -1,0 +1,119 @@
+"""MQTT: quality of service 1 in a clean session, and the reason in the broker's PUBACK."""
+
+import asyncio
+import math
+import secrets
+import socket
+from contextlib import suppress
+from typing import Any
+
+from aiomqtt import Client, MqttCodeError, MqttError, ProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from agent_reach.channels.outbound.server import Server
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.core.errors import ConfigError
+
+_NO_SUBSCRIBERS = 16
+_OLD_BROKER = 132
+_BAD_LOGIN = (134, 135)
+
+
+class MqttBroker(Broker):
+    breaks = (OSError, MqttError)
+    _session: asyncio.Task[Exception | None] | None = None
+    _reason: ReasonCode
+
+    @staticmethod
+    def vet(keys: QueueKeys, server: Server) -> None:
+        if "+" in keys.target or "#" in keys.target:
+            raise ConfigError("target: must be a topic such as devices/7/commands, with no + and no #")
+
+    async def open(self, timeout: float) -> None:
+        try:
+            await self._start(ProtocolVersion.V5, timeout)
+        except MqttCodeError as error:
+            if _code(error) != _OLD_BROKER:
+                raise
+            await self._start(ProtocolVersion.V311, timeout)
+
+    async def _start(self, version: ProtocolVersion, timeout: float) -> None:
+        self._version = version
+        self._client, ready = self._new_client(timeout), asyncio.Event()
+        self._session = asyncio.create_task(self._hold(self._client, ready))
+        await ready.wait()
+        if self._session.done() and (error := self._session.result()):
+            raise self.login_refused() if _code(error) in _BAD_LOGIN else error
+
+    def _new_client(self, timeout: float) -> Client:
+        client = Client(
+            self.server.host,
+            self.server.port,
+            username=self.server.url.user,
+            password=self.server.url.password,
+            identifier=f"reach{secrets.token_hex(9)}",
+            protocol=self._version,
+            tls_context=self.server.tls,
+            timeout=timeout,
+            max_queued_incoming_messages=1,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        )
+        # aiomqtt counts every PUBACK as success, and has no public way to its reason.
+        paho, wake = client._client, client._on_publish
+
+        def on_publish(*args: Any) -> None:
+            self._reason = args[3]
+            wake(*args)
+
+        paho.on_publish, paho.connect_timeout = on_publish, timeout
+        return client
+
+    async def _hold(self, client: Client, ready: asyncio.Event) -> Exception | None:
+        """A task of its own, since connecting runs in a thread and its socket must be closed whenever that ends."""
+        try:
+            async with client:
+                ready.set()
+                ended = asyncio.create_task(self._watch(client))
+                await self.lost.wait()
+                ended.cancel()
+        except Exception as error:
+            return error
+        finally:
+            ready.set()
+            if isinstance(line := client._client.socket(), socket.socket):
+                with suppress(OSError):
+                    line.shutdown(socket.SHUT_RDWR)
+        return None
+
+    async def _watch(self, client: Client) -> None:
+        with suppress(MqttError):
+            async for _ in client.messages:
+                pass
+        self.lost.set()
+
+    async def ping(self) -> None:
+        await self._client.unsubscribe("agent-reach/ping")  # the library offers no PINGREQ
+
+    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+        properties = None
+        if self._version == ProtocolVersion.V5:
+            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+            properties.ContentType = "application/json"
+            properties.UserProperty = [("message_id", message.id), *message.headers.items()]
+        await self._client.publish(keys.target, message.body, qos=1, properties=properties, timeout=math.inf)
+        if self._reason.value == _NO_SUBSCRIBERS:
+            raise self.unroutable(keys)
+        if self._reason.is_failure:
+            raise self.refused(self._reason)
+        return {}
+
+    async def close(self) -> None:
+        self.lost.set()
+        if self._session:
+            await asyncio.wait((self._session,))
+
+
+def _code(error: Exception) -> int | None:
+    return error.rc.value if isinstance(error, MqttCodeError) and isinstance(error.rc, ReasonCode) else None

@@ -1,0 +1,84 @@
+"""NATS: a message is acknowledged by the JetStream stream that stores its subject."""
+
+import re
+from typing import Any
+
+from nats import errors
+from nats.aio.client import Client
+from nats.js.errors import APIError, NoStreamResponseError
+
+from agent_reach.channels.outbound.server import Server
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import BadArgument, Unanswered
+
+#: The server counts headers against its limit, and hangs up on a message that is over it.
+_HEADER_ROOM = 256
+#: The library needs a number. The tool's timeout ends the wait first.
+_WAIT_S = 86_400
+
+
+class NatsBroker(Broker):
+    breaks = (OSError, errors.Error)
+
+    def __init__(self, server: Server, say: Say) -> None:
+        super().__init__(server, say)
+        self._client = Client()
+
+    @staticmethod
+    def vet(keys: QueueKeys, server: Server) -> None:
+        if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", keys.target):
+            raise ConfigError("target: must be a subject such as orders.new, with no space and no wildcard")
+
+    async def open(self, timeout: float) -> None:
+        url = self.server.url
+        try:
+            await self._client.connect(
+                str(url.origin().with_port(self.server.port)),
+                name="agent-reach",
+                user=url.user if url.password else None,
+                password=url.password,
+                token=None if url.password else url.user,
+                tls=self.server.tls,
+                connect_timeout=_WAIT_S,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,  # these two also govern the first connection
+                reconnect_time_wait=0,
+                error_cb=self._on_error,
+                closed_cb=self._on_closed,
+            )
+        except errors.Error as error:
+            if "authorization violation" in str(error).lower():
+                raise self.login_refused() from None
+            raise
+
+    async def ping(self) -> None:
+        await self._client.flush()
+
+    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+        if len(message.body) > (limit := self._client.max_payload - _HEADER_ROOM):
+            raise BadArgument(self.say("queue_too_large", limit=limit))
+        headers = {"Nats-Msg-Id": message.id, **message.headers}
+        try:
+            ack = await self._client.jetstream().publish(keys.target, message.body, _WAIT_S, headers=headers)
+        except NoStreamResponseError:
+            raise self.unroutable(keys) from None
+        except APIError as error:
+            raise self.refused(error.description) from None
+        except (ValueError, TypeError, KeyError, AttributeError):  # a subscriber answered, not a stream
+            raise Unanswered("unreadable", self.say("queue_no_ack")) from None
+        return {"stream": ack.stream, "sequence": ack.seq}
+
+    async def _on_error(self, error: Exception) -> None:
+        """A lack of rights is reported apart from the request, which is then never answered."""
+        if "permissions violation" in str(error).lower():
+            if "for publish" in str(error).lower():
+                self.why_lost = self.refused(error)
+            self.lost.set()
+
+    async def _on_closed(self) -> None:
+        self.lost.set()
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,76 @@
+"""Redis streams: one XADD."""
+
+import re
+from typing import Any
+
+from redis import exceptions
+from redis.asyncio.connection import Connection
+
+from agent_reach.channels.outbound.server import Server
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Say
+
+
+class _Line(Connection):
+    """A bare connection, since the library's client tries a command again. It also takes a ready TLS context."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        super().__init__(
+            host=server.host,
+            port=server.port,
+            db=int(server.url.path.strip("/") or 0),
+            username=server.url.user,
+            password=server.url.password,
+            protocol=2,
+            socket_timeout=None,
+            socket_connect_timeout=None,
+        )
+
+    def _connection_arguments(self) -> dict[str, Any]:
+        return {**super()._connection_arguments(), "ssl": self._server.tls}
+
+
+class RedisBroker(Broker):
+    breaks = (OSError, exceptions.RedisError)
+
+    def __init__(self, server: Server, say: Say) -> None:
+        super().__init__(server, say)
+        self._line = _Line(server)
+
+    @staticmethod
+    def vet(keys: QueueKeys, server: Server) -> None:
+        if not re.fullmatch(r"[0-9]{0,9}", server.url.path.strip("/")):
+            raise ConfigError("url: its path must be the number of a database, as in redis://host/0")
+
+    async def open(self, timeout: float) -> None:
+        try:
+            await self.ping()
+        except exceptions.AuthenticationError:
+            raise self.login_refused() from None
+        except exceptions.ResponseError as error:
+            raise self.refused(error) from None
+
+    async def ping(self) -> None:
+        try:
+            await self._command("PING")
+        except exceptions.NoPermissionError:  # a user who may only XADD has been answered all the same
+            return
+
+    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+        headers = [part for pair in message.headers.items() for part in pair]
+        try:
+            entry = await self._command(
+                "XADD", keys.target, "*", "message_id", message.id, "body", message.body, *headers
+            )
+        except exceptions.ResponseError as error:
+            raise self.refused(error) from None
+        return {"entry_id": entry.decode()}
+
+    async def _command(self, *words: str | bytes) -> Any:
+        await self._line.send_command(*words)
+        return await self._line.read_response()
+
+    async def close(self) -> None:
+        await self._line.disconnect(nowait=True)

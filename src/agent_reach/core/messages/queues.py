@@ -1,0 +1,19 @@
+"""What a message broker did with a message."""
+
+SENTENCES = {
+    "queue_published": (
+        "The broker accepted the message for {target} (message id {id}).",
+        "消息队列已接收发往 {target} 的消息（消息 ID {id}）。",
+    ),
+    "queue_unroutable": (
+        "no queue, stream or subscriber takes messages for {target}",
+        "没有队列、流或订阅者接收发往 {target} 的消息",
+    ),
+    "queue_refused": ("the broker refused the message", "消息队列拒绝了该消息"),
+    "queue_some_refused": (
+        "a queue refused the message, and others may have taken it",
+        "有队列拒绝了该消息，其他队列可能已接收",
+    ),
+    "queue_no_ack": ("the answer was not a stream's acknowledgement", "收到的响应不是流的确认"),
+    "queue_too_large": ("the message must be at most {limit} bytes", "消息不能超过 {limit} 字节"),
+}

@@ -1,0 +1,131 @@
+"""The `push` channel, against a local webhook."""
+
+import asyncio
+import socket
+import threading
+from contextlib import closing
+
+import pytest
+import requests
+
+from agent_reach.core.errors import ConfigError
+from support.mail import certify
+from support.upstream import HANG_UP, Answer, Upstream
+from support.waiting import soon
+
+NOTE = {"title": "库存", "body": "不足"}
+
+
+def tool(url, name="push", **keys):
+    return {"name": name, "gate": "none", "execution": {"channel": "push", "url": url, **keys}}
+
+
+def hook(upstream, *answers, rest="", **keys):
+    upstream.answer("hook", *answers)
+    return tool(f"json://127.0.0.1:{upstream.server_port}/hook{rest}", **keys)
+
+
+async def test_text_arrives_as_it_is(open_reach, upstream):
+    reach = await open_reach(hook(upstream, {"id": 7}))
+    body = '<b>不足</b> *a* \\n :smile: "{{ user.name }}"\n下一行'
+    action = await reach.call("push", {"title": "库存", "body": body})
+    assert (action.status, action.output) == ("ok", {"id": 7})
+    assert [(each.json["title"], each.json["message"]) for each in upstream.received] == [("库存", body)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "words"),
+    [
+        (Answer({"why": "密钥无效"}, 403), "error", "密钥无效"),
+        (Answer({"errcode": 93000, "errmsg": "invalid webhook url"}), "error", "93000"),
+        (Answer({"errcode": 0}), "ok", "accepted"),
+        (Answer(b"x" * (2 << 20)), "ok", "accepted"),
+        (Answer({}, 429, {"Retry-After": "7"}), "busy", "7 s"),
+        (Answer({}, 502), "unknown", "502"),
+        (Answer({}, 307, {"Location": "/hook/again"}), "unknown", "307"),
+        (HANG_UP, "unknown", "lost"),
+    ],
+)
+async def test_the_answer_decides_and_nothing_is_sent_twice(open_reach, upstream, answer, status, words):
+    action = await (await open_reach(hook(upstream, answer, rest="?retry=3&wait=0"))).call("push", NOTE)
+    assert (action.status, len(upstream.received)) == (status, 1) and words in action.summary
+
+
+async def test_success_reads_the_reply(open_reach, upstream):
+    reach = await open_reach(hook(upstream, {"errcode": 1}, {"errcode": 0}, success={"code": "errcode", "ok": [1]}))
+    assert [(await reach.call("push", {"body": body})).status for body in "ab"] == ["ok", "error"]
+
+
+async def test_a_refusal_after_a_delivery_is_unknown(open_reach, upstream):
+    upstream.answer("", {}, Answer({}, 403))
+    reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
+    action = await reach.call("push", NOTE)
+    assert (action.status, len(upstream.received)) == ("unknown", 2) and "some recipients" in action.summary
+
+
+async def test_a_handshake_that_hangs_sent_nothing(open_reach):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        reach = await open_reach({**tool(f"jsons://127.0.0.1:{silent.getsockname()[1]}/hook"), "timeout": 2})
+        assert (await reach.call("push", NOTE)).status == "error"
+
+
+async def test_tls_is_checked_against_the_systems_authorities(open_reach, tmp_path, monkeypatch):
+    context = certify(tmp_path)
+
+    class Secure(Upstream):
+        def get_request(self):
+            plain, address = super().get_request()
+            return context.wrap_socket(plain, server_side=True), address
+
+    with closing(Secure()) as server:
+        server.answer("hook", {})
+        reach = await open_reach(tool(f"jsons://127.0.0.1:{server.server_port}/hook"))
+        action = await reach.call("push", NOTE)
+        assert action.status == "error" and "TLS" in action.summary
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert (await reach.call("push", {"body": "again"})).status == "ok"
+
+
+async def test_a_slow_service_holds_up_nothing_else(open_reach, upstream):
+    release = threading.Event()
+    reach = await open_reach(hook(upstream, Answer({}, after=release)), upstream.tool("look"))
+    slow = asyncio.create_task(reach.call("push", NOTE))
+    await soon(lambda: upstream.got("hook"))
+    assert (await reach.call("look", {})).status == "ok" and not slow.done()
+    assert requests.get(f"{upstream.url}/look", timeout=30).json() == {"ok": True}  # the host program's own use
+    release.set()
+    assert (await slow).status == "ok"
+
+
+async def test_tokens_are_masked(open_reach, upstream, caplog):
+    tokens = ["a1b2c3d4e5f6a7b8c9", "header-value", "wecom-bot-key", "slackpartone", "dingtoken"]
+    reach = await open_reach(
+        hook(upstream, Answer({"echo": " ".join(tokens)}, 400), rest=f"/{tokens[0]}?+X-Api-Key={tokens[1]}"),
+        tool(f"wecombot://{tokens[2]}", "wecom"),
+        tool(f"slack://T1JJ3T3L2/A1BRTD4JD/{tokens[3]}", "slack"),
+        tool(f"dingtalk://{tokens[4]}", "ding"),
+    )
+    action = await reach.call("push", NOTE)
+    assert "echo" in action.summary and not [token for token in tokens if token in action.summary + caplog.text]
+
+
+async def test_bad_arguments_are_refused_before_anyone_is_asked(open_reach, upstream):
+    reach = await open_reach({**hook(upstream, {}), "gate": "confirm"})
+    for args in [{}, {"body": " "}, {"body": "x" * 40_000}, {**NOTE, "title": "x" * 300}, {**NOTE, "attach": "a.txt"}]:
+        assert (await reach.call("push", args)).status == "param_error", args
+
+
+@pytest.mark.parametrize("url", ["nothing://hidden-token", "hidden-token", "tgram://hidden-token"])
+async def test_a_bad_url_stops_start_up_and_is_not_quoted(open_reach, url, caplog):
+    with pytest.raises(ConfigError, match="url: ") as raised:
+        await open_reach(tool(url))
+    assert "hidden-token" not in str(raised.value) + caplog.text
+
+
+async def test_a_tool_registered_over_http_names_nothing_local(open_api, upstream, tmp_path):
+    admin, template = (await open_api()).client("ada"), tmp_path / "card.json"
+    template.write_text("{}")
+    for url in ["syslog://", f"slack://T1JJ3T3L2/A1BRTD4JD/abcdef?Template={template}"]:
+        refused = await admin.put("/v1/tools/push", json=tool(url))
+        assert refused.is_client_error and "only a webhook service" in refused.text
+    assert (await admin.put("/v1/tools/push", json=hook(upstream, {}))).is_success
