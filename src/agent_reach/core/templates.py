@@ -27,6 +27,11 @@ class Template:
         value = self.render(scope)
         return "" if value is None else as_text(value)
 
+    def pieces(self, scope: dict[str, Any]) -> list[tuple[Any, bool]]:
+        """For one that splices: each piece, and whether it is a value, which the caller can then escape."""
+        made = [(piece, False) if isinstance(piece, str) else (piece(scope), True) for piece in self._shape]
+        return [("" if piece is None else piece, is_value) for piece, is_value in made]
+
     @property
     def splices(self) -> bool:
         """Whether it is one text with values spliced into it."""

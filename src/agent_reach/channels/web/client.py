@@ -80,6 +80,24 @@ class WebClient:
         finally:
             response.release()  # which closes a connection that was not read to its end
 
+    async def upgrade(self, request: WebRequest) -> "aiohttp.ClientWebSocketResponse":
+        """Opens a websocket, whose pings the caller answers. Raises aiohttp's errors."""
+        import aiohttp
+
+        pool = self._session or self.start()
+        async with aiohttp.ClientSession(
+            connector=pool.connector,
+            connector_owner=False,
+            cookie_jar=pool.cookie_jar,
+            headers=pool.headers,
+            timeout=aiohttp.ClientTimeout(),
+            middlewares=(_no_redirect,),
+        ) as session:
+            session._retry_connection = False
+            return await session.ws_connect(
+                request.url, headers=request.headers, ssl=request.ssl or True, autoping=False, max_msg_size=MAX_REPLY
+            )
+
     def start(self) -> "aiohttp.ClientSession":
         import aiohttp
 
@@ -95,6 +113,19 @@ class WebClient:
         session, self._session = self._session, None
         if session:
             await session.close()
+
+
+async def _no_redirect(
+    request: "aiohttp.ClientRequest", handler: "aiohttp.ClientHandlerType"
+) -> "aiohttp.ClientResponse":
+    """A websocket's handshake has no switch for redirects, and would take its credential along."""
+    import aiohttp
+
+    response = await handler(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise aiohttp.WSServerHandshakeError(response.request_info, (), status=response.status)
+    return response
 
 
 async def _read(response: "aiohttp.ClientResponse", say: Say, deadline: float | None) -> bytes:

@@ -15,7 +15,7 @@ from agent_reach.core.reply import LARGE, File, Reply
 MAX_REPLY_DEPTH = 200
 _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "csv", "graphql")
 #: Systems that name an older Chinese character set send its successor, and browsers read it so.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
+SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
 
 
 async def read_reply(response: WebResponse, say: Say) -> Reply:
@@ -41,14 +41,14 @@ def _read(response: WebResponse, say: Say) -> Reply:
     says_json = media_type.endswith(("/json", "+json"))
     if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
         try:
-            return Reply(_parse(text), len(body))
+            return Reply(parse_json(text), len(body))
         except ValueError as error:
             if says_json:
                 return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)
     return Reply(text, len(body))
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     data = decode(text)
     if text.count("[") + text.count("{") <= MAX_REPLY_DEPTH:
         return data
@@ -65,7 +65,7 @@ def _parse(text: str) -> Any:
 def _content_type(header: str) -> tuple[str, str]:
     message = _header("Content-Type", header)
     charset = message.get_content_charset() or "utf-8"
-    return message.get_content_type(), _SUPERSETS.get(charset, charset)
+    return message.get_content_type(), SUPERSETS.get(charset, charset)
 
 
 def _file_name(response: WebResponse, media_type: str) -> str:

@@ -1,0 +1,87 @@
+"""The `cli` channel."""
+
+import asyncio
+import os
+from typing import Annotated
+
+from pydantic import Field
+
+from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.cli.command import Command
+from agent_reach.channels.cli.process import Run
+from agent_reach.channels.content import Encoding, json_or_text, text_of
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.model import Text
+from agent_reach.core.reply import LARGE, MAX_REPLY, File, NotSent, Refused, Reply, Unanswered
+from agent_reach.core.tool import Tool
+
+Word = Annotated[Text, Field(pattern=r"^[^\x00]*$")]
+Variable = Annotated[str, Field(pattern=r"^[^\x00=]+$")]
+
+
+class CliKeys(Keys):
+    command: tuple[Word, ...] = Field(min_length=1)
+    cwd: Word = "."
+    env: dict[Variable, Word] = Field(default_factory=dict)
+    encoding: Encoding = "utf-8"
+
+
+class CliSender(Sender):
+    def __init__(self, tool: Tool, keys: CliKeys, context: Context) -> None:
+        self._keys, self._context, self._say, self._writes = keys, context, context.say, tool.writes
+        self._cwd = context.folder / keys.cwd
+        names = {*tool.input_schema.get("properties", ()), *tool.bind, *filter(None, [tool.permission.scope_arg])}
+        self._command = Command(keys.command, names, context.say)
+        self.advice = tuple(
+            f"command: {word} stays as it is, since input_schema does not declare it"
+            for word in keys.command
+            if word[:1] + word[-1:] == "{}" and word[1:-1].isidentifier() and word[1:-1] not in names
+        )
+
+    def check(self, request: Request) -> None:
+        self._command.fill(request.args)
+
+    async def send(self, request: Request) -> Reply:
+        words, run, say = self._command.fill(request.args), Run(writes=self._writes), self._say
+        try:
+            code = await run(words, self._cwd, {**_inherited(), **self._keys.env})
+        except OSError as error:
+            why = f"cwd: {error.strerror}" if not self._cwd.is_dir() else error.strerror
+            raise NotSent("no_start", say("cli_no_start", program=words[0], why=why)) from None
+        reply = await asyncio.to_thread(self._reply, run) if len(run.stdout) > LARGE else self._reply(run)
+        if code and code < 0:
+            raise Unanswered("signal", self._with_stderr(say("cli_signal", number=-code), run), transient=True)
+        if code:
+            raise Refused(str(code), self._with_stderr(say("cli_exit", code=code), run), data=reply.data)
+        return reply
+
+    def _reply(self, run: Run) -> Reply:
+        content = bytes(run.stdout)
+        reply = Reply(size=len(content), partial=run.cut)
+        if run.cut:
+            reply.warnings = (self._say("local_cut", limit=MAX_REPLY >> 20),)
+        text = text_of(content, self._keys.encoding, "ignore" if run.cut else "strict")  # a cut may split a character
+        if text is None:
+            reply.files = (File("stdout", "application/octet-stream", content),)
+            reply.warnings += (self._say("file_not_text", path="stdout", encoding=self._keys.encoding),)
+        elif text:
+            reply.data = text if run.cut else json_or_text(text)
+        return reply
+
+    def _with_stderr(self, message: str, run: Run) -> str:
+        """Scrubbed before it is cut, since half a secret would not be recognised."""
+        said = self._context.secrets.text(run.stderr.decode(self._keys.encoding, "replace"))
+        return self._say("note", text=message, note=" ".join(said[-1000:].split())) if said.strip() else message
+
+
+def _inherited() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if k in ("PATH", "LANG", "LANGUAGE") or k.startswith("LC_")}
+
+
+class CliChannel(Channel[CliKeys]):
+    keys = CliKeys
+
+    def bind(self, tool: Tool, keys: CliKeys, context: Context) -> Sender:
+        if os.name != "posix":
+            raise ConfigError('channel: "cli" needs Linux or macOS')
+        return CliSender(tool, keys, context)

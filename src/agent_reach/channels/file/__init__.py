@@ -1,0 +1,149 @@
+"""The `file` channel."""
+
+import asyncio
+import errno
+import heapq
+import mimetypes
+import os
+import stat
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.content import Encoding, text_of
+from agent_reach.channels.file.root import Root, replace
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.model import Text
+from agent_reach.core.reply import MAX_REPLY, BadArgument, File, Refused, Reply
+from agent_reach.core.tool import Tool
+
+MAX_ENTRIES = 10_000
+MAX_PATH = 1024
+
+
+class FileKeys(Keys):
+    root: Text = Field(pattern=r"^[^\x00]+$")
+    operation: Literal["read", "list", "write"] = "read"
+    encoding: Encoding = "utf-8"
+
+
+class FileSender(Sender):
+    def __init__(self, keys: FileKeys, context: Context) -> None:
+        self._keys, self._context, self._say = keys, context, context.say
+        self.risk = "write" if keys.operation == "write" else "read"
+
+    def check(self, request: Request) -> None:
+        self._path(request.args)
+        if self._keys.operation == "write":
+            self._content(request.args)
+
+    async def send(self, request: Request) -> Reply:
+        return await asyncio.to_thread(self._operate, request.args)
+
+    def _path(self, args: dict[str, Any]) -> Path:
+        listing, text = self._keys.operation == "list", args.get("path")
+        if listing and text in (None, "/"):
+            return Path()
+        if not isinstance(text, str):
+            raise BadArgument(self._say("local_text", path="path"))
+        if "\0" in text:
+            raise BadArgument(self._say("local_nul", path="path"))
+        if len(text.encode()) > MAX_PATH:
+            raise BadArgument(self._say("local_too_long", path="path", limit=MAX_PATH))
+        if (path := Path(text)).is_absolute() or ".." in path.parts:
+            raise BadArgument(self._say("file_outside"))
+        if not listing and text.rpartition("/")[2] in ("", "."):
+            raise BadArgument(self._say("file_no_name"))
+        return path
+
+    def _content(self, args: dict[str, Any]) -> bytes:
+        if args.get("content") is None:
+            raise BadArgument(self._say("local_text", path="content"))
+        try:
+            content = as_text(args["content"]).encode(self._keys.encoding)
+        except ValueError:
+            raise BadArgument(self._say("local_encoding", path="content", encoding=self._keys.encoding)) from None
+        if len(content) > MAX_REPLY:
+            raise BadArgument(self._say("file_too_large", path="content", limit=MAX_REPLY >> 20))
+        return content
+
+    def _operate(self, args: dict[str, Any]) -> Reply:
+        path, root = self._path(args), Root(self._context.folder / self._keys.root, self._context.private, self._say)
+        try:
+            if self._keys.operation == "write":
+                return self._write(root, path, self._content(args))
+            return self._read(root, path) if self._keys.operation == "read" else self._list(root, path)
+        except FileNotFoundError:
+            raise Refused("not_found", self._say("file_not_found", path=path)) from None
+        except OSError as error:
+            code = errno.errorcode.get(error.errno or 0, "failed")
+            raise Refused(code, self._say("file_failed", path=path, why=error.strerror)) from None
+
+    def _read(self, root: Root, path: Path) -> Reply:
+        real = root.locate(path)
+        self._plain(root.stat(real), path)
+        with root.enter(real.parent) as folder:
+            opened = os.open(real.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        with os.fdopen(opened, "rb") as file:
+            content = file.read(MAX_REPLY + 1)
+        if len(content) > MAX_REPLY:
+            raise Refused("too_large", self._say("file_too_large", path=path, limit=MAX_REPLY >> 20))
+        media_type, packing = mimetypes.guess_type(f"/{path.name}")
+        text = None if media_type == "application/pdf" else text_of(content, self._keys.encoding)
+        if text is not None:
+            return Reply(text, len(content))
+        media_type = media_type if media_type and not packing else "application/octet-stream"
+        reply = Reply(size=len(content), files=(File(path.name, media_type, content),))
+        if media_type.startswith("text/"):
+            reply.warnings = (self._say("file_not_text", path=path, encoding=self._keys.encoding),)
+        return reply
+
+    def _write(self, root: Root, path: Path, content: bytes) -> Reply:
+        real, old = root.locate(path), None
+        with suppress(FileNotFoundError):
+            old = self._plain(root.stat(real), path)
+        with root.enter(real.parent, create=True) as folder:
+            if old and not os.access(real.name, os.W_OK, dir_fd=folder):  # a rename would not ask
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            replace(folder, real.name, content, old)
+        return Reply({"path": str(path), "size": len(content)})
+
+    def _list(self, root: Root, path: Path) -> Reply:
+        real, rows = root.locate(path), []
+        with root.enter(real) as folder, os.scandir(folder) as entries:
+            names = heapq.nsmallest(MAX_ENTRIES + 1, (entry.name for entry in entries))
+        for name in names[:MAX_ENTRIES]:
+            with suppress(BadArgument, OSError):  # what could not be read is not shown
+                rows.append(_row(name, root.stat(root.locate(real / name))))
+        more = len(names) > MAX_ENTRIES
+        warnings = (self._say("file_many", limit=MAX_ENTRIES),) if more else ()
+        return Reply(rows, 100 * len(rows), warnings=warnings, partial=more)
+
+    def _plain(self, found: os.stat_result, path: Path) -> os.stat_result:
+        if not stat.S_ISREG(found.st_mode):
+            raise Refused("not_a_file", self._say("file_not_plain", path=path))
+        return found
+
+
+def _row(name: str, found: os.stat_result) -> dict[str, Any]:
+    is_folder = stat.S_ISDIR(found.st_mode)
+    return {
+        "name": os.fsencode(name).decode(errors="replace"),
+        "type": "folder" if is_folder else "file",
+        "size": None if is_folder else found.st_size,
+        "modified": datetime.fromtimestamp(found.st_mtime, UTC).isoformat(timespec="seconds"),
+    }
+
+
+class FileChannel(Channel[FileKeys]):
+    keys = FileKeys
+
+    def bind(self, tool: Tool, keys: FileKeys, context: Context) -> Sender:
+        if os.name != "posix":
+            raise ConfigError('channel: "file" needs Linux or macOS')
+        return FileSender(keys, context)

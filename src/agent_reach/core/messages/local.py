@@ -1,0 +1,38 @@
+"""Commands, files and websockets."""
+
+SENTENCES = {
+    "cli_option": ('{path} cannot start with "-"', "{path} 不能以“-”开头"),
+    "cli_empty": ("{path} cannot be empty", "{path} 不能为空"),
+    "cli_script": (
+        "{path} may hold only letters, digits and _ . , : / @ + -",
+        "{path} 只能包含字母、汉字、数字和 _ . , : / @ + -",
+    ),
+    "cli_no_start": ("{program} could not start ({why})", "无法启动 {program}（{why}）"),
+    "cli_exit": ("exit code {code}", "退出码 {code}"),
+    "cli_signal": ("the command was ended by signal {number}", "命令被信号 {number} 终止"),
+    "local_nul": ("{path} cannot hold a NUL character", "{path} 不能包含 NUL 字符"),
+    "local_too_long": ("{path} is longer than {limit} bytes", "{path} 超过 {limit} 字节"),
+    "local_text": ("{path} is required, as text", "{path} 为必填项，且必须是文本"),
+    "local_encoding": ("{path} holds a character that {encoding} lacks", "{path} 含有 {encoding} 无法表示的字符"),
+    "local_cut": ("only the first {limit} MiB were kept", "只保留了前 {limit} MiB"),
+    "file_outside": (
+        'path must stay inside the folder: no leading "/", no "..", and no link that leads out',
+        "path 必须位于该目录之内：不能以“/”开头，不能包含“..”，也不能是指向目录之外的链接",
+    ),
+    "file_no_name": ("path must name a file", "path 必须指向一个文件"),
+    "file_private": ("path names one of the gateway's own files", "path 指向网关自身的文件"),
+    "file_no_root": ("its folder cannot be opened ({why})", "无法打开其根目录（{why}）"),
+    "file_not_found": ("there is no {path}", "{path} 不存在"),
+    "file_not_plain": ("{path} is not an ordinary file", "{path} 不是普通文件"),
+    "file_too_large": ("{path} is larger than {limit} MiB", "{path} 超过 {limit} MiB"),
+    "file_failed": ("{path}: {why}", "{path}：{why}"),
+    "file_not_text": ("{path} is not {encoding} text", "{path} 不是 {encoding} 文本"),
+    "file_many": ("only the first {limit} entries are listed", "只列出了前 {limit} 项"),
+    "websocket_handshake": (
+        "the websocket was not accepted (HTTP {status})",
+        "WebSocket 握手未被接受（HTTP {status}）",
+    ),
+    "websocket_closed": ("the websocket was closed with code {code}", "WebSocket 已关闭，关闭码 {code}"),
+    "websocket_cut": ("collecting stopped at the tool's timeout", "已到工具的超时时间，停止接收"),
+    "websocket_many": ("only the first {limit} messages were kept", "只保留了前 {limit} 条消息"),
+}
