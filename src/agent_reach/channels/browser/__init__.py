@@ -1,0 +1,87 @@
+"""The `browser` channel."""
+
+import asyncio
+from contextlib import closing
+
+from playwright.async_api import Page
+from pydantic import Field
+from yarl import URL
+
+from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.browser.chromium import Chromium, find_chromium
+from agent_reach.channels.browser.gate import Gate
+from agent_reach.channels.browser.steps import Act, Step
+from agent_reach.channels.browser.visit import Visit
+from agent_reach.core.domains import Domains
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.hosts import Host
+from agent_reach.core.model import Many, Text
+from agent_reach.core.reply import BadArgument, NotSent, Reply
+from agent_reach.core.tool import Tool
+
+
+class BrowserKeys(Keys):
+    allowed_domains: Many[Host] = Field(min_length=1)
+    steps: tuple[Step, ...] = Field(min_length=1)
+    executable: Text | None = None
+
+
+class BrowserSender(Sender):
+    def __init__(self, tool: Tool, keys: BrowserKeys, context: Context, chromium: Chromium | None) -> None:
+        self._steps, self._say, self._writes, self._chromium = keys.steps, context.say, tool.writes, chromium
+        self._domains = Domains(keys.allowed_domains)
+        self.advice = () if chromium else ("Chromium was not found, so every call fails; install it or set executable",)
+
+    def check(self, request: Request) -> None:
+        self._acts(request)
+
+    async def send(self, request: Request) -> Reply:
+        acts, deadline = self._acts(request), asyncio.get_running_loop().time() + request.connect_timeout
+        if self._chromium is None:
+            raise NotSent("no_browser", self._say("browser_missing"))
+        with closing(Gate(self._domains, writes=self._writes)) as gate:
+            page = await self._page(self._chromium, gate, deadline)
+            try:
+                return await Visit(page, gate, self._say, request.timeout).run(acts, deadline)
+            finally:
+                self._chromium.release(page)
+
+    async def _page(self, chromium: Chromium, gate: Gate, deadline: float) -> Page:
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await chromium.page(await gate.open())
+        except TimeoutError:
+            raise NotSent("no_browser", self._say("browser_not_ready"), transient=True) from None
+        except Exception as error:
+            why = "its sandbox is not usable" if "sandboxing failed" in str(error) else str(error).partition("\n")[0]
+            raise NotSent("no_browser", self._say("browser_no_start", why=why)) from None
+
+    def _acts(self, request: Request) -> list[Act]:
+        scope = request.scope()
+        try:
+            acts = [step.act(scope, self._say) for step in self._steps]
+        except ValueError as error:
+            raise BadArgument(self._say("template_failed", why=error)) from None
+        for step, act in zip(self._steps, acts, strict=True):
+            if step.goto and step.goto.reads():  # an address that the model chose is the model's to mend
+                url = URL(act.target)
+                if not self._domains.may_try(url.scheme, url.raw_host or "", url.port):
+                    raise BadArgument(self._say("browser_domain", host=url.host_port_subcomponent))
+        return acts
+
+
+class BrowserChannel(Channel[BrowserKeys]):
+    keys = BrowserKeys
+
+    def __init__(self) -> None:
+        self._browsers: dict[str, Chromium] = {}
+
+    def bind(self, tool: Tool, keys: BrowserKeys, context: Context) -> Sender:
+        if keys.steps[0].goto is None:
+            raise ConfigError("steps: the first must be a goto, since every call starts on a blank page")
+        given = keys.executable
+        path = find_chromium(str(context.folder / given) if given and "/" in given else given)
+        return BrowserSender(tool, keys, context, self._browsers.setdefault(path, Chromium(path)) if path else None)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(each.close() for each in self._browsers.values()))

@@ -1,0 +1,123 @@
+"""One Chromium, started when it is first needed and again after it has died."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, Page, Playwright, async_playwright
+
+T = TypeVar("T")
+MAX_PAGES = 8
+START_WAIT_S = 60
+CLOSE_WAIT_S = 5
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_FLAGS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-gpu",
+    "--disable-auto-reload",
+    # These close the ways round a proxy: UDP, and the browser's own look-ups.
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+_INHERITED = ("PATH", "HOME", "TMPDIR", "TZ", "LANG", "LC_", "XDG_", "FONTCONFIG_", "SYSTEMROOT")
+
+
+def find_chromium(given: str | None) -> str | None:
+    return next(filter(None, map(shutil.which, [given] if given else _NAMES)), None)
+
+
+class Chromium:
+    def __init__(self, executable: str) -> None:
+        self._executable = executable
+        self._driver: Playwright | None = None
+        self._browser: Browser | None = None
+        self._starting, self._room = asyncio.Lock(), asyncio.Semaphore(MAX_PAGES)
+        self._chores: set[asyncio.Task[Any]] = set()
+
+    async def page(self, proxy: str) -> Page:
+        """A page in a fresh context, to be given to `release`. A caller that gives up does not undo the start."""
+        await self._room.acquire()
+        opening = self._chore(self._open(proxy))
+        try:
+            return await asyncio.shield(opening)
+        except BaseException:
+            self._chore(self._abandon(opening))
+            raise
+
+    def release(self, page: Page) -> None:
+        self._chore(self._close_page(page))
+
+    async def close(self) -> None:
+        while self._chores:
+            await asyncio.wait(self._chores)
+        await self._stop()
+
+    def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._chores.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._chores.discard)
+        return task
+
+    async def _abandon(self, opening: asyncio.Task[Page]) -> None:
+        try:
+            page = await opening
+        except Exception:
+            self._room.release()
+        else:
+            await self._close_page(page)
+
+    async def _close_page(self, page: Page) -> None:
+        with suppress(Exception):
+            await asyncio.wait_for(page.context.close(), CLOSE_WAIT_S)
+        self._room.release()
+
+    async def _open(self, proxy: str) -> Page:
+        async with self._starting:
+            kept = self._browser
+            browser = kept or await self._start()
+        try:
+            return await asyncio.wait_for(_fresh_page(browser, proxy), START_WAIT_S)
+        except Exception:  # a dead driver raises no class of Playwright's own
+            async with self._starting:
+                if self._browser is browser:
+                    await self._stop()
+            if not kept:
+                raise
+        return await self._open(proxy)
+
+    async def _start(self) -> Browser:
+        self._driver = self._driver or await async_playwright().start()
+        try:
+            self._browser = await self._driver.chromium.launch(
+                executable_path=self._executable,
+                args=_FLAGS,
+                env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),  # it cannot start as root
+                handle_sigint=False,
+                timeout=START_WAIT_S * 1000,
+            )
+        except Exception:
+            await self._stop()
+            raise
+        return self._browser
+
+    async def _stop(self) -> None:
+        browser, driver, self._browser, self._driver = self._browser, self._driver, None, None
+        for stop in filter(None, [browser.close if browser else None, driver.stop if driver else None]):
+            with suppress(Exception):
+                await asyncio.wait_for(stop(), CLOSE_WAIT_S)
+
+
+async def _fresh_page(browser: Browser, proxy: str) -> Page:
+    """Without `<-loopback>`, Chromium would reach this machine and link-local addresses directly."""
+    context = await browser.new_context(
+        proxy={"server": proxy, "bypass": "<-loopback>"}, service_workers="block", accept_downloads=False
+    )
+    context.set_default_timeout(0)  # the call's own deadline bounds every step
+    return await context.new_page()

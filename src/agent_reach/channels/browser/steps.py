@@ -1,0 +1,96 @@
+"""Steps as they are declared, and with their templates filled in. A value stays text in an address and a selector."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import quote
+
+from pydantic import Field, model_validator
+from yarl import URL
+
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.messages import Say
+from agent_reach.core.model import Model, Name, Tmpl
+from agent_reach.core.reply import BadArgument
+from agent_reach.core.templates import Template
+
+_KINDS = ("goto", "fill", "click", "read", "screenshot")
+_PAST_THE_HOST = re.compile(r"\w+://[^/?#]*[/?#]")
+_FILE_NAME = re.compile(r"([\w\- ]+)(?:\.png)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    kind: str
+    #: An address or a selector. Empty for a screenshot of the whole page.
+    target: str
+    #: What is filled in, or the name of what is read or taken.
+    text: str = ""
+
+
+class Step(Model):
+    goto: Tmpl | None = None
+    fill: Tmpl | None = None
+    click: Tmpl | None = None
+    read: Tmpl | None = None
+    screenshot: Tmpl | None = None
+    value: Tmpl | None = None
+    name: Name | None = Field(default=None, alias="as")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_screenshot(cls, data: Any) -> Any:
+        data = {data: None} if data == "screenshot" else data
+        bare = isinstance(data, dict) and data.get("screenshot", "") in (None, True, {})
+        return {**data, "screenshot": "screenshot"} if bare else data
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        given = [template for kind in _KINDS if (template := getattr(self, kind))]
+        if len(given) != 1 or not isinstance(given[0].source, str):
+            raise ValueError(f"must have exactly one of {', '.join(_KINDS)}, as text")
+        if (self.fill is None) != (self.value is None):
+            raise ValueError("fill and value go together")
+        if (self.read is None) != (self.name is None) and not self.screenshot:
+            raise ValueError("read and as go together")
+        return self
+
+    def act(self, scope: dict[str, Any], say: Say) -> Act:
+        """Raises BadArgument, or ValueError for an expression that fails."""
+        if self.goto:
+            return Act("goto", _address(self.goto, scope, say))
+        if self.screenshot:
+            target = _selector(self.screenshot, scope)
+            if named := _FILE_NAME.fullmatch(self.screenshot.text(scope)):
+                return Act("screenshot", "", self.name or named[1])
+            return Act("screenshot", target, self.name or "screenshot")
+        kind = next(kind for kind in _KINDS if getattr(self, kind))
+        return Act(
+            kind, _selector(getattr(self, kind), scope), self.value.text(scope) if self.value else self.name or ""
+        )
+
+
+def _address(template: Template, scope: dict[str, Any], say: Say) -> str:
+    """Up to the end of the host a value stands as it is, since `allowed_domains` holds that part."""
+    text = ""
+    for piece, is_value in template.pieces(scope) if template.splices else [(template.text(scope), False)]:
+        if is_value and _PAST_THE_HOST.match(text):
+            if piece in ("", ".", "..") and not re.search("[?#]", text):
+                raise BadArgument(say("browser_segment"))
+            piece = quote(as_text(piece), safe="")
+        text += as_text(piece)
+    url = URL(text)
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        raise BadArgument(say("browser_url"))
+    return text
+
+
+def _selector(template: Template, scope: dict[str, Any]) -> str:
+    if not template.splices:
+        return template.text(scope)
+    return "".join(_escaped(as_text(piece)) if is_value else piece for piece, is_value in template.pieces(scope))
+
+
+def _escaped(text: str) -> str:
+    """CSS reads these escapes alike in a name and between quotes."""
+    return re.sub(r"[^\w\-]", lambda found: f"\\{ord(found[0]):06x} ", text)

@@ -1,0 +1,197 @@
+import asyncio
+import os
+import socket
+import ssl
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import trustme
+
+from agent_reach.core.errors import ConfigError
+from support.chromium import need_chromium
+from support.upstream import HANG_UP, Answer, Upstream, schema
+
+FORM = '<form method="post" action="/done"><input name="q"><button>Go</button></form>'
+SUBMIT = [{"fill": "input", "value": "{{ args.q }}"}, {"click": "button"}]
+
+
+def page(html, status=200, **headers):
+    html = f'<link rel="icon" href="data:,">{html}'
+    return Answer(html.encode(), status, {"Content-Type": "text/html; charset=utf-8", **headers})
+
+
+def wrapper(folder, flags=""):
+    """An executable that notes its process id."""
+    (path := folder / "browser").write_text(f'#!/bin/sh\necho $$ >> {folder}/pids\nexec {need_chromium()} {flags} "$@"')
+    path.chmod(0o700)
+    return "./browser"
+
+
+@pytest.fixture
+def tool(upstream):
+    need_chromium()
+
+    def declare(name, *steps, at=None, timeout=60, **execution):
+        keys = {"allowed_domains": [upstream.url], "steps": [{"goto": at or f"{upstream.url}/{name}"}, *steps]}
+        execution = {"channel": "browser", **keys, **execution}
+        about = {"name": name, "gate": "none", "timeout": timeout, "input_schema": schema("", q="string")}
+        return {**about, "execution": execution}
+
+    return declare
+
+
+async def test_a_form_is_filled_read_and_pictured_in_a_fresh_context(open_reach, upstream, tool):
+    form = FORM.replace("<b", '<select name="s"><option>a<option value="2">乙</select><b')
+    upstream.answer("form", page(form.replace("<form", '<form onsubmit="return confirm()"'), **{"Set-Cookie": "a=1"}))
+    upstream.answer("done", page('<p id="r"> 已发货 </p>'))
+    steps = [{"fill": "select", "value": "乙"}, *SUBMIT, {"read": "#r", "as": "state"}]
+    reach = await open_reach(tool("form", *steps, {"screenshot": None}, {"screenshot": "#r", "as": "part"}))
+    for text in ("a&b", "c"):
+        action = await reach.call("form", {"q": text})
+        assert (action.output, action.warnings) == ({"state": "已发货"}, [])
+    assert [each["name"] for each in action.artifacts] == ["screenshot.png", "part.png"]
+    assert (await reach.artifact(action.action_id)).startswith(b"\x89PNG")
+    assert [each.body for each in upstream.got("done")] == [b"q=a%26b&s=2", b"q=c&s=2"]
+    assert [each.headers["Cookie"] for each in upstream.received] == [None, "a=1"] * 2
+
+
+async def test_a_value_stays_text_in_an_address_and_a_selector(open_reach, upstream, tool, tmp_path):
+    text = '/?"], b >> 1'
+    upstream.answer("row", page(f"<b>no</b><p title='{text}'>yes</p>"))
+    row = tool("row", {"read": '[title="{{ args.q }}"]', "as": "it"}, at=upstream.url + "/row/{{ args.q }}")
+    reach = await open_reach(row, tool("any", at="{{ args.q }}"))
+    assert (await reach.call("row", {"q": text})).output == {"it": "yes"}
+    assert upstream.received[0].target == "/row/%2F%3F%22%5D%2C%20b%20%3E%3E%201"
+    assert (await reach.call("row", {"q": ".."})).status == "param_error"
+    for address in ((tmp_path / "config.yaml").as_uri(), "data:text/html,x", upstream.url.replace("http", "https")):
+        assert (await reach.call("any", {"q": address})).status == "param_error"
+
+
+async def test_nothing_reaches_a_host_that_is_not_allowed(open_reach, upstream, tool, tmp_path):
+    (tmp_path / "own.js").write_text("document.title = 'local'")
+    with socket.create_server(("127.0.0.1", 0)) as other, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{other.getsockname()[1]}"
+        html = f"""<title>kept</title><img src="{url}/i"><img src="/hop"><iframe src="{url}/f"></iframe>
+            <link rel="preconnect" href="{url}"><script src="{(tmp_path / "own.js").as_uri()}"></script><script>
+            open("{url}/p"); navigator.sendBeacon("{url}/b"); new Worker("/worker"); new SharedWorker("/worker");
+            ServiceWorkerContainer.prototype.register.call(navigator.serviceWorker, "/worker");
+            const peer = new RTCPeerConnection({{iceServers: [{{urls: "stun:127.0.0.1:{udp.getsockname()[1]}"}}]}});
+            peer.createDataChannel("a"); peer.setLocalDescription();
+            new WebSocket("{url.replace("http", "ws")}").onclose = () =>
+                setTimeout(() => document.body.append(document.createElement("hr")), 1500);
+            </script>"""
+        upstream.answer("busy", page(html))
+        upstream.answer("worker", Answer(f'fetch("{url}/w")'.encode(), headers={"Content-Type": "text/javascript"}))
+        upstream.answer("hop", Answer(b"", 302, {"Location": url}))
+        upstream.answer("away", page(FORM.replace("/done", url)))
+        busy = tool("busy", {"read": "hr", "as": "end"}, {"read": "title", "as": "title"})
+        plain = tool("plain", allowed_domains=[upstream.url.replace("http", "https")])
+        reach = await open_reach(busy, tool("hop"), tool("away", *SUBMIT), plain)
+        action = await reach.call("busy")
+        assert action.output["title"] == "kept" and url.removeprefix("http://") in action.warnings[0]
+        for name in ("hop", "away", "plain"):
+            action = await reach.call(name)
+            assert (action.status, action.error["code"]) == ("error", "not_allowed"), (name, action.summary)
+        assert upstream.got("plain") == []
+        assert {each.headers["Sec-Fetch-Dest"] for each in upstream.got("worker")} == {"worker", "sharedworker"}
+        for listener, take in ((other, other.accept), (udp, lambda: udp.recv(99))):
+            listener.setblocking(False)
+            with pytest.raises(BlockingIOError):
+                take()
+
+
+async def test_a_failed_step_says_whether_anything_may_have_happened(open_reach, upstream, tool):
+    script = "<input><button onclick=\"fetch('/done', {method: 'POST'})\">Go</button>"
+    upstream.answer("form", page(FORM))
+    upstream.answer("script", page(script))
+    form = f"{upstream.url}/form"
+    reach = await open_reach(
+        tool("form", *SUBMIT),
+        tool("script", *SUBMIT),
+        tool("gone", *SUBMIT),
+        tool("before", SUBMIT[0], {"click": "#absent"}, at=form, timeout=6),
+        tool("after", *SUBMIT, {"read": "#absent", "as": "it"}, at=form, timeout=6),
+    )
+    moved = Answer(b"", 303, {"Location": "/gone"})
+    for index, (name, answer, outcome) in enumerate(
+        [
+            ("gone", page("ok"), ("error", "404", 0)),
+            ("form", page("no", 422), ("error", "422", 1)),
+            ("form", moved, ("unknown", "404", 1)),
+            ("form", page("oops", 500), ("unknown", "500", 1)),
+            ("form", HANG_UP, ("unknown", "502", 1)),
+            ("script", HANG_UP, ("unknown", "502", 1)),
+            ("script", Answer({}, 500, after=0.5), ("unknown", "500", 1)),
+            ("before", page("ok"), ("error", "no_element", 0)),
+            ("after", page("ok"), ("unknown", "no_element", 1)),
+        ]
+    ):
+        upstream.received.clear()
+        upstream.answer("done", answer)
+        action = await reach.call(name, {"q": str(index)})
+        assert (action.status, action.error["code"], len(upstream.got("done"))) == outcome, (index, action.summary)
+
+
+@pytest.mark.parametrize("politely", [True, False])
+async def test_a_submission_is_not_repeated_when_tls_closes_under_it(open_reach, tool, tmp_path, politely):
+    posts = []
+
+    class Site(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            body = page(FORM).body
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n" % len(body))
+            self.wfile.write(body)
+
+        def do_POST(self):
+            posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.close_connection = True
+            if politely:
+                self.connection.unwrap()
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
+        site.socket = tls.wrap_socket(site.socket, server_side=True, do_handshake_on_connect=False)
+        site.handle_error = lambda *_: None
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        url, trusting = f"https://127.0.0.1:{site.server_port}", wrapper(tmp_path, "--ignore-certificate-errors")
+        reach = await open_reach(tool("form", *SUBMIT, at=url, allowed_domains=[url], executable=trusting))
+        action = await reach.call("form", {"q": "a"})
+        site.shutdown()
+    assert (action.status, posts) == ("unknown", [b"q=a"])
+
+
+async def test_one_browser_is_shared_and_started_again_after_it_dies(open_reach, tool, tmp_path):
+    with closing(Upstream()) as site:
+        site.answer("look", page("<p>up</p>"))
+        keys = {"at": f"{site.url}/look", "allowed_domains": [site.url], "executable": wrapper(tmp_path)}
+        reach = await open_reach(tool("look", {"read": "p", "as": "it"}, **keys))
+        actions = await asyncio.gather(*(reach.call("look", {"q": text}) for text in "abc"))
+        os.kill(int((tmp_path / "pids").read_text()), 9)
+        actions.append(await reach.call("look"))
+    assert [each.output for each in actions] == [{"it": "up"}] * 4
+
+
+async def test_without_a_browser_nothing_is_sent(open_reach, tool):
+    action = await (await open_reach(tool("look", executable="./absent"))).call("look")
+    assert action.status == "error" and "Chromium was not found" in action.summary
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ({"allowed_domains": None}, "allowed_domains: is required"),
+        ({"steps": [{"click": "a"}]}, "the first must be a goto"),
+        ({"steps": [{"goto": "a", "click": "a"}]}, "exactly one of"),
+        ({"steps": [{"fill": "a"}]}, "fill and value"),
+        ({"steps": [{"read": "a"}]}, "read and as"),
+    ],
+)
+async def test_mistakes_are_named(open_reach, tool, keys, problem):
+    with pytest.raises(ConfigError, match=problem):
+        await open_reach(tool("look", **keys))
