@@ -1,0 +1,52 @@
+"""`{wsdl: FILE}`: every operation of a WSDL 1.1 document, as a `soap` tool."""
+
+import logging
+from typing import Any
+
+from pydantic import Field
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.importers.selection import Selection
+from agent_reach.core.errors import ConfigError, did_you_mean, needing
+from agent_reach.core.model import Name, Text
+
+log = logging.getLogger("agent_reach")
+MAX_WARNINGS = 20
+
+
+class WsdlEntry(Selection):
+    wsdl: Text
+    endpoint: Text | None = None
+    credential: Name | None = None
+    port: Name | None = None
+    #: Each goes to the operations that declare it.
+    soap_headers: dict[str, Any] = Field(default_factory=dict)
+    success: dict[str, Any] | None = None
+
+
+def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+    source = WsdlEntry.parse(declaration)
+    with needing("soap", "wsdl"):
+        from agent_reach.channels.soap import SoapChannel
+        from agent_reach.channels.soap.schemas import input_schema
+    channel = builder.channels.get("soap")
+    assert isinstance(channel, SoapChannel)
+    service = channel.service(source.wsdl, builder.context)
+    operations = service.operations(source.port)
+    source.check_overrides(operations)
+    headers = {name for operation in operations.values() for name in operation.headers}
+    for name in source.soap_headers.keys() - headers:
+        raise ConfigError(f'soap_headers: no operation has a header named "{name}"{did_you_mean(name, headers)}')
+    shared = source.model_dump(include={"wsdl", "endpoint", "credential", "port", "success"}, exclude_none=True)
+    entries = []
+    for name, operation in operations.items():
+        own = {header: value for header, value in source.soap_headers.items() if header in operation.headers}
+        execution = {"channel": "soap", "operation": name, **shared, **({"soap_headers": own} if own else {})}
+        if source.apply({"name": name}):
+            tool = {"name": name, "description": operation.description or name, "execution": execution}
+            declared = source.apply({**tool, "input_schema": input_schema(operation)})
+            entries.append(builder.build(declared, f"{source.wsdl} ({source.prefix}{name})"))
+    for warning in service.warnings[:MAX_WARNINGS]:
+        log.warning("%s: %s", source.wsdl, warning)
+    return entries

@@ -1,0 +1,130 @@
+"""The `soap` channel. zeep reads the WSDL; the envelopes travel over the gateway's own HTTP client."""
+
+import asyncio
+from pathlib import Path
+
+from multidict import CIMultiDict
+
+from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.soap.replies import Answer, read_answer
+from agent_reach.channels.soap.requests import Writer
+from agent_reach.channels.soap.service import Operation, Service
+from agent_reach.channels.web.client import WebRequest, WebResponse
+from agent_reach.channels.web.endpoint import Endpoint
+from agent_reach.channels.web.exchange import Exchange, WebKeys
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.model import Name, Text, Tmpl, within
+from agent_reach.core.reply import LARGE, BadArgument, Refused, Reply, Unanswered
+from agent_reach.core.tool import Tool
+
+MAX_SERVICES = 32
+
+
+class SoapKeys(WebKeys):
+    wsdl: Text
+    operation: Name
+    #: The WSDL's own address, unless it is given.
+    endpoint: str = ""
+    port: Name | None = None
+    #: The values of the headers that the WSDL declares. Not being arguments, they are neither shown nor stored.
+    soap_headers: Tmpl | None = None
+
+
+class SoapSender(Sender):
+    def __init__(self, tool: Tool, keys: SoapKeys, operation: Operation, context: Context) -> None:
+        self._operation, self._headers, self._say = operation, keys.soap_headers, context.say
+        if not (address := keys.endpoint or operation.address):
+            raise ConfigError("endpoint: is required, since the WSDL gives no address")
+        self._endpoint = Endpoint(address, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
+        self._writes = tool.writes
+        self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
+        self.advice, self.repeatable = self._exchange.advice, keys.idempotency_header is not None
+
+    def check(self, request: Request) -> None:
+        self._build(request)
+
+    async def send(self, request: Request) -> Reply:
+        response = await self._exchange.send(self._build(request), request)
+        if not response.body:
+            return await self._without_envelope(response, "it is empty")
+        try:
+            answer = await self._read(response)
+        except ValueError as error:
+            return await self._without_envelope(response, str(error))
+        if answer.fault is not None:
+            busy, expired = response.status == 429, response.status == 401
+            message = self._say("soap_fault", code=answer.fault)
+            raise Refused(answer.fault, message, busy=busy, expired=expired, data=answer.data)
+        if not 200 <= response.status < 300:
+            return await self._exchange.judge(response)
+        return Reply(answer.data, len(response.body), files=answer.files)
+
+    async def renew(self, refused: Request) -> bool:
+        return await self._exchange.renew(refused)
+
+    def _build(self, request: Request) -> WebRequest:
+        operation, slots = self._operation, self._endpoint.slots
+        args = {name: each for name, each in request.args.items() if name in operation.arguments or name not in slots}
+        try:
+            headers = self._headers.render(request.scope()) if self._headers else {}
+        except ValueError as error:
+            raise BadArgument(self._say("template_failed", why=error)) from None
+        body = Writer(operation, self._say).envelope(args, headers)
+        return WebRequest("POST", self._endpoint.url(request.args), CIMultiDict(operation.http_headers), body)
+
+    async def _read(self, response: WebResponse) -> Answer:
+        if len(response.body or b"") > LARGE:
+            return await asyncio.to_thread(read_answer, response, self._operation)
+        return read_answer(response, self._operation)
+
+    async def _without_envelope(self, response: WebResponse, why: str) -> Reply:
+        """Only the HTTP status is left to judge by."""
+        reply = await self._exchange.judge(response)
+        if response.problem or not (response.body or self._operation.output):
+            return reply
+        if not self._writes:
+            raise Unanswered("unreadable", self._say("unreadable", why=why), data=reply.data)
+        return Reply(reply.data, reply.size, warnings=(self._say("unreadable", why=why),), unreadable=True)
+
+
+class SoapChannel(Channel[SoapKeys]):
+    keys = SoapKeys
+    remote_safe = True
+
+    def __init__(self) -> None:
+        self._services: dict[Path, Service] = {}
+
+    def service(self, wsdl: str, context: Context) -> Service:
+        """Read once for all of its tools, and again when one of its files has changed."""
+        if "://" in wsdl:
+            raise ConfigError("wsdl: must be a file; save the document, and the schemas that it imports, beside it")
+        path = (context.folder / wsdl).resolve()
+        if not (context.trusted or path.is_relative_to(context.folder.resolve())):
+            raise ConfigError("wsdl: a tool registered over HTTP can name only a file in the configuration's folder")
+        service = self._services.pop(path, None)
+        if service is None or service.files.changed():
+            with within(f"wsdl: {wsdl}"):
+                service = Service(path, context.watched)
+        context.watched.update(service.files.stamps)
+        self._services[path] = service
+        if len(self._services) > MAX_SERVICES:
+            del self._services[next(iter(self._services))]
+        return service
+
+    def bind(self, tool: Tool, keys: SoapKeys, context: Context) -> Sender:
+        operations = self.service(keys.wsdl, context).operations(keys.port)
+        if keys.operation not in operations:
+            hint = did_you_mean(keys.operation, operations)
+            raise ConfigError(f'operation: {keys.wsdl} has none named "{keys.operation}"{hint}')
+        operation = operations[keys.operation]
+        if keys.soap_headers:
+            _check_headers(keys.soap_headers.source, operation)
+        return SoapSender(tool, keys, operation, context)
+
+
+def _check_headers(given: object, operation: Operation) -> None:
+    if not isinstance(given, dict):
+        raise ConfigError("soap_headers: must be a mapping of each header's name to its value")
+    for name in given.keys() - operation.headers.keys():
+        hint = did_you_mean(str(name), operation.headers)
+        raise ConfigError(f'soap_headers: {operation.name} has no header named "{name}"{hint}')

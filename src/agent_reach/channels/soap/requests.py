@@ -1,0 +1,163 @@
+"""Arguments as an envelope. They only ever become the text of elements and attributes."""
+
+import operator
+import re
+from decimal import Decimal
+from typing import Any
+
+from agent_reach.channels.soap.scalars import BOUNDS, DECIMAL
+from agent_reach.channels.soap.service import Operation
+from agent_reach.channels.soap.shapes import VARIANT, Field, Group, Shape
+from agent_reach.channels.soap.xml import ARRAY_TYPE, ENCODING, NIL, TYPE, XSD, XSI, Node, etree
+from agent_reach.core.jsontext import as_text
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import BadArgument
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_WITHIN = dict(zip(BOUNDS.values(), (operator.ge, operator.le, operator.gt, operator.lt), strict=True))
+_KINDS = {bool: "boolean", int: "long", float: "double", str: "string"}
+
+
+class Writer:
+    """Raises BadArgument. Each `path` is the place of a value among the arguments, and ends in a dot."""
+
+    def __init__(self, operation: Operation, say: Say) -> None:
+        self._operation, self._say = operation, say
+
+    def envelope(self, args: dict[str, Any], headers: dict[str, Any]) -> bytes:
+        operation, soap = self._operation, self._operation.version
+        encoding = {"xsd": XSD, "soapenc": ENCODING} if operation.encoded else {}
+        root = etree.Element(f"{{{soap}}}Envelope", nsmap={"soap": soap, "xsi": XSI, **encoding})
+        if headers:
+            header = etree.SubElement(root, f"{{{soap}}}Header")
+            self._group(header, Group(tuple(operation.headers.values())), dict(headers), "soap_headers.")
+        holder = etree.SubElement(root, f"{{{soap}}}Body")
+        if operation.wrapper:
+            holder = etree.SubElement(holder, operation.wrapper.tag)
+        if operation.encoded:
+            holder.set(f"{{{soap}}}encodingStyle", ENCODING)
+        is_open = operation.wrapper is not None and operation.wrapper.shape.is_open
+        self._object(holder, operation.content, args, "", is_open=is_open)
+        return bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+    def _object(self, node: Node, content: Group, values: dict[str, Any], path: str, *, is_open: bool) -> None:
+        names = dict.fromkeys(field.name for field in content.fields())
+        others = [name for name in values if name not in names]
+        if others and not is_open:
+            raise BadArgument(self._say("soap_unknown", path=path + others[0], names=", ".join(names) or "-"))
+        self._group(node, content, dict(values), path)
+        for name in others:
+            try:
+                tag = etree.QName(etree.QName(node).namespace, name).text
+            except ValueError:
+                raise BadArgument(self._say("soap_character", path=path + name)) from None
+            self._field(node, Field(name, tag, self._operation.shapes.anything, 0, None), values[name], path)
+
+    def _group(self, node: Node, part: Field | Group, values: dict[str, Any], path: str) -> None:
+        """Takes what it writes out of `values`."""
+        if isinstance(part, Field):
+            if part.name in values or part.least:
+                self._field(node, part, values.pop(part.name, None), path)
+            return
+        given = _given(part, values)
+        if part.optional and not given:
+            return
+        if part.repeats and given:
+            self._rounds(node, part, {name: _listed(values.pop(name)) for name in given}, path)
+            return
+        for member in [self._chosen(part, given, values, path)] if part.is_choice else part.members:
+            self._group(node, member, values, path)
+
+    def _rounds(self, node: Node, group: Group, lists: dict[str, list[Any]], path: str) -> None:
+        """A group that repeats takes the first item of each list, then the second."""
+        for index in range(max(map(len, lists.values()))):
+            row = {name: items[index] for name, items in lists.items() if index < len(items)}
+            for member in group.members:
+                if not group.is_choice or _given(member, row):
+                    self._group(node, member, row, path)
+
+    def _chosen(self, choice: Group, given: set[str], values: dict[str, Any], path: str) -> Field | Group:
+        fitting = [member for member in choice.members if _given(member, values) == given]
+        whole = (each for each in fitting if all(field.name in given for field in each.fields() if field.least))
+        chosen = next((each for each in whole if given or isinstance(each, Group)), None)
+        if chosen is None:
+            raise BadArgument(self._say("soap_choice", names=f"{path}({choice.branches()})"))
+        return chosen
+
+    def _field(self, parent: Node, field: Field, value: Any, path: str) -> None:
+        path += field.name
+        items = _listed(value) if field.repeats and value is not None else [value]
+        if field.least and not items:
+            raise BadArgument(self._say("soap_missing", path=path))
+        for item in items:
+            if item is None and field.nillable:
+                etree.SubElement(parent, field.tag).set(NIL, "true")
+            elif item is None:
+                if field.least:
+                    raise BadArgument(self._say("soap_missing", path=path))
+            elif field.is_attribute:
+                parent.set(field.tag, self._text(field.shape, item, path))
+            elif not field.tag:
+                parent.text = self._text(field.shape, item, path)
+            else:
+                self._element(parent, field.tag, field.shape, item, path)
+
+    def _element(self, parent: Node, tag: str, shape: Shape, value: Any, path: str) -> None:
+        node = self._typed(parent, tag, shape, value)
+        if shape.item:
+            items = _listed(value)
+            # lxml gives a name its prefix only where it is the attribute's whole value.
+            node.set(ARRAY_TYPE, etree.QName(shape.item.name or f"{{{XSD}}}anyType"))
+            node.set(ARRAY_TYPE, f"{node.get(ARRAY_TYPE)}[{len(items)}]")
+            self._field(node, Field("item", "item", shape.item, 0, None, nillable=True), items, f"{path}.")
+        elif isinstance(value, dict) and shape.variants:
+            self._variant(node, shape.variants, dict(value), f"{path}.")
+        elif isinstance(value, dict) and not shape.kind:
+            self._object(node, shape.content, value, f"{path}.", is_open=shape.is_open)
+        elif shape.is_object:
+            raise BadArgument(self._say("soap_type", path=path, kind="object"))
+        else:
+            node.text = self._text(shape, value, path)
+
+    def _variant(self, node: Node, variants: dict[str, Shape], values: dict[str, Any], path: str) -> None:
+        shape = variants.get(as_text(values.pop(VARIANT, None)))
+        if shape is None:
+            raise BadArgument(self._say("soap_choice", names=f"{path}{VARIANT} = {' | '.join(variants)}"))
+        node.set(TYPE, etree.QName(shape.name))
+        self._object(node, shape.content, values, path, is_open=shape.is_open)
+
+    def _typed(self, parent: Node, tag: str, shape: Shape, value: Any) -> Node:
+        node = etree.SubElement(parent, tag)
+        if self._operation.encoded:
+            kind = shape.kind or _KINDS.get(type(value))
+            if name := shape.name if shape.name and (shape.kind or shape.is_object) else kind and f"{{{XSD}}}{kind}":
+                node.set(TYPE, etree.QName(name))
+        return node
+
+    def _text(self, shape: Shape, value: Any, path: str) -> str:
+        if isinstance(value, dict | list):
+            raise BadArgument(self._say("soap_type", path=path, kind=shape.kind or "string"))
+        if isinstance(value, float) and shape.scalar.get("type") != "number":  # only a float may have an exponent
+            value = int(value) if value.is_integer() and abs(value) < 2**53 else f"{Decimal(repr(value)):f}"
+        text = as_text(value)
+        if _NOT_XML.search(text):
+            raise BadArgument(self._say("soap_character", path=path))
+        if shape.kind == "decimal":
+            self._check_decimal(shape.scalar, text, path)
+        return text
+
+    def _check_decimal(self, schema: dict[str, Any], text: str, path: str) -> None:
+        """JSON Schema's bounds do not hold for a number that is given as text."""
+        if not re.fullmatch(DECIMAL, text):
+            raise BadArgument(self._say("soap_type", path=path, kind="decimal"))
+        for bound, holds in _WITHIN.items():
+            if bound in schema and not holds(Decimal(text), Decimal(str(schema[bound]))):
+                raise BadArgument(self._say("soap_range", path=path, bound=bound, limit=schema[bound]))
+
+
+def _given(part: Field | Group, values: dict[str, Any]) -> set[str]:
+    return {field.name for field in part.fields() if values.get(field.name) not in (None, [])}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

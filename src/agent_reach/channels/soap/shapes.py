@@ -1,0 +1,172 @@
+"""zeep's types in the one form from which schemas, requests and replies are all made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from zeep import xsd
+from zeep.exceptions import Error
+
+from agent_reach.channels.soap.files import Files
+from agent_reach.channels.soap.scalars import find, schema_of
+from agent_reach.channels.soap.xml import XSD, Node, local, words
+
+#: The key of an element's own text, where it also has attributes.
+TEXT = "value"
+#: The key that says which type stands in for an abstract one.
+VARIANT = "xsi_type"
+
+
+@dataclass(frozen=True)
+class Field:
+    """An element or an attribute. With no tag, it is its parent's text."""
+
+    name: str
+    tag: str
+    shape: "Shape"
+    least: int = 1
+    #: None for no limit.
+    most: int | None = 1
+    nillable: bool = False
+    is_attribute: bool = False
+    description: str = ""
+
+    @property
+    def repeats(self) -> bool:
+        return self.most != 1
+
+    def fields(self) -> Iterator["Field"]:
+        yield self
+
+
+@dataclass(frozen=True)
+class Group:
+    members: tuple["Field | Group", ...]
+    is_choice: bool = False
+    optional: bool = False
+    repeats: bool = False
+
+    def fields(self) -> Iterator[Field]:
+        """Its fields as the keys of one object."""
+        for field in (field for member in self.members for field in member.fields()):
+            least = 0 if self.optional or self.is_choice else field.least
+            yield replace(field, least=least, most=None if self.repeats else field.most)
+
+    def choices(self) -> Iterator["Group"]:
+        if self.is_choice and not self.repeats and len(self.members) > 1:
+            yield self
+        for member in self.members:
+            if isinstance(member, Group):
+                yield from member.choices()
+
+    def branches(self) -> str:
+        return " | ".join(" + ".join(field.name for field in member.fields()) for member in self.members)
+
+
+class Shape:
+    """A type. Its parts are worked out when they are first asked for, since a type may hold itself."""
+
+    def __init__(self, source: Any, shapes: "Shapes", definition: Node | None = None) -> None:
+        self._source, self._shapes, self._definition = source, shapes, definition
+        self.is_object = isinstance(source, xsd.ComplexType)
+        #: The built-in type from which a simple one derives.
+        self.kind = local(str(source._default_qname)) if isinstance(source, xsd.AnySimpleType) else None
+        self.name: str | None = str(source.qname) if source.qname and source.is_global and definition is None else None
+
+    @cached_property
+    def scalar(self) -> dict[str, Any]:
+        named = self._shapes.files.simple_types
+        definition = find(named, self.name) if self.name else self._definition
+        return schema_of(self.kind, definition, named) if self.kind else {}
+
+    @cached_property
+    def item(self) -> "Shape | None":
+        """For an array in SOAP's own encoding."""
+        if not (self.is_object and (marker := self._source._array_type)):
+            return None
+        elements = (each.type for each in self._particles() if isinstance(each, xsd.Element))
+        return self._shapes.of(marker.array_type or next(elements, None))
+
+    @cached_property
+    def content(self) -> Group:
+        if not self.is_object or self.item:
+            return Group(())
+        source = self._source._element
+        if isinstance(source, xsd.Element):  # zeep's stand-in for the base type
+            base = self._shapes.of(source.type)
+            inner = Group((Field(TEXT, "", base, least=0),) if base.kind else ())
+        else:
+            inner = self._shapes.group(source)
+        taken = {field.name for field in inner.fields()}
+        attributes = (self._shapes.field(each) for _, each in self._source.attributes if each.name)
+        return Group((inner, *(replace(a, name=f"@{a.name}") if a.name in taken else a for a in attributes)))
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        return {field.name: field for field in self.content.fields()}
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether it takes elements that it does not name."""
+        return not self.is_object or any(isinstance(each, xsd.Any) for each in self._particles())
+
+    @cached_property
+    def variants(self) -> dict[str, "Shape"]:
+        """For an abstract type, those that can stand in for it."""
+        files = self._shapes.files
+        family = [self.name] if self.name and self.name in files.abstract else []
+        for name in family:
+            family += [heir for heir in files.heirs.get(name, ()) if heir not in family]
+        concrete = (name for name in family if name not in files.abstract)
+        return {local(name): shape for name in concrete if (shape := self._shapes.named(name))}
+
+    def _particles(self) -> Iterator[Any]:
+        queue = [self._source._element]
+        for part in queue:
+            queue += [part.child] if isinstance(part, xsd.Group) else part if isinstance(part, list) else []
+            yield part
+
+
+class Shapes:
+    def __init__(self, types: Any, files: Files) -> None:
+        self._types, self.files = types, files
+        self._made: dict[int, Shape] = {}
+        self.anything = Shape(xsd.AnyType(), self)  # type: ignore[no-untyped-call]
+
+    def of(self, source: Any) -> Shape:
+        if source is None:
+            return self.anything
+        source = source.resolve()  # a type that holds itself refers to its own form from before it was extended
+        if id(source) not in self._made:
+            self._made[id(source)] = Shape(source, self)
+        return self._made[id(source)]
+
+    def named(self, name: str) -> Shape | None:
+        try:
+            return self.of(self._types.get_type(name))
+        except (Error, ValueError):
+            return None
+
+    def field(self, source: Any) -> Field:
+        node = None if source.default is None else self.files.declarations[int(source.default)]
+        inline = None if node is None else node.find(f"{{{XSD}}}simpleType")
+        shape = self.of(source.type) if inline is None else Shape(source.type, self, inline)
+        description = "" if node is None else words(node.find(f"{{{XSD}}}annotation/{{{XSD}}}documentation"))
+        field = Field(source.name, str(source.qname), shape, nillable=source.nillable, description=description)
+        if isinstance(source, xsd.Attribute):
+            return replace(field, least=int(source.required), is_attribute=True)
+        most = source.max_occurs
+        return replace(field, least=source.min_occurs, most=None if most == "unbounded" else most)
+
+    def group(self, source: Any) -> Group:
+        if source is None:
+            return Group(())
+        parts = [source.child] if isinstance(source, xsd.Group) else source
+        members = tuple(
+            self.field(part) if isinstance(part, xsd.Element) else self.group(part)
+            for part in parts
+            if isinstance(part, xsd.Element | xsd.Group | xsd.Sequence | xsd.Choice | xsd.All) and part.max_occurs != 0
+        )
+        optional = source.min_occurs == 0 or (isinstance(source, xsd.Choice) and len(members) < len(parts))
+        return Group(members, isinstance(source, xsd.Choice), optional, source.accepts_multiple)
