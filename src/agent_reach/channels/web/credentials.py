@@ -14,7 +14,7 @@ from agent_reach.channels.web.issuers import Issuer
 from agent_reach.channels.web.signing import basic, put, sign, with_query
 from agent_reach.channels.web.tls import load_tls
 from agent_reach.channels.web.tokens import Token
-from agent_reach.config.credentials import CredentialSettings, IdentitySettings
+from agent_reach.config.credentials import CredentialSettings, IdentitySettings, Tls
 from agent_reach.config.schemes import Send
 from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import ConfigError
@@ -90,6 +90,10 @@ class Credential:
 
     def ssl_context(self, caller: Caller) -> SSLContext | None:
         return self._of(caller).tls
+
+    def tls_of(self, caller: Caller) -> Tls | None:
+        """The files themselves, for a library that takes no SSLContext."""
+        return self._of(caller).settings.tls
 
     async def apply(
         self,

@@ -1,0 +1,92 @@
+"""Connections to a gRPC server. One is known to be up before a request is put on it."""
+
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import grpc
+from cryptography.hazmat.primitives import serialization
+from yarl import URL
+
+from agent_reach.channels.rpc.descriptors import Method
+from agent_reach.config.credentials import Tls
+from agent_reach.core.reply import MAX_REPLY
+
+#: Soon enough that a firewall has not yet forgotten the connection, which would leave a write `unknown`.
+IDLE_S = 30
+_OPTIONS = (
+    ("grpc.enable_retries", 0),
+    ("grpc.service_config_disable_resolution", 1),
+    ("grpc.enable_http_proxy", 0),
+    # Otherwise a new channel inherits the pause that an old one was keeping after a failure.
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.client_idle_timeout_ms", IDLE_S * 1000),
+    ("grpc.max_receive_message_length", MAX_REPLY),
+    ("grpc.primary_user_agent", "agent-reach"),
+)
+_State = grpc.ChannelConnectivity
+
+
+class Link:
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self.channel, self.users = channel, 0
+        #: What reflection said over the present connection.
+        self.method: Method | None = None
+        #: Set when it failed or fell silent. It then takes no new call, and closes after its last.
+        self.spent = False
+
+    async def connect(self) -> bool:
+        while (state := self.channel.get_state(try_to_connect=True)) != _State.READY:
+            self.method = None  # the server may come back changed
+            if state in (_State.TRANSIENT_FAILURE, _State.SHUTDOWN):
+                return False
+            await self.channel.wait_for_state_change(state)
+        return True
+
+
+class Links:
+    """One link for each TLS identity that calls a tool."""
+
+    def __init__(self, origin: URL, folder: Path) -> None:
+        self._origin, self._folder = origin, folder
+        self._links: dict[Tls | None, Link] = {}
+
+    @asynccontextmanager
+    async def use(self, tls: Tls | None) -> AsyncIterator[Link]:
+        link = self._links.get(tls)
+        if link is None or link.spent:
+            link = self._links[tls] = Link(self._open(tls))
+        link.users += 1
+        try:
+            yield link
+        finally:
+            link.users -= 1
+            if link.spent and not link.users:
+                await link.channel.close()
+
+    async def close(self) -> None:
+        while self._links:
+            await self._links.popitem()[1].channel.close()
+
+    def _open(self, tls: Tls | None) -> grpc.aio.Channel:
+        host = self._origin.host_subcomponent
+        target = f"dns:///{host}:{self._origin.port}"
+        if self._origin.scheme == "http":
+            return grpc.aio.insecure_channel(target, _OPTIONS)
+        authorities = (tls and tls.ca) or ssl.get_default_verify_paths().cafile
+        key = chain = None
+        if tls and tls.cert:
+            chain, key = self._read(tls.cert), self._read(tls.key or tls.cert)
+            key = _decrypted(key, tls.password) if b"ENCRYPTED" in key else key
+        credentials = grpc.ssl_channel_credentials(self._read(authorities) if authorities else None, key, chain)
+        return grpc.aio.secure_channel(target, credentials, _OPTIONS)
+
+    def _read(self, name: str) -> bytes:
+        return (self._folder / Path(name).expanduser()).read_bytes()
+
+
+def _decrypted(key: bytes, password: str) -> bytes:
+    return serialization.load_pem_private_key(key, password.encode()).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
