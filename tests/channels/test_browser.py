@@ -92,9 +92,9 @@ async def test_nothing_reaches_a_host_that_is_not_allowed(open_reach, upstream, 
         reach = await open_reach(busy, tool("hop"), tool("away", *SUBMIT), plain)
         action = await reach.call("busy")
         assert action.output["title"] == "kept" and url.removeprefix("http://") in action.warnings[0]
-        for name in ("hop", "away", "plain"):
+        for name, status in {"hop": "unknown", "away": "error", "plain": "error"}.items():  # /hop itself was fetched
             action = await reach.call(name)
-            assert (action.status, action.error["code"]) == ("error", "not_allowed"), (name, action.summary)
+            assert (action.status, action.error["code"]) == (status, "not_allowed"), (name, action.summary)
         assert upstream.got("plain") == []
         assert {each.headers["Sec-Fetch-Dest"] for each in upstream.got("worker")} == {"worker", "sharedworker"}
         for listener, take in ((other, other.accept), (udp, lambda: udp.recv(99))):
