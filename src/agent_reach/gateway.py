@@ -11,6 +11,7 @@ from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.importers import live_sources, load_registry
 from agent_reach.catalog.registry import Registry
 from agent_reach.catalog.sources import Sources
+from agent_reach.catalog.studies import Studies
 from agent_reach.channels.base import Context, Sender
 from agent_reach.channels.plugins import Channels
 from agent_reach.channels.web.credentials import Credential
@@ -83,6 +84,7 @@ class Gateway:
             await upkeep.recover(pipeline)
             await self.sources.follow(self.setup.registry)
             await self.sources.settle(self.source_wait_s)
+            studying = await Studies(lambda: self.setup.registry, pipeline.report).start()
         except BaseException:
             pipeline.background.stopping.set()
             await self.sources.close()
@@ -98,7 +100,7 @@ class Gateway:
             self.learning.sync,
             self.learning.prune,
         ]
-        self._chores = [asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores]
+        self._chores = [studying, *(asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores)]
         pipeline.background.spawn(self.watcher.run(pipeline, self._reload))
         return self
 

@@ -53,8 +53,13 @@ class Entry:
         schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
         return {"type": "object", "properties": {}, **schema}
 
-    @cached_property
+    @property
     def shown_description(self) -> str:
+        about = self.sender and self.sender.about
+        return f"{self._declared_description}\n{about}" if about else self._declared_description
+
+    @cached_property
+    def _declared_description(self) -> str:
         """The description with its examples, its limits and what comes back."""
         tool = self.tool
         lines = [tool.description or tool.name]

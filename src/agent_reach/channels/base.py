@@ -109,9 +109,14 @@ class Sender(ABC):
     repeatable: bool = False
     #: What `agent-reach check` should point out.
     advice: tuple[str, ...] = ()
+    #: What a model is told after the tool's own description.
+    about: str = ""
 
     def check(self, request: Request) -> None:  # noqa: B027
         """Raises BadArgument for what could never be sent, before anyone is asked to approve it."""
+
+    async def study(self) -> None:  # noqa: B027
+        """Brings `about` up to date. Called at start-up and then often, so it keeps its own pace and time limit."""
 
     async def renew(self, refused: Request) -> bool:
         """After a refusal as `expired`: whether a new token will be used, which makes one more sending worthwhile."""

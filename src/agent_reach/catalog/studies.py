@@ -1,0 +1,50 @@
+"""Lets tools learn from their own systems what a model should be told about them."""
+
+import asyncio
+from collections.abc import Callable
+
+from agent_reach.catalog.registry import Index, Registry
+from agent_reach.channels.base import Sender
+
+#: How long opening waits for the first round. A system that is slower is described when it answers.
+FIRST_WAIT_S = 1.0
+PAUSE_S = 0.5
+
+
+class Studies:
+    def __init__(self, registry: Callable[[], Registry], report: Callable[[str, BaseException], None]) -> None:
+        self._registry, self._report = registry, report
+        self._index: Index | None = None
+        self._senders: list[Sender] = []
+
+    async def start(self) -> asyncio.Task[None]:
+        """Gives a task that goes on until it is cancelled."""
+        studied = asyncio.Event()
+        task, first = asyncio.create_task(self._run(studied)), asyncio.create_task(studied.wait())
+        try:
+            await asyncio.wait([first], timeout=FIRST_WAIT_S)
+        except BaseException:
+            task.cancel()
+            raise
+        finally:
+            first.cancel()
+        return task
+
+    async def _run(self, studied: asyncio.Event) -> None:
+        while True:
+            if (index := self._registry().index) is not self._index:
+                senders = (entry.sender for entry in index.entries if entry.sender)
+                self._index, self._senders = index, [each for each in senders if type(each).study is not Sender.study]
+            await asyncio.gather(*map(self._study, self._senders))
+            studied.set()
+            await asyncio.sleep(PAUSE_S)
+
+    async def _study(self, sender: Sender) -> None:
+        before = sender.about
+        try:
+            await sender.study()
+        except Exception as error:
+            self._report("a tool could not be described", error)
+        if sender.about != before:
+            for listener in list(self._registry().listeners):
+                listener()

@@ -1,0 +1,103 @@
+"""What the channel asks of each kind of database."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agent_reach.channels.sql.rows import Rows
+
+#: A table's name in parts, with or without its schema, in the case that the database knows it by.
+Table = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reached:
+    """What model-written SQL names, for the checks that only the database can make."""
+
+    allowed: frozenset[Table]
+    #: Tables with the name of an allowed one, written with another schema or with none.
+    respelled: frozenset[Table]
+    #: Names before a bracket, and names after a dot.
+    called: frozenset[str]
+    dotted: frozenset[str]
+    #: Names taken for those of common table expressions, in a statement with more than one WITH.
+    nested_ctes: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    #: For `?` on SQLite and `%s` elsewhere. With None, the text is sent as it is.
+    values: Sequence[Any] | None = None
+    #: Set for SQL that a model wrote.
+    reached: Reached | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """Of one transaction."""
+
+    writes: bool
+    #: On the monotonic clock.
+    deadline: float
+
+    @property
+    def left_ms(self) -> int:
+        return min(max(int((self.deadline - time.monotonic()) * 1000), 1), 1 << 30)
+
+
+class DatabaseError(Exception):
+    """`lost`: no answer came. `passing`: a lock or a shortage. `statement`: its author can mend it."""
+
+    def __init__(self, kind: Literal["lost", "passing", "statement", "other"], code: str, message: str) -> None:
+        super().__init__(message)
+        self.kind, self.code = kind, code
+
+
+class OutOfBounds(Exception):
+    """Model-written SQL names a table or a function that it may not."""
+
+    def __init__(self, kind: Literal["table", "function"], name: str) -> None:
+        self.kind, self.name = kind, name
+
+
+class Connection(ABC):
+    """Making one touches nothing. Each step raises DatabaseError, and none is ever repeated."""
+
+    #: False once it must not serve another transaction.
+    reusable = True
+
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    @abstractmethod
+    async def begin(self, terms: Terms) -> None:
+        """Read-only unless it writes. It makes a round trip, so a dead connection shows here."""
+
+    async def can_undo(self, words: Sequence[str]) -> bool:
+        """Whether a write made of these words, in lower case, leaves nothing behind unless it is committed."""
+        return True
+
+    @abstractmethod
+    async def run(self, statement: Statement, rows: Rows) -> None:
+        """Fills in `rows`. A read stops as soon as they are full. Raises OutOfBounds too."""
+
+    @abstractmethod
+    async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
+        """Each column's name, type and comment; none for a table that is not there."""
+
+    @abstractmethod
+    async def commit(self) -> None:
+        """Any error but `lost` means that the transaction was rolled back."""
+
+    @abstractmethod
+    async def rollback(self) -> None: ...
+
+    @abstractmethod
+    async def interrupt(self) -> None:
+        """Stops what the database is doing for this connection, even while a step is waiting."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

@@ -1,0 +1,69 @@
+"""One statement in one transaction, and what each way of failing proves about it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from agent_reach.channels.base import Request
+from agent_reach.channels.sql.address import Address
+from agent_reach.channels.sql.connection import DatabaseError, Statement, Terms
+from agent_reach.channels.sql.pool import Exhausted, Lease, Pool
+from agent_reach.channels.sql.rows import Rows
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Unanswered
+
+
+class Database:
+    def __init__(self, address: Address, pool: Pool, say: Say) -> None:
+        self.dialect, self._label, self._pool, self._say = address.dialect, address.label, pool, say
+
+    async def read(self, statement: Statement, rows: Rows, request: Request) -> None:
+        async with self.transaction(Terms(False, time.monotonic() + request.connect_timeout)) as lease:
+            try:
+                await lease.do(lease.connection.run(statement, rows))
+            except DatabaseError as error:
+                if statement.reached and error.kind == "statement":
+                    raise BadArgument(self._say("sql_rejected", why=error)) from None
+                raise self._failure(Unanswered if error.kind == "lost" else Refused, error) from None
+
+    async def write(self, statement: Statement, words: Sequence[str], rows: Rows, request: Request) -> None:
+        """Until COMMIT is sent nothing has happened, so the statement is given up in time to say so."""
+        terms = Terms(True, time.monotonic() + request.connect_timeout)
+        async with self.transaction(terms) as lease:
+            undoable = True
+            try:
+                async with asyncio.timeout(terms.left_ms / 1000):
+                    undoable = await lease.do(lease.connection.can_undo(words))
+                    await lease.do(lease.connection.run(statement, rows))
+            except TimeoutError:
+                late = self._say("timeout", seconds=request.timeout)
+                raise (Refused if undoable else Unanswered)("timeout", late, transient=True) from None
+            except DatabaseError as error:
+                raise self._failure(Refused if undoable else Unanswered, error) from None
+            try:
+                await lease.commit()
+            except DatabaseError as error:
+                raise self._failure(Refused if undoable and error.kind != "lost" else Unanswered, error) from None
+
+    @asynccontextmanager
+    async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
+        """Entering raises NotSent."""
+        unreachable = self._say("unreachable", host=self._label)
+        async with AsyncExitStack() as stack:
+            try:
+                lease = await stack.enter_async_context(self._pool.transaction(terms))
+            except Exhausted:
+                raise NotSent("busy", self._say("sql_exhausted"), busy=True) from None
+            except TimeoutError:
+                raise NotSent("unreachable", unreachable, transient=True) from None
+            except DatabaseError as error:
+                why = self._say("note", text=unreachable, note=error)
+                raise NotSent("unreachable", why, transient=error.kind in ("lost", "passing")) from None
+            yield lease
+
+    def _failure(self, kind: type[Failure], error: DatabaseError) -> Failure:
+        message = self._say("connection_lost") if error.code == "connection_lost" else str(error)[:2000]
+        if error.code in ("25006", "1792", "SQLITE_READONLY") and "read" in message.lower():
+            message = self._say("sql_read_only", why=message)
+        return kind(error.code, message, transient=error.kind in ("lost", "passing"))

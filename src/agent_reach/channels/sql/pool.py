@@ -1,0 +1,137 @@
+"""A bounded set of connections to one database."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from agent_reach.channels.sql.connection import Connection, DatabaseError, Terms
+
+T = TypeVar("T")
+
+SIZE = 10
+IDLE_S = 60
+#: For a step that should be instant, and for each step of clearing up.
+BRIEF_S = 2
+
+
+class Exhausted(Exception):
+    """No connection came free in time."""
+
+
+class Lease:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.step: asyncio.Task[Any] | None = None
+        self.in_transaction = False
+
+    async def do(self, work: Coroutine[Any, Any, T]) -> T:
+        """A cancelled caller leaves at once, and the pool stops the work. A driver would hold it up for seconds."""
+        self.step = step = asyncio.create_task(work)
+        step.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([step])
+        try:
+            return step.result()
+        except DatabaseError as error:
+            self.connection.reusable &= error.kind != "lost"
+            raise
+
+    async def commit(self) -> None:
+        await self.do(self.connection.commit())
+        self.in_transaction = False
+
+    @property
+    def sound(self) -> bool:
+        return self.connection.reusable and (self.step is None or self.step.done())
+
+
+class Pool:
+    def __init__(self, connect: Callable[[], Connection]) -> None:
+        self._connect = connect
+        self._slots = asyncio.Semaphore(SIZE)
+        self._idle: dict[Connection, asyncio.TimerHandle] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
+        """Rolled back unless it was committed. Entering raises Exhausted, TimeoutError or DatabaseError."""
+        try:
+            async with asyncio.timeout(terms.left_ms / 1000):
+                await self._slots.acquire()
+        except TimeoutError:
+            raise Exhausted from None
+        try:
+            async with asyncio.timeout(terms.left_ms / 1000):
+                lease = await self._reuse(terms) or await self._begin(self._connect(), terms, new=True)
+            try:
+                yield lease
+            finally:
+                await self._give_back(lease)
+        finally:
+            self._slots.release()
+
+    async def close(self) -> None:
+        while self._idle:
+            self._discard(Lease(self._take(next(iter(self._idle)))))
+        await asyncio.gather(*self._closing, return_exceptions=True)
+
+    async def _reuse(self, terms: Terms) -> Lease | None:
+        """An idle connection may have died, loudly or not. Its idle fellows are then likely dead too."""
+        if not self._idle:
+            return None
+        try:
+            async with asyncio.timeout(min(terms.left_ms / 3000, BRIEF_S)):
+                return await self._begin(self._take(next(reversed(self._idle))), terms, new=False)
+        except (DatabaseError, TimeoutError):
+            for each in list(self._idle):
+                self._expire(each)
+            return None
+
+    async def _begin(self, connection: Connection, terms: Terms, *, new: bool) -> Lease:
+        lease = Lease(connection)
+        try:
+            if new:
+                await lease.do(connection.open())
+            await lease.do(connection.begin(terms))
+        except BaseException:
+            self._discard(lease)
+            raise
+        lease.in_transaction = True
+        return lease
+
+    async def _give_back(self, lease: Lease) -> None:
+        try:
+            if lease.sound and lease.in_transaction:
+                with suppress(DatabaseError, TimeoutError):
+                    async with asyncio.timeout(BRIEF_S):
+                        await lease.do(lease.connection.rollback())
+                    lease.in_transaction = False
+        finally:
+            if lease.sound and not lease.in_transaction:
+                connection = lease.connection
+                self._idle[connection] = asyncio.get_running_loop().call_later(IDLE_S, self._expire, connection)
+            else:
+                self._discard(lease)
+
+    def _take(self, connection: Connection) -> Connection:
+        self._idle.pop(connection).cancel()
+        return connection
+
+    def _expire(self, connection: Connection) -> None:
+        self._discard(Lease(self._take(connection)))
+
+    def _discard(self, lease: Lease) -> None:
+        task = asyncio.create_task(_end(lease))
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)
+
+
+async def _end(lease: Lease) -> None:
+    if lease.in_transaction:
+        with suppress(DatabaseError, TimeoutError):
+            async with asyncio.timeout(BRIEF_S):
+                await lease.connection.interrupt()
+    if lease.step and not (await asyncio.wait([lease.step], timeout=0.1))[0]:
+        lease.step.cancel()
+        await asyncio.wait([lease.step])
+    await lease.connection.close()

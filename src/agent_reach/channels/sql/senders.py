@@ -1,0 +1,119 @@
+"""A tool with a declared query, and a tool whose query the model writes."""
+
+import asyncio
+import logging
+import re
+import time
+from functools import lru_cache
+
+from agent_reach.channels.base import Request, Sender
+from agent_reach.channels.sql.connection import DatabaseError, OutOfBounds, Statement, Table, Terms
+from agent_reach.channels.sql.database import Database
+from agent_reach.channels.sql.declared import Declared
+from agent_reach.channels.sql.guard import Guard
+from agent_reach.channels.sql.rows import Rows
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import MAX_REPLY, BadArgument, NotSent, Refused, Reply
+from agent_reach.core.tool import Tool
+from agent_reach.results.text import cut
+
+log = logging.getLogger("agent_reach")
+
+STUDY_S, RETRY_S, REFRESH_S = 5, 3, 60
+MAX_ABOUT = 12_000
+_PRODUCTS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
+
+
+class DeclaredSender(Sender):
+    def __init__(self, tool: Tool, database: Database, query: Declared, max_rows: int, say: Say) -> None:
+        self._database, self._query, self._max_rows, self._say = database, query, max_rows, say
+        self.risk = "read" if query.only_selects else "write"
+        self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
+
+    def check(self, request: Request) -> None:
+        self._query.statement(request.args)
+
+    async def send(self, request: Request) -> Reply:
+        statement, rows = self._query.statement(request.args), Rows(self._max_rows)
+        if not self._writes:
+            await self._database.read(statement, rows, request)
+            return _as_reply(rows, self._say)
+        await self._database.write(statement, self._query.words, rows, request)
+        if rows.names is None:
+            return Reply({"row_count": rows.count})
+        counted = (self._say("sql_count", count=rows.count),) if rows.partial and not self._query.only_selects else ()
+        return Reply(rows.kept, rows.size, partial=rows.partial, warnings=counted)
+
+
+class AskingSender(Sender):
+    risk = "read"
+
+    def __init__(self, database: Database, argument: str, tables: dict[Table, str], max_rows: int, say: Say) -> None:
+        """`tables` gives each one's name as it was declared."""
+        self._database, self._argument, self._tables = database, argument, tables
+        self._max_rows, self._say = max_rows, say
+        self._guarded = lru_cache(32)(Guard(database.dialect, frozenset(tables), say).statement)
+        self._study_at, self._missing = 0.0, set[str]()
+        self._tell(list(tables.values()))
+
+    def check(self, request: Request) -> None:
+        self._statement(request)
+
+    async def send(self, request: Request) -> Reply:
+        rows = Rows(self._max_rows)
+        try:
+            await self._database.read(self._statement(request), rows, request)
+        except OutOfBounds as error:
+            raise self._barred(error) from None
+        return _as_reply(rows, self._say)
+
+    async def study(self) -> None:
+        if time.monotonic() < self._study_at:
+            return
+        try:
+            async with (
+                asyncio.timeout(STUDY_S),
+                self._database.transaction(Terms(False, time.monotonic() + STUDY_S)) as lease,
+            ):
+                found = {name: await lease.do(lease.connection.columns(each)) for each, name in self._tables.items()}
+        except (NotSent, DatabaseError, TimeoutError):
+            self._study_at = time.monotonic() + RETRY_S
+            return
+        missing = {name for name, columns in found.items() if not columns}
+        for name in sorted(missing - self._missing):
+            log.warning('tables: the database has no table named "%s"', name)
+        self._study_at, self._missing = time.monotonic() + (RETRY_S if missing else REFRESH_S), missing
+        self._tell([self._outline(name, columns) for name, columns in found.items()])
+
+    def _outline(self, table: str, columns: list[tuple[str, str, str | None]]) -> str:
+        quote = "`" if self._database.dialect == "mysql" else '"'
+        bare = r"[^\W\dA-Z][^\WA-Z]*" if self._database.dialect == "postgres" else r"[^\W\d]\w*"
+        told = []
+        for name, kind, comment in columns:
+            name = name if re.fullmatch(bare, name) else f"{quote}{name.replace(quote, quote * 2)}{quote}"
+            told.append(" ".join(f"{name} {kind} {f'/* {cut(comment, 100)} */' if comment else ''}".split()))
+        return f"{table}({', '.join(told)})" if told else table
+
+    def _tell(self, lines: list[str]) -> None:
+        share = max(MAX_ABOUT // len(lines), 200) if sum(map(len, lines)) > MAX_ABOUT else MAX_ABOUT
+        head = self._say("sql_about", name=self._argument, product=_PRODUCTS[self._database.dialect])
+        self.about = "\n".join([head, *(cut(line, share) for line in lines)])
+
+    def _statement(self, request: Request) -> Statement:
+        text = request.args.get(self._argument)
+        if not isinstance(text, str):
+            raise BadArgument(self._say("sql_not_text", name=self._argument))
+        try:
+            return self._guarded(text)
+        except OutOfBounds as error:
+            raise self._barred(error) from None
+
+    def _barred(self, error: OutOfBounds) -> BadArgument:
+        tables = self._say("comma").join(self._tables.values())
+        return BadArgument(self._say(f"sql_{error.kind}", name=cut(error.name, 100), tables=tables))
+
+
+def _as_reply(rows: Rows, say: Say) -> Reply:
+    if rows.partial and not rows.kept:
+        raise Refused("too_large", say("too_large", limit=MAX_REPLY >> 20))
+    return Reply(rows.kept, rows.size, partial=rows.partial)

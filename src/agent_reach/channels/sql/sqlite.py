@@ -1,0 +1,118 @@
+"""SQLite, with a thread for each connection."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from agent_reach.channels.sql.authorizer import authorize
+from agent_reach.channels.sql.connection import Connection, DatabaseError, Statement, Table, Terms
+from agent_reach.channels.sql.rows import Rows
+from agent_reach.core.reply import MAX_REPLY
+
+T = TypeVar("T")
+
+_PASSING = {"SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_CANTOPEN"}
+_STATEMENT = {"SQLITE_ERROR", "SQLITE_AUTH", "SQLITE_TOOBIG", "SQLITE_MISMATCH", "SQLITE_RANGE"}
+#: So that a wait for a lock ends in SQLite's own refusal, just before the caller gives up.
+_MARGIN_MS = 50
+
+
+class SqliteConnection(Connection):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._opened: sqlite3.Connection | None = None
+        self._stopped = False
+
+    async def open(self) -> None:
+        await self._on_thread(self._open)
+
+    async def begin(self, terms: Terms) -> None:
+        self._terms = terms
+        await self._on_thread(self._begin)
+
+    async def run(self, statement: Statement, rows: Rows) -> None:
+        await self._on_thread(self._run, statement, rows)
+
+    async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
+        query = "SELECT name, type, NULL FROM pragma_table_xinfo(?) WHERE hidden <> 1"
+        return await self._on_thread(lambda: self._execute(query, table[-1]).fetchall())
+
+    async def commit(self) -> None:
+        try:
+            await self._on_thread(self._execute, "COMMIT")
+        except DatabaseError as error:
+            if error.code.startswith("SQLITE_IOERR"):  # the disk may have taken it
+                error.kind = "lost"
+            raise
+
+    async def rollback(self) -> None:
+        await self._on_thread(self._db.rollback)
+
+    async def interrupt(self) -> None:
+        self._stopped = True  # for a statement that has not quite begun, which `interrupt` would miss
+        self._db.interrupt()
+
+    async def close(self) -> None:
+        await self._on_thread(self._close)
+        self._thread.shutdown(wait=False)
+
+    async def _on_thread(self, work: Callable[..., T], *args: Any) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
+        except OSError as error:
+            raise DatabaseError("passing", "SQLITE_CANTOPEN", f"{self._path.name}: {error.strerror}") from None
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+            family = "_".join(code.split("_")[:2])
+            if family in _PASSING:
+                raise DatabaseError("passing", code, str(error)) from None
+            raise DatabaseError("statement" if family in _STATEMENT else "other", code, str(error)) from None
+
+    def _open(self) -> None:
+        self._inode = self._path.stat().st_ino
+        # `rw` never creates the file. A cached statement would not be shown to the authorizer again.
+        uri = f"{self._path.as_uri()}?mode=rw"
+        self._opened = self._db = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
+        self._db.text_factory = lambda data: data.decode(errors="replace")
+        self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_REPLY)
+        self._db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        self._db.set_progress_handler(lambda: self._stopped, 100_000)
+        self._db.execute("PRAGMA foreign_keys = ON")
+
+    def _close(self) -> None:
+        if self._opened:
+            self._opened.close()
+
+    def _begin(self) -> None:
+        if self._path.stat().st_ino != self._inode:
+            raise DatabaseError("lost", "SQLITE_CANTOPEN", "the file was replaced")
+        self._db.execute(f"PRAGMA query_only = {int(not self._terms.writes)}")
+        self._db.execute("BEGIN")
+
+    def _execute(self, text: str, *values: Any) -> sqlite3.Cursor:
+        self._wait_for_locks()
+        return self._db.execute(text, values)
+
+    def _wait_for_locks(self) -> None:
+        self._db.execute(f"PRAGMA busy_timeout = {max(self._terms.left_ms - _MARGIN_MS, 0)}")
+
+    def _run(self, statement: Statement, rows: Rows) -> None:
+        if statement.reached:
+            self._wait_for_locks()
+            authorize(self._db, statement.text, statement.reached)
+        before = self._db.total_changes
+        cursor = self._execute(statement.text, *(statement.values or ()))
+        try:
+            if cursor.description:
+                rows.start(column[0] for column in cursor.description)
+            for row in cursor:
+                if not rows.add(row) and not self._terms.writes:
+                    break
+        finally:
+            cursor.close()
+        if self._db.total_changes != before:  # the driver's own count misses a write that starts with WITH
+            rows.count = self._db.execute("SELECT changes()").fetchone()[0]
