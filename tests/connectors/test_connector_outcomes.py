@@ -12,6 +12,7 @@ BY_ARGUMENT = """
         await self.session.post(args["url"])
     how = args.get("how")
     if how == "raise": raise KeyError("state")
+    if how == "cancel": raise asyncio.CancelledError
     if how == "exit": os._exit(1)
     if how == "eat": bytearray(2 << 30)
     if how == "hang":
@@ -48,9 +49,10 @@ async def test_a_write_is_unknown_only_when_it_may_have_happened(sandbox, open_r
     assert len(upstream.received) == 3
 
 
-async def test_a_trusted_write_that_raises_is_unknown(open_reach, connector):
+@pytest.mark.parametrize("how", ["raise", "cancel"])
+async def test_a_trusted_write_that_raises_is_unknown(open_reach, connector, how):
     reach = await open_reach({**connector(BY_ARGUMENT, idempotent=False, gate="none"), "trusted": True})
-    assert (await reach.call("probe", {"how": "raise"})).status == "unknown"
+    assert (await reach.call("probe", {"how": how})).status == "unknown"
 
 
 async def test_a_worker_that_fails_harms_no_other_call(sandbox, open_reach, connector, upstream):

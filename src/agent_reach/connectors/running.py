@@ -1,5 +1,6 @@
 """Describes a tool object and runs it, in the same way inside a worker as in the gateway's own process."""
 
+import asyncio
 import inspect
 import traceback
 from collections.abc import Awaitable, Callable, Iterable
@@ -81,6 +82,10 @@ async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_threa
         return _returned(value if isinstance(value, Result) else Result(raw=value))
     except BadArgument as error:
         return Outcome("param_error", sendable(error)), b""
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        return raised(error), b""  # the tool's own, from something that it awaited
     except (Exception, SystemExit) as error:
         return raised(error), b""
     finally:
