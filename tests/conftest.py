@@ -66,8 +66,8 @@ def start_server(tmp_path):
     """`start_server(*tools, **settings)` runs `agent-reach serve` as a process."""
     servers = []
 
-    def start(*tools, folder=tmp_path, env=None, **keys):
-        servers.append(Server(write_config(folder, tools, **keys), env=env))
+    def start(*tools, folder=tmp_path, env=None, options=(), **keys):
+        servers.append(Server(write_config(folder, tools, **keys), *options, env=env))
         return servers[-1].start()
 
     yield start
@@ -87,6 +87,13 @@ def postgres_url():
         connection.execute(f"CREATE DATABASE {name}")
         yield urlsplit(server)._replace(path=f"/{name}").geturl()
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def redis_url():
+    url = os.environ.get("REACH_TEST_REDIS", "redis://127.0.0.1:6379/0")
+    need_service("Redis", urlsplit(url).port)
+    return url
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -9,6 +9,7 @@ def test_the_public_names_are_these():
     errors = {"BadRequest", "ConfigError", "Conflict", "Forbidden", "NotFound", "ReachError", "StoreUnavailable"}
     assert set(agent_reach.__all__) == {
         "Action",
+        "Task",
         "Chat",
         "Credential",
         "Dispatched",

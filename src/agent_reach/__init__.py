@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         ReachError,
         StoreUnavailable,
     )
+    from agent_reach.core.task import Task
     from agent_reach.pipeline.dispatch import Dispatched
     from agent_reach.reach import Reach
 
@@ -40,6 +41,7 @@ __all__ = [
     "Req",
     "Result",
     "StoreUnavailable",
+    "Task",
     "repair_arguments",
 ]
 
@@ -56,6 +58,7 @@ _HOMES = {
     "Repaired": "arguments.repair",
     "Req": "connectors.base",
     "Result": "connectors.base",
+    "Task": "core.task",
     "repair_arguments": "arguments.repair",
 }
 

@@ -1,10 +1,12 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
@@ -25,6 +27,7 @@ from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.learning import Learning
+from agent_reach.pipeline.limits import limits_at
 from agent_reach.pipeline.pipeline import APPROVED_WAIT_S, Pipeline
 from agent_reach.pipeline.registration import Registration
 from agent_reach.pipeline.setup import Setup
@@ -33,7 +36,12 @@ from agent_reach.results.secrets import Secrets
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from agent_reach.store.journal import Journal
+from agent_reach.tasks.declared import check_declared, workflow_tools
+from agent_reach.tasks.desk import Desk
+from agent_reach.tasks.runner import Runner
+from agent_reach.tasks.starters import Starters
 
+log = logging.getLogger("agent_reach")
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
 SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
 PYTHON = "python"
@@ -46,9 +54,17 @@ class Gateway:
     """Making one checks the whole configuration (ConfigError) and touches nothing. It is opened and closed once."""
 
     def __init__(
-        self, config: Config, tools: Iterable[PythonTool] = (), *, approved_wait_s: float = APPROVED_WAIT_S
+        self,
+        config: Config,
+        tools: Iterable[PythonTool] = (),
+        *,
+        embedded: bool = False,
+        approved_wait_s: float = APPROVED_WAIT_S,
     ) -> None:
-        self.python_tools = list(tools)
+        """An `embedded` one belongs to a program, which may register more tools later."""
+        self.python_tools, self._embedded = list(tools), embedded
+        #: Off for a command that ends at once, which must not take tasks from a server.
+        self.runs_tasks = True
         self.watcher, began_ns = Watcher(files_of(config)), time.time_ns()
         self.secrets, self.channels = Secrets(), Channels()
         with within(config.label):
@@ -56,7 +72,9 @@ class Gateway:
                 self.database = Database(store_url(config.settings.store, config.folder))
             setup = self._set_up(config, set())
             self.pipeline = Pipeline(setup, Journal(self.database), self.secrets, approved_wait_s=approved_wait_s)
+            self.tasks = Desk(self.pipeline)
             self._load_tools(setup, self.python_tools)
+            self._shared_limits = limits_at(config.settings.redis)
         self.watcher.include(setup.builder.context.watched, began_ns)
         self.views = self.pipeline.views
         self.sources = Sources(self.pipeline.report)
@@ -65,6 +83,7 @@ class Gateway:
         self.registration = Registration(self.pipeline)
         self.finder = self.pipeline.finder
         self.learning = Learning(self.pipeline, self.finder)
+        self.starters = Starters(self.pipeline, self.tasks)
         self._chores: list[asyncio.Task[None]] = []
 
     @property
@@ -79,6 +98,9 @@ class Gateway:
         pipeline = self.pipeline
         await self.database.open()
         try:
+            if self._shared_limits:
+                pipeline.limits = self._shared_limits(await self.views.records.store_id())
+                pipeline.closers.insert(0, pipeline.limits.close)
             await self.registration.sync()
             await self.learning.sync()
             await upkeep.recover(pipeline)
@@ -100,6 +122,9 @@ class Gateway:
             self.learning.sync,
             self.learning.prune,
         ]
+        if self.runs_tasks:
+            Runner(pipeline, self.decisions, self._chat, self.tasks.wake).start()
+            chores.append(self.starters.tick)
         self._chores = [studying, *(asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores)]
         pipeline.background.spawn(self.watcher.run(pipeline, self._reload))
         return self
@@ -121,6 +146,11 @@ class Gateway:
         _add(self.setup, [tool])
         self.python_tools.append(tool)
 
+    async def _chat(self, caller: Caller, prompt: str, **keys: Any) -> Any:
+        from agent_reach.agent import agent_of
+
+        return await agent_of(self.pipeline).chat(caller, prompt, **keys)
+
     async def _reload(self, watched: set[Path]) -> None:
         """Puts a new reading of the files in force, or raises and leaves the last one serving."""
         old, tools = self.setup, list(self.python_tools)
@@ -141,6 +171,8 @@ class Gateway:
 
     def _build_again(self, old: Setup, tools: list[PythonTool], watched: set[Path]) -> Setup:
         config = read_again(old.config)
+        if config.settings.redis != old.settings.redis:
+            log.warning("%s: redis: cannot change while the gateway runs; restart it to use the new one", config.label)
         with within(config.label):
             setup = self._set_up(config, watched, old)
             self._load_tools(setup, tools)
@@ -161,7 +193,7 @@ class Gateway:
     def _set_up(self, config: Config, watched: set[Path], old: Setup | None = None) -> Setup:
         settings, say = config.settings, Say(config.settings.language)
         watched |= files_of(config)
-        self.secrets.add_url_passwords(settings.store)
+        self.secrets.add_url_passwords([settings.store, settings.redis])
         for endpoint in (settings.model, settings.semantic_router.model):
             if not isinstance(endpoint, str | None):
                 self.secrets.add(endpoint.api_key)
@@ -193,7 +225,9 @@ class Gateway:
             PYTHON: [tool(setup.builder) for tool in tools],
             "builtin": builtin_entries(self.pipeline, setup.builder),
         }
+        sources["workflows"] = workflow_tools(self.tasks, setup, [*sources["configuration"], *sources[PYTHON]])
         setup.registry.update(sources)
+        check_declared(setup, has_every_tool=not self._embedded)
         if notify := setup.settings.approvals.notify:
             setup.registry.index.check(notify, "approvals.notify")
 

@@ -16,6 +16,7 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
 from agent_reach.gateway import Gateway
 from agent_reach.pipeline.dispatch import Dispatched, Turn, dispatch
+from agent_reach.tasks.library import Tasks
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class Reach:
 
     def __init__(self, config: Config | None = None, /, **settings: Any) -> None:
         """Keyword arguments are the configuration's keys, and paths start at the current folder."""
-        self._gateway = Gateway(config or Config(parse_settings(settings), Path.cwd()))
+        self._gateway = Gateway(config or Config(parse_settings(settings), Path.cwd()), embedded=True)
         self._state = "new"
 
     @classmethod
@@ -41,9 +42,9 @@ class Reach:
             raise ReachError("this Reach is already open")
         config, tools = self._gateway.setup.config, self._gateway.python_tools
         if self._gateway.watcher.is_stale():
-            self._gateway = Gateway(load_config(config.path) if config.path else config, tools)
+            self._gateway = Gateway(load_config(config.path) if config.path else config, tools, embedded=True)
         elif self._state == "used":
-            self._gateway = Gateway(config, tools)
+            self._gateway = Gateway(config, tools, embedded=True)
         self._state = "used"
         await self._gateway.__aenter__()
         self._state = "open"
@@ -193,6 +194,11 @@ class Reach:
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""
         return list_tools(self._gateway.tools(self._caller(user, agent)), format)
+
+    @property
+    def tasks(self) -> Tasks:
+        """`start`, `list`, `get`, `resume` and `cancel`. An open Reach carries tasks out, as a server does."""
+        return Tasks(self._open.tasks, self._caller)
 
     @property
     def _open(self) -> Gateway:

@@ -60,7 +60,7 @@ class Relay:
                 far.sendall(data)
                 if is_request and self._fault == "dies":
                     break
-        _cut(near, far)
+        cut(near, far)
 
     def _back(self, far, near, failed):
         with suppress(OSError):
@@ -68,13 +68,13 @@ class Relay:
                 if not failed.is_set():
                     near.sendall(data)
         if not failed.is_set():
-            _cut(near)
+            cut(near)
 
     def close(self):
-        _cut(self._listener, *self._sockets)
+        cut(self._listener, *self._sockets)
 
 
-def _cut(*sockets):
+def cut(*sockets):
     for each in sockets:
         with suppress(OSError):
             each.shutdown(socket.SHUT_RDWR)

@@ -40,6 +40,7 @@ def load(config: Path) -> "Gateway":
 def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
     """Opens the gateway for one piece of work. A server that shares the store is not disturbed."""
     gateway = load(config)
+    gateway.runs_tasks = False
     caller = gateway.setup.directory.caller(user, agent)
 
     async def opened() -> T:

@@ -3,8 +3,9 @@
 import logging
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,8 @@ from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsUser, ConfigPath, 
 from agent_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
+    import socket
+
     from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
@@ -23,25 +26,48 @@ commands = typer.Typer()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: int = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes. Several need PostgreSQL.")] = 1,
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Serve the gateway over HTTP. SIGTERM lets calls in flight finish."""
     from agent_reach.config.first_start import create_people, tokens_file
     from agent_reach.config.loader import load_config
-    from agent_reach.doors.server import listen, serving, until_signalled
+    from agent_reach.doors.server import listen
     from agent_reach.gateway import Gateway
 
     loaded = load_config(config)
     if tokens := tokens_file(loaded):
         create_people(tokens)
     gateway = Gateway(loaded)
+    if workers > 1 and not gateway.database.is_remote:
+        raise ReachError("--workers needs store: postgresql://…, since SQLite takes one writer at a time")
     listener = listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    ready = partial(
+        print, f"Agent-Reach is serving at {url}{_how_to_connect(tokens, url) if tokens else ''}", flush=True
+    )
+    if workers == 1:
+        _serve(gateway, listener, ready)
+        return
+    from agent_reach.doors.workers import supervise
+
+    if not loaded.settings.redis:
+        print("warning: without redis, rates, caps, breakers and the cache hold for each worker alone", file=sys.stderr)
+    supervise(workers, partial(_work, config, listener), ready)
+
+
+def _work(config: Path, listener: "socket.socket", ready: Callable[[], object]) -> None:
+    _serve(load(config), listener, ready, shares_port=True)
+
+
+def _serve(
+    gateway: "Gateway", listener: "socket.socket", ready: Callable[[], object], shares_port: bool = False
+) -> None:
+    from agent_reach.doors.server import serving, until_signalled
 
     async def until_stopped() -> None:
-        async with serving(gateway, listener):
-            print(f"Agent-Reach is serving at {url}{_how_to_connect(tokens, url) if tokens else ''}", flush=True)
-            await until_signalled()
+        async with serving(gateway, listener, shares_port=shares_port):
+            await until_signalled(ready)
 
     with _logged(gateway):
         run(until_stopped())

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from agent_reach.config.credentials import CredentialSettings, HeaderValue
 from agent_reach.config.model import ModelSettings
 from agent_reach.config.server import ServerSettings
+from agent_reach.config.starters import Schedule, Trigger
 from agent_reach.core.caller import Agent, User
 from agent_reach.core.guards import Breaker, Rate, Reference
 from agent_reach.core.messages import Language
@@ -80,6 +81,7 @@ class SemanticRouter(Model):
 
 class Settings(Model):
     store: str = Field(default="sqlite:///.reach/reach.db", repr=False)
+    redis: str | None = Field(default=None, repr=False)
     timezone: str | None = None
     language: Language = "en"
     users: tuple[User, ...] = ()
@@ -94,6 +96,9 @@ class Settings(Model):
     semantic_router: SemanticRouter = SemanticRouter()
     model: ModelSettings | None = None
     server: ServerSettings = ServerSettings()
+    workflows: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+    schedules: tuple[Schedule, ...] = ()
+    triggers: tuple[Trigger, ...] = ()
     #: Left as written: each kind of entry has its own importer in the catalogue.
     registry: tuple[dict[str, Any], ...] = Field(default=(), repr=False)
 

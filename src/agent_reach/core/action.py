@@ -35,6 +35,7 @@ _DETAILS = (
     "decision",
     "resolution",
     "snapshots",
+    "task_id",
 )
 
 
@@ -87,6 +88,9 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
     duplicate_s: float = 0
+    #: For a workflow called as a tool: its task, and the open call of the step that the task waits for.
+    task_id: str | None = None
+    waits_on: str | None = None
     #: It waits for a person to do the work, rather than for a yes.
     by_hand: bool = False
     #: The full name of the fallback that took the call.
@@ -113,6 +117,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     def is_for_its_user(self) -> bool:
         """Whether its own user says yes to it, rather than an approver."""
         return self.gate == "confirm" and self.user is not None and not self.external
+
+    @property
+    def step_of(self) -> str | None:
+        """The task that made this call, as a step or as the undoing of one."""
+        return self.origin.partition("/")[0] if self.origin and self.origin.startswith("task_") else None
 
     def envelope(self) -> dict[str, Any]:
         """What every door answers with."""

@@ -27,6 +27,8 @@ class Call:
     origin: str | None = None
     #: Made on the configuration's authority: the caller's roles, `tools` and gates do not apply.
     reference: bool = False
+    #: A reference that must wait for an approver all the same.
+    needs_approver: bool = False
 
     def __post_init__(self) -> None:
         check_label("tool", self.tool or 0)

@@ -8,6 +8,13 @@ reach:
     - {name: buyer, token: $BUYER_TOKEN, roles: [operator], acts_for: ["*"]}
   credentials:
     shop: {bearer: $SHOP_TOKEN, hosts: [127.0.0.1]}
+  workflows:
+    order_and_ship:
+      description: Order a SKU and ship it, or else cancel the order.
+      input_schema: {type: object, properties: {sku: {type: string}, quantity: {type: integer}}, required: [sku, quantity]}
+      steps:
+        - {id: order, tool: create_order, args: "{{ input }}"}
+        - {id: ship, tool: ship_order, args: {order_id: "{{ order.order_id }}"}}
   registry:
     - name: query_stock
       description: Give the number of units in stock for one SKU.
@@ -22,10 +29,22 @@ reach:
         properties: {sku: {type: string}, quantity: {type: integer, minimum: 1}}
         required: [sku, quantity]
       preview: "Order {{ args.quantity }} of SKU {{ args.sku }}"
+      compensation: cancel_order
       execution: {channel: http, method: POST, endpoint: $SHOP_URL/orders, credential: shop}
+    - name: cancel_order
+      description: Cancel a purchase order.
+      input_schema: &order {type: object, properties: {order_id: {type: string}}, required: [order_id]}
+      preview: "Cancel order {{ args.order_id }}"
+      idempotent: true
+      execution: {channel: http, method: POST, endpoint: $SHOP_URL/cancellations, credential: shop}
+    - name: ship_order
+      description: Book a courier for an order.
+      input_schema: *order
+      gate: none
+      execution: {channel: http, method: POST, endpoint: $SHOP_URL/shipments, credential: shop}
     - name: pay_deposit
       description: Pay the deposit on an order.
-      input_schema: {type: object, properties: {order_id: {type: string}}, required: [order_id]}
+      input_schema: *order
       gate: none
       execution: {channel: http, method: POST, endpoint: $SHOP_URL/payments, credential: shop}
     - name: sales_report

@@ -76,6 +76,12 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/payments":
             # The payment is taken, and the line drops before the shop can say so.
             self.server.query("insert into payments (order_id) values (?)", given["order_id"])
+        elif self.path == "/cancellations":
+            cancel = "update orders set state = 'cancelled' where 'ORD' || (1000 + id) = ?"
+            self.server.query(cancel, given["order_id"])
+            self._answer(200, {"order_id": given["order_id"], "state": "cancelled"})
+        elif self.path == "/shipments":
+            self._answer(409, {"error": "no courier today"})
         else:
             self._answer(404, {"error": "no such route"})
 

@@ -58,6 +58,8 @@ async def _play(stage: Stage, shop: Shop) -> None:
 
     await _lost_reply(stage, shop, order_id)
 
+    await _failed_shipment(stage, shop)
+
     stage.scene(f"A report of {SALES:,} rows is cut to a summary")
     report = await stage.agent_calls("sales_report", {})
     await stage.agent_calls("reach_raw", {"action_id": report["action_id"], "query": "max_by(rows, &amount)"})
@@ -73,7 +75,7 @@ async def _show_trace(stage: Stage) -> None:
         ]
         who = f"{call['agent']} for {call['user']}"
         stage.say(
-            Text.assemble(f"{call['created_at'][11:23]}  {call['tool']:13} {who:18} ", stage.status(call), *signed)
+            Text.assemble(f"{call['created_at'][11:23]}  {call['tool']:15} {who:18} ", stage.status(call), *signed)
         )
 
 
@@ -84,6 +86,14 @@ async def _order(stage: Stage, shop: Shop) -> str:
     order = await stage.decide(order)
     stage.say(f"Orders in the shop's database: {len(shop.query('select * from orders'))}", "dim")
     return str(order["output"]["order_id"]) if order["status"] == "ok" else "ORD1000"
+
+
+async def _failed_shipment(stage: Stage, shop: Shop) -> None:
+    stage.scene("A shipment fails, and its task cancels the order")
+    call = await stage.agent_calls("order_and_ship", {"sku": "55501", "quantity": 20})
+    await stage.decide(call)
+    for order in shop.query("select * from orders where sku = '55501'"):
+        stage.say(f"That order in the shop's database: {order['state']}", "dim")
 
 
 async def _lost_reply(stage: Stage, shop: Shop, order_id: str) -> None:

@@ -27,10 +27,10 @@ from agent_reach.gateway import Gateway
 class Front:
     """An ASGI application. `POST /v1/calls` and `/mcp` are served directly; the rest of the API is FastAPI."""
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, shares_port: bool = False) -> None:
         self._gateway = gateway
         self._api = make_api(gateway)
-        self._mcp = McpDoor(gateway)
+        self._mcp = McpDoor(gateway, stateless=shares_port)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         try:

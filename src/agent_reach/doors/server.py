@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
@@ -31,10 +31,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 @asynccontextmanager
-async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: bool = False) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
     config = uvicorn.Config(
-        Front(gateway),
+        Front(gateway, shares_port),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -60,7 +60,7 @@ async def serving(gateway: Gateway, listener: socket.socket) -> AsyncIterator[No
             await running
 
 
-async def until_signalled() -> None:
+async def until_signalled(ready: Callable[[], object]) -> None:
     """Returns on SIGTERM or Ctrl-C. A second one ends the process at once."""
     loop, signalled = asyncio.get_running_loop(), asyncio.Event()
 
@@ -71,4 +71,5 @@ async def until_signalled() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
+    ready()
     await signalled.wait()

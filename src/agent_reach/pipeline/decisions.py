@@ -18,6 +18,7 @@ from agent_reach.pipeline.stages import exists, gate
 from agent_reach.pipeline.stages.name import denial
 
 SOURCE_WAIT_S = 10
+TASK_WAIT_S = 30
 
 
 class Decisions:
@@ -39,6 +40,8 @@ class Decisions:
         if not isinstance(applied, bool):
             raise BadRequest("applied must be true or false")
         action = await self._find(person, action_id)
+        if action.task_id:
+            raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
         roles, was = self._views.approver_roles(action), action.status
         if action.by_hand and not person.is_person_with(*roles):
             raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
@@ -62,6 +65,8 @@ class Decisions:
         leave = await self._pipeline.turnstile.enter(action_id)
         try:
             action = await self._find(person, action_id)
+            if action.task_id and action.status == "pending":
+                return await self._decide_its_step(person, action, approve, note)
             if action.by_hand and approve:
                 raise Conflict("this call waits for a person's work, so it takes a resolution rather than a yes")
             if action.gate != "none" or action.by_hand:  # a call that never waited is nobody's to decide
@@ -82,6 +87,18 @@ class Decisions:
             return action
         finally:
             leave()
+
+    async def _decide_its_step(self, person: Caller, action: Action, approve: bool, note: str | None) -> Action:
+        """A yes is passed on only to the first step that waited, so that a second click cannot reach the next."""
+        step = str(action.waits_on)
+        if approve and any(mark.get("waits_on") not in (None, step) for mark in action.timeline):
+            raise Conflict(f"a later step waits now; look at the call {step}, and decide that")
+        await self._decide(person, step, approve, note)
+
+        def has_gone_on(now: Action) -> bool:
+            return now.status != "running" and (now.status, now.waits_on) != ("pending", step)
+
+        return await self._views.wait_until(action, has_gone_on, TASK_WAIT_S, True)
 
     async def _once_its_source_is_up(self, person: Caller, action: Action) -> Flight:
         """A yes is not spent on a call whose tool is missing only because its source has not come up yet."""

@@ -1,15 +1,16 @@
 """A call on its way through the pipeline, and the ways in which a stage ends it early."""
 
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from agent_reach.catalog.entry import Entry
-from agent_reach.channels.base import Request
+from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
-from agent_reach.core.reply import Reply
+from agent_reach.core.reply import NotSent, Reply
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline.setup import Setup
 from agent_reach.results.shaping import Shaped
@@ -95,6 +96,18 @@ class Repeat(Exception):
 
 class HandedOver(Exception):
     """The call is on disk, and a person or a task will give it its outcome."""
+
+
+class Delegate(Sender):
+    """Stands for a tool whose calls are carried out by something that outlives this process."""
+
+    @abstractmethod
+    async def take_over(self, flight: Flight) -> None:
+        """Puts the call on disk, and raises HandedOver."""
+
+    async def send(self, request: Request) -> Reply:
+        """Only as another tool's fallback, which cannot be handed over."""
+        raise NotSent("workflow", "a workflow cannot stand in for a tool")
 
 
 #: A stage before the gate. It raises Stop to refuse the call.

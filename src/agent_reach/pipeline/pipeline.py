@@ -122,7 +122,8 @@ class Pipeline:
                 self.announce(flight.action)
                 return
         except HandedOver:
-            self.announce(flight.action)
+            if not flight.action.task_id:  # a task tells of its own call
+                self.announce(flight.action)
             return
         except Stop as stop:
             self.stop(flight, stop)

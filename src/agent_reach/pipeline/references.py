@@ -12,23 +12,25 @@ from agent_reach.pipeline.flight import Flight
 log = logging.getLogger("agent_reach")
 
 
-async def follow(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Flight | None:
-    """Runs the reference through the pipeline, under the caller's trace. None if its arguments cannot be built.
-
-    Its templates also see `seen`. A bare name takes what its schema names from the arguments and from `offered`.
-    """
-    action, scope = flight.action, {**flight.scope(), **seen}
+def arguments_for(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Any:
+    """Its templates also see `seen`. A bare name takes what its schema names from the arguments and from `offered`."""
+    scope = {**flight.scope(), **seen}
     if reference.args is None:
         target = flight.setup.registry.index.find(reference.tool)
         names = target.arguments.root.properties if target else {}
-        args = {name: value for name, value in {**scope["args"], **offered}.items() if name in names}
-    else:
-        try:
-            rendered = {name: template.render(scope, ABSENT) for name, template in reference.args.items()}
-        except ExpressionError as error:
-            log.error("the reference from %s to %s failed: %s", action.tool, reference.tool, error)
-            return None
-        args = {name: value for name, value in rendered.items() if value is not ABSENT}
+        return {name: value for name, value in {**scope["args"], **offered}.items() if name in names}
+    rendered = {name: template.render(scope, ABSENT) for name, template in reference.args.items()}
+    return {name: value for name, value in rendered.items() if value is not ABSENT}
+
+
+async def follow(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Flight | None:
+    """Runs the reference through the pipeline, under the caller's trace. None if its arguments cannot be built."""
+    action = flight.action
+    try:
+        args = arguments_for(flight, reference, seen, offered)
+    except ExpressionError as error:
+        log.error("the reference from %s to %s failed: %s", action.tool, reference.tool, error)
+        return None
     call = Call(
         reference.tool,
         args,

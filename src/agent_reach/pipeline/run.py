@@ -8,7 +8,7 @@ from agent_reach.channels.codes import explain
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply
 from agent_reach.pipeline import endings
-from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.flight import Delegate, Flight, Stop
 from agent_reach.pipeline.plan import plan_for
 from agent_reach.pipeline.stages import breaker, duplicates, manual
 from agent_reach.results.shaping import Shaped
@@ -27,6 +27,8 @@ async def run(flight: Flight) -> None:
     sender = flight.entry.sender
     if sender and sender.by_hand:
         await manual.hand_over(flight)
+    if isinstance(sender, Delegate):
+        await sender.take_over(flight)
     try:
         reply = await _send(flight)
     except BadArgument as error:

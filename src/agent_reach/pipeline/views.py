@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
@@ -58,7 +59,9 @@ class Views:
         await self.expire_overdue()
         found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor)
         following = found[limit - 1].action_id if len(found) > limit else None
-        return self._visible(viewer, found[:limit]), following
+        # A workflow's call only shows what one of its steps waits for, and that step is listed itself.
+        kept = [each for each in found[:limit] if not (each.task_id and status in ("pending", "unknown"))]
+        return self._visible(viewer, kept), following
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
         check_label("trace_id", trace_id)
@@ -95,7 +98,12 @@ class Views:
         self, action: Action, statuses: tuple[Status, ...], seconds: float, *, give_up_on_stop: bool = False
     ) -> Action:
         """The action once it has none of these statuses, or as it is when the time is up."""
-        if action.status not in statuses or seconds <= 0:
+        return await self.wait_until(action, lambda now: now.status not in statuses, seconds, give_up_on_stop)
+
+    async def wait_until(
+        self, action: Action, holds: Callable[[Action], bool], seconds: float, give_up_on_stop: bool
+    ) -> Action:
+        if holds(action) or seconds <= 0:
             return await self.expire_if_due(action)
         changed, deadline, going_on = asyncio.Event(), time.monotonic() + seconds, True
         unwatch = self._pipeline.journal.watch(action.action_id, changed)
@@ -104,7 +112,7 @@ class Views:
                 changed.clear()
                 action = await self.expire_if_due(await self.records.action(action.action_id) or action)
                 left = deadline - time.monotonic()
-                if action.status not in statuses or left <= 0 or (give_up_on_stop and not going_on):
+                if holds(action) or left <= 0 or (give_up_on_stop and not going_on):
                     return action
                 going_on = await self._pipeline.background.pause(min(left, POLL_S), changed)
                 if not (going_on or give_up_on_stop):
@@ -130,7 +138,7 @@ class Views:
 
     def approver_roles(self, action: Action) -> tuple[str, ...]:
         """Today's, if the tool is still there."""
-        entry = self._entry(action)
+        entry = None if action.task_id else self._entry(action)
         return entry.tool.permission.approver_roles if entry else action.approver_roles
 
     def shown(self, viewer: Caller, action: Action) -> Action:
@@ -149,6 +157,8 @@ class Views:
         """A reference ran on the configuration's authority, so its result is only for those who could call its tool."""
         if not action.reference or viewer.is_owner:
             return False
+        if action.escalated and action.is_open and rights.may_settle(viewer, action, self.approver_roles(action)):
+            return False  # nobody decides blind, and it has no result yet
         entry = self._entry(action)
         return entry is None or not rights.may_call(viewer, entry)
 

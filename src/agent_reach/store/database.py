@@ -1,6 +1,7 @@
 """Store access off the event loop: one writer that commits in groups, and a few readers."""
 
 import asyncio
+import socket
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ Work = Callable[[Cursor], Any]
 Outcome = tuple[Any, Exception | None]
 MAX_GROUP = 256
 MAX_WAITING = 10_000
+#: A database server that has been silent for this long is taken to be away.
+SILENCE_S = 20
 
 
 class Database:
@@ -44,7 +47,11 @@ class Database:
 
     async def read(self, work: Callable[[Cursor], T]) -> T:
         """Runs `work` in a thread, on what has been committed."""
-        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+        try:
+            async with asyncio.timeout(SILENCE_S if self.is_remote else None):
+                return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+        except TimeoutError:
+            raise StoreUnavailable("the store does not answer") from None
 
     def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
         """Runs `work` in a transaction that no other writer overlaps, and resolves once that is on disk.
@@ -65,7 +72,10 @@ class Database:
         try:
             while self._waiting:
                 group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+                alarm = loop.call_later(SILENCE_S, self._hang_up) if self.is_remote else None
                 outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
+                if alarm:
+                    alarm.cancel()
                 for (_, future), (value, error) in zip(group, outcomes, strict=True):
                     if future.cancelled():
                         continue
@@ -75,6 +85,11 @@ class Database:
                         future.set_result(value)
         finally:
             self._committing = None
+
+    def _hang_up(self) -> None:
+        """Frees the writer from a server that keeps its connection open and says nothing."""
+        with suppress(Exception), socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
 
     def _commit(self, group: list[Work]) -> list[Outcome]:
         at_fault = None

@@ -11,6 +11,8 @@ from sqlalchemy.exc import ArgumentError
 from agent_reach.core.errors import ConfigError
 
 LOCK_WAIT_S = 5
+#: For libpq: without these, a server that vanishes from the network is waited for for a quarter of an hour.
+PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
 _WRITERS_LOCK = 0x7265616368
 
 
@@ -40,9 +42,7 @@ def make_engine(url: URL) -> Engine:
         event.listen(engine, "connect", _set_up_sqlite)
         return engine
     try:
-        engine = create_engine(
-            url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, connect_args={"connect_timeout": 5}
-        )
+        engine = create_engine(url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, connect_args=PATIENCE)
     except ImportError:
         raise ConfigError('store: PostgreSQL needs the extra "db"') from None
     event.listen(engine, "connect", _set_up_postgresql)

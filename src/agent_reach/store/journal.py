@@ -15,7 +15,7 @@ from agent_reach.store import rows
 from agent_reach.store.backlog import Backlog
 from agent_reach.store.claims import Claim, Twin, stake
 from agent_reach.store.cursor import Cursor, insert_into, param
-from agent_reach.store.database import Database
+from agent_reach.store.database import Database, Work
 from agent_reach.store.leases import Lease
 from agent_reach.store.tables import actions, events, tallies
 
@@ -26,7 +26,9 @@ _INSERT_TALLY = insert_into(tallies)
 _OF_SUBJECT = tallies.c.subject == param("subject")
 _FORGET_TALLIES = tallies.delete().where(_OF_SUBJECT, tallies.c.created_at < param("since"))
 _COUNT_TALLIES = select(func.count()).where(_OF_SUBJECT)
-_RUNNING = select(actions.c.lease, actions.c.id).where(actions.c.status == "running")
+_RUNNING = select(actions.c.lease, actions.c.id).where(
+    actions.c.status == "running", actions.c.lease != rows.HELD_BY_TASK
+)
 _HOLDER = select(actions.c.lease, actions.c.updated_at).where(actions.c.id == param("action"))
 
 
@@ -53,14 +55,16 @@ class Journal:
         row = {"id": new_id("evt"), "trace_id": trace_id, "created_at": now, "body": body, **who}
         self.backlog.add(_INSERT_EVENT, row, len(body))
 
-    async def begin(self, action: Action, claim: Claim) -> Twin | None:
-        """Puts a `pending` or `running` action on disk, unless it repeats an earlier one."""
+    async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> Twin | None:
+        """Puts a `pending` or `running` action on disk, unless it repeats an earlier one. `also` commits with it."""
         row = rows.to_row(action, self.lease.id, claim.sameness)
 
         def work(cursor: Cursor) -> Twin | None:
             twin = stake(cursor, claim, row["id"])
             if twin is None:
                 cursor.run(rows.INSERT, **row)
+                if also:
+                    also(cursor)
             return twin
 
         return await self.write_leased(work, row["lease"])
@@ -69,7 +73,9 @@ class Journal:
         """The earlier action that a call repeats, asked ahead of `begin`."""
         return await self.database.write(lambda cursor: stake(cursor, claim, None))
 
-    async def move(self, action: Action, *was: Status, blobs: rows.Blobs | None = None) -> bool:
+    async def move(
+        self, action: Action, *was: Status, blobs: rows.Blobs | None = None, also: Work | None = None
+    ) -> bool:
         """Stores the action if its stored status is one of `was`. Of several that try, one succeeds."""
         row, blob_rows = rows.to_row(action, self.lease.id), rows.blob_rows(action, blobs or {})
 
@@ -77,6 +83,8 @@ class Journal:
             moved = any(rows.swap(cursor, row, status) for status in was)
             if moved:
                 rows.put_blobs(cursor, blob_rows)
+                if also:
+                    also(cursor)
             return moved
 
         moved = await self.write_leased(work, row["lease"])

@@ -12,12 +12,13 @@ from agent_reach.core.jsontext import decode, dumps
 from agent_reach.store import rows
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.journal import Journal
-from agent_reach.store.tables import actions, blobs, events
+from agent_reach.store.tables import actions, blobs, events, facts
 
 T = TypeVar("T")
 MAX_TRACE = 5000
 
 _BLOB = select(blobs.c.content).where(blobs.c.action_id == param("action"), blobs.c.name == param("name"))
+_STORE_ID = select(facts.c.value).where(facts.c.name == "id")
 _OVERDUE = select(actions.c.body).where(actions.c.status == "pending", actions.c.holds_until <= param("now")).limit(500)
 
 
@@ -52,7 +53,7 @@ class Records:
     ) -> tuple[list[Action], list[dict[str, Any]]]:
         """A trace's calls (as `page` finds them) and the viewer's events, oldest first."""
         calls = select(actions.c.body).where(actions.c.trace_id == trace_id, _may_concern(viewer, approves))
-        notes = select(events.c.body).where(events.c.trace_id == trace_id, _made_by(viewer, events))
+        notes = select(events.c.body).where(events.c.trace_id == trace_id, made_by(viewer, events))
 
         def work(cursor: Cursor) -> tuple[list[Action], list[dict[str, Any]]]:
             return (
@@ -67,12 +68,15 @@ class Records:
         found = await self._journal.database.read(lambda cursor: cursor.all(_OVERDUE, now=time.time()))
         return [rows.load(body) for (body,) in found]
 
+    async def store_id(self) -> str:
+        return str((await self._journal.database.read(lambda cursor: cursor.first(_STORE_ID)))[0])
+
     async def _read(self, work: Callable[[Cursor], T]) -> T:
         await self._journal.backlog.flush()
         return await self._journal.database.read(work)
 
 
-def _made_by(viewer: Caller, table: Table) -> ColumnElement[bool]:
+def made_by(viewer: Caller, table: Table) -> ColumnElement[bool]:
     if viewer.is_person_with("admin"):
         return true()
     for_user = table.c.user_name == viewer.user_name
@@ -84,4 +88,4 @@ def _may_concern(viewer: Caller, approves: list[str]) -> ColumnElement[bool]:
     roles = viewer.user.roles if viewer.user and not viewer.agent else ()
     then = (actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles)
     today = [and_(actions.c.approvers.is_not(None), actions.c.tool.in_(approves))] if approves else []
-    return or_(_made_by(viewer, actions), *then, *today)
+    return or_(made_by(viewer, actions), *then, *today)

@@ -8,11 +8,14 @@ from sqlalchemy import select
 
 from agent_reach.core.action import Action, Status
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.task import ENDED
 from agent_reach.store.cursor import Cursor, insert_into, param
-from agent_reach.store.tables import actions, blobs
+from agent_reach.store.tables import actions, blobs, tasks
 
 Blobs = Mapping[str, bytes]
 FOREVER = 1e18
+#: In place of a lease, for a workflow's call, which outlives any process.
+HELD_BY_TASK = "task"
 
 BODY = select(actions.c.body).where(actions.c.id == param("action"))
 INSERT = insert_into(actions)
@@ -24,6 +27,9 @@ _UPDATE = (
     .values({name: param(name) for name in _CHANGING})
 )
 _DROP_BLOB = blobs.delete().where(blobs.c.action_id == param("action_id"), blobs.c.name == param("name"))
+_NUDGE = (
+    tasks.update().where(tasks.c.id == param("task"), tasks.c.state.not_in(ENDED)).values(nudges=tasks.c.nudges + 1)
+)
 
 load = msgspec.json.Decoder(Action).decode
 
@@ -40,10 +46,11 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
         "audited": int(action.audited),
         "updated_at": action.updated_at,
         "holds_until": _holds_until(action),
-        "lease": lease if action.status == "running" else None,
+        "lease": (HELD_BY_TASK if action.task_id else lease) if action.status == "running" else None,
         "sameness": sameness,
         "session_key": action.session_key,
         "body": dumps(action),
+        "waiting_task": action.step_of if action.escalated or action.task_id else None,
     }
 
 
@@ -55,8 +62,11 @@ def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
 
 
 def swap(cursor: Cursor, row: dict[str, Any], was: Status) -> bool:
-    """Compare-and-set: the only way in which a stored action changes."""
-    return cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) == 1
+    """Compare-and-set: the only way in which a stored action changes. A task that waits for it is told."""
+    moved = cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) == 1
+    if moved and row["waiting_task"]:
+        cursor.run(_NUDGE, task=row["waiting_task"])
+    return moved
 
 
 def put_blobs(cursor: Cursor, rows: list[dict[str, Any]]) -> None:

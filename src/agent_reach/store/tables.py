@@ -146,3 +146,33 @@ secrets = Table(
     Column("sealed", LargeBinary, nullable=False),  # config/stored.py reads these two columns
     Column("updated_at", Double, nullable=False),
 )
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("start_key", Text),  # a hash of its idempotency key, firing or event
+    Column("state", Text, nullable=False),
+    Column("user_name", Text),
+    Column("agent_name", Text),
+    Column("approvers", Text),
+    Column("updated_at", Double, nullable=False),
+    Column("nudges", Integer, nullable=False),  # how often something has happened that it must look at
+    Column("heeded", Integer, nullable=False),  # how many of those it has seen; 0 until it is started
+    Column("cancelled", Integer, nullable=False),
+    Column("resumes", Integer, nullable=False),
+    Column("swept", Integer, nullable=False),  # it has ended, and the engine's history of it is deleted
+    Column("turn", Integer, nullable=False),  # of `progress`, so that a stalled process cannot put an older one back
+    Column("plan", Text, nullable=False),
+    Column("progress", Text, nullable=False),
+    Index("tasks_by_key", "start_key", unique=True),
+    Index("tasks_by_state", "swept", "state", "updated_at"),
+    Index("tasks_by_user", "user_name", "id"),
+    Index("tasks_due", "id", sqlite_where=text("nudges > heeded"), postgresql_where=text("nudges > heeded")),
+)
+
+#: `id`, which tells this store from any other.
+facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
+
+#: The leases of the processes that have run tasks, until their work has been handed on.
+executors = Table("executors", metadata, Column("lease", Text, primary_key=True))

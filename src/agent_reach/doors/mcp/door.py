@@ -19,8 +19,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 class McpDoor:
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self, gateway: Gateway, *, stateless: bool) -> None:
+        """`stateless` is for workers, where a client's next request may reach another process."""
+        self._gateway, self._stateless = gateway, stateless
         self._sessions: asyncio.Task[Sessions] | None = None
 
     async def serve(
@@ -41,7 +42,7 @@ class McpDoor:
 
     async def _start(self) -> "Sessions":
         module = await asyncio.to_thread(import_module, f"{__package__}.sessions")
-        sessions: Sessions = module.Sessions(self._gateway)
+        sessions: Sessions = module.Sessions(self._gateway, self._stateless)
         await sessions.start()
         return sessions
 

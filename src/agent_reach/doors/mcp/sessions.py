@@ -16,10 +16,10 @@ _CLIENT = "agent_reach.client"
 
 
 class Sessions:
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, stateless: bool) -> None:
         self._background = gateway.pipeline.background
         self._server = ToolServer(gateway, lambda context: context.request.scope[_CLIENT])
-        self._manager = StreamableHTTPSessionManager(self._server)
+        self._manager = StreamableHTTPSessionManager(self._server, stateless=stateless)
         self._posts = 0
 
     async def start(self) -> None:

@@ -1,7 +1,9 @@
 """The counters behind rates, concurrency caps, breakers and the cache."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
+from agent_reach.core.errors import needing
 from agent_reach.core.guards import Breaker, Rate
 
 #: What a call showed of the other system. It `answered` when it refused the caller's own mistake.
@@ -31,3 +33,12 @@ class Limits(Protocol):
     async def remember(self, key: str, value: bytes, seconds: float) -> None: ...
 
     async def close(self) -> None: ...
+
+
+def limits_at(url: str | None) -> Callable[[str], Limits] | None:
+    """Checks the `redis` setting, and gives what makes shared limits from a store's id."""
+    if not url:
+        return None
+    with needing("redis", "redis"):
+        from agent_reach.pipeline.limits.shared import connector
+    return connector(url)

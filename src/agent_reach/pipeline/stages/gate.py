@@ -19,7 +19,7 @@ def gate_of(flight: Flight) -> Gate:
     """The gate that the tool and these arguments call for, the cap aside."""
     tool = flight.entry.tool
     if flight.call.reference:
-        return "none"
+        return "approve" if flight.call.needs_approver else "none"
     if tool.approve_when:
         try:
             if tool.approve_when.strictly(flight.scope()) is not False:

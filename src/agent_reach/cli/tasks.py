@@ -1,0 +1,105 @@
+"""Commands for tasks. They leave each request in the store, and a running gateway carries it out."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.printing import show, show_json
+
+if TYPE_CHECKING:
+    from agent_reach.core.caller import Caller
+    from agent_reach.core.task import Task
+    from agent_reach.gateway import Gateway
+
+commands, task = typer.Typer(), typer.Typer(no_args_is_help=True)
+commands.add_typer(task, name="task", help="Start, see and steer tasks.")
+TaskId = Annotated[str, typer.Argument(metavar="ID")]
+
+
+@task.command()
+def start(
+    workflow: str,
+    given: Annotated[str, typer.Argument(metavar="[JSON]")] = "{}",
+    idempotency_key: str | None = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a workflow. A running gateway carries it out."""
+
+    async def work(gateway: "Gateway", caller: "Caller") -> "Task":
+        return await gateway.tasks.start(
+            caller, gateway.tasks.plan(caller, workflow=workflow, given=given), idempotency_key
+        )
+
+    _show(act(config, user, agent, work), as_json)
+
+
+@task.command("list")
+def list_tasks(
+    state: str | None = None,
+    limit: int = 50,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """List tasks, newest first."""
+    tasks, following = act(config, user, agent, lambda gateway, caller: gateway.tasks.page(caller, state, limit))
+    if as_json:
+        show_json({"tasks": [each.details() for each in tasks], "next": following})
+        return
+    for each in tasks:
+        show(f"{each.task_id}  {each.created_at}  {each.state:12}  {each.workflow or ''}")
+    if not tasks:
+        show("There are no tasks.")
+
+
+@task.command("show")
+def show_task(
+    task_id: TaskId,
+    wait: Annotated[float, typer.Option(help="Seconds to wait for it to end or pause.")] = 0,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a task and its steps."""
+    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.get(caller, task_id, wait)), as_json)
+
+
+@task.command()
+def resume(
+    task_id: TaskId,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a paused task go on."""
+    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.resume(caller, task_id)), as_json)
+
+
+@task.command()
+def cancel(
+    task_id: TaskId,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a task and undo what it has done."""
+    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.cancel(caller, task_id)), as_json)
+
+
+def _show(found: "Task", as_json: bool) -> None:
+    if as_json:
+        show_json(found.details())
+        return
+    show(f"{found.state}  {found.task_id}  {found.workflow or ''}")
+    for step in found.steps:
+        show(f"  {step['status']:12} {step['id']}  {step['action_id'] or ''}")
+    for line in filter(None, [found.reason, *found.warnings]):
+        show(f"  {line}")

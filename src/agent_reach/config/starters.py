@@ -1,0 +1,51 @@
+"""Schedules and triggers: what starts a task without a caller."""
+
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from agent_reach.core.model import Expr, Many, Model, Name, Tmpl
+
+
+class Starter(Model):
+    workflow: Name | None = None
+    input: Tmpl | None = None
+    prompt: Tmpl | None = None
+    user: Name | None = None
+    agent: Name | None = None
+
+    @model_validator(mode="after")
+    def _starts_one_thing(self) -> Self:
+        if (self.workflow is None) == (self.prompt is None):
+            raise ValueError('needs either "workflow" or "prompt"')
+        return self
+
+
+class Schedule(Starter):
+    name: Name
+    cron: str
+
+    @field_validator("cron")
+    @classmethod
+    def _can_fire(cls, line: str) -> str:
+        try:
+            if len(line.split()) not in (5, 6) and not line.startswith("@"):
+                raise ValueError
+            firings(line, None).get_next()
+        except (ValueError, KeyError):
+            raise ValueError(
+                f'"{line}" is not a cron line that ever fires: five fields, or six with seconds first'
+            ) from None
+        return line
+
+
+class Trigger(Starter):
+    event: Name
+    when: Expr | None = None
+    senders: Many[Name] | None = Field(default=None, alias="from")
+
+
+def firings(line: str, after: Any) -> Any:
+    from croniter import croniter
+
+    return croniter(line, after, second_at_beginning=True)

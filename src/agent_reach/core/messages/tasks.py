@@ -1,0 +1,31 @@
+"""Why a task is where it is."""
+
+SENTENCES = {
+    "step_failed": ("step {step} failed: {why}", "步骤 {step} 失败：{why}"),
+    "step_unknown": (
+        "step {step} may have happened; settle {id}, then resume",
+        "步骤 {step} 结果未知，请先核实 {id} 再继续",
+    ),
+    "step_when": ("its when gave neither true nor false", "when 的结果不是 true 或 false"),
+    "step_items": ("its for_each gave no list of at most {limit} items", "for_each 的结果不是不超过 {limit} 项的列表"),
+    "step_until": ("its until did not hold within {seconds:g} s", "{seconds:g} 秒内 until 条件未满足"),
+    "no_undo": (
+        "step {step} was done and has no compensation; undo it by hand, then resume",
+        "步骤 {step} 已执行且没有补偿操作，请人工撤销后继续",
+    ),
+    "undo_failed": ("step {step} could not be undone: {why}", "无法撤销步骤 {step}：{why}"),
+    "task_cancelled": ("the task was cancelled", "任务已取消"),
+    "prompt_interrupted": (
+        "the gateway stopped while the model was working; see its trace",
+        "模型工作期间网关停止，请查看调用链",
+    ),
+    "task_waits": ("A step of {tool} waits for a person. {step}", "{tool} 的一个步骤在等待人工处理。{step}"),
+    "task_waits_tail": (
+        "Earlier steps are done. Do not call it again; reach_status gives the outcome (action_id {id}).",
+        "之前的步骤已完成。请勿重复调用，可用 reach_status 查询结果（action_id {id}）。",
+    ),
+    "task_undone": (
+        "Its task has ended, and its writes were undone or left to a person.",
+        "任务已结束，其写操作已撤销或交由人工处理。",
+    ),
+}

@@ -1,0 +1,63 @@
+"""A task: what it was asked to do, and how far it has got. The store keeps both as JSON."""
+
+from typing import Any, Literal
+
+import msgspec
+
+State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused"]
+ENDED: tuple[State, ...] = ("completed", "compensated")
+
+
+class Plan(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Fixed when the task starts."""
+
+    task_id: str
+    trace_id: str
+    created_at: float
+    user: str | None = None
+    agent: str | None = None
+    external: bool = False
+    session: str | None = None
+    #: None for steps that the caller posted, whose compensations do not have the configuration's authority.
+    workflow: str | None = None
+    #: The workflow as it was declared, or None for a prompt.
+    definition: dict[str, Any] | None = None
+    input: Any = None
+    prompt: str | None = None
+    #: What its templates see as `user`.
+    user_details: dict[str, Any] | None = None
+    approver_roles: tuple[str, ...] = ()
+    #: The call that it answers, when a workflow was called as a tool.
+    action_id: str | None = None
+
+
+class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
+    state: State = "pending"
+    #: `{id, status, action_id}`, and `compensation` once there is a call that undoes the step.
+    steps: list[dict[str, Any]] = []
+    #: Why it is paused, or is being undone.
+    reason: str | None = None
+    warnings: list[str] = []
+    output: Any = None
+    #: The open call that it waits for.
+    waits_on: str | None = None
+    #: The state to which a paused task goes back, and how often it had been resumed when it paused.
+    resumes_as: State | None = None
+    resumes: int = 0
+
+
+class Task(msgspec.Struct, kw_only=True):
+    task_id: str
+    state: State
+    steps: list[dict[str, Any]]
+    workflow: str | None
+    reason: str | None
+    warnings: list[str]
+    output: Any
+    trace_id: str
+    user: str | None
+    agent: str | None
+    created_at: str
+
+    def details(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self)

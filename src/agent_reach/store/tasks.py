@@ -1,0 +1,152 @@
+"""Tasks as people see and steer them. Their step-by-step history is the engine's."""
+
+import time
+from dataclasses import dataclass
+
+import msgspec
+from sqlalchemy import ClauseElement, and_, or_, select
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.task import ENDED, Plan, Progress, State
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.journal import Journal
+from agent_reach.store.records import made_by
+from agent_reach.store.retention import STEP, sweep
+from agent_reach.store.tables import executors, tasks
+
+_c = tasks.c
+_THIS = _c.id == param("task")
+_OPEN = ("pending", "dispatching", "compensating", "paused")
+_ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress)
+_ONE, _BY_KEY = _ROWS.where(_THIS), _ROWS.where(_c.start_key == param("key"))
+_INSERT = insert_into(tasks)
+_SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at")}
+_SAVE = tasks.update().where(_THIS).values(heeded=_c.nudges, **_SAVED)
+_CANCEL = tasks.update().where(_THIS, _c.state.in_(_OPEN)).values(cancelled=1, nudges=_c.nudges + 1)
+_RESUME = (
+    tasks.update()
+    .where(_THIS, _c.state == "paused")
+    .values(state=param("to"), resumes=_c.resumes + 1, nudges=_c.nudges + 1)
+)
+_DUE = select(_c.id, _c.heeded).where(_c.nudges > _c.heeded).order_by(_c.id)
+_STARTED = tasks.update().where(_THIS, _c.heeded == 0).values(heeded=1)
+_ANY_OPEN = select(_c.id).where(_c.swept == 0, _c.state.in_(_OPEN)).limit(1)
+_ENDED_BEFORE = and_(_c.swept == param("is_swept"), _c.state.in_(ENDED), _c.updated_at < param("before"))
+_OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
+_SWEPT = tasks.update().where(_THIS).values(swept=1)
+_DELETE = tasks.delete().where(_c.id == param("id"))
+_EXECUTORS, _ENLIST = select(executors.c.lease), insert_into(executors)
+_DISMISS = executors.delete().where(executors.c.lease == param("lease"))
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    state: State
+    cancelled: bool
+    resumes: int
+    nudges: int
+    turn: int
+    plan: Plan
+    progress: Progress
+
+
+def _first(cursor: Cursor, query: ClauseElement, **values: str) -> Stored | None:
+    return next(iter(_all(cursor, query, **values)), None)
+
+
+def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[Stored]:
+    decode = msgspec.json.decode
+    return [
+        Stored(state, bool(cancelled), resumes, nudges, turn, decode(plan, type=Plan), decode(progress, type=Progress))
+        for state, cancelled, resumes, nudges, turn, plan, progress in cursor.all(query, **values)
+    ]
+
+
+def add_task(cursor: Cursor, plan: Plan, progress: Progress, key: str | None) -> Stored:
+    """Gives the task that holds the key, which is an earlier one if there is such."""
+    if key and (earlier := _first(cursor, _BY_KEY, key=key)):
+        return earlier
+    who = {"user_name": plan.user, "agent_name": plan.agent, "approvers": dumps(plan.approver_roles)}
+    counts = {"nudges": 1, "heeded": 0, "cancelled": 0, "resumes": 0, "swept": 0, "turn": 0}
+    texts = {"plan": dumps(plan), "progress": dumps(progress)}
+    cursor.run(
+        _INSERT, id=plan.task_id, start_key=key, state="pending", updated_at=plan.created_at, **who, **counts, **texts
+    )
+    return Stored("pending", False, 0, 1, 0, plan, progress)
+
+
+class TaskStore:
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._database = journal, journal.database
+
+    async def add(self, plan: Plan, progress: Progress, key: str | None) -> Stored:
+        return await self._database.write(lambda cursor: add_task(cursor, plan, progress, key))
+
+    async def get(self, task_id: str) -> Stored | None:
+        return await self._database.read(lambda cursor: _first(cursor, _ONE, task=task_id))
+
+    async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> list[Stored]:
+        roles = viewer.user.roles if viewer.user and not viewer.agent else ()
+        approves = (_c.approvers.contains(dumps(role), autoescape=True) for role in roles)
+        query = _ROWS.where(or_(made_by(viewer, tasks), *approves)).order_by(_c.id.desc()).limit(limit)
+        query = query.where(*[_c.state == state] * bool(state), *([_c.id < before] if before else []))
+        return await self._database.read(lambda cursor: _all(cursor, query))
+
+    async def save(self, task_id: str, turn: int, progress: Progress) -> Stored | None:
+        """Keeps the progress unless a later turn's is there. Gives the task as it was before."""
+
+        def work(cursor: Cursor) -> Stored | None:
+            before = _first(cursor, _ONE, task=task_id)
+            if before and before.turn < turn:
+                # A flow that has yet to hear of a resume must not show its task as paused again.
+                state = (before.resumes > progress.resumes and progress.resumes_as) or progress.state
+                cursor.run(
+                    _SAVE, task=task_id, state=state, turn=turn, progress=dumps(progress), updated_at=time.time()
+                )
+            return before
+
+        return await self._database.write(work)
+
+    async def cancel(self, task_id: str) -> bool:
+        return bool(await self._database.write(lambda cursor: cursor.run(_CANCEL, task=task_id)))
+
+    async def resume(self, task_id: str, to: State) -> bool:
+        return bool(await self._database.write(lambda cursor: cursor.run(_RESUME, task=task_id, to=to)))
+
+    async def due(self) -> tuple[list[str], list[str]]:
+        """The tasks that nobody has started, and those that have news."""
+        found = await self._database.read(lambda cursor: cursor.all(_DUE))
+        return [each for each, heeded in found if not heeded], [each for each, heeded in found if heeded]
+
+    async def mark_started(self, task_id: str) -> None:
+        await self._database.write(lambda cursor: cursor.run(_STARTED, task=task_id))
+
+    async def any_open(self) -> bool:
+        return await self._database.read(lambda cursor: cursor.first(_ANY_OPEN) is not None)
+
+    async def dead_executors(self) -> list[str]:
+        """Also lists this process as one, as it must be before it runs anything."""
+        lease = self._journal.lease
+
+        def look(cursor: Cursor) -> tuple[set[str], set[str]]:
+            return {each for (each,) in cursor.all(_EXECUTORS)}, lease.living(cursor)
+
+        listed, living = await self._database.read(look)
+        if lease.id not in listed:
+            await self._journal.write_leased(lambda cursor: cursor.insert_new(_ENLIST, [{"lease": lease.id}]), lease.id)
+        return sorted(listed - living)
+
+    async def dismiss(self, leases: list[str]) -> None:
+        await self._database.write(lambda cursor: cursor.run_many(_DISMISS, [{"lease": each} for each in leases]))
+
+    async def unswept(self, before: float) -> list[str]:
+        return await self._database.read(
+            lambda cursor: [each for (each,) in cursor.all(_OLD, is_swept=0, before=before)]
+        )
+
+    async def mark_swept(self, task_ids: list[str]) -> None:
+        await self._database.write(lambda cursor: [cursor.run(_SWEPT, task=each) for each in task_ids])
+
+    async def prune(self, before: float) -> None:
+        await sweep(self._database, _OLD, [_DELETE], is_swept=1, before=before)

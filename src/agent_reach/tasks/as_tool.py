@@ -1,0 +1,108 @@
+"""A workflow as a tool. Its call has no outcome of its own: it shows its task's."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.action import Action
+from agent_reach.core.errors import BadRequest, Conflict
+from agent_reach.core.jsontext import dumps, encode
+from agent_reach.core.reply import Reply, Unanswered
+from agent_reach.core.task import Plan, Progress
+from agent_reach.pipeline import endings, run
+from agent_reach.pipeline.flight import Delegate, Flight, HandedOver, Repeat, Stop
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.resume import resume
+from agent_reach.results.text import compose
+from agent_reach.store.claims import NO_CLAIM
+from agent_reach.store.tasks import add_task
+from agent_reach.tasks.flow import first_progress
+from agent_reach.tasks.workflow import Workflow
+
+if TYPE_CHECKING:
+    from agent_reach.tasks.desk import Desk
+
+#: After this the caller is told that it is still running.
+PATIENCE_S = 60
+#: The call waits as long as its step does, which has an expiry of its own.
+_CENTURY_S = 100 * 365 * 86400
+
+
+class _WorkflowSender(Delegate):
+    def __init__(self, desk: "Desk", name: str) -> None:
+        self._desk, self._name = desk, name
+
+    async def take_over(self, flight: Flight) -> None:
+        action, pipeline = flight.action, flight.pipeline
+        try:
+            plan = self._desk.plan(flight.call.caller, workflow=self._name, given=flight.args, session=action.session)
+        except BadRequest as error:
+            raise Stop("param_error", str(error), stage="task") from None
+        plan.trace_id, plan.action_id = action.trace_id, action.action_id
+        running = action.copy()
+        running.task_id, running.sent, running.approver_roles = plan.task_id, True, plan.approver_roles
+        running.status, running.summary = "running", flight.setup.say("running", id=action.action_id)
+
+        def add(cursor: Any) -> None:
+            add_task(cursor, plan, first_progress(plan), None)
+
+        if flight.stored:
+            if not await pipeline.journal.move(running, flight.stored, also=add):
+                raise Conflict("this call has already been decided")
+        elif twin := await pipeline.journal.begin(running, flight.claim or NO_CLAIM, also=add):
+            raise Repeat(twin)
+        flight.leave()
+        self._desk.wake.set()
+        patience = 0 if action.step_of else PATIENCE_S  # a task has its own, durable way to wait
+        flight.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
+        flight.shaped.output = flight.action.output
+        raise HandedOver
+
+
+def entry_for(desk: "Desk", name: str, workflow: Workflow, reads: set[str], builder: Builder) -> Entry:
+    """`reads` are the names of the tools that are known to be reads."""
+    told = {key: getattr(workflow, key) for key in ("description", "input_schema", "examples", "avoid")}
+    risk = "read" if all(step.tool in reads for step in workflow.steps) else "write"
+    declaration = {"name": name, **told, "risk": risk, "gate": "none"}
+    return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(desk, name))
+
+
+async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
+    """Brings the call that a task answers up to date with it."""
+    action = await pipeline.views.records.action(plan.action_id or "")
+    if action is None or not action.is_open:
+        return
+    flight, before = resume(pipeline, action), (action.status, action.summary)
+    action.error, action.waits_on = None, progress.waits_on
+    await _describe(flight, action, progress)
+    if (action.status, action.summary) != before:
+        action.mark("task", action.error is None, state=progress.state, waits_on=action.waits_on)
+        moved = await pipeline.journal.move(action, before[0], blobs=flight.shaped.blobs)
+        if moved and action.status != "running":
+            pipeline.announce(action)
+
+
+async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
+    say, reason = flight.setup.say, progress.reason or ""
+    if progress.state == "completed" and flight.has_tool:
+        await run.conclude(
+            flight, Reply(progress.output, len(encode(progress.output)), warnings=tuple(progress.warnings))
+        )
+    elif progress.state == "completed":
+        action.status, action.summary = "ok", say("done")
+    elif progress.state == "compensated":
+        endings.set_error(action, "compensated", reason)
+        endings.end(action, "error", say, say("failed", tool=action.tool, why=reason), say("task_undone"))
+    elif progress.state == "paused":
+        action.risk = "write"
+        endings.fail(action, Unanswered("paused", reason), reason, say)
+    elif progress.waits_on and (step := await flight.pipeline.views.records.action(progress.waits_on)):
+        asked = f"{step.tool} {dumps(step.args)}"
+        action.status, action.escalated = "pending", True
+        action.preview = step.preview if step.task_id or step.preview == asked else f"{step.preview} ({asked})"
+        action.expires_at = time.time() + _CENTURY_S
+        waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
+        action.summary = compose(flight.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
+    else:
+        action.status, action.summary = "running", say("running", id=action.action_id)

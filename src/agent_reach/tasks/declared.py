@@ -1,0 +1,74 @@
+"""Checks the configuration's workflows, schedules and triggers against its tools and people."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
+
+from agent_reach.arguments.repair import Arguments
+from agent_reach.catalog.entry import Entry
+from agent_reach.config.starters import Starter
+from agent_reach.core.errors import ConfigError, Forbidden, did_you_mean
+from agent_reach.core.model import within
+from agent_reach.pipeline.setup import Setup
+from agent_reach.tasks.as_tool import entry_for
+from agent_reach.tasks.workflow import Workflow
+
+if TYPE_CHECKING:
+    from agent_reach.tasks.desk import Desk
+
+
+def workflow_tools(desk: "Desk", setup: Setup, others: Iterable[Entry]) -> list[Entry]:
+    workflows = _parsed(setup)
+    if not workflows:
+        return []
+    tools = [entry.tool for entry in others]
+    reads = {tool.name for tool in tools} - {tool.name for tool in tools if tool.writes}
+    return [entry_for(desk, name, each, reads, setup.builder) for name, each in workflows.items() if each.is_tool]
+
+
+def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
+    """Raises ConfigError. A program may register its tools later, so a library checks those as a task starts."""
+    workflows = _parsed(setup)
+    for name, workflow in workflows.items():
+        with within(f"workflows.{name}"):
+            if has_every_tool:
+                workflow.check_tools(setup.registry.index)
+            with within("input_schema"):
+                Arguments(workflow.input_schema or {})
+            if setup.builder.context.secrets.scrub(source := setup.settings.workflows[name]) is not source:
+                raise ConfigError("holds a credential, which would be stored with each task; bind it in the tool")
+    try:
+        TopologicalSorter(
+            {name: [step.tool for step in each.steps] for name, each in workflows.items() if each.is_tool}
+        ).prepare()
+    except CycleError as error:
+        raise ConfigError(f"workflows: they call each other in a circle: {' → '.join(error.args[1])}") from None
+    names = [schedule.name for schedule in setup.settings.schedules]
+    for key, starters in (("schedules", setup.settings.schedules), ("triggers", setup.settings.triggers)):
+        for place, starter in enumerate(starters):
+            with within(f"{key}[{place}]"):
+                if key == "schedules" and names.index(names[place]) != place:
+                    raise ConfigError(f'name: "{names[place]}" is used twice')
+                _check_starter(setup, starter)
+
+
+def _check_starter(setup: Setup, starter: Starter) -> None:
+    workflows = setup.settings.workflows
+    if starter.workflow and starter.workflow not in workflows:
+        raise ConfigError(
+            f'workflow: there is none named "{starter.workflow}"{did_you_mean(starter.workflow, workflows)}'
+        )
+    if starter.prompt and setup.settings.model is None:
+        raise ConfigError('prompt: needs "model" in the configuration')
+    try:
+        setup.directory.caller(starter.user, starter.agent)
+    except Forbidden as error:
+        raise ConfigError(str(error)) from None
+
+
+def _parsed(setup: Setup) -> dict[str, Workflow]:
+    workflows = {}
+    for name, source in setup.settings.workflows.items():
+        with within(f"workflows.{name}"):
+            workflows[name] = Workflow.parse(source)
+    return workflows

@@ -1,0 +1,168 @@
+"""Starting, seeing and steering tasks. Each request is left in the store, for a running gateway to carry out."""
+
+import asyncio
+import time
+from typing import Any, get_args
+
+from agent_reach.arguments.repair import Arguments
+from agent_reach.core.action import Action, timestamp
+from agent_reach.core.call import check_label
+from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, did_you_mean
+from agent_reach.core.ids import new_id, new_trace_id
+from agent_reach.core.jsontext import fingerprint, plain
+from agent_reach.core.task import Plan, State, Task
+from agent_reach.pipeline.flight import scope_of
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S
+from agent_reach.store.tasks import Stored, TaskStore
+from agent_reach.tasks.flow import first_progress
+from agent_reach.tasks.workflow import Workflow
+
+POLL_S = 0.1
+
+
+class Desk:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._store = pipeline, TaskStore(pipeline.journal)
+        #: Set when there is something for the runner to look at.
+        self.wake = asyncio.Event()
+        pipeline.observers.append(self._notice)
+
+    def _notice(self, action: Action) -> None:
+        if action.origin and (action.escalated or action.task_id):
+            self.wake.set()
+
+    def plan(
+        self,
+        caller: Caller,
+        *,
+        workflow: str | None = None,
+        steps: Any = None,
+        given: Any = None,
+        prompt: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+    ) -> Plan:
+        """Raises BadRequest for what could not run."""
+        for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
+            check_label(field, value)
+        plan = Plan(task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt)
+        plan.user, plan.agent = caller.user_name, caller.agent_name
+        plan.external = isinstance(caller.user, ExternalUser)
+        plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller, "")["user"]
+        if prompt is None:
+            self._define(plan, steps, given)
+        if self._pipeline.secrets.scrub(kept := [plan.definition, plan.input, prompt, session, trace_id]) is not kept:
+            raise BadRequest("a task is stored as it is given, so it cannot hold a credential")
+        return plan
+
+    async def start(self, caller: Caller, plan: Plan, idempotency_key: str | None = None) -> Task:
+        check_label("idempotency_key", idempotency_key)
+        key = fingerprint("caller", caller.user_name, caller.agent_name, idempotency_key) if idempotency_key else None
+        stored = await self.start_once(plan, key)
+        asked, kept = ((each.workflow or each.definition, each.input) for each in (plan, stored.plan))
+        if asked != kept:
+            raise Conflict("this idempotency_key was used for another task")
+        return _shown(stored)
+
+    async def start_once(self, plan: Plan, key: str | None) -> Stored:
+        stored = await self._store.add(plan, first_progress(plan), key)
+        self.wake.set()
+        return stored
+
+    async def get(self, viewer: Caller, task_id: str, wait: float = 0) -> Task:
+        """`wait` holds the answer until the task has ended or is paused."""
+        deadline, pause = time.monotonic() + min(wait, MAX_WAIT_S), POLL_S / 4
+        while (stored := await self._find(viewer, task_id)).state in ("pending", "dispatching", "compensating"):
+            left = deadline - time.monotonic()
+            if left <= 0 or not await self._pipeline.background.pause(min(left, pause := min(2 * pause, 0.5))):
+                break
+        return _shown(stored)
+
+    async def page(
+        self, viewer: Caller, state: str | None = None, limit: int = 50, cursor: str | None = None
+    ) -> tuple[list[Task], str | None]:
+        """Newest first, and the cursor of the next page if there is one."""
+        check_label("cursor", cursor)
+        if state not in (None, *get_args(State)) or limit < 1:
+            raise BadRequest(f"state must be one of {', '.join(get_args(State))}, and limit at least 1")
+        limit = min(limit, MAX_PAGE)
+        found = await self._store.page(viewer, state, limit + 1, cursor)
+        following = found[limit - 1].plan.task_id if len(found) > limit else None
+        return [_shown(each) for each in found[:limit] if _may_see(viewer, each.plan)], following
+
+    async def resume(self, person: Caller, task_id: str) -> Task:
+        if person.agent:
+            raise Forbidden("an agent's token never resumes a task")
+        stored = await self._find(person, task_id)
+        if not (
+            person.is_person_with(*stored.plan.approver_roles or ["admin"]) or person.user_name == stored.plan.user
+        ):
+            raise Forbidden("only the task's user or an approver may resume it")
+        waits_on = stored.state == "paused" and stored.progress.waits_on
+        if waits_on and (call := await self._pipeline.views.records.action(waits_on)) and call.status == "unknown":
+            raise Conflict(f"resume {call.task_id} first" if call.task_id else f"settle the call {waits_on} first")
+        if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching"):
+            raise Conflict(f"this task is {stored.state}, not paused")
+        self.wake.set()
+        return await self.get(person, task_id)
+
+    async def cancel(self, viewer: Caller, task_id: str) -> Task:
+        """A step that waits is withdrawn, one that is being sent finishes, and what was done is undone."""
+        await self._find(viewer, task_id)
+        if not await self._store.cancel(task_id):
+            raise Conflict("this task has already ended")
+        self.wake.set()
+        return await self.get(viewer, task_id)
+
+    def _define(self, plan: Plan, steps: Any, given: Any) -> None:
+        setup = self._pipeline.setup
+        declared = setup.settings.workflows
+        if (plan.workflow is None) == (steps is None):
+            raise BadRequest('give either "steps" or "workflow"')
+        if plan.workflow is not None and plan.workflow not in declared:
+            raise BadRequest(f'there is no workflow named "{plan.workflow}"{did_you_mean(plan.workflow, declared)}')
+        try:
+            plan.definition = plain({"steps": steps} if plan.workflow is None else declared[plan.workflow], 200)
+            workflow = Workflow.parse(plan.definition)
+            workflow.check_tools(setup.registry.index)
+        except (ConfigError, ValueError) as error:
+            raise BadRequest(str(error)) from None
+        arguments = Arguments(workflow.input_schema or {})
+        fixed = arguments.mend(given, setup.say, setup.now)
+        if errors := fixed.errors or arguments.validate(fixed.args, setup.say):
+            raise BadRequest(f"input: {'; '.join(errors)}")
+        plan.input = fixed.args
+        plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
+
+    async def _find(self, viewer: Caller, task_id: str) -> Stored:
+        check_label("task_id", task_id)
+        stored = await self._store.get(task_id)
+        if stored is None or not _may_see(viewer, stored.plan):
+            raise NotFound(f"there is no task {task_id}")
+        return stored
+
+
+def _may_see(viewer: Caller, plan: Plan) -> bool:
+    is_its_user = viewer.user_name == plan.user and isinstance(viewer.user, ExternalUser) == plan.external
+    if viewer.agent:
+        return viewer.agent.name == plan.agent and is_its_user
+    return is_its_user or viewer.is_person_with("admin", *plan.approver_roles)
+
+
+def _shown(stored: Stored) -> Task:
+    plan, progress = stored.plan, stored.progress
+    return Task(
+        task_id=plan.task_id,
+        state=stored.state,
+        steps=progress.steps,
+        workflow=plan.workflow,
+        reason=progress.reason,
+        warnings=progress.warnings,
+        output=progress.output,
+        trace_id=plan.trace_id,
+        user=plan.user,
+        agent=plan.agent,
+        created_at=timestamp(plan.created_at),
+    )

@@ -1,0 +1,142 @@
+"""DBOS, which makes a flow durable: it keeps each operation's outcome, and hands a dead process's flows to another.
+
+DBOS is one to a process and takes over its event loop's executor, so it gets a thread and a loop of its own.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from sqlalchemy import URL
+
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.jsontext import decode, dumps
+from agent_reach.core.messages import Language, Say
+from agent_reach.core.task import Plan, Progress
+from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
+from agent_reach.tasks.flow import Flow, Outcome
+
+T = TypeVar("T")
+#: Runs one operation on the gateway's loop: the task's id, the turn, its progress, the operation and its details.
+Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any, Outcome | None]]
+#: DBOS resumes only workflows of its own version, so this never changes; `flow.py` stays compatible instead.
+VERSION = "1"
+
+_in_use = threading.Lock()
+_perform: Callable[..., Awaitable[Outcome | None]]
+
+
+@DBOS.step(name="operation")
+async def _operation(task_id: str, turn: int, progress: str, operation: str, details: str) -> str:
+    outcome = await _perform(task_id, turn, msgspec.json.decode(progress, type=Progress), operation, decode(details))
+    if outcome is None:  # nothing may be recorded, so that the next process does it again
+        await asyncio.Event().wait()
+    return dumps(outcome)
+
+
+@DBOS.workflow(name="task", max_recovery_attempts=None)
+async def _task(plan: str, language: Language) -> None:
+    parsed, turns = msgspec.json.decode(plan, type=Plan), count(1)
+
+    async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
+        return dict(decode(await _operation(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
+
+    await Flow(parsed, world, Say(language)).run()
+
+
+class Engine:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="reach-tasks", daemon=True)
+
+    @classmethod
+    async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "Engine | None":
+        """None while another gateway in this process has the engine. Raises StoreUnavailable."""
+        global _perform
+        if not _in_use.acquire(blocking=False):
+            return None
+        home, engine = asyncio.get_running_loop(), cls()
+        _perform = lambda *given: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(perform(*given), home))  # noqa: E731
+        engine._thread.start()
+        try:
+            await engine._run(_launch(store, executor_id))
+        except BaseException:
+            await engine.close()
+            raise
+        return engine
+
+    async def start(self, task_id: str, plan: str, language: Language) -> None:
+        """Starting a task again does nothing."""
+
+        async def begin() -> None:
+            with SetWorkflowID(task_id):
+                await DBOS.start_workflow_async(_task, plan, language)
+
+        await self._run(begin())
+
+    async def take_over(self, executor_ids: list[str]) -> bool:
+        """Whether they had anything left."""
+        return bool(await self._run(DBOS.recover_workflows_async(executor_ids)))
+
+    async def forget(self, task_ids: list[str]) -> None:
+        await self._run(DBOS.delete_workflows_async(task_ids))
+
+    async def close(self) -> None:
+        try:
+            await asyncio.to_thread(DBOS.destroy)
+            await self._run(_abandon_flows())
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            await asyncio.to_thread(self._thread.join)
+            self._loop.close()
+            _in_use.release()
+
+    async def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+        except Exception as error:
+            why = str(error).partition("\n")[0] or type(error).__name__
+            raise StoreUnavailable(f"the task engine: {why}") from error
+
+
+async def _launch(store: URL, executor_id: str) -> None:
+    if store.get_backend_name() == "sqlite":  # a file of its own, so that it never holds the journal's lock
+        path = Path(f"{store.database}-tasks")
+        await asyncio.to_thread(path.touch, 0o600)
+        url = f"sqlite:///{path}"
+    else:
+        url = store.set(drivername="postgresql").render_as_string(hide_password=False)
+    config: DBOSConfig = {
+        "name": "agent-reach",
+        "system_database_url": url,
+        "application_version": VERSION,
+        "executor_id": executor_id,
+        "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
+        "log_level": "ERROR",
+        "sys_db_pool_size": 8,
+        "max_executor_threads": 32,
+        "sys_db_idle_transaction_timeout_sec": LOCK_WAIT_S,  # a stalled process must not keep its rows locked
+        "use_listen_notify": False,  # `recv` would ask SQLite once a second for each waiting task, so it is not used
+    }
+    if store.get_backend_name() != "sqlite":
+        config["db_engine_kwargs"] = {"connect_args": dict(PATIENCE), "pool_pre_ping": True}
+    DBOS(config=config)
+    logger = logging.getLogger("dbos")
+    logger.handlers, logger.propagate = [], True  # into the gateway's log, which masks secrets
+    DBOS.launch()
+
+
+async def _abandon_flows() -> None:
+    """DBOS is gone by now, so their ends are not recorded, and the next process takes them up."""
+    logging.getLogger("dbos").setLevel(logging.CRITICAL + 1)
+    asyncio.get_running_loop().set_exception_handler(lambda *_: None)
+    if flows := asyncio.all_tasks() - {asyncio.current_task()}:
+        for flow in flows:
+            flow.cancel()
+        await asyncio.wait(flows, timeout=2)

@@ -1,0 +1,225 @@
+"""What a task does, step by step.
+
+After a crash or an upgrade the engine runs this again from the top, answering each `world` call from its history. So
+nothing here may read a clock, the store or the configuration, and a release must never change which calls an
+existing definition makes, or their order.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.messages import Say
+from agent_reach.core.task import Plan, Progress, State
+from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
+
+Outcome = dict[str, Any]
+#: A wait is ended by a nudge. This only bounds the harm of a lost one.
+LONG_WAIT_S = 7 * 86400
+UNDO_PAUSES_S = (1, 3)
+
+
+#: Saves the progress, then runs the named method of `operations.Operations` with these arguments, once.
+World = Callable[[Progress, str, dict[str, Any]], Awaitable[Outcome]]
+
+
+class Failed(Exception):
+    """A step has failed, for this reason."""
+
+
+class Cancelled(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class _Done:
+    """A write that took effect, and the call that would undo it."""
+
+    shown: dict[str, Any]
+    key: str
+    undo: dict[str, Any] | None
+
+
+class Flow:
+    def __init__(self, plan: Plan, world: World, say: Say) -> None:
+        self._plan, self._world, self._say = plan, world, say
+        self._progress = first_progress(plan)
+        self._scope = {"input": plan.input, "user": plan.user_details, "agent": plan.agent, "task_id": plan.task_id}
+        self._skipped: set[str] = set()
+        self._done: list[_Done] = []
+        self._last: Outcome = {}
+
+    async def run(self) -> None:
+        progress = self._progress
+        progress.state = "dispatching"
+        try:
+            await (self._steps(Workflow.parse(self._plan.definition)) if self._plan.definition else self._prompt())
+            progress.state = "completed"
+        except (Failed, Cancelled) as ending:
+            progress.state, progress.reason = "compensating", str(ending) or self._say("task_cancelled")
+            while self._done:
+                await self._undo(self._done.pop())
+            progress.state = "compensated"
+        await self._do("signals")
+
+    async def _steps(self, workflow: Workflow) -> None:
+        for step, shown in zip(workflow.steps, self._progress.steps, strict=True):
+            try:
+                await self._step(step, shown)
+            except (Failed, ExpressionError) as failure:
+                shown["status"] = "error" if shown["status"] in ("waiting", "ok") else shown["status"]
+                reason = self._say("step_failed", step=step.id, why=failure)
+                if not step.optional:
+                    raise Failed(reason) from None
+                self._progress.warnings.append(reason)
+        if (await self._do("signals"))["cancelled"]:
+            raise Cancelled
+        try:
+            outputs = {step.id: self._scope[step.id] for step in workflow.steps if step.id in self._scope}
+            self._progress.output = workflow.output.render(self._scope) if workflow.output else outputs
+        except ExpressionError as error:
+            self._progress.warnings.append(f"output: {error}")
+
+    async def _step(self, step: Step, shown: dict[str, Any]) -> None:
+        per_item = step.for_each and step.when and any(path[0] == "item" for path in step.when.reads())
+        if step.needs() & self._skipped or not (per_item or self._holds(step, self._scope)):
+            shown["status"] = "skipped"
+            self._skipped.add(step.id)
+        elif step.for_each is None:
+            self._scope[step.id] = await self._repeated(step, shown, self._scope, step.id)
+        else:
+            items = step.for_each(self._scope)
+            if not isinstance(items, list) or len(items) > MAX_ITEMS:
+                raise Failed(self._say("step_items", limit=MAX_ITEMS))
+            scopes = [(place, {**self._scope, "item": item}) for place, item in enumerate(items)]
+            chosen = [(f"{step.id}[{place}]", scope) for place, scope in scopes if self._holds(step, scope)]
+            self._scope[step.id] = [await self._repeated(step, shown, scope, key) for key, scope in chosen]
+            shown["status"] = "ok"
+
+    def _holds(self, step: Step, scope: dict[str, Any]) -> bool:
+        verdict = step.when(scope) if step.when else True
+        if not isinstance(verdict, bool):
+            raise Failed(self._say("step_when"))
+        return verdict
+
+    async def _repeated(self, step: Step, shown: dict[str, Any], scope: dict[str, Any], key: str) -> Any:
+        args, until = step.args.render(scope) if step.args else {}, step.until
+        outcome = await self._call(step, shown, args, key)
+        deadline, tries = outcome["at"] + (until.timeout_s if until else 0), 0
+        while until and until.when({**scope, "args": args, "output": outcome["output"]}) is not True:
+            if outcome["at"] >= deadline:
+                raise Failed(self._say("step_until", seconds=until.timeout_s))
+            await self._wait(min(until.every_s, deadline - outcome["at"]))
+            tries += 1
+            outcome = await self._call(step, shown, args, f"{key}#{tries}")
+        return outcome["output"]
+
+    async def _call(self, step: Step, shown: dict[str, Any], args: Any, key: str) -> Outcome:
+        outcome = await self._do("step", key=key, tool=step.tool, args=args)
+        if outcome["status"] is None:
+            raise Cancelled
+        outcome = await self._decided(outcome, shown, withdraw=True)
+        if outcome["status"] == "unknown":
+            outcome = await self._settled(outcome, step.id, shown)
+        if outcome["status"] != "ok":
+            raise Cancelled if outcome["cancelled"] else Failed(outcome["summary"])
+        if outcome["wrote"]:
+            self._done.append(_Done(shown, key, outcome["undo"]))
+        return outcome
+
+    async def _decided(self, outcome: Outcome, shown: dict[str, Any], *, withdraw: bool) -> Outcome:
+        """The call once it is neither pending nor running. With `withdraw`, cancelling the task rejects it."""
+        while True:
+            shown.update(status=outcome["status"], action_id=outcome["action_id"])
+            if outcome["status"] not in ("pending", "running"):
+                self._progress.waits_on = None
+                return outcome
+            self._progress.waits_on = outcome["action_id"] if outcome["status"] == "pending" else None
+            seen = await self._do("look", action_id=outcome["action_id"], withdraw=withdraw)
+            if seen["status"] == outcome["status"]:
+                await self._wait(LONG_WAIT_S if seen["will_nudge"] else 1)
+            outcome = seen
+
+    async def _settled(self, outcome: Outcome, step_id: str, shown: dict[str, Any]) -> Outcome:
+        """Pauses until the call is settled and, if a person settled it, until the task is resumed or cancelled too."""
+        action_id, resumes = outcome["action_id"], outcome["resumes"]
+        before = self._pause(self._say("step_unknown", step=step_id, id=action_id), action_id)
+        while True:
+            outcome = await self._do("look", action_id=action_id, withdraw=False)
+            may_go_on = outcome["resumes"] > resumes or outcome["cancelled"] or not outcome["settled_by_hand"]
+            if outcome["status"] not in ("unknown", "pending", "running") and may_go_on:
+                break
+            if shown["status"] == outcome["status"]:
+                await self._wait(LONG_WAIT_S)
+            shown["status"] = outcome["status"]
+        self._go_on(before)
+        shown["status"] = outcome["status"]
+        return outcome
+
+    async def _undo(self, done: _Done) -> None:
+        step_id = done.shown["id"]
+        if done.undo is None:
+            await self._until_resumed(self._say("no_undo", step=step_id))
+            return
+        call: dict[str, Any] = {}
+        undo = dict(done.undo)
+        for tries in count():
+            outcome = await self._do("undo", key=done.key, tries=tries, **undo)
+            done.shown["compensation"] = call
+            outcome = await self._decided(outcome, call, withdraw=False)
+            undo["needs_approver"] &= not outcome.get("approved")
+            if outcome["status"] == "unknown" and not outcome["repeatable"]:
+                outcome = await self._settled(outcome, step_id, call)
+                if outcome["status"] != "ok":
+                    continue  # someone has found that it did not happen, and has resumed the task
+            if outcome["status"] == "ok":
+                break
+            if (outcome["retryable"] or outcome["status"] == "unknown") and tries % 3 < len(UNDO_PAUSES_S):
+                await self._wait(UNDO_PAUSES_S[tries % 3])
+            else:
+                await self._until_resumed(self._say("undo_failed", step=step_id, why=outcome["summary"]))
+        if not any(other.shown is done.shown for other in self._done):
+            done.shown["status"] = "compensated"
+
+    async def _prompt(self) -> None:
+        outcome = await self._do("chat", prompt=self._plan.prompt)
+        if outcome["status"] is None:
+            raise Cancelled
+        self._progress.output = outcome["output"]
+        self._progress.warnings += outcome["warnings"]
+        if outcome["status"] not in ("done", "pending"):  # its calls have no compensation to run
+            await self._until_resumed(outcome["summary"])
+            raise Failed(outcome["summary"])
+
+    async def _until_resumed(self, reason: str) -> None:
+        resumes = (await self._do("signals"))["resumes"]
+        before = self._pause(reason, None)
+        while (await self._do("signals"))["resumes"] == resumes:
+            await self._wait(LONG_WAIT_S)
+        self._go_on(before)
+
+    def _pause(self, reason: str, waits_on: str | None) -> tuple[State, str | None]:
+        progress = self._progress
+        before = progress.state, progress.reason
+        progress.resumes_as, progress.state = progress.state, "paused"
+        progress.reason, progress.waits_on, progress.resumes = reason, waits_on, self._last["resumes"]
+        return before
+
+    def _go_on(self, before: tuple[State, str | None]) -> None:
+        progress = self._progress
+        (progress.state, progress.reason), progress.waits_on, progress.resumes_as = before, None, None
+
+    async def _do(self, operation: str, **details: Any) -> Outcome:
+        self._last = await self._world(self._progress, operation, details)
+        return self._last
+
+    async def _wait(self, seconds: float) -> None:
+        """Ends early if anything has happened to the task since the last operation began."""
+        await self._do("wait", seen=self._last["nudges"], until=self._last["at"] + seconds)
+
+
+def first_progress(plan: Plan) -> Progress:
+    steps = plan.definition["steps"] if plan.definition else []
+    return Progress(steps=[{"id": str(step["id"]), "status": "waiting", "action_id": None} for step in steps])

@@ -1,0 +1,174 @@
+"""All that a task does to the world. Each operation may be run again after a crash, so each call has a key."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from agent_reach.core.action import Action
+from agent_reach.core.call import Call
+from agent_reach.core.caller import OWNER, Caller, ExternalUser
+from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import decode, fingerprint
+from agent_reach.core.task import Plan
+from agent_reach.pipeline import rights
+from agent_reach.pipeline.decisions import Decisions
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.references import arguments_for
+from agent_reach.pipeline.resume import resume
+from agent_reach.store.tasks import Stored, TaskStore
+from agent_reach.tasks.flow import Outcome
+
+BUSY_PATIENCE_S = 60
+#: The agent loop, which lies above tasks: `chat(caller, message, session=, trace_id=)`.
+Chat = Callable[..., Awaitable[Any]]
+
+
+class Halt(Exception):
+    """The gateway is stopping, so the operation is left for whoever takes the task over."""
+
+
+class Operations:
+    """`stored` is the task as it was just before this turn, and `news` is set when it is nudged after that."""
+
+    def __init__(
+        self, pipeline: Pipeline, decisions: Decisions, chat: Chat, stored: Stored, news: asyncio.Event, turn: int
+    ) -> None:
+        self._pipeline, self._decisions, self._chat, self._news = pipeline, decisions, chat, news
+        self._stored, self._plan, self._is_rerun = stored, stored.plan, stored.turn == turn
+
+    async def signals(self) -> Outcome:
+        stored = self._stored
+        return {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges, "at": time.time()}
+
+    async def wait(self, seen: int, until: float) -> Outcome:
+        if self._stored.nudges == seen and not await self._pipeline.background.pause(until - time.time(), self._news):
+            raise Halt
+        return {}
+
+    async def step(self, key: str, tool: str, args: Any) -> Outcome:
+        """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
+        if self._stored.cancelled and not self._is_rerun:
+            return {**await self.signals(), "status": None}
+        return await self._call(tool, args, key, self._plan.task_id)
+
+    async def undo(self, key: str, tries: int, tool: str, args: Any, needs_approver: bool) -> Outcome:
+        """Each try has an origin of its own, so that an unknown one does not hold back the next."""
+        origin = f"{self._plan.task_id}/{fingerprint(key)[:8]}.{tries}"
+        return await self._call(tool, args, "undo", origin, reference=True, needs_approver=needs_approver)
+
+    async def look(self, action_id: str, withdraw: bool) -> Outcome:
+        action = await self._pipeline.views.stored(OWNER, action_id)
+        if withdraw and self._stored.cancelled and action.task_id and action.is_open:
+            await TaskStore(self._pipeline.journal).cancel(action.task_id)
+        elif withdraw and self._stored.cancelled and action.status == "pending":
+            with suppress(Conflict):
+                await self._decisions.decide(OWNER, action_id, False, self._pipeline.setup.say("task_cancelled"))
+            action = await self._pipeline.views.stored(OWNER, action_id)
+        return await self._outcome(action)
+
+    async def chat(self, prompt: str) -> Outcome:
+        """A model's calls have no keys, so a prompt that was interrupted is not given again."""
+        plan, caller, say = self._plan, self._caller(), self._pipeline.setup.say
+        failed: Outcome = {"status": "error", "output": None, "warnings": []}
+        if self._is_rerun or caller is None:
+            return {**failed, "summary": say("prompt_interrupted" if caller else "why_gone")}
+        if self._stored.cancelled:
+            return {"status": None}
+        try:
+            turn = await self._chat(caller, prompt, session=plan.task_id, trace_id=plan.trace_id)
+        except BadRequest as error:
+            return {**failed, "summary": str(error)}
+        return {
+            "status": turn.status,
+            "summary": turn.reply,
+            "output": {"reply": turn.reply},
+            "warnings": turn.warnings,
+        }
+
+    async def _call(self, tool: str, args: Any, key: str, origin: str, **authority: Any) -> Outcome:
+        plan, caller, pipeline = self._plan, self._caller(), self._pipeline
+        if caller is None:
+            gone = {"status": "denied", "action_id": None, "summary": pipeline.setup.say("why_gone")}
+            return {**await self.signals(), **gone, "retryable": False}
+        deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
+        while True:
+            call = Call(
+                tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **authority
+            )
+            flight = await pipeline.fly(call)
+            action = flight.action
+            if action.error and action.error["code"] == "store_unavailable" and not action.decision:
+                raise StoreUnavailable(action.error["message"])
+            is_unsent_replay = "replayed" in action.flags and not (action.sent or action.escalated or action.is_open)
+            is_lost = action.status == "unknown_tool" and self._is_rerun  # its source may be on its way up
+            if action.status != "ok" and is_unsent_replay and not action.task_id:
+                continue  # such as a read that a crash cut short, which has freed its key
+            if not (action.status == "busy" or is_lost) or time.monotonic() > deadline:
+                return await self._outcome(action)
+            if not await pipeline.background.pause(pause):
+                raise Halt
+            pause = min(2 * pause, 3)
+
+    async def _outcome(self, action: Action) -> Outcome:
+        output = action.output
+        if action.large:
+            records = self._pipeline.views.records
+            output = decode(
+                await records.blob(action.action_id, "output") or await records.blob(action.action_id, "raw") or b"null"
+            )
+        flight = resume(self._pipeline, action)
+        sender = flight.entry.sender if flight.has_tool else None
+        wrote = action.status == "ok" and action.risk != "read"
+        return {
+            **await self.signals(),
+            "status": action.status,
+            "action_id": action.action_id,
+            "summary": action.summary,
+            "output": output,
+            "retryable": bool(action.error and action.error["retryable"]),
+            "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
+            "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
+            "approved": _was_approved(action),
+            "will_nudge": action.escalated or action.task_id is not None,
+            "wrote": wrote,
+            "undo": self._undoing(action, output) if wrote else None,
+        }
+
+    def _undoing(self, action: Action, output: Any) -> dict[str, Any] | None:
+        flight = resume(self._pipeline, action)
+        reference = flight.entry.tool.compensation if flight.has_tool else None
+        if reference is None:
+            return None
+        try:
+            args = arguments_for(flight, reference, {"output": output}, output if isinstance(output, dict) else {})
+        except ExpressionError:
+            return None
+        # Otherwise posting a step that is sure to fail would be a way round the compensation's own gate and roles.
+        entry = flight.setup.registry.index.find(reference.tool)
+        is_free = (
+            entry
+            and rights.may_call(flight.call.caller, entry)
+            and entry.tool.gate == "none"
+            and not entry.tool.approve_when
+        )
+        is_covered = self._plan.workflow or _was_approved(action) or is_free
+        return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
+
+    def _caller(self) -> Caller | None:
+        return caller_of(self._pipeline, self._plan)
+
+
+def _was_approved(action: Action) -> bool:
+    return bool(action.decision and action.decision["approve"])
+
+
+def caller_of(pipeline: Pipeline, plan: Plan) -> Caller | None:
+    """With the rights that the caller has today; None if they are no longer known."""
+    try:
+        caller = pipeline.setup.directory.caller(plan.user, plan.agent)
+    except Forbidden:
+        return None
+    return caller if isinstance(caller.user, ExternalUser) == plan.external else None

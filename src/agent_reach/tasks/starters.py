@@ -1,0 +1,95 @@
+"""Schedules and events. Each firing has a key, so on several nodes it starts one task."""
+
+import logging
+import time
+from datetime import datetime
+from typing import Any
+
+from agent_reach.config.starters import Schedule, Starter, Trigger, firings
+from agent_reach.core.call import check_label
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, Forbidden, ReachError
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.task import Plan
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.tasks.desk import Desk
+
+log = logging.getLogger("agent_reach")
+#: A firing that is noticed later than this was missed, and is not made up.
+LATE_S = 30
+
+
+class Starters:
+    def __init__(self, pipeline: Pipeline, desk: Desk) -> None:
+        self._pipeline, self._desk = pipeline, desk
+        self._next: dict[tuple[str, str, str | None], float] = {}
+
+    async def tick(self) -> float:
+        """Fires the schedules that are due, and gives the seconds until it is worth looking again."""
+        settings, now = self._pipeline.setup.settings, time.time()
+        known, self._next = self._next, {}
+        for schedule in settings.schedules:
+            key = (schedule.name, schedule.cron, settings.timezone)
+            due = known.get(key)
+            self._next[key] = self._after(schedule, now) if due is None or due <= now else due
+            if due is not None and now - LATE_S <= due <= now:
+                await self._fire(schedule, due)
+        return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
+
+    async def event(self, sender: Caller, name: str, event_id: str, data: Any) -> list[str]:
+        """The ids of the tasks that this event has started, now or when it was first sent."""
+        check_label("id", event_id or 0)
+        triggers = [each for each in self._pipeline.setup.settings.triggers if each.event == name]
+        allowed = [each for each in triggers if _may_send(sender, each)]
+        if triggers and not allowed:
+            raise Forbidden(f'you may not send the event "{name}"')
+        scope, plans = {"event": data, "event_id": event_id}, []
+        for trigger in allowed:
+            try:
+                if trigger.when is None or trigger.when(scope) is True:
+                    plans.append((self._plan(trigger, scope), fingerprint("event", name, event_id, _identity(trigger))))
+            except ExpressionError as error:
+                raise BadRequest(f"data: {error}") from None
+        return [(await self._desk.start_once(plan, key)).plan.task_id for plan, key in plans]
+
+    def _after(self, schedule: Schedule, moment: float) -> float:
+        start = datetime.fromtimestamp(int(moment), self._pipeline.setup.now().tzinfo)
+        lines = firings(schedule.cron, start)
+        while True:
+            firing = lines.get_next(datetime)
+            # When the clocks go back, a time of day comes twice. Only a line that names no hour means both.
+            is_repeat = firing.utcoffset() != firing.replace(fold=0).utcoffset()
+            if not is_repeat or "*" in schedule.cron.split()[-4:][0] or schedule.cron == "@hourly":
+                return float(firing.timestamp())
+
+    async def _fire(self, schedule: Schedule, due: float) -> None:
+        try:
+            await self._desk.start_once(self._plan(schedule, {}), fingerprint("schedule", schedule.name, due))
+        except (ReachError, ExpressionError) as error:
+            log.error("the schedule %s did not start its task: %s", schedule.name, error)
+
+    def _plan(self, starter: Starter, scope: dict[str, Any]) -> Plan:
+        caller = self._pipeline.setup.directory.caller(starter.user, starter.agent)
+        if starter.prompt:
+            return self._desk.plan(caller, prompt=starter.prompt.text(scope))
+        return self._desk.plan(caller, workflow=starter.workflow, given=starter.input and starter.input.render(scope))
+
+
+def _may_send(sender: Caller, trigger: Trigger) -> bool:
+    """It is the token's holder who sends, not a user whom an agent names."""
+    if trigger.senders is not None:
+        return sender.is_owner or (sender.agent_name or sender.user_name) in trigger.senders
+    if sender.agent:
+        return sender.agent.name == trigger.agent
+    return sender.is_person_with("admin") or sender.user_name == trigger.user
+
+
+def _identity(trigger: Trigger) -> list[Any]:
+    """By what it starts, so that reordering the triggers does not make an old event new."""
+    return [
+        trigger.workflow,
+        trigger.user,
+        trigger.agent,
+        *(each and each.source for each in (trigger.input, trigger.prompt)),
+    ]

@@ -1,0 +1,78 @@
+"""A workflow as it is declared, and what is checked before it may run."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from agent_reach.catalog.registry import Index
+from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.guards import Reference
+from agent_reach.core.model import Expr, Many, Model, Name, Positive, Text, Tmpl
+
+MAX_STEPS = 100
+MAX_ITEMS = 1000
+_GIVEN = {"input", "user", "agent", "task_id"}
+
+
+class Until(Model):
+    when: Expr
+    every_s: Positive = 5
+    timeout_s: Positive = 300
+
+
+class Step(Model):
+    id: Name
+    tool: Name
+    args: Tmpl | None = None
+    when: Expr | None = None
+    for_each: Expr | None = None
+    until: Until | None = None
+    optional: bool = False
+
+    def needs(self) -> set[str]:
+        """The names that it reads from outside itself."""
+        names = {path[0] for part in (self.args, self.when, self.for_each) if part for path in part.reads()}
+        names |= {path[0] for path in self.until.when.reads()} - {"output", "args"} if self.until else set()
+        return names - {"item"} if self.for_each else names
+
+
+class Workflow(Model):
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=MAX_STEPS)
+    output: Tmpl | None = None
+    description: Text | None = None
+    input_schema: dict[str, Any] | None = None
+    examples: Many[Text] = ()
+    avoid: Many[Text] = ()
+
+    @model_validator(mode="after")
+    def _steps_look_only_back(self) -> Self:
+        known, ids = set(_GIVEN), [step.id for step in self.steps]
+        for place, step in enumerate(self.steps):
+            if step.id in known or step.id in ("item", "output", "args"):
+                raise ValueError(
+                    f'steps[{place}]: id: "{step.id}" is repeated, or is a name that templates already see'
+                )
+            for name in sorted(step.needs() - known):
+                why = "is not an earlier step" if name in ids else f"is not known{did_you_mean(name, known)}"
+                raise ValueError(f'steps[{place}] ({step.id}): "{name}" {why}')
+            known.add(step.id)
+        for name in sorted({path[0] for path in self.output.reads()} - known) if self.output else ():
+            raise ValueError(f'output: "{name}" is not known{did_you_mean(name, known)}')
+        return self
+
+    @property
+    def is_tool(self) -> bool:
+        return self.description is not None and self.input_schema is not None
+
+    def check_tools(self, index: Index) -> None:
+        for place, step in enumerate(self.steps):
+            where = f"steps[{place}] ({step.id})"
+            entry = index.check(Reference(tool=step.tool), f"{where}: tool")
+            if entry and step.until and entry.tool.writes:
+                raise ConfigError(f'{where}: until: repeats its tool, so "{step.tool}" must be a read')
+
+    def approver_roles(self, index: Index) -> Iterator[str]:
+        for step in self.steps:
+            if (entry := index.find(step.tool)) and (entry.tool.writes or entry.tool.gate != "none"):
+                yield from entry.tool.permission.approver_roles
