@@ -33,3 +33,18 @@ services:
     image: eclipse-mosquitto:2
     command: ["mosquitto", "-c", "/mosquitto-no-auth.conf"]
     ports: ["127.0.0.1:1883:1883"]
+
+  # Two nodes of one gateway: `REACH_ADMIN_TOKEN=… docker compose --profile gateway up`.
+  node-a: &node
+    profiles: [gateway]
+    build: .
+    restart: unless-stopped # also until the database is ready
+    stop_grace_period: 70s
+    depends_on: [postgres, redis]
+    environment: [REACH_ADMIN_TOKEN]
+    volumes: ["./examples/cluster.yaml:/home/reach/config.yaml:ro"]
+    ports: ["127.0.0.1:8001:8000"]
+
+  node-b:
+    <<: *node
+    ports: ["127.0.0.1:8002:8000"]
