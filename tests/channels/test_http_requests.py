@@ -120,3 +120,19 @@ async def test_a_credential_goes_only_to_its_hosts(open_reach, upstream, host):
 async def test_a_request_that_cannot_be_made_safely_stops_start_up(open_reach, upstream, execution, words):
     with pytest.raises(ConfigError, match=rf"\(save\): execution: .*{words}"):
         await open_reach(upstream.write("save", execution=execution))
+
+
+async def test_an_exploded_object_cannot_replace_a_bound_field_of_a_form(open_reach, upstream):
+    execution = {"body_type": "form", "parameters": {"more": {"in": "body", "explode": True}}}
+    tool = upstream.write("save", args=schema(more="object"), bind={"owner": "me"}, gate="none", execution=execution)
+    reach = await open_reach(tool)
+    assert (await reach.call("save", {"more": {"owner": "you"}})).status == "param_error"
+    await reach.call("save", {"more": {"colour": "red"}})
+    assert [sorted(each.body.split(b"&")) for each in upstream.received] == [[b"colour=red", b"owner=me"]]
+
+
+async def test_lines_of_json_go_as_text(open_reach, upstream):
+    execution = {"headers": {"Content-Type": "application/x-ndjson"}, "body": "{{ args.lines }}"}
+    reach = await open_reach(upstream.write("bulk", args=schema(lines="string"), gate="none", execution=execution))
+    await reach.call("bulk", {"lines": "{}\n{}\n"})
+    assert upstream.received[0].body == b"{}\n{}\n"

@@ -51,6 +51,12 @@ class Entry:
         """What a model sees: no bound argument, and no demand for one that the gateway fills in."""
         tool = self.tool
         schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
+        if self.sender and self.sender.takes and "properties" not in schema:
+            told = {
+                "properties": {name: {"type": "string"} for name in self.sender.takes},
+                "required": self.sender.needs,
+            }
+            schema = _without({**told, **schema}, set(tool.bind), {*tool.bind})
         return {"type": "object", "properties": {}, **schema}
 
     @property

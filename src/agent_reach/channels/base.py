@@ -103,6 +103,9 @@ class Sender(ABC):
     risk: Risk = "write"
     #: Its gate, unless it declares one. None leaves that to its risk.
     gate: Gate | None = None
+    #: The names of the arguments that it takes, and those that it needs, for a tool that declares no schema.
+    takes: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
     #: A person does the work, so the call waits for their resolution and `send` is not used.
     by_hand: bool = False
     #: The other system recognises a repeat by its action id, so a write may be tried again.

@@ -41,12 +41,14 @@ class EmailKeys(ServerKeys):
 
 
 class EmailSender(Sender):
+    takes, needs = ("to", "subject", "body"), ("to",)
+
     def __init__(self, tool: Tool, keys: EmailKeys, context: Context, pool: Pool[MailConnection]) -> None:
         self._server = find_server(keys, context, plain={}, secure={"smtp": 25, "smtps": 465})
         self._author, self._pool, self._say = keys.author, pool, context.say
         allowed = keys.allowed_recipients
         self._allowed = None if allowed is None else {each.address.lower() for each in allowed}
-        self._named = Named(tool, ("to", "subject", "body"), context.say)
+        self._named = Named(tool, self.takes, context.say)
         self.advice = self._named.advice
 
     def check(self, request: Request) -> None:

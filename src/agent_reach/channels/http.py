@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.web.client import WebRequest
-from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, query_string
+from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, names_json, query_string
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.exchange import Exchange, WebKeys
 from agent_reach.channels.web.placement import Placement
@@ -45,7 +45,8 @@ class HttpSender(Sender):
         self._keys, self._say = keys, context.say
         self.risk = "read" if keys.method in ("GET", "HEAD") else "dangerous" if keys.method == "DELETE" else "write"
         self.repeatable = keys.idempotency_header is not None
-        self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
+        names = {*tool.input_schema.get("properties", ()), *tool.bind}
+        self._endpoint = Endpoint(keys.endpoint, names, context.say)
         writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
         self._exchange = Exchange(keys, self._endpoint, context, writes=writes)
         self.advice = self._exchange.advice
@@ -55,6 +56,8 @@ class HttpSender(Sender):
         taken = {path[1:2] for path in other.reads() if path[0] == "args"} if other else set()
         self._sends_loose = own is None and () not in taken
         self._placed = self._endpoint.slots | {name for path in taken for name in path} | keys.parameters.keys()
+        spelled = {each.name or name for name, each in keys.parameters.items()}
+        self._spelled = spelled | (names - keys.parameters.keys()) | self._endpoint.fixed
         placed_headers = [each.name or name for name, each in keys.parameters.items() if each.place == "header"]
         if not all(re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) for name in placed_headers):
             raise ConfigError("parameters: a header's name holds a character that is not allowed")
@@ -116,7 +119,7 @@ class HttpSender(Sender):
             name, value = placement.name or argument, args.get(argument)
             if placement.place == "body" and argument in args and isinstance(body, dict):
                 is_json = self._keys.body_type == "json"
-                body.update([(name, value)] if is_json else placement.fields(name, value))
+                body.update({name: value} if is_json else self._unshadowed(name, dict(placement.fields(name, value))))
             elif value is None:
                 continue
             elif placement.place == "path":
@@ -133,14 +136,13 @@ class HttpSender(Sender):
 
     def _unshadowed(self, own: str, fields: dict[str, Any]) -> dict[str, Any]:
         """The keys of an exploded object must not pass for other parameters, which may be bound."""
-        others = {each.name or name for name, each in self._keys.parameters.items()} | self._endpoint.fixed
-        if clash := (fields.keys() - {own}) & others:
+        if clash := (fields.keys() - {own}) & self._spelled:
             raise BadArgument(self._say("fixed_parameter", path=min(clash)))
         return fields
 
     def _attach(self, message: WebRequest, body: Any) -> None:
         declared = message.headers.get("Content-Type")
-        if isinstance(body, str) and declared and "json" not in declared:
+        if isinstance(body, str) and declared and not names_json(declared):
             message.body = file_of(body)[0] if "body" in self._keys.files else body.encode()
             return
         message.body, media_type = encode_body(body, self._keys.body_type, self._keys.files)

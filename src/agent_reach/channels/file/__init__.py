@@ -36,6 +36,8 @@ class FileSender(Sender):
     def __init__(self, keys: FileKeys, context: Context) -> None:
         self._keys, self._context, self._say = keys, context, context.say
         self.risk = "write" if keys.operation == "write" else "read"
+        self.takes = ("path", "content") if keys.operation == "write" else ("path",)
+        self.needs = () if keys.operation == "list" else self.takes
 
     def check(self, request: Request) -> None:
         self._path(request.args)

@@ -66,6 +66,7 @@ class WebClient:
                 allow_redirects=False,
                 timeout=timeout,
                 ssl=request.ssl or True,
+                skip_auto_headers=("Content-Type",) if request.body is None and request.method != "GET" else None,
             )
         except aiohttp.ClientSSLError:
             raise NotSent("tls", say("untrusted", host=host)) from None

@@ -70,3 +70,8 @@ def _part(name: str, item: Any, is_file: bool) -> bytes:
         content = (unquote(item) if isinstance(item, Escaped) else as_text(item)).encode()
         head += "\r\nContent-Type: application/json" if isinstance(item, dict | list | JsonText) else ""
     return f"{head}\r\n\r\n".encode() + content
+
+
+def names_json(media_type: str) -> bool:
+    """One JSON value, as opposed to lines or a sequence of them."""
+    return re.search(r"(?<!nd)json(?!l|-seq)", media_type) is not None

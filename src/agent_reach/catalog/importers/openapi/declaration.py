@@ -18,6 +18,7 @@ from agent_reach.catalog.importers.openapi.operations import (
 )
 from agent_reach.catalog.importers.openapi.schemas import Schemas
 from agent_reach.catalog.importers.openapi.servers import server_of
+from agent_reach.channels.web.encoding import names_json
 from agent_reach.core.errors import ConfigError
 
 _FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
@@ -140,7 +141,7 @@ class Declarer:
         draft.execution |= {"body_type": kind, "send_body": "always" if required else "if_any", "files": []}
         if kind == "json" and media_type != "application/json":
             draft.execution["headers"]["Content-Type"] = media_type
-        is_data = kind != "json" or "json" in media_type
+        is_data = kind != "json" or names_json(media_type)
         shapes = self._schemas.objects(raw) if is_data else []
         if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             self._add_fields(draft, raw, media, required)
@@ -154,7 +155,7 @@ class Declarer:
                 name for each in shapes if kind == "multipart" for name in self._files(each, media)
             ]
         else:
-            is_bytes = is_file(raw) or not re.search("^text/|xml|yaml|urlencoded", media_type)
+            is_bytes = is_file(raw) or not re.search("^text/|json|xml|yaml|urlencoded", media_type)
             schema = {"type": "string", "description": f"The body, as {media_type}. {FILE_HINT * is_bytes}".strip()}
             draft.execution["files"] = ["body"] * is_bytes
         name = draft.add("body", "body", schema, required, {})
