@@ -25,12 +25,14 @@ from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
 from agent_reach.pipeline.builtins import builtin_entries
+from agent_reach.pipeline.config_audit import audit_configuration
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.learning import Learning
 from agent_reach.pipeline.limits import limits_at
 from agent_reach.pipeline.pipeline import APPROVED_WAIT_S, Pipeline
 from agent_reach.pipeline.registration import Registration
 from agent_reach.pipeline.setup import Setup
+from agent_reach.pipeline.stats import Stats
 from agent_reach.reloading import Lingering, Nobody, Watcher, as_declared, files_of, read_again
 from agent_reach.results.secrets import Secrets
 from agent_reach.store.database import Database
@@ -83,6 +85,7 @@ class Gateway:
         self.registration = Registration(self.pipeline)
         self.finder = self.pipeline.finder
         self.learning = Learning(self.pipeline, self.finder)
+        self.stats = Stats(self.pipeline)
         self.starters = Starters(self.pipeline, self.tasks)
         self._chores: list[asyncio.Task[None]] = []
 
@@ -103,6 +106,8 @@ class Gateway:
                 pipeline.closers.insert(0, pipeline.limits.close)
             await self.registration.sync()
             await self.learning.sync()
+            upkeep.export_spans(pipeline)
+            await audit_configuration(pipeline)
             await upkeep.recover(pipeline)
             await self.sources.follow(self.setup.registry)
             await self.sources.settle(self.source_wait_s)
@@ -114,6 +119,7 @@ class Gateway:
             raise
         chores: list[Callable[[], Awaitable[float | None]]] = [
             pipeline.journal.keep_lease,
+            pipeline.journal.figures.save,
             partial(upkeep.recover, pipeline),
             partial(upkeep.tidy, pipeline),
             self.views.expire_overdue,
@@ -162,6 +168,7 @@ class Gateway:
                 self.pipeline.setup = setup
         finally:
             self.pipeline.background.spawn(self._retire(old if self.setup is setup else setup))
+        self.pipeline.background.spawn(audit_configuration(self.pipeline))
         await self.sources.follow(setup.registry)
         if setup.settings.semantic_router != old.settings.semantic_router:
             self.finder.reset()

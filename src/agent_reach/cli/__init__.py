@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from agent_reach.cli import calls, chat, evaluate, operate, project, search, secrets, serve, tasks
+from agent_reach.cli import calls, chat, evaluate, operate, project, record, search, secrets, serve, tasks
 from agent_reach.core.errors import ReachError
 from agent_reach.core.terminal import harmless
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (project, serve, calls, chat, search, operate, tasks, secrets, evaluate):
+for group in (project, serve, calls, chat, search, operate, record, tasks, secrets, evaluate):
     app.add_typer(group.commands)
 
 

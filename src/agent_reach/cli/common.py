@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from agent_reach.core.caller import Caller
@@ -18,6 +18,7 @@ ConfigPath = Annotated[Path, Option("--config", "-c", help="The configuration fi
 AsUser = Annotated[str | None, Option("--user", help="Act as this user rather than as the owner.")]
 AsAgent = Annotated[str | None, Option("--agent", help="Act as this agent rather than as the owner.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+TraceId = Annotated[str, Argument(metavar="ID", help="A trace id, or the id of one of its calls.")]
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
@@ -48,3 +49,8 @@ def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gate
             return await work(gateway, caller)
 
     return run(opened())
+
+
+async def find_trace(gateway: "Gateway", caller: "Caller", given: str) -> str:
+    is_call = await gateway.views.records.action(given) is not None
+    return (await gateway.views.get(caller, given)).trace_id if is_call else given

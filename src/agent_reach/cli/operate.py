@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, TraceId, act, find_trace
 from agent_reach.cli.printing import finish_with, show, show_call, show_json
 from agent_reach.core.errors import BadRequest
 
@@ -100,7 +100,7 @@ def resolve(
 
 @commands.command()
 def trace(
-    trace_id: Annotated[str, typer.Argument(metavar="ID", help="A trace id, or the id of one of its calls.")],
+    trace_id: TraceId,
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
     agent: AsAgent = None,
@@ -109,10 +109,7 @@ def trace(
     """Show a trace: who asked for what, why, and with which result."""
 
     async def find(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
-        is_call = await gateway.views.records.action(trace_id) is not None
-        return await gateway.views.trace(
-            caller, (await gateway.views.get(caller, trace_id)).trace_id if is_call else trace_id
-        )
+        return await gateway.views.trace(caller, await find_trace(gateway, caller, trace_id))
 
     found = act(config, user, agent, find)
     if as_json:

@@ -23,13 +23,14 @@ def show_call(call: dict[str, Any], *, in_full: bool = False) -> None:
     lines = []
     if in_full:
         who = " for ".join(filter(None, [call["agent"], call["user"]])) or "the owner"
-        lines += [f"asked by {who} at {call['created_at']}", f"args: {_json(call['args'])}"]
-        lines += [f"reason: {_json(call['reason'])}"] if call["reason"] else []
+        lines += [f"asked by {who} at {call['created_at']}", f"args: {as_json_text(call['args'])}"]
+        lines += [f"reason: {as_json_text(call['reason'])}"] if call["reason"] else []
     lines += [
-        f"repaired {each['path'] or 'args'}: {_json(each['from'])} → {_json(each['to'])}" for each in call["repairs"]
+        f"repaired {each['path'] or 'args'}: {as_json_text(each['from'])} → {as_json_text(each['to'])}"
+        for each in call["repairs"]
     ]
     if in_full:
-        lines += [f"{key}: {_json(call[key])}" for key in ("decision", "resolution") if call[key]]
+        lines += [f"{key}: {as_json_text(call[key])}" for key in ("decision", "resolution") if call[key]]
     for line in [*lines, *call["summary"].split("\n")]:
         show(f"  {line}")
 
@@ -44,5 +45,5 @@ def finish_with(call: dict[str, Any], as_json: bool, good: tuple[str, ...] = ("o
     raise typer.Exit(0 if call["status"] in good else 1)
 
 
-def _json(value: Any) -> str:
+def as_json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from agent_reach.core.ids import span_id_of, w3c_trace_id
 from agent_reach.core.tool import Gate, Risk
 
 Status = Literal[
@@ -84,7 +85,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     escalated: bool = False
     #: It reached the other system, or may have.
     sent: bool = False
-    #: A hash of the tool's `execution` when the call began to wait.
+    #: A hash of its tool's `execution`.
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
     duplicate_s: float = 0
@@ -99,6 +100,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     snapshot_tool: str | None = None
     #: A hash of the caller and the session's name.
     session_key: str | None = None
+    #: How many bytes the reply had.
+    size: int = 0
     #: The output is too large to be kept here, and is a blob.
     large: bool = False
     #: Where the whole reply is: it is `output` itself, or a blob in the store.
@@ -122,6 +125,18 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     def step_of(self) -> str | None:
         """The task that made this call, as a step or as the undoing of one."""
         return self.origin.partition("/")[0] if self.origin and self.origin.startswith("task_") else None
+
+    @property
+    def latency_ms(self) -> float:
+        """Without any wait for a person."""
+        if self.decision:
+            return float(sum(mark["latency_ms"] for mark in self.timeline))
+        return (self.updated_at - self.created_at) * 1000
+
+    def traceparent_below(self, action_id: str) -> str:
+        """For what happens within that call of this trace."""
+        trace, flags = (self.traceparent[3:35], self.traceparent[-2:]) if self.traceparent else (None, "01")
+        return f"00-{trace or w3c_trace_id(self.trace_id)}-{span_id_of(action_id)}-{flags}"
 
     def envelope(self) -> dict[str, Any]:
         """What every door answers with."""

@@ -1,7 +1,9 @@
 """Identifiers that sort by the time they were made, which keeps the store's indexes append-only."""
 
 import os
+import re
 import time
+from hashlib import sha256
 from random import Random
 
 _last = 0
@@ -19,3 +21,12 @@ def new_trace_id() -> str:
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{new_trace_id()[1:26]}"
+
+
+def w3c_trace_id(trace_id: str) -> str:
+    """A caller may name its trace anything."""
+    return trace_id if re.fullmatch("(?!0+$)[0-9a-f]{32}", trace_id) else sha256(trace_id.encode()).hexdigest()[:32]
+
+
+def span_id_of(action_id: str) -> str:
+    return action_id[-16:]

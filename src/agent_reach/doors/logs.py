@@ -41,7 +41,7 @@ class JsonLog(logging.Handler):
                 "flags": action.flags,
                 "user": action.user,
                 "agent": action.agent,
-                "latency_ms": round((action.updated_at - action.created_at) * 1000, 1),
+                "latency_ms": round(action.latency_ms, 1),
                 "error": action.error and f"{action.error['code']}: {action.error['message']}",
             }
         )

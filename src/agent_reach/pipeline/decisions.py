@@ -1,6 +1,8 @@
 """What only a person does: deciding a pending call, and settling an unknown one."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from agent_reach.catalog.sources import Sources
@@ -30,7 +32,8 @@ class Decisions:
         check_label("note", note, MAX_REASON)
         if not isinstance(approve, bool):
             raise BadRequest("approve must be true or false")
-        return await self._pipeline.background.shielded(self._decide(person, action_id, approve, note))
+        with self._auditing_refusal(person, action_id):
+            return await self._pipeline.background.shielded(self._decide(person, action_id, approve, note))
 
     async def settle(
         self, person: Caller, action_id: str, applied: bool, output: Any = None, note: str | None = None
@@ -39,6 +42,20 @@ class Decisions:
         check_label("note", note, MAX_REASON)
         if not isinstance(applied, bool):
             raise BadRequest("applied must be true or false")
+        with self._auditing_refusal(person, action_id):
+            return await self._settle(person, action_id, applied, output, note)
+
+    @contextmanager
+    def _auditing_refusal(self, person: Caller, action_id: str) -> Iterator[None]:
+        check_label("action_id", action_id)
+        try:
+            yield
+        except Forbidden as error:
+            call = self._pipeline.secrets.text(action_id)
+            self._pipeline.journal.note_audit("decision_refused", person, action_id=call, why=str(error))
+            raise
+
+    async def _settle(self, person: Caller, action_id: str, applied: bool, output: Any, note: str | None) -> Action:
         action = await self._find(person, action_id)
         if action.task_id:
             raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")

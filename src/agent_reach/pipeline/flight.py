@@ -64,7 +64,9 @@ class Flight:
     def request(self, entry: Entry) -> Request:
         action = self.action
         # The call is the parent of whatever the other system traces.
-        parent = action.traceparent and f"00{action.traceparent[2:36]}{action.action_id[-16:]}{action.traceparent[-3:]}"
+        parent = (
+            action.traceparent_below(action.action_id) if action.traceparent or self.pipeline.exports_spans else None
+        )
         caller, timeout = self.call.caller, entry.tool.timeout
         return Request(
             self.args, action.action_id, caller, timeout, self.scope, parent, action.trace_id, action.session

@@ -41,6 +41,7 @@ class Pipeline:
         self.approved_wait_s = approved_wait_s
         #: The ids of the calls that may yet use a sender.
         self.flying: set[str] = set()
+        self.exports_spans = False
         self.background = Background(self.report)
         self.turnstile = Turnstile()
         self.limits: Limits = LocalLimits()
@@ -72,7 +73,7 @@ class Pipeline:
         """As `call`, for those that also need the whole output."""
         if call.tool == "reach_call":
             call = name.unwrap(call, self.setup)
-        flight = Flight(self, self.setup, call, self._new_action(call))
+        flight = Flight(self, self.setup, call, self.new_action(call))
         try:
             admit.identify(flight)
         except Stop as stop:
@@ -142,7 +143,7 @@ class Pipeline:
         if tried_intent and self.journal.database.is_remote:  # a commit whose answer was lost may have gone through
             self.background.spawn(run.keep_trying(flight))
 
-    def _new_action(self, call: Call) -> Action:
+    def new_action(self, call: Call) -> Action:
         now, caller = time.time(), call.caller
         tool, trace_id, session, reason = self.secrets.scrub([call.tool, call.trace_id, call.session, call.reason])
         watched = self.setup.registry.index.watches_sessions

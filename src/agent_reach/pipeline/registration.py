@@ -59,9 +59,15 @@ class Registration:
                 self._check_without(kept)
             except ConfigError as error:
                 raise Conflict(f"another tool refers to it: {error}") from None
-            if not await self._shelf.remove(bare, version or None):
+            if not await self._shelf.remove(bare, version or None, admin.user_name):
                 raise NotFound(f'there is no registered tool named "{name}"')
             await self._sync()
+
+    def declaration(self, admin: Caller, full_name: str) -> dict[str, Any] | None:
+        """A registered tool as it was declared; None for one from any other source."""
+        _require_admin(admin)
+        found = (revision for revision, entry in self._built.items() if entry.tool.full_name == full_name)
+        return self._declarations.get(next(found, ""))
 
     async def sync(self) -> None:
         """Takes in what any process has changed."""

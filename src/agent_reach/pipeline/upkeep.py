@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_reach.core.action import Action
-from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.errors import ConfigError, StoreUnavailable, needing
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Unanswered
 from agent_reach.pipeline import endings
@@ -15,6 +16,21 @@ from agent_reach.store.retention import prune
 
 log = logging.getLogger("agent_reach")
 TICK_S = 1.0
+
+
+def export_spans(pipeline: Pipeline) -> None:
+    """If the standard variables ask for it."""
+    wanted = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    refused = (
+        os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or os.environ.get("OTEL_TRACES_EXPORTER") == "none"
+    )
+    if wanted and not refused:
+        try:
+            with needing("otel", "exporting spans"):
+                from agent_reach.pipeline.spans import Spans
+            Spans(pipeline)
+        except (ConfigError, ValueError) as error:  # the variables may be set for every program on the machine
+            log.warning("no spans are exported: %s", error)
 
 
 async def recover(pipeline: Pipeline) -> None:
@@ -32,8 +48,9 @@ async def tidy(pipeline: Pipeline) -> float:
     """Prunes the store, and gives the seconds until that is worth doing again."""
     keep = pipeline.setup.settings.retention
     await prune(pipeline.journal.database, keep, pipeline.setup.settings.approvals.cap.per_s)
+    await pipeline.journal.figures.merge(keep.calls_days * 86400)
     shortest = min(keep.raw_hours * 3600, keep.session_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
-    return min(max(shortest / 4, TICK_S), 300)
+    return min(max(shortest / 4, TICK_S), 60)
 
 
 async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]]) -> None:

@@ -47,30 +47,43 @@ class Views:
         return self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
 
     async def page(
-        self, viewer: Caller, status: Status | None = None, limit: int = 50, cursor: str | None = None
+        self,
+        viewer: Caller,
+        status: Status | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        tool: str | None = None,
+        user: str | None = None,
+        agent: str | None = None,
     ) -> tuple[list[Action], str | None]:
         """Newest first, and the cursor of the next page if there is one."""
-        check_label("cursor", cursor)
+        for field, value in (("cursor", cursor), ("tool", tool), ("user", user), ("agent", agent)):
+            check_label(field, value)
+        equal = {name: value for name, value in (("tool", tool), ("user_name", user), ("agent_name", agent)) if value}
         if status is not None and status not in get_args(Status):
             raise BadRequest(f"status must be one of {', '.join(get_args(Status))}")
         if limit < 1:
             raise BadRequest("limit must be at least 1")
         limit = min(limit, MAX_PAGE)
         await self.expire_overdue()
-        found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor)
+        found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor, equal)
         following = found[limit - 1].action_id if len(found) > limit else None
         # A workflow's call only shows what one of its steps waits for, and that step is listed itself.
         kept = [each for each in found[:limit] if not (each.task_id and status in ("pending", "unknown"))]
         return self._visible(viewer, kept), following
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
+        calls, events = await self.trace_parts(viewer, trace_id)
+        return {"calls": [action.details() for action in calls], "events": events}
+
+    async def trace_parts(self, viewer: Caller, trace_id: str) -> tuple[list[Action], list[dict[str, Any]]]:
         check_label("trace_id", trace_id)
         await self.expire_overdue()
         found, events = await self.records.trace(viewer, self._approved_by(viewer), trace_id)
-        calls = [action.details() for action in self._visible(viewer, found)]
-        if not calls and not events:
+        if not (calls := self._visible(viewer, found)) and not events:
             raise NotFound(f"there is no trace {trace_id}")
-        return {"calls": calls, "events": events}
+        return calls, events
 
     async def raw(self, viewer: Caller, action_id: str) -> bytes:
         """The whole reply, as JSON."""
@@ -146,14 +159,14 @@ class Views:
             read = self._pipeline.setup.registry.index.find(action.snapshot_tool)
             if read is None or not rights.may_call(viewer, read):
                 action = msgspec.structs.replace(action, snapshots=None)
-        if not self._is_withheld(viewer, action):
+        if not self.is_withheld(viewer, action):
             return action
         note = self._pipeline.setup.say("withheld", tool=action.tool)
         error = action.error and {**action.error, "message": note}
         hidden: dict[str, Any] = {"output": None, "args": None, "repairs": [], "warnings": [], "artifacts": []}
         return msgspec.structs.replace(action, summary=note, error=error, **hidden)
 
-    def _is_withheld(self, viewer: Caller, action: Action) -> bool:
+    def is_withheld(self, viewer: Caller, action: Action) -> bool:
         """A reference ran on the configuration's authority, so its result is only for those who could call its tool."""
         if not action.reference or viewer.is_owner:
             return False
@@ -179,7 +192,7 @@ class Views:
 
     async def _with_result(self, viewer: Caller, action_id: str) -> Action:
         action = await self.stored(viewer, action_id)
-        if action.raw is None or self._is_withheld(viewer, action):
+        if action.raw is None or self.is_withheld(viewer, action):
             raise NotFound(f"the call {action_id} has no reply that you may see")
         if (
             not action.is_open

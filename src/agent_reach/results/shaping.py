@@ -58,7 +58,7 @@ class Shaper:
         rules, shaped = self._rules, Shaped()
         output, encoded = self.clean(reply.data)
         action.warnings += map(self._secrets.text, reply.warnings)
-        action.raw = "output"
+        action.raw, action.size = "output", len(encoded)
         readable = not (reply.unreadable or (reply.files and output is None))
         source = ""
         if rules.select and readable and not reply.selected:

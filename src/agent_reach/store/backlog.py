@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import ClauseElement
@@ -13,7 +14,9 @@ from agent_reach.store.database import Database
 log = logging.getLogger("agent_reach")
 DELAY_S = 0.05
 MAX_BYTES = 128 << 20
-Batch = dict[ClauseElement, list[dict[str, Any]]]
+#: A statement, or a function for rows that need more than one.
+Insert = ClauseElement | Callable[[Cursor, dict[str, Any]], None]
+Batch = dict[Insert, list[dict[str, Any]]]
 
 
 class Backlog:
@@ -28,7 +31,7 @@ class Backlog:
         self._last: asyncio.Future[None] | None = None
         self._closed = False
 
-    def add(self, insert: ClauseElement, row: dict[str, Any], size: int) -> None:
+    def add(self, insert: Insert, row: dict[str, Any], size: int) -> None:
         if self._size > MAX_BYTES:
             self._dropped += 1
             return
@@ -59,7 +62,11 @@ class Backlog:
 
         def insert_all(cursor: Cursor) -> None:
             for insert, rows in batch.items():
-                cursor.insert_new(insert, rows)  # a commit that seemed to fail may have gone through
+                if isinstance(insert, ClauseElement):
+                    cursor.insert_new(insert, rows)  # a commit that seemed to fail may have gone through
+                else:
+                    for row in rows:
+                        insert(cursor, row)
 
         try:
             self._last = self._database.write(insert_all)

@@ -22,6 +22,9 @@ def insert_into(table: Table) -> ClauseElement:
 class Cursor:
     def __init__(self, driver: Any, dialect: Dialect, compiled: Compiled) -> None:
         self._driver, self._dialect, self._compiled = driver, dialect, compiled
+        #: The number and the hash of the audit chain's last record, once this transaction has asked.
+        self.head: tuple[int, str] | None = None
+        self._deferred: dict[ClauseElement, list[dict[str, Any]]] = {}
 
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
         """Gives the number of rows changed."""
@@ -36,6 +39,19 @@ class Cursor:
     def insert_new(self, insert: ClauseElement, rows: Iterable[dict[str, Any]]) -> None:
         """As `run_many`, passing over rows that are there already."""
         self._driver.executemany(f"{self._compile(insert)[0]} ON CONFLICT DO NOTHING", rows)
+
+    def insert_if_new(self, insert: ClauseElement, row: dict[str, Any]) -> bool:
+        self.insert_new(insert, [row])
+        return bool(self._driver.rowcount)
+
+    def defer(self, insert: ClauseElement, row: dict[str, Any]) -> None:
+        """For a row that nothing reads before the commit, when such rows go in together."""
+        self._deferred.setdefault(insert, []).append(row)
+
+    def commit(self) -> None:
+        for insert, rows in self._deferred.items():
+            self.run_many(insert, rows)
+        self.control("COMMIT")
 
     def all(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
         self.run(statement, **values)

@@ -100,7 +100,7 @@ class Database:
                 for at_fault, work in enumerate(group):  # noqa: B007
                     outcomes.append((work(cursor), None))
                 at_fault = None
-                cursor.control("COMMIT")
+                cursor.commit()
                 return outcomes
         except Exception as error:
             self._disconnect()  # which rolls back

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from agent_reach.core.errors import Conflict, NotFound, ReachError
 from agent_reach.core.jsontext import fingerprint
+from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database
 from agent_reach.store.retention import sweep
@@ -58,6 +59,7 @@ class Examples:
                 return Conflict(f"{found['tool']} has {MAX_PER_TOOL} accepted examples; dismiss one first")
             verdict, text = ("accepted", found["query"]) if accept else ("dismissed", "")
             cursor.run(_DECIDE, example=example, verdict=verdict, text=text, admin=admin, now=time.time())
+            chain.append_event(cursor, f"example_{verdict}", user=admin, tool=found["tool"], example=example)
             return {**found, "status": verdict, "decided_by": admin}
 
         outcome = await self._database.write(work)

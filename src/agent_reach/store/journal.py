@@ -11,11 +11,12 @@ from agent_reach.core.action import Action, Status, timestamp
 from agent_reach.core.caller import Caller
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
-from agent_reach.store import rows
+from agent_reach.store import chain, rows
 from agent_reach.store.backlog import Backlog
 from agent_reach.store.claims import Claim, Twin, stake
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database, Work
+from agent_reach.store.figures import Figures
 from agent_reach.store.leases import Lease
 from agent_reach.store.tables import actions, events, tallies
 
@@ -36,13 +37,17 @@ class Journal:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.backlog = Backlog(database)
+        self.figures = Figures(database, self.backlog)
         self.lease = Lease()
+        #: Told the trace id and the content of each event.
+        self.listeners: list[Callable[[str, dict[str, Any]], None]] = []
         self._watchers: dict[str, set[asyncio.Event]] = {}
 
     def note(self, action: Action, blobs: rows.Blobs) -> None:
         """Records a finished call that changed nothing, without waiting for the disk."""
         row = rows.to_row(action)
-        self.backlog.add(rows.INSERT, row, len(row["body"]))
+        self.backlog.add(rows.insert if row["record"] else rows.INSERT, row, len(row["body"]))
+        self.figures.count(action, None)
         if blobs:
             for blob in rows.blob_rows(action, blobs):
                 self.backlog.add(rows.INSERT_BLOB, blob, len(blob["content"]))
@@ -54,6 +59,13 @@ class Journal:
         who = {"user_name": caller.user_name, "agent_name": caller.agent_name}
         row = {"id": new_id("evt"), "trace_id": trace_id, "created_at": now, "body": body, **who}
         self.backlog.add(_INSERT_EVENT, row, len(body))
+        for listener in self.listeners:
+            listener(trace_id, event)
+
+    def note_audit(self, event: str, caller: Caller, **facts: Any) -> None:
+        """Adds something other than a call to the audit chain."""
+        record = {"event": event, "user": caller.user_name, "agent": caller.agent_name, **facts}
+        self.backlog.add(_append_event, record, 500)
 
     async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> Twin | None:
         """Puts a `pending` or `running` action on disk, unless it repeats an earlier one. `also` commits with it."""
@@ -62,12 +74,15 @@ class Journal:
         def work(cursor: Cursor) -> Twin | None:
             twin = stake(cursor, claim, row["id"])
             if twin is None:
-                cursor.run(rows.INSERT, **row)
+                rows.insert(cursor, row)
                 if also:
                     also(cursor)
             return twin
 
-        return await self.write_leased(work, row["lease"])
+        twin = await self.write_leased(work, row["lease"])
+        if twin is None:
+            self.figures.count(action, None)
+        return twin
 
     async def twin(self, claim: Claim) -> Twin | None:
         """The earlier action that a call repeats, asked ahead of `begin`."""
@@ -79,17 +94,15 @@ class Journal:
         """Stores the action if its stored status is one of `was`. Of several that try, one succeeds."""
         row, blob_rows = rows.to_row(action, self.lease.id), rows.blob_rows(action, blobs or {})
 
-        def work(cursor: Cursor) -> bool:
-            moved = any(rows.swap(cursor, row, status) for status in was)
+        def work(cursor: Cursor) -> Status | None:
+            moved = next((status for status in was if rows.swap(cursor, row, status)), None)
             if moved:
                 rows.put_blobs(cursor, blob_rows)
                 if also:
                     also(cursor)
             return moved
 
-        moved = await self.write_leased(work, row["lease"])
-        self._wake(action.action_id)
-        return moved
+        return self._changed(action, await self.write_leased(work, row["lease"]))
 
     async def withdraw(self, action: Action, held_at: float) -> bool:
         """Stores the action only if it is `running` by this process's own move, made at `held_at`."""
@@ -99,9 +112,7 @@ class Journal:
             held = cursor.first(_HOLDER, action=row["id"]) == (self.lease.id, held_at)
             return held and rows.swap(cursor, row, "running")
 
-        moved = await self.database.write(work)
-        self._wake(action.action_id)
-        return moved
+        return self._changed(action, "running" if await self.database.write(work) else None)
 
     async def tally(self, subject: str, action_id: str, window_s: float) -> int:
         """Counts one more call against `subject`, and gives how many the window now holds."""
@@ -131,7 +142,7 @@ class Journal:
 
         adopted = await self.database.write(work) if await self.database.read(find) else []
         for action in adopted:
-            self._wake(action.action_id)
+            self._changed(action, "running")
         return adopted
 
     async def keep_lease(self) -> None:
@@ -139,6 +150,7 @@ class Journal:
             await self.write_leased(lambda _: None, self.lease.id)
 
     async def close(self) -> None:
+        await self.figures.save()
         await self.backlog.close()
         if self.lease.renewed_at:
             await asyncio.gather(self.database.write(self.lease.release), return_exceptions=True)
@@ -155,9 +167,13 @@ class Journal:
 
         return stop
 
-    def _wake(self, action_id: str) -> None:
-        for changed in self._watchers.get(action_id, ()):
+    def _changed(self, action: Action, was: Status | None) -> bool:
+        """`was` is None if another process changed it first."""
+        if was:
+            self.figures.count(action, was)
+        for changed in self._watchers.get(action.action_id, ()):
             changed.set()
+        return was is not None
 
     async def write_leased(self, work: Callable[[Cursor], T], lease: str | None) -> T:
         """A row that names the lease is never committed under a stale one."""
@@ -172,3 +188,7 @@ class Journal:
         result = await self.database.write(with_lease)
         self.lease.renewed_at = now
         return result
+
+
+def _append_event(cursor: Cursor, record: dict[str, Any]) -> None:
+    chain.append_event(cursor, **record)

@@ -1,12 +1,12 @@
 """Reads the record. Whatever this process has noted is flushed first, so it can be fetched at once."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Table, and_, or_, select, true
+from sqlalchemy import ColumnElement, Table, and_, literal_column, or_, select, true
 
-from agent_reach.core.action import Action, Status
+from agent_reach.core.action import OPEN, Action, Status
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.store import rows
@@ -16,6 +16,7 @@ from agent_reach.store.tables import actions, blobs, events, facts
 
 T = TypeVar("T")
 MAX_TRACE = 5000
+Reading = Callable[[ColumnElement[str]], ColumnElement[str]]
 
 _BLOB = select(blobs.c.content).where(blobs.c.action_id == param("action"), blobs.c.name == param("name"))
 _STORE_ID = select(facts.c.value).where(facts.c.name == "id")
@@ -38,27 +39,44 @@ class Records:
         return found[0] if found else None
 
     async def page(
-        self, viewer: Caller, approves: list[str], status: Status | None, limit: int, before: str | None
+        self,
+        viewer: Caller,
+        approves: list[str],
+        status: Status | None,
+        limit: int,
+        before: str | None,
+        equal: Mapping[str, str] | None = None,
     ) -> list[Action]:
         """Newest first. It may hold calls that the viewer cannot see, since LIKE ignores case on SQLite."""
-        query = select(actions.c.body).where(_may_concern(viewer, approves)).order_by(actions.c.id.desc()).limit(limit)
+        # Open calls are few, so their own index must be the one that is used.
+        column = _unindexed if status in OPEN else _indexed
+        query = select(actions.c.id, actions.c.body).order_by(actions.c.id.desc()).limit(limit)
+        query = query.where(*(column(actions.c[name]) == value for name, value in (equal or {}).items()))
         if status:
             query = query.where(actions.c.status == status)
         if before:
             query = query.where(actions.c.id < before)
-        return await self._read(lambda cursor: [rows.load(body) for (body,) in cursor.all(query)])
+        queries = [query.where(concern) for concern in _concerns(viewer, approves, column)]
+
+        def work(cursor: Cursor) -> list[Action]:
+            found = dict(row for each in queries for row in cursor.all(each))
+            return [rows.load(found[action_id]) for action_id in sorted(found, reverse=True)[:limit]]
+
+        return await self._read(work)
 
     async def trace(
         self, viewer: Caller, approves: list[str], trace_id: str
     ) -> tuple[list[Action], list[dict[str, Any]]]:
         """A trace's calls (as `page` finds them) and the viewer's events, oldest first."""
-        calls = select(actions.c.body).where(actions.c.trace_id == trace_id, _may_concern(viewer, approves))
+        calls = select(actions.c.body).where(
+            actions.c.trace_id == trace_id, or_(*_concerns(viewer, approves, _unindexed))
+        )
         notes = select(events.c.body).where(events.c.trace_id == trace_id, made_by(viewer, events))
 
         def work(cursor: Cursor) -> tuple[list[Action], list[dict[str, Any]]]:
             return (
-                [rows.load(body) for (body,) in cursor.all(calls.order_by(actions.c.id).limit(MAX_TRACE))],
-                [decode(body) for (body,) in cursor.all(notes.order_by(events.c.id).limit(MAX_TRACE))],
+                [rows.load(body) for (body,) in cursor.all(calls.order_by(_unindexed(actions.c.id)).limit(MAX_TRACE))],
+                [decode(body) for (body,) in cursor.all(notes.order_by(_unindexed(events.c.id)).limit(MAX_TRACE))],
             )
 
         return await self._read(work)
@@ -76,16 +94,26 @@ class Records:
         return await self._journal.database.read(work)
 
 
-def made_by(viewer: Caller, table: Table) -> ColumnElement[bool]:
+def _indexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    return column
+
+
+def _unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    """The same value, in a form for which the database will not choose an index."""
+    return column.concat(literal_column("''"))
+
+
+def made_by(viewer: Caller, table: Table, column: Reading = _indexed) -> ColumnElement[bool]:
     if viewer.is_person_with("admin"):
         return true()
-    for_user = table.c.user_name == viewer.user_name
+    for_user = column(table.c.user_name) == viewer.user_name
     return and_(for_user, table.c.agent_name == viewer.agent_name) if viewer.agent else for_user
 
 
-def _may_concern(viewer: Caller, approves: list[str]) -> ColumnElement[bool]:
-    """`approves` are the tools whose approver the viewer is today, whoever was when a call began to wait."""
-    roles = viewer.user.roles if viewer.user and not viewer.agent else ()
-    then = (actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles)
-    today = [and_(actions.c.approvers.is_not(None), actions.c.tool.in_(approves))] if approves else []
-    return or_(made_by(viewer, actions), *then, *today)
+def _concerns(viewer: Caller, approves: list[str], column: Reading) -> list[ColumnElement[bool]]:
+    """Each has an index of its own. `approves` are the tools whose approver the viewer is today."""
+    roles = viewer.user.roles if viewer.user and not (viewer.agent or viewer.is_person_with("admin")) else ()
+    then = [actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles]
+    asked = [*then, actions.c.tool.in_(approves)] if approves else then
+    put_to_them = [and_(column(actions.c.approvers).is_not(None), or_(*asked))] if asked else []
+    return [made_by(viewer, actions, column), *put_to_them]

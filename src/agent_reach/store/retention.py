@@ -7,11 +7,13 @@ from functools import partial
 from sqlalchemy import ClauseElement, and_, exists, or_, select
 
 from agent_reach.config.settings import Retention
-from agent_reach.core.action import OPEN
+from agent_reach.core.action import OPEN, timestamp
+from agent_reach.store import chain
+from agent_reach.store.audit import Audit
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
 from agent_reach.store.sessions import MAX_HOLD_S
-from agent_reach.store.tables import actions, blobs, events, keys, leases, session_messages, sessions, tallies
+from agent_reach.store.tables import actions, blobs, events, keys, leases, session_messages, sessions, sign_ins, tallies
 
 STEP = 500
 HOUR, DAY = 3600, 86400
@@ -27,6 +29,7 @@ _OLD_BLOBS = select(blobs.c.action_id).where(blobs.c.created_at < param("before"
 _OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
 _OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
 _OLD_TALLIES = select(tallies.c.action_id).where(tallies.c.created_at < param("before")).limit(STEP)
+_OLD_SIGN_INS = select(sign_ins.c.id).where(sign_ins.c.expires_at < param("before")).limit(STEP)
 _IS_OVER = and_(
     sessions.c.updated_at < param("before"), or_(sessions.c.lease.is_(None), sessions.c.updated_at < param("stale"))
 )
@@ -41,6 +44,7 @@ _ACTIONS = [
 _EVENTS = events.delete().where(events.c.id == param("id"))
 _LEASES = leases.delete().where(leases.c.id == param("id"))
 _TALLIES = tallies.delete().where(tallies.c.action_id == param("id"))
+_SIGN_INS = sign_ins.delete().where(sign_ins.c.id == param("id"))
 _THIS_IS_OVER = and_(sessions.c.id == param("key"), _IS_OVER)
 _SESSIONS = [
     session_messages.delete().where(session_messages.c.session_id.in_(select(sessions.c.id).where(_THIS_IS_OVER))),
@@ -54,11 +58,20 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
     calls_before = now - keep.calls_days * DAY
     await sweep(database, _OLD_BLOBS, [_BLOBS], before=now - keep.raw_hours * HOUR)
     await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=0, before=calls_before, now=now)
-    await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=1, before=now - keep.audit_days * DAY, now=now)
+    await _expire_audited(database, before=now - keep.audit_days * DAY, now=now)
+    await sweep(database, _OLD_SIGN_INS, [_SIGN_INS], before=now)
     await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
     await sweep(database, _OLD_LEASES, [_LEASES], before=now - HOUR)
     await sweep(database, _OLD_TALLIES, [_TALLIES], before=now - cap_window_s)
     await _end_sessions(database, before=now - keep.session_hours * HOUR, stale=now - MAX_HOLD_S)
+
+
+async def _expire_audited(database: Database, before: float, now: float) -> None:
+    """The chain is told first, or `verify` would take the missing calls for tampering."""
+    if await database.read(lambda cursor: cursor.first(_OLD_ACTIONS, audited=1, before=before, now=now)):
+        await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
+        await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=1, before=before, now=now)
+    await Audit(database).prune(before)
 
 
 async def _end_sessions(database: Database, **values: float) -> None:

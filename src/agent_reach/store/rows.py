@@ -9,6 +9,7 @@ from sqlalchemy import select
 from agent_reach.core.action import Action, Status
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.task import ENDED
+from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.tables import actions, blobs, tasks
 
@@ -20,7 +21,7 @@ HELD_BY_TASK = "task"
 BODY = select(actions.c.body).where(actions.c.id == param("action"))
 INSERT = insert_into(actions)
 INSERT_BLOB = insert_into(blobs)
-_CHANGING = ("status", "approvers", "updated_at", "holds_until", "lease", "body")
+_CHANGING = ("status", "approvers", "updated_at", "holds_until", "lease", "body", "audited", "audit_seq")
 _UPDATE = (
     actions.update()
     .where(actions.c.id == param("action"), actions.c.status == param("was"))
@@ -35,6 +36,7 @@ load = msgspec.json.Decoder(Action).decode
 
 
 def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> dict[str, Any]:
+    body, audited = dumps(action), action.audited or action.escalated or action.status == "denied"
     return {
         "id": action.action_id,
         "trace_id": action.trace_id,
@@ -43,13 +45,15 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
         "user_name": action.user,
         "agent_name": action.agent,
         "approvers": dumps(action.approver_roles) if action.escalated else None,
-        "audited": int(action.audited),
+        "audited": int(audited),
         "updated_at": action.updated_at,
         "holds_until": _holds_until(action),
         "lease": (HELD_BY_TASK if action.task_id else lease) if action.status == "running" else None,
         "sameness": sameness,
         "session_key": action.session_key,
-        "body": dumps(action),
+        "body": body,
+        "audit_seq": None,
+        "record": chain.record_of(action, body) if audited else None,
         "waiting_task": action.step_of if action.escalated or action.task_id else None,
     }
 
@@ -61,12 +65,23 @@ def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
     ]
 
 
+def insert(cursor: Cursor, row: dict[str, Any]) -> None:
+    """Passes over a row that is there already: a commit that seemed to fail may have gone through."""
+    row["audit_seq"] = row["record"] and chain.next_seq(cursor)
+    if cursor.insert_if_new(INSERT, row) and row["record"]:
+        chain.append(cursor, row["record"], row["id"])
+
+
 def swap(cursor: Cursor, row: dict[str, Any], was: Status) -> bool:
     """Compare-and-set: the only way in which a stored action changes. A task that waits for it is told."""
-    moved = cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) == 1
-    if moved and row["waiting_task"]:
+    row["audit_seq"] = row["record"] and chain.next_seq(cursor)
+    if cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) != 1:
+        return False
+    if row["record"]:
+        chain.append(cursor, row["record"], row["id"])
+    if row["waiting_task"]:
         cursor.run(_NUDGE, task=row["waiting_task"])
-    return moved
+    return True
 
 
 def put_blobs(cursor: Cursor, rows: list[dict[str, Any]]) -> None:

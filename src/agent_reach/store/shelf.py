@@ -7,6 +7,7 @@ from sqlalchemy import select
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.tool import Tool
+from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database
 from agent_reach.store.tables import tools
@@ -27,13 +28,19 @@ class Shelf:
             cursor.run(_DELETE, name=tool.name, version=tool.version)
             row = {"revision": new_id("rev"), "registered_by": by, "body": dumps(declaration)}
             cursor.run(_INSERT, name=tool.name, version=tool.version, **row)
+            chain.append_event(cursor, "tool_registered", user=by, tool=tool.full_name, declaration=declaration)
 
         await self._database.write(work)
 
-    async def remove(self, name: str, version: str | None) -> int:
+    async def remove(self, name: str, version: str | None, by: str | None) -> int:
         """One version, or all. Gives how many there were."""
-        delete = _DELETE if version else _DELETE_ALL
-        return await self._database.write(lambda cursor: cursor.run(delete, name=name, version=version))
+
+        def work(cursor: Cursor) -> int:
+            if count := cursor.run(_DELETE if version else _DELETE_ALL, name=name, version=version):
+                chain.append_event(cursor, "tool_removed", user=by, tool=f"{name}@{version}" if version else name)
+            return count
+
+        return await self._database.write(work)
 
     async def revisions(self) -> set[str]:
         """Changes whenever any process changes the shelf."""

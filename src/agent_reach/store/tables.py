@@ -3,9 +3,10 @@
 Columns are plain text, numbers and bytes, which every driver passes as they are. Times are Unix seconds.
 """
 
-from sqlalchemy import Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
+_ESCALATED = text("approvers IS NOT NULL")
 
 actions = Table(
     "actions",
@@ -24,6 +25,8 @@ actions = Table(
     Column("sameness", Text),  # equal for writes that are the same
     Column("body", Text, nullable=False),  # the Action, as JSON
     Column("session_key", Text),  # set only while some tool asks what its session has seen
+    Column("audit_seq", BigInteger),  # its latest record in the audit chain
+    Index("actions_escalated", "id", sqlite_where=_ESCALATED, postgresql_where=_ESCALATED),
     Index("actions_by_status", "status", "id"),
     Index(
         "actions_by_session",
@@ -171,8 +174,36 @@ tasks = Table(
     Index("tasks_due", "id", sqlite_where=text("nudges > heeded"), postgresql_where=text("nudges > heeded")),
 )
 
-#: `id`, which tells this store from any other.
+#: `id`, which tells this store from any other, and `configuration`, as it was last audited.
 facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 #: The leases of the processes that have run tasks, until their work has been handed on.
 executors = Table("executors", metadata, Column("lease", Text, primary_key=True))
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("action_id", Text),
+    Column("body", Text, nullable=False),  # JSON; empty for the last record that was pruned
+    Column("hash", Text, nullable=False),  # SHA-256 of the hash before it and its body
+)
+
+figures = Table(
+    "figures",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("span", Integer, nullable=False),  # seconds; 0 for a row that is not yet merged, and -1 for the total
+    Column("start", Double, nullable=False),
+    Column("body", Text, nullable=False),  # {tool: {name: count}}
+    Index("figures_by_age", "span", "start"),
+)
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the console's cookie
+    Column("user_name", Text, nullable=False),
+    Column("proof", Text, nullable=False),  # a hash of the cookie and the user's token, so that a new token ends it
+    Column("expires_at", Double, nullable=False),
+)

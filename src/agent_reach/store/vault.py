@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from agent_reach.config.cipher import Cipher
+from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database
 from agent_reach.store.tables import secrets
@@ -31,11 +32,17 @@ class Vault:
                 cipher.open(other[0], like)
             cursor.run(_DELETE, name=name)
             cursor.run(_INSERT, name=name, sealed=cipher.seal(name, value, like), updated_at=time.time())
+            chain.append_event(cursor, "secret_set", name=name)
 
         await self._database.write(work)
 
     async def delete(self, name: str) -> bool:
-        return bool(await self._database.write(lambda cursor: cursor.run(_DELETE, name=name)))
+        def work(cursor: Cursor) -> bool:
+            if found := cursor.run(_DELETE, name=name):
+                chain.append_event(cursor, "secret_deleted", name=name)
+            return bool(found)
+
+        return await self._database.write(work)
 
     async def names(self) -> list[str]:
         return [name for (name,) in await self._database.read(lambda cursor: cursor.all(_NAMES))]

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL, PROBLEM, problem, status_of
-from agent_reach.doors.rest import calls, chat, dispatch, search, tasks, tools
+from agent_reach.doors.rest import calls, chat, dispatch, figures, search, tasks, tools
 from agent_reach.gateway import Gateway
 
 
@@ -26,7 +26,7 @@ def make_api(gateway: Gateway) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # only so that /openapi.json tells of the token
     )
     api.state.gateway = gateway
-    for routes in (calls, chat, dispatch, search, tasks, tools):
+    for routes in (calls, chat, dispatch, figures, search, tasks, tools):
         api.include_router(routes.router)
 
     @api.exception_handler(ReachError)

@@ -44,10 +44,17 @@ async def make_call(gateway: TheGateway, caller: Who, body: NewCall, request: Re
 
 @router.get("/calls")
 async def list_calls(
-    gateway: TheGateway, caller: Who, status: Status | None = None, limit: int = 50, cursor: str | None = None
+    gateway: TheGateway,
+    caller: Who,
+    status: Status | None = None,
+    limit: int = 50,
+    cursor: str | None = None,
+    tool: str | None = None,
+    user: str | None = None,
+    agent: str | None = None,
 ) -> Response:
     """The calls that you may see, newest first."""
-    calls, following = await gateway.views.page(caller, status, limit, cursor)
+    calls, following = await gateway.views.page(caller, status, limit, cursor, tool=tool, user=user, agent=agent)
     return answer({"calls": [action.details() for action in calls], "next": following})
 
 

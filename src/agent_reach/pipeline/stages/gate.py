@@ -46,7 +46,7 @@ async def hold(flight: Flight) -> None:
     if any(action.args.get(name) != value for name, value in flight.args.items() if name not in entry.tool.bind):
         raise Stop("param_error", setup.say("holds_secret"), stage="gate")
     pending = action.copy()
-    pending.status, pending.escalated, pending.execution = "pending", True, entry.execution_hash
+    pending.status, pending.escalated = "pending", True
     pending.expires_at = time.time() + setup.settings.approvals.expire_s
     pending.preview = cut(pipeline.secrets.text(_preview(flight)), MAX_PREVIEW)
     describe(flight, pending)

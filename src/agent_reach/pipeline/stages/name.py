@@ -25,7 +25,7 @@ def resolve(flight: Flight) -> None:
     flight.entry = entry = flight.setup.registry.index.find(flight.call.tool) or _guess(flight)
     tool, action = entry.tool, flight.action
     action.tool, action.version, action.risk = tool.name, tool.version, tool.risk
-    action.approver_roles = tool.permission.approver_roles
+    action.approver_roles, action.execution = tool.permission.approver_roles, entry.execution_hash
     action.audited = tool.writes or tool.permission.audit_level == "high"
 
 

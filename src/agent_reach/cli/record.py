@@ -1,0 +1,128 @@
+"""Commands that look over the whole record: the figures, replay and the audit chain."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, TraceId, act, find_trace, run
+from agent_reach.cli.printing import as_json_text, show, show_json
+from agent_reach.core.errors import ReachError
+
+if TYPE_CHECKING:
+    from agent_reach.core.caller import Caller
+    from agent_reach.gateway import Gateway
+    from agent_reach.store.audit import Audit
+
+T = TypeVar("T")
+commands, audit = typer.Typer(), typer.Typer(no_args_is_help=True)
+commands.add_typer(audit, name="audit", help="Check or export the audit chain.")
+_RATES = ("success", "repair", "intercept", "fallback", "rejection")
+
+
+@commands.command()
+def stats(
+    window: Annotated[str | None, typer.Option(help="A length of time, such as 15m or 7d.")] = None,
+    since: Annotated[str | None, typer.Option(help="A time, such as 2026-01-13T10:00.")] = None,
+    until: str | None = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show rates and latency, in all and by tool."""
+    found = act(config, user, agent, lambda gateway, caller: gateway.stats.summary(caller, window, since, until))
+    if as_json:
+        show_json(found)
+        return
+    show("".join(f"{head:>10}" for head in ("calls", *_RATES, "p50 ms", "p99 ms")) + "  tool")
+    for name, each in [("(all)", found), *found["by_tool"].items()]:
+        rates = (each[f"{rate}_rate"] for rate in _RATES)
+        cells = [each["calls"], *(None if rate is None else f"{rate:.1%}" for rate in rates)]
+        cells += [each["latency_ms"]["p50"], each["latency_ms"]["p99"]]
+        show("".join(f"{'-' if cell is None else cell:>10}" for cell in cells) + f"  {name}")
+
+
+@commands.command()
+def replay(
+    trace_id: TraceId,
+    config: ConfigPath = DEFAULT_CONFIG,
+    user: AsUser = None,
+    agent: AsAgent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a trace's calls to today's configuration, and show what would differ. Nothing is sent."""
+    from agent_reach.pipeline.replay import replay
+
+    async def work(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
+        return await replay(gateway.pipeline, caller, await find_trace(gateway, caller, trace_id))
+
+    found = act(config, user, agent, work)
+    if as_json:
+        show_json(found)
+        return
+    for call in found["calls"]:
+        show(f"{'differs' if call['changes'] else 'same':8} {call['tool']}  {call['action_id']}  was {call['status']}")
+        for change in call["changes"]:
+            show(f"  {change['what']}: {as_json_text(change['then'])} → {as_json_text(change['now'])}")
+    show("Nothing was sent.")
+
+
+@audit.command()
+def verify(
+    head: Annotated[str | None, typer.Option(help="A head printed earlier, which must still be in the chain.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Check that no record was changed, and print the chain's head, to keep elsewhere."""
+    from agent_reach.store.audit import Broken
+
+    try:
+        walk = _with_audit(config, lambda chain: chain.verify(head))
+    except Broken as error:
+        if as_json:
+            show_json({"intact": False, "problem": str(error)})
+        else:
+            show(f"The audit chain is broken: {error}.")
+        raise typer.Exit(1) from None
+    if as_json:
+        show_json({"intact": True, "records": walk.records, "seq": walk.seq, "head": walk.head})
+    else:
+        show(f"The audit chain is intact: {walk.records} records.\nhead {walk.head}")
+
+
+@audit.command()
+def export(
+    after: Annotated[int, typer.Option(min=0, help="Only the records after this seq.")] = 0,
+    config: ConfigPath = DEFAULT_CONFIG,
+    _: AsJson = False,
+) -> None:
+    """Print the records as JSON lines, oldest first."""
+
+    async def work(chain: "Audit") -> None:
+        async for line in chain.export(after):
+            print(line)
+
+    _with_audit(config, work)
+
+
+def _with_audit(config: Path, work: Callable[["Audit"], Awaitable[T]]) -> T:
+    """Opens the store alone: a gateway would add records of its own, and needs every secret."""
+    from agent_reach.config.loader import find_store
+    from agent_reach.store.audit import Audit
+    from agent_reach.store.database import Database
+    from agent_reach.store.engines import store_url
+
+    database = Database(store_url(*find_store(config)))
+    if not (database.is_remote or Path(str(database.url.database)).exists()):
+        raise ReachError(f"there is no store at {database.url.database}")
+
+    async def opened() -> T:
+        await database.open()
+        try:
+            return await work(Audit(database))
+        finally:
+            await database.close()
+
+    return run(opened())

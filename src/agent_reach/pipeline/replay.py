@@ -1,0 +1,95 @@
+"""Puts a trace's calls to today's configuration, and tells what would differ. It sends and records nothing."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from agent_reach.core.action import Action
+from agent_reach.core.call import Call
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import NotFound
+from agent_reach.core.jsontext import decode
+from agent_reach.core.reply import Reply
+from agent_reach.pipeline import admit, run
+from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.resume import GONE, resume
+from agent_reach.pipeline.stages import gate, name
+
+#: The checks that need neither the store nor another system. No later one is run again.
+_EARLY = ("name", "permission", "arguments")
+
+
+async def replay(pipeline: Pipeline, viewer: Caller, trace_id: str) -> dict[str, Any]:
+    """`{trace_id, calls: [{action_id, tool, status, changes: [{what, then, now}]}]}`."""
+    calls = []
+    for action in (await pipeline.views.trace_parts(viewer, trace_id))[0]:
+        if not pipeline.views.is_withheld(viewer, action):
+            then, now = _facts(action), await _again(pipeline, viewer, action)
+            changes = [{"what": key, "then": then[key], "now": now[key]} for key in now if now[key] != then[key]]
+            calls.append(
+                {"action_id": action.action_id, "tool": action.tool, "status": action.status, "changes": changes}
+            )
+    return {"trace_id": trace_id, "calls": calls}
+
+
+def _facts(action: Action) -> dict[str, Any]:
+    first = action.timeline[0] if action.timeline else {"ok": True}
+    was_refused = not first["ok"] and first["stage"] in _EARLY
+    return {
+        "admission": f"{action.status}: {(action.error or {}).get('message')}" if was_refused else "admitted",
+        "tool": f"{action.tool}@{action.version}" if action.version else None,
+        "risk": action.risk,
+        "args": action.args,
+        "gate": action.gate,
+        "execution": action.execution and action.execution[:8],
+        "summary": action.summary,
+    }
+
+
+async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, Any]:
+    """The facts that can be compared."""
+    caller = resume(pipeline, old).call.caller
+    call = Call(old.tool, _as_asked(pipeline, old), caller, origin=old.origin, reference=old.reference)
+    new = pipeline.new_action(call)
+    new.action_id, new.flags = old.action_id, [flag for flag in old.flags if flag == "guessed_name"]
+    flight = Flight(pipeline, pipeline.setup, call, new)
+    try:
+        if caller is GONE:
+            raise name.denial(flight, flight.setup.say("why_gone"))
+        admit.identify(flight)
+    except Stop as stop:
+        pipeline.stop(flight, stop)
+        return {"admission": _facts(new)["admission"]}
+    tool, keys = flight.entry.tool, ["admission", "tool", "risk", "args"]
+    new.gate, new.execution = gate.gate_of(flight), flight.entry.execution_hash
+    reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
+    # The cap, and what `exists` found, are not known again.
+    is_uncertain = (tool.approve_when and tool.exists) or (
+        old.gate == "approve" and (old.reference or old.risk == "dangerous")
+    )
+    keys += ["gate"] * bool(reached_gate and not is_uncertain) + ["execution"] * bool(old.execution)
+    if old.status == "ok" and not (old.resolution or old.artifacts or {*old.flags} - {"truncated"}):
+        keys += await _summarise(pipeline, viewer, flight, old)
+    return {key: _facts(new)[key] for key in keys}
+
+
+def _as_asked(pipeline: Pipeline, action: Action) -> Any:
+    """Without what the gateway filled in."""
+    if not isinstance(action.args, dict):
+        return action.args
+    entry = pipeline.setup.registry.index.find(action.tool)
+    filled = {each["path"] for each in action.repairs if each.get("kind") == "default"}
+    return {
+        key: value for key, value in action.args.items() if key not in filled and not (entry and key in entry.tool.bind)
+    }
+
+
+async def _summarise(pipeline: Pipeline, viewer: Caller, flight: Flight, old: Action) -> list[str]:
+    """From the reply on record, for as long as that is kept. A source's own sentence is not part of it."""
+    with suppress(NotFound):
+        if flight.entry.keys.channel and not flight.entry.builtin:
+            raw = await pipeline.views.raw(viewer, old.action_id)
+            await run.conclude(flight, Reply(await asyncio.to_thread(decode, raw), len(raw)))
+            return ["summary"]
+    return []

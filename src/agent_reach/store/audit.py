@@ -1,0 +1,153 @@
+"""Reads, checks and prunes the audit chain."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sqlalchemy import and_, exists, or_, select
+
+from agent_reach.core.action import timestamp
+from agent_reach.core.errors import ReachError
+from agent_reach.core.jsontext import decode, dumps
+from agent_reach.store import chain
+from agent_reach.store.cursor import Cursor, param
+from agent_reach.store.database import Database
+from agent_reach.store.tables import actions, audit
+
+PAGE = 500
+_LINKS = select(audit.c.seq, audit.c.body, audit.c.hash).where(audit.c.seq > param("after")).order_by(audit.c.seq)
+_PAGE = _LINKS.limit(PAGE)
+_WITH_CALLS = _PAGE.add_columns(actions.c.id, actions.c.audit_seq, actions.c.status, actions.c.body).outerjoin(
+    actions, actions.c.id == audit.c.action_id
+)
+_ON_RECORD = exists().where(audit.c.seq == actions.c.audit_seq, audit.c.action_id == actions.c.id)
+_IS_AUDITED = or_(actions.c.audited == 1, actions.c.audit_seq.is_not(None))
+_CALLS = select(actions.c.id, and_(_IS_AUDITED, ~_ON_RECORD)).where(actions.c.id > param("after"))
+_CALLS = _CALLS.order_by(actions.c.id).limit(10 * PAGE)
+_OLDEST = _LINKS.limit(2)
+_DROP = audit.delete().where(audit.c.seq < param("through"))
+_EMPTY = audit.update().where(audit.c.seq == param("through")).values(body="", action_id=None)
+_POINT = actions.update().where(actions.c.id == param("action")).values(audit_seq=param("seq"))
+
+
+class Broken(ReachError):
+    """The record has been changed."""
+
+
+@dataclass(slots=True)
+class Walk:
+    """Follows the chain from its oldest record, and raises Broken."""
+
+    seq: int = 0
+    head: str = chain.GENESIS
+    records: int = 0
+    #: Where a pruned chain begins, until a record vouches for that.
+    stump: tuple[int, str] | None = None
+    #: Retention has said that it deletes calls up to this time.
+    horizon: str = ""
+    #: The time and the id of the latest call that is gone.
+    gone: tuple[str, str] = ("", "")
+
+    def take(self, seq: int, body: str, link: str, call_id: str | None, *call: Any) -> None:
+        if not (body or self.seq):
+            self.seq, self.head = self.stump = seq, link
+            return
+        if seq != self.seq + 1:
+            raise Broken(f"record {self.seq + 1} is missing")
+        if chain.digest(self.head + body) != link:
+            raise Broken(f"record {seq} was changed")
+        self.seq, self.head, self.records, record = seq, link, self.records + 1, decode(body)
+        if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.stump:
+            self.stump = None
+        elif record["event"] == "expiry":
+            self.horizon = max(self.horizon, record["before"])
+        elif record["event"] == "call" and call_id != record["action_id"]:
+            self.gone = max(self.gone, (record["ts"], record["action_id"]))
+        elif record["event"] == "call":
+            latest, status, stored = call
+            if (latest or 0) <= seq and (status, chain.digest(stored)) != (record["status"], record["digest"]):
+                raise Broken(f"the call {call_id} was changed, and differs from record {seq}")
+
+    def finish(self) -> None:
+        if self.stump:
+            raise Broken(f"the records up to {self.stump[0]} were deleted, but not by retention")
+        if self.gone[0] > self.horizon:
+            raise Broken(f"the call {self.gone[1]} was deleted, but not by retention")
+
+
+class Audit:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def verify(self, earlier_head: str | None = None) -> Walk:
+        """Raises Broken. Only a head that was kept elsewhere can show that the whole chain was written anew."""
+        walk = Walk()
+        while page := await self._database.read(lambda cursor: cursor.all(_WITH_CALLS, after=walk.seq)):
+            for row in page:
+                walk.take(*row)
+                earlier_head = None if earlier_head == walk.head else earlier_head
+        walk.finish()
+        if earlier_head not in (None, chain.GENESIS):
+            raise Broken("the given head is not in the chain: it was written anew or cut short, or has been pruned")
+        after = ""
+        while page := await self._database.read(partial(_calls_after, after)):
+            for after, is_unrecorded in page:
+                if is_unrecorded:
+                    raise Broken(f"the call {after} has no record")
+        return walk
+
+    async def export(self, after: int = 0) -> AsyncIterator[str]:
+        """Each record as a line of JSON, with `seq`, `prev` and `hash` put before its own fields."""
+        seq, before = max(after - 1, 0), chain.GENESIS
+        while page := await self._database.read(partial(_links_after, seq)):
+            for seq, body, link in page:
+                if body and seq > after:
+                    yield f'{{"seq":{seq},"prev":"{before}","hash":"{link}",{body[1:]}'
+                before = link
+
+    async def prune(self, before: float) -> None:
+        """Deletes the oldest records. The hash of the last stays, and a new record vouches for it."""
+        horizon = timestamp(before)
+
+        def is_due(cursor: Cursor) -> bool:
+            return any(body and _is_old(body, horizon) for _, body, _ in cursor.all(_OLDEST, after=0))
+
+        while await self._database.read(is_due) and await self._database.write(partial(_prune, horizon)):
+            pass
+
+
+def _calls_after(action_id: str, cursor: Cursor) -> list[Any]:
+    return cursor.all(_CALLS, after=action_id)
+
+
+def _links_after(seq: int, cursor: Cursor) -> list[Any]:
+    return cursor.all(_PAGE, after=seq)
+
+
+def _is_old(body: str, horizon: str) -> bool:
+    try:
+        record = decode(body)
+        return bool(record.get("kept_at", record["ts"]) < horizon)
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return False  # it stays, for `verify` to find
+
+
+def _prune(horizon: str, cursor: Cursor) -> bool:
+    """A call that is still stored, as an open one is, has its latest record carried to the end of the chain."""
+    last, before = None, chain.GENESIS
+    for seq, body, link, call_id, latest, *_ in cursor.all(_WITH_CALLS, after=0):
+        if body:
+            if not _is_old(body, horizon) or chain.digest(before + body) != link:  # a changed one is evidence
+                break
+            if latest == seq:
+                cursor.run(_POINT, action=call_id, seq=chain.next_seq(cursor))
+                chain.append(cursor, dumps({**decode(body), "kept_at": timestamp(time.time())}), call_id)
+            last = seq, link
+        before = link
+    if last:
+        chain.append_event(cursor, "pruned", through=last[0], through_hash=last[1])
+        cursor.run(_DROP, through=last[0])
+        cursor.run(_EMPTY, through=last[0])
+    return last is not None
