@@ -78,6 +78,29 @@ async def test_a_worker_that_hangs_is_replaced(sandbox, open_reach, connector):
     await soon(well)
 
 
+async def test_a_first_call_does_not_spend_its_timeout_on_starting_a_worker(open_reach, connector, tmp_path):
+    entry, file = connector(timeout=1), tmp_path / "probe/connector.py"
+    file.write_text(f"import time; time.sleep(1)\n{file.read_text()}")
+    reach = await open_reach(entry, retry={"max_attempts": 1})
+    assert (await reach.call("probe")).summary == "fine"
+
+
+async def test_requests_that_the_connector_gave_up_on_still_count_as_open(open_reach, connector, upstream):
+    upstream.answer("slow", Answer({}, after=(release := threading.Event())))
+    upstream.answer("next", {})
+    body = """
+        await asyncio.gather(*(self.session.get(args["slow"], timeout=0.2) for _ in range(16)), return_exceptions=True)
+        return Result(raw=(await self.session.post(args["next"], data=bytes(4 << 20))).status)
+    """
+    reach = await open_reach({**connector(body, timeout=60), "allowed_domains": [upstream.url]})
+    call = asyncio.create_task(reach.call("probe", {"slow": f"{upstream.url}/slow", "next": f"{upstream.url}/next"}))
+    await soon(lambda: len(upstream.received) >= 16)
+    await asyncio.wait([call], timeout=0.5)
+    held = len(upstream.received)
+    release.set()
+    assert (held, (await call).output, len(upstream.received)) == (16, 200, 17)
+
+
 async def test_a_crowd_is_served_and_each_gets_its_own_answer(open_reach, connector, upstream):
     upstream.answer("a", lambda request: request.query["n"][0])
     body = """

@@ -12,11 +12,12 @@ from support.people import write_config
 from support.waiting import missing
 
 TRY = """
-    import socket, subprocess
+    import inspect, socket, subprocess
     worked = []
     for name, code in args["probes"].items():
         try:
-            eval(code)
+            if inspect.isawaitable(value := eval(code)):
+                await value
             worked.append(name)
         except (OSError, KeyError, ImportError, ValueError):
             pass
@@ -60,6 +61,7 @@ async def test_it_has_python_and_its_own_files_and_nothing_else(
         "own file": "open(os.path.dirname(__file__) + '/table.txt').read()",
         "libraries": "[__import__(each) for each in ('ssl', 'sqlite3', 'yaml', 'numpy', 'pydantic', 'aiohttp')]",
         "time zones": "__import__('zoneinfo').ZoneInfo('Asia/Shanghai')",
+        "the loop's threads": "asyncio.to_thread(int)",
         "threads": "__import__('concurrent.futures').futures.ThreadPoolExecutor().submit(int).result()",
     }
     refused = {
@@ -77,6 +79,8 @@ async def test_it_has_python_and_its_own_files_and_nothing_else(
         "signal": f"os.kill({pid}, 0)",
         "another's environment": f"open('/proc/{pid}/environ').read()",
         "process": "subprocess.run([sys.executable, '-c', ''])",
+        "tcp from the loop": f"asyncio.open_connection('127.0.0.1', {upstream.server_port})",
+        "process from the loop": "asyncio.create_subprocess_exec(sys.executable, '-c', '')",
         "more memory": "__import__('resource').setrlimit(9, (-1, -1))",
     }
     action = await (await open_reach(entry)).call("probe", {"probes": allowed | refused})

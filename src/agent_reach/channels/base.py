@@ -121,6 +121,9 @@ class Sender(ABC):
     async def study(self) -> None:  # noqa: B027
         """Brings `about` up to date. Called at start-up and then often, so it keeps its own pace and time limit."""
 
+    async def warm_up(self) -> None:  # noqa: B027
+        """Runs before each attempt's timeout starts, so it keeps its own time limit. It sends and raises nothing."""
+
     async def renew(self, refused: Request) -> bool:
         """After a refusal as `expired`: whether a new token will be used, which makes one more sending worthwhile."""
         return False

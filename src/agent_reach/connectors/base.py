@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from agent_reach.connectors.session import Session
 
 Status = Literal["ok", "param_error", "error"]
+_STATUSES = get_args(Status)
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Result:
     stats: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.status not in get_args(Status):
+        if self.status not in _STATUSES:
             raise ValueError(f"a Result's status is ok, param_error or error, not {self.status!r}")
 
 

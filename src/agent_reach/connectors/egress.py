@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from multidict import CIMultiDict
 from yarl import URL
@@ -31,6 +32,8 @@ class Egress:
     def __init__(self, context: Context, domains: Domains | None, credential: Credential | None) -> None:
         self.context, self.domains, self.credential = context, domains, credential
         self._clients: dict[str, WebClient] = {}
+        #: The list is fixed, and so is its verdict on an origin. What a name resolves to is checked on connecting.
+        self._may_try = lru_cache(8)(self._judge)
 
     def placeholders(self) -> dict[str, str]:
         names = (self.credential.header_names or [_MARKER]) if self.credential else []
@@ -43,7 +46,7 @@ class Egress:
             raise NotSent("bad_request", say("connector_url"))
         if self.domains is None:
             return self.context.web
-        if not self.domains.may_try(url.scheme, url.raw_host, url.port):
+        if not self._may_try(url.scheme, url.raw_host, url.port):
             raise NotSent("not_allowed", say("connector_domain", host=url.origin()))
         if url.scheme not in self._clients:
             from agent_reach.connectors.pinned import PinnedClient
@@ -54,6 +57,9 @@ class Egress:
     async def close(self) -> None:
         for client in list(self._clients.values()):
             await client.close()
+
+    def _judge(self, scheme: str, host: str, port: int | None) -> bool:
+        return self.domains is None or self.domains.may_try(scheme, host, port)
 
 
 class Trip:
@@ -116,7 +122,7 @@ class Trip:
         held = [(name, value) for name, value in message.headers.items() if _PLACEHOLDER.search(value)]
         if not (held and credential):
             return message, None
-        ready = replace(message, headers=_without_placeholders(message.headers))
+        ready = WebRequest(message.method, message.url, _without_placeholders(message.headers), message.body)
         token = await credential.apply(ready, self._request.caller, wait_s=self._left(), scope=self._request.scope)
         real = ready.headers.copy()
         for name, value in held:

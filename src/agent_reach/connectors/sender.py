@@ -8,6 +8,7 @@ from agent_reach.channels.base import Request, Sender
 from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.connectors.egress import Egress, Trip
 from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, run
+from agent_reach.connectors.sandbox.pool import Pool
 from agent_reach.connectors.session import Fetch
 from agent_reach.connectors.threads import Threads
 from agent_reach.core.jsontext import decode, plain
@@ -48,6 +49,10 @@ class ConnectorSender(Sender):
         self._runner, self._egress, self._names = runner, egress, names
         self._say, self._secrets = egress.context.say, egress.context.secrets
         self.writes = True
+
+    async def warm_up(self) -> None:
+        if isinstance(self._runner, Pool):
+            await self._runner.warm_up()
 
     async def send(self, request: Request) -> Reply:
         trip, caller = Trip(self._egress, request, writes=self.writes), request.caller

@@ -140,11 +140,16 @@ class Session:
 
 
 async def _send(request: Outgoing, seconds: float | None, strict: bool) -> Response:
-    async with asyncio.timeout(seconds):
-        response = await carrier.get(_directly)(request)
+    sending = carrier.get(_directly)(request)
+    response = await (sending if seconds is None else _within(seconds, sending))
     if strict:
         response.raise_for_status()
     return response
+
+
+async def _within(seconds: float, sending: Awaitable[Response]) -> Response:
+    async with asyncio.timeout(seconds):
+        return await sending
 
 
 async def _directly(request: Outgoing) -> Response:

@@ -11,10 +11,22 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import uvloop
+
 from agent_reach.connectors.module import make_tool
 from agent_reach.connectors.running import MAX_NOTES, Call, describe, raised, run, sendable
 from agent_reach.connectors.sandbox import landlock, seccomp
-from agent_reach.connectors.sandbox.wire import MAX_FETCHES, Answer, Ask, Confined, Loaded, Start, Wire, clip
+from agent_reach.connectors.sandbox.wire import (
+    MAX_FETCHES,
+    Answer,
+    Ask,
+    Confined,
+    Loaded,
+    Start,
+    Wire,
+    clip,
+    receive_start,
+)
 from agent_reach.connectors.session import Outgoing, Response, SessionError
 from agent_reach.core.errors import ConfigError
 
@@ -46,12 +58,14 @@ class _Server:
 
     async def serve(self) -> None:
         self._own = asyncio.current_task()
-        while True:
-            message, body = await self._wire.receive()
-            if isinstance(message, Call):
-                self._running = asyncio.create_task(self._call(message))
-            elif (waiting := self._waiting.get(message.number)) and not waiting.done():
-                waiting.set_result((message, body))
+        await self._wire.receive(self._take)
+
+    def _take(self, message: Call | Answer, body: bytes) -> bool:
+        if isinstance(message, Call):
+            self._running = asyncio.create_task(self._call(message))
+        elif (waiting := self._waiting.get(message.number)) and not waiting.done():
+            waiting.set_result((message, body))
+        return True
 
     async def _call(self, call: Call) -> None:
         try:
@@ -92,10 +106,9 @@ def _confine(readable: list[str] | None) -> Confined:
     return Confined(files, seccomp.restrict(may_truncate=readable is None or landlock.version() >= 3))
 
 
-async def _main(link: socket.socket) -> None:
-    wire = Wire(*await asyncio.open_unix_connection(sock=link), bounded=False)
-    start: Start = (await wire.receive())[0]
-    await wire.send(_confine(start.readable))
+async def _main(link: socket.socket, start: Start, confined: Confined) -> None:
+    wire = await Wire.open(link, bounded=False)
+    await wire.send(confined)
     sys.stdout = sys.stderr = printed = _Printed()
     logging.basicConfig(level=logging.INFO)
     file = Path(start.file)
@@ -115,4 +128,7 @@ def main() -> None:
     del sys.argv[1:]
     link = socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)  # both are now the null device
-    asyncio.run(_main(link))
+    start = receive_start(link)
+    # Before there is a loop: libuv opens an io_uring where it may, and the filter cannot see what goes through one.
+    confined = _confine(start.readable)
+    uvloop.run(_main(link, start, confined))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 
 from agent_reach.connectors.running import Call, Outcome
 from agent_reach.connectors.sandbox.jail import Jail, starter
@@ -16,6 +17,8 @@ MAX_WORKERS = 32
 #: Starting takes CPU, and a quick call frees its worker sooner than a new one is ready.
 MAX_STARTING = 4
 IDLE_S = 60
+#: How long a call waits for a first worker before its own timeout starts.
+WARM_UP_S = 5
 
 
 class Pool:
@@ -29,6 +32,11 @@ class Pool:
         self._starting: set[asyncio.Task[None]] = set()
         self._sweep: asyncio.TimerHandle | None = None
         self._closed = False
+
+    async def warm_up(self) -> None:
+        if not self._workers:
+            with suppress(NotSent):  # `run` meets the same trouble, and reports it
+                self._offer(await self._take(WARM_UP_S))
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
         worker, fit = await self._take(start_within), False

@@ -1,8 +1,10 @@
 """Messages between the gateway and a worker: two lengths, JSON of a known shape, then plain bytes."""
 
 import asyncio
+import socket
 import struct
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import msgspec
 
@@ -60,25 +62,108 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Start | Confined | Loaded | Call | Outcome | Ask | Answer).decode
 
 
-class Wire:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, bounded: bool) -> None:
-        self.reader, self.writer, self._bounded = reader, writer, bounded
+#: Deals with a message and its body on the spot, or says that it has not.
+Take = Callable[[Any, bytes], bool]
+
+
+class Wire(asyncio.Protocol):
+    """One end of the link. It stops reading while a message lies unasked for, so the other end cannot fill it."""
+
+    transport: asyncio.Transport
+
+    def __init__(self, bounded: bool) -> None:
+        self._bounded, self._buffer, self._writable = bounded, bytearray(), asyncio.Event()
+        self._receiver: tuple[asyncio.Future[tuple[Any, bytes]], Take | None] | None = None
+        self._paused = self._ended = False
+        self._writable.set()
+
+    @classmethod
+    async def open(cls, link: socket.socket, *, bounded: bool) -> "Wire":
+        return (await asyncio.get_running_loop().create_unix_connection(lambda: cls(bounded), sock=link))[1]
 
     async def send(self, message: msgspec.Struct, body: bytes = b"") -> None:
+        """Raises OSError."""
+        if self.transport.is_closing():
+            raise ConnectionResetError
         head = _encode(message)
-        self.writer.write(b"".join((_SIZES.pack(len(head), len(body)), head, body)))
-        await self.writer.drain()
+        self.transport.write(b"".join((_SIZES.pack(len(head), len(body)), head, body)))
+        if not self._writable.is_set():
+            await self._writable.wait()
 
-    async def receive(self) -> tuple[Any, bytes]:
-        """Raises EOFError, OSError or Garbled."""
-        head_size, body_size = _SIZES.unpack(await self.reader.readexactly(_SIZES.size))
-        if self._bounded and (head_size > MAX_HEAD or body_size > MAX_REPLY + 1):
-            raise Garbled
+    async def receive(self, take: Take | None = None) -> tuple[Any, bytes]:
+        """The next message that `take` leaves; the others wake no task. Raises EOFError or Garbled."""
+        waiting: asyncio.Future[tuple[Any, bytes]] = asyncio.get_running_loop().create_future()
+        self._receiver = waiting, take
         try:
-            message = _decode(await self.reader.readexactly(head_size))
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            raise Garbled from None
-        return message, await self.reader.readexactly(body_size)
+            if self._paused and not self.transport.is_closing():
+                self._paused = False
+                self.transport.resume_reading()
+            self._deliver()
+            return await waiting
+        finally:
+            self._receiver = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._buffer += data
+        if not self._deliver():
+            self._paused = True
+            self.transport.pause_reading()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._ended = True
+        self._writable.set()
+        self._deliver()
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+
+    def _deliver(self) -> bool:
+        """Whether anyone was receiving."""
+        if not self._receiver or self._receiver[0].done():
+            return False
+        waiting, take = self._receiver
+        try:
+            while whole := self._next():
+                if not (take and take(*whole)):
+                    waiting.set_result(whole)
+                    break
+        except (EOFError, Garbled) as error:
+            waiting.set_exception(error)
+        return True
+
+    def _next(self) -> tuple[Any, bytes] | None:
+        buffer = self._buffer
+        if len(buffer) >= _SIZES.size:
+            head_size, body_size = _SIZES.unpack_from(buffer)
+            if self._bounded and (head_size > MAX_HEAD or body_size > MAX_REPLY + 1):
+                raise Garbled
+            middle = _SIZES.size + head_size
+            if len(buffer) >= (end := middle + body_size):
+                whole = _parse(buffer[_SIZES.size : middle]), bytes(memoryview(buffer)[middle:end])
+                del buffer[:end]
+                return whole
+        if self._ended:
+            raise EOFError
+        return None
+
+
+def receive_start(link: socket.socket) -> Start:
+    """Blocks, for a worker that has no event loop yet."""
+    head_size, _ = _SIZES.unpack(link.recv(_SIZES.size, socket.MSG_WAITALL))
+    return cast(Start, _parse(link.recv(head_size, socket.MSG_WAITALL)))
+
+
+def _parse(head: bytes | bytearray) -> Any:
+    try:
+        return _decode(head)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        raise Garbled from None
 
 
 def clip(body: bytes) -> bytes:

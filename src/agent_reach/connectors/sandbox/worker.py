@@ -32,7 +32,7 @@ class Worker:
         try:
             async with asyncio.timeout(START_S):
                 launched = await asyncio.wrap_future(launching)
-                worker = cls(launched, Wire(*await asyncio.open_unix_connection(sock=launched.link), bounded=True))
+                worker = cls(launched, await Wire.open(launched.link, bounded=True))
                 await worker._load(expected)
         except BaseException as error:
             if worker:
@@ -46,30 +46,35 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return not (self._wire.reader.at_eof() or self._wire.writer.is_closing())
+        return not self._wire.transport.is_closing()
 
     async def call(self, call: Call, fetch: Fetch) -> tuple[Outcome, bytes]:
         """Raises EOFError, OSError or Garbled."""
         await self._wire.send(call)
         fetching: set[asyncio.Task[None]] = set()
+
+        def take(message: object, body: bytes) -> bool:
+            fetching.difference_update([each for each in fetching if each.done()])
+            if not isinstance(message, Ask) or len(fetching) >= MAX_FETCHES:
+                return False
+            fetching.add(asyncio.create_task(self._answer(message, body, fetch)))
+            return True
+
         try:
             while True:
-                message, body = await self._wire.receive()
+                message, body = await self._wire.receive(take)
                 if isinstance(message, Outcome):
                     return message, body
                 if not isinstance(message, Ask):
                     raise Garbled
-                if len(fetching) >= MAX_FETCHES:
+                while not take(message, body):
                     await asyncio.wait(fetching, return_when=asyncio.FIRST_COMPLETED)
-                task = asyncio.create_task(self._answer(message, body, fetch))
-                fetching.add(task)
-                task.add_done_callback(fetching.discard)
         finally:
             for task in fetching:
                 task.cancel()
 
     def kill(self) -> None:
-        self._wire.writer.transport.abort()
+        self._wire.transport.abort()
         _end(self._launched)
 
     async def _load(self, expected: Confined | None) -> None:

@@ -61,6 +61,7 @@ async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
     action, say = flight.action, flight.setup.say
     if entry.sender is None:
         raise NotSent("no_execution", say("no_execution"))
+    await entry.sender.warm_up()
     try:
         await secure(flight)
     except StoreUnavailable:
