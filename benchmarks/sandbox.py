@@ -18,7 +18,8 @@ from aiohttp import web
 
 from agent_reach import Reach
 
-ROUNDS = 5
+#: Many short rounds, so that a change in the machine's load falls on each kind of call alike.
+ROUNDS = 30
 CONNECTOR = """
 from agent_reach import ReachConnector, Result
 
@@ -86,5 +87,5 @@ if __name__ == "__main__":
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         process = multiprocessing.Process(target=upstream, args=(listener,), daemon=True)
         process.start()
-        count = int(sys.argv[1]) if len(sys.argv) > 1 else 500
+        count = int(sys.argv[1]) if len(sys.argv) > 1 else 100
         asyncio.run(measure(configure(Path(folder), address), address, count, process.pid or 0))
