@@ -35,6 +35,14 @@ async def test_reflection_is_enough_and_the_connection_is_kept(start_shop, open_
     assert (await reach.call("place", {"colour": "red"})).status == "param_error"
 
 
+async def test_many_first_calls_all_find_the_older_reflection(start_shop, open_reach):
+    port, names = start_shop().port, [f"place{n}" for n in range(40)]
+    reach = await open_reach(
+        *(tool(port, keys={"name": name, "risk": "read", "timeout": 60}) for name in names), retry={"max_attempts": 1}
+    )
+    assert {each.status for each in await asyncio.gather(*map(reach.call, names))} == {"ok"}
+
+
 async def test_a_descriptor_set_checks_arguments_before_anyone_is_asked(start_shop, open_reach, tmp_path):
     (tmp_path / "shop.pb").write_bytes(DESCRIPTOR_SET)
     port = start_shop(reflects=False).port

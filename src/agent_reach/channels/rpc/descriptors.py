@@ -83,11 +83,12 @@ async def by_reflection(channel: grpc.aio.Channel, metadata: Metadata, service: 
 async def _reflect(
     channel: grpc.aio.Channel, metadata: Metadata, version: str, service: str
 ) -> list[FileDescriptorProto]:
-    ask: Any = channel.stream_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
+    # One question a call. Writing to a stream that the server has already refused would hide its status.
+    ask: Any = channel.unary_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
     files: dict[str, FileDescriptorProto] = {}
-    questions, asked = [ServerReflectionRequest(file_containing_symbol=service)], set[str]()
-    while questions:
-        call = ask(iter([each.SerializeToString() for each in questions]), metadata=metadata)
+    question, asked = ServerReflectionRequest(file_containing_symbol=service), set[str]()
+    while True:
+        call = ask(question.SerializeToString(), metadata=metadata)
         try:
             async for content in call:
                 found = ServerReflectionResponse.FromString(content).file_descriptor_response.file_descriptor_proto
@@ -99,9 +100,10 @@ async def _reflect(
         finally:
             call.cancel()
         lacking = {name for file in files.values() for name in file.dependency} - files.keys() - asked
-        questions = [ServerReflectionRequest(file_by_filename=name) for name in lacking]
-        asked |= lacking
-    return list(files.values())
+        if not lacking:
+            return list(files.values())
+        asked.add(name := lacking.pop())
+        question = ServerReflectionRequest(file_by_filename=name)
 
 
 def _pool(files: dict[str, FileDescriptorProto]) -> Any:
