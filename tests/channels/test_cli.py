@@ -53,6 +53,28 @@ async def test_in_a_shells_script_an_argument_is_a_plain_word(run):
     assert (await run(["sh", "-c", 'echo "$1"', "sh", "{a}"], {"a": "x; y"})).output == "x; y\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "fits", "unfit"),
+    [
+        (["sh", "-c", 'echo "{a}"'], ["x y", "你好，世界", ""], ['"', "$HOME", "x; y", "x -f"]),
+        (["env", "bash", "-euo", "pipefail", "-c", "echo '{a}'"], ["x y"], ["'"]),
+        (["sh", "-c", 'echo "$(echo {a})"'], ["x"], ["x y"]),
+        (["sh", "-c", 'echo ""{a}""'], ["x"], ["x y", ""]),
+        ([sys.executable, "-X", "utf8", "-c", "print('{a}')"], ["x; $(y) 货?"], ["'+str(1)+'", "\\", "x\ny"]),
+        ([sys.executable, "-Oc", "x = 'x'  # it's\nprint({a})"], ["x"], ["str(1)"]),
+    ],
+)
+async def test_an_argument_cannot_add_to_a_script(run, command, fits, unfit):
+    assert [(await run(command, {"a": text})).output for text in fits] == [f"{text}\n" for text in fits]
+    assert {(await run(command, {"a": text})).status for text in unfit} == {"param_error"}
+
+
+async def test_what_is_not_spliced_into_code_is_left_alone(run, tmp_path):
+    (tmp_path / "own.sh").write_text('echo "$2"')
+    assert (await run(["sh", "own.sh", "-c", "{a}"], {"a": "x; y"})).output == "x; y\n"
+    assert (await run([sys.executable, "-c", "{a}"], {"a": "print('x')"})).output == "x\n"
+
+
 async def test_it_inherits_only_the_path_and_the_locale(run, tmp_path, monkeypatch):
     monkeypatch.setenv("LC_TIME", "C")
     (tmp_path / "work").mkdir()

@@ -3,9 +3,17 @@
 SENTENCES = {
     "cli_option": ('{path} cannot start with "-"', "{path} 不能以“-”开头"),
     "cli_empty": ("{path} cannot be empty", "{path} 不能为空"),
-    "cli_script": (
-        "{path} may hold only letters, digits and _ . , : / @ + -",
-        "{path} 只能包含字母、汉字、数字和 _ . , : / @ + -",
+    "cli_word": (
+        "{path} must be one word of letters, digits and _ . , : / @ + -",
+        "{path} 不能为空，且只能包含字母、汉字、数字和 _ . , : / @ + -",
+    ),
+    "cli_words": (
+        '{path} may hold only letters, digits, spaces and _ . , : / @ + -, with no word that starts with "-"',
+        "{path} 只能包含字母、汉字、数字、空格和 _ . , : / @ + -，且空格之后不能是“-”",
+    ),
+    "cli_string": (
+        "{path} cannot hold quotes, braces, a backslash or a control character",
+        "{path} 不能包含半角引号、花括号、反斜杠或控制字符",
     ),
     "cli_no_start": ("{program} could not start ({why})", "无法启动 {program}（{why}）"),
     "cli_exit": ("exit code {code}", "退出码 {code}"),
