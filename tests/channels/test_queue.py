@@ -46,13 +46,21 @@ async def test_many_calls_share_a_few_connections_and_outlive_them(open_reach, t
     assert sorted(message["n"] for _, message in there.read(41)) == list(range(41))
 
 
-@pytest.mark.parametrize("kind", ["amqp", "nats", "mqtt"])
+@pytest.mark.parametrize("kind", ["amqp", "nats"])
 async def test_a_message_that_nothing_takes_is_an_error(open_reach, kind):
     with place(kind) as there:
         reach = await open_reach(tool(there.execution(target=f"{there.target}-x"), "lost"), tool(there.execution()))
         action = await reach.call("lost", {})
-        assert action.status == "error" and "no queue, stream or subscriber" in action.summary
+        assert action.status == "error" and "no queue or stream" in action.summary
         assert (await reach.call("publish", {})).status == "ok"
+
+
+async def test_mqtt_with_no_subscriber_is_ok_and_says_so(open_reach):
+    with place("mqtt") as there:
+        reach = await open_reach(tool(there.execution(target=f"{there.target}-x"), "lost"), tool(there.execution()))
+        unheard, heard = await reach.call("lost", {}), await reach.call("publish", {})
+    assert (unheard.status, heard.status, heard.warnings) == ("ok", "ok", [])
+    assert "Nobody is subscribed" in unheard.summary
 
 
 async def test_an_exchange_routes_by_the_target(open_reach):
@@ -155,7 +163,7 @@ async def test_tls_logins_rights_and_a_restart(open_reach, tmp_path, scheme):
         tool({**good, "tls": None}, "doubting"),
         tool({**good, "url": good["url"].replace(PASSWORD, "wrong")}, "stranger"),
     )
-    heard = "accepted" if scheme == "rediss" else "no queue, stream or subscriber"
+    heard = "no queue or stream" if scheme == "tls" else "accepted"
     with broker:
         for name, why in [("barred", "refused the message"), ("doubting", "TLS"), ("stranger", "login")]:
             action = await reach.call(name, {})

@@ -32,8 +32,9 @@ class QueueSender(Sender):
                 receipt = await broker.unless_lost(broker.publish(self._keys, message))
             except broker.breaks:
                 raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
-        data = {"target": self._keys.target, "message_id": message.id, **receipt}
-        return Reply(data, summary=say("queue_published", target=self._keys.target, id=message.id))
+        data = {"target": self._keys.target, "message_id": message.id, **receipt.place}
+        summary = say("queue_published", target=self._keys.target, id=message.id)
+        return Reply(data, summary=summary, warnings=receipt.warnings)
 
     def _message(self, request: Request) -> Message:
         body = encode(request.args)

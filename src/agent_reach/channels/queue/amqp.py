@@ -1,13 +1,11 @@
 """RabbitMQ: a persistent, mandatory message, and the publisher's confirm."""
 
-from typing import Any
-
 import aio_pika
 from aio_pika.abc import AbstractConnection
 from aiormq import exceptions, spec
 
 from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.reply import Unanswered
 
@@ -37,7 +35,7 @@ class AmqpBroker(Broker):
     async def ping(self) -> None:
         await self._channel.set_qos(prefetch_count=1)
 
-    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
         exchange = await self._channel.get_exchange(keys.exchange or "", ensure=False)
         letter = aio_pika.Message(
             message.body,
@@ -56,7 +54,7 @@ class AmqpBroker(Broker):
             raise self.refused("nack") from None
         except _REFUSALS as error:
             raise self.refused(error) from None
-        return {}
+        return Receipt()
 
     async def close(self) -> None:
         if self._connection:

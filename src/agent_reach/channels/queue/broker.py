@@ -1,7 +1,7 @@
 """What each kind of broker provides."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from agent_reach.channels.outbound.pool import Connection
@@ -22,6 +22,13 @@ class Message:
     headers: dict[str, str]
 
 
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    #: What the acknowledgement says of the message's place.
+    place: dict[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
 class Broker(Connection):
     #: What the library raises when the connection breaks.
     breaks: ClassVar[tuple[type[Exception], ...]]
@@ -32,8 +39,8 @@ class Broker(Connection):
         """Raises ConfigError for what this broker could never take."""
 
     @abstractmethod
-    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
-        """Waits for the acknowledgement, and gives what it says of the message's place."""
+    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+        """Waits for the acknowledgement."""
 
     def unroutable(self, keys: QueueKeys) -> Refused:
         return Refused("unroutable", self.say("queue_unroutable", target=keys.target))

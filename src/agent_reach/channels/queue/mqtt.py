@@ -13,7 +13,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
 from agent_reach.core.errors import ConfigError
 
 _NO_SUBSCRIBERS = 16
@@ -96,18 +96,18 @@ class MqttBroker(Broker):
     async def ping(self) -> None:
         await self._client.unsubscribe("agent-reach/ping")  # the library offers no PINGREQ
 
-    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
         properties = None
         if self._version == ProtocolVersion.V5:
             properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
             properties.ContentType = "application/json"
             properties.UserProperty = [("message_id", message.id), *message.headers.items()]
         await self._client.publish(keys.target, message.body, qos=1, properties=properties, timeout=math.inf)
-        if self._reason.value == _NO_SUBSCRIBERS:
-            raise self.unroutable(keys)
         if self._reason.is_failure:
             raise self.refused(self._reason)
-        return {}
+        if self._reason.value == _NO_SUBSCRIBERS:  # accepted all the same, and the broker's own rules may act on it
+            return Receipt(warnings=(self.say("queue_unheard", target=keys.target),))
+        return Receipt()
 
     async def close(self) -> None:
         self.lost.set()

@@ -1,14 +1,13 @@
 """NATS: a message is acknowledged by the JetStream stream that stores its subject."""
 
 import re
-from typing import Any
 
 from nats import errors
 from nats.aio.client import Client
 from nats.js.errors import APIError, NoStreamResponseError
 
 from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument, Unanswered
@@ -56,7 +55,7 @@ class NatsBroker(Broker):
     async def ping(self) -> None:
         await self._client.flush()
 
-    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
         if len(message.body) > (limit := self._client.max_payload - _HEADER_ROOM):
             raise BadArgument(self.say("queue_too_large", limit=limit))
         headers = {"Nats-Msg-Id": message.id, **message.headers}
@@ -68,7 +67,7 @@ class NatsBroker(Broker):
             raise self.refused(error.description) from None
         except (ValueError, TypeError, KeyError, AttributeError):  # a subscriber answered, not a stream
             raise Unanswered("unreadable", self.say("queue_no_ack")) from None
-        return {"stream": ack.stream, "sequence": ack.seq}
+        return Receipt({"stream": ack.stream, "sequence": ack.seq})
 
     async def _on_error(self, error: Exception) -> None:
         """A lack of rights is reported apart from the request, which is then never answered."""

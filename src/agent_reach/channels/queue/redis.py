@@ -7,7 +7,7 @@ from redis import exceptions
 from redis.asyncio.connection import Connection
 
 from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Say
 
@@ -58,7 +58,7 @@ class RedisBroker(Broker):
         except exceptions.NoPermissionError:  # a user who may only XADD has been answered all the same
             return
 
-    async def publish(self, keys: QueueKeys, message: Message) -> dict[str, Any]:
+    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
         headers = [part for pair in message.headers.items() for part in pair]
         try:
             entry = await self._command(
@@ -66,7 +66,7 @@ class RedisBroker(Broker):
             )
         except exceptions.ResponseError as error:
             raise self.refused(error) from None
-        return {"entry_id": entry.decode()}
+        return Receipt({"entry_id": entry.decode()})
 
     async def _command(self, *words: str | bytes) -> Any:
         await self._line.send_command(*words)

@@ -6,8 +6,12 @@ SENTENCES = {
         "消息队列已接收发往 {target} 的消息（消息 ID {id}）。",
     ),
     "queue_unroutable": (
-        "no queue, stream or subscriber takes messages for {target}",
-        "没有队列、流或订阅者接收发往 {target} 的消息",
+        "no queue or stream takes messages for {target}",
+        "没有队列或流接收发往 {target} 的消息",
+    ),
+    "queue_unheard": (
+        "Nobody is subscribed to {target}, so no device received the message.",
+        "{target} 没有订阅者，因此没有设备收到该消息。",
     ),
     "queue_refused": ("the broker refused the message", "消息队列拒绝了该消息"),
     "queue_some_refused": (
