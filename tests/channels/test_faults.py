@@ -17,7 +17,9 @@ OUTCOMES = {None: "ok", "down": "error", "hangs": "unknown", "dies": "unknown"}
 
 
 async def write(open_reach, peer, execution, fault):
-    keys = {"risk": "write", "gate": "none", "timeout": 2 if fault == "hangs" else 30, **(peer.keys or {})}
+    keys = {"risk": "write", "gate": "none", "timeout": 2, **(peer.keys or {})}
+    if fault != "hangs":  # only that one is waited out
+        keys["timeout"] = 60
     reach = await open_reach({"name": "write", "input_schema": schema(text="string"), "execution": execution, **keys})
     return await reach.call("write", peer.args or {"text": MARKER})
 

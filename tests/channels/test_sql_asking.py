@@ -45,6 +45,7 @@ ALLOWED_ON = {
     ],
     "mysql": [
         "select date_format(now() - interval 1 day, '%Y'), \"it's\", 'a\\'b', 1--1 from dual # salaries",
+        "select 1月销量, sum(qty) as 2024年合计 from (select qty, qty 1月销量 from stock) t group by 1月销量",
         "select group_concat(sku order by qty separator ','), if(1, 2, 3), json_extract('[1]', '$[0]') from `stock`",
     ],
 }
@@ -72,6 +73,8 @@ REFUSED = [
     "select * from (with salaries as (select 1 as m) select * from salaries) a, salaries",
     "with \u00a0salaries as (select 1) select * from salaries",
     "select 1e1from salaries",
+    "select * from 1月工资",
+    "select 1月, n from salaries",
     "select * from information_schema.tables",
     "select 'open",
     "select " + "(" * 3000 + "1" + ")" * 3000,

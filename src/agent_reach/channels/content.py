@@ -1,4 +1,4 @@
-"""Bytes that come with no media type: a command's output, a file, a websocket's message."""
+"""Bytes that come with no media type: a command's output, a file, a column, a websocket's message."""
 
 from typing import Annotated, Any
 

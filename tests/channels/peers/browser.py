@@ -19,7 +19,7 @@ def form(_):
     with closing(Upstream()) as upstream:
         upstream.answer("form", Answer(FORM, headers=HTML))
         upstream.answer("done", Answer(b"done", headers=HTML))
-        yield Networked(upstream.server_port, declare, keys={"timeout": 20})  # the browser starts within it
+        yield Networked(upstream.server_port, declare, keys={"timeout": 6})  # a page opens within it
 
 
 CASES = {"browser": form}

@@ -35,6 +35,10 @@ class BrowserSender(Sender):
     def check(self, request: Request) -> None:
         self._acts(request)
 
+    async def warm_up(self) -> None:
+        if self._chromium:
+            await self._chromium.warm_up()
+
     async def send(self, request: Request) -> Reply:
         acts, deadline = self._acts(request), asyncio.get_running_loop().time() + request.connect_timeout
         if self._chromium is None:

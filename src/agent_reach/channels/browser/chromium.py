@@ -3,15 +3,15 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Page, Playwright, async_playwright
 
-T = TypeVar("T")
+from agent_reach.channels.pooling import Chores
+
 MAX_PAGES = 8
 START_WAIT_S = 60
+WARM_UP_S = 20
 CLOSE_WAIT_S = 5
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _FLAGS = (
@@ -39,30 +39,34 @@ class Chromium:
         self._driver: Playwright | None = None
         self._browser: Browser | None = None
         self._starting, self._room = asyncio.Lock(), asyncio.Semaphore(MAX_PAGES)
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._chores = Chores()
+
+    async def warm_up(self) -> None:
+        if self._browser is None:
+            await asyncio.wait([self._chores.start(self._try_to_start())], timeout=WARM_UP_S)
 
     async def page(self, proxy: str) -> Page:
         """A page in a fresh context, to be given to `release`. A caller that gives up does not undo the start."""
         await self._room.acquire()
-        opening = self._chore(self._open(proxy))
+        opening = self._chores.start(self._open(proxy))
         try:
             return await asyncio.shield(opening)
         except BaseException:
-            self._chore(self._abandon(opening))
+            self._chores.start(self._abandon(opening))
             raise
 
     def release(self, page: Page) -> None:
-        self._chore(self._close_page(page))
+        self._chores.start(self._close_page(page))
 
     async def close(self) -> None:
-        while self._chores:
-            await asyncio.wait(self._chores)
+        await self._chores.finish()
         await self._stop()
 
-    def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        self._chores.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._chores.discard)
-        return task
+    async def _try_to_start(self) -> None:
+        with suppress(Exception):  # `page` meets the same failure, and reports it
+            async with self._starting:
+                if self._browser is None:
+                    await self._start()
 
     async def _abandon(self, opening: asyncio.Task[Page]) -> None:
         try:

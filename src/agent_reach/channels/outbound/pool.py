@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from agent_reach.channels.outbound.server import Server, ServerKeys
+from agent_reach.channels.pooling import Chores, Idle
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, NotSent, Refused
 
 MAX_CONNECTIONS = 8
-IDLE_S = 60
 PING_S = 2
 CLOSE_S = 2
 
@@ -65,9 +65,7 @@ C = TypeVar("C", bound=Connection)
 class Pool(Generic[C]):
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
-        self._idle: dict[C, asyncio.TimerHandle] = {}
-        self._closing: set[asyncio.Task[None]] = set()
-        self._closed = False
+        self._idle, self._closing = Idle[C](self._drop), Chores()
 
     @asynccontextmanager
     async def lease(self, kind: type[C], server: Server, say: Say, timeout: float) -> AsyncIterator[C]:
@@ -98,9 +96,7 @@ class Pool(Generic[C]):
         await self._slots.acquire()
         connection = None
         try:
-            if self._idle:
-                connection, expiry = self._idle.popitem()
-                expiry.cancel()
+            if connection := self._idle.take():
                 with suppress(Exception):
                     async with asyncio.timeout(min(PING_S, timeout / 3)):
                         await connection.unless_lost(connection.ping())
@@ -117,23 +113,17 @@ class Pool(Generic[C]):
             raise
 
     def _keep(self, connection: C) -> None:
-        if self._closed or connection.lost.is_set():
+        if connection.lost.is_set():
             self._drop(connection)
         else:
-            self._idle[connection] = asyncio.get_running_loop().call_later(IDLE_S, self._drop, connection)
+            self._idle.keep(connection)
 
     def _drop(self, connection: C) -> None:
-        if expiry := self._idle.pop(connection, None):
-            expiry.cancel()
-        task = asyncio.create_task(_close(connection))
-        self._closing.add(task)
-        task.add_done_callback(self._closing.discard)
+        self._closing.start(_close(connection))
 
     async def close(self) -> None:
-        self._closed = True
-        for connection in list(self._idle):
-            self._drop(connection)
-        await asyncio.gather(*self._closing, return_exceptions=True)
+        self._idle.close()
+        await self._closing.finish()
 
 
 class Pools(Generic[C]):

@@ -7,6 +7,7 @@ content, and spellings that the two might divide differently are refused.
 import re
 from functools import cache
 from itertools import pairwise
+from string import digits
 
 import sqlglot
 from sqlglot import exp
@@ -103,7 +104,8 @@ class Guard:
         return trees[0] if len(trees) == 1 and isinstance(trees[0], exp.Expression) else None
 
     def _shown(self, token: Token) -> str:
-        if token.kind == "quoted":  # in a form that leaves the parser no doubt about where it ends
+        # In a form that leaves the parser no doubt about where a name starts and ends.
+        if token.kind == "quoted" or (token.kind == "word" and token.text[0] in digits):
             quote = "`" if self._dialect == "mysql" else '"'
             return f" {quote}{lexer.name_of(token).replace(quote, quote * 2)}{quote} "
         if token.kind != "string":

@@ -31,6 +31,8 @@ _OWN: dict[Dialect, dict[str, list[str]]] = {
         "comment": [r"(?:#|--(?=[\x00-\x20]|\Z))[^\n]*", r"/\*.*?\*/"],
         "string": [_ESCAPED.format("'"), _ESCAPED.format('"')],
         "quoted": [_STANDARD.format("`")],
+        # A name may start with digits. One that goes on in ASCII is left to the guard, since it may be a number.
+        "digit_name": [rf"[0-9]+[^\x00-\x7f][{_LETTER}0-9$]*"],
     },
 }
 _SHARED = {
@@ -90,7 +92,7 @@ def _scan(text: str, dialect: Dialect) -> Iterator[Token]:
             raise ValueError(found[0])
         if kind == "nested":
             kind, end = "comment", _comment_end(text, position)
-        yield Token(kind, text[position:end])
+        yield Token("word" if kind == "digit_name" else kind, text[position:end])
         position = end
 
 

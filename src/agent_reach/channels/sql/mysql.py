@@ -8,8 +8,9 @@ from typing import Any
 import aiomysql
 from pymysql.constants import CLIENT, FIELD_TYPE
 
+from agent_reach.channels.content import json_or_text
 from agent_reach.channels.sql.connection import Connection, DatabaseError, OutOfBounds, Reached, Statement, Table, Terms
-from agent_reach.channels.sql.rows import BATCH, Rows, document, timestamp
+from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
 
 #: Any other type is kept as the server's text, which is exact, or as bytes.
 _READERS = {
@@ -18,7 +19,7 @@ _READERS = {
     **dict.fromkeys([FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP], timestamp),
     FIELD_TYPE.YEAR: int,
     FIELD_TYPE.BIT: lambda data: int.from_bytes(data) if isinstance(data, bytes) else data,
-    FIELD_TYPE.JSON: document,
+    FIELD_TYPE.JSON: json_or_text,
 }
 #: Modes under which the server would divide a statement otherwise than the lexer does.
 _ODD_MODES = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "ORACLE", "MSSQL", "DB2", "MAXDB", "POSTGRESQL"}

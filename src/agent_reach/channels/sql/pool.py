@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
+from agent_reach.channels.pooling import Chores, Idle
 from agent_reach.channels.sql.connection import Connection, DatabaseError, Terms
 
 T = TypeVar("T")
 
 SIZE = 10
-IDLE_S = 60
 #: For a step that should be instant, and for each step of clearing up.
 BRIEF_S = 2
 
@@ -49,8 +49,8 @@ class Pool:
     def __init__(self, connect: Callable[[], Connection]) -> None:
         self._connect = connect
         self._slots = asyncio.Semaphore(SIZE)
-        self._idle: dict[Connection, asyncio.TimerHandle] = {}
-        self._closing: set[asyncio.Task[None]] = set()
+        self._idle = Idle[Connection](lambda connection: self._discard(Lease(connection)))
+        self._closing = Chores()
 
     @asynccontextmanager
     async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
@@ -71,20 +71,18 @@ class Pool:
             self._slots.release()
 
     async def close(self) -> None:
-        while self._idle:
-            self._discard(Lease(self._take(next(iter(self._idle)))))
-        await asyncio.gather(*self._closing, return_exceptions=True)
+        self._idle.close()
+        await self._closing.finish()
 
     async def _reuse(self, terms: Terms) -> Lease | None:
         """An idle connection may have died, loudly or not. Its idle fellows are then likely dead too."""
-        if not self._idle:
+        if (connection := self._idle.take()) is None:
             return None
         try:
             async with asyncio.timeout(min(terms.left_ms / 3000, BRIEF_S)):
-                return await self._begin(self._take(next(reversed(self._idle))), terms, new=False)
+                return await self._begin(connection, terms, new=False)
         except (DatabaseError, TimeoutError):
-            for each in list(self._idle):
-                self._expire(each)
+            self._idle.clear()
             return None
 
     async def _begin(self, connection: Connection, terms: Terms, *, new: bool) -> Lease:
@@ -108,22 +106,12 @@ class Pool:
                     lease.in_transaction = False
         finally:
             if lease.sound and not lease.in_transaction:
-                connection = lease.connection
-                self._idle[connection] = asyncio.get_running_loop().call_later(IDLE_S, self._expire, connection)
+                self._idle.keep(lease.connection)
             else:
                 self._discard(lease)
 
-    def _take(self, connection: Connection) -> Connection:
-        self._idle.pop(connection).cancel()
-        return connection
-
-    def _expire(self, connection: Connection) -> None:
-        self._discard(Lease(self._take(connection)))
-
     def _discard(self, lease: Lease) -> None:
-        task = asyncio.create_task(_end(lease))
-        self._closing.add(task)
-        task.add_done_callback(self._closing.discard)
+        self._closing.start(_end(lease))
 
 
 async def _end(lease: Lease) -> None:

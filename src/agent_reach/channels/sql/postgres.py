@@ -13,8 +13,9 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.sql import Identifier
 
+from agent_reach.channels.content import json_or_text
 from agent_reach.channels.sql.connection import Connection, DatabaseError, OutOfBounds, Reached, Statement, Table, Terms
-from agent_reach.channels.sql.rows import BATCH, Rows, document, timestamp
+from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
 
 #: Types that psycopg reads into JSON's own. Any other is kept as the server's text, which is exact.
 _NATIVE = {"bool", "int2", "int4", "int8", "oid", "float4", "float8", "bytea", "record"}
@@ -22,8 +23,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "timestamp": timestamp,
     "timestamptz": timestamp,
     "timetz": lambda text: re.sub(r"[+-]\d\d$", r"\g<0>:00", text),
-    "json": document,
-    "jsonb": document,
+    "json": json_or_text,
+    "jsonb": json_or_text,
 }
 #: The server's own limits end a transaction that a dead gateway could not.
 _BEGIN = """BEGIN {mode}; SET LOCAL statement_timeout = {ms}; SET LOCAL idle_in_transaction_session_timeout = {ms};

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
-from agent_reach.core.jsontext import decode, encode, plain
+from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import MAX_REPLY
 
 #: A server's rows may all be at hand, so the event loop is given a turn after each so many.
@@ -52,14 +51,6 @@ def timestamp(text: str) -> str:
     """In ISO 8601. One that is no ordinary moment, such as `infinity`, stays as the database wrote it."""
     try:
         return datetime.fromisoformat(text).isoformat()
-    except ValueError:
-        return text
-
-
-def document(text: str) -> Any:
-    """A JSON column's value, or its text if it is too deep or holds a number out of range."""
-    try:
-        return plain(decode(text), MAX_REPLY_DEPTH)
     except ValueError:
         return text
 

@@ -17,8 +17,8 @@ SENTENCES = {
         "无法解析 SQL，问题在此附近：{near}；请改正或换一种更简单的写法",
     ),
     "sql_spelling": (
-        "{text} is not allowed in the SQL; write plain SQL, with ordinary spaces between its words",
-        "SQL 中不允许出现 {text}；请使用普通写法，并用半角空格分隔",
+        "{text} is not allowed in the SQL; write plain SQL, with ordinary spaces, and quote an unusual name",
+        "SQL 中不允许出现 {text}；请使用普通写法，用半角空格分隔，特殊的名称要加引号",
     ),
     "sql_table": (
         "the table {name} may not be read; use only: {tables}",

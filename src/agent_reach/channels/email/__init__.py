@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.email.letter import BREAKS, Mailbox, compose, mailboxes
+from agent_reach.channels.email.smtp import MailConnection
 from agent_reach.channels.outbound.arguments import Named
-from agent_reach.channels.outbound.letter import BREAKS, Mailbox, compose, mailboxes
 from agent_reach.channels.outbound.pool import Pool, Pools
 from agent_reach.channels.outbound.server import ServerKeys, find_server
-from agent_reach.channels.outbound.smtp import MailConnection
 from agent_reach.core.model import Many
 from agent_reach.core.reply import BadArgument, Reply
 from agent_reach.core.tool import Tool

@@ -9,7 +9,7 @@ from apprise import Apprise, NotifyFormat
 from apprise.plugins import url_to_dict
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.outbound.witness import Witness
+from agent_reach.channels.push.witness import Witness
 from agent_reach.core.errors import ConfigError
 
 #: These only make HTTP requests. Others reach the desktop, the system's log, a device or a key file.

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.outbound.arguments import Named
-from agent_reach.channels.outbound.service import Service
-from agent_reach.channels.outbound.verdict import judge
-from agent_reach.channels.outbound.witness import Witness
+from agent_reach.channels.push.service import Service
+from agent_reach.channels.push.verdict import judge
+from agent_reach.channels.push.witness import Witness
 from agent_reach.core.reply import BadArgument, NotSent, Reply, Unanswered
 from agent_reach.core.tool import Tool
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from agent_reach.channels.outbound.witness import Hop
-from agent_reach.core.jsontext import decode, plain
+from agent_reach.channels.content import json_or_text
+from agent_reach.channels.push.witness import Hop
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, NotSent, Refused, Reply, Unanswered
 
@@ -57,7 +57,4 @@ def _failure(hop: Hop, service: str, say: Say, codes: tuple[str, ...]) -> Failur
 
 
 def _data(hop: Hop) -> Any:
-    try:
-        return plain(decode(hop.body))
-    except ValueError:
-        return hop.body.decode(errors="replace") or None
+    return json_or_text(hop.body.decode(errors="replace")) if hop.body else None

@@ -1,0 +1,59 @@
+"""What every pool needs: work that outlives its caller, and connections that wait for their next use."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, Generic, TypeVar
+
+IDLE_S = 60
+
+T = TypeVar("T")
+
+
+class Chores:
+    """Tasks that nobody awaits until the channel closes."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def finish(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+
+class Idle(Generic[T]):
+    """Each connection goes to `drop` after IDLE_S, or at once if the pool has closed."""
+
+    def __init__(self, drop: Callable[[T], object]) -> None:
+        self._drop, self._closed = drop, False
+        self._expiries: dict[T, asyncio.TimerHandle] = {}
+
+    def keep(self, connection: T) -> None:
+        if self._closed:
+            self._drop(connection)
+        else:
+            self._expiries[connection] = asyncio.get_running_loop().call_later(IDLE_S, self._expire, connection)
+
+    def take(self) -> T | None:
+        """The one that was used last, so that the others can expire."""
+        if not self._expiries:
+            return None
+        connection, expiry = self._expiries.popitem()
+        expiry.cancel()
+        return connection
+
+    def clear(self) -> None:
+        for connection in list(self._expiries):
+            self._expire(connection)
+
+    def close(self) -> None:
+        self._closed = True
+        self.clear()
+
+    def _expire(self, connection: T) -> None:
+        self._expiries.pop(connection).cancel()
+        self._drop(connection)
