@@ -1,9 +1,12 @@
 """Reading a WSDL, and the tools that come of it."""
 
+from contextlib import closing
+
 import pytest
 
 from agent_reach.core.errors import ConfigError
 from support.soap import ECHO, answer, element, wrapper, wsdl
+from support.upstream import Answer, Upstream
 
 NOWHERE = "http://127.0.0.1:9/soap"
 ENTRY = {"wsdl": "shop.wsdl", "endpoint": NOWHERE}
@@ -112,7 +115,7 @@ async def test_mistakes_stop_start_up(open_reach, tmp_path, text, keys, said):
         await open_reach({**ENTRY, **keys})
 
 
-async def test_a_tool_registered_over_http_reads_only_the_configurations_folder(open_api, tmp_path):
+async def test_a_tool_registered_over_http_reads_only_the_configurations_folder(open_api, upstream, tmp_path):
     (tmp_path / "shop.wsdl").write_text(wsdl(), "utf-8")
     admin = (await open_api()).client("ada")
 
@@ -121,4 +124,34 @@ async def test_a_tool_registered_over_http_reads_only_the_configurations_folder(
         return await admin.put("/v1/tools/order", json={"name": "order", "execution": execution})
 
     assert (await register("shop.wsdl")).is_success
-    assert "configuration's folder" in (await register("../shop.wsdl")).text
+    for other in ("../shop.wsdl", f"{upstream.url}/shop?wsdl"):
+        assert "configuration's folder" in (await register(other)).text
+    assert upstream.received == []
+
+
+def served(text, codec="utf-8"):
+    return Answer(f'<?xml version="1.0" encoding="{codec}"?>{text}'.encode(codec), headers={"Content-Type": "text/xml"})
+
+
+async def test_a_url_is_fetched_once_with_the_schemas_of_its_origin(upstream, open_reach):
+    types = f'<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" targetNamespace="urn:shop">{ECHO}</xs:schema>'
+    document = wsdl('<xs:include schemaLocation="types?xsd=a%26b"/>', address=f"{upstream.url}/soap")
+    upstream.answer("old", Answer(b"", 302, {"Location": "/shop/main?wsdl"}))
+    upstream.answer("shop", served(document, "gbk"), served(types))
+    upstream.answer("soap", answer("<result>done</result>"))
+    url = f"{upstream.url}/old?wsdl"
+    declared = {"name": "order", "risk": "read", "execution": {"channel": "soap", "wsdl": url, "operation": "Order"}}
+    reach = await open_reach({"wsdl": url}, declared)
+    assert "创建订单" in imported(reach)["Order"]["description"]
+    assert (await reach.call("order", {"text": "a"})).output == "done"
+    assert [got.target for got in upstream.got("shop")] == ["/shop/main?wsdl", "/shop/types?xsd=a%26b"]
+
+
+@pytest.mark.parametrize("location", ["{url}/a.xsd", "file://{folder}/config.yaml"])
+async def test_a_url_refers_to_nothing_outside_its_origin(upstream, open_reach, tmp_path, location):
+    with closing(Upstream()) as other:
+        location = location.format(url=other.url, folder=tmp_path)
+        upstream.answer("shop", served(wsdl(f'<xs:import namespace="urn:b" schemaLocation="{location}"/>{ECHO}')))
+        with pytest.raises(ConfigError, match="outside the document's origin") as raised:
+            await open_reach({**ENTRY, "wsdl": f"{upstream.url}/shop?key=hidden".replace("//", "//li:hidden@")})
+    assert other.received == [] and "hidden" not in str(raised.value)

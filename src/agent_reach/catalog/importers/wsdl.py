@@ -1,4 +1,4 @@
-"""`{wsdl: FILE}`: every operation of a WSDL 1.1 document, as a `soap` tool."""
+"""`{wsdl: FILE or URL}`: every operation of a WSDL 1.1 document, as a `soap` tool."""
 
 import logging
 from typing import Any
@@ -28,12 +28,12 @@ class WsdlEntry(Selection):
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     source = WsdlEntry.parse(declaration)
     with needing("soap", "wsdl"):
-        from agent_reach.channels.soap import SoapChannel
+        from agent_reach.channels.soap import SoapChannel, label_of
         from agent_reach.channels.soap.schemas import input_schema
     channel = builder.channels.get("soap")
     assert isinstance(channel, SoapChannel)
     service = channel.service(source.wsdl, builder.context)
-    operations = service.operations(source.port)
+    operations, label = service.operations(source.port), label_of(source.wsdl)
     source.check_overrides(operations)
     headers = {name for operation in operations.values() for name in operation.headers}
     for name in source.soap_headers.keys() - headers:
@@ -46,7 +46,9 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
         if source.apply({"name": name}):
             tool = {"name": name, "description": operation.description or name, "execution": execution}
             declared = source.apply({**tool, "input_schema": input_schema(operation)})
-            entries.append(builder.build(declared, f"{source.wsdl} ({source.prefix}{name})"))
-    for warning in service.warnings[:MAX_WARNINGS]:
-        log.warning("%s: %s", source.wsdl, warning)
+            entries.append(builder.build(declared, f"{label} ({source.prefix}{name})"))
+    warnings = [f"{label}: {each}" for each in service.warnings]
+    builder.context.warnings.extend(warnings)
+    for warning in warnings[:MAX_WARNINGS]:
+        log.warning("%s", warning)
     return entries

@@ -1,11 +1,13 @@
 """The `soap` channel. zeep reads the WSDL; the envelopes travel over the gateway's own HTTP client."""
 
 import asyncio
+import re
 from pathlib import Path
 
 from multidict import CIMultiDict
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.soap.homes import Folder, Origin
 from agent_reach.channels.soap.replies import Answer, read_answer
 from agent_reach.channels.soap.requests import Writer
 from agent_reach.channels.soap.service import Operation, Service
@@ -92,21 +94,19 @@ class SoapChannel(Channel[SoapKeys]):
     remote_safe = True
 
     def __init__(self) -> None:
-        self._services: dict[Path, Service] = {}
+        self._services: dict[Path | str, Service] = {}
 
     def service(self, wsdl: str, context: Context) -> Service:
         """Read once for all of its tools, and again when one of its files has changed."""
-        if "://" in wsdl:
-            raise ConfigError("wsdl: must be a file; save the document, and the schemas that it imports, beside it")
-        path = (context.folder / wsdl).resolve()
-        if not (context.trusted or path.is_relative_to(context.folder.resolve())):
+        source = wsdl if wsdl.startswith(("http://", "https://")) else (context.folder / wsdl).resolve()
+        if not (context.trusted or (isinstance(source, Path) and source.is_relative_to(context.folder.resolve()))):
             raise ConfigError("wsdl: a tool registered over HTTP can name only a file in the configuration's folder")
-        service = self._services.pop(path, None)
+        service = self._services.pop(source, None)
         if service is None or service.files.changed():
-            with within(f"wsdl: {wsdl}"):
-                service = Service(path, context.watched)
-        context.watched.update(service.files.stamps)
-        self._services[path] = service
+            with within(f"wsdl: {label_of(wsdl)}"):
+                service = Service(Origin(source) if isinstance(source, str) else Folder(source, context.watched))
+        context.watched.update(service.files.home.stamps)
+        self._services[source] = service
         if len(self._services) > MAX_SERVICES:
             del self._services[next(iter(self._services))]
         return service
@@ -115,11 +115,16 @@ class SoapChannel(Channel[SoapKeys]):
         operations = self.service(keys.wsdl, context).operations(keys.port)
         if keys.operation not in operations:
             hint = did_you_mean(keys.operation, operations)
-            raise ConfigError(f'operation: {keys.wsdl} has none named "{keys.operation}"{hint}')
+            raise ConfigError(f'operation: {label_of(keys.wsdl)} has none named "{keys.operation}"{hint}')
         operation = operations[keys.operation]
         if keys.soap_headers:
             _check_headers(keys.soap_headers.source, operation)
         return SoapSender(tool, keys, operation, context)
+
+
+def label_of(wsdl: str) -> str:
+    """For messages: a URL's login and query may hold a key."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", wsdl)
 
 
 def _check_headers(given: object, operation: Operation) -> None:

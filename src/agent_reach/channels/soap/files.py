@@ -1,13 +1,10 @@
-"""A WSDL and the files beside it, handed to zeep in place of its own transport."""
-
-from pathlib import Path
-from urllib.parse import unquote
+"""A WSDL and the files that it refers to, handed to zeep in place of its own transport."""
 
 from zeep.wsdl.bindings import Soap11Binding, Soap12Binding
 
-from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, parse, qualified, words
+from agent_reach.channels.soap.homes import Folder, Origin, stamp
+from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, qualified, words
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.reply import MAX_REPLY
 
 _XML = "http://www.w3.org/XML/1998/namespace"
 _ENCODED = (
@@ -31,9 +28,8 @@ class Files:
 
     binding_classes = (Soap11Binding, Soap12Binding)
 
-    def __init__(self, folder: Path, watched: set[Path]) -> None:
-        self._folder, self._watched = folder, watched
-        self.stamps: dict[Path, tuple[int, int] | None] = {}
+    def __init__(self, home: Folder | Origin) -> None:
+        self.home = home
         #: Every element and attribute. zeep's copy of each holds its index here as its `default`.
         self.declarations: list[Node] = []
         self.simple_types: dict[str, Node] = {}
@@ -46,13 +42,15 @@ class Files:
         self.encoded: set[tuple[str, str]] = set()
 
     def changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+        return any(stamp(path) != known for path, known in self.home.stamps.items())
 
     def load(self, location: str) -> bytes:
         if location in _STANDARD:
             head = f'<schema xmlns="{XSD}" xmlns:own="{location}" targetNamespace="{location}">'
             return f"{head}{_STANDARD[location]}</schema>".replace(f' xmlns:own="{_XML}"', "").encode()
-        root = self._read(location)
+        root = self.home.read(location)
+        if location == self.home.location and root.tag != f"{{{WSDL}}}definitions":
+            raise ConfigError(f"is not a WSDL 1.1 document: its root is <{local(root.tag)}>")
         for schema in root.iter(f"{{{XSD}}}schema"):
             self._note(schema)
         for operation in root.iterfind(f"{{{WSDL}}}portType/{{{WSDL}}}operation"):
@@ -62,28 +60,15 @@ class Files:
             if operation.find(f"{{{WSDL}}}input/{{*}}body[@use='encoded']") is not None:
                 self.encoded.add((operation.getparent().get("name"), operation.get("name")))
         for reference in root.iter(f"{{{XSD}}}import", f"{{{XSD}}}include", f"{{{WSDL}}}import"):
-            _redirect(reference)
+            self._redirect(reference)
         return bytes(etree.tostring(root, encoding="utf-8"))
 
-    def _read(self, location: str) -> Node:
-        path = Path(location).resolve()
-        if "://" in location or not path.is_relative_to(self._folder):
-            shown = location.partition("?")[0]
-            raise ConfigError(f"refers to {shown}; only files beside it are read, so save that there and refer to it")
-        subject = f"{path.relative_to(self._folder)} " if self.stamps else ""
-        self._watched.add(path)
-        stamp = self.stamps[path] = _stamp(path)
-        if stamp and stamp[1] > MAX_REPLY:
-            raise ConfigError(f"{subject}is larger than {MAX_REPLY >> 20} MiB")
-        try:
-            root = parse(path.read_bytes())
-        except OSError as error:
-            raise ConfigError(f"{subject}cannot be read: {error.strerror}") from None
-        except ValueError as error:
-            raise ConfigError(f"{subject}cannot be read: {error}") from None
-        if not subject and root.tag != f"{{{WSDL}}}definitions":
-            raise ConfigError(f"is not a WSDL 1.1 document: its root is <{local(root.tag)}>")
-        return root
+    def _redirect(self, reference: Node) -> None:
+        key = "location" if reference.tag == f"{{{WSDL}}}import" else "schemaLocation"
+        if reference.get("namespace") in _STANDARD and key == "schemaLocation":
+            reference.set(key, reference.get("namespace"))
+        elif location := reference.get(key):
+            reference.set(key, self.home.spell(location))
 
     def _note(self, schema: Node) -> None:
         namespace = schema.get("targetNamespace")
@@ -101,21 +86,3 @@ class Files:
         for choice in schema.iter(f"{{{XSD}}}choice"):  # zeep forgets which branches were optional
             if any(branch.get("minOccurs") == "0" for branch in choice):
                 choice.set("minOccurs", "0")
-
-
-def _redirect(reference: Node) -> None:
-    """A location is a URI, but zeep takes it for a path."""
-    key = "location" if reference.tag == f"{{{WSDL}}}import" else "schemaLocation"
-    location = reference.get(key, "")
-    if reference.get("namespace") in _STANDARD and key == "schemaLocation":
-        reference.set(key, reference.get("namespace"))
-    elif location and "://" not in location:
-        reference.set(key, unquote(location).replace("\\", "/"))
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -12,6 +11,7 @@ from zeep.wsdl import Document
 from zeep.wsdl.bindings import Soap12Binding
 
 from agent_reach.channels.soap.files import Files
+from agent_reach.channels.soap.homes import Folder, Origin
 from agent_reach.channels.soap.shapes import Field, Group, Shapes
 from agent_reach.channels.soap.xml import SOAP_11, SOAP_12, local
 from agent_reach.core.errors import ConfigError, did_you_mean
@@ -46,14 +46,14 @@ class Operation:
 
 
 class Service:
-    def __init__(self, path: Path, watched: set[Path]) -> None:
+    def __init__(self, home: Folder | Origin) -> None:
         """Raises ConfigError."""
-        self.files = Files(path.parent, watched)
+        self.files = Files(home)
         self._ports: dict[str, dict[str, Operation]] = {}
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                document = Document(str(path), self.files, settings=Settings(force_https=False))  # type: ignore[arg-type]
+                document = Document(home.location, self.files, settings=Settings(force_https=False))  # type: ignore[arg-type]
             self._shapes = Shapes(document.types, self.files)
             for name, binding, address in _ports(document):
                 usable = (each for each in binding.all().values() if each.input)
