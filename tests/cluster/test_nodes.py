@@ -10,7 +10,7 @@ import pytest
 from support.errands import TRIP, errand_tools, reaches, sent, start_trip
 from support.line import Line
 from support.people import write_config
-from support.process import cli
+from support.process import Server, cli
 from support.upstream import Answer
 from support.waiting import until
 
@@ -85,6 +85,22 @@ def test_a_worker_that_dies_is_replaced_and_none_outlives_the_server(start_node,
             return False
 
     until(lambda: not any(map(is_running, now)), 60)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_lets_a_step_finish_quietly(upstream, postgres_url, tmp_path, how):
+    config = write_config(tmp_path, errand_tools(upstream), workflows={"trip": TRIP}, store=postgres_url)
+    server = Server(config, "--workers", "2").start(start_new_session=True)
+    upstream.answer("charge", Answer({}, after=1))
+    try:
+        start_trip(server.client("mei"))
+        until(lambda: upstream.got("charge"))
+    finally:
+        os.killpg(server.process.pid, how)
+    assert server.process.wait(90) == 0
+    said = server.log.read_text("utf-8")
+    assert "Traceback" not in said
+    assert any('"charge"' in line and '"ok"' in line for line in said.splitlines())
 
 
 def test_workers_are_refused_on_sqlite(tmp_path):

@@ -1,5 +1,6 @@
 """Several processes on one port. Each is a node like any other, and one that dies is replaced."""
 
+import asyncio
 import multiprocessing
 import os
 import signal
@@ -14,7 +15,7 @@ from typing import Any
 
 from agent_reach.core.errors import ReachError
 
-#: Serves until SIGTERM, and calls its argument once it is ready.
+#: Serves until SIGTERM, and calls its argument on its event loop once it is ready.
 Work = Callable[[Callable[[], object]], None]
 RESTART_PAUSE_S = 1
 
@@ -27,7 +28,11 @@ def supervise(count: int, work: Work, ready: Callable[[], object]) -> None:
     def start() -> tuple[BaseProcess, Any]:
         near, far = context.Pipe()
         process = context.Process(target=_main, args=(work, far))
-        process.start()
+        before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so that Ctrl-C does not break its start-up
+        try:
+            process.start()
+        finally:
+            signal.signal(signal.SIGINT, before)
         far.close()
         return process, near
 
@@ -46,27 +51,45 @@ def supervise(count: int, work: Work, ready: Callable[[], object]) -> None:
     except KeyboardInterrupt:
         pass
     finally:
+        _stop(workers)
+
+
+def _stop(workers: list[tuple[BaseProcess, Any]]) -> None:
+    """Lets their calls in flight finish, unless a second signal comes."""
+    try:
         for _, line in workers:
             line.close()
         for process, _ in workers:
             process.join()
+    except KeyboardInterrupt:
+        for process, _ in workers:
+            process.kill()
+        raise
 
 
 def _main(work: Work, line: Any) -> None:
     """A worker stops when its line closes, which it also does when the supervisor is killed."""
 
-    def stop_with_the_line() -> None:
+    def stop_with_the_line(loop: asyncio.AbstractEventLoop) -> None:
         with suppress(EOFError, OSError):
             line.recv()
-        if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:  # a signal to the whole group has been heard already
-            signal.raise_signal(signal.SIGTERM)
+        with suppress(RuntimeError):  # it has stopped already
+            loop.call_soon_threadsafe(_stop_serving)
 
     def ready() -> None:
         with suppress(OSError):
             line.send(os.getpid())
-        threading.Thread(target=stop_with_the_line, daemon=True).start()
+        threading.Thread(target=stop_with_the_line, args=[asyncio.get_running_loop()], daemon=True).start()
 
     try:
         work(ready)
     except ReachError as error:
         sys.exit(f"error: {error}")
+
+
+def _stop_serving() -> None:
+    """A signal to the whole group may be heard before this or after it, and must not count as a second one."""
+    if callable(handler := signal.getsignal(signal.SIGTERM)):
+        handler(signal.SIGTERM, None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
