@@ -128,8 +128,8 @@ class Gateway:
             self.learning.sync,
             self.learning.prune,
         ]
+        Runner(pipeline, self.decisions, self._chat, self.tasks.wake).start(stand_in=not self.runs_tasks)
         if self.runs_tasks:
-            Runner(pipeline, self.decisions, self._chat, self.tasks.wake).start()
             chores.append(self.starters.tick)
         self._chores = [studying, *(asyncio.create_task(upkeep.repeat(pipeline, chore)) for chore in chores)]
         pipeline.background.spawn(self.watcher.run(pipeline, self._reload))

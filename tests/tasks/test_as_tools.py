@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 from agent_reach import Conflict
-from support.errands import BY_REF, TRIP, sent
-from support.people import FOR_MEI
+from support.errands import BY_REF, TRIP, errand_tools, sent
+from support.model import Model, calls
+from support.people import FOR_MEI, write_config
+from support.process import cli
 from support.upstream import HANG_UP, Answer
 
 
@@ -37,3 +41,20 @@ async def test_a_workflow_may_be_a_step_of_another(open_errands, next_pending, u
     await reach.decide((await next_pending(reach)).action_id, approve=True, user="ada")
     assert (await reach.get(call.action_id, wait=60)).status == "ok"
     assert [request.json["ref"] for request in upstream.got("deliver")] == ["R1", "R2"]
+
+
+def test_commands_run_a_workflow_when_no_gateway_does(upstream, tmp_path):
+    config = write_config(tmp_path, errand_tools(upstream, charge={"gate": "confirm"}), workflows={"trip": TRIP})
+    called = cli("call", "trip", '{"ref": "C"}', "--json", "--config", config)
+    call = json.loads(called.stdout)
+    assert (call["status"], called.stderr, sent(upstream)) == ("pending", "", ["book"])
+    assert json.loads(cli("approve", call["action_id"], "--json", "--config", config).stdout)["status"] == "ok"
+    assert sent(upstream) == ["book", "charge", "deliver"]
+
+
+def test_the_user_at_the_terminal_confirms_a_workflows_step(upstream, tmp_path):
+    model = Model(upstream, calls(("trip", {"ref": "C"})), "It is on its way.")
+    tools = errand_tools(upstream, charge={"gate": "confirm"})
+    config = write_config(tmp_path, tools, workflows={"trip": TRIP}, model=model.settings())
+    assert "on its way" in cli("chat", "a trip", "--user", "mei", "--config", config, stdin="y\n").stdout
+    assert len(upstream.got("deliver")) == 1

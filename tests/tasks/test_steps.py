@@ -4,6 +4,7 @@ from agent_reach import BadRequest, Conflict, NotFound
 from support.errands import BOOK, CHARGE, DELIVER, sent
 from support.people import FOR_MEI
 from support.upstream import Answer
+from support.waiting import soon
 
 LOOK = {"id": "look", "tool": "look"}
 
@@ -88,8 +89,62 @@ async def test_a_key_gives_the_same_task_and_others_cannot_see_it(open_errands):
         ([{**BOOK, "until": {"when": "output.ref"}}], "must be a read"),
         ([{**LOOK, "id": f"s{n}"} for n in range(101)], "100"),
         ([], "steps"),
+        ([{"tool": "look"}], "id: is required$"),
+        ([{**LOOK, "id": "step-1"}, {**BOOK, "args": {"ref": "{{ step-1.ref }}"}}], "goes in double quotes"),
     ],
 )
 async def test_bad_steps_are_refused_when_posted(open_errands, steps, said):
     with pytest.raises(BadRequest, match=said):
         await (await open_errands()).tasks.start(steps=steps)
+
+
+async def test_values_pass_between_steps_as_data(open_reach, finish, upstream):
+    reach = await open_reach(upstream.write("echo", lambda request: request.json, args={"type": "object"}, gate="none"))
+    args = {
+        "a-b": {"text": "{{ input.text }}", "deep": {"list": ["{{ input.missing }}", "<{{ input.text }}>"]}},
+        "库存": {"text": '{{ "a-b".deep.list[0] }}'},
+        "last": {"text": '{{ "库存".text }}', "default": '{{ "库存".missing || `0` }}'},
+    }
+    steps = [{"id": name, "tool": "echo", "args": each} for name, each in args.items()]
+    task = await finish(reach, *steps, given={"text": "{{ user.name }}"})
+    assert task.output["last"] == {"text": "<{{ user.name }}>", "default": 0}
+
+
+async def test_a_large_output_feeds_a_step_and_is_not_kept_with_the_task(open_errands, finish, upstream):
+    reach = await open_errands()
+    upstream.answer("look", {"rows": ["x" * 1000] * 1100})
+    task = await finish(reach, LOOK, {**BOOK, "args": {"ref": "n{{ length(look.rows) }}"}})
+    assert (task.state, task.output, upstream.got("book")[0].json) == ("completed", None, {"ref": "n1100"})
+    assert "over 1 MiB" in task.warnings[0]
+
+
+async def test_neither_store_holds_a_secret_or_a_redacted_field(open_reach, finish, upstream, tmp_path):
+    def echo(request):
+        return {"pin": "PIN-778899", "seen": request.headers["Authorization"]}
+
+    tool = upstream.tool("look", echo, execution={"credential": "shop"}, result={"redact": ["pin"]})
+    task = await finish(await open_reach(tool, credentials={"shop": {"bearer": "key-of-the-shop"}}), LOOK)
+    stored = b"".join(path.read_bytes() for path in tmp_path.glob(".reach/reach.db*"))
+    assert (task.state, b"PIN-778899" in stored, b"key-of-the-shop" in stored) == ("completed", False, False)
+
+
+async def test_an_approver_sees_the_task_but_not_its_output(open_errands, finish):
+    reach = await open_errands({"charge": {"permission": {"approver_roles": ["finance"]}}})
+    task = await finish(reach)
+    outputs = [(await reach.tasks.get(task.task_id, user=name)).output for name in ("mei", "ada", "fin")]
+    assert task.output and outputs == [task.output, task.output, None]
+
+
+async def test_cancelling_stops_a_busy_step_from_being_tried_again(open_errands, upstream):
+    reach = await open_errands()
+    upstream.answer("charge", Answer(status=429))
+    task = await reach.tasks.start("trip", {"ref": "R1"}, **FOR_MEI)
+    await soon(lambda: upstream.got("charge"))
+    await reach.tasks.cancel(task.task_id)
+    task = await reach.tasks.get(task.task_id, wait=30)
+    assert (task.state, task.reason, sent(upstream)[-1]) == ("compensated", "the task was cancelled", "unbook")
+
+
+async def test_two_stores_in_one_process_take_turns(open_errands, finish):
+    first, second = await open_errands(), await open_errands(store="sqlite:///other.db")
+    assert [(await finish(reach)).state for reach in (first, second, first)] == ["completed"] * 3

@@ -1,9 +1,10 @@
 import pytest
 
 from agent_reach import Conflict, Forbidden
-from support.errands import BOOK, CHARGE, DELIVER, sent
-from support.people import FOR_MEI
+from support.errands import BOOK, CHARGE, DELIVER, TRIP, errand_tools, sent
+from support.people import AGENTS, FOR_MEI, listed, write_config
 from support.upstream import HANG_UP, Answer
+from support.waiting import soon
 
 REFUSAL = Answer({"error": "no"}, 400)
 
@@ -91,3 +92,39 @@ async def test_posted_steps_are_no_way_round_a_compensations_gate(open_errands, 
     await reach.decide(refund.action_id, approve=True, user="ada")
     assert (await reach.tasks.get(task.task_id, wait=60)).state == "compensated"
     assert sent(upstream)[-2:] == ["refund", "unbook"]  # the yes to the booking covers its undoing
+
+
+async def test_what_a_departed_caller_did_is_still_undone(open_errands, next_pending, upstream, tmp_path):
+    changes = {"charge": {"gate": "confirm"}}
+    reach = await open_errands(changes)
+    task = await reach.tasks.start("trip", {"ref": "R1"}, **FOR_MEI)
+    await next_pending(reach)
+    tools = [*errand_tools(upstream, **changes), upstream.tool("added")]
+    write_config(tmp_path, tools, workflows={"trip": TRIP}, agents=listed({"superbot": AGENTS["superbot"]}))
+    await soon(lambda: any(tool["name"] == "added" for tool in reach.tools()))
+    await reach.tasks.cancel(task.task_id)
+    assert (await reach.tasks.get(task.task_id, wait=60)).state == "compensated"
+    assert [(call.tool, call.user, call.agent) for call in await reach.calls("ok", limit=1)] == [
+        ("unbook", "mei", "bot")
+    ]
+
+
+async def test_a_compensation_that_is_gone_for_good_is_passed_over(open_errands, next_pending, upstream, tmp_path):
+    reach = await open_errands({"charge": {"gate": "confirm"}})
+    task = await reach.tasks.start("trip", {"ref": "R1"}, **FOR_MEI)
+    await next_pending(reach)
+    write_config(tmp_path, [upstream.tool("other")])
+    await soon(lambda: any(tool["name"] == "other" for tool in reach.tools()))
+    await reach.tasks.cancel(task.task_id)
+    assert "could not be undone" in (await reach.tasks.get(task.task_id, wait=60)).reason
+    assert "undo it by hand" in (await resumed(reach, task)).reason
+    assert (await resumed(reach, task)).state == "compensated"
+
+
+async def test_a_reason_does_not_show_what_a_compensation_withholds(open_errands, finish, upstream):
+    reach = await open_errands({"refund": {"permission": {"required_roles": ["finance"]}}})
+    upstream.answer("deliver", REFUSAL)
+    upstream.answer("refund", Answer({"error": "the ledger holds 7 yuan"}, 400))
+    task = await finish(reach)
+    assert (task.state, "ledger" in task.reason) == ("paused", False)
+    assert "ledger" in (await reach.get(task.steps[1]["compensation"]["action_id"])).summary

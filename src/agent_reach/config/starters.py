@@ -1,5 +1,6 @@
 """Schedules and triggers: what starts a task without a caller."""
 
+import re
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -28,6 +29,8 @@ class Schedule(Starter):
     @field_validator("cron")
     @classmethod
     def _can_fire(cls, line: str) -> str:
+        if re.search(r"\br\b", line, re.IGNORECASE):  # each node would draw a time of its own
+            raise ValueError(f'"{line}" has a random field; give a fixed time')
         try:
             if len(line.split()) not in (5, 6) and not line.startswith("@"):
                 raise ValueError

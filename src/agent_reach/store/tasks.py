@@ -83,6 +83,15 @@ class TaskStore:
     async def add(self, plan: Plan, progress: Progress, key: str | None) -> Stored:
         return await self._database.write(lambda cursor: add_task(cursor, plan, progress, key))
 
+    async def add_together(self, new: dict[str, tuple[Plan, Progress]], keys: list[str]) -> list[Stored]:
+        """Adds these under their keys, unless there are tasks that hold any of `keys`. Gives those, or the new ones."""
+
+        def work(cursor: Cursor) -> list[Stored]:
+            earlier = [found for key in keys if (found := _first(cursor, _BY_KEY, key=key))]
+            return earlier or [add_task(cursor, plan, progress, key) for key, (plan, progress) in new.items()]
+
+        return await self._database.write(work)
+
     async def get(self, task_id: str) -> Stored | None:
         return await self._database.read(lambda cursor: _first(cursor, _ONE, task=task_id))
 
@@ -125,14 +134,15 @@ class TaskStore:
     async def any_open(self) -> bool:
         return await self._database.read(lambda cursor: cursor.first(_ANY_OPEN) is not None)
 
+    async def any_executor(self) -> bool:
+        """Whether a living process runs tasks."""
+        listed, living = await self._database.read(self._executors)
+        return bool(listed & living)
+
     async def dead_executors(self) -> list[str]:
         """Also lists this process as one, as it must be before it runs anything."""
         lease = self._journal.lease
-
-        def look(cursor: Cursor) -> tuple[set[str], set[str]]:
-            return {each for (each,) in cursor.all(_EXECUTORS)}, lease.living(cursor)
-
-        listed, living = await self._database.read(look)
+        listed, living = await self._database.read(self._executors)
         if lease.id not in listed:
             await self._journal.write_leased(lambda cursor: cursor.insert_new(_ENLIST, [{"lease": lease.id}]), lease.id)
         return sorted(listed - living)
@@ -150,3 +160,6 @@ class TaskStore:
 
     async def prune(self, before: float) -> None:
         await sweep(self._database, _OLD, [_DELETE], is_swept=1, before=before)
+
+    def _executors(self, cursor: Cursor) -> tuple[set[str], set[str]]:
+        return {each for (each,) in cursor.all(_EXECUTORS)}, self._journal.lease.living(cursor)

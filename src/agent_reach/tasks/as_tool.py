@@ -100,6 +100,9 @@ async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
     elif progress.waits_on and (step := await flight.pipeline.views.records.action(progress.waits_on)):
         asked = f"{step.tool} {dumps(step.args)}"
         action.status, action.escalated = "pending", True
+        # A door asks its user by the gate, and a yes to this call reaches only the first step that waits.
+        is_first = all(mark.get("waits_on") in (None, step.action_id) for mark in action.timeline)
+        action.gate = step.gate if is_first and not step.by_hand else "none"
         action.preview = step.preview if step.task_id or step.preview == asked else f"{step.preview} ({asked})"
         action.expires_at = time.time() + _CENTURY_S
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.entry import Entry
-from agent_reach.config.starters import Starter
-from agent_reach.core.errors import ConfigError, Forbidden, did_you_mean
+from agent_reach.config.starters import Starter, Trigger
+from agent_reach.core.errors import BadRequest, ConfigError, Forbidden, did_you_mean
+from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.model import within
 from agent_reach.pipeline.setup import Setup
 from agent_reach.tasks.as_tool import entry_for
+from agent_reach.tasks.starters import seen_by_starter
 from agent_reach.tasks.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -38,9 +40,8 @@ def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
             if setup.builder.context.secrets.scrub(source := setup.settings.workflows[name]) is not source:
                 raise ConfigError("holds a credential, which would be stored with each task; bind it in the tool")
     try:
-        TopologicalSorter(
-            {name: [step.tool for step in each.steps] for name, each in workflows.items() if each.is_tool}
-        ).prepare()
+        tools = {name: each.steps for name, each in workflows.items() if each.is_tool}
+        TopologicalSorter({name: [step.tool.partition("@")[0] for step in tools[name]] for name in tools}).prepare()
     except CycleError as error:
         raise ConfigError(f"workflows: they call each other in a circle: {' → '.join(error.args[1])}") from None
     names = [schedule.name for schedule in setup.settings.schedules]
@@ -49,11 +50,10 @@ def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
             with within(f"{key}[{place}]"):
                 if key == "schedules" and names.index(names[place]) != place:
                     raise ConfigError(f'name: "{names[place]}" is used twice')
-                _check_starter(setup, starter)
+                _check_starter(setup, workflows, starter)
 
 
-def _check_starter(setup: Setup, starter: Starter) -> None:
-    workflows = setup.settings.workflows
+def _check_starter(setup: Setup, workflows: dict[str, Workflow], starter: Starter) -> None:
     if starter.workflow and starter.workflow not in workflows:
         raise ConfigError(
             f'workflow: there is none named "{starter.workflow}"{did_you_mean(starter.workflow, workflows)}'
@@ -61,9 +61,19 @@ def _check_starter(setup: Setup, starter: Starter) -> None:
     if starter.prompt and setup.settings.model is None:
         raise ConfigError('prompt: needs "model" in the configuration')
     try:
-        setup.directory.caller(starter.user, starter.agent)
-    except Forbidden as error:
+        scope = seen_by_starter(setup.directory.caller(starter.user, starter.agent))
+        _check_names(starter, {*scope, "event", "event_id"} if isinstance(starter, Trigger) else {*scope})
+        if starter.workflow and not (isinstance(starter, Trigger) and starter.input and starter.input.reads()):
+            workflows[starter.workflow].accept(starter.input and starter.input.render(scope), setup)
+    except (Forbidden, BadRequest, ExpressionError) as error:
         raise ConfigError(str(error)) from None
+
+
+def _check_names(starter: Starter, known: set[str]) -> None:
+    for key in ("when", "input", "prompt"):
+        part = getattr(starter, key, None)
+        for name in sorted({path[0] for path in part.reads()} - known) if part else ():
+            raise ConfigError(f'{key}: "{name}" is not known; it sees {", ".join(sorted(known))}')
 
 
 def _parsed(setup: Setup) -> dict[str, Workflow]:

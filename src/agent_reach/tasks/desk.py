@@ -4,7 +4,6 @@ import asyncio
 import time
 from typing import Any, get_args
 
-from agent_reach.arguments.repair import Arguments
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser
@@ -60,16 +59,18 @@ class Desk:
     async def start(self, caller: Caller, plan: Plan, idempotency_key: str | None = None) -> Task:
         check_label("idempotency_key", idempotency_key)
         key = fingerprint("caller", caller.user_name, caller.agent_name, idempotency_key) if idempotency_key else None
-        stored = await self.start_once(plan, key)
+        stored = await self._store.add(plan, first_progress(plan), key)
+        self.wake.set()
         asked, kept = ((each.workflow or each.definition, each.input) for each in (plan, stored.plan))
         if asked != kept:
             raise Conflict("this idempotency_key was used for another task")
-        return _shown(stored)
+        return _shown(caller, stored)
 
-    async def start_once(self, plan: Plan, key: str | None) -> Stored:
-        stored = await self._store.add(plan, first_progress(plan), key)
+    async def start_once(self, plans: dict[str, Plan], keys: list[str]) -> list[str]:
+        """Starts each plan under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
+        found = await self._store.add_together({key: (each, first_progress(each)) for key, each in plans.items()}, keys)
         self.wake.set()
-        return stored
+        return [each.plan.task_id for each in found]
 
     async def get(self, viewer: Caller, task_id: str, wait: float = 0) -> Task:
         """`wait` holds the answer until the task has ended or is paused."""
@@ -78,7 +79,7 @@ class Desk:
             left = deadline - time.monotonic()
             if left <= 0 or not await self._pipeline.background.pause(min(left, pause := min(2 * pause, 0.5))):
                 break
-        return _shown(stored)
+        return _shown(viewer, stored)
 
     async def page(
         self, viewer: Caller, state: str | None = None, limit: int = 50, cursor: str | None = None
@@ -90,7 +91,7 @@ class Desk:
         limit = min(limit, MAX_PAGE)
         found = await self._store.page(viewer, state, limit + 1, cursor)
         following = found[limit - 1].plan.task_id if len(found) > limit else None
-        return [_shown(each) for each in found[:limit] if _may_see(viewer, each.plan)], following
+        return [_shown(viewer, each) for each in found[:limit] if _may_see(viewer, each.plan)], following
 
     async def resume(self, person: Caller, task_id: str) -> Task:
         if person.agent:
@@ -129,11 +130,7 @@ class Desk:
             workflow.check_tools(setup.registry.index)
         except (ConfigError, ValueError) as error:
             raise BadRequest(str(error)) from None
-        arguments = Arguments(workflow.input_schema or {})
-        fixed = arguments.mend(given, setup.say, setup.now)
-        if errors := fixed.errors or arguments.validate(fixed.args, setup.say):
-            raise BadRequest(f"input: {'; '.join(errors)}")
-        plan.input = fixed.args
+        plan.input = workflow.accept(given, setup)
         plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
 
     async def _find(self, viewer: Caller, task_id: str) -> Stored:
@@ -144,14 +141,15 @@ class Desk:
         return stored
 
 
-def _may_see(viewer: Caller, plan: Plan) -> bool:
+def _may_see(viewer: Caller, plan: Plan, *, as_approver: bool = True) -> bool:
     is_its_user = viewer.user_name == plan.user and isinstance(viewer.user, ExternalUser) == plan.external
     if viewer.agent:
         return viewer.agent.name == plan.agent and is_its_user
-    return is_its_user or viewer.is_person_with("admin", *plan.approver_roles)
+    return is_its_user or viewer.is_person_with("admin", *(plan.approver_roles if as_approver else ()))
 
 
-def _shown(stored: Stored) -> Task:
+def _shown(viewer: Caller, stored: Stored) -> Task:
+    """The output holds the results of steps that were never an approver's to see."""
     plan, progress = stored.plan, stored.progress
     return Task(
         task_id=plan.task_id,
@@ -160,7 +158,7 @@ def _shown(stored: Stored) -> Task:
         workflow=plan.workflow,
         reason=progress.reason,
         warnings=progress.warnings,
-        output=progress.output,
+        output=progress.output if _may_see(viewer, plan, as_approver=False) else None,
         trace_id=plan.trace_id,
         user=plan.user,
         agent=plan.agent,

@@ -28,7 +28,8 @@ Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any
 #: DBOS resumes only workflows of its own version, so this never changes; `flow.py` stays compatible instead.
 VERSION = "1"
 
-_in_use = threading.Lock()
+_in_use, _wanted = threading.Lock(), threading.Event()
+_served: URL | None = None
 _perform: Callable[..., Awaitable[Outcome | None]]
 
 
@@ -47,7 +48,11 @@ async def _task(plan: str, language: Language) -> None:
     async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
         return dict(decode(await _operation(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
 
-    await Flow(parsed, world, Say(language)).run()
+    try:
+        await Flow(parsed, world, Say(language)).run()
+    except Exception:  # DBOS would record it, and never run the task again
+        logging.getLogger("dbos").exception("the task %s stops here until its gateway is restarted", parsed.task_id)
+        await asyncio.Event().wait()
 
 
 class Engine:
@@ -57,10 +62,15 @@ class Engine:
 
     @classmethod
     async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "Engine | None":
-        """None while another gateway in this process has the engine. Raises StoreUnavailable."""
-        global _perform
+        """None while another gateway in this process runs this store's tasks. Raises StoreUnavailable."""
+        global _perform, _served
         if not _in_use.acquire(blocking=False):
-            return None
+            if store == _served:
+                return None
+            _wanted.set()
+            raise StoreUnavailable("tasks wait until another gateway in this process has none of its own open")
+        _served = store
+        _wanted.clear()
         home, engine = asyncio.get_running_loop(), cls()
         _perform = lambda *given: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(perform(*given), home))  # noqa: E731
         engine._thread.start()
@@ -70,6 +80,11 @@ class Engine:
             await engine.close()
             raise
         return engine
+
+    @property
+    def is_wanted(self) -> bool:
+        """By a gateway in this process that has another store."""
+        return _wanted.is_set()
 
     async def start(self, task_id: str, plan: str, language: Language) -> None:
         """Starting a task again does nothing."""
@@ -89,6 +104,7 @@ class Engine:
 
     async def close(self) -> None:
         try:
+            await self._run(_abandon_flows())  # which also waits for a launch that is under way
             await asyncio.to_thread(DBOS.destroy)
             await self._run(_abandon_flows())
         finally:
@@ -118,7 +134,7 @@ async def _launch(store: URL, executor_id: str) -> None:
         "application_version": VERSION,
         "executor_id": executor_id,
         "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
-        "log_level": "ERROR",
+        "log_level": "CRITICAL",  # a launch that fails is told of by its exception
         "sys_db_pool_size": 8,
         "max_executor_threads": 32,
         "sys_db_idle_transaction_timeout_sec": LOCK_WAIT_S,  # a stalled process must not keep its rows locked
@@ -130,10 +146,11 @@ async def _launch(store: URL, executor_id: str) -> None:
     logger = logging.getLogger("dbos")
     logger.handlers, logger.propagate = [], True  # into the gateway's log, which masks secrets
     DBOS.launch()
+    logger.setLevel(logging.ERROR)
 
 
 async def _abandon_flows() -> None:
-    """DBOS is gone by now, so their ends are not recorded, and the next process takes them up."""
+    """DBOS records nothing of a flow that is cancelled, so the next process takes it up."""
     logging.getLogger("dbos").setLevel(logging.CRITICAL + 1)
     asyncio.get_running_loop().set_exception_handler(lambda *_: None)
     if flows := asyncio.all_tasks() - {asyncio.current_task()}:

@@ -164,7 +164,7 @@ class Flow:
             await self._until_resumed(self._say("no_undo", step=step_id))
             return
         call: dict[str, Any] = {}
-        undo = dict(done.undo)
+        undo, before = dict(done.undo), None
         for tries in count():
             outcome = await self._do("undo", key=done.key, tries=tries, **undo)
             done.shown["compensation"] = call
@@ -176,6 +176,10 @@ class Flow:
                     continue  # someone has found that it did not happen, and has resumed the task
             if outcome["status"] == "ok":
                 break
+            if outcome["status"] == before == "unknown_tool":  # it was not put back, so this write has no compensation
+                await self._until_resumed(self._say("no_undo", step=step_id))
+                return
+            before = outcome["status"]
             if (outcome["retryable"] or outcome["status"] == "unknown") and tries % 3 < len(UNDO_PAUSES_S):
                 await self._wait(UNDO_PAUSES_S[tries % 3])
             else:
@@ -189,8 +193,9 @@ class Flow:
             raise Cancelled
         self._progress.output = outcome["output"]
         self._progress.warnings += outcome["warnings"]
-        if outcome["status"] not in ("done", "pending"):  # its calls have no compensation to run
-            await self._until_resumed(outcome["summary"])
+        if outcome["status"] not in ("done", "pending"):
+            if outcome["wrote"]:  # its calls have no compensation to run
+                await self._until_resumed(outcome["summary"])
             raise Failed(outcome["summary"])
 
     async def _until_resumed(self, reason: str) -> None:

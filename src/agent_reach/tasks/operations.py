@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
-from agent_reach.core.caller import OWNER, Caller, ExternalUser
+from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import decode, fingerprint
@@ -52,12 +52,16 @@ class Operations:
         """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
-        return await self._call(tool, args, key, self._plan.task_id)
+        if caller := self._caller():
+            return await self._call(caller, tool, args, key, self._plan.task_id)
+        gone = {"status": "denied", "action_id": None, "summary": self._pipeline.setup.say("why_gone")}
+        return {**await self.signals(), **gone}
 
     async def undo(self, key: str, tries: int, tool: str, args: Any, needs_approver: bool) -> Outcome:
         """Each try has an origin of its own, so that an unknown one does not hold back the next."""
         origin = f"{self._plan.task_id}/{fingerprint(key)[:8]}.{tries}"
-        return await self._call(tool, args, "undo", origin, reference=True, needs_approver=needs_approver)
+        caller = self._caller() or _departed(self._plan)
+        return await self._call(caller, tool, args, "undo", origin, reference=True, needs_approver=needs_approver)
 
     async def look(self, action_id: str, withdraw: bool) -> Outcome:
         action = await self._pipeline.views.stored(OWNER, action_id)
@@ -72,9 +76,9 @@ class Operations:
     async def chat(self, prompt: str) -> Outcome:
         """A model's calls have no keys, so a prompt that was interrupted is not given again."""
         plan, caller, say = self._plan, self._caller(), self._pipeline.setup.say
-        failed: Outcome = {"status": "error", "output": None, "warnings": []}
+        failed: Outcome = {"status": "error", "output": None, "warnings": [], "wrote": self._is_rerun}
         if self._is_rerun or caller is None:
-            return {**failed, "summary": say("prompt_interrupted" if caller else "why_gone")}
+            return {**failed, "summary": say("prompt_interrupted" if self._is_rerun else "why_gone")}
         if self._stored.cancelled:
             return {"status": None}
         try:
@@ -86,13 +90,11 @@ class Operations:
             "summary": turn.reply,
             "output": {"reply": turn.reply},
             "warnings": turn.warnings,
+            "wrote": any(each.risk != "read" and (each.status == "ok" or each.is_open) for each in turn.calls),
         }
 
-    async def _call(self, tool: str, args: Any, key: str, origin: str, **authority: Any) -> Outcome:
-        plan, caller, pipeline = self._plan, self._caller(), self._pipeline
-        if caller is None:
-            gone = {"status": "denied", "action_id": None, "summary": pipeline.setup.say("why_gone")}
-            return {**await self.signals(), **gone, "retryable": False}
+    async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **authority: Any) -> Outcome:
+        plan, pipeline = self._plan, self._pipeline
         deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
         while True:
             call = Call(
@@ -110,7 +112,13 @@ class Operations:
                 return await self._outcome(action)
             if not await pipeline.background.pause(pause):
                 raise Halt
+            if action.status == "busy" and not call.reference and await self._is_cancelled():
+                return {**await self.signals(), "status": None}
             pause = min(2 * pause, 3)
+
+    async def _is_cancelled(self) -> bool:
+        stored = await TaskStore(self._pipeline.journal).get(self._plan.task_id)
+        return bool(stored and stored.cancelled)
 
     async def _outcome(self, action: Action) -> Outcome:
         output = action.output
@@ -126,7 +134,7 @@ class Operations:
             **await self.signals(),
             "status": action.status,
             "action_id": action.action_id,
-            "summary": action.summary,
+            "summary": self._pipeline.views.shown(flight.call.caller, action).summary,
             "output": output,
             "retryable": bool(action.error and action.error["retryable"]),
             "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
@@ -163,6 +171,13 @@ class Operations:
 
 def _was_approved(action: Action) -> bool:
     return bool(action.decision and action.decision["approve"])
+
+
+def _departed(plan: Plan) -> Caller:
+    """The caller by name alone, for undoing what they did before they were taken out of the configuration."""
+    kind, department = ExternalUser if plan.external else User, (plan.user_details or {}).get("department")
+    user = None if plan.user is None else kind.model_construct(name=plan.user, department=department)
+    return Caller(user, None if plan.agent is None else Agent.model_construct(name=plan.agent))
 
 
 def caller_of(pipeline: Pipeline, plan: Plan) -> Caller | None:

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
+import msgspec
+
 from agent_reach.core.errors import StoreUnavailable
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.task import Progress
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.pipeline import Pipeline
@@ -24,7 +26,10 @@ if TYPE_CHECKING:
 log = logging.getLogger("agent_reach")
 #: How soon what another process has left in the store is seen.
 LOOK_S = 0.5
+#: How long a command leaves for a running gateway to notice its task.
+GRACE_S = 3 * LOOK_S
 MAX_OPERATIONS = 64
+MAX_OUTPUT = 1 << 20
 #: The engine's history of a task holds whole outputs, so it goes soon after the task has ended.
 HISTORY_S = 600
 
@@ -35,14 +40,16 @@ class Runner:
         self._store = TaskStore(pipeline.journal)
         self._engine: Engine | None = None
         self._places = asyncio.Semaphore(MAX_OPERATIONS)
+        #: A prompt may call a workflow and wait for its steps, so it must not hold one of their places.
+        self._other_places: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
         #: For each task with an operation under way here. One query finds the news of them all.
         self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._tidied_at = 0.0
         self._trouble = ""
 
-    def start(self) -> None:
-        """Until the gateway stops."""
-        running = asyncio.create_task(self._run())
+    def start(self, *, stand_in: bool = False) -> None:
+        """Until the gateway stops. A `stand_in` runs tasks only once it waits for one that nobody else would run."""
+        running = asyncio.create_task(self._stand_in() if stand_in else self._run())
 
         async def close() -> None:
             running.cancel()  # the engine would wait for an absent database for ever
@@ -51,6 +58,13 @@ class Runner:
                 await self._engine.close()
 
         self._pipeline.closers.append(close)
+
+    async def _stand_in(self) -> None:
+        await self._wake.wait()
+        while await self._pipeline.background.pause(GRACE_S):
+            with suppress(StoreUnavailable):
+                if await self._store.any_open() and not await self._store.any_executor():
+                    await self._run()
 
     async def _run(self) -> None:
         while True:
@@ -68,10 +82,13 @@ class Runner:
                 return
 
     async def _turn(self) -> None:
-        if self._engine is None and not await self._store.any_open():
+        if (self._engine is None or self._engine.is_wanted) and not await self._store.any_open():
+            await self._give_way()
             return
         dead = await self._store.dead_executors()
         engine = self._engine = self._engine or await self._launch()
+        if engine is None:
+            return
         if dead and not await engine.take_over(dead):
             await self._store.dismiss(dead)
         new, nudged = await self._store.due()
@@ -84,23 +101,28 @@ class Runner:
         if len(new) > 100:
             self._wake.set()
 
+    async def _give_way(self) -> None:
+        if self._engine and not self._pipeline.background.stopping.is_set():
+            engine, self._engine = self._engine, None
+            await self._pipeline.background.shielded(engine.close())
+
     async def _tidy(self) -> None:
         now = time.time()
         while ended := await self._store.unswept(now - HISTORY_S):
             await self._store.dead_executors()
             self._engine = self._engine or await self._launch()
+            if self._engine is None:
+                break
             await self._engine.forget(ended)
             await self._store.mark_swept(ended)
         await self._store.prune(now - self._pipeline.setup.settings.retention.audit_days * 86400)
         self._tidied_at = now
 
-    async def _launch(self) -> "Engine":
+    async def _launch(self) -> "Engine | None":
         """Only once there is a task, since the engine is slow to import and keeps threads."""
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
         journal = self._pipeline.journal
         engine: Engine | None = await module.Engine.launch(journal.database.url, journal.lease.id, self._operation)
-        if engine is None:
-            raise StoreUnavailable("tasks wait, since another gateway in this process is running its own")
         return engine
 
     async def _begin(self, engine: "Engine", task_id: str) -> None:
@@ -115,7 +137,7 @@ class Runner:
         background, pause = self._pipeline.background, 0.5
         while not background.stopping.is_set():
             try:
-                async with nullcontext() if name == "wait" else self._places:
+                async with self._other_places.get(name, self._places):
                     return await background.shielded(self._try(task_id, turn, progress, name, details))
             except StoreUnavailable as error:
                 self._complain(str(error))
@@ -129,8 +151,11 @@ class Runner:
     ) -> Outcome | None:
         if self._pipeline.background.stopping.is_set():
             return None
-        news = self._news[task_id] = asyncio.Event()
-        before = await self._store.save(task_id, turn, progress)
+        # After a stall a task can have a stale flow here beside its own, and that must not take its news away.
+        news = self._news.get(task_id)
+        if news is None or news.is_set():
+            news = self._news[task_id] = asyncio.Event()
+        before = await self._store.save(task_id, turn, self._as_kept(progress))
         if before is None or before.turn > turn:
             return None  # this process stalled, and another has gone on with the task
         if before.plan.action_id:
@@ -140,6 +165,13 @@ class Runner:
             return dict(await getattr(operations, name)(**details))
         except Halt:
             return None
+
+    def _as_kept(self, progress: Progress) -> Progress:
+        """A task is kept for months and listed by the hundred."""
+        if len(encode(progress.output)) <= MAX_OUTPUT:
+            return progress
+        warnings = [*progress.warnings, self._pipeline.setup.say("task_output_large")]
+        return msgspec.structs.replace(progress, output=None, warnings=warnings)
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:

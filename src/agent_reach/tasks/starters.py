@@ -12,6 +12,7 @@ from agent_reach.core.errors import BadRequest, Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import Plan
+from agent_reach.pipeline.flight import scope_of
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.tasks.desk import Desk
 
@@ -44,14 +45,13 @@ class Starters:
         allowed = [each for each in triggers if _may_send(sender, each)]
         if triggers and not allowed:
             raise Forbidden(f'you may not send the event "{name}"')
-        scope, plans = {"event": data, "event_id": event_id}, []
-        for trigger in allowed:
-            try:
-                if trigger.when is None or trigger.when(scope) is True:
-                    plans.append((self._plan(trigger, scope), fingerprint("event", name, event_id, _identity(trigger))))
-            except ExpressionError as error:
-                raise BadRequest(f"data: {error}") from None
-        return [(await self._desk.start_once(plan, key)).plan.task_id for plan, key in plans]
+        keys = [fingerprint("event", name, event_id, _identity(trigger)) for trigger in allowed]
+        try:
+            plans = [self._plan(trigger, {"event": data, "event_id": event_id}) for trigger in allowed]
+        except ExpressionError as error:
+            raise BadRequest(f"data: {error}") from None
+        chosen = {key: plan for key, plan in zip(keys, plans, strict=True) if plan}
+        return await self._desk.start_once(chosen, list(dict.fromkeys(keys))) if keys else []
 
     def _after(self, schedule: Schedule, moment: float) -> float:
         start = datetime.fromtimestamp(int(moment), self._pipeline.setup.now().tzinfo)
@@ -64,16 +64,26 @@ class Starters:
                 return float(firing.timestamp())
 
     async def _fire(self, schedule: Schedule, due: float) -> None:
+        key = fingerprint("schedule", schedule.name, due)
         try:
-            await self._desk.start_once(self._plan(schedule, {}), fingerprint("schedule", schedule.name, due))
+            if plan := self._plan(schedule, {}):
+                await self._desk.start_once({key: plan}, [key])
         except (ReachError, ExpressionError) as error:
             log.error("the schedule %s did not start its task: %s", schedule.name, error)
 
-    def _plan(self, starter: Starter, scope: dict[str, Any]) -> Plan:
+    def _plan(self, starter: Starter, event: dict[str, Any]) -> Plan | None:
+        """None if its `when` does not hold."""
         caller = self._pipeline.setup.directory.caller(starter.user, starter.agent)
+        scope = {**seen_by_starter(caller), **event}
+        if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
+            return None
         if starter.prompt:
             return self._desk.plan(caller, prompt=starter.prompt.text(scope))
         return self._desk.plan(caller, workflow=starter.workflow, given=starter.input and starter.input.render(scope))
+
+
+def seen_by_starter(caller: Caller) -> dict[str, Any]:
+    return {"user": scope_of(caller, "")["user"], "agent": caller.agent_name}
 
 
 def _may_send(sender: Caller, trigger: Trigger) -> bool:

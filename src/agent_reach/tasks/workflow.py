@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import field_validator, model_validator
 
+from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.registry import Index
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import BadRequest, ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.model import Expr, Many, Model, Name, Positive, Text, Tmpl
+from agent_reach.pipeline.setup import Setup
 
 MAX_STEPS = 100
 MAX_ITEMS = 1000
@@ -38,12 +40,31 @@ class Step(Model):
 
 
 class Workflow(Model):
-    steps: tuple[Step, ...] = Field(min_length=1, max_length=MAX_STEPS)
+    steps: tuple[Step, ...]
     output: Tmpl | None = None
     description: Text | None = None
     input_schema: dict[str, Any] | None = None
     examples: Many[Text] = ()
     avoid: Many[Text] = ()
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return super().parse(data)
+        except ConfigError as error:
+            steps = data.get("steps") if isinstance(data, dict) else None
+            for step in steps if isinstance(steps, list) and "valid expression" in str(error) else ():
+                name = str(step.get("id")) if isinstance(step, dict) else ""
+                if "-" in name and name in str(error):
+                    raise ConfigError(f'{error}; an id with a hyphen goes in double quotes: "{name}".field') from None
+            raise
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _few_enough(cls, steps: Any) -> Any:
+        if isinstance(steps, list | tuple) and not 0 < len(steps) <= MAX_STEPS:
+            raise ValueError(f"must be 1 to {MAX_STEPS} steps")
+        return steps
 
     @model_validator(mode="after")
     def _steps_look_only_back(self) -> Self:
@@ -64,6 +85,14 @@ class Workflow(Model):
     @property
     def is_tool(self) -> bool:
         return self.description is not None and self.input_schema is not None
+
+    def accept(self, given: Any, setup: Setup) -> Any:
+        """The input, repaired. Raises BadRequest."""
+        arguments = Arguments(self.input_schema or {})
+        fixed = arguments.mend(given, setup.say, setup.now)
+        if errors := fixed.errors or arguments.validate(fixed.args, setup.say):
+            raise BadRequest(f"input: {'; '.join(errors)}")
+        return fixed.args
 
     def check_tools(self, index: Index) -> None:
         for place, step in enumerate(self.steps):
