@@ -91,8 +91,12 @@ def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Validate a configuration, and point out what is weak in it. It sends nothing and writes nothing."""
     from agent_reach.pipeline.advice import advise
 
-    logging.getLogger("agent_reach.importers").disabled = True  # their warnings are among those shown below
-    setup = load(config).setup
+    importers = logging.getLogger("agent_reach.importers")
+    importers.disabled = True  # their warnings are among those shown below
+    try:
+        setup = load(config).setup
+    finally:
+        importers.disabled = False
     warnings = list(advise(setup))
     count = sum(not entry.builtin for entry in setup.registry.index.entries)
     if as_json:
