@@ -1,4 +1,4 @@
-"""What the benchmarks of the server share: an upstream, callers that cost little, and a measured process. Linux only."""
+"""What the server's benchmarks share: an upstream, callers that cost little, and a measured process. Linux only."""
 
 import asyncio
 import itertools
@@ -18,6 +18,14 @@ import uvloop
 
 TOKEN, CREDENTIAL = "token-of-the-benchmarks-agent", "credential-of-the-upstream"
 ADMIN_TOKEN = "token-of-the-benchmarks-admin"
+_REVISION = "2026-07-28"
+_META = json.dumps(
+    {"io.modelcontextprotocol/protocolVersion": _REVISION, "io.modelcontextprotocol/clientCapabilities": {}}
+)
+_HEADERS = (
+    f"Host: 127.0.0.1\r\nAuthorization: Bearer {TOKEN}\r\n"
+    "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
+)
 _NUMBERS = itertools.count(1)
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 
@@ -72,7 +80,7 @@ class _Shop(_Messages):
     def take(self, head, _):
         """A reply has 1 KB; for the SKU `3MB`, three megabytes."""
         size = re.match(rb"GET /stock/(\d+)MB", head)
-        self.transport.write(_response(int(size[1]) * 10_000 if size else 10))
+        self.transport.write(_response(int(size[1]) * 9_100 if size else 9))
 
 
 def _run_shop(listener):
@@ -101,15 +109,10 @@ def request(door, tool, sku="87234"):
     if door == "REST":
         path, headers, body = "/v1/calls", "", f'{{"tool":"{tool}","args":{args}}}'
     else:
-        about = (
-            '{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}'
-        )
-        path, headers = "/mcp", f"MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
-        body = f'{{"jsonrpc":"2.0","id":{number},"method":"tools/call","params":{{"name":"{tool}","arguments":{args},"_meta":{about}}}}}'
-    return (
-        f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
-        f"Accept: application/json, text/event-stream\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}"
-    ).encode()
+        params = f'{{"name":"{tool}","arguments":{args},"_meta":{_META}}}'
+        path, headers = "/mcp", f"MCP-Protocol-Version: {_REVISION}\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
+        body = f'{{"jsonrpc":"2.0","id":{number},"method":"tools/call","params":{params}}}'
+    return f"POST {path} HTTP/1.1\r\n{_HEADERS}{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
 class _Caller(_Messages):

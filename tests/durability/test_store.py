@@ -11,6 +11,7 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.store.cursor import insert_into
 from agent_reach.store.database import Database
 from agent_reach.store.engines import make_engine, store_url
+from agent_reach.store.schema import upgrade
 from agent_reach.store.tables import metadata, tallies
 from support.people import write_config
 from support.process import cli
@@ -24,7 +25,11 @@ def connected(store, folder):
     engine.dispose()
 
 
-async def test_migrations_give_exactly_the_declared_tables(open_reach, store, tmp_path):
+@pytest.mark.parametrize("earlier", [None, "0001"])
+async def test_migrations_give_exactly_the_tables_of_a_new_store(open_reach, store, tmp_path, earlier):
+    if earlier:
+        with connected(store, tmp_path) as connection:
+            upgrade(connection, earlier)
     await open_reach(store=store)
     with connected(store, tmp_path) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "store_version"})

@@ -1,5 +1,6 @@
 """Commands that keep running."""
 
+import gc
 import logging
 import shlex
 import sys
@@ -67,10 +68,17 @@ def _serve(
 
     async def until_stopped() -> None:
         async with serving(gateway, listener, shares_port=shares_port):
+            _spare_the_collector()
             await until_signalled(ready)
 
     with _logged(gateway):
         run(until_stopped())
+
+
+def _spare_the_collector() -> None:
+    """Or it would walk every tool again and again, and every row of a large reply while that is being read."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @commands.command()

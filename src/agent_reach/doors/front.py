@@ -1,10 +1,14 @@
 """The server's front: the token, the limits, and the choice of door."""
 
+import asyncio
+from importlib import import_module
+
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import (
     INTERNAL,
     PROBLEM,
+    App,
     Headers,
     Message,
     Receive,
@@ -19,7 +23,6 @@ from agent_reach.doors.asgi import (
     status_of,
 )
 from agent_reach.doors.mcp.door import McpDoor
-from agent_reach.doors.rest.api import make_api
 from agent_reach.doors.rest.call import post_call
 from agent_reach.gateway import Gateway
 
@@ -29,7 +32,7 @@ class Front:
 
     def __init__(self, gateway: Gateway, shares_port: bool = False) -> None:
         self._gateway = gateway
-        self._api = make_api(gateway)
+        self._api: App | None = None
         self._mcp = McpDoor(gateway, stateless=shares_port)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -57,6 +60,9 @@ class Front:
         if body:  # it is JSON, whatever `curl -d` calls it, and past no limit
             parse_json(body)
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
+        if self._api is None:  # FastAPI is slow to import, and a gateway that only takes calls never needs it
+            api = await asyncio.to_thread(import_module, f"{__package__}.rest.api")
+            self._api = self._api or api.make_api(self._gateway)
         scope["caller"] = caller
         return await self._api(scope, replay(body, receive), send)
 

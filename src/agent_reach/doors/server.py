@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 
 from agent_reach.core.errors import ReachError
+from agent_reach.doors.corking import CorkedProtocol
 from agent_reach.doors.front import Front
 from agent_reach.gateway import SERVER_SOURCE_WAIT_S, Gateway
 
@@ -36,6 +37,7 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
     config = uvicorn.Config(
         Front(gateway, shares_port),
         interface="asgi3",
+        http=CorkedProtocol,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -1,5 +1,6 @@
 """Brings a store up to this release's format."""
 
+import secrets
 import threading
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sqlalchemy import Connection, Engine, inspect
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.store.engines import begin_statements
+from agent_reach.store.tables import facts, metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 #: Migrations are named `v0001_….py`, so the newest is known without importing Alembic, which is slow.
@@ -15,29 +17,41 @@ FORMATS = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("v*.
 _ALEMBIC = threading.Lock()
 
 
-def migrate(engine: Engine, target: str = FORMATS[-1]) -> None:
+def migrate(engine: Engine) -> None:
     """All or nothing, and safe when several processes start together."""
     with engine.connect() as connection:
-        if _format_of(connection) != target:
-            with _ALEMBIC:
-                _upgrade(connection, target)
+        if _format_of(connection) == FORMATS[-1]:
+            return
+        with _ALEMBIC:
+            try:
+                for statement in begin_statements(engine):
+                    connection.exec_driver_sql(statement)
+                found = _format_of(connection)  # another process may have been here meanwhile
+                if found is None:
+                    _create(connection)
+                elif found != FORMATS[-1]:
+                    upgrade(connection, FORMATS[-1])
+            except BaseException:
+                connection.invalidate()  # closing it rolls back
+                raise
+            connection.exec_driver_sql("COMMIT")
 
 
-def _upgrade(connection: Connection, target: str) -> None:
+def upgrade(connection: Connection, target: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    try:
-        for statement in begin_statements(connection.engine):
-            connection.exec_driver_sql(statement)
-        _format_of(connection)  # a newer release may have migrated it meanwhile
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, target)
-    except BaseException:
-        connection.invalidate()  # closing it rolls back
-        raise
-    connection.exec_driver_sql("COMMIT")
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, target)
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would make of an empty store, without the time and the memory that Alembic takes."""
+    metadata.create_all(connection, checkfirst=False)
+    connection.execute(facts.insert().values(name="id", value=secrets.token_hex(8)))
+    connection.exec_driver_sql("CREATE TABLE store_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.exec_driver_sql(f"INSERT INTO store_version VALUES ('{FORMATS[-1]}')")
 
 
 def _format_of(connection: Connection) -> str | None:
