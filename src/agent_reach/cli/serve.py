@@ -68,17 +68,18 @@ def _serve(
 
     async def until_stopped() -> None:
         async with serving(gateway, listener, shares_port=shares_port):
-            _spare_the_collector()
+            _tune_interpreter()
             await until_signalled(ready)
 
     with _logged(gateway):
         run(until_stopped())
 
 
-def _spare_the_collector() -> None:
-    """Or it would walk every tool again and again, and every row of a large reply while that is being read."""
+def _tune_interpreter() -> None:
+    # Or the collector would walk every tool again and again, and every row of a large reply while that is being read.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
+    sys.setswitchinterval(0.001)  # each system call of the loop waits this long for a thread that is busy
 
 
 @commands.command()

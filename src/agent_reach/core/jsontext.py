@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -12,20 +12,36 @@ from uuid import UUID
 import msgspec
 
 MAX_DEPTH = 64
+_PIECE = 1 << 20
 
 encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
+_split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None).decode
 
 
-def decode(data: bytes | str) -> Any:
+def decode(data: bytes | str, parse: Callable[[Any], Any] = _decode) -> Any:
     """Parses strict JSON. Raises ValueError for anything else."""
     try:
-        return _decode(data)
+        return parse(data)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def decode_in_pieces(data: bytes | str) -> Any:
+    """As `decode`, for a thread: one call of the parser holds up every other thread until it is done."""
+    return decode(data, _in_pieces if len(data) > _PIECE else _decode)
+
+
+def _in_pieces(data: Any, depth: int = 3) -> Any:
+    if len(data) <= _PIECE or not depth:
+        return _decode(data)
+    parts = _split(data)
+    if isinstance(parts, dict):
+        return {key: _in_pieces(part, depth - 1) for key, part in parts.items()}
+    return [_in_pieces(part, depth - 1) for part in parts] if isinstance(parts, list) else parts
 
 
 def dumps(value: Any) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent_reach.core.expressions import Expression, ExpressionError, Interpreter, Node
-from agent_reach.core.jsontext import decode
+from agent_reach.core.jsontext import decode_in_pieces
 
 MAX_QUERY = 2000
 
@@ -43,7 +43,7 @@ class _Metered(Interpreter):
 def run_query(encoded: bytes, query: str | None) -> Any:
     """The part of a JSON document that the query names. Raises ExpressionError."""
     if not query or not query.strip():
-        return decode(encoded)
+        return decode_in_pieces(encoded)
     if len(query) > MAX_QUERY:
         raise ExpressionError(f"a query has at most {MAX_QUERY} characters")
-    return Expression(query)(decode(encoded), _Metered(100_000 + 3 * len(encoded)))
+    return Expression(query)(decode_in_pieces(encoded), _Metered(100_000 + 3 * len(encoded)))

@@ -1,13 +1,15 @@
 """An HTTP body as data, text or a file."""
 
 import asyncio
+import gc
 import mimetypes
+from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import Any
 
 from agent_reach.channels.web.client import WebResponse
-from agent_reach.core.jsontext import decode
+from agent_reach.core.jsontext import decode_in_pieces
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import LARGE, File, Reply
 
@@ -29,6 +31,9 @@ def _read(response: WebResponse, say: Say) -> Reply:
     if not body:
         return Reply()
     media_type, charset = _content_type(response.headers.get("Content-Type", "text/plain"))
+    if (media_type, charset) == ("application/json", "utf-8"):
+        with suppress(ValueError):  # the usual case, without a copy as text
+            return Reply(parse_json(body), len(body))
     if not (media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)):
         return Reply(files=(File(_file_name(response, media_type), media_type, body),), size=len(body))
     try:
@@ -48,15 +53,10 @@ def _read(response: WebResponse, say: Say) -> Reply:
     return Reply(text, len(body))
 
 
-def parse_json(text: str) -> Any:
-    data = decode(text)
-    if text.count("[") + text.count("{") <= MAX_REPLY_DEPTH:
-        return data
-    level = [[data]]
+def parse_json(text: str | bytes) -> Any:
+    level = [data := decode_in_pieces(text)]
     for _ in range(MAX_REPLY_DEPTH + 1):
-        members = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [item for items in members for item in items if type(item) in (dict, list)]
-        if not level:
+        if not (level := gc.get_referents(*level)):  # the members of each list and dict, at the speed of C
             return data
     raise ValueError("it is nested too deeply")
 

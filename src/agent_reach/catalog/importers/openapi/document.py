@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from agent_reach.catalog.importers.openapi.homes import Folder, Site
+from agent_reach.catalog.importers.openapi.folder import Folder
+from agent_reach.channels.site import Site
 from agent_reach.config.documents import parse_yaml
 from agent_reach.core.errors import ConfigError
 
