@@ -1,30 +1,22 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent_reach.catalog.builder import Builder
+from agent_reach.assembly import Assembly, PythonTool, add_python_tools
 from agent_reach.catalog.entry import Entry
-from agent_reach.catalog.importers import live_sources, load_registry
-from agent_reach.catalog.registry import Registry
 from agent_reach.catalog.sources import Sources
 from agent_reach.catalog.studies import Studies
-from agent_reach.channels.base import Context, Sender
+from agent_reach.channels.base import Sender
 from agent_reach.channels.plugins import Channels
-from agent_reach.channels.web.credentials import Credential
-from agent_reach.config.directory import Directory
-from agent_reach.config.first_start import tokens_file
 from agent_reach.config.loader import Config
 from agent_reach.core.caller import Caller
-from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.pipeline import rights, upkeep
-from agent_reach.pipeline.builtins import builtin_entries
 from agent_reach.pipeline.config_audit import audit_configuration
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.learning import Learning
@@ -33,23 +25,17 @@ from agent_reach.pipeline.pipeline import APPROVED_WAIT_S, Pipeline
 from agent_reach.pipeline.registration import Registration
 from agent_reach.pipeline.setup import Setup
 from agent_reach.pipeline.stats import Stats
-from agent_reach.reloading import Lingering, Nobody, Watcher, as_declared, files_of, read_again
+from agent_reach.reloading import Watcher, files_of
 from agent_reach.results.secrets import Secrets
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from agent_reach.store.journal import Journal
-from agent_reach.tasks.declared import check_declared, workflow_tools
 from agent_reach.tasks.desk import Desk
 from agent_reach.tasks.runner import Runner
 from agent_reach.tasks.starters import Starters
 
-log = logging.getLogger("agent_reach")
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
 SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
-PYTHON = "python"
-
-#: One of the program's own tools. It is built anew for each reading of the configuration.
-PythonTool = Callable[[Builder], Entry]
 
 
 class Gateway:
@@ -64,18 +50,19 @@ class Gateway:
         approved_wait_s: float = APPROVED_WAIT_S,
     ) -> None:
         """An `embedded` one belongs to a program, which may register more tools later."""
-        self.python_tools, self._embedded = list(tools), embedded
+        self.python_tools = list(tools)
         #: Off for a command that ends at once, which must not take tasks from a server.
         self.runs_tasks = True
         self.watcher, began_ns = Watcher(files_of(config)), time.time_ns()
         self.secrets, self.channels = Secrets(), Channels()
+        self._assembly = Assembly(self, embedded=embedded)
         with within(config.label):
             with within("store"):
                 self.database = Database(store_url(config.settings.store, config.folder))
-            setup = self._set_up(config, set())
+            setup = self._assembly.set_up(config, set())
             self.pipeline = Pipeline(setup, Journal(self.database), self.secrets, approved_wait_s=approved_wait_s)
             self.tasks = Desk(self.pipeline)
-            self._load_tools(setup, self.python_tools)
+            self._assembly.load_tools(setup, self.python_tools)
             self._shared_limits = limits_at(config.settings.redis)
         self.watcher.include(setup.builder.context.watched, began_ns)
         self.views = self.pipeline.views
@@ -149,7 +136,7 @@ class Gateway:
 
     def add(self, tool: PythonTool) -> None:
         """Adds one of the program's own tools, or raises ConfigError and changes nothing."""
-        _add(self.setup, [tool])
+        add_python_tools(self.setup, [tool])
         self.python_tools.append(tool)
 
     async def _chat(self, caller: Caller, prompt: str, **keys: Any) -> Any:
@@ -160,10 +147,10 @@ class Gateway:
     async def _reload(self, watched: set[Path]) -> None:
         """Puts a new reading of the files in force, or raises and leaves the last one serving."""
         old, tools = self.setup, list(self.python_tools)
-        setup = await asyncio.to_thread(self._build_again, old, tools, watched)
+        setup = await asyncio.to_thread(self._assembly.again, old, tools, watched)
         try:
             async with self.registration.moving_to(setup):
-                _add(setup, self.python_tools[len(tools) :])  # those that came while it was being built
+                add_python_tools(setup, self.python_tools[len(tools) :])  # those that came while it was being built
                 setup.registry.listeners = old.registry.listeners
                 self.pipeline.setup = setup
         finally:
@@ -176,15 +163,6 @@ class Gateway:
         for listener in list(setup.registry.listeners):
             listener()
 
-    def _build_again(self, old: Setup, tools: list[PythonTool], watched: set[Path]) -> Setup:
-        config = read_again(old.config)
-        if config.settings.redis != old.settings.redis:
-            log.warning("%s: redis: cannot change while the gateway runs; restart it to use the new one", config.label)
-        with within(config.label):
-            setup = self._set_up(config, watched, old)
-            self._load_tools(setup, tools)
-        return setup
-
     async def _retire(self, setup: Setup) -> None:
         await self.pipeline.outlast_calls()
         sources = setup.registry.sources
@@ -196,49 +174,3 @@ class Gateway:
         for outcome in await asyncio.gather(*closing, return_exceptions=True):
             if outcome:
                 self.pipeline.report("a tool could not be closed", outcome)
-
-    def _set_up(self, config: Config, watched: set[Path], old: Setup | None = None) -> Setup:
-        settings, say = config.settings, Say(config.settings.language)
-        watched |= files_of(config)
-        self.secrets.add_url_passwords([settings.store, settings.redis])
-        for endpoint in (settings.model, settings.semantic_router.model):
-            if not isinstance(endpoint, str | None):
-                self.secrets.add(endpoint.api_key)
-        store = None if self.database.is_remote else self.database.url.database
-        private = tuple(Path(each) for each in (config.path, config.state_folder, store) if each)
-        web, credentials = self.channels.web, self._credentials(config, say, old)
-        context = Context(config.folder, say, self.secrets, web, credentials, watched=watched, private=private)
-        builder = Builder(context, self.channels)
-        live = {key: Lingering(each, lambda: self.pipeline) for key, each in live_sources(settings, builder).items()}
-        emptied = old and tokens_file(config) and (isinstance(old.directory, Nobody) or not tokens_file(old.config))
-        return Setup(config, settings, say, Nobody() if emptied else Directory(config), builder, Registry(live))
-
-    def _credentials(self, config: Config, say: Say, old: Setup | None) -> dict[str, Credential]:
-        """One that an edit has left alone stays the same object, with the tokens that it has fetched."""
-        credentials = {}
-        for name, settings in config.settings.credentials.items():
-            before = old and old.say.language == say.language and old.settings.credentials.get(name)
-            if old and as_declared(before) == as_declared(settings):
-                credentials[name] = old.builder.context.credentials[name]
-            else:
-                credentials[name] = Credential(
-                    name, settings, self.secrets, say, web=self.channels.web, folder=config.folder
-                )
-        return credentials
-
-    def _load_tools(self, setup: Setup, tools: Iterable[PythonTool]) -> None:
-        sources = {
-            "configuration": load_registry(setup.settings.registry, setup.builder),
-            PYTHON: [tool(setup.builder) for tool in tools],
-            "builtin": builtin_entries(self.pipeline, setup.builder),
-        }
-        sources["workflows"] = workflow_tools(self.tasks, setup, [*sources["configuration"], *sources[PYTHON]])
-        setup.registry.update(sources)
-        check_declared(setup, has_every_tool=not self._embedded)
-        if notify := setup.settings.approvals.notify:
-            setup.registry.index.check(notify, "approvals.notify")
-
-
-def _add(setup: Setup, tools: list[PythonTool]) -> None:
-    if tools:
-        setup.registry.update({PYTHON: [*setup.registry.sources[PYTHON], *(tool(setup.builder) for tool in tools)]})

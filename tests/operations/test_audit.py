@@ -111,3 +111,10 @@ def test_the_commands_print_a_head_and_lines_that_anyone_can_check(tools, tmp_pa
         link = sha256((link + "{" + line.split(",", 3)[3]).encode()).hexdigest()
     assert link == head
     assert [cli("audit", "verify", "--head", each, *config).returncode for each in (head, "f" * 64)] == [0, 1]
+
+
+async def test_who_cancelled_a_task_is_on_record(open_reach, tools, store, database):
+    reach = await open_reach(*tools, store=store)
+    task = await reach.tasks.start(steps=[{"id": "ask", "tool": "ask"}], **FOR_MEI)
+    await reach.tasks.cancel(task.task_id, user="ada")
+    assert [each["user"] for each in await records(database) if each["event"] == "task_cancelled"] == ["ada"]

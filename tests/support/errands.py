@@ -23,7 +23,7 @@ def errand_tools(upstream, **changes):
         upstream.write(name, lambda request: request.json, args=BY_REF, **{**own, **changes.get(name, {})})
         for name, own in keys.items()
     ]
-    return [*tools, upstream.tool("look", args=schema("", ref="string"))]
+    return [*tools, upstream.tool("look", args=schema("", ref="string"), **changes.get("look", {}))]
 
 
 def sent(upstream):

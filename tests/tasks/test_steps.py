@@ -46,7 +46,7 @@ async def test_each_item_is_a_call_and_each_is_undone(open_errands, finish, upst
 
 
 async def test_a_read_is_repeated_until_it_holds_or_time_is_up(open_errands, finish, upstream):
-    reach = await open_errands()
+    reach = await open_errands({"look": {"stale_accept": 600}})
     upstream.answer("look", {"ready": False}, {"ready": False}, {"ready": True}, {"ready": False})
     until = {"when": "output.ready", "every_s": 0.05, "timeout_s": 30}
     assert (await finish(reach, {**LOOK, "until": until})).state == "completed"

@@ -29,6 +29,8 @@ class Call:
     reference: bool = False
     #: A reference that must wait for an approver all the same.
     needs_approver: bool = False
+    #: Not to be answered from the cache.
+    fresh: bool = False
 
     def __post_init__(self) -> None:
         check_label("tool", self.tool or 0)

@@ -9,6 +9,7 @@ from sqlalchemy import ClauseElement, and_, or_, select
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.task import ENDED, Plan, Progress, State
+from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
 from agent_reach.store.records import made_by
@@ -117,11 +118,19 @@ class TaskStore:
 
         return await self._database.write(work)
 
-    async def cancel(self, task_id: str) -> bool:
-        return bool(await self._database.write(lambda cursor: cursor.run(_CANCEL, task=task_id)))
+    async def cancel(self, task_id: str, by: Caller) -> bool:
+        return await self._steer("task_cancelled", by, _CANCEL, task=task_id)
 
-    async def resume(self, task_id: str, to: State) -> bool:
-        return bool(await self._database.write(lambda cursor: cursor.run(_RESUME, task=task_id, to=to)))
+    async def resume(self, task_id: str, to: State, by: Caller) -> bool:
+        return await self._steer("task_resumed", by, _RESUME, task=task_id, to=to)
+
+    async def _steer(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
+        def work(cursor: Cursor) -> bool:
+            if done := bool(cursor.run(update, **values)):
+                chain.append_event(cursor, event, task_id=values["task"], user=by.user_name, agent=by.agent_name)
+            return done
+
+        return await self._database.write(work)
 
     async def due(self) -> tuple[list[str], list[str]]:
         """The tasks that nobody has started, and those that have news."""

@@ -104,7 +104,7 @@ class Desk:
         waits_on = stored.state == "paused" and stored.progress.waits_on
         if waits_on and (call := await self._pipeline.views.records.action(waits_on)) and call.status == "unknown":
             raise Conflict(f"resume {call.task_id} first" if call.task_id else f"settle the call {waits_on} first")
-        if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching"):
+        if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching", person):
             raise Conflict(f"this task is {stored.state}, not paused")
         self.wake.set()
         return await self.get(person, task_id)
@@ -112,7 +112,7 @@ class Desk:
     async def cancel(self, viewer: Caller, task_id: str) -> Task:
         """A step that waits is withdrawn, one that is being sent finishes, and what was done is undone."""
         await self._find(viewer, task_id)
-        if not await self._store.cancel(task_id):
+        if not await self._store.cancel(task_id, viewer):
             raise Conflict("this task has already ended")
         self.wake.set()
         return await self.get(viewer, task_id)

@@ -117,7 +117,7 @@ class Flow:
         return outcome["output"]
 
     async def _call(self, step: Step, shown: dict[str, Any], args: Any, key: str) -> Outcome:
-        outcome = await self._do("step", key=key, tool=step.tool, args=args)
+        outcome = await self._do("step", key=key, tool=step.tool, args=args, fresh=step.until is not None)
         if outcome["status"] is None:
             raise Cancelled
         outcome = await self._decided(outcome, shown, withdraw=True)

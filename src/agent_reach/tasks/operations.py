@@ -48,12 +48,12 @@ class Operations:
             raise Halt
         return {}
 
-    async def step(self, key: str, tool: str, args: Any) -> Outcome:
+    async def step(self, key: str, tool: str, args: Any, fresh: bool) -> Outcome:
         """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
         if caller := self._caller():
-            return await self._call(caller, tool, args, key, self._plan.task_id)
+            return await self._call(caller, tool, args, key, self._plan.task_id, fresh=fresh)
         gone = {"status": "denied", "action_id": None, "summary": self._pipeline.setup.say("why_gone")}
         return {**await self.signals(), **gone}
 
@@ -66,7 +66,7 @@ class Operations:
     async def look(self, action_id: str, withdraw: bool) -> Outcome:
         action = await self._pipeline.views.stored(OWNER, action_id)
         if withdraw and self._stored.cancelled and action.task_id and action.is_open:
-            await TaskStore(self._pipeline.journal).cancel(action.task_id)
+            await TaskStore(self._pipeline.journal).cancel(action.task_id, OWNER)
         elif withdraw and self._stored.cancelled and action.status == "pending":
             with suppress(Conflict):
                 await self._decisions.decide(OWNER, action_id, False, self._pipeline.setup.say("task_cancelled"))
@@ -93,13 +93,11 @@ class Operations:
             "wrote": any(each.risk != "read" and (each.status == "ok" or each.is_open) for each in turn.calls),
         }
 
-    async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **authority: Any) -> Outcome:
+    async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
         plan, pipeline = self._plan, self._pipeline
         deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
         while True:
-            call = Call(
-                tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **authority
-            )
+            call = Call(tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **how)
             flight = await pipeline.fly(call)
             action = flight.action
             if action.error and action.error["code"] == "store_unavailable" and not action.decision:

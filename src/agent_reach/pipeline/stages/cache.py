@@ -17,7 +17,7 @@ def guard(entry: Entry, proceed: Send) -> Send:
 
     async def send(flight: Flight) -> Reply:
         action, limits = flight.action, flight.pipeline.limits
-        if action.reference or flight.stored:  # a check, and a read that a person approved, must be fresh
+        if action.reference or flight.stored or flight.call.fresh:  # a stored read is one that a person approved
             return await proceed(flight)
         tool = (entry.tool.full_name, entry.execution_hash, entry.tool.result.redact)
         key = fingerprint(tool, action.user, action.external, action.agent, flight.args)
