@@ -128,9 +128,12 @@ def _how_to_connect(tokens: Path, url: str) -> str:
 @commands.command()
 def demo(
     config: Annotated[Path | None, typer.Option(help="A configuration whose `model` makes the calls.")] = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Then keep running, with calls in the console's inbox.")
+    ] = False,
 ) -> None:
     """Tell the whole story on a bundled shop, with no key and no service."""
     from agent_reach.config.loader import load_config
     from agent_reach.demo.story import tell
 
-    run(tell(load_config(config).settings.model if config else None))
+    run(tell(load_config(config).settings.model if config else None, serve))

@@ -47,6 +47,29 @@ reach:
       input_schema: *order
       gate: none
       execution: {channel: http, method: POST, endpoint: $SHOP_URL/payments, credential: shop}
+    - name: correct_stock
+      description: Set the number of units in stock for one SKU, after a count.
+      input_schema:
+        type: object
+        properties: {sku: {type: string}, available: {type: integer, minimum: 0}}
+        required: [sku, available]
+      preview: "Set the stock of SKU {{ args.sku }} to {{ args.available }}"
+      snapshot: query_stock
+      execution: {channel: http, method: POST, endpoint: $SHOP_URL/corrections, credential: shop}
+    - name: count_shelf
+      description: Ask the warehouse to count one SKU by hand.
+      input_schema:
+        type: object
+        properties: {sku: {type: string}, by: {type: string, format: date}}
+        required: [sku]
+      preview: "Count SKU {{ args.sku }} on the shelf"
+      execution: {channel: manual}
+    - name: refund_deposit
+      description: Ask for the deposit on an order to be paid back.
+      input_schema: *order
+      preview: "Refund the deposit on {{ args.order_id }}"
+      gate: approve
+      execution: {channel: manual}
     - name: sales_report
       description: List every sale of the year.
       input_schema: {type: object, properties: {}}

@@ -80,6 +80,9 @@ class _Handler(BaseHTTPRequestHandler):
             cancel = "update orders set state = 'cancelled' where 'ORD' || (1000 + id) = ?"
             self.server.query(cancel, given["order_id"])
             self._answer(200, {"order_id": given["order_id"], "state": "cancelled"})
+        elif self.path == "/corrections":
+            self.server.query("update stock set available = ? where sku = ?", given["available"], given["sku"])
+            self._answer(200, given)
         elif self.path == "/shipments":
             self._answer(409, {"error": "no courier today"})
         else:

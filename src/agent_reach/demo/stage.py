@@ -38,7 +38,7 @@ class Stage:
 
     async def agent(self, path: str, body: dict[str, Any], user: str) -> Any:
         headers = {"Authorization": f"Bearer {self._tokens['BUYER_TOKEN']}", "X-Reach-User": user}
-        async with self._http.post(path, json={**body, "trace_id": TRACE}, headers=headers) as reply:
+        async with self._http.post(path, json={"trace_id": TRACE, **body}, headers=headers) as reply:
             return await reply.json()
 
     async def decide(self, call: dict[str, Any]) -> dict[str, Any]:

@@ -14,15 +14,15 @@ from rich.text import Text
 
 from agent_reach.config.loader import load_config
 from agent_reach.config.model import ModelSettings
-from agent_reach.demo import with_model
+from agent_reach.demo import open_house, with_model
 from agent_reach.demo.shop import SALES, Shop
 from agent_reach.demo.stage import TRACE, Stage
 from agent_reach.doors.server import listen, serving
 from agent_reach.gateway import Gateway
 
 
-async def tell(model: ModelSettings | None = None) -> None:
-    """With a model, it makes the calls; without, they are scripted."""
+async def tell(model: ModelSettings | None = None, serve: bool = False) -> None:
+    """With a model, it makes the calls; without, they are scripted. With `serve`, it then runs until it is stopped."""
     tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
     with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:
         config, template = Path(folder, "config.yaml"), (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
@@ -44,6 +44,8 @@ async def tell(model: ModelSettings | None = None) -> None:
                 )
                 await _play(stage, shop)
             await _show_trace(stage)
+            if serve:
+                await open_house.keep(stage, url, tokens["LI_TOKEN"])
             stage.say("\nNext: `agent-reach init` writes a configuration for your own system.", indent=0)
 
 

@@ -50,6 +50,10 @@ class Front:
         path = scope["path"]
         if path == "/healthz":
             return await respond(send, 200, b'{"status":"ok"}')
+        if path in ("/", "/console") or path.startswith("/console/"):
+            from agent_reach.doors.console.door import serve  # a server that nobody looks at never loads it
+
+            return await serve(self._gateway, scope, receive, send)
         headers = dict(scope["headers"])
         caller = self._authenticate(headers)
         body = await read_body(headers, receive)

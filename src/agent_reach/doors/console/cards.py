@@ -1,0 +1,75 @@
+"""A call as a page shows it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from agent_reach.core.action import Action
+from agent_reach.core.errors import NotFound
+from agent_reach.core.jsontext import dumps
+from agent_reach.doors.console.visit import Visit
+from agent_reach.pipeline import rights
+
+#: The bytes of a reply that a page shows.
+MAX_RAW = 20_000
+
+
+@dataclass(slots=True)
+class Card:
+    call: Action
+    #: Which buttons to show. What a press does is for the pipeline to judge.
+    may_approve: bool = False
+    may_reject: bool = False
+    may_settle: bool = False
+    raw: str | None = None
+    raw_is_cut: bool = False
+    raw_is_skipped: bool = False
+
+    @property
+    def key(self) -> str:
+        """Changes when the call comes to ask something else."""
+        return f"{self.call.action_id}-{self.kind}"
+
+    @property
+    def kind(self) -> str:
+        if self.call.status == "unknown":
+            return "unknown"
+        return "manual" if self.call.by_hand else self.call.gate
+
+    @property
+    def title(self) -> str:
+        """Its preview, unless that only repeats the arguments for want of a template."""
+        call = self.call
+        if call.preview and not call.preview.startswith(f"{call.tool} {dumps(call.args)}"[:1000]):
+            return call.preview
+        return call.tool
+
+    @property
+    def changed(self) -> set[Any]:
+        """The fields in which its snapshots differ."""
+        before, after = ((self.call.snapshots or {}).get(side) for side in ("before", "after"))
+        if not (isinstance(before, dict) and isinstance(after, dict)):
+            return set()
+        return {name for name in before.keys() | after.keys() if before.get(name, ...) != after.get(name, ...)}
+
+
+def card_of(visit: Visit, call: Action) -> Card:
+    if call.task_id or call.status not in ("pending", "unknown"):  # a workflow's call only mirrors its step
+        return Card(call)
+    person, roles = visit.caller, visit.gateway.views.approver_roles(call)
+    is_concerned = rights.may_settle(person, call, roles)
+    if call.status == "unknown":
+        return Card(call, may_settle=is_concerned)
+    if call.by_hand:
+        return Card(call, may_settle=person.is_person_with(*roles), may_reject=is_concerned)
+    return Card(call, may_approve=rights.may_approve(person, call, roles), may_reject=is_concerned)
+
+
+async def add_raw(visit: Visit, card: Card) -> None:
+    if card.call.raw:
+        with suppress(NotFound):  # it is no longer kept, or is not for this viewer
+            raw = await visit.gateway.views.raw(visit.caller, card.call.action_id)
+            card.raw_is_cut = len(raw) > MAX_RAW
+            card.raw = (raw[:MAX_RAW] if card.raw_is_cut else msgspec.json.format(raw)).decode(errors="ignore")

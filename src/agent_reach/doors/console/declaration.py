@@ -1,0 +1,138 @@
+"""From an HTTP tool's declaration to the editor's fields, and back.
+
+Only a field that was changed is written, into a copy of the declaration. All that the form cannot show stays as it was.
+"""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+from agent_reach.core.errors import BadRequest
+from agent_reach.core.jsontext import as_text, decode
+from agent_reach.doors.console.rendering import Words
+
+Form = Mapping[str, str]
+#: Each field, and the mapping that holds the key of that name.
+_PLACES = {
+    **dict.fromkeys(("name", "version", "description", "examples", "risk", "gate", "preview", "timeout"), None),
+    **dict.fromkeys(("method", "endpoint", "credential"), "execution"),
+    **dict.fromkeys(("required_roles", "approver_roles"), "permission"),
+}
+_SEVERAL_LINES = ("description", "examples")
+TYPES: dict[str, dict[str, str]] = {
+    "text": {"type": "string"},
+    "integer": {"type": "integer"},
+    "number": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "date": {"type": "string", "format": "date"},
+    "date-time": {"type": "string", "format": "date-time"},
+    "array": {"type": "array"},
+    "object": {"type": "object"},
+}
+BLANK: dict[str, Any] = {"execution": {"channel": "http"}, "input_schema": {"type": "object", "properties": {}}}
+
+
+def form_of(declared: dict[str, Any]) -> dict[str, str]:
+    """An argument's fields are numbered: `name.0`, `type.0` and so on. `was.0` lets it be renamed."""
+    form = {
+        name: _text(name, ((declared.get(place) or {}) if place else declared).get(name))
+        for name, place in _PLACES.items()
+    }
+    schema = declared.get("input_schema") or {}
+    for row, (name, each) in enumerate(schema.get("properties", {}).items()):
+        cells = {"was": name, "name": name, "required": "yes" * (name in schema.get("required", ())), **_cells(each)}
+        form |= {f"{cell}.{row}": value for cell, value in cells.items()}
+    return form
+
+
+def rows_in(form: Form) -> int:
+    return sum(name.startswith("name.") for name in form)
+
+
+def with_changes(declared: dict[str, Any], form: Form, words: Words) -> dict[str, Any]:
+    changed, before = deepcopy(declared), form_of(declared)
+    for name, place in _PLACES.items():
+        if (typed := form.get(name, "").strip()) != before[name]:
+            holder = changed
+            if place:
+                holder = changed[place] = changed.get(place) or {}
+            _put(holder, name, _value(name, typed))
+    schema = changed.get("input_schema") or {"type": "object"}
+    properties, required = _arguments(schema, form, words)
+    if properties != schema.get("properties", {}) or set(required) != set(schema.get("required", ())):
+        changed["input_schema"] = {**schema, "properties": properties, "required": required}
+    return changed
+
+
+def _arguments(schema: dict[str, Any], form: Form, words: Words) -> tuple[dict[str, Any], list[str]]:
+    known, properties = schema.get("properties", {}), {}
+    required = [name for name in schema.get("required", ()) if name not in known]
+    for row in range(rows_in(form)):
+        cells = {
+            cell: form.get(f"{cell}.{row}", "").strip() for cell in ("name", "type", "about", "choices", "required")
+        }
+        if name := cells["name"]:
+            if name in properties:
+                raise BadRequest(words("argument_twice", name=name))
+            properties[name] = _argument(known.get(form.get(f"was.{row}"), {}), cells)
+            required += [name] * bool(cells["required"] and name not in required)
+    return properties, required
+
+
+def _argument(declared: Any, cells: Form) -> Any:
+    before = _cells(declared)
+    if all(cells[cell] == value for cell, value in before.items()):
+        return declared
+    each = dict(declared) if isinstance(declared, dict) else {}
+    is_retyped = cells["type"] != before["type"] and cells["type"] in TYPES
+    if is_retyped:
+        each.pop("format", None)
+        each |= TYPES[cells["type"]]
+    if cells["about"] != before["about"]:
+        _put(each, "description", cells["about"])
+    if is_retyped or cells["choices"] != before["choices"]:
+        kept = {} if is_retyped else {as_text(value): value for value in each.get("enum", ())}
+        read = str if each.get("type", "string") == "string" else _literal
+        _put(each, "enum", [kept.get(choice, read(choice)) for choice in _split(cells["choices"])])
+    return each
+
+
+def _cells(each: Any) -> dict[str, str]:
+    each = each if isinstance(each, dict) else {}
+    fitting = [kind for kind, keys in TYPES.items() if all(each.get(key) == value for key, value in keys.items())]
+    about, choices = _text("about", each.get("description")), _text("choices", each.get("enum"))
+    return {"type": fitting[-1] if fitting else "", "about": about, "choices": choices}
+
+
+def _text(name: str, value: Any) -> str:
+    """As a browser will send it back if nobody touches it."""
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    text = ("\n" if name == "examples" else ", ").join(map(as_text, items))
+    return re.sub(r"\r\n?|\n", "\n" if name in _SEVERAL_LINES else " ", text).strip()
+
+
+def _value(name: str, typed: str) -> Any:
+    if name == "examples":
+        return [line.strip() for line in typed.splitlines() if line.strip()]
+    if name.endswith("_roles"):
+        return _split(typed)
+    return _literal(typed) if name == "timeout" else typed
+
+
+def _split(typed: str) -> list[str]:
+    return [each.strip() for each in re.split("[,，、]", typed) if each.strip()]
+
+
+def _literal(typed: str) -> Any:
+    with suppress(ValueError):
+        return decode(typed)
+    return typed
+
+
+def _put(holder: dict[str, Any], key: str, value: Any) -> None:
+    if value in ("", []):
+        holder.pop(key, None)
+    else:
+        holder[key] = value

@@ -1,0 +1,64 @@
+"""Everything under /console: who is there, which page they get, and the headers that guard it."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from agent_reach.core.errors import NotFound, ReachError
+from agent_reach.doors.asgi import Message, Receive, Send, status_of
+from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
+from agent_reach.doors.console.rendering import ASSETS
+from agent_reach.doors.console.visit import Page, Stale, redirect
+from agent_reach.gateway import Gateway
+
+_ROUTES = {
+    route: handler
+    for group in (inbox, calls, traces, tasks, tools, editor, dashboard, signing)
+    for route, handler in group.ROUTES.items()
+}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+async def serve(gateway: Gateway, scope: Message, receive: Receive, send: Send) -> None:
+    page = Page(gateway, Request(scope, receive))
+    try:
+        response = await _answer(page)
+    except ReachError as error:
+        response = await _refusal(page, error)
+    except Exception as error:
+        gateway.pipeline.report("a console page failed", error)
+        response = await page.render("problem", 500, kind=500, detail=None)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    await response(scope, receive, send)
+
+
+async def _answer(page: Page) -> Response:
+    path, method = page.path, page.request.method.replace("HEAD", "GET")
+    if path in ASSETS:
+        return Response(ASSETS[path][0], headers={"Cache-Control": "max-age=86400"}, media_type=ASSETS[path][1])
+    if not path:
+        return redirect("/console")
+    await page.read()
+    if path == signing.PATH:
+        return await (signing.sign_in(page) if method == "POST" else signing.form(page))
+    if not (visit := await signing.visit_of(page)):
+        return signing.ask(page)
+    if method == "POST":
+        page.check_form()
+    if (method, path) not in _ROUTES:
+        raise NotFound("there is no such page")
+    return await _ROUTES[method, path](visit)
+
+
+async def _refusal(page: Page, error: ReachError) -> Response:
+    if isinstance(error, Stale):
+        return await page.render("problem", 403, kind="stale", detail=None)
+    status = status_of(error)
+    return await page.render("problem", status, kind=status, detail=page.gateway.secrets.text(str(error)))

@@ -1,0 +1,88 @@
+"""Registering, editing and removing an HTTP tool."""
+
+from contextlib import suppress
+from typing import Any
+
+from starlette.responses import Response
+
+from agent_reach.catalog.spellings import respell
+from agent_reach.core.errors import BadRequest, Conflict, NotFound
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.tool import Tool
+from agent_reach.doors.asgi import status_of
+from agent_reach.doors.console.declaration import BLANK, TYPES, Form, form_of, rows_in, with_changes
+from agent_reach.doors.console.visit import Routes, Visit, redirect
+
+FIRST_VERSION = Tool.model_fields["version"].default
+
+
+async def show(visit: Visit) -> Response:
+    declared = await _declared(visit)
+    return await _editor(visit, declared, {**form_of(declared), "revision": fingerprint(declared)})
+
+
+async def save(visit: Visit) -> Response:
+    declared, form = await _declared(visit), visit.page.form
+    if visit.typed("add"):
+        return await _editor(visit, declared, form)
+    try:
+        changed = with_changes(declared, form, visit.page.words)
+        _refuse_overwriting(visit, declared, changed)
+        entry = await visit.gateway.registration.put(visit.caller, visit.typed("name"), changed)
+    except (BadRequest, Conflict) as error:
+        if isinstance(error, Conflict):  # they have now been told, so saving again goes through
+            form = {**form, "revision": fingerprint(declared)}
+        return await _editor(visit, declared, form, error)
+    if entry in visit.gateway.tools(visit.caller):
+        return redirect("/console/tool", id=entry.tool.name, saved=1)
+    return redirect("/console/tool/edit", id=entry.tool.full_name, saved=1)
+
+
+async def remove(visit: Visit) -> Response:
+    with suppress(NotFound):  # a second click
+        await visit.gateway.registration.delete(visit.caller, visit.id)
+    return redirect("/console/tools")
+
+
+async def _declared(visit: Visit) -> dict[str, Any]:
+    """With no id, a new tool. The registry is asked either way, since it refuses whoever may not register."""
+    await visit.gateway.registration.sync()
+    declared = visit.gateway.registration.declaration(visit.caller, visit.id)
+    if declared is None and visit.id:
+        raise NotFound(f'there is no registered tool named "{visit.id}"')
+    return respell(declared) if declared else BLANK
+
+
+def _refuse_overwriting(visit: Visit, declared: dict[str, Any], changed: dict[str, Any]) -> None:
+    """`put` replaces without asking, and the form must not undo what its user has never seen."""
+    name = f"{visit.typed('name')}@{changed.get('version', FIRST_VERSION)}"
+    there = visit.gateway.registration.declaration(visit.caller, name)
+    if there is None or there == changed:
+        return
+    if name != visit.id:
+        raise Conflict(visit.page.words("name_taken", name=name))
+    if visit.typed("revision") != fingerprint(declared):
+        raise Conflict(visit.page.words("edited_meanwhile"))
+
+
+async def _editor(
+    visit: Visit, declared: dict[str, Any], values: Form, error: BadRequest | Conflict | None = None
+) -> Response:
+    return await visit.page.render(
+        "editor",
+        status_of(error) if error else 200,
+        full_name=visit.id,
+        declared=declared,
+        is_http=(declared.get("execution") or {}).get("channel") == "http",
+        values=values,
+        rows=rows_in(values) + (error is None),
+        types=TYPES,
+        problem=error and visit.gateway.secrets.text(str(error)),
+    )
+
+
+ROUTES: Routes = {
+    ("GET", "/console/tool/edit"): show,
+    ("POST", "/console/tool/edit"): save,
+    ("POST", "/console/tool/remove"): remove,
+}

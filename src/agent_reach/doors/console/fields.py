@@ -1,0 +1,99 @@
+"""From a tool's schema to the fields of a form, and from what was typed back to arguments."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from typing import Any
+
+from agent_reach.arguments.schema import Node, Schema
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.errors import BadRequest
+from agent_reach.core.jsontext import as_text, decode, dumps
+from agent_reach.doors.console.rendering import Words
+
+_TEXT = Schema({"type": "string"}).root
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    #: text, date, date-time, integer, number, boolean, choice or json.
+    kind: str
+    title: str
+    about: str
+    is_required: bool
+    default: str
+    #: From each value, as JSON, to its label.
+    choices: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return f"arg.{self.name}"
+
+
+def fields_of(entry: Entry, words: Words) -> list[Field]:
+    """What a model would be asked for: nothing that the gateway binds."""
+    root, shown = entry.arguments.root, entry.shown_schema
+    nodes = dict.fromkeys(shown["properties"], _TEXT) | root.properties
+    required = {*root.required, *shown.get("required", ())} - {entry.tool.permission.scope_arg}
+    return [_field(name, node, name in required, words) for name, node in nodes.items() if name not in entry.tool.bind]
+
+
+def takes_others(entry: Entry) -> bool:
+    """Whether there may be arguments that have no field."""
+    root = entry.arguments.root
+    return root.get("properties") is None or bool(root.branches or root.get("additionalProperties"))
+
+
+def arguments_of(fields: list[Field], form: Mapping[str, str], zone: tzinfo | None, words: Words) -> dict[str, Any]:
+    """An empty field is left out. Judging the values is for the pipeline."""
+    args = _json(words("other_arguments"), form.get("others", "").strip() or "{}", words)
+    if not isinstance(args, dict):
+        raise BadRequest(words("not_object", name=words("other_arguments")))
+    for each in fields:
+        if (typed := form.get(each.key, "")).strip():
+            args[each.name] = _value(each, typed, zone, words)
+    return args
+
+
+def _field(name: str, node: Node, is_required: bool, words: Words) -> Field:
+    real = [branch for branch in node.branches if branch.types != ("null",)]
+    node = real[0] if len(real) == 1 else node  # as an optional value is often written
+    types = [each for each in node.types if each != "null"]
+    kind, choices = types[0] if len(types) == 1 else "json", {}
+    if node.options:
+        kind, choices = "choice", {dumps(value): _label(node, value) for value in node.options}
+    elif kind == "boolean":
+        choices = {"true": words("yes"), "false": words("no")}
+    elif kind == "string":
+        kind = node.get("format") if node.get("format") in ("date", "date-time") else "text"
+    elif kind in ("object", "array"):
+        kind = "json"
+    default = "" if node.get("default") is None else as_text(node.get("default"))
+    return Field(name, kind, node.get("title", name), node.get("description", ""), is_required, default, choices)
+
+
+def _label(node: Node, value: Any) -> str:
+    labels = node.get("x-labels")
+    label = labels.get(as_text(value)) if isinstance(labels, dict) else None
+    return f"{label[0] if isinstance(label, list) else label} ({as_text(value)})" if label else as_text(value)
+
+
+def _value(each: Field, typed: str, zone: tzinfo | None, words: Words) -> Any:
+    if each.kind == "json" and typed.lstrip().startswith(("{", "[")):
+        return _json(each.title, typed, words)
+    with suppress(ValueError):
+        if each.kind == "date-time":  # the browser's field has no zone
+            moment = datetime.fromisoformat(typed)
+            return moment.replace(tzinfo=moment.tzinfo or zone).isoformat()
+        if each.kind not in ("text", "date"):
+            return decode(typed)
+    return typed
+
+
+def _json(name: str, typed: str, words: Words) -> Any:
+    try:
+        return decode(typed)
+    except ValueError as error:
+        raise BadRequest(words("not_json", name=name, why=error)) from None

@@ -1,0 +1,121 @@
+"""What waits for the user, and their answers to it."""
+
+from contextlib import suppress
+from typing import Any
+
+from starlette.responses import Response
+
+from agent_reach.core.action import Action, Status
+from agent_reach.core.errors import BadRequest, Conflict, NotFound
+from agent_reach.core.jsontext import decode, fingerprint
+from agent_reach.doors.console import calls
+from agent_reach.doors.console.cards import Card, card_of
+from agent_reach.doors.console.visit import Routes, Visit, redirect
+from agent_reach.pipeline import rights
+from agent_reach.pipeline.views import MAX_PAGE
+
+MAX_SHOWN = 50
+#: An admin sees everyone's open calls, so those that wait for them may lie past the first page.
+MAX_PAGES = 4
+
+
+async def show(visit: Visit) -> Response:
+    """Oldest first, so that what arrives goes at the end and moves nothing."""
+    (pending, more_pending), (unknown, more_unknown) = await _open(visit, "pending"), await _open(visit, "unknown")
+    cards = [card_of(visit, call) for call in sorted([*pending, *unknown], key=lambda call: call.action_id)]
+    mine = [card for card in cards if card.may_approve or card.may_settle]
+    own = (card for card in cards if rights.is_its_user(visit.caller, card.call))
+    others = [card for card in own if not (card.may_approve or card.may_settle)]
+    paused, more_paused = await visit.gateway.tasks.page(visit.caller, "paused", MAX_SHOWN)
+    state = fingerprint(
+        [card.key for card in mine], [card.key for card in others], [(t.task_id, t.reason) for t in paused]
+    )
+    if visit.asked("unless") == state:
+        return Response(status_code=204)
+    return await visit.page.render(
+        "inbox",
+        mine=mine[:MAX_SHOWN],
+        others=others[:MAX_SHOWN],
+        paused=[(task, fingerprint(task.task_id, task.reason)) for task in reversed(paused)],
+        total=len(mine) + len(paused),
+        has_more=more_pending or more_unknown or more_paused or max(len(mine), len(others)) > MAX_SHOWN,
+        state=state,
+        outcome=await _outcome(visit),
+    )
+
+
+async def _open(visit: Visit, status: Status) -> tuple[list[Action], bool]:
+    found: list[Action] = []
+    cursor = None
+    for _ in range(MAX_PAGES):
+        page, cursor = await visit.gateway.views.page(visit.caller, status, MAX_PAGE, cursor)
+        found += page
+        if cursor is None:
+            break
+    return found, cursor is not None
+
+
+async def _outcome(visit: Visit) -> Card | None:
+    """Read from the record, so that no link can make the page claim what did not happen."""
+    with suppress(NotFound):
+        if answered := visit.asked("answered"):
+            return Card(await visit.gateway.views.get(visit.caller, answered))
+    return None
+
+
+async def decide(visit: Visit) -> Response:
+    approve = visit.answer("approve")
+    try:
+        call = await visit.gateway.decisions.decide(visit.caller, visit.id, approve, visit.typed("note") or None)
+    except Conflict as conflict:
+        call = await visit.gateway.views.get(visit.caller, visit.id)
+        if call.status == "pending" and not call.decision:
+            return await calls.show(visit, conflict)
+        return _back(visit, is_late=not _is_own(visit, call.decision, approve=approve))
+    except BadRequest as error:
+        return await calls.show(visit, error)
+    return _back(visit, is_late=False)
+
+
+async def settle(visit: Visit) -> Response:
+    applied = visit.answer("applied")
+    try:
+        output = _output(visit) if applied else None
+        await visit.gateway.decisions.settle(visit.caller, visit.id, applied, output, visit.typed("note") or None)
+    except Conflict as conflict:
+        call = await visit.gateway.views.get(visit.caller, visit.id)
+        if call.is_open:
+            return await calls.show(visit, conflict)
+        return _back(visit, is_late=not _is_own(visit, call.resolution, applied=applied))
+    except BadRequest as error:
+        return await calls.show(visit, error)
+    return _back(visit, is_late=False)
+
+
+def _output(visit: Visit) -> Any:
+    """Words stay words, and a tracking number stays text. What starts as a JSON object must be one."""
+    typed = visit.typed("output")
+    try:
+        return decode(typed) if typed.startswith(("{", "[")) else typed or None
+    except ValueError as error:
+        if typed.startswith("["):
+            return typed
+        raise BadRequest(visit.page.words("not_json", name=visit.page.words("result"), why=error)) from None
+
+
+def _is_own(visit: Visit, signed: dict[str, Any] | None, **verdict: bool) -> bool:
+    """The second half of a double click finds the answer that it meant to give."""
+    return signed is not None and {"by": visit.caller.user_name, **verdict}.items() <= signed.items()
+
+
+def _back(visit: Visit, is_late: bool) -> Response:
+    if visit.typed("back") == "inbox":
+        return redirect("/console", answered=visit.id, late=int(is_late))
+    return redirect("/console/call", id=visit.id, late=int(is_late))
+
+
+ROUTES: Routes = {
+    ("GET", "/console"): show,
+    ("POST", "/console/call/decide"): decide,
+    ("POST", "/console/call/settle"): settle,
+}

@@ -1,0 +1,101 @@
+"""Templates, and how a value looks in one. Every value is escaped, and its invisible characters are spelled out."""
+
+import re
+from datetime import datetime, tzinfo
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from agent_reach.core.jsontext import encode
+from agent_reach.core.messages import SENTENCES, Say
+
+_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+ASSETS = {
+    f"/console/static/{name}": ((files(__package__) / "static" / name).read_bytes(), media_type)
+    for name, media_type in _TYPES.items()
+}
+#: Controls, what Unicode lets a font ignore, changes of direction, and blanks that pass for a space.
+_INVISIBLE = re.compile(
+    r"(?:\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180b-\u180f"
+    r"\u2000-\u200f\u2028-\u202f\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffc"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff])+"
+)
+_OFFER = re.compile(r"(?:^|,)\s*(en|zh)(?:-[\w-]*)?\s*(?:;\s*q=([01](?:\.[0-9]*)?)\s*)?(?=,|$)")
+
+
+class Words:
+    """The console's sentences, in the language that a browser likes best."""
+
+    def __init__(self, accept_language: str) -> None:
+        offers = [(float(weight or 1), name) for name, weight in _OFFER.findall(accept_language[:1000].lower())]
+        weight, name = max(offers, key=lambda offer: offer[0], default=(0, "en"))
+        self._say = Say("zh" if weight and name == "zh" else "en")
+        self.language = self._say.language
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return self._say(f"console_{key}", **values)
+
+    def name(self, group: str, name: object) -> str:
+        """A status, a stage or the like. One that has no word of its own is shown as it is."""
+        return self(f"{group}_{name}") if f"console_{group}_{name}" in SENTENCES else str(name)
+
+
+def link(path: str, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def local_time(zone: tzinfo | None, moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
+    return datetime.fromtimestamp(seconds, zone).strftime(pattern)
+
+
+def pretty(value: Any) -> str:
+    return msgspec.json.format(encode(value), indent=2).decode()
+
+
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return "–"
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return "–"
+    return f"{round(ms, 1 if ms < 10 else 0):g} ms" if ms < 1000 else f"{round(ms / 1000, 1):g} s"
+
+
+def _revealed(value: Any) -> Any:
+    """Applied to all that a template prints. A field's value passes through `|e` first, to stay as it is."""
+    if value is None:
+        return ""
+    if isinstance(value, Markup):
+        return value
+    return Markup(_INVISIBLE.sub(_spelled, escape(value)))
+
+
+def _spelled(found: re.Match[str]) -> str:
+    return f"<mark>{' '.join(f'U+{ord(each):04X}' for each in found[0])}</mark>"
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("agent_reach.doors.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_revealed,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(
+    link=link, edition=sha256(b"".join(content for content, _ in ASSETS.values())).hexdigest()[:10]
+)
+TEMPLATES.filters.update(pretty=pretty, percent=percent, duration=duration, grouped="{:,}".format)
+TEMPLATES.tests["web_address"] = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE).fullmatch

@@ -1,0 +1,71 @@
+"""Signing in and out."""
+
+import re
+import secrets
+
+from starlette.responses import Response
+
+from agent_reach.core.caller import Caller
+from agent_reach.doors.console.visit import Page, Routes, Stale, Visit, redirect
+from agent_reach.store.sign_ins import LIFETIME_S, SignIns
+
+PATH = "/console/sign-in"
+#: The second ties the sign-in form to a browser, before there is a first.
+SIGNED_IN, VISITOR = "reach_console", "reach_visitor"
+_OWN_PAGE = re.compile(r"/console(/[a-z-]+)*(\?[!-~]*)?")
+
+
+async def visit_of(page: Page) -> Visit | None:
+    gateway, cookie = page.gateway, page.request.cookies.get(SIGNED_IN)
+    if cookie and (user := await SignIns(gateway.database).holder(cookie, gateway.setup.directory.users)):
+        page.cookie, page.viewer = cookie, Caller(user)
+        return Visit(page, gateway, page.viewer)
+    return None
+
+
+def ask(page: Page) -> Response:
+    """Sends a stranger to sign in, and from there back to the page that they wanted."""
+    query = page.request.scope["query_string"].decode()
+    wanted = f"{page.path}?{query}" if query else page.path
+    return redirect(PATH, next=wanted if page.request.method == "GET" and wanted != "/console" else None)
+
+
+async def form(page: Page, status: int = 200, problem: str | None = None) -> Response:
+    page.cookie = page.request.cookies.get(VISITOR) or secrets.token_urlsafe(32)
+    response = await page.render("sign_in", status, problem=problem)
+    is_known = page.cookie == page.request.cookies.get(VISITOR)
+    return response if is_known else _with_cookie(page, response, VISITOR, page.cookie, None)
+
+
+async def sign_in(page: Page) -> Response:
+    page.cookie = page.request.cookies.get(VISITOR, "")
+    try:
+        page.check_form()
+    except Stale:
+        return await form(page, 403, "sign_in_stale")
+    caller = page.gateway.setup.directory.authenticate(page.form.get("token", "").strip().encode())
+    if caller is None or caller.user is None or caller.agent:
+        return await form(page, 403, "sign_in_agent" if caller else "sign_in_wrong")
+    sign_ins, wanted = SignIns(page.gateway.database), page.query.get("next", "")
+    if earlier := page.request.cookies.get(SIGNED_IN):
+        await sign_ins.end(earlier)
+    response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/console")
+    return _with_cookie(page, response, SIGNED_IN, await sign_ins.begin(caller.user), LIFETIME_S)
+
+
+async def sign_out(visit: Visit) -> Response:
+    await SignIns(visit.gateway.database).end(visit.page.cookie)
+    return _with_cookie(visit.page, redirect(PATH), SIGNED_IN, "", 0)
+
+
+def _with_cookie(page: Page, response: Response, name: str, value: str, seconds: int | None) -> Response:
+    """Lax, so that a link in a notification opens its call. No GET changes anything."""
+    headers = page.request.headers
+    # Whoever forges one of these only makes their own cookie stricter.
+    signs = (headers.get("x-forwarded-proto", ""), headers.get("origin", ""))
+    is_tls = any(each.startswith("https") for each in signs) or "proto=https" in headers.get("forwarded", "")
+    response.set_cookie(name, value, seconds, path="/console", secure=is_tls, httponly=True, samesite="lax")
+    return response
+
+
+ROUTES: Routes = {("POST", "/console/sign-out"): sign_out}

@@ -1,0 +1,95 @@
+"""Browsing, searching and trying tools, and the examples that search has learned."""
+
+import secrets
+
+from starlette.responses import Response
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.call import Call
+from agent_reach.core.errors import BadRequest, NotFound
+from agent_reach.core.jsontext import fingerprint, plain
+from agent_reach.doors.console.fields import arguments_of, fields_of, takes_others
+from agent_reach.doors.console.visit import Routes, Visit, redirect
+from agent_reach.pipeline.registration import SOURCE
+
+PAGE = 60
+
+
+async def listing(visit: Visit) -> Response:
+    gateway, first, question = visit.gateway, visit.offset(), visit.asked("q")
+    entries = sorted(gateway.tools(visit.caller), key=lambda entry: (entry.builtin, entry.tool.name))
+    # A try is not recorded, or it would be proposed as an example.
+    found = await gateway.finder.search(visit.caller, question, 10, record=False) if question else None
+    is_admin, listed = visit.caller.is_person_with("admin"), set(entries)
+    registered = gateway.setup.registry.sources.get(SOURCE, []) if is_admin else []
+    return await visit.page.render(
+        "tools",
+        tools=[entry.tool for entry in entries[first : first + PAGE]],
+        by_name={entry.tool.name: entry.tool for entry in entries},
+        found=found,
+        following=first + PAGE if first + PAGE < len(entries) else None,
+        # Older versions, and tools for other roles, which an admin could otherwise never edit again.
+        unlisted=[entry.tool for entry in registered if entry not in listed],
+        is_admin=is_admin,
+    )
+
+
+async def show(visit: Visit, problem: str | None = None) -> Response:
+    entry, caller = _entry(visit), visit.caller
+    declared = caller.is_person_with("admin") and visit.gateway.registration.declaration(caller, entry.tool.full_name)
+    return await visit.page.render(
+        "tool",
+        400 if problem else 200,
+        tool=entry.tool,
+        schema=entry.shown_schema,
+        fields=fields_of(entry, visit.page.words),
+        takes_others=takes_others(entry),
+        is_registered=bool(declared),
+        nonce=secrets.token_hex(16),
+        problem=problem,
+    )
+
+
+async def call(visit: Visit) -> Response:
+    entry, gateway, words = _entry(visit), visit.gateway, visit.page.words
+    try:
+        args = plain(arguments_of(fields_of(entry, words), visit.page.form, gateway.setup.now().tzinfo, words))
+        # The same form sent twice is one call.
+        key = fingerprint(visit.typed("nonce"), entry.tool.name, args) if visit.typed("nonce") else None
+        asked = Call(
+            entry.tool.full_name, args, visit.caller, reason=visit.typed("reason") or None, idempotency_key=key
+        )
+    except (BadRequest, ValueError) as error:
+        return await show(visit, str(error))
+    action = await gateway.pipeline.call(asked)
+    if action.status in ("param_error", "busy"):
+        return await show(visit, action.summary)
+    return redirect("/console/call", id=action.action_id)
+
+
+def _entry(visit: Visit) -> Entry:
+    for entry in visit.gateway.tools(visit.caller):
+        if entry.tool.name == visit.id:
+            return entry
+    raise NotFound(f'there is no tool named "{visit.id}" that you may call')
+
+
+async def examples(visit: Visit) -> Response:
+    status, first = visit.asked("status") or "proposed", visit.offset()
+    found = await visit.gateway.learning.examples(visit.caller, status)
+    following = first + PAGE if first + PAGE < len(found) else None
+    return await visit.page.render("examples", examples=found[first : first + PAGE], status=status, following=following)
+
+
+async def decide_example(visit: Visit) -> Response:
+    await visit.gateway.learning.decide(visit.caller, visit.id, visit.answer("accept"))
+    return redirect("/console/examples", status=visit.typed("status"))
+
+
+ROUTES: Routes = {
+    ("GET", "/console/tools"): listing,
+    ("GET", "/console/tool"): show,
+    ("POST", "/console/tool"): call,
+    ("GET", "/console/examples"): examples,
+    ("POST", "/console/examples"): decide_example,
+}

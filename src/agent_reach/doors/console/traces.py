@@ -1,0 +1,49 @@
+"""A trace as a timeline, and its replay."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from agent_reach.core.action import timestamp
+from agent_reach.doors.console.cards import Card, add_raw
+from agent_reach.doors.console.visit import Routes, Visit
+from agent_reach.pipeline.replay import replay
+
+PAGE = 50
+#: The bytes of replies that one page reads from the store. The rest are on their calls' own pages.
+RAW_BUDGET = 4 << 20
+
+
+async def show(visit: Visit) -> Response:
+    calls, events = await visit.gateway.views.trace_parts(visit.caller, visit.id)
+    every: list[Card | dict[str, Any]] = [*events, *map(Card, calls)]
+    every.sort(key=_place)
+    first, left = visit.offset(), RAW_BUDGET
+    shown = every[first : first + PAGE]
+    for card in shown:
+        if isinstance(card, Card):
+            card.raw_is_skipped = card.call.size > left
+            if not card.raw_is_skipped:
+                left -= card.call.size
+                await add_raw(visit, card)
+    return await visit.page.render(
+        "trace",
+        trace_id=visit.id,
+        moments=[(_place(each)[0], each) for each in shown],
+        calls=len(calls),
+        following=first + PAGE if first + PAGE < len(every) else None,
+    )
+
+
+def _place(moment: Card | dict[str, Any]) -> tuple[str, int]:
+    """Within one millisecond, a call comes after what led to it and before the reply that tells of it."""
+    if isinstance(moment, Card):
+        return timestamp(moment.call.created_at), 1
+    return moment["ts"], 2 if moment["type"] == "chat_end" else 0
+
+
+async def again(visit: Visit) -> Response:
+    return await visit.page.render("replay", **await replay(visit.gateway.pipeline, visit.caller, visit.id))
+
+
+ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): again}

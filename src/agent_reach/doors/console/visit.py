@@ -1,0 +1,130 @@
+"""One request to the console, and the answers that it can get."""
+
+import asyncio
+import hmac
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, quote
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, ReachError
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.doors.asgi import read_body
+from agent_reach.doors.console.rendering import TEMPLATES, Words, link, local_time
+from agent_reach.gateway import Gateway
+from agent_reach.pipeline.stats import may_see_figures
+
+MAX_FIELDS = 5000
+
+
+class Stale(ReachError):
+    """A form did not come from a page of this sign-in."""
+
+
+class Page:
+    """What is known of a request, whoever made it."""
+
+    def __init__(self, gateway: Gateway, request: Request) -> None:
+        self.gateway, self.request = gateway, request
+        self.path: str = request.scope["path"].rstrip("/")
+        self.words = Words(request.headers.get("accept-language", ""))
+        self.query: dict[str, str] = {}
+        self.form: dict[str, str] = {}
+        #: The cookie to which its forms are tied, and who holds that.
+        self.cookie = ""
+        self.viewer: Caller | None = None
+
+    async def read(self) -> None:
+        scope = self.request.scope
+        self.query = _fields(scope["query_string"])
+        self.form = _fields(await read_body(dict(scope["headers"]), self.request.receive))
+
+    def check_form(self) -> None:
+        # Another port or subdomain can plant a cookie, and so know its token. The browser tells of those.
+        is_ours = self.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+        if not (
+            is_ours and self.cookie and hmac.compare_digest(self.form.get("csrf", "").encode(), self._csrf.encode())
+        ):
+            raise Stale
+
+    @property
+    def _csrf(self) -> str:
+        return fingerprint("csrf", self.cookie)
+
+    async def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        zone, viewer = self.gateway.setup.now().tzinfo, self.viewer
+        shared = {
+            "t": self.words,
+            "csrf": self._csrf,
+            "query": self.query,
+            "form": self.form,
+            "me": viewer and viewer.user,
+            "sees_figures": viewer and may_see_figures(viewer),
+            "zone": str(zone),
+            "when": partial(local_time, zone),
+        }
+        # A page of long arguments must not hold up calls.
+        html = await asyncio.to_thread(lambda: TEMPLATES.get_template(f"{template}.html").render(shared | values))
+        return HTMLResponse(html, status)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A request by a user who is signed in."""
+
+    page: Page
+    gateway: Gateway
+    caller: Caller
+
+    def asked(self, name: str) -> str:
+        return self.page.query.get(name, "").strip()
+
+    @property
+    def id(self) -> str:
+        """Ids and names go in the query, since a browser would take some of them for parts of a path."""
+        return self.page.query.get("id", "")
+
+    def typed(self, name: str) -> str:
+        return self.page.form.get(name, "").strip()
+
+    def answer(self, name: str) -> bool:
+        """Which of two buttons was pressed."""
+        if self.typed(name) not in ("yes", "no"):
+            raise BadRequest(f"{name} must be yes or no")
+        return self.typed(name) == "yes"
+
+    def offset(self) -> int:
+        if not re.fullmatch(r"[0-9]{0,9}", self.asked("from")):
+            raise BadRequest("from must be a whole number")
+        return int(self.asked("from") or 0)
+
+
+Routes = dict[tuple[str, str], Callable[[Visit], Awaitable[Response]]]
+
+
+def redirect(path: str, **query: object) -> Response:
+    return Response(status_code=303, headers={"Location": link(path, **query)})
+
+
+def download(name: str, media_type: str, content: bytes) -> Response:
+    """Never a page, whatever another system says that it is."""
+    headers = {
+        "Content-Type": quote(media_type, safe="/+"),
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
+    return Response(content, headers=headers)
+
+
+def _fields(encoded: bytes) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+    except ValueError:
+        raise BadRequest(f"a form must be in UTF-8, with at most {MAX_FIELDS} fields") from None
+    return {name: value.replace("\r\n", "\n") for name, value in pairs}

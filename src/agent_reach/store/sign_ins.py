@@ -1,0 +1,55 @@
+"""Who is signed in to the console. The store holds only hashes, so a copy of it lets nobody in."""
+
+import hmac
+import secrets
+import time
+from collections.abc import Mapping
+
+from sqlalchemy import select
+
+from agent_reach.core.caller import User
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.database import Database
+from agent_reach.store.tables import sign_ins
+
+LIFETIME_S = 12 * 3600
+#: One more ends that user's oldest.
+MAX_PER_USER = 20
+
+_THIS = sign_ins.c.id == param("key")
+_INSERT = insert_into(sign_ins)
+_DELETE = sign_ins.delete().where(_THIS)
+_LIVE = select(sign_ins.c.user_name, sign_ins.c.proof).where(_THIS, sign_ins.c.expires_at > param("now"))
+_OF_USER = select(sign_ins.c.id).where(sign_ins.c.user_name == param("name")).order_by(sign_ins.c.expires_at.desc())
+
+
+class SignIns:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def begin(self, user: User) -> str:
+        """Gives the cookie's value."""
+        cookie = secrets.token_urlsafe(32)
+        row = {"id": fingerprint(cookie), "user_name": user.name, "proof": _proof(cookie, user)}
+
+        def work(cursor: Cursor) -> None:
+            for (key,) in cursor.all(_OF_USER, name=user.name)[MAX_PER_USER - 1 :]:
+                cursor.run(_DELETE, key=key)
+            cursor.run(_INSERT, **row, expires_at=time.time() + LIFETIME_S)
+
+        await self._database.write(work)
+        return cookie
+
+    async def holder(self, cookie: str, users: Mapping[str, User]) -> User | None:
+        """The user as listed now, if they still hold the token with which they signed in."""
+        found = await self._database.read(lambda cursor: cursor.first(_LIVE, key=fingerprint(cookie), now=time.time()))
+        user = users.get(found[0]) if found else None
+        return user if user and hmac.compare_digest(found[1], _proof(cookie, user)) else None
+
+    async def end(self, cookie: str) -> None:
+        await self._database.write(lambda cursor: cursor.run(_DELETE, key=fingerprint(cookie)))
+
+
+def _proof(cookie: str, user: User) -> str:
+    return fingerprint(cookie, user.token)
