@@ -2,6 +2,7 @@
 
 import asyncio
 from importlib import import_module
+from typing import cast
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
@@ -65,8 +66,8 @@ class Front:
             parse_json(body)
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
         if self._api is None:  # FastAPI is slow to import, and a gateway that only takes calls never needs it
-            api = await asyncio.to_thread(import_module, f"{__package__}.rest.api")
-            self._api = self._api or api.make_api(self._gateway)
+            module = await asyncio.to_thread(import_module, f"{__package__}.rest.api")
+            self._api = cast(App, self._api or module.make_api(self._gateway))
         scope["caller"] = caller
         return await self._api(scope, replay(body, receive), send)
 

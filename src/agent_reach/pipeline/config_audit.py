@@ -43,8 +43,9 @@ async def audit_configuration(pipeline: Pipeline) -> None:
 def _hashes(paths: set[Path]) -> list[str]:
     hashes = set()
     for path in paths:
-        for file in [*path.rglob("*.py"), path / "config.yaml"] if path.is_dir() else [path]:
-            with suppress(OSError):
+        with suppress(OSError):
+            files = [*path.rglob("*.py"), path / "config.yaml"] if path.is_dir() else [path]
+            for file in filter(Path.is_file, files):
                 name = file.relative_to(path.parent).as_posix().encode(errors="replace").decode()
                 hashes.add(f"{sha256(file.read_bytes()).hexdigest()} {name}")
     return sorted(hashes)

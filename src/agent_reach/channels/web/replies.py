@@ -55,10 +55,12 @@ def _read(response: WebResponse, say: Say) -> Reply:
 
 def parse_json(text: str | bytes) -> Any:
     level = [data := decode_in_pieces(text)]
-    for _ in range(MAX_REPLY_DEPTH + 1):
+    for _ in range(MAX_REPLY_DEPTH):
         if not (level := gc.get_referents(*level)):  # the members of each list and dict, at the speed of C
             return data
-    raise ValueError("it is nested too deeply")
+    if any(type(member) in (dict, list) for member in level):
+        raise ValueError("it is nested too deeply")
+    return data
 
 
 @lru_cache(maxsize=64)
