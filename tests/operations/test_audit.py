@@ -1,10 +1,12 @@
 import asyncio
 import json
+import time
 from hashlib import sha256
 
 import pytest
 
-from agent_reach.store.audit import Audit, Broken
+from agent_reach.store import chain
+from agent_reach.store.audit import PAGE, Audit, Broken
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from support.people import FOR_MEI, write_config
@@ -78,6 +80,9 @@ async def test_several_nodes_make_one_chain(open_reach, tools, store, database):
         ("UPDATE actions SET status = 'error'", "was changed, and differs"),
         ("UPDATE actions SET audit_seq = 99, audited = 0, body = '{}'", "has no record"),
         ("DELETE FROM actions", "was deleted"),
+        ("UPDATE actions SET user_name = 'tao'", "was changed, and differs"),
+        ("UPDATE actions SET trace_id = 'hidden'", "was changed, and differs"),
+        ("UPDATE audit SET action_id = (SELECT min(id) FROM actions) WHERE seq = 1", "to stand for the call"),
     ],
 )
 async def test_tampering_is_found(open_reach, tools, store, database, sql, said):
@@ -100,6 +105,23 @@ async def test_retention_keeps_the_chain_whole_and_an_open_call_in_it(open_reach
     assert (lost.action_id in kept, paid.action_id in kept) == (True, False)
     assert [call.tool for call in await reach.calls()] == ["lose"]
     await Audit(database).verify()
+    await database.write(lambda cursor: cursor.control("DELETE FROM actions"))
+    with pytest.raises(Broken, match=f"the open call {lost.action_id} was deleted"):
+        await Audit(database).verify()
+
+
+async def test_pruning_beside_a_check_is_not_tampering(database):
+    class Overtaken:
+        """The store, pruned just after its first whole page is read."""
+
+        async def read(self, work):
+            found = await database.read(work)
+            if len(found) == PAGE:
+                await Audit(database).prune(time.time() + 0.002)
+            return found
+
+    await database.write(lambda cursor: [chain.append_event(cursor, "secret_set") for _ in range(2 * PAGE)])
+    assert (await Audit(Overtaken()).verify()).records < PAGE
 
 
 def test_the_commands_print_a_head_and_lines_that_anyone_can_check(tools, tmp_path):

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from sqlalchemy import and_, exists, or_, select
 
-from agent_reach.core.action import timestamp
+from agent_reach.core.action import OPEN, timestamp
 from agent_reach.core.errors import ReachError
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.store import chain
@@ -17,11 +17,14 @@ from agent_reach.store.database import Database
 from agent_reach.store.tables import actions, audit
 
 PAGE = 500
+MAX_WALKS = 20
 _LINKS = select(audit.c.seq, audit.c.body, audit.c.hash).where(audit.c.seq > param("after")).order_by(audit.c.seq)
 _PAGE = _LINKS.limit(PAGE)
-_WITH_CALLS = _PAGE.add_columns(actions.c.id, actions.c.audit_seq, actions.c.status, actions.c.body).outerjoin(
-    actions, actions.c.id == audit.c.action_id
-)
+#: The columns by which a call is found and shown, and the same facts in its record.
+_SEARCHED = {"status": "status", "trace_id": "trace_id", "tool": "tool", "user_name": "user", "agent_name": "agent"}
+_WITH_CALLS = _PAGE.add_columns(
+    actions.c.id, actions.c.audit_seq, actions.c.body, *(actions.c[name] for name in _SEARCHED)
+).outerjoin(actions, actions.c.id == audit.c.action_id)
 _ON_RECORD = exists().where(audit.c.seq == actions.c.audit_seq, audit.c.action_id == actions.c.id)
 _IS_AUDITED = or_(actions.c.audited == 1, actions.c.audit_seq.is_not(None))
 _CALLS = select(actions.c.id, and_(_IS_AUDITED, ~_ON_RECORD)).where(actions.c.id > param("after"))
@@ -49,9 +52,11 @@ class Walk:
     horizon: str = ""
     #: The time and the id of the latest call that is gone.
     gone: tuple[str, str] = ("", "")
+    #: The calls that are gone, and that were open when last heard of. Retention deletes no such call.
+    gone_open: set[str] = field(default_factory=set)
 
     def take(self, seq: int, body: str, link: str, call_id: str | None, *call: Any) -> None:
-        if not (body or self.seq):
+        if not (body or self.seq or call_id):
             self.seq, self.head = self.stump = seq, link
             return
         if seq != self.seq + 1:
@@ -59,20 +64,26 @@ class Walk:
         if chain.digest(self.head + body) != link:
             raise Broken(f"record {seq} was changed")
         self.seq, self.head, self.records, record = seq, link, self.records + 1, decode(body)
+        if call_id and (record["event"], record.get("action_id")) != ("call", call_id):
+            raise Broken(f"record {seq} was changed, to stand for the call {call_id}")
         if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.stump:
             self.stump = None
         elif record["event"] == "expiry":
             self.horizon = max(self.horizon, record["before"])
         elif record["event"] == "call" and call_id != record["action_id"]:
             self.gone = max(self.gone, (record["ts"], record["action_id"]))
+            (self.gone_open.add if record["status"] in OPEN else self.gone_open.discard)(record["action_id"])
         elif record["event"] == "call":
-            latest, status, stored = call
-            if (latest or 0) <= seq and (status, chain.digest(stored)) != (record["status"], record["digest"]):
+            latest, stored, *searched = call
+            told = [record[name] for name in ("digest", *_SEARCHED.values())]
+            if (latest or 0) <= seq and [chain.digest(stored), *searched] != told:
                 raise Broken(f"the call {call_id} was changed, and differs from record {seq}")
 
     def finish(self) -> None:
         if self.stump:
             raise Broken(f"the records up to {self.stump[0]} were deleted, but not by retention")
+        if self.gone_open:
+            raise Broken(f"the open call {min(self.gone_open)} was deleted")
         if self.gone[0] > self.horizon:
             raise Broken(f"the call {self.gone[1]} was deleted, but not by retention")
 
@@ -83,6 +94,17 @@ class Audit:
 
     async def verify(self, earlier_head: str | None = None) -> Walk:
         """Raises Broken. Only a head that was kept elsewhere can show that the whole chain was written anew."""
+        for _ in range(MAX_WALKS):
+            oldest = await self._database.read(_first_seq)
+            try:
+                return await self._verify(earlier_head)
+            except Broken:
+                if await self._database.read(_first_seq) == oldest:
+                    raise
+        raise ReachError("retention keeps pruning the chain while it is checked; try again later")
+
+    async def _verify(self, earlier_head: str | None) -> Walk:
+        """A running gateway may prune what this has yet to read."""
         walk = Walk()
         while page := await self._database.read(lambda cursor: cursor.all(_WITH_CALLS, after=walk.seq)):
             for row in page:
@@ -116,6 +138,10 @@ class Audit:
 
         while await self._database.read(is_due) and await self._database.write(partial(_prune, horizon)):
             pass
+
+
+def _first_seq(cursor: Cursor) -> list[int]:
+    return [row[0] for row in cursor.all(_OLDEST, after=0)[:1]]
 
 
 def _calls_after(action_id: str, cursor: Cursor) -> list[Any]:
