@@ -1,8 +1,10 @@
 import json
 
+import pytest
+
 from support.people import FOR_MEI, write_config
 from support.process import cli
-from support.upstream import schema
+from support.upstream import Answer, schema
 
 
 async def test_replay_shows_what_an_edit_would_change_and_sends_nothing(open_reach, upstream, tmp_path):
@@ -29,3 +31,40 @@ async def test_replay_shows_what_an_edit_would_change_and_sends_nothing(open_rea
     ]
     assert (len(upstream.received), len(await reach.calls())) == (4, 4)
     assert cli("replay", "t", "--user", "tao", "--config", config).returncode == 1
+
+
+@pytest.fixture
+def awkward(upstream):
+    """Tools, and calls to them, whose records hold less than what happened."""
+    push = {"channel": "push", "url": upstream.url.replace("http", "json") + "/look"}
+    tools = [
+        upstream.tool("look", {"id": 7}, args=schema("", order_id="string")),
+        upstream.tool("look", {"id": 7}, args=schema("", order_id="string"), version="0.9.0"),
+        upstream.tool("junk", Answer(b"{nope")),
+        upstream.tool("bound", args=schema(sku="string"), bind={"sku": "X-{{ args.sku }}", "who": "{{ user.name }}"}),
+        upstream.tool("checked", exists={"tool": "look", "as": "it"}, result={"summary": "No. {{ it.id }}"}),
+        {"name": "tell", "gate": "none", "execution": push},
+        upstream.write("pay"),
+    ]
+    calls = [("look@0.9.0", {}), ("look", {"orderId": "1", "order-id": "2"}), ("look", {"order_id": float("nan")})]
+    calls += [("junk", {}), ("bound", {"sku": "1"}), ("checked", {}), ("tell", {"body": "hi"}), ("flow", {})]
+    return tools, calls
+
+
+async def test_nothing_differs_when_nothing_has_changed(open_reach, awkward, tmp_path):
+    tools, calls = awkward
+    flow = {"description": "Pays.", "input_schema": {"type": "object"}, "steps": [{"id": "a", "tool": "pay"}]}
+    reach = await open_reach(*tools, workflows={"flow": flow})
+    statuses = [(await reach.call(name, args, trace_id="t", **FOR_MEI)).status for name, args in calls]
+    assert statuses == ["ok", "param_error", "param_error", "ok", "ok", "ok", "ok", "pending"]
+    found = json.loads(cli("replay", "t", "--json", "--config", tmp_path / "config.yaml").stdout)["calls"]
+    assert [call["changes"] for call in found] == [[]] * 10
+
+
+def test_trying_an_edit_leaves_the_record_alone(upstream, tmp_path):
+    store = f"sqlite:///{tmp_path}/shared.db"
+    live = ("--config", write_config(tmp_path, [upstream.tool("look")], store=store))
+    cli("call", "look", "--trace-id", "t", *live)
+    before = cli("audit", "export", *live).stdout
+    assert "differs" in cli("replay", "t", "--config", write_config(tmp_path / "edited", [], store=store)).stdout
+    assert cli("audit", "export", *live).stdout == before != ""

@@ -51,6 +51,24 @@ def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gate
     return run(opened())
 
 
+def look(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
+    """As `act`, for a configuration that may not be in force: it is not audited, and prunes and verifies nothing."""
+    gateway = load(config)
+    caller = gateway.setup.directory.caller(user, agent)
+
+    async def opened() -> T:
+        await gateway.database.open()
+        try:
+            await gateway.registration.sync()
+            await gateway.sources.follow(gateway.setup.registry)
+            await gateway.sources.settle(gateway.source_wait_s)
+            return await work(gateway, caller)
+        finally:
+            await gateway.__aexit__()
+
+    return run(opened())
+
+
 async def find_trace(gateway: "Gateway", caller: "Caller", given: str) -> str:
     is_call = await gateway.views.records.action(given) is not None
     return (await gateway.views.get(caller, given)).trace_id if is_call else given

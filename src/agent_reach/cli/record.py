@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, TraceId, act, find_trace, run
+from agent_reach.cli.common import (
+    DEFAULT_CONFIG,
+    AsAgent,
+    AsJson,
+    AsUser,
+    ConfigPath,
+    TraceId,
+    act,
+    find_trace,
+    look,
+    run,
+)
 from agent_reach.cli.printing import as_json_text, show, show_json
 from agent_reach.core.errors import ReachError
 
@@ -58,7 +69,7 @@ def replay(
     async def work(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
         return await replay(gateway.pipeline, caller, await find_trace(gateway, caller, trace_id))
 
-    found = act(config, user, agent, work)
+    found = look(config, user, agent, work)
     if as_json:
         show_json(found)
         return

@@ -100,6 +100,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     snapshot_tool: str | None = None
     #: A hash of the caller and the session's name.
     session_key: str | None = None
+    #: What a replay cannot tell from the rest: the call named a version; its arguments could not be read as they
+    #: came; the reply came with a sentence or a warning of its source's.
+    pinned: bool = False
+    garbled: bool = False
+    annotated: bool = False
     #: How many bytes the reply had.
     size: int = 0
     #: The output is too large to be kept here, and is a blob.

@@ -50,7 +50,8 @@ def _facts(action: Action) -> dict[str, Any]:
 async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, Any]:
     """The facts that can be compared."""
     caller = resume(pipeline, old).call.caller
-    call = Call(old.tool, _as_asked(pipeline, old), caller, origin=old.origin, reference=old.reference)
+    asked = f"{old.tool}@{old.version}" if old.pinned else old.tool
+    call = Call(asked, _as_asked(old), caller, origin=old.origin, reference=old.reference)
     new = pipeline.new_action(call)
     new.action_id, new.flags = old.action_id, [flag for flag in old.flags if flag == "guessed_name"]
     flight = Flight(pipeline, pipeline.setup, call, new)
@@ -60,29 +61,29 @@ async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, A
         admit.identify(flight)
     except Stop as stop:
         pipeline.stop(flight, stop)
-        return {"admission": _facts(new)["admission"]}
+        return {} if old.garbled and stop.stage == "arguments" else {"admission": _facts(new)["admission"]}
+    if old.garbled:
+        return {}
     tool, keys = flight.entry.tool, ["admission", "tool", "risk", "args"]
     new.gate, new.execution = gate.gate_of(flight), flight.entry.execution_hash
     reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
-    # The cap, and what `exists` found, are not known again.
-    is_uncertain = (tool.approve_when and tool.exists) or (
-        old.gate == "approve" and (old.reference or old.risk == "dangerous")
-    )
+    # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
+    may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")
+    is_uncertain = may_be_raised or old.task_id or (tool.approve_when and tool.exists)
     keys += ["gate"] * bool(reached_gate and not is_uncertain) + ["execution"] * bool(old.execution)
-    if old.status == "ok" and not (old.resolution or old.artifacts or {*old.flags} - {"truncated"}):
+    had_more = old.resolution or old.artifacts or old.annotated or {*old.flags} - {"truncated"}
+    if old.status == "ok" and not (had_more or any(each.alias for each in tool.exists)):
         keys += await _summarise(pipeline, viewer, flight, old)
     return {key: _facts(new)[key] for key in keys}
 
 
-def _as_asked(pipeline: Pipeline, action: Action) -> Any:
+def _as_asked(action: Action) -> Any:
     """Without what the gateway filled in."""
     if not isinstance(action.args, dict):
         return action.args
-    entry = pipeline.setup.registry.index.find(action.tool)
     filled = {each["path"] for each in action.repairs if each.get("kind") == "default"}
-    return {
-        key: value for key, value in action.args.items() if key not in filled and not (entry and key in entry.tool.bind)
-    }
+    overridden = {each["path"]: each["from"] for each in action.repairs if each.get("kind") == "bound"}
+    return {key: value for key, value in action.args.items() if key not in filled} | overridden
 
 
 async def _summarise(pipeline: Pipeline, viewer: Caller, flight: Flight, old: Action) -> list[str]:

@@ -15,7 +15,7 @@ from agent_reach.pipeline.stages.name import denial
 def prepare(flight: Flight) -> None:
     entry, action, say = flight.entry, flight.action, flight.setup.say
     fixed = entry.arguments.mend(flight.call.args, say, flight.setup.now)
-    action.args, action.repairs = fixed.args, fixed.repairs
+    action.args, action.repairs, action.garbled = fixed.args, fixed.repairs, bool(fixed.errors)
     try:
         if isinstance(fixed.args, dict):
             flight.args = fixed.args

@@ -27,6 +27,7 @@ def resolve(flight: Flight) -> None:
     action.tool, action.version, action.risk = tool.name, tool.version, tool.risk
     action.approver_roles, action.execution = tool.permission.approver_roles, entry.execution_hash
     action.audited = tool.writes or tool.permission.audit_level == "high"
+    action.pinned = "@" in flight.call.tool
 
 
 def permit(flight: Flight) -> None:
