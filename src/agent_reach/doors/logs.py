@@ -1,6 +1,7 @@
 """The server's log: one JSON object a line, with secrets and personal details masked."""
 
 import logging
+import re
 import threading
 import traceback
 from collections import deque
@@ -11,10 +12,12 @@ from typing import Any, TextIO
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.jsontext import dumps
 from agent_reach.results.redaction import mask_personal
-from agent_reach.results.secrets import Secrets
+from agent_reach.results.secrets import MASK, Secrets
 
 MAX_WAITING = 100_000
 FLUSH_S = 0.05
+#: How a `param_error` quotes an argument, which may be a password.
+_QUOTED = re.compile(r'(\(got |（收到 )(?:"(?:[^"\\]|\\.){0,60}"(?=[)）])|.{0,60}?(?=[)）](?:$|[;；,，、或]| or )))')
 
 
 class JsonLog(logging.Handler):
@@ -73,6 +76,10 @@ class JsonLog(logging.Handler):
 
 def _line(fields: dict[str, Any]) -> str:
     fields["ts"] = timestamp(fields["ts"])
+    if fields.get("status") == "param_error" and fields["error"]:
+        fields["error"] = _QUOTED.sub(rf"\1{MASK}", fields["error"])
+    if "@" in fields.get("trace_id", ""):  # a caller may name a trace anything
+        fields["trace_id"] = mask_personal(fields["trace_id"])
     for name in ("error", "text", "user", "tool"):
         if fields.get(name):
             fields[name] = _masked_name(fields[name]) if name in ("user", "tool") else mask_personal(fields[name])

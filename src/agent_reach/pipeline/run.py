@@ -96,9 +96,8 @@ def _failed(flight: Flight, failure: Failure) -> None:
         except RecursionError:
             pass  # the failure is still told, without its body
     failure.code = secrets.text(failure.code)
-    endings.fail(
-        action, failure, secrets.text(explain(entry.keys, failure, data, say)), say, entry.tool.result.max_chars
-    )
+    why = entry.shaper.clean_words(explain(entry.keys, failure, data, say), failure.data if action.raw else None)
+    endings.fail(action, failure, secrets.text(why), say, entry.tool.result.max_chars)
 
 
 async def record(flight: Flight) -> None:

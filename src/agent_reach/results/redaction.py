@@ -1,21 +1,24 @@
 """Masks fields by name, and personal details in text that is logged."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import Any
 
+from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
 from agent_reach.results.secrets import MASK
 
 _EMAIL = re.compile(r"(?<![A-Za-z0-9.+_\-])[A-Za-z0-9.+_\-]+(?:@|%40)[A-Za-z0-9\-]+(?:\.[A-Za-z0-9\-]+)+")
 _PHONE = re.compile(
-    r"(?<![0-9A-Za-z])(?:\+[0-9][0-9 ()\-]{6,18}[0-9]|(?:86)?1[3-9][0-9][ \-]?[0-9]{4}[ \-]?[0-9]{4}"
-    r"|0[0-9]{2,3}[ \-][0-9]{7,8}|\(?[0-9]{3}\)?[ .\-][0-9]{3}[ .\-][0-9]{4})(?![0-9A-Za-z])"
+    r"(?:%2[Bb][0-9]{8,15}|(?<![0-9A-Za-z])(?:\+[0-9][0-9 ()\-]{6,18}[0-9]"
+    r"|(?:(?:00)?86)?1[3-9][0-9][ \-]?[0-9]{4}[ \-]?[0-9]{4}|\(?0[0-9]{2,3}(?:\) ?|[ \-])[0-9]{3,4}[ \-]?[0-9]{4}"
+    r"|(?:\([0-9]{3}\) ?|[0-9]{3}[ .\-])[0-9]{3}[ .\-][0-9]{4}))(?![0-9A-Za-z])"
 )
 _SECRET_FIELD = re.compile(
-    r"""((?:password|passwd|pwd|secret|token|api[_\-]?key|authorization|credential|密码|密钥)\w{0,20}\\?["']?\s?[:=：]\s?)"""
-    r"""(?:\\?"[^"]*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&}]+)""",
+    r"((?:pass(?:word|wd|phrase)|pwd|secret|token|(?:api|app|access|private)[_\- ]?key|authorization|credential|cookie"
+    r"""|密码|密钥|口令|令牌)\w{0,20}\\?["']?\s?[:=：]\s?)"""
+    r"""(?:"(?:[^"\\]|\\.)*"?|\\"[^"]*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&}]+)""",
     re.I,
 )
 _fold = lru_cache(maxsize=4096)(fold)
@@ -28,6 +31,27 @@ def redact(value: Any, names: Set[str]) -> Any:
     if isinstance(value, list):
         return [redact(item, names) for item in value]
     return value
+
+
+def redact_words(text: str, value: Any, names: Set[str]) -> str:
+    """Masks, in a sentence about the value, what `redact` would mask in the value itself."""
+    for hidden in sorted({each for each in _redacted(value, names, False) if each in text}, key=len, reverse=True):
+        if len(hidden) > 3:
+            text = text.replace(hidden, MASK)
+        elif hidden.strip("* "):  # so short that it may be part of another word by chance
+            text = re.sub(rf"(?<![0-9A-Za-z]){re.escape(hidden)}(?![0-9A-Za-z])", MASK, text)
+    return text
+
+
+def _redacted(value: Any, names: Set[str], is_named: bool) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _redacted(item, names, is_named or _fold(key) in names)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _redacted(item, names, is_named)
+    elif is_named and not isinstance(value, bool | None):
+        yield as_text(value)
 
 
 def mask_personal(text: str) -> str:

@@ -18,12 +18,14 @@ from agent_reach.core.reply import Reply
 from agent_reach.core.tool import Tool
 from agent_reach.results.digest import Digest
 from agent_reach.results.labels import labelled
-from agent_reach.results.redaction import redact
+from agent_reach.results.redaction import redact, redact_words
 from agent_reach.results.secrets import Secrets
 from agent_reach.results.text import compose, cut, inline, whole
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100
+#: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
+SPARE_CHARS = 16_000
 _SKIPPED = object()
 
 
@@ -53,6 +55,13 @@ class Shaper:
         scrubbed = self._secrets.scrub(data, encoded)
         return scrubbed, encoded if scrubbed is data else encode(scrubbed)
 
+    def clean_words(self, text: str, data: Any) -> str:
+        """What a source said of its data, without the values of the redacted fields."""
+        if self._redacted:
+            text = cut(self._secrets.text(text), self._rules.max_chars + SPARE_CHARS)
+            return redact_words(text, data, self._redacted)
+        return text
+
     def shape(self, action: Action, reply: Reply, scope: Callable[[], dict[str, Any]], notes: list[str]) -> Shaped:
         """Fills in the action's output, summary, flags, warnings and artifacts. `notes` end up in the summary."""
         rules, shaped = self._rules, Shaped()
@@ -60,20 +69,22 @@ class Shaper:
         action.warnings += map(self._secrets.text, reply.warnings)
         action.raw, action.size = "output", len(encoded)
         readable = not (reply.unreadable or (reply.files and output is None))
-        source = ""
+        source, text = "", reply.summary and self.clean_words(reply.summary, reply.data)
+        action.annotated = bool(text or reply.warnings or reply.unreadable)
         if rules.select and readable and not reply.selected:
             selected = self._apply(action, "select", rules.select, output, otherwise=_SKIPPED)
             if selected is not _SKIPPED:
                 action.raw, shaped.blobs["raw"], source = "blob", encoded, f"{rules.select.source} | "
                 output, encoded = self.clean(selected)  # `redact` may name a field that `select` makes
+                text = text and self.clean_words(text, selected)
         if len(encoded) > MAX_OUTPUT:
             action.raw, shaped.blobs["output" if shaped.blobs else "raw"] = "blob", encoded
         action.output = output if len(encoded) <= MAX_OUTPUT else None
         action.large, shaped.output = len(encoded) > MAX_OUTPUT, output
         self._keep_files(action, reply, shaped)
-        text, partial = reply.summary, reply.partial
+        partial = reply.partial
         if readable and self._schema and not self._schema.validator.is_valid(output):
-            problems = describe(self._schema.validator.iter_errors(output), self._say, "output")
+            problems = describe(self._schema, output, self._say, "output")
             action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
             text, partial = self._follow_rules(action, {**scope(), "output": output}, text, partial)

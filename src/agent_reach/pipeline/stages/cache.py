@@ -31,7 +31,8 @@ def guard(entry: Entry, proceed: Send) -> Send:
         reply = await proceed(flight)
         if not (reply.files or reply.unreadable or reply.size > MAX_ENTRY or action.answered_by):
             # The cache may be another server, so it gets only what the store would.
-            told = flight.pipeline.secrets.scrub([reply.summary, list(reply.warnings)])
+            summary = reply.summary and entry.shaper.clean_words(reply.summary, reply.data)
+            told = flight.pipeline.secrets.scrub([summary, list(reply.warnings)])
             kept = encode([time.time(), entry.shaper.clean(reply.data)[0], *told, reply.partial, reply.selected])
             if len(kept) <= MAX_ENTRY:
                 await limits.remember(key, kept, seconds)

@@ -26,7 +26,9 @@ def guard(entry: Entry, proceed: Send) -> Send:
             snapshots["after"] = await _take(flight, reference, None)
             raise
         output, select = reply.data, entry.tool.result.select
-        with suppress(ExpressionError):
+        with suppress(ExpressionError, RecursionError):
+            if entry.tool.result.redact:  # the read's arguments are stored
+                output = entry.shaper.clean(output)[0]
             output = select(output) if select else output
         snapshots["after"] = await _take(flight, reference, output)
         return reply
