@@ -8,6 +8,7 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.gateway import Gateway
 from support.people import USERS, listed, write_config
 from support.upstream import HANG_UP, Answer, schema
+from support.waiting import soon
 
 
 async def test_each_call_counts_once_whatever_its_way(open_api, upstream, store):
@@ -56,3 +57,18 @@ async def test_merging_old_counts_changes_no_total(tmp_path, store):
         assert counted == [1, 3, 5, 7]
         assert len(await gateway.pipeline.journal.figures.rows(None, now)) < len(ages)
         assert sum(step["calls"] for step in await gateway.stats.series(OWNER, 3600, 24)) == 5
+
+
+async def test_latency_is_that_of_the_calls_and_not_of_people(open_api, upstream):
+    flow = {"description": "Pays.", "input_schema": {"type": "object"}, "steps": [{"id": "a", "tool": "pay"}]}
+    ada = (await open_api(upstream.write("pay"), workflows={"flow": flow})).client("ada")
+    asked = (await ada.post("/v1/calls", json={"tool": "flow"})).json()
+    await ada.post(f"/v1/calls/{asked['action_id']}/decision", json={"approve": True})
+
+    async def counted():
+        stats = (await ada.get("/v1/stats?since=2020-01-01T00:00:00+08:00")).json()
+        return stats["sent"] == 2 and stats
+
+    stats = await soon(counted)
+    assert stats["latency_ms"] == dict.fromkeys(["mean", "p50", "p99"], stats["by_tool"]["pay"]["latency_ms"]["mean"])
+    assert (await ada.get("/v1/stats?since=2021-01-01&until=2020-01-01")).status_code == 400

@@ -1,6 +1,9 @@
+import threading
+
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from support.people import FOR_MEI
+from support.people import FOR_MEI, write_config
+from support.process import cli
 from support.upstream import Answer
 from support.waiting import soon
 
@@ -27,3 +30,11 @@ async def test_a_calls_span_is_the_parent_that_the_other_system_sees(open_reach,
 async def test_nothing_is_added_when_it_is_off(open_reach, upstream):
     await (await open_reach(upstream.tool("look"))).call("look")
     assert "traceparent" not in upstream.received[0].headers
+
+
+def test_a_command_does_not_wait_out_a_silent_collector(upstream, tmp_path):
+    upstream.answer("v1", Answer(b"", after=(release := threading.Event())))
+    env = {"OTEL_EXPORTER_OTLP_ENDPOINT": upstream.url, "OTEL_EXPORTER_OTLP_TIMEOUT": "20"}
+    done = cli("call", "look", "--config", write_config(tmp_path, [upstream.tool("look")]), env=env)
+    release.set()
+    assert (done.returncode, done.stderr, len(upstream.got("v1"))) == (0, "", 1)  # the exporter never timed out

@@ -1,6 +1,7 @@
 """Exports calls and model turns as OpenTelemetry spans. It is imported only when an endpoint is set."""
 
 import asyncio
+import threading
 import time
 from typing import Any
 
@@ -17,6 +18,9 @@ from agent_reach.core.action import Action
 from agent_reach.core.ids import span_id_of, w3c_trace_id
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.results.redaction import mask_personal
+
+#: How long a gateway that stops waits for the collector to take its last spans.
+FLUSH_S = 3
 
 
 class _Ids(RandomIdGenerator):
@@ -43,7 +47,13 @@ class Spans:
         pipeline.exports_spans = True
         pipeline.observers.append(self._call)
         pipeline.journal.listeners.append(self._event)
-        pipeline.closers.insert(0, lambda: asyncio.to_thread(self._provider.shutdown))
+        pipeline.closers.insert(0, self._close)
+
+    async def _close(self) -> None:
+        """The exporter goes on retrying a collector that is down, and takes no time limit."""
+        closing = threading.Thread(target=self._provider.shutdown, name="reach-spans", daemon=True)
+        closing.start()
+        await asyncio.to_thread(closing.join, FLUSH_S)
 
     def _call(self, action: Action) -> None:
         """A call that waits, is settled or is asked for again has a span for each. Arguments and results stay out."""

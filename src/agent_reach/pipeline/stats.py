@@ -1,7 +1,6 @@
 """The figures, for those who may see them."""
 
 import asyncio
-import math
 import re
 import time
 from collections import defaultdict
@@ -14,6 +13,8 @@ from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.store.figures import STEP, ByTool, Counts, add_up, new_counts
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+#: The plus of +08:00 arrives as a space, unless it was escaped.
+_OFFSET_IN_A_URL = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
 
 
 class Stats:
@@ -27,7 +28,10 @@ class Stats:
         if window and since:
             raise BadRequest("give either window or since")
         end = self._moment("until", until) or time.time()
-        by_tool = await self.counts(viewer, end - _seconds(window) if window else self._moment("since", since), end)
+        start = end - _seconds(window) if window else self._moment("since", since)
+        if start and until and start > end:
+            raise BadRequest("since must be before until")
+        by_tool = await self.counts(viewer, start, end)
         return {**_rates(_total(by_tool)), "by_tool": {tool: _rates(by_tool[tool]) for tool in sorted(by_tool)}}
 
     async def series(self, viewer: Caller, step_s: int, steps: int, tool: str | None = None) -> list[dict[str, Any]]:
@@ -65,7 +69,7 @@ class Stats:
         if not text:
             return None
         try:
-            moment = datetime.fromisoformat(text)
+            moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
             return moment.replace(tzinfo=moment.tzinfo or self._pipeline.setup.now().tzinfo).timestamp()
         except (ValueError, OverflowError):
             raise BadRequest(f"{name} must be a time such as 2026-01-13T10:00:00Z") from None
@@ -108,8 +112,8 @@ def _rates(counts: Counts) -> dict[str, Any]:
         "success_rate": share("succeeded", "sent"),
         "latency_ms": {
             "mean": round(counts["latency_ms"] / timed, 2) if timed else None,
-            "p50": _quantile(spread, 0.5 * timed),
-            "p99": _quantile(spread, 0.99 * timed),
+            "p50": _quantile(counts, 0.5 * timed),
+            "p99": _quantile(counts, 0.99 * timed),
         },
         "repair_rate": share("repaired", "calls"),
         "intercept_rate": share("param_error", "calls"),
@@ -119,8 +123,9 @@ def _rates(counts: Counts) -> dict[str, Any]:
     }
 
 
-def _quantile(spread: list[tuple[float, float]], rank: float) -> float | None:
-    for bound, count in spread:
-        if (rank := rank - count) <= 0:
-            return round(bound / math.sqrt(STEP), 2)
+def _quantile(counts: Counts, rank: float) -> float | None:
+    """The mean of the calls that share a count with the one of that rank."""
+    for name in sorted((name for name in counts if name[-1].isdigit()), key=int):
+        if (rank := rank - counts[name]) <= 0:
+            return round(max(counts[f"{name}ms"] / counts[name], STEP ** int(name)), 2)
     return None

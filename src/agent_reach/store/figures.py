@@ -22,11 +22,12 @@ Counts = defaultdict[str, float]
 ByTool = defaultdict[str, Counts]
 MINUTE, HOUR, TOTAL = 60, 3600, -1
 MINUTES_KEPT_S = 2 * HOUR
-#: The counts of latency are named by number: count `n` holds those from STEP ** n milliseconds up to the next.
+#: The counts of latency are named by number: count `n` holds those from STEP ** n milliseconds up to the next,
+#: and `nms` their sum.
 STEP = 2**0.25
 NO_TOOL = "(unknown)"
 _UNDER_WAY = ("pending", "running")
-_BUCKETS = {n: str(n) for n in range(-16, 100)}
+_BUCKETS = {n: (str(n), f"{n}ms") for n in range(-16, 101)}
 
 _c = figures.c
 _INSERT = insert_into(figures)
@@ -103,10 +104,14 @@ def _count_outcome(counts: Counts, action: Action) -> None:
     counts["sent"] += 1
     if action.answered_by:
         counts["fallbacks"] += 1
+    if action.task_id and action.escalated:  # its time is mostly a wait for a person
+        return
     if action.status != "unknown" or action.timeline[-1]["stage"] != "recover":
         latency = action.latency_ms
         counts["latency_ms"] += latency
-        counts[_BUCKETS.get(math.floor(math.log(max(latency, 0.07), STEP)), "100")] += 1
+        count, total = _BUCKETS[min(math.floor(math.log(max(latency, 0.07), STEP)), 100)]
+        counts[count] += 1
+        counts[total] += latency
 
 
 def _aged(span: int, before: float, cursor: Cursor) -> list[tuple[str, float, str]]:
