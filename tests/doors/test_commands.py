@@ -85,3 +85,9 @@ def test_the_demo_tells_its_story_without_a_terminal(tmp_path):
     for part in ("scripted", "repaired", "pending", "denied", "unknown", "duplicate", "truncated", "database: 1"):
         assert part in done.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_check_tells_of_an_invalid_file_as_json_too(tmp_path):
+    done = cli("check", "--json", "--config", write_config(tmp_path, [], timeuot=1))
+    said = json.loads(done.stdout)
+    assert (done.returncode, said["valid"], "timeuot" in said["problem"]) == (1, False, True)

@@ -95,6 +95,10 @@ def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     importers.disabled = True  # their warnings are among those shown below
     try:
         setup = load(config).setup
+    except ReachError as error:
+        if as_json:
+            show_json({"valid": False, "problem": str(error)})
+        raise
     finally:
         importers.disabled = False
     warnings = list(advise(setup))
