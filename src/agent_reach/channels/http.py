@@ -59,14 +59,17 @@ class HttpSender(Sender):
         spelled = {each.name or name for name, each in keys.parameters.items()}
         self._spelled = spelled | (names - keys.parameters.keys()) | self._endpoint.fixed
         placed_headers = [each.name or name for name, each in keys.parameters.items() if each.place == "header"]
+        # Otherwise only the path, or an object's keys, can make a request impossible.
+        self._may_refuse_any = bool(
+            keys.headers or keys.query or keys.body or keys.files or placed_headers or self._endpoint.fixed
+        )
         if not all(re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) for name in placed_headers):
             raise ConfigError("parameters: a header's name holds a character that is not allowed")
         if not context.trusted and any(name.lower() == "host" for name in [*keys.headers, *placed_headers]):
             raise ConfigError("headers: a tool registered over HTTP cannot set Host")
 
     def check(self, request: Request) -> None:
-        keys = self._keys
-        if keys.headers or keys.query or keys.body or keys.parameters or keys.files or self._endpoint.fixed:
+        if self._may_refuse_any or any(type(value) is dict for value in request.args.values()):
             self._build(request)
         else:
             self._endpoint.check(request.args)

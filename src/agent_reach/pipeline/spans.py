@@ -58,7 +58,8 @@ class Spans:
     def _call(self, action: Action) -> None:
         """A call that waits, is settled or is asked for again has a span for each. Arguments and results stay out."""
         is_repeat = "replayed" in action.flags or "duplicate" in action.flags
-        is_main = not (is_repeat or action.status == "pending" or action.resolution)
+        waits = action.status == "pending" or (action.status == "unknown" and action.task_id)
+        is_main = not (is_repeat or waits or action.resolution)
         tool = mask_personal(action.tool)
         attributes = {
             "gen_ai.operation.name": "execute_tool",

@@ -103,13 +103,18 @@ class Engine:
         await self._run(DBOS.delete_workflows_async(task_ids))
 
     async def close(self) -> None:
+        # In a thread, which a cancel cannot stop half way: the next launch would get this store's DBOS.
+        await asyncio.shield(asyncio.to_thread(self._close))
+
+    def _close(self) -> None:
         try:
-            await self._run(_abandon_flows())  # which also waits for a launch that is under way
-            await asyncio.to_thread(DBOS.destroy)
-            await self._run(_abandon_flows())
+            # This also waits for a launch that is under way.
+            asyncio.run_coroutine_threadsafe(_abandon_flows(), self._loop).result()
+            DBOS.destroy()
+            asyncio.run_coroutine_threadsafe(_abandon_flows(), self._loop).result()
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
-            await asyncio.to_thread(self._thread.join)
+            self._thread.join()
             self._loop.close()
             _in_use.release()
 

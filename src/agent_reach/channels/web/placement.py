@@ -44,6 +44,8 @@ class Placement(Model):
         return ",".join(map(as_text, _flat(value)))
 
     def segment(self, name: str, value: Any) -> Escaped:
+        if type(value) is str and self.style in (None, "simple"):
+            return Escaped(escape(value))
         if self.style == "json":
             return Escaped(escape(dumps(value)))
         start = {"label": ".", "matrix": ";"}.get(self.style or "", "")
