@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+MAX_PHONE_CHARS = 100
 _PHONE = re.compile(r"\+?[0-9]{3,20}")
 _SEPARATORS = re.compile(r"[\s().\-\u2010-\u2015\u2212]")
 
@@ -17,6 +18,8 @@ def read_email(text: str) -> str:
 def read_phone(text: str, region: str, e164: bool) -> str:
     import phonenumbers
 
+    if len(text) > MAX_PHONE_CHARS:
+        raise ValueError("too long")
     bare = _SEPARATORS.sub("", unicodedata.normalize("NFKC", text)).removeprefix("tel:")
     if not _PHONE.fullmatch(bare):  # the library would pick a number out of other words, and dial letters
         raise ValueError("not a phone number")

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_reach.core.jsontext import plain
 
-_FENCE = re.compile(r"```[A-Za-z0-9]*(.*)```", re.S)
+_FENCE = re.compile(r"```[A-Za-z0-9]*+(.*)```", re.S)
 _TOKEN = re.compile(
     r"""(?P<double>"(?:[^"\\]|\\.)*+"?)|'(?P<single>(?:[^'\\]|\\.)*+)(?P<closed>')?"""
     r"""|(?P<word>[\w$]++)(?P<colon>(?=\s*+:))?|(?P<comma>(?<![\[{,]),(?=\s*+[\]}]))""",

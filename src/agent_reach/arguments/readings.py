@@ -17,7 +17,7 @@ _BOOLEANS = {
     **dict.fromkeys(["false", "no", "n", "0", "否", "不是", "不", "假"], False),
 }
 _COMMAS = re.compile(r"[,，、]")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[,，][0-9]{3})*[,，]0[0-9]{2}(?:[,，][0-9]{3})*")
+_THOUSANDS = re.compile(r"(?=.*[,，]0)[1-9][0-9]{0,2}(?:[,，][0-9]{3})++")
 
 
 def is_null_word(value: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_reach.arguments import loose_json
 from agent_reach.arguments.schema import Schema
-from agent_reach.arguments.walk import Walk, is_open, repair, show_path
+from agent_reach.arguments.walk import MAX_REPAIRS, TooManyRepairs, Walk, is_open, repair, show_path
 from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.messages import Language, Say
@@ -48,19 +48,24 @@ class Arguments:
             return Repaired(args, [], [say("bad_json", why=brief(args))])
         if self._needs_nothing(args):
             return Repaired(args, repairs, [])
-        mended = Walk(now).mend(self.root, args)
+        try:
+            mended = Walk(now).mend(self.root, args)
+        except TooManyRepairs:
+            return Repaired(args, repairs, [say("too_many_repairs", limit=MAX_REPAIRS)])
         errors = [say(key, path=show_path(path), other=other) for key, path, other in mended.problems]
         return Repaired(mended.value if isinstance(mended.value, dict) else args, repairs + mended.repairs, errors)
 
     def coerce(self, name: str, value: Any, now: Callable[[], datetime] | None = None) -> Any:
         """A value that the gateway supplies, in the type that the schema wants."""
         node = self.root.member(name)
-        return Walk(now or _local_now).mend(node, value, (name,)).value if node else value
+        try:
+            return Walk(now or _local_now).mend(node, value, (name,)).value if node else value
+        except TooManyRepairs:
+            return value
 
     def validate(self, args: dict[str, Any], say: Say) -> list[str]:
         """A sentence for every bad argument."""
-        validator = self.schema.validator
-        errors = [] if validator.is_valid(args) else describe(validator.iter_errors(args), say, say("arguments"))
+        errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
         if self._closed and (strangers := [name for name in args if not self.root.names(name)]):
             errors += [say("unexpected", path=name[:80]) for name in strangers[:MAX_ERRORS]]
         return list(dict.fromkeys(errors))

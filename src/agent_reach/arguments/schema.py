@@ -21,7 +21,9 @@ class Schema:
     """Compiled once. Raises ConfigError if it is invalid or refers to anything outside itself."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        self.document = _with_escaped_references(document) if b'"$ref"' in encode(document) else document
+        text = encode(document)
+        self.document = _with_escaped_references(document) if b'"$ref"' in text else document
+        self.may_recur_in_unions = b'"$ref"' in text and (b'"anyOf"' in text or b'"oneOf"' in text)
         self.validator = _compile(self.document)
         self._nodes: dict[Any, Node] = {}
         self.root = self.node([()])

@@ -14,6 +14,12 @@ from agent_reach.core.names import fold
 
 Path = tuple[str | int, ...]
 MAX_EXACT_FLOAT = 2**53
+#: A repair costs up to a thousand times what validation does, and other calls wait meanwhile.
+MAX_REPAIRS = 20_000
+
+
+class TooManyRepairs(Exception):
+    pass
 
 
 def show_path(path: Path) -> str:
@@ -44,6 +50,7 @@ class Walk:
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         self._now = now
+        self._repairs_left = MAX_REPAIRS
         # Without this, unions inside recursive schemas would cost exponential time.
         self._unions: dict[tuple[Node, Path, str], Mended] = {}
 
@@ -70,12 +77,19 @@ class Walk:
             return Mended(int(value), [repair(path, value, int(value))])
         return Mended(value)
 
+    def _count_repair(self) -> None:
+        self._repairs_left -= 1
+        if self._repairs_left < 0:
+            raise TooManyRepairs
+
     def _formatted(self, node: Node, text: str, path: Path) -> Mended | None:
         """The validator takes any text for a phone, so a phone is judged here."""
         phone = node.get("format") == "phone" and "string" in (node.types or ("string",))
         if not phone and node.accepts(text):
             return None
         proper = reformat(node, text, self._now)
+        if proper != text and (proper or phone):  # other failures are counted when they are read again
+            self._count_repair()
         if proper is not None:
             return Mended(proper, [repair(path, text, proper)]) if proper != text and node.accepts(proper) else None
         if phone and is_null_word(text) and node.accepts(None):
@@ -83,6 +97,7 @@ class Walk:
         return Mended(text, problems=[("bad_phone", path, region_of(node))]) if phone and node.accepts(text) else None
 
     def _reread(self, node: Node, value: Any, path: Path) -> Mended:
+        self._count_repair()
         if is_null_word(value) and node.accepts(None):
             return Mended(None, [repair(path, value, None)])
         if options := enum_matches(node, value):
@@ -160,7 +175,7 @@ class Walk:
             proper = next(iter(meant)) if len(meant) == 1 else name
             if proper != name:
                 other = given.get(proper, renamed.get(proper, item))
-                if dumps(other) != dumps(item):
+                if other is not item and (other != item or dumps(other) != dumps(item)):
                     mended.problems.append(("given_twice", (*path, proper), name))
                     continue
                 mended.repairs.append(repair((*path, proper), name, proper, "name"))

@@ -6,6 +6,8 @@ from typing import Any
 
 from jsonschema_rs import ValidationError
 
+from agent_reach.arguments.faults import faults
+from agent_reach.arguments.schema import Schema
 from agent_reach.arguments.walk import Path, show_path
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import SENTENCES, Say
@@ -23,25 +25,33 @@ def brief(value: Any, limit: int = 60) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def describe(errors: Iterable[ValidationError], say: Say, whole: str) -> list[str]:
-    """`whole` is what to call the top of the value."""
-    return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, say, whole)]
+def describe(schema: Schema, value: Any, say: Say, whole: str) -> list[str]:
+    """What is wrong with the value. `whole` is what to call its top."""
+    sentences = []
+    for error, at in islice(faults(schema, value), MAX_ERRORS):
+        sentences += _describe([error], at, say, whole) if error else [say("required", path=show_path(at))]
+    return sentences
 
 
-def _sentences(error: ValidationError, say: Say, whole: str) -> Iterator[str]:
-    rule, facts, path = error.kind.name, error.kind.as_dict(), tuple(error.instance_path)
+def _describe(errors: Iterable[ValidationError], at: Path, say: Say, whole: str) -> list[str]:
+    return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, whole)]
+
+
+def _sentences(error: ValidationError, at: Path, say: Say, whole: str) -> Iterator[str]:
+    rule, facts, inner = error.kind.name, error.kind.as_dict(), tuple(error.instance_path)
+    path = (*at, *inner)
     if rule == "required":
         yield say("required", path=show_path((*path, str(facts["property"]))))
     elif rule in ("additionalProperties", "unevaluatedProperties"):
         yield from (say("unexpected", path=show_path((*path, name))[:80]) for name in facts["unexpected"][:MAX_ERRORS])
-    elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, path)]) == 1:
-        yield from describe(meant[0], say, whole) or [say("breaks_rule", path=show_path(path) or whole, rule=rule)]
+    elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, inner)]) == 1:
+        yield from _describe(meant[0], at, say, whole) or [say("breaks_rule", path=show_path(path) or whole, rule=rule)]
     else:
-        yield say("got", text=_demand(rule, facts, path, say, whole), value=brief(error.instance))
+        yield say("got", text=_demand(rule, facts, at, inner, say, whole), value=brief(error.instance))
 
 
-def _demand(rule: str, facts: dict[str, Any], path: Path, say: Say, whole: str) -> str:
-    place = show_path(path) or whole
+def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, whole: str) -> str:
+    place = show_path((*at, *path)) or whole
     if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
         rule, facts = "type", {"types": [name for each in facts["context"] for name in _wrong_type(each, path)]}
     if rule == "type":
@@ -53,7 +63,7 @@ def _demand(rule: str, facts: dict[str, Any], path: Path, say: Say, whole: str) 
         limit = next(iter(facts.values()), "")
         return say(rule, path=place, limit=_FORMAT_HINTS.get(limit, limit) if rule == "format" else limit)
     if rule == "anyOf":
-        return say("or").join(say("comma").join(describe(each[:3], say, whole)) for each in facts["context"][:4])
+        return say("or").join(say("comma").join(_describe(each[:3], at, say, whole)) for each in facts["context"][:4])
     return say("breaks_rule", path=place, rule=rule)
 
 

@@ -3,6 +3,7 @@
 SENTENCES = {
     "arguments": ("the arguments", "参数"),
     "bad_json": ("the arguments are not a whole JSON object ({why})", "参数不是完整的 JSON 对象（{why}）"),
+    "too_many_repairs": ("over {limit} values have the wrong type or format", "超过 {limit} 个值的类型或格式不对"),
     "got": ("{text} (got {value})", "{text}（收到 {value}）"),
     "required": ("{path} is required", "缺少 {path}"),
     "unexpected": ("{path} is not an argument of this tool", "{path} 不是该工具的参数"),

@@ -1,0 +1,59 @@
+"""Where a value breaks its schema.
+
+The validator explains a failed union by explaining each of its branches, which in a recursive schema costs exponential
+time and memory. So in a deep value the parts at fault are found first, and only those are explained.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema_rs import ValidationError
+
+from agent_reach.arguments.schema import Node, Schema
+from agent_reach.arguments.walk import Path
+
+_EXPLAINED_WHOLE = 4
+#: An error, with the place from which its own path counts; or None, with the place of a missing member.
+Fault = tuple[ValidationError | None, Path]
+
+
+def faults(schema: Schema, value: Any) -> Iterator[Fault]:
+    if schema.may_recur_in_unions:
+        return _faults(schema.root, value, ())
+    return ((error, ()) for error in schema.validator.iter_errors(value))
+
+
+def _faults(node: Node, value: Any, path: Path) -> Iterator[Fault]:
+    wrong = []
+    if _is_deeper(value, _EXPLAINED_WHOLE):
+        while node.branches and not any(branch.accepts(value) for branch in node.branches):
+            node = min(node.branches, key=lambda branch: _distance(branch, value))
+        wrong = _wrong_members(node, value)
+    if not wrong:
+        yield from ((error, path) for error in node.validator.iter_errors(value))
+        return
+    yield from ((None, (*path, name)) for name in _missing(node, value))
+    for step, child in wrong:
+        yield from _faults(child, value[step], (*path, step))
+
+
+def _distance(branch: Node, value: Any) -> tuple[bool, int]:
+    """The nearest branch is the one that was meant."""
+    fits = not branch.types or ("object" if isinstance(value, dict) else "array") in branch.types
+    return not fits, len(_wrong_members(branch, value)) + len(_missing(branch, value))
+
+
+def _wrong_members(node: Node, value: Any) -> list[tuple[str | int, Node]]:
+    steps = value if isinstance(value, dict) else range(len(value))
+    children = ((step, node.member(step) if isinstance(step, str) else node.item(step)) for step in steps)
+    return [(step, child) for step, child in children if child and not child.accepts(value[step])]
+
+
+def _missing(node: Node, value: Any) -> list[str]:
+    return sorted(node.required - value.keys()) if isinstance(value, dict) else []
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return not levels or any(_is_deeper(v, levels - 1) for v in (value.values() if isinstance(value, dict) else value))
