@@ -21,6 +21,12 @@ def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: Any, righ
 
 
 class Functions(functions.Functions):
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        result = super().call_function(function_name, resolved_args)
+        if type(result) is float and not math.isfinite(result):  # as a sum can be
+            raise ArithmeticError("the result is not a number")
+        return result
+
     @functions.signature({"types": []})
     def _func_to_string(self, value: Any) -> str:
         return as_text(value)  # the library's own escapes all that is not ASCII

@@ -11,6 +11,7 @@ from agent_reach.core.errors import did_you_mean
 from agent_reach.core.jsontext import plain
 
 Node = Any  # of the tree that the library parses
+MAX_CHARS = 10_000
 _OPTIONS = Options(custom_functions=Functions())
 _FUNCTIONS: dict[str, Any] = vars(Functions)["FUNCTION_TABLE"]
 _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "value_projection", "filter_projection")
@@ -71,6 +72,8 @@ class Expression:
     __slots__ = ("_tree", "source")
 
     def __init__(self, source: str) -> None:
+        if len(source) > MAX_CHARS:
+            raise ExpressionError(f"an expression has at most {MAX_CHARS} characters")
         self.source = source
         try:
             self._tree: Any = jmespath.compile(source).parsed

@@ -56,21 +56,22 @@ def _compile(source: Any) -> Any:
     if not isinstance(source, str) or "{{" not in source:
         return source
     pieces: list[str | Expression] = []
-    while "{{" in source:
-        before, _, rest = source.partition("{{")
-        expression, source = _take_expression(rest)
-        pieces += [before, expression]
-    pieces = [piece for piece in [*pieces, source] if piece]
+    done = 0
+    while (start := source.find("{{", done)) >= 0:
+        pieces.append(source[done:start])
+        expression, done = _take_expression(source, start + 2)
+        pieces.append(expression)
+    pieces = [piece for piece in [*pieces, source[done:]] if piece]
     return pieces[0] if len(pieces) == 1 else tuple(pieces)
 
 
-def _take_expression(text: str) -> tuple[Expression, str]:
+def _take_expression(text: str, start: int) -> tuple[Expression, int]:
     """An expression may itself hold `}}`, so it ends at the first one that leaves it whole."""
     problems: list[ExpressionError] = []
-    end = text.find("}}")
+    end = text.find("}}", start)
     while end >= 0 and len(problems) < 20:
         try:
-            return Expression(text[:end].strip()), text[end + 2 :]
+            return Expression(text[start:end].strip()), end + 2
         except ExpressionError as error:
             problems.append(error)
         end = text.find("}}", end + 1)

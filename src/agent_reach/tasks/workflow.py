@@ -9,8 +9,9 @@ from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.registry import Index
 from agent_reach.core.errors import BadRequest, ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
-from agent_reach.core.model import Expr, Many, Model, Name, Positive, Text, Tmpl
+from agent_reach.core.model import Many, Model, Name, Positive, Text
 from agent_reach.pipeline.setup import Setup
+from agent_reach.tasks.bounded import Expr, Tmpl
 
 MAX_STEPS = 100
 MAX_ITEMS = 1000
