@@ -2,31 +2,26 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from agent_reach.config.slips import json_slip, refuse_slips, yaml_slip
 from agent_reach.config.written import keep_as_written
 from agent_reach.core.errors import ConfigError
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-#: What editors and input methods put in a line, and the eye does not see.
-_SLIPS = {
-    r"^ *\t": "indent with spaces, not tabs",
-    r"(^ *|[:-])[\u00a0\u3000]": "it has a non-breaking or full-width space where a plain one belongs",
-    r"^```": "remove the Markdown fence",
-    r"^[ -]*\w+：": 'it has a full-width colon; write ": "',
-    r'"[A-Za-z]:\\': "put a Windows path in single quotes",
-}
 
 
 class _Loader(_Base):  # type: ignore[misc]
     """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
-    allows_repeats = False
+    #: Written for the gateway, so that what looks like a mistake can be refused.
+    is_ours = True
 
     def construct_document(self, node: yaml.Node) -> Any:
         keep_as_written(node)
@@ -39,9 +34,11 @@ class _Loader(_Base):  # type: ignore[misc]
                 raise yaml.MarkedYAMLError(
                     problem='a template that starts with "{{" needs quotes', problem_mark=key.start_mark
                 )
-            if key.value in seen and not self.allows_repeats and not getattr(node, "merged", False):
+            if key.value in seen and self.is_ours and not getattr(node, "merged", False):
                 raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
             seen.add(key.value)
+        if self.is_ours:
+            refuse_slips(node)
         self.flatten_mapping(node)
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
@@ -53,8 +50,8 @@ class _Loader(_Base):  # type: ignore[misc]
 for _tag, _pattern, _first in [
     ("bool", r"true|True|TRUE|false|False|FALSE", "tTfF"),
     ("null", r"~|null|Null|NULL|", ["~", "n", "N", ""]),
-    ("int", r"-?(0|[1-9][0-9]*)", "-0123456789"),
-    ("float", r"-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?(?<=[0-9])", "-.0123456789"),
+    ("int", r"0|-?[1-9][0-9]*", "-0123456789"),
+    ("float", r"(?!-0$)-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?(?<=[0-9])", "-.0123456789"),
     ("merge", r"<<", "<"),
 ]:
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), list(_first))
@@ -79,6 +76,8 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     """Each record of a JSON-lines file, or of a YAML or JSON list, with its place in the file."""
     if path.suffix.lower() in (".jsonl", ".ndjson"):
         for number, line in enumerate(read_text(path).split("\n"), 1):
+            if line.strip() in ("[", "{"):
+                raise ConfigError(f"line {number}: write one whole record a line, or name a JSON list *.json")
             if line.strip():
                 yield f"line {number}", parse_json(line, number)
         return
@@ -93,13 +92,14 @@ def parse_json(text: str, first_line: int = 1) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_a_number)
     except json.JSONDecodeError as error:
-        raise ConfigError(f"line {first_line + error.lineno - 1}, column {error.colno}: {error.msg}") from None
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise ConfigError(f"{place}: {error.msg}{json_slip(error)}") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"from line {first_line}: {error}") from None
 
 
 class _LastWins(_Loader):
-    allows_repeats = True
+    is_ours = False
 
 
 def parse_yaml(text: str, *, repeats: bool = False) -> Any:
@@ -110,19 +110,12 @@ def parse_yaml(text: str, *, repeats: bool = False) -> Any:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        slip = _slip(text, mark.line) if mark else ""
+        slip = yaml_slip(text, mark.line) if mark else ""
         raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{slip}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None
-
-
-def _slip(text: str, index: int) -> str:
-    """The likely cause of an error on that line, which the parser may notice a line late."""
-    for number, line in list(enumerate(text.split("\n"), 1))[max(index - 1, 0) : index + 1]:
-        for pattern, advice in _SLIPS.items():
-            if re.search(pattern, line):
-                return f" (line {number}: {advice})"
-    return ""
+    except (LookupError, AttributeError, TypeError):  # which the library lets out for `!!bool maybe`
+        raise ConfigError("is not valid YAML: a value does not fit its !! tag") from None
 
 
 def _not_a_number(word: str) -> None:
@@ -132,6 +125,5 @@ def _not_a_number(word: str) -> None:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f'the key "{next(key for key in keys if keys.count(key) > 1)}" appears twice')
+        raise ValueError(f'the key "{Counter(key for key, _ in pairs).most_common(1)[0][0]}" appears twice')
     return mapping

@@ -10,11 +10,14 @@ from agent_reach.core.errors import ConfigError
 
 _VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 def expand(value: Any, place: str = "", secret: Callable[[str], str] = of_tool_files) -> Any:
     """A copy with the environment's and the secrets' values in place. They are not expanded again."""
     if isinstance(value, str):
+        if _NOT_TEXT.search(value):
+            raise _mistake(place, "holds half of a character, such as \\ud83d alone; remove it")
         if "${" not in value:
             return value
         if "${secret:" in _VARIABLE.sub("", value).replace("$${", ""):
@@ -47,6 +50,8 @@ def _read(found: re.Match[str], place: str, secret: Callable[[str], str]) -> str
     if default and "${" in default:
         raise _mistake(place, f"the default of {name} cannot be another variable")
     value = os.environ.get(name)
+    if value and _NOT_TEXT.search(value):
+        raise _mistake(place, f"the environment variable {name} is not UTF-8 text")
     if default is not None:
         return value or default
     if value is None:

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urljoin
 from agent_reach.catalog.importers.openapi.folder import Folder
 from agent_reach.channels.site import Site
 from agent_reach.config.documents import parse_yaml
+from agent_reach.config.slips import json_slip
 from agent_reach.core.errors import ConfigError
 
 MAX_HOPS = 32
@@ -74,7 +75,7 @@ class Document:
         try:
             root = json.loads(text, strict=False) if text.lstrip().startswith("{") else parse_yaml(text, repeats=True)
         except (ValueError, RecursionError) as error:
-            raise ConfigError(f"is not valid JSON: {error}") from None
+            raise ConfigError(f"is not valid JSON: {error}{json_slip(error)}") from None
         queue, seen = [root], set()
         for part in queue:
             if isinstance(part, dict | list) and id(part) not in seen:
