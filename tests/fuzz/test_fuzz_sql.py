@@ -1,0 +1,34 @@
+from contextlib import suppress
+
+import pytest
+
+from agent_reach.channels.sql import lexer
+from support.fuzzing import filling, mutations
+
+DIALECTS = ["sqlite", "postgres", "mysql"]
+STATEMENTS = [
+    "select \"a\"\"b\", 'it''s', 1.5e3, x::int from 订单 where id = :id -- note\n;",
+    "with t as (select e'\\'', $q$ a $q$ /* a /* b */ */) select `c`, [d], 0x1F, 1号 from t # end",
+]
+PIECES = [*"'\"`\\$[]();:#\n\r\0 e1.", "--", "/*", "*/", "/*!", "$$", "\u3000", "\U0010ffff"]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_tokens_are_the_statement(dialect):
+    for text in mutations(STATEMENTS, PIECES, 3000):
+        try:
+            tokens = lexer.statement(text, dialect)
+        except ValueError as unclosed:
+            assert str(unclosed) in text
+            continue
+        kept = "".join(each.text for each in tokens)
+        assert text.startswith(kept) and all(each.text for each in tokens), text
+        assert not lexer.statement(text[len(kept) :], dialect), text
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_long_statement_is_read_to_its_end(dialect):
+    for unit in ["1", "/*", "/*!", "$a", "[", "''", "'\\", "a"]:
+        with suppress(ValueError):
+            text = filling(unit, 200_000)
+            assert "".join(each.text for each in lexer.statement(text + "\nx", dialect)).startswith(text)
