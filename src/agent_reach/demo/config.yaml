@@ -1,6 +1,6 @@
 # The demo fills in each upper-case name that follows a dollar sign.
 reach:
-  semantic_router: {enabled: false}
+  semantic_router: {enabled: false, learn: true}
   users:
     - {name: li, token: $LI_TOKEN, roles: [operator, admin]}
     - {name: visitor, roles: [guest]}

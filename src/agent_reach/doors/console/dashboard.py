@@ -16,8 +16,8 @@ from agent_reach.doors.console.visit import Routes, Visit
 RANGES = {
     "1h": (120, 30, "%H:%M"),
     "24h": (3600, 24, "%H:%M"),
-    "7d": (21600, 28, "%m-%d %H:%M"),
-    "30d": (86400, 30, "%m-%d"),
+    "7d": (21600, 28, "{day} %H:%M"),
+    "30d": (86400, 30, "{day}"),
 }
 RATES = ("success_rate", "repair_rate", "intercept_rate", "fallback_rate", "rejection_rate")
 MAX_TOOLS = 100

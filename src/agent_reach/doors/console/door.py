@@ -7,10 +7,10 @@ from agent_reach.core.errors import NotFound, ReachError
 from agent_reach.doors.asgi import Message, Receive, Send, status_of
 from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
 from agent_reach.doors.console.rendering import ASSETS
-from agent_reach.doors.console.visit import Page, Stale, redirect
+from agent_reach.doors.console.visit import Page, Routes, Stale, redirect
 from agent_reach.gateway import Gateway
 
-_ROUTES = {
+_ROUTES: Routes = {
     route: handler
     for group in (inbox, calls, traces, tasks, tools, editor, dashboard, signing)
     for route, handler in group.ROUTES.items()

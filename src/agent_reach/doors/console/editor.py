@@ -33,7 +33,7 @@ async def save(visit: Visit) -> Response:
         if isinstance(error, Conflict):  # they have now been told, so saving again goes through
             form = {**form, "revision": fingerprint(declared)}
         return await _editor(visit, declared, form, error)
-    if entry in visit.gateway.tools(visit.caller):
+    if any(each.tool.full_name == entry.tool.full_name for each in visit.gateway.tools(visit.caller)):
         return redirect("/console/tool", id=entry.tool.name, saved=1)
     return redirect("/console/tool/edit", id=entry.tool.full_name, saved=1)
 

@@ -37,6 +37,7 @@ async def show(visit: Visit) -> Response:
         mine=mine[:MAX_SHOWN],
         others=others[:MAX_SHOWN],
         paused=[(task, fingerprint(task.task_id, task.reason)) for task in reversed(paused)],
+        descriptions={entry.tool.name: entry.tool.description for entry in visit.gateway.tools(visit.caller)},
         total=len(mine) + len(paused),
         has_more=more_pending or more_unknown or more_paused or max(len(mine), len(others)) > MAX_SHOWN,
         state=state,

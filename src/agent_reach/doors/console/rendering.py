@@ -50,9 +50,11 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
-def local_time(zone: tzinfo | None, moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+def local_time(words: Words, zone: tzinfo | None, moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    """`{day}` in the pattern is the month and the day, as the language writes them."""
     seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
-    return datetime.fromtimestamp(seconds, zone).strftime(pattern)
+    local = datetime.fromtimestamp(seconds, zone)
+    return local.strftime(pattern).format(day=words("day", date=local))
 
 
 def pretty(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Browsing, searching and trying tools, and the examples that search has learned."""
 
 import secrets
+from contextlib import suppress
 
 from starlette.responses import Response
 
@@ -82,7 +83,8 @@ async def examples(visit: Visit) -> Response:
 
 
 async def decide_example(visit: Visit) -> Response:
-    await visit.gateway.learning.decide(visit.caller, visit.id, visit.answer("accept"))
+    with suppress(NotFound):  # it has been dismissed already
+        await visit.gateway.learning.decide(visit.caller, visit.id, visit.answer("accept"))
     return redirect("/console/examples", status=visit.typed("status"))
 
 

@@ -67,7 +67,7 @@ class Page:
             "me": viewer and viewer.user,
             "sees_figures": viewer and may_see_figures(viewer),
             "zone": str(zone),
-            "when": partial(local_time, zone),
+            "when": partial(local_time, self.words, zone),
         }
         # A page of long arguments must not hold up calls.
         html = await asyncio.to_thread(lambda: TEMPLATES.get_template(f"{template}.html").render(shared | values))

@@ -6,6 +6,8 @@ const POLL_MS = 3000;
 const ARRIVAL_MS = 800;
 const queue = document.getElementById("queue");
 const pulse = document.getElementById("pulse");
+// A poll that an answer has overtaken would bring its card back.
+let answers = 0;
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const isSignIn = (response) => new URL(response.url).pathname === "/console/sign-in";
@@ -64,15 +66,17 @@ function tell(state) {
 }
 
 async function poll() {
+  const before = answers;
   try {
     const response = await fetch(`/console?unless=${queue.dataset.state}`, { signal: AbortSignal.timeout(20000) });
     if (isSignIn(response)) return tell("signedOut");
-    if (response.status === 200) merge(await parse(response));
+    const page = response.status === 200 && (await parse(response));
+    if (page && answers === before) merge(page);
     tell(response.ok ? "liveText" : "offline");
   } catch {
     tell("offline");
   } finally {
-    setTimeout(poll, document.hidden ? 5 * POLL_MS : POLL_MS);
+    setTimeout(poll, POLL_MS);
   }
 }
 
@@ -88,6 +92,7 @@ async function answer(form, button) {
     if (outcome) {
       // A call that is still pending, because its tool was busy, comes back as a new card.
       queue.dataset.state = "";
+      answers += 1;
       return close(card, outcome);
     }
     problem = isSignIn(response) ? notice(pulse.dataset.signedOut) : page.querySelector("main .notice") || problem;

@@ -1,0 +1,19 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from support.console import Console
+
+
+@pytest.fixture
+async def console():
+    """`await console(url, name)` gives a visitor, signed in if a name is given."""
+    async with AsyncExitStack() as stack:
+
+        async def start(url, name=None):
+            visitor = await stack.enter_async_context(Console(url))
+            if name:
+                await visitor.sign_in(name)
+            return visitor
+
+        yield start
