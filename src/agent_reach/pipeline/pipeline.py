@@ -11,6 +11,7 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import ExternalUser
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id, new_trace_id
+from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import admit, endings, run
 from agent_reach.pipeline.background import Background
@@ -31,6 +32,14 @@ from agent_reach.store.sessions import session_id
 log = logging.getLogger("agent_reach")
 #: How long an approved call waits for its guards.
 APPROVED_WAIT_S = 30.0
+LONG_ARGS = 16 << 10
+
+
+def _is_long(args: object) -> bool:
+    try:
+        return len(encode(args)) > LONG_ARGS
+    except Exception:  # which admission will put into words
+        return False
 
 
 class Pipeline:
@@ -75,7 +84,10 @@ class Pipeline:
             call = name.unwrap(call, self.setup)
         flight = Flight(self, self.setup, call, self.new_action(call))
         try:
-            admit.identify(flight)
+            if _is_long(call.args):  # mending them may take seconds
+                await asyncio.to_thread(admit.identify, flight)
+            else:
+                admit.identify(flight)
         except Stop as stop:
             self.stop(flight, stop)
             await self.finish(flight)

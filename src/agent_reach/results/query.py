@@ -8,7 +8,7 @@ from agent_reach.core.jsontext import decode_in_pieces
 MAX_QUERY = 2000
 
 
-class _Metered(Interpreter):
+class Metered(Interpreter):
     """`[@, @] | [@, @] | …` doubles its result at each step, so all that is built up is paid for by its size."""
 
     def __init__(self, budget: int) -> None:
@@ -46,4 +46,4 @@ def run_query(encoded: bytes, query: str | None) -> Any:
         return decode_in_pieces(encoded)
     if len(query) > MAX_QUERY:
         raise ExpressionError(f"a query has at most {MAX_QUERY} characters")
-    return Expression(query)(decode_in_pieces(encoded), _Metered(100_000 + 3 * len(encoded)))
+    return Expression(query)(decode_in_pieces(encoded), Metered(100_000 + 3 * len(encoded)))

@@ -9,7 +9,7 @@ from agent_reach.core import model
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import encode
 from agent_reach.core.templates import Template
-from agent_reach.results.query import _Metered
+from agent_reach.results.query import Metered
 
 FREE_BYTES = 300_000
 MAX_GROWTH = 10
@@ -36,7 +36,7 @@ def _afford(expressions: Sequence[Expression], data: Any) -> None:
 
 
 def _rehearse(expressions: Sequence[Expression], data: Any, room: int) -> None:
-    meter = _Metered(room // 3)
+    meter = Metered(room // 3)
     for expression in expressions:
         room -= len(encode(expression(data, meter)))
         if room < 0:

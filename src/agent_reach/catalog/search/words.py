@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 from agent_reach.core.names import spell_out
 
@@ -25,7 +25,7 @@ _FILLER = frozenset(
     us ve want was we were what when where which who whom why will with would you your
     请问 帮我 我想 我要 我们 一下 一个 可以 什么 怎么 么样 需要""".split()  # noqa: SIM905
 ) | frozenset("的了吗呢吧啊我你您他她它们是在有和与及或请帮把被给想要能这那个一下")
-_stemmer, _stemming = Stemmer.Stemmer("english", 0), threading.Lock()
+_stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
 
 
 def spelled_terms(text: str) -> Iterator[tuple[str, str]]:
