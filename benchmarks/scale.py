@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sqlite3
 import sys
 import tempfile
@@ -80,8 +81,9 @@ def stored(folder, url):
 
 def page_times(server):
     with httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False, follow_redirects=True) as client:
-        rig.sign_in(client)
-        pages = {"inbox": "/console", "trace": "/console/traces/sample", "dashboard": "/console/dashboard?range=30d"}
+        csrf = re.search(r'name="csrf" value="(\w+)"', client.get("/console/sign-in").text)[1]
+        assert client.post("/console/sign-in", data={"csrf": csrf, "token": rig.ADMIN_TOKEN}).url.path == "/console"
+        pages = {"inbox": "/console", "trace": "/console/trace?id=sample", "dashboard": "/console/dashboard?range=30d"}
         took = {name: [client.get(path).raise_for_status().elapsed for _ in range(21)] for name, path in pages.items()}
     return {name: round(median(each).total_seconds() * 1000, 1) for name, each in took.items()}
 

@@ -7,29 +7,26 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 class _Corked:
-    """Holds a write back until the next one, or the end of this turn of the loop."""
+    """Holds writes back until the next turn of the loop."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._held = transport, b""
+        self._transport = transport
+        self._held: list[bytes] = []
         self._soon, self.is_closing = asyncio.get_running_loop().call_soon, transport.is_closing
 
     def write(self, data: bytes) -> None:
-        if self._held:
-            data, self._held = self._held + data, b""
-            self._transport.write(data)
-        elif data.startswith(b"HTTP/1.1 200 "):
-            self._held = data
+        if not self._held:
             self._soon(self._flush)
-        else:
-            self._transport.write(data)
+        self._held.append(data)
 
     def close(self) -> None:
         self._flush()
         self._transport.close()
 
     def _flush(self) -> None:
-        if self._held and not self.is_closing():
-            self.write(b"")
+        held, self._held = self._held, []
+        if held and not self.is_closing():
+            self._transport.write(b"".join(held))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import ClauseElement
+from sqlalchemy import Insert
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.store.cursor import Cursor
@@ -15,8 +15,8 @@ log = logging.getLogger("agent_reach")
 DELAY_S = 0.05
 MAX_BYTES = 128 << 20
 #: A statement, or a function for rows that need more than one.
-Insert = ClauseElement | Callable[[Cursor, dict[str, Any]], None]
-Batch = dict[Insert, list[dict[str, Any]]]
+Adder = Insert | Callable[[Cursor, dict[str, Any]], None]
+Batch = dict[Adder, list[dict[str, Any]]]
 
 
 class Backlog:
@@ -31,7 +31,7 @@ class Backlog:
         self._last: asyncio.Future[None] | None = None
         self._closed = False
 
-    def add(self, insert: Insert, row: dict[str, Any], size: int) -> None:
+    def add(self, insert: Adder, row: dict[str, Any], size: int) -> None:
         if self._size > MAX_BYTES:
             self._dropped += 1
             return
@@ -62,7 +62,7 @@ class Backlog:
 
         def insert_all(cursor: Cursor) -> None:
             for insert, rows in batch.items():
-                if isinstance(insert, ClauseElement):
+                if isinstance(insert, Insert):
                     cursor.insert_new(insert, rows)  # a commit that seemed to fail may have gone through
                 else:
                     for row in rows:

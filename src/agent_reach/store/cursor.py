@@ -1,11 +1,13 @@
 """Runs SQLAlchemy Core statements straight on the driver, compiling each once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import BindParameter, ClauseElement, Dialect, Table, bindparam
+from sqlalchemy import BindParameter, ClauseElement, Dialect, Insert, Table, bindparam
 
+BULK = 32
 Compiled = WeakKeyDictionary[ClauseElement, tuple[str, dict[str, Any]]]
 
 
@@ -14,9 +16,16 @@ def param(name: str) -> BindParameter[Any]:
     return bindparam(name, None)
 
 
-def insert_into(table: Table) -> ClauseElement:
+def insert_into(table: Table) -> Insert:
     """An insert that takes every column by name."""
     return table.insert().values({column.name: param(column.name) for column in table.columns})
+
+
+@cache
+def _bulk_form(insert: Insert, mark: str) -> tuple[str, str, list[str]]:
+    names = [column.name for column in insert.table.columns]
+    quoted = ",".join(f'"{name}"' for name in names)
+    return f"INSERT INTO {insert.table.name} ({quoted}) VALUES ", f"({','.join([mark] * len(names))})", names
 
 
 class Cursor:
@@ -24,7 +33,7 @@ class Cursor:
         self._driver, self._dialect, self._compiled = driver, dialect, compiled
         #: The number and the hash of the audit chain's last record, once this transaction has asked.
         self.head: tuple[int, str] | None = None
-        self._deferred: dict[ClauseElement, list[dict[str, Any]]] = {}
+        self._deferred: dict[Insert, list[dict[str, Any]]] = {}
 
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
         """Gives the number of rows changed."""
@@ -36,21 +45,21 @@ class Cursor:
         """Each row gives every value."""
         self._driver.executemany(self._compile(statement)[0], rows)
 
-    def insert_new(self, insert: ClauseElement, rows: Iterable[dict[str, Any]]) -> None:
-        """As `run_many`, passing over rows that are there already."""
-        self._driver.executemany(f"{self._compile(insert)[0]} ON CONFLICT DO NOTHING", rows)
+    def insert_new(self, insert: Insert, rows: Sequence[dict[str, Any]]) -> None:
+        """Passes over rows that are there already."""
+        self._insert(insert, rows, " ON CONFLICT DO NOTHING")
 
-    def insert_if_new(self, insert: ClauseElement, row: dict[str, Any]) -> bool:
+    def insert_if_new(self, insert: Insert, row: dict[str, Any]) -> bool:
         self.insert_new(insert, [row])
         return bool(self._driver.rowcount)
 
-    def defer(self, insert: ClauseElement, row: dict[str, Any]) -> None:
+    def defer(self, insert: Insert, row: dict[str, Any]) -> None:
         """For a row that nothing reads before the commit, when such rows go in together."""
         self._deferred.setdefault(insert, []).append(row)
 
     def commit(self) -> None:
         for insert, rows in self._deferred.items():
-            self.run_many(insert, rows)
+            self._insert(insert, rows, "")
         self.control("COMMIT")
 
     def all(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
@@ -64,6 +73,14 @@ class Cursor:
     def control(self, *sql: str) -> None:
         for statement in sql:
             self._driver.execute(statement)
+
+    def _insert(self, insert: Insert, rows: Sequence[dict[str, Any]], ending: str) -> None:
+        """Many rows a statement: for each statement, this thread must win the interpreter's lock back from the loop."""
+        start, marks, names = _bulk_form(insert, "?" if self._dialect.name == "sqlite" else "%s")
+        for at in range(0, len(rows), BULK):
+            some = rows[at : at + BULK]
+            sql = f"{start}{','.join([marks] * len(some))}{ending}"
+            self._driver.execute(sql, [row[name] for row in some for name in names])
 
     def _compile(self, statement: ClauseElement) -> tuple[str, dict[str, Any]]:
         found = self._compiled.get(statement)
