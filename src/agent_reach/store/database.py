@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ Work = Callable[[Cursor], Any]
 Outcome = tuple[Any, Exception | None]
 MAX_GROUP = 256
 MAX_WAITING = 10_000
+#: When it is crowded, a commit waits this long for more to join it.
+CROWD, GATHER_S = 8, 0.003
 #: A database server that has been silent for this long is taken to be away.
 SILENCE_S = 20
 
@@ -35,6 +38,7 @@ class Database:
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
         self._connection: Any = None
+        self._last_group, self._clocks = 0, (0.0, 0.0)
 
     async def open(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._writer, self._open)
@@ -71,7 +75,10 @@ class Database:
         loop = asyncio.get_running_loop()
         try:
             while self._waiting:
+                if self._is_crowded():
+                    await asyncio.sleep(GATHER_S)
                 group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+                self._last_group = len(group)
                 alarm = loop.call_later(SILENCE_S, self._hang_up) if self.is_remote else None
                 outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
                 if alarm:
@@ -85,6 +92,12 @@ class Database:
                         future.set_result(value)
         finally:
             self._committing = None
+
+    def _is_crowded(self) -> bool:
+        """Many shared the last commit, and the process has not been idle since: a wait then costs no throughput."""
+        (wall, cpu), self._clocks = self._clocks, (time.perf_counter(), time.process_time())
+        was_busy = self._clocks[1] - cpu > 0.9 * (self._clocks[0] - wall)
+        return was_busy and self._last_group >= CROWD and len(self._waiting) < MAX_GROUP
 
     def _hang_up(self) -> None:
         """Frees the writer from a server that keeps its connection open and says nothing."""

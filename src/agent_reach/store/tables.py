@@ -6,6 +6,8 @@ Columns are plain text, numbers and bytes, which every driver passes as they are
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
+#: Few calls hold back a duplicate, so their index stays within a page or two, however random its keys are.
+_HOLDS = text("sameness IS NOT NULL AND holds_until IS NOT NULL")
 _ESCALATED = text("approvers IS NOT NULL")
 
 actions = Table(
@@ -38,13 +40,7 @@ actions = Table(
     Index("actions_by_trace", "trace_id"),
     Index("actions_by_user", "user_name", "id"),
     Index("actions_by_age", "audited", "updated_at"),
-    Index(
-        "actions_by_sameness",
-        "sameness",
-        "holds_until",
-        sqlite_where=text("sameness IS NOT NULL"),
-        postgresql_where=text("sameness IS NOT NULL"),
-    ),
+    Index("actions_by_sameness", "sameness", "holds_until", sqlite_where=_HOLDS, postgresql_where=_HOLDS),
 )
 
 keys = Table(

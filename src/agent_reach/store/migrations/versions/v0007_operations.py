@@ -18,6 +18,11 @@ def upgrade() -> None:
     op.add_column("actions", Column("audit_seq", BigInteger))
     escalated = text("approvers IS NOT NULL")
     op.create_index("actions_escalated", "actions", ["id"], sqlite_where=escalated, postgresql_where=escalated)
+    holds = text("sameness IS NOT NULL AND holds_until IS NOT NULL")
+    op.drop_index("actions_by_sameness")
+    op.create_index(
+        "actions_by_sameness", "actions", ["sameness", "holds_until"], sqlite_where=holds, postgresql_where=holds
+    )
     op.create_table(
         "figures",
         Column("id", Text, primary_key=True),
