@@ -44,6 +44,18 @@ async def test_the_direct_path_answers_as_the_sdk_does(upstream, open_api, name,
     assert direct == sdk and "result" in direct[1]
 
 
+@pytest.mark.parametrize("method", ["tools/list", "server/discover"])
+async def test_the_direct_path_describes_the_server_as_the_sdk_does(upstream, open_api, method):
+    odd = schema(a={"type": ["string", "null"], "default": None}, b={"enum": [1.5, "中"]})
+    client, request = (
+        (await open_api(upstream.tool("stock"), upstream.write("库存", args=odd))).client("bot"),
+        calling("", {}),
+    )
+    request["json"] |= {"method": method, "params": {"_meta": request["json"]["params"]["_meta"]}}
+    direct, sdk = await both_ways(client, {**request, "headers": {**HEADERS, "Mcp-Method": method}})
+    assert direct == sdk and "result" in direct[1]
+
+
 async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_api):
     client, dice = (await open_api(upstream.tool("stock"))).client("bot"), random.Random(4)
     for _ in range(60):

@@ -1,10 +1,11 @@
-"""Stateless `tools/call`, answered without the SDK. Anything out of the ordinary is left to the SDK."""
+"""Stateless discovery, listing and calls, answered without the SDK. Anything out of the ordinary is left to it."""
 
 import re
 from typing import Any, Literal
 
 import msgspec
 
+from agent_reach.catalog.formats import list_tools
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.doors.asgi import Headers
@@ -14,7 +15,7 @@ from agent_reach.gateway import Gateway
 REVISION = "2026-07-28"
 _META = "io.modelcontextprotocol/"
 _MESSAGE = {"jsonrpc", "id", "method", "params"}
-_PARAMS = {"name", "arguments", "_meta"}
+_PARAMS = {"tools/call": {"name", "arguments", "_meta"}, "tools/list": {"_meta"}, "server/discover": {"_meta"}}
 _TAKES_JSON = re.compile(rb"(?:^|,) *(?:application/json|\*/\*) *(?:[,;]|$)")
 _Object = dict[str, Any]
 
@@ -54,41 +55,59 @@ class _Meta(msgspec.Struct):
 
 
 async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes) -> bytes | None:
-    """None, with nothing done, if the request is not a plain call."""
+    """None, with nothing done, if the request is not a plain one."""
     if not _has_plain_headers(headers):
         return None
     try:
         message = decode(body)
-        params = message["params"]
-        if not (_is_plain(message, params, client) and params["name"].encode("ascii") == headers[b"mcp-name"]):
+        method, params = message["method"], message["params"]
+        meta = msgspec.convert(params["_meta"], _Meta)
+        if not (_is_plain(message, params, meta) and method.encode() == headers[b"mcp-method"]):
             return None
-        call = client.call(params["name"], params.get("arguments"), params["_meta"])
+        call = None
+        if method == "tools/call":
+            may_be_asked = meta.capabilities.elicitation is not None and not client.caller.agent
+            if may_be_asked or not _is_named(params["name"], headers[b"mcp-name"]):
+                return None
+            call = client.call(params["name"], params.get("arguments"), params["_meta"])
     except (ValueError, LookupError, TypeError, AttributeError, BadRequest, msgspec.ValidationError):
         return None
-    result = result_of(await gateway.pipeline.call(call))
+    result = result_of(await gateway.pipeline.call(call)) if call else _about(gateway, client, method)
     result["_meta"][f"{_META}serverInfo"] = server_info()
     return encode({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 
+def tools_for(gateway: Gateway, client: Client) -> list[dict[str, Any]]:
+    return list_tools([entry for entry in gateway.tools(client.caller) if entry.builtin or not client.searches], "mcp")
+
+
+def _about(gateway: Gateway, client: Client, method: str) -> _Object:
+    result: _Object = {"cacheScope": "private", "resultType": "complete", "ttlMs": 0, "_meta": {}}
+    if method == "tools/list":
+        return {**result, "tools": tools_for(gateway, client)}
+    offered = {"capabilities": {"tools": {"listChanged": True}}, "supportedVersions": [REVISION]}
+    return {**result, **offered, "instructions": gateway.setup.say("mcp_instructions")}
+
+
 def _has_plain_headers(headers: Headers) -> bool:
     return (
-        headers.get(b"mcp-method") == b"tools/call"
-        and headers.get(b"mcp-protocol-version") == REVISION.encode()
+        headers.get(b"mcp-protocol-version") == REVISION.encode()
         and headers.get(b"content-type", b"").startswith(b"application/json")
         and _TAKES_JSON.search(headers.get(b"accept", b"")) is not None
-        and not headers.get(b"mcp-name", b"=?").startswith(b"=?")  # which marks an encoded name
-        and not any(name.startswith(b"mcp-param-") for name in headers)
+        and b"mcp-param-" not in b" ".join(headers)
     )
 
 
-def _is_plain(message: Any, params: Any, client: Client) -> bool:
-    meta = msgspec.convert(params["_meta"], _Meta)
+def _is_named(name: str, header: bytes) -> bool:
+    return name.encode("ascii") == header and not header.startswith(b"=?")  # which marks an encoded name
+
+
+def _is_plain(message: Any, params: Any, meta: _Meta) -> bool:
     return bool(
         message.keys() == _MESSAGE
-        and (message["jsonrpc"], message["method"]) == ("2.0", "tools/call")
+        and message["jsonrpc"] == "2.0"
         and type(message["id"]) in (int, str)
-        and _PARAMS.issuperset(params)
+        and _PARAMS[message["method"]].issuperset(params)
         and type(params.get("arguments", {})) is dict
         and meta.version == REVISION
-        and (client.caller.agent or meta.capabilities.elicitation is None)  # a person may have to be asked
     )

@@ -11,12 +11,11 @@ from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from agent_reach.catalog.formats import list_tools
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL
 from agent_reach.doors.mcp import confirmation
 from agent_reach.doors.mcp.confirmation import Context
-from agent_reach.doors.mcp.direct import REVISION
+from agent_reach.doors.mcp.direct import REVISION, tools_for
 from agent_reach.doors.mcp.results import Client, result_of, server_info, text_result
 from agent_reach.gateway import Gateway
 
@@ -56,8 +55,7 @@ class ToolServer(Server[Any]):
             if len(self._listers) >= MAX_LISTERS:
                 del self._listers[next(iter(self._listers))]
             self._listers[context.request and context.request.headers.get("mcp-session-id")] = context.session
-        entries = [entry for entry in self._gateway.tools(client.caller) if entry.builtin or not client.searches]
-        return types.ListToolsResult.model_validate({"tools": list_tools(entries, "mcp")})
+        return types.ListToolsResult.model_validate({"tools": tools_for(self._gateway, client)})
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> Any:
         gateway = self._gateway
