@@ -57,3 +57,10 @@ class Caller:
 
 
 OWNER = Caller()
+
+
+def scope_of(caller: Caller) -> dict[str, Any]:
+    """What templates and expressions see of a caller."""
+    user = caller.user
+    details = user and {"name": user.name, "department": user.department, "roles": list(user.roles)}
+    return {"user": details, "agent": caller.agent_name}

@@ -9,7 +9,7 @@ from agent_reach.catalog.entry import Entry
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
-from agent_reach.core.caller import Caller
+from agent_reach.core.caller import scope_of
 from agent_reach.core.reply import NotSent, Reply
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline.setup import Setup
@@ -59,7 +59,7 @@ class Flight:
 
     def scope(self) -> dict[str, Any]:
         """What templates and expressions see."""
-        return {**self.seen, **scope_of(self.call.caller, self.action.action_id), "args": self.args}
+        return {**self.seen, **scope_of(self.call.caller), "action_id": self.action.action_id, "args": self.args}
 
     def request(self, entry: Entry) -> Request:
         action = self.action
@@ -71,15 +71,6 @@ class Flight:
         return Request(
             self.args, action.action_id, caller, timeout, self.scope, parent, action.trace_id, action.session
         )
-
-
-def scope_of(caller: Caller, action_id: str) -> dict[str, Any]:
-    user = caller.user and {
-        "name": caller.user.name,
-        "department": caller.user.department,
-        "roles": list(caller.user.roles),
-    }
-    return {"user": user, "agent": caller.agent_name, "action_id": action_id}
 
 
 class Stop(Exception):

@@ -10,7 +10,8 @@ from agent_reach.catalog.search.found import Found
 from agent_reach.core.action import Action
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser
-from agent_reach.core.errors import BadRequest, Forbidden
+from agent_reach.core.errors import BadRequest
+from agent_reach.pipeline import rights
 from agent_reach.pipeline.finder import Finder
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.results.redaction import mask_personal
@@ -22,6 +23,7 @@ MAX_QUESTION = 300
 MAX_REMEMBERED = 10_000
 #: A call made longer than this after a search is not taken for its answer.
 WINDOW_S = 900
+ADMINS_ONLY = "only an admin user, in person, may see or decide examples, since they hold users' words"
 
 
 @dataclass(slots=True)
@@ -48,14 +50,14 @@ class Learning:
         self._asked.clear()
 
     async def examples(self, admin: Caller, status: str = "proposed") -> list[dict[str, Any]]:
-        _require_admin(admin)
+        rights.require_admin(admin, ADMINS_ONLY)
         if status not in ("proposed", "accepted"):
             raise BadRequest('status must be "proposed" or "accepted"')
         return await self._examples.having(status)
 
     async def decide(self, admin: Caller, example_id: str, accept: bool) -> dict[str, Any]:
         """An accepted example can still be dismissed."""
-        _require_admin(admin)
+        rights.require_admin(admin, ADMINS_ONLY)
         check_label("id", example_id)
         example = await self._examples.decide(example_id, accept, admin.user_name)
         await self.sync()
@@ -117,8 +119,3 @@ class Learning:
 def _keys(who: Hashable, trace_id: str | None, session: str | None) -> list[Hashable]:
     """The trace comes first, as the closer tie."""
     return [(who, kind, name) for kind, name in (("trace", trace_id), ("session", session)) if name]
-
-
-def _require_admin(caller: Caller) -> None:
-    if not caller.is_person_with("admin"):
-        raise Forbidden("only an admin user, in person, may see or decide examples, since they hold users' words")

@@ -10,7 +10,7 @@ from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.registry import NameTaken
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound
+from agent_reach.core.errors import BadRequest, ConfigError, Conflict, NotFound
 from agent_reach.core.jsontext import dumps
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.pipeline import Pipeline
@@ -20,6 +20,7 @@ from agent_reach.store.shelf import Shelf
 
 log = logging.getLogger("agent_reach")
 SOURCE = "registered"
+ADMINS_ONLY = "only a user with the role admin may change the registry"
 
 
 class Registration:
@@ -33,7 +34,7 @@ class Registration:
 
     async def put(self, admin: Caller, name: str, declaration: Any) -> Entry:
         """Adds the tool, or replaces the one of that name and version."""
-        _require_admin(admin)
+        rights.require_admin(admin, ADMINS_ONLY)
         if not isinstance(declaration, dict) or declaration.get("name", name) != name:
             raise BadRequest(f'the body must be a tool named "{name}"')
         declaration = {**declaration, "name": name}
@@ -48,7 +49,7 @@ class Registration:
 
     async def delete(self, admin: Caller, name: str) -> None:
         """Removes `name@version`, or every version of a bare name."""
-        _require_admin(admin)
+        rights.require_admin(admin, ADMINS_ONLY)
         check_label("name", name)
         bare, _, version = name.partition("@")
         _refuse_others_names(self._pipeline.setup, bare)
@@ -65,7 +66,7 @@ class Registration:
 
     def declaration(self, admin: Caller, full_name: str) -> dict[str, Any] | None:
         """A registered tool as it was declared; None for one from any other source."""
-        _require_admin(admin)
+        rights.require_admin(admin, ADMINS_ONLY)
         found = (revision for revision, entry in self._built.items() if entry.tool.full_name == full_name)
         return self._declarations.get(next(found, ""))
 
@@ -143,8 +144,3 @@ def _install(setup: Setup, declarations: dict[str, dict[str, Any]], known: dict[
             log.warning("a registered tool is left out: %s", error)
             misfit = next((each for each in entries if str(error).startswith(f"{each.place}:")), entries[-1])
             entries = [each for each in entries if each is not misfit]
-
-
-def _require_admin(caller: Caller) -> None:
-    if not caller.is_person_with("admin"):
-        raise Forbidden("only a user with the role admin may change the registry")

@@ -4,10 +4,10 @@ from fnmatch import fnmatchcase
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import Action
-from agent_reach.core.caller import Agent, Caller, ExternalUser, Party
+from agent_reach.core.caller import Agent, Caller, ExternalUser, Party, scope_of
+from agent_reach.core.errors import Forbidden
 from agent_reach.core.messages import Say
 from agent_reach.core.tool import Tool
-from agent_reach.pipeline.flight import scope_of
 
 _ANY_LANGUAGE = Say()
 
@@ -33,7 +33,7 @@ def scope_refusal(caller: Caller, entry: Entry, say: Say) -> str | None:
         return say("why_no_user")
     if caller.user and entry.tool.permission.scope == "department" and caller.user.department is None:
         return say("why_no_department", name=caller.user.name)
-    if entry.identity_bindings and entry.lacks_identity(scope_of(caller, "")):
+    if entry.identity_bindings and entry.lacks_identity(scope_of(caller)):
         return say("why_unbound")
     return None
 
@@ -82,3 +82,8 @@ def may_approve(person: Caller, action: Action, approver_roles: tuple[str, ...])
     if action.is_for_its_user:
         return person.agent is None and is_its_user(person, action)
     return person.is_person_with(*approver_roles) and person.user_name != action.user
+
+
+def require_admin(caller: Caller, otherwise: str) -> None:
+    if not caller.is_person_with("admin"):
+        raise Forbidden(otherwise)

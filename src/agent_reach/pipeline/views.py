@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import msgspec
 
@@ -23,10 +23,17 @@ from agent_reach.store.records import Records
 if TYPE_CHECKING:
     from agent_reach.pipeline.pipeline import Pipeline
 
+T = TypeVar("T")
 MAX_PAGE = 500
 MAX_WAIT_S = 300
 #: How often a wait looks for a change that another process made.
 POLL_S = 0.25
+
+
+def cut_page(found: list[T], limit: int, id_of: Callable[[T], str]) -> tuple[list[T], str | None]:
+    """The page, and the cursor of the next. One row more than `limit` was asked for, to learn whether there is one."""
+    page = found[:limit]
+    return page, id_of(page[-1]) if len(found) > limit else None
 
 
 class Views:
@@ -68,9 +75,9 @@ class Views:
         limit = min(limit, MAX_PAGE)
         await self.expire_overdue()
         found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor, equal)
-        following = found[limit - 1].action_id if len(found) > limit else None
+        page, following = cut_page(found, limit, lambda action: action.action_id)
         # A workflow's call only shows what one of its steps waits for, and that step is listed itself.
-        kept = [each for each in found[:limit] if not (each.task_id and status in ("pending", "unknown"))]
+        kept = [each for each in page if not (each.task_id and status in ("pending", "unknown"))]
         return self._visible(viewer, kept), following
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
@@ -194,9 +201,7 @@ class Views:
         action = await self.stored(viewer, action_id)
         if action.raw is None or self.is_withheld(viewer, action):
             raise NotFound(f"the call {action_id} has no reply that you may see")
-        if (
-            not action.is_open
-            and time.time() > action.updated_at + self._pipeline.setup.settings.retention.raw_hours * 3600
-        ):
+        kept_until = action.updated_at + self._pipeline.setup.settings.retention.raw_hours * 3600
+        if not action.is_open and time.time() > kept_until:
             raise NotFound(f"the reply to {action_id} is no longer kept")
         return action

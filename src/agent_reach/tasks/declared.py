@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.entry import Entry
 from agent_reach.config.starters import Starter, Trigger
+from agent_reach.core.caller import scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Forbidden, did_you_mean
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.model import within
 from agent_reach.pipeline.setup import Setup
 from agent_reach.tasks.as_tool import entry_for
-from agent_reach.tasks.starters import seen_by_starter
 from agent_reach.tasks.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _check_starter(setup: Setup, workflows: dict[str, Workflow], starter: Starte
     if starter.prompt and setup.settings.model is None:
         raise ConfigError('prompt: needs "model" in the configuration')
     try:
-        scope = seen_by_starter(setup.directory.caller(starter.user, starter.agent))
+        scope = scope_of(setup.directory.caller(starter.user, starter.agent))
         _check_names(starter, {*scope, "event", "event_id"} if isinstance(starter, Trigger) else {*scope})
         if starter.workflow and not (isinstance(starter, Trigger) and starter.input and starter.input.reads()):
             workflows[starter.workflow].accept(starter.input and starter.input.render(scope), setup)

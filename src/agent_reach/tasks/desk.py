@@ -6,14 +6,13 @@ from typing import Any, get_args
 
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.call import check_label
-from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, did_you_mean
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import Plan, State, Task
-from agent_reach.pipeline.flight import scope_of
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S
+from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S, cut_page
 from agent_reach.store.tasks import Stored, TaskStore
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.workflow import Workflow
@@ -49,10 +48,11 @@ class Desk:
         plan = Plan(task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt)
         plan.user, plan.agent = caller.user_name, caller.agent_name
         plan.external = isinstance(caller.user, ExternalUser)
-        plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller, "")["user"]
+        plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller)["user"]
         if prompt is None:
             self._define(plan, steps, given)
-        if self._pipeline.secrets.scrub(kept := [plan.definition, plan.input, prompt, session, trace_id]) is not kept:
+        kept = [plan.definition, plan.input, prompt, session, trace_id]
+        if self._pipeline.secrets.scrub(kept) is not kept:
             raise BadRequest("a task is stored as it is given, so it cannot hold a credential")
         return plan
 
@@ -76,8 +76,8 @@ class Desk:
         """`wait` holds the answer until the task has ended or is paused."""
         deadline, pause = time.monotonic() + min(wait, MAX_WAIT_S), POLL_S / 4
         while (stored := await self._find(viewer, task_id)).state in ("pending", "dispatching", "compensating"):
-            left = deadline - time.monotonic()
-            if left <= 0 or not await self._pipeline.background.pause(min(left, pause := min(2 * pause, 0.5))):
+            left, pause = deadline - time.monotonic(), min(2 * pause, 0.5)
+            if left <= 0 or not await self._pipeline.background.pause(min(left, pause)):
                 break
         return _shown(viewer, stored)
 
@@ -90,16 +90,15 @@ class Desk:
             raise BadRequest(f"state must be one of {', '.join(get_args(State))}, and limit at least 1")
         limit = min(limit, MAX_PAGE)
         found = await self._store.page(viewer, state, limit + 1, cursor)
-        following = found[limit - 1].plan.task_id if len(found) > limit else None
-        return [_shown(viewer, each) for each in found[:limit] if _may_see(viewer, each.plan)], following
+        page, following = cut_page(found, limit, lambda stored: stored.plan.task_id)
+        return [_shown(viewer, each) for each in page if _may_see(viewer, each.plan)], following
 
     async def resume(self, person: Caller, task_id: str) -> Task:
         if person.agent:
             raise Forbidden("an agent's token never resumes a task")
         stored = await self._find(person, task_id)
-        if not (
-            person.is_person_with(*stored.plan.approver_roles or ["admin"]) or person.user_name == stored.plan.user
-        ):
+        roles = stored.plan.approver_roles or ("admin",)
+        if not (person.is_person_with(*roles) or person.user_name == stored.plan.user):
             raise Forbidden("only the task's user or an approver may resume it")
         waits_on = stored.state == "paused" and stored.progress.waits_on
         if waits_on and (call := await self._pipeline.views.records.action(waits_on)) and call.status == "unknown":

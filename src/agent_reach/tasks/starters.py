@@ -7,12 +7,11 @@ from typing import Any
 
 from agent_reach.config.starters import Schedule, Starter, Trigger, firings
 from agent_reach.core.call import check_label
-from agent_reach.core.caller import Caller
+from agent_reach.core.caller import Caller, scope_of
 from agent_reach.core.errors import BadRequest, Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import Plan
-from agent_reach.pipeline.flight import scope_of
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.tasks.desk import Desk
 
@@ -74,16 +73,12 @@ class Starters:
     def _plan(self, starter: Starter, event: dict[str, Any]) -> Plan | None:
         """None if its `when` does not hold."""
         caller = self._pipeline.setup.directory.caller(starter.user, starter.agent)
-        scope = {**seen_by_starter(caller), **event}
+        scope = {**scope_of(caller), **event}
         if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
             return None
         if starter.prompt:
             return self._desk.plan(caller, prompt=starter.prompt.text(scope))
         return self._desk.plan(caller, workflow=starter.workflow, given=starter.input and starter.input.render(scope))
-
-
-def seen_by_starter(caller: Caller) -> dict[str, Any]:
-    return {"user": scope_of(caller, "")["user"], "agent": caller.agent_name}
 
 
 def _may_send(sender: Caller, trigger: Trigger) -> bool:

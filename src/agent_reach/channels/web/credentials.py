@@ -16,7 +16,7 @@ from agent_reach.channels.web.tls import load_tls
 from agent_reach.channels.web.tokens import Token
 from agent_reach.config.credentials import CredentialSettings, IdentitySettings, Tls
 from agent_reach.config.schemes import Send
-from agent_reach.core.caller import Caller, ExternalUser
+from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
@@ -118,7 +118,7 @@ class Credential:
         request.headers.update(identity.headers)
         request.url = with_query(request.url, identity.settings.query)
         if identity.send or identity.settings.hmac:
-            self._fill(identity, request, {**(scope() if scope else _about(caller)), "token": token})
+            self._fill(identity, request, {**(scope() if scope else scope_of(caller)), "token": token})
         return token
 
     async def renew(self, caller: Caller, token: str | None) -> bool:
@@ -156,12 +156,3 @@ class Credential:
             issuer = Issuer(self.name, fetched, self._secrets, self._say, self._web, tls)
             return _Identity(settings, headers, tls, Token(issuer), fetched.send)
         return _Identity(settings, headers, tls, None, None)
-
-
-def _about(caller: Caller) -> dict[str, Any]:
-    user = caller.user and {
-        "name": caller.user.name,
-        "department": caller.user.department,
-        "roles": [*caller.user.roles],
-    }
-    return {"user": user, "agent": caller.agent_name}
