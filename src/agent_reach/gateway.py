@@ -16,7 +16,7 @@ from agent_reach.channels.plugins import Channels
 from agent_reach.config.loader import Config
 from agent_reach.core.caller import Caller
 from agent_reach.core.model import within
-from agent_reach.pipeline import rights, upkeep
+from agent_reach.pipeline import rights, telemetry, upkeep
 from agent_reach.pipeline.config_audit import audit_configuration
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.learning import Learning
@@ -93,7 +93,7 @@ class Gateway:
                 pipeline.closers.insert(0, pipeline.limits.close)
             await self.registration.sync()
             await self.learning.sync()
-            upkeep.export_spans(pipeline)
+            telemetry.export_spans(pipeline)
             await audit_configuration(pipeline)
             await upkeep.recover(pipeline)
             await self.sources.follow(self.setup.registry)

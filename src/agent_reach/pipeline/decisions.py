@@ -1,4 +1,4 @@
-"""What only a person does: deciding a pending call, and settling an unknown one."""
+"""What only a person does: deciding a pending call, and (through `settling.py`) settling an unknown one."""
 
 import time
 from collections.abc import Iterator
@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from agent_reach.catalog.sources import Sources
-from agent_reach.core.action import Action, Status, timestamp
+from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
-from agent_reach.core.jsontext import encode, plain
-from agent_reach.core.reply import Reply
-from agent_reach.pipeline import admit, endings, rights, run
+from agent_reach.pipeline import admit, endings, rights, run, settling, verdicts
 from agent_reach.pipeline.flight import Flight, HandedOver, Stop
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import GONE, resume
@@ -43,7 +41,7 @@ class Decisions:
         if not isinstance(applied, bool):
             raise BadRequest("applied must be true or false")
         with self._auditing_refusal(person, action_id):
-            return await self._settle(person, action_id, applied, output, note)
+            return await settling.settle(self._pipeline, person, action_id, applied, output, note)
 
     @contextmanager
     def _auditing_refusal(self, person: Caller, action_id: str) -> Iterator[None]:
@@ -55,33 +53,10 @@ class Decisions:
             self._pipeline.journal.note_audit("decision_refused", person, action_id=call, why=str(error))
             raise
 
-    async def _settle(self, person: Caller, action_id: str, applied: bool, output: Any, note: str | None) -> Action:
-        action = await self._find(person, action_id)
-        if action.task_id:
-            raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
-        roles, was = self._views.approver_roles(action), action.status
-        if action.by_hand and not person.is_person_with(*roles):
-            raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
-        if not rights.may_settle(person, action, roles):
-            raise Forbidden("only the call's user or an approver may settle it")
-        if was != ("pending" if action.by_hand else "unknown"):
-            raise Conflict(f"this call is {action.status}, so there is nothing to settle")
-        flight, say = resume(self._pipeline, action), self._pipeline.setup.say
-        action.resolution = self._signed(person, note, applied=applied)
-        by = action.resolution["by"]
-        if applied:
-            await self._take_output(flight, output, say("settled_ok", by=by))
-        else:
-            endings.set_error(action, "not_applied", say("settled_error", by=by), retryable=True)
-            endings.end(action, "error", say, say("settled_error", by=by), "", flight.max_chars)
-        action.mark("resolution", applied, by=by)
-        await self._commit(flight, was)
-        return self._views.shown(person, action)
-
     async def _decide(self, person: Caller, action_id: str, approve: bool, note: str | None) -> Action:
         leave = await self._pipeline.turnstile.enter(action_id)
         try:
-            action = await self._find(person, action_id)
+            action = await verdicts.find(self._pipeline, person, action_id)
             if action.task_id and action.status == "pending":
                 return await self._decide_its_step(person, action, approve, note)
             if action.by_hand and approve:
@@ -94,7 +69,7 @@ class Decisions:
             if approve and not flight.has_tool:
                 flight = await self._once_its_source_is_up(person, action)
             flight.leave = leave
-            action.decision = self._signed(person, note, approve=approve)
+            action.decision = verdicts.signed(self._pipeline, person, note, approve=approve)
             action.mark("decision", approve, by=action.decision["by"])
             await (self._approved(flight, person) if approve else self._rejected(flight, action.decision))
             return self._views.shown(person, flight.action)
@@ -147,7 +122,7 @@ class Decisions:
         finally:
             self._pipeline.flying.discard(action_id)
         if flight.stored == "pending":
-            await self._commit(flight, "pending")
+            await verdicts.commit(flight, "pending")
         else:
             await self._pipeline.finish(flight)
 
@@ -168,7 +143,7 @@ class Decisions:
         if not rights.may_approve(person, action, action.approver_roles):
             action.decision = None
             gate.describe(flight, action)
-            await self._commit(flight, "pending")
+            await verdicts.commit(flight, "pending")
             gate.notify(flight)
             self._check_decider(person, action, True)
 
@@ -177,32 +152,4 @@ class Decisions:
         what = say("rejected", by=decision["by"])
         what = say("note", text=what, note=decision["note"]) if decision["note"] else what
         endings.end(flight.action, "rejected", say, what, say("unsent"), flight.max_chars)
-        await self._commit(flight, "pending")
-
-    async def _take_output(self, flight: Flight, output: Any, remark: str) -> None:
-        try:
-            output = plain(output)
-        except ValueError as error:
-            raise BadRequest(f"output: {error}") from None
-        action = flight.action
-        if flight.has_tool:
-            flight.notes.append(remark)
-            reply = Reply(output, len(encode(output)), selected=True, unreadable=output is None)
-            await run.conclude(flight, reply)
-        else:  # the tool is gone, and its rules with it
-            action.status, action.error, action.summary = "ok", None, remark
-            action.output, action.raw = self._pipeline.secrets.scrub(output), "output"
-
-    async def _find(self, person: Caller, action_id: str) -> Action:
-        if person.agent:
-            raise Forbidden("an agent's token never decides or settles a call")
-        return await self._views.stored(person, action_id)
-
-    def _signed(self, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
-        note = note and self._pipeline.secrets.text(note)
-        return {"by": person.user_name or "owner", **verdict, "note": note, "at": timestamp(time.time())}
-
-    async def _commit(self, flight: Flight, was: Status) -> None:
-        if not await self._pipeline.journal.move(flight.action, was, blobs=flight.shaped.blobs):
-            raise Conflict("this call has already been decided")
-        self._pipeline.announce(flight.action)
+        await verdicts.commit(flight, "pending")

@@ -1,13 +1,12 @@
-"""What a gateway does by itself: keeps its lease, recovers after a crash, expires and prunes."""
+"""What a gateway does by itself: recovers after a crash, prunes the store, and repeats such chores."""
 
 import asyncio
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_reach.core.action import Action
-from agent_reach.core.errors import ConfigError, StoreUnavailable, needing
+from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Unanswered
 from agent_reach.pipeline import endings
@@ -16,21 +15,6 @@ from agent_reach.store.retention import prune
 
 log = logging.getLogger("agent_reach")
 TICK_S = 1.0
-
-
-def export_spans(pipeline: Pipeline) -> None:
-    """If the standard variables ask for it."""
-    wanted = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
-    refused = (
-        os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or os.environ.get("OTEL_TRACES_EXPORTER") == "none"
-    )
-    if wanted and not refused:
-        try:
-            with needing("otel", "exporting spans"):
-                from agent_reach.pipeline.spans import Spans
-            Spans(pipeline)
-        except (ConfigError, ValueError) as error:  # the variables may be set for every program on the machine
-            log.warning("no spans are exported: %s", error)
 
 
 async def recover(pipeline: Pipeline) -> None:
