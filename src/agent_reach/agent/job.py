@@ -134,7 +134,9 @@ class Job:
         texts = chain((entry.tool.name for entry in self._tools), outputs)
         made_up = await asyncio.to_thread(identifiers.ungrounded, reply, self.history.given, texts)
         warnings = [say("agent_ungrounded", identifier=each) for each in made_up]
-        return self._end("done", reply, warnings + [say("agent_cut_short")] * answer.cut_short)
+        if answer.cut_short:
+            warnings.append(say("agent_cut_short"))
+        return self._end("done", reply, warnings)
 
     def _end(self, status: ChatStatus, reply: str, warnings: Sequence[str] = ()) -> Chat:
         self._event("chat_end", status=status, reply=cut(reply, 2000), warnings=list(warnings))

@@ -56,16 +56,13 @@ def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
     count = sum(not entry.builtin for entry in load(config).setup.registry.index.entries)
     # A client seldom has this environment's PATH, and a model chooses badly among many tools.
     script = shutil.which("agent-reach", path=Path(sys.executable).parent)
-    args = [
-        *([] if script else ["-m", "agent_reach"]),
-        "mcp",
-        "--config",
-        str(config.absolute()),
-        *["--tools", "search"] * (count > MANY_TOOLS),
-    ]
-    server = {"command": script or sys.executable, "args": args} | (
-        {"env": dict.fromkeys(variables, "")} if variables else {}
-    )
+    args = [] if script else ["-m", "agent_reach"]
+    args += ["mcp", "--config", str(config.absolute())]
+    if count > MANY_TOOLS:
+        args += ["--tools", "search"]
+    server: dict[str, object] = {"command": script or sys.executable, "args": args}
+    if variables:
+        server["env"] = dict.fromkeys(variables, "")
     show(f"Wrote {config}, with {count} tools. Reads go straight through, and writes wait for your yes.")
     to_fill = f", and fill in {' and '.join(variables)}" if variables else ""
     show(f"Add this to your MCP client's settings{to_fill}:\n")

@@ -70,7 +70,10 @@ async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, A
     # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
     may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")
     is_uncertain = may_be_raised or old.task_id or (tool.approve_when and tool.exists)
-    keys += ["gate"] * bool(reached_gate and not is_uncertain) + ["execution"] * bool(old.execution)
+    if reached_gate and not is_uncertain:
+        keys.append("gate")
+    if old.execution:
+        keys.append("execution")
     had_more = old.resolution or old.artifacts or old.annotated or {*old.flags} - {"truncated"}
     if old.status == "ok" and not (had_more or any(each.alias for each in tool.exists)):
         keys += await _summarise(pipeline, viewer, flight, old)

@@ -77,7 +77,8 @@ class Spans:
         parent = action.traceparent
         if action.origin and action.origin.startswith("act_"):
             parent = action.traceparent_below(action.origin)
-        self._ids.trace_id, self._ids.span_id = w3c_trace_id(action.trace_id), span_id_of(action.action_id) * is_main
+        self._ids.trace_id = w3c_trace_id(action.trace_id)
+        self._ids.span_id = span_id_of(action.action_id) if is_main else ""
         end, took_ms = (time.time(), 0.0) if is_repeat or action.resolution else (action.updated_at, action.latency_ms)
         self._export(f"execute_tool {tool}", SpanKind.INTERNAL, parent, attributes, end, took_ms)
 

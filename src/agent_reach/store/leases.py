@@ -50,8 +50,11 @@ class Lease:
     def living(self, cursor: Cursor) -> set[str]:
         """The leases of processes that may still be sending, this one among them."""
         now = time.time()
-        held = (row for row in cursor.all(_ALL) if row[3] > now)
-        return {self.id} | {lease for lease, machine, pid, _ in held if not self._has_exited(machine, pid)}
+        return {self.id} | {
+            lease
+            for lease, machine, pid, expires_at in cursor.all(_ALL)
+            if expires_at > now and not self._has_exited(machine, pid)
+        }
 
     def _has_exited(self, machine: str | None, pid: int) -> bool:
         """On the same machine, a crash is seen at once rather than when the lease runs out."""

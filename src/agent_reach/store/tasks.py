@@ -100,7 +100,10 @@ class TaskStore:
         roles = viewer.user.roles if viewer.user and not viewer.agent else ()
         approves = (_c.approvers.contains(dumps(role), autoescape=True) for role in roles)
         query = _ROWS.where(or_(made_by(viewer, tasks), *approves)).order_by(_c.id.desc()).limit(limit)
-        query = query.where(*[_c.state == state] * bool(state), *([_c.id < before] if before else []))
+        if state:
+            query = query.where(_c.state == state)
+        if before:
+            query = query.where(_c.id < before)
         return await self._database.read(lambda cursor: _all(cursor, query))
 
     async def save(self, task_id: str, turn: int, progress: Progress) -> Stored | None:

@@ -98,7 +98,6 @@ async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight
         return None
     needed = gate.gate_of(trial)
     # A yes from one tool's approvers says nothing of a tool that has others.
-    same_people = needed != "approve" or set(tool.permission.approver_roles) <= set(
-        other.tool.permission.approver_roles
-    )
+    asked, its_own = set(tool.permission.approver_roles), set(other.tool.permission.approver_roles)
+    same_people = needed != "approve" or asked <= its_own
     return trial if same_people and GATES.index(needed) <= GATES.index(flight.action.gate) else None

@@ -156,8 +156,9 @@ class Declarer:
             ]
         else:
             is_bytes = is_file(raw) or not re.search("^text/|json|xml|yaml|urlencoded", media_type)
-            schema = {"type": "string", "description": f"The body, as {media_type}. {FILE_HINT * is_bytes}".strip()}
-            draft.execution["files"] = ["body"] * is_bytes
+            hint = FILE_HINT if is_bytes else ""
+            schema = {"type": "string", "description": f"The body, as {media_type}. {hint}".strip()}
+            draft.execution["files"] = ["body"] if is_bytes else []
         name = draft.add("body", "body", schema, required, {})
         draft.execution["parameters"].pop(name, None)
         draft.execution |= {"body": f"{{{{ args.{name} }}}}", "send_body": None}

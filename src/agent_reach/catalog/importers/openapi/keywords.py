@@ -37,7 +37,7 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     schema: dict[str, Any] = {}
     if types := _types(raw):
         schema["type"] = types[0] if len(types) == 1 else types
-    notes = [str(raw.get("description") or "").strip()[:MAX_DESCRIPTION], FILE_HINT * is_file(raw)]
+    notes = [str(raw.get("description") or "").strip()[:MAX_DESCRIPTION], FILE_HINT if is_file(raw) else ""]
     if description := " ".join(filter(None, notes)):
         schema["description"] = description
     if isinstance(raw.get("enum"), list) and raw["enum"] and types != ["array"]:
