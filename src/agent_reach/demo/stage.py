@@ -1,5 +1,6 @@
 """The demo's agent and person, who talk to the gateway over HTTP, and the terminal that shows it."""
 
+import signal
 import sys
 from typing import Any
 
@@ -55,10 +56,16 @@ class Stage:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             self.say(f"li: {question} yes (answered for her, since there is no terminal)", "yellow")
             return True
+        # The loop's own handler would take effect only once a line had been typed.
+        stops = (signal.SIGINT, signal.SIGTERM)
+        handlers = {number: signal.signal(number, signal.default_int_handler) for number in stops}
         try:
             return input(f"   You are li. {question} [Y/n] ").strip().lower() in ("", "y", "yes", "是", "好")
         except EOFError:
             return False
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
 
     def show(self, call: dict[str, Any], repairs: bool = True) -> dict[str, Any]:
         self.say(Text.assemble("gateway: ", self.status(call), *(f" ({flag})" for flag in call["flags"])))

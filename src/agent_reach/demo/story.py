@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import signal
 import tempfile
 from contextlib import closing
 from dataclasses import replace
@@ -23,6 +24,8 @@ from agent_reach.gateway import Gateway
 
 async def tell(model: ModelSettings | None = None, serve: bool = False) -> None:
     """With a model, it makes the calls; without, they are scripted. With `serve`, it then runs until it is stopped."""
+    if callable(on_ctrl_c := signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGTERM, on_ctrl_c)  # either way, its files are removed
     tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
     with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:
         config, template = Path(folder, "config.yaml"), (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
