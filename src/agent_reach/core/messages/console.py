@@ -107,6 +107,11 @@ _WORDS = {
         "This was sent, but no answer came. Look in the other system, then say what you found.",
         "请求已发出，但没有收到答复。请到对方系统核实后告知结果。",
     ),
+    "long_request": (
+        "Its arguments or snapshots are long, so they are on the call's own page.",
+        "参数或快照较长，请到该调用的页面查看。",
+    ),
+    "read_and_answer": ("Read it and answer", "查看并处理"),
     "note": ("Note", "备注"),
     "approve": ("Approve", "批准"),
     "reject": ("Reject", "拒绝"),

@@ -1,19 +1,21 @@
 """A call as a page shows it."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
 from agent_reach.core.action import Action
 from agent_reach.core.errors import NotFound
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import dumps, encode
+from agent_reach.doors.console.rendering import laid_out
 from agent_reach.doors.console.visit import Visit
 from agent_reach.pipeline import rights
 
 #: The bytes of a reply that a page shows.
 MAX_RAW = 20_000
+#: The bytes of arguments, repairs and snapshots that a page of several calls shows.
+REQUEST_BUDGET = 500_000
 
 
 @dataclass(slots=True)
@@ -23,9 +25,15 @@ class Card:
     may_approve: bool = False
     may_reject: bool = False
     may_settle: bool = False
+    #: What it asks is left to its own page, and so is the answer.
+    request_is_skipped: bool = False
     raw: str | None = None
-    raw_is_cut: bool = False
+    raw_size: int = 0
     raw_is_skipped: bool = False
+
+    @property
+    def raw_is_cut(self) -> bool:
+        return self.raw_size > MAX_RAW
 
     @property
     def key(self) -> str:
@@ -42,6 +50,8 @@ class Card:
     def title(self) -> str:
         """Its preview, unless that only repeats the arguments for want of a template."""
         call = self.call
+        if call.task_id and call.status != "pending":  # a workflow's preview is that of the step that last waited
+            return call.tool
         if call.preview and not call.preview.startswith(f"{call.tool} {dumps(call.args)}"[:1000]):
             return call.preview
         return call.tool
@@ -67,9 +77,18 @@ def card_of(visit: Visit, call: Action) -> Card:
     return Card(call, may_approve=rights.may_approve(person, call, roles), may_reject=is_concerned)
 
 
+def skip_long_requests(cards: Iterable[Card]) -> None:
+    """So that a few huge calls cannot keep a person from all the others."""
+    left = REQUEST_BUDGET
+    for card in cards:
+        size = len(encode([card.call.args, card.call.repairs, card.call.snapshots]))
+        card.request_is_skipped = size > left
+        left -= 0 if card.request_is_skipped else size
+
+
 async def add_raw(visit: Visit, card: Card) -> None:
     if card.call.raw:
         with suppress(NotFound):  # it is no longer kept, or is not for this viewer
             raw = await visit.gateway.views.raw(visit.caller, card.call.action_id)
-            card.raw_is_cut = len(raw) > MAX_RAW
-            card.raw = (raw[:MAX_RAW] if card.raw_is_cut else msgspec.json.format(raw)).decode(errors="ignore")
+            card.raw_size = len(raw)
+            card.raw = raw[:MAX_RAW].decode(errors="ignore") if card.raw_is_cut else laid_out(raw)

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from agent_reach.core.errors import NotFound, ReachError
+from agent_reach.core.errors import NotFound, ReachError, StoreUnavailable
 from agent_reach.doors.asgi import Message, Receive, Send, status_of
 from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
 from agent_reach.doors.console.rendering import ASSETS
@@ -60,5 +60,7 @@ async def _answer(page: Page) -> Response:
 async def _refusal(page: Page, error: ReachError) -> Response:
     if isinstance(error, Stale):
         return await page.render("problem", 403, kind="stale", detail=None)
+    if isinstance(error, StoreUnavailable):  # its words name the store's address, and nobody's sign-in can be checked
+        return await page.render("problem", 503, kind=503, detail=None)
     status = status_of(error)
     return await page.render("problem", status, kind=status, detail=page.gateway.secrets.text(str(error)))

@@ -9,7 +9,7 @@ from agent_reach.core.action import Action, Status
 from agent_reach.core.errors import BadRequest, Conflict, NotFound
 from agent_reach.core.jsontext import decode, fingerprint
 from agent_reach.doors.console import calls
-from agent_reach.doors.console.cards import Card, card_of
+from agent_reach.doors.console.cards import Card, card_of, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit, redirect
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.views import MAX_PAGE
@@ -32,6 +32,7 @@ async def show(visit: Visit) -> Response:
     )
     if visit.asked("unless") == state:
         return Response(status_code=204)
+    skip_long_requests(mine[:MAX_SHOWN])
     return await visit.page.render(
         "inbox",
         mine=mine[:MAX_SHOWN],

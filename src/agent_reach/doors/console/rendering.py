@@ -25,6 +25,9 @@ _INVISIBLE = re.compile(
     r"\u2000-\u200f\u2028-\u202f\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffc"
     r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff])+"
 )
+#: The most values that each get a line or a row of their own.
+MAX_LINES = 2000
+_TOO_DEEP = b"\n" + b"  " * 12
 _OFFER = re.compile(r"(?:^|,)\s*(en|zh)(?:-[\w-]*)?\s*(?:;\s*q=([01](?:\.[0-9]*)?)\s*)?(?=,|$)")
 
 
@@ -58,7 +61,18 @@ def local_time(words: Words, zone: tzinfo | None, moment: float | str, pattern: 
 
 
 def pretty(value: Any) -> str:
-    return msgspec.json.format(encode(value), indent=2).decode()
+    return laid_out(encode(value))
+
+
+def laid_out(encoded: bytes) -> str:
+    """A line for each value, unless there would be too many lines, or more margin than text."""
+    if not _is_crowded(encoded) and _TOO_DEEP not in (lines := msgspec.json.format(encoded, indent=2)):
+        return lines.decode()
+    return msgspec.json.format(encoded, indent=0).decode()
+
+
+def _is_crowded(encoded: bytes) -> bool:
+    return sum(map(encoded.count, b",[{")) > MAX_LINES
 
 
 def percent(share: float | None) -> str:
@@ -100,4 +114,5 @@ TEMPLATES.globals.update(
     link=link, edition=sha256(b"".join(content for content, _ in ASSETS.values())).hexdigest()[:10]
 )
 TEMPLATES.filters.update(pretty=pretty, percent=percent, duration=duration, grouped="{:,}".format)
+TEMPLATES.tests["crowded"] = lambda value: _is_crowded(encode(value))
 TEMPLATES.tests["web_address"] = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE).fullmatch

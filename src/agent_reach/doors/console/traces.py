@@ -5,7 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from agent_reach.core.action import timestamp
-from agent_reach.doors.console.cards import Card, add_raw
+from agent_reach.doors.console.cards import Card, add_raw, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit
 from agent_reach.pipeline.replay import replay
 
@@ -20,12 +20,13 @@ async def show(visit: Visit) -> Response:
     every.sort(key=_place)
     first, left = visit.offset(), RAW_BUDGET
     shown = every[first : first + PAGE]
-    for card in shown:
-        if isinstance(card, Card):
-            card.raw_is_skipped = card.call.size > left
-            if not card.raw_is_skipped:
-                left -= card.call.size
-                await add_raw(visit, card)
+    cards = [each for each in shown if isinstance(each, Card)]
+    skip_long_requests(cards)
+    for card in cards:
+        card.raw_is_skipped = card.call.size > left
+        if not card.raw_is_skipped:
+            await add_raw(visit, card)
+            left -= card.raw_size
     return await visit.page.render(
         "trace",
         trace_id=visit.id,
