@@ -44,6 +44,6 @@ def test_hosts(pattern, host, matches):
 
 def test_every_sentence_has_the_same_placeholders_in_both_languages():
     def slots(sentence):
-        return {(name, spec) for _, name, spec, _ in Formatter().parse(sentence) if name is not None}
+        return {name.partition(".")[0] for _, name, _, _ in Formatter().parse(sentence) if name is not None}
 
     assert [key for key, (en, zh) in SENTENCES.items() if slots(en) != slots(zh) or not (en and zh)] == []

@@ -27,6 +27,12 @@ async def test_calls_run_side_by_side_and_one_failure_spoils_no_other(upstream, 
     assert len({call["trace_id"] for call in done["calls"]}) == 1
 
 
+async def test_sound_json_text_is_no_repair(upstream, open_reach):
+    reach = await open_reach(upstream.tool("stock", args=schema(sku="string")))
+    done = await reach.dispatch("openai", asks(("stock", '{"sku": "1"}'), ("stock", "{'sku': '1'}")))
+    assert [(call.status, len(call.repairs)) for call in done.calls] == [("ok", 0), ("ok", 1)]
+
+
 async def test_an_id_that_was_seen_in_the_session_writes_nothing_again(upstream, open_reach):
     reach = await open_reach(upstream.write("pay", gate="none"))
     flags = [(await reach.dispatch("openai", asks(("pay", "{}")), session=name)).calls[0].flags for name in "aab"]

@@ -1,12 +1,15 @@
 """OpenAI's Chat Completions, which most other servers speak too."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from agent_reach.arguments import loose_json
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
 from agent_reach.catalog.formats.schemas import vendor_schema
 from agent_reach.core.action import Action
+from agent_reach.core.jsontext import decode
 from agent_reach.core.names import portable
 
 
@@ -17,7 +20,15 @@ class OpenAI(Vendor):
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))
-        return [ToolCall.of(call_id, each.get("name"), each.get("arguments")) for call_id, each in functions]
+        return [ToolCall.of(call_id, each.get("name"), _unpacked(each.get("arguments"))) for call_id, each in functions]
 
     def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
         return [{"role": "tool", "tool_call_id": call.id or "", "content": action.summary} for call, action in answered]
+
+
+def _unpacked(arguments: Any) -> Any:
+    """This protocol sends arguments as JSON text, so only text that is not a sound object counts as a repair."""
+    with suppress(ValueError):
+        if isinstance(arguments, str) and isinstance(decode(arguments), dict):
+            return loose_json.parse(arguments)  # which refuses what has two readings
+    return arguments
