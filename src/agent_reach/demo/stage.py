@@ -1,5 +1,6 @@
 """The demo's agent and person, who talk to the gateway over HTTP, and the terminal that shows it."""
 
+import select
 import signal
 import sys
 from typing import Any
@@ -60,7 +61,10 @@ class Stage:
         stops = (signal.SIGINT, signal.SIGTERM)
         handlers = {number: signal.signal(number, signal.default_int_handler) for number in stops}
         try:
-            return input(f"   You are li. {question} [Y/n] ").strip().lower() in ("", "y", "yes", "是", "好")
+            print(f"   You are li. {question} [Y/n] ", end="", flush=True)
+            while sys.platform != "win32" and not select.select([sys.stdin], [], [], 0.1)[0]:
+                pass  # a signal that comes just before a blocking read, or to another thread, does not end it
+            return input().strip().lower() in ("", "y", "yes", "是", "好")
         except EOFError:
             return False
         finally:
