@@ -7,6 +7,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.caller import Agent, Caller, ExternalUser, Party, scope_of
 from agent_reach.core.errors import Forbidden
 from agent_reach.core.messages import Say
+from agent_reach.core.task import Plan
 from agent_reach.core.tool import Tool
 
 _ANY_LANGUAGE = Say()
@@ -59,9 +60,9 @@ def _agent_refusal(agent: Agent, tool: Tool, say: Say) -> str | None:
     return _party_refusal(agent, tool, say)
 
 
-def is_its_user(viewer: Caller, action: Action) -> bool:
+def is_its_user(viewer: Caller, made: Action | Plan) -> bool:
     """Someone listed later under an external user's name is not that user."""
-    return viewer.user_name == action.user and isinstance(viewer.user, ExternalUser) == action.external
+    return viewer.user_name == made.user and isinstance(viewer.user, ExternalUser) == made.external
 
 
 def may_see(viewer: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:

@@ -11,6 +11,7 @@ from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import Plan, State, Task
+from agent_reach.pipeline import rights
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S, cut_page
 from agent_reach.store.tasks import Stored, TaskStore
@@ -141,7 +142,7 @@ class Desk:
 
 
 def _may_see(viewer: Caller, plan: Plan, *, as_approver: bool = True) -> bool:
-    is_its_user = viewer.user_name == plan.user and isinstance(viewer.user, ExternalUser) == plan.external
+    is_its_user = rights.is_its_user(viewer, plan)
     if viewer.agent:
         return viewer.agent.name == plan.agent and is_its_user
     return is_its_user or viewer.is_person_with("admin", *(plan.approver_roles if as_approver else ()))

@@ -184,4 +184,4 @@ def caller_of(pipeline: Pipeline, plan: Plan) -> Caller | None:
         caller = pipeline.setup.directory.caller(plan.user, plan.agent)
     except Forbidden:
         return None
-    return caller if isinstance(caller.user, ExternalUser) == plan.external else None
+    return caller if rights.is_its_user(caller, plan) else None
