@@ -89,6 +89,8 @@ class Request:
     session: str | None = None
     #: Set by a sender that used a fetched token, so that `renew` knows which one was refused.
     token: str | None = None
+    #: The arguments that the caller left out, and that hold their schema's default.
+    defaulted: frozenset[str] = frozenset()
 
     @property
     def connect_timeout(self) -> float:
@@ -106,6 +108,8 @@ class Sender(ABC):
     #: The names of the arguments that it takes, and those that it needs, for a tool that declares no schema.
     takes: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    #: The arguments that reach the other system, if not all do. A write that declares any other stops start-up.
+    sends: frozenset[str] | None = None
     #: A person does the work, so the call waits for their resolution and `send` is not used.
     by_hand: bool = False
     #: The other system recognises a repeat by its action id, so a write may be tried again.

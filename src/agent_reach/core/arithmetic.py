@@ -1,31 +1,66 @@
 """`add`, `sub`, `mul` and `div` for expressions, in decimals, so that 19.99 * 100 is 1999."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Context, Decimal
+from functools import reduce
 from typing import Any
 
 from jmespath import functions
 
-from agent_reach.core.jsontext import as_text
+from agent_reach.core.jsontext import as_text, exact_number
 
+Number = int | float | Decimal
 _EXACT = Context(prec=60, Emax=300, Emin=-300)
 _OPERAND: Any = {"types": ["number", "string"]}  # amounts often arrive as text
 
 
-def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: Any, right: Any) -> int | float:
-    result = operation(_EXACT.create_decimal(str(left)), _EXACT.create_decimal(str(right)))
+def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: Any, right: Any) -> Number:
+    return _as_number(operation(_EXACT.create_decimal(str(left)), _EXACT.create_decimal(str(right))))
+
+
+def _total(numbers: list[Number]) -> Decimal:
+    return reduce(_EXACT.add, (Decimal(str(each)) for each in numbers), Decimal(0))
+
+
+def _as_number(result: Decimal) -> Number:
     if not result.is_finite():
         raise ArithmeticError("the result is not a number")
-    return int(result) if result == result.to_integral_value() else float(result)
+    if result == result.to_integral_value():
+        return int(result)
+    is_endless = len(result.as_tuple().digits) == _EXACT.prec  # as a third is
+    return float(result) if is_endless else exact_number(str(result))
+
+
+def _with_decimal(type_names: Sequence[str]) -> Sequence[str]:
+    return [*type_names, "Decimal"] if "float" in type_names else type_names
 
 
 class Functions(functions.Functions):
-    def call_function(self, function_name: str, resolved_args: Any) -> Any:
-        result = super().call_function(function_name, resolved_args)
-        if type(result) is float and not math.isfinite(result):  # as a sum can be
-            raise ArithmeticError("the result is not a number")
-        return result
+    """The library tells types by their names, so its two look-ups are taught that a Decimal is a number."""
+
+    def _get_allowed_pytypes(self, types: Any) -> Any:
+        own, of_items = super()._get_allowed_pytypes(types)  # type: ignore[misc]
+        return _with_decimal(own), list(map(_with_decimal, of_items))
+
+    def _convert_to_jmespath_type(self, name: str) -> Any:
+        return super()._convert_to_jmespath_type("float" if name == "Decimal" else name)  # type: ignore[misc]
+
+    @functions.signature({"types": []})
+    def _func_type(self, value: Any) -> Any:
+        return self._convert_to_jmespath_type(type(value).__name__)
+
+    @functions.signature({"types": ["number"]})
+    def _func_abs(self, value: Number) -> Number:
+        return value.copy_abs() if isinstance(value, Decimal) else abs(value)
+
+    @functions.signature({"types": ["array-number"]})
+    def _func_sum(self, numbers: list[Number]) -> Number:
+        return _as_number(_total(numbers))
+
+    @functions.signature({"types": ["array-number"]})
+    def _func_avg(self, numbers: list[Number]) -> Number | None:
+        return _as_number(_EXACT.divide(_total(numbers), len(numbers))) if numbers else None
 
     @functions.signature({"types": []})
     def _func_to_string(self, value: Any) -> str:
@@ -33,21 +68,25 @@ class Functions(functions.Functions):
 
     @functions.signature({"types": []})
     def _func_to_number(self, value: Any) -> Any:
-        number = super()._func_to_number(value)  # type: ignore[misc]
-        return None if isinstance(number, float) and not math.isfinite(number) else number
+        if not isinstance(value, str):
+            return value if type(value) in (int, float, Decimal) else None
+        for read in (int, exact_number):
+            with suppress(ValueError):
+                return read(value)
+        return None
 
     @functions.signature(_OPERAND, _OPERAND)
-    def _func_add(self, left: Any, right: Any) -> int | float:
+    def _func_add(self, left: Any, right: Any) -> Number:
         return _calculate(_EXACT.add, left, right)
 
     @functions.signature(_OPERAND, _OPERAND)
-    def _func_sub(self, left: Any, right: Any) -> int | float:
+    def _func_sub(self, left: Any, right: Any) -> Number:
         return _calculate(_EXACT.subtract, left, right)
 
     @functions.signature(_OPERAND, _OPERAND)
-    def _func_mul(self, left: Any, right: Any) -> int | float:
+    def _func_mul(self, left: Any, right: Any) -> Number:
         return _calculate(_EXACT.multiply, left, right)
 
     @functions.signature(_OPERAND, _OPERAND)
-    def _func_div(self, left: Any, right: Any) -> int | float:
+    def _func_div(self, left: Any, right: Any) -> Number:
         return _calculate(_EXACT.divide, left, right)

@@ -1,4 +1,7 @@
-"""JSON as the gateway reads and writes it: integers keep every digit and non-ASCII text stays as it is."""
+"""JSON as the gateway reads and writes it: numbers keep every digit and non-ASCII text stays as it is.
+
+A number with a fraction is a float, unless a float would lose some of its digits. Then it is a Decimal.
+"""
 
 import hashlib
 import math
@@ -6,17 +9,41 @@ from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 import msgspec
 
+T = TypeVar("T")
 MAX_DEPTH = 64
+MAX_DIGITS = 1000
+#: A float holds any decimal of this many digits.
+_FLOAT_DIGITS = 15
 _PIECE = 1 << 20
 
-encode = msgspec.json.Encoder().encode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
-_decode = msgspec.json.Decoder().decode
+
+def exact_number(text: str) -> float | Decimal:
+    """The number that JSON text with a fraction or an exponent stands for. Raises ValueError if it is out of range."""
+    number = float(text)
+    if len(text) <= _FLOAT_DIGITS and 1e-300 < abs(number) < 1e300:
+        return number
+    try:
+        exact = Decimal(text)
+    except ArithmeticError:
+        raise ValueError("a number is out of range") from None
+    if not math.isfinite(number) or len(text) > MAX_DIGITS or (exact and not number):
+        raise ValueError("a number is out of range")
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def decoder(kind: type[T]) -> Callable[[bytes | str], T]:
+    """Reads what `encode` wrote of a struct."""
+    return msgspec.json.Decoder(kind, float_hook=exact_number).decode
+
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+_encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+_decode = msgspec.json.Decoder(float_hook=exact_number).decode
 _split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None).decode
 
 
@@ -41,7 +68,7 @@ def _in_pieces(data: Any, depth: int = 3) -> Any:
     parts = _split(data)
     if isinstance(parts, dict):
         return {key: _in_pieces(part, depth - 1) for key, part in parts.items()}
-    return [_in_pieces(part, depth - 1) for part in parts] if isinstance(parts, list) else parts
+    return [_in_pieces(part, depth - 1) for part in parts] if isinstance(parts, list) else _decode(data)
 
 
 def dumps(value: Any) -> str:
@@ -75,6 +102,8 @@ def plain(value: Any, depth: int = MAX_DEPTH) -> Any:
         if isinstance(value, list | tuple):
             return [plain(item, depth - 1) for item in value]
         return {as_text(plain(key, 0)): plain(item, depth - 1) for key, item in value.items()}
+    if kind is Decimal and value.is_finite() and type(exact_number(str(value))) is Decimal:
+        return value
     if isinstance(value, date | time | Decimal | UUID | Enum):
         return msgspec.to_builtins(value)
     raise ValueError(f"JSON cannot hold this {kind.__name__}")

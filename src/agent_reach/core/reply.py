@@ -41,7 +41,8 @@ class Failure(Exception):
     """Raise one of the three subclasses: the promise to write at most once rests on which.
 
     `transient` says that the other system is at fault and may do better later; `busy`, that it asked for a pause;
-    `expired`, that it refused the token. `data` is what it answered, if anything.
+    `expired`, that it refused the token; `partly`, that it failed while at work, so some of that may be done.
+    `data` is what it answered, if anything.
     """
 
     def __init__(
@@ -52,12 +53,19 @@ class Failure(Exception):
         transient: bool = False,
         busy: bool = False,
         expired: bool = False,
+        partly: bool = False,
         retry_after: float | None = None,
         data: Any = None,
     ) -> None:
         super().__init__(message)
-        self.code, self.message, self.data = code, message, data
-        self.transient, self.busy, self.expired, self.retry_after = transient, busy, expired, retry_after
+        self.code = code
+        self.message = message
+        self.data = data
+        self.transient = transient
+        self.busy = busy
+        self.expired = expired
+        self.partly = partly
+        self.retry_after = retry_after
 
 
 class NotSent(Failure):
@@ -65,7 +73,7 @@ class NotSent(Failure):
 
 
 class Refused(Failure):
-    """The other system answered that it did not do it."""
+    """The other system answered that it did not do it, or with `partly`, that it did not finish."""
 
 
 class Unanswered(Failure):

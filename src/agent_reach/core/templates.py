@@ -1,6 +1,6 @@
 """Templates: text with `{{ expression }}` in it, alone or nested in lists and objects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agent_reach.core.expressions import Expression, ExpressionError, MissingField
@@ -45,6 +45,12 @@ class Template:
 
     def __repr__(self) -> str:
         return f"Template({self.source!r})"
+
+
+def arguments_read(parts: Iterable[Template | Expression | None]) -> frozenset[str] | None:
+    """The names of the arguments that these read. None if one of them takes `args` whole."""
+    paths = {path[1:2] for part in parts if part for path in part.reads() if path[0] == "args"}
+    return None if () in paths else frozenset(name for (name,) in paths)
 
 
 def _compile(source: Any) -> Any:

@@ -37,7 +37,7 @@ def fail(action: Action, failure: Failure, why: str, say: Say, limit: int = DEFA
     if isinstance(failure, NotSent) and not action.sent:
         advice_parts.append(say("unsent"))
     elif writes:
-        advice_parts.append(say("failed_unapplied"))
+        advice_parts.append(say("failed_partly" if failure.partly else "failed_unapplied"))
     if retryable:
         pause = failure.retry_after
         advice_parts.append(say("try_later") if pause is None else say("try_in", seconds=math.ceil(pause)))

@@ -67,9 +67,17 @@ class Flight:
         parent = (
             action.traceparent_below(action.action_id) if action.traceparent or self.pipeline.exports_spans else None
         )
-        caller, timeout = self.call.caller, entry.tool.timeout
+        defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
         return Request(
-            self.args, action.action_id, caller, timeout, self.scope, parent, action.trace_id, action.session
+            self.args,
+            action.action_id,
+            self.call.caller,
+            entry.tool.timeout,
+            self.scope,
+            parent,
+            action.trace_id,
+            action.session,
+            defaulted=defaulted,
         )
 
 

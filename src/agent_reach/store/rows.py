@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 from sqlalchemy import select
 
 from agent_reach.core.action import Action, Status
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import decoder, dumps
 from agent_reach.core.task import ENDED
 from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
@@ -32,7 +31,7 @@ _NUDGE = (
     tasks.update().where(tasks.c.id == param("task"), tasks.c.state.not_in(ENDED)).values(nudges=tasks.c.nudges + 1)
 )
 
-load = msgspec.json.Decoder(Action).decode
+load = decoder(Action)
 
 
 def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> dict[str, Any]:

@@ -7,6 +7,10 @@ SENTENCES = {
     ),
     "failed": ("{tool} failed: {why}", "{tool} 调用失败：{why}"),
     "failed_unapplied": ("It did not take effect.", "操作未生效。"),
+    "failed_partly": (
+        "Some of its work may have been done; check that before calling it again.",
+        "部分操作可能已执行，再次调用前请先核实。",
+    ),
     "try_later": ("Try again later.", "请稍后重试。"),
     "try_in": ("Try again in {seconds} s.", "请在 {seconds} 秒后重试。"),
     "busy": ("{tool} is busy: {why}", "{tool} 繁忙：{why}"),

@@ -1,0 +1,31 @@
+"""What a reply's headers tell a caller."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+#: The longest header that is read. Content security policies and cookies pass the clients' usual 8 kB.
+MAX_HEADER = 1 << 20
+MAX_HEADERS = 1000
+_SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that `Retry-After` asks for. A date counts from the reply's own `Date`, since clocks differ."""
+    text = headers.get("Retry-After", "").strip()
+    if _SECONDS.fullmatch(text):
+        return float(text)
+    until = _moment(text)
+    if until is None:
+        return None
+    now = _moment(headers.get("Date", "")) or datetime.now(UTC)
+    return max((until - now).total_seconds(), 0)
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
