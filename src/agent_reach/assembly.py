@@ -60,15 +60,17 @@ class Assembly:
     def set_up(self, config: Config, watched: set[Path], old: Setup | None = None) -> Setup:
         settings, say = config.settings, Say(config.settings.language)
         watched |= files_of(config)
-        self._secrets.add_url_passwords([settings.store, settings.redis])
+        self._secrets.add_from([settings.store, settings.redis])
+        self._secrets.add_all(config.variables.secrets)
+        self._secrets.add_from(as_declared(settings.approvals.notify))
         for endpoint in (settings.model, settings.semantic_router.model):
             if not isinstance(endpoint, str | None):
                 self._secrets.add(endpoint.api_key)
         store = None if self._gateway.database.is_remote else self._gateway.database.url.database
-        private = tuple(Path(each) for each in (config.path, config.state_folder, store) if each)
+        private = tuple(Path(each) for each in (config.path, config.state_folder, store, config.env_file) if each)
         web, credentials = self._channels.web, self._credentials(config, say, old)
         context = Context(config.folder, say, self._secrets, web, credentials, watched=watched, private=private)
-        builder = Builder(context, self._channels)
+        builder = Builder(context, self._channels, config.variables)
         live = {
             key: Lingering(each, lambda: self._gateway.pipeline)
             for key, each in live_sources(settings, builder).items()

@@ -9,7 +9,7 @@ from agent_reach.agent import agent_of
 from agent_reach.agent.outcome import Chat
 from agent_reach.catalog.formats import list_tools
 from agent_reach.catalog.search.found import Found
-from agent_reach.config.loader import Config, load_config, parse_settings
+from agent_reach.config.loader import Config, load_config, parse_config
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
@@ -30,7 +30,7 @@ class Reach:
 
     def __init__(self, config: Config | None = None, /, **settings: Any) -> None:
         """Keyword arguments are the configuration's keys, and paths start at the current folder."""
-        self._gateway = Gateway(config or Config(parse_settings(settings), Path.cwd()), embedded=True)
+        self._gateway = Gateway(config or parse_config(settings, Path.cwd()), embedded=True)
         self._state = "new"
 
     @classmethod
@@ -133,7 +133,9 @@ class Reach:
         agent: str | None = None,
     ) -> list[Action]:
         """Newest first. For the next page, give the last one's `action_id` as `cursor`."""
-        return (await self._open.views.page(self._caller(user, agent), status, limit, cursor))[0]
+        viewer = self._caller(user, agent)
+        page, _ = await self._open.views.page(viewer, status, limit, cursor)
+        return await self._open.views.with_earlier_writes(viewer, page)
 
     async def raw(
         self, action_id: str, query: str | None = None, *, user: str | None = None, agent: str | None = None

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from agent_reach.catalog.sources import LiveSource, Publish
 from agent_reach.config.directory import Directory
 from agent_reach.config.documents import read_document
 from agent_reach.config.first_start import tokens_file
-from agent_reach.config.loader import Config, find_store, load_config, parse_settings
+from agent_reach.config.loader import Config, find_store, load_config, parse_config
 from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.core.model import within
 from agent_reach.pipeline.pipeline import Pipeline
@@ -107,7 +106,7 @@ def read_again(config: Config) -> Config:
     log.warning("%s: store: cannot change while the gateway runs; restart it to use the new one", config.label)
     with within(config.label):  # stored secrets, too, come from the store in use
         keys = {**document.get("reach", document), "store": config.settings.store.replace("${", "$${")}
-        return replace(config, settings=parse_settings(keys, config.folder))
+        return parse_config(keys, config.folder, config.path)
 
 
 def as_declared(value: Any) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent_reach import ConfigError, Reach
-from agent_reach.config.loader import Config, parse_settings
+from agent_reach.config.loader import parse_config
 from agent_reach.core.call import Call
 from agent_reach.gateway import Gateway
 from support.waiting import soon, unused_port
@@ -17,7 +17,7 @@ UNGATED = {"crash": {"gate": "none", "timeout": 40}, "add": {"timeout": 40}}
 
 
 def gateway_of(folder, *registry, **keys):
-    return Gateway(Config(parse_settings({"registry": list(registry), **keys}), folder))
+    return Gateway(parse_config({"registry": list(registry), **keys}, folder))
 
 
 async def call(gateway, tool, args=None):

@@ -1,7 +1,8 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from agent_reach.results.secrets import MASK, Secrets
+from agent_reach.core.secret_names import MASK
+from agent_reach.results.secrets import Secrets
 
 
 def test_none_is_lost_when_threads_add_at_once():

@@ -18,7 +18,7 @@ RESERVE = 1200
 
 
 def size(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False))
+    return len(json.dumps(value, ensure_ascii=False, default=str))
 
 
 def longest_request(context_chars: int) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-from agent_reach.agent import context, identifiers, notes, rounds
+from agent_reach.agent import context, identifiers, notes, rounds, secret_values
 from agent_reach.agent.history import History, Message
 from agent_reach.agent.models.base import Answer, ModelFailed
 from agent_reach.agent.models.client import ModelClient
@@ -18,6 +18,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
 from agent_reach.pipeline.dispatch import Turn, run_calls
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.secrets import MIN_LENGTH
 from agent_reach.results.text import cut
 
 
@@ -73,12 +74,17 @@ class Job:
 
         began = time.perf_counter()
         answer = await self._unless_stopped(system, context.fit(history, fits, setup.say), self._tools)
+        tool_calls = []
+        for call in answer.calls:
+            args, found = secret_values.masked_arguments(setup, self.turn.caller, call)
+            secret_values.remember(history, found)
+            tool_calls.append({"id": call.id, "name": call.name, "args": args})
         self._event(
             "model_turn",
             step=step,
             model=settings.name,
             candidates=[entry.tool.name for entry in self._tools if not entry.builtin],
-            tool_calls=[{"id": call.id, "name": call.name, "args": call.args} for call in answer.calls],
+            tool_calls=tool_calls,
             text=answer.text,
             tokens=answer.tokens,
             latency_ms=round((time.perf_counter() - began) * 1000, 2),
@@ -90,8 +96,9 @@ class Job:
         steps = rounds.begin(self.pipeline, history, answer)
         history.sending = self.trace_id, time.time()
         await self.save()
+        turn = replace(self.turn, secrets=tuple(each for each in history.secrets if len(each) >= MIN_LENGTH))
         # Without their ids, which would make a server's second "call_0" a replay of its first.
-        actions = await run_calls(self.pipeline, self.turn, [replace(call, id=None) for call in answer.calls])
+        actions = await run_calls(self.pipeline, turn, [replace(call, id=None) for call in answer.calls])
         for step, action in zip(steps, actions, strict=True):
             rounds.take(history, step, action)
         history.sending = None
@@ -143,5 +150,5 @@ class Job:
         return Chat(reply, status, self.trace_id, self.calls, list(warnings))
 
     def _event(self, kind: str, **facts: Any) -> None:
-        event = self.pipeline.secrets.scrub({"type": kind, **facts})
+        event = self.pipeline.secrets.plus(self.history.secrets).scrub({"type": kind, **facts})
         self.pipeline.journal.note_event(self.trace_id, self.turn.caller, event)

@@ -4,9 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-import msgspec
-
-from agent_reach.agent import context, identifiers, rounds
+from agent_reach.agent import context, identifiers, rounds, secret_values
 from agent_reach.agent.history import History, Message
 from agent_reach.agent.job import Job
 from agent_reach.agent.models.client import ModelClient
@@ -15,7 +13,6 @@ from agent_reach.core.call import check_label, trace_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.ids import new_trace_id
-from agent_reach.core.jsontext import dumps
 from agent_reach.pipeline.dispatch import Turn
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.store.sessions import Sessions, session_id
@@ -90,7 +87,7 @@ class Agent:
                 return await self._answer(key, history, turn, message, wait, abandoned)
             finally:
                 with suppress(StoreUnavailable):  # every round is saved already, and the caller should hear of them
-                    await self._sessions.save(key, dumps(history), release=True)
+                    await self._sessions.save(key, secret_values.as_stored(self._pipeline, key, history), release=True)
         finally:
             leave()
 
@@ -98,7 +95,7 @@ class Agent:
         hours, deadline = self._pipeline.setup.settings.retention.session_hours, time.monotonic() + QUEUE_S
         while not abandoned.is_set() and time.monotonic() < deadline:
             if (body := await self._sessions.hold(key, message, hours)) is not None:
-                return msgspec.json.decode(body, type=History)
+                return secret_values.from_stored(self._pipeline, key, body)
             if not await self._pipeline.background.pause(POLL_S):
                 break
         raise Conflict(_BUSY)
@@ -106,8 +103,13 @@ class Agent:
     async def _answer(
         self, key: str, history: History, turn: Turn, message: str, wait: bool, abandoned: asyncio.Event
     ) -> Chat:
+        masked: list[str] = []
+
         async def save() -> None:
-            await self._sessions.save(key, dumps(history))
+            await self._sessions.save(key, secret_values.as_stored(self._pipeline, key, history))
+            if history.secrets != masked:  # the user may have said one before it was known to be a secret
+                masked[:] = history.secrets
+                await self._sessions.mask(key, str(turn.trace_id), self._pipeline.secrets.plus(masked).scrub)
 
         await rounds.catch_up(self._pipeline, turn, history)
         history.messages.append(Message("user", message))

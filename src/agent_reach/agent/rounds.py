@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.agent import identifiers
+from agent_reach.agent import identifiers, secret_values
 from agent_reach.agent.history import History, Message, Step
 from agent_reach.agent.models.base import Answer
 from agent_reach.core.action import Action
@@ -71,7 +71,8 @@ async def _now(pipeline: Pipeline, caller: Caller, action_id: str) -> Action | N
         action = await pipeline.views.stored(caller, action_id)
     except NotFound:
         return None
-    return await pipeline.views.wait_while(action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
+    action = await pipeline.views.wait_while(action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
+    return await pipeline.views.revealed(caller, action)
 
 
 async def _recover(pipeline: Pipeline, turn: Turn, history: History, trace_id: str, began: float) -> None:
@@ -89,6 +90,7 @@ async def _recover(pipeline: Pipeline, turn: Turn, history: History, trace_id: s
 
 def _heed(history: History, action: Action, args: Any) -> None:
     history.given = identifiers.remember(history.given, identifiers.given_by(action, args))
+    secret_values.remember(history, action.revealed)
     history.open.pop(action.action_id, None)
     if action.is_open:
         history.open = dict([*history.open.items(), (action.action_id, action.status)][-MAX_OPEN:])

@@ -1,6 +1,7 @@
 """Validation errors as sentences that tell a model what to change."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -8,6 +9,7 @@ from jsonschema_rs import ValidationError
 
 from agent_reach.arguments.faults import faults
 from agent_reach.arguments.schema import Schema
+from agent_reach.arguments.secret_fields import conceal
 from agent_reach.arguments.walk import Path, show_path
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import SENTENCES, Say
@@ -20,24 +22,42 @@ _FORMAT_HINTS = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Top:
+    name: str
+    masked: Any
+
+    def place(self, path: Path) -> str:
+        return show_path(path) or self.name
+
+    def quote(self, path: Path) -> str:
+        value = self.masked
+        for step in path:
+            if not isinstance(value, dict | list):  # a secret is masked whole
+                break
+            value = value[step] if isinstance(value, list) else value.get(str(step))  # type: ignore[index]
+        return brief(value)
+
+
 def brief(value: Any, limit: int = 60) -> str:
     text = dumps(value)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def describe(schema: Schema, value: Any, say: Say, whole: str) -> list[str]:
-    """What is wrong with the value. `whole` is what to call its top."""
+    """What is wrong with the value, quoting no secret. `whole` is what to call its top."""
     sentences = []
+    top = _Top(whole, conceal(value, node=schema.root))
     for error, at in islice(faults(schema, value), MAX_ERRORS):
-        sentences += _describe([error], at, say, whole) if error else [say("required", path=show_path(at))]
+        sentences += _describe([error], at, say, top) if error else [say("required", path=show_path(at))]
     return sentences
 
 
-def _describe(errors: Iterable[ValidationError], at: Path, say: Say, whole: str) -> list[str]:
-    return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, whole)]
+def _describe(errors: Iterable[ValidationError], at: Path, say: Say, top: _Top) -> list[str]:
+    return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, top)]
 
 
-def _sentences(error: ValidationError, at: Path, say: Say, whole: str) -> Iterator[str]:
+def _sentences(error: ValidationError, at: Path, say: Say, top: _Top) -> Iterator[str]:
     rule, facts, inner = error.kind.name, error.kind.as_dict(), tuple(error.instance_path)
     path = (*at, *inner)
     if rule == "required":
@@ -45,13 +65,13 @@ def _sentences(error: ValidationError, at: Path, say: Say, whole: str) -> Iterat
     elif rule in ("additionalProperties", "unevaluatedProperties"):
         yield from (say("unexpected", path=show_path((*path, name))[:80]) for name in facts["unexpected"][:MAX_ERRORS])
     elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, inner)]) == 1:
-        yield from _describe(meant[0], at, say, whole) or [say("breaks_rule", path=show_path(path) or whole, rule=rule)]
+        yield from _describe(meant[0], at, say, top) or [say("breaks_rule", path=top.place(path), rule=rule)]
     else:
-        yield say("got", text=_demand(rule, facts, at, inner, say, whole), value=brief(error.instance))
+        yield say("got", text=_demand(rule, facts, at, inner, say, top), value=top.quote(path))
 
 
-def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, whole: str) -> str:
-    place = show_path((*at, *path)) or whole
+def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, top: _Top) -> str:
+    place = top.place((*at, *path))
     if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
         rule, facts = "type", {"types": [name for each in facts["context"] for name in _wrong_type(each, path)]}
     if rule == "type":
@@ -63,7 +83,7 @@ def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, wh
         limit = next(iter(facts.values()), "")
         return say(rule, path=place, limit=_FORMAT_HINTS.get(limit, limit) if rule == "format" else limit)
     if rule == "anyOf":
-        return say("or").join(say("comma").join(_describe(each[:3], at, say, whole)) for each in facts["context"][:4])
+        return say("or").join(say("comma").join(_describe(each[:3], at, say, top)) for each in facts["context"][:4])
     return say("breaks_rule", path=place, rule=rule)
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.nulls import as_merge_patch, with_nullable
 from agent_reach.catalog.spellings import respell
 from agent_reach.channels.base import Context, Keys, Sender
 from agent_reach.channels.plugins import Channels
+from agent_reach.config.environment import Variables
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import plain
+from agent_reach.core.jsontext import encode, plain
 from agent_reach.core.model import within
 from agent_reach.core.names import portable_argument
 from agent_reach.core.tool import Tool
@@ -23,10 +25,16 @@ MAX_SCHEMA_DEPTH = 200
 class Builder:
     context: Context
     channels: Channels
+    variables: Variables
+    #: Its declarations were accepted once and are in the store, where nobody is at hand to correct them.
+    is_stored: bool = False
 
     def untrusted(self) -> "Builder":
         """For tools that are registered over HTTP."""
         return replace(self, context=replace(self.context, trusted=False))
+
+    def for_stored(self) -> "Builder":
+        return replace(self, is_stored=True)
 
     def build(
         self,
@@ -46,15 +54,24 @@ class Builder:
                 if name.startswith(BUILTIN_PREFIX) and not builtin:
                     raise ConfigError(f'name: "{name}" starts with {BUILTIN_PREFIX}, which is kept for built-in tools')
             with within("input_schema"):
-                arguments = Arguments(_checked_schema(tool))
+                schema = _plain_schema(tool)
+                if b'"nullable":true' in encode(schema):
+                    tool = tool.model_copy(update={"input_schema": with_nullable(schema)})
+                    schema = _plain_schema(tool)
+                arguments = Arguments(_checked_schema(tool, schema))
             for name in tool.grounded:
                 if arguments.root.properties and not arguments.root.names(name):
                     raise ConfigError(f'grounded: there is no argument named "{name}"')
             with within("execution"):
                 parsed, sender = self._bind(tool, sender, keys)
+            if sender and sender.merge_patch:
+                tool = tool.model_copy(update={"input_schema": as_merge_patch(tool.input_schema, sender.merge_patch)})
+                arguments = Arguments(_checked_schema(tool, _plain_schema(tool)))
+            self.context.secrets.add_from(tool.execution)
+            self.context.secrets.add_from(_fixed_arguments(tool))
             tool = _with_defaults(tool, sender)
-            shaper = Shaper(tool, self.context.say, self.context.secrets)
-        return Entry(tool, place, arguments, shaper, parsed, sender, builtin)
+            shaper = Shaper(tool, self.context.say)
+        return Entry(tool, place, arguments, shaper, parsed, sender, builtin, is_stored=self.is_stored)
 
     def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:
         if sender or tool.execution is None:
@@ -64,17 +81,24 @@ class Builder:
         if not (self.context.trusted or channel.remote_safe):
             raise ConfigError(f'channel: a tool registered over HTTP cannot use "{name}"')
         keys = channel.keys.parse(tool.execution)
-        if self.context.trusted:
-            self.context.secrets.add_url_passwords(tool.execution)
         return keys, channel.bind(tool, keys, self.context)
 
 
-def _checked_schema(tool: Tool) -> dict[str, Any]:
-    """The schema that arguments are held to. The scope's argument is always in it, and never has a default."""
+def _fixed_arguments(tool: Tool) -> list[dict[str, Any]]:
+    """What it binds, and what it gives to the tools that it refers to."""
+    given = [tool.bind, *(reference.args or {} for _, reference in tool.references())]
+    return [{name: template.source for name, template in each.items()} for each in given if each]
+
+
+def _plain_schema(tool: Tool) -> dict[str, Any]:
     try:
-        schema: dict[str, Any] = plain(tool.input_schema, MAX_SCHEMA_DEPTH)
+        return dict(plain(tool.input_schema, MAX_SCHEMA_DEPTH))
     except ValueError as error:
         raise ConfigError(str(error)) from None
+
+
+def _checked_schema(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema that arguments are held to. The scope's argument is always in it, and never has a default."""
     if schema.get("type", "object") != "object":
         Arguments(schema)  # a misspelt type gets the better message
         raise ConfigError('type: must be "object", since arguments have names')

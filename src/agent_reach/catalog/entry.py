@@ -8,6 +8,7 @@ from agent_reach.arguments.repair import Arguments
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
 
@@ -25,6 +26,38 @@ class Entry:
     builtin: bool = False
     #: More about the tool, for search alone.
     readme: str = ""
+    #: It comes from the store, so an argument that it never sends refuses a call rather than the tool.
+    is_stored: bool = False
+    #: For an older version: the newest, whose roles and `approve_when` hold for it too.
+    newest: "Entry | None" = None
+
+    @property
+    def ruling(self) -> tuple["Entry", ...]:
+        """The versions whose rules a call to this one must meet."""
+        return (self, self.newest) if self.newest else (self,)
+
+    @cached_property
+    def is_capped(self) -> bool:
+        """Whether its calls count against `approvals.cap`."""
+        return any(each.tool.risk == "dangerous" for each in self.ruling)
+
+    @cached_property
+    def unsent(self) -> frozenset[str]:
+        """The arguments that it declares, and that neither its request nor its own bindings and look-ups read."""
+        tool = self.tool
+        if self.sender is None or self.sender.sends is None:
+            return frozenset()
+        given = [reference.args or {} for reference in (*tool.exists, tool.compensation) if reference]
+        templates = [template for each in (tool.bind, *given) for template in each.values()]
+        read = arguments_read([*templates, *(each.require for each in tool.exists)])
+        declared = self.arguments.root.properties.keys() - tool.bind.keys()
+        return frozenset() if read is None else frozenset(declared - self.sender.sends - read)
+
+    @cached_property
+    def duplicate_rule(self) -> str:
+        """Changes with whatever decides which of its writes are the same."""
+        key = self.tool.duplicate.key
+        return fingerprint(key and key.source, sorted(self.tool.bind))[:8]
 
     @cached_property
     def execution_hash(self) -> str:

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.versions import held_to
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
@@ -35,12 +36,14 @@ class Index:
                 raise NameTaken(f"{entry.place}: name: {tool.full_name} is already declared by {first.place}")
         #: The highest version of each name.
         self.latest = {name: _highest(versions) for name, versions in self.versions.items()}
+        self._hold_older_versions()
         for entry in self.entries:
             for alias in entry.tool.aliases:
                 holder = alias if alias in self.versions else self._aliases.setdefault(alias, entry.tool.name)
                 if holder != entry.tool.name:
                     raise NameTaken(f'{entry.place}: aliases: "{alias}" already names {self.latest[holder].place}')
         self._check_references()
+        self._check_unsent()
 
     @cached_property
     def watches_sessions(self) -> bool:
@@ -74,6 +77,28 @@ class Index:
         if self.find(reference.tool) is None and any(source.might_offer(name) for source in self._live):
             return None
         return self.target(reference, place)
+
+    def unsent(self, entry: Entry) -> list[str]:
+        """The arguments of a tool that reach no other system. A bare `exists` takes those that its tool names."""
+        if not entry.unsent:
+            return []
+        asked = [self.find(each.tool) for each in entry.tool.exists if each.args is None]
+        return [name for name in sorted(entry.unsent) if not any(not e or e.arguments.root.names(name) for e in asked)]
+
+    def _hold_older_versions(self) -> None:
+        for place, entry in enumerate(self.entries):
+            tool = entry.tool
+            if entry is not self.latest[tool.name]:
+                self.entries[place] = self.versions[tool.name][tool.version] = held_to(entry, self.latest[tool.name])
+
+    def _check_unsent(self) -> None:
+        for entry in self.entries:
+            is_shown = entry.tool.writes or entry.tool.gate != "none"
+            if is_shown and not entry.is_stored and (names := self.unsent(entry)):
+                raise ConfigError(
+                    f'{entry.place}: input_schema: "{names[0]}" is never sent, though a person would take it for part '
+                    "of the call; use it in execution, or remove it"
+                )
 
     def _check_references(self) -> None:
         graph: dict[Entry, list[Entry]] = {}

@@ -110,6 +110,12 @@ class Sender(ABC):
     needs: tuple[str, ...] = ()
     #: The arguments that reach the other system, if not all do. A write that declares any other stops start-up.
     sends: frozenset[str] | None = None
+    #: Its data is another system's own answer, whose envelope may say that the request failed.
+    judges_envelopes: bool = False
+    #: The arguments that are fields of a JSON merge patch, where null removes any field.
+    merge_patch: frozenset[str] = frozenset()
+    #: Null and an absent argument differ here, so a null that the schema forbids is refused rather than dropped.
+    heeds_null: bool = False
     #: A person does the work, so the call waits for their resolution and `send` is not used.
     by_hand: bool = False
     #: The other system recognises a repeat by its action id, so a write may be tried again.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agent_reach.channels.base import Keys, Success
+from agent_reach.channels.envelopes import failure_in
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Say
@@ -25,6 +26,18 @@ def check_success(success: Success, reply: Reply, say: Say) -> None:
     if code in success.unknown:
         raise Unanswered(code, message, transient=True, data=reply.data)
     raise Refused(code, message, busy=code in success.busy, expired=code in success.expired, data=reply.data)
+
+
+def check_envelope(reply: Reply, say: Say, *, writes: bool) -> None:
+    """For a tool with no `success` rule: raises if the reply plainly says that the request failed."""
+    failed = failure_in(reply.data, writes=writes)
+    if failed is None:
+        return
+    code = failed.code or "failed"
+    message = say("says_failed")
+    if writes and not failed.is_refusal:
+        raise Unanswered(code, message, data=reply.data)
+    raise Refused(code, message, partly=failed.has_data, data=reply.data)
 
 
 def explain(keys: Keys, failure: Failure, data: Any, say: Say) -> str:

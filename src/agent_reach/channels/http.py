@@ -1,6 +1,7 @@
 """The `http` channel."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from multidict import CIMultiDict
@@ -11,12 +12,14 @@ from agent_reach.channels.web.client import WebRequest
 from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, names_json, query_string
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.exchange import Exchange, WebKeys
+from agent_reach.channels.web.omissions import refuse_empty, refuse_null
 from agent_reach.channels.web.placement import Placement
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.model import Many, Tmpl
 from agent_reach.core.reply import BadArgument, Reply
+from agent_reach.core.templates import Template, arguments_read
 from agent_reach.core.tool import Tool
 
 Method = Annotated[
@@ -41,14 +44,18 @@ class HttpKeys(WebKeys):
 
 
 class HttpSender(Sender):
+    judges_envelopes = True
+
     def __init__(self, tool: Tool, keys: HttpKeys, context: Context) -> None:
         self._keys, self._say = keys, context.say
         self.risk = "read" if keys.method in ("GET", "HEAD") else "dangerous" if keys.method == "DELETE" else "write"
         self.repeatable = keys.idempotency_header is not None
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
         self._endpoint = Endpoint(keys.endpoint, names, context.say)
-        writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
-        self._exchange = Exchange(keys, self._endpoint, context, writes=writes)
+        self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
+        self._exchange = Exchange(
+            keys, self._endpoint, context, writes=self._writes, expects_data=_expects_json(tool, keys)
+        )
         self.advice = self._exchange.advice
         self._in_query = keys.method in ("GET", "HEAD", "DELETE") and not keys.send_body
         # A template stands in place of the loose arguments. Those that the other template takes are not sent twice.
@@ -63,12 +70,20 @@ class HttpSender(Sender):
         self._may_refuse_any = bool(
             keys.headers or keys.query or keys.body or keys.files or placed_headers or self._endpoint.fixed
         )
+        read = arguments_read([keys.query, keys.body, *keys.headers.values()])
+        if read is not None and not self._sends_loose:
+            self.sends = read | self._endpoint.slots | self._parameters_sent()
+        if "merge-patch" in _declared_header(keys, "Content-Type"):
+            self.merge_patch = frozenset(self._in_body(names))
+        self.heeds_null = self._writes and (keys.body_type != "json" or keys.method == "DELETE")
         if not all(re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) for name in placed_headers):
             raise ConfigError("parameters: a header's name holds a character that is not allowed")
         if not context.trusted and any(name.lower() == "host" for name in [*keys.headers, *placed_headers]):
             raise ConfigError("headers: a tool registered over HTTP cannot set Host")
 
     def check(self, request: Request) -> None:
+        if any(value is None or type(value) in (list, dict) for value in request.args.values()):
+            self._check_omissions(request)
         if self._may_refuse_any or any(type(value) is dict for value in request.args.values()):
             self._build(request)
         else:
@@ -80,14 +95,38 @@ class HttpSender(Sender):
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
 
+    def _parameters_sent(self) -> set[str]:
+        has_body = self._keys.body is not None
+        return {name for name, each in self._keys.parameters.items() if each.place != "body" or has_body}
+
+    def _in_body(self, names: Collection[str]) -> set[str]:
+        keys = self._keys
+        loose = {name for name in names if name not in self._placed} if self._sends_loose else set()
+        placed = {name for name, each in keys.parameters.items() if each.place == "body"}
+        return (set() if self._in_query else loose) | placed | _read_by(keys.body, names)
+
+    def _check_omissions(self, request: Request) -> None:
+        """Only JSON can say "no item" or null. A form says null with an empty field, which `_attach` writes."""
+        keys, names = self._keys, request.args.keys()
+        in_body = self._in_body(names)
+        as_json = {name for name, each in keys.parameters.items() if each.style == "json"}
+        sent = names if self.sends is None else self.sends
+        elsewhere = (set(sent) - in_body - as_json) | _read_by(keys.query, names)
+        refuse_empty(request, elsewhere if keys.body_type == "json" else elsewhere | (in_body - as_json), self._say)
+        if self._writes:
+            refuse_null(request, elsewhere, self._say)
+
     def _build(self, request: Request) -> WebRequest:
         keys, args = self._keys, request.args
+        if keys.body_type != "json":  # a null that is only a default must not clear a field
+            args = {name: value for name, value in args.items() if value is not None or name not in request.defaulted}
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
         query, body = (loose, None) if self._in_query else (None, loose)
         if query and (clash := self._endpoint.fixed & query.keys()):
             raise BadArgument(self._say("fixed_parameter", path=min(clash)))
         try:
             scope = request.scope() if keys.headers or keys.query or keys.body else {}
+            scope["args"] = args
             query = keys.query.render(scope) if keys.query else query
             body = keys.body.render(scope) if keys.body else body
             if query and not isinstance(query, dict):
@@ -148,9 +187,29 @@ class HttpSender(Sender):
         if isinstance(body, str) and declared and not names_json(declared):
             message.body = file_of(body)[0] if "body" in self._keys.files else body.encode()
             return
+        if self._writes and self._keys.body_type != "json" and isinstance(body, dict):
+            body = {name: "" if value is None else value for name, value in body.items()}
         message.body, media_type = encode_body(body, self._keys.body_type, self._keys.files)
         if not declared or self._keys.body_type == "multipart":
             message.headers["Content-Type"] = media_type
+
+
+def _read_by(template: Template | None, names: Collection[str]) -> set[str]:
+    read = arguments_read([template])
+    return set(names if read is None else read)
+
+
+def _declared_header(keys: HttpKeys, wanted: str) -> str:
+    return next((str(each.source).lower() for name, each in keys.headers.items() if name.lower() == wanted.lower()), "")
+
+
+def _expects_json(tool: Tool, keys: HttpKeys) -> bool:
+    if accepted := _declared_header(keys, "Accept"):
+        return "json" in accepted and "html" not in accepted
+    templates = [tool.result.summary] if tool.result.summary else []
+    reads_fields = any(path[0] == "output" and len(path) > 1 for each in templates for path in each.reads())
+    selects_fields = tool.result.select is not None and bool(tool.result.select.reads())
+    return reads_fields or selects_fields or (tool.output_schema or {}).get("type") in ("object", "array")
 
 
 class HttpChannel(Channel[HttpKeys]):

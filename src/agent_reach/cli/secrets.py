@@ -26,7 +26,7 @@ SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 @secret.command("set")
 def set_secret(name: SecretName, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Set a secret, from a hidden prompt or from standard input."""
-    from agent_reach.config.stored import NAME
+    from agent_reach.config.environment import NAME
 
     if not re.fullmatch(NAME, name):
         raise BadRequest("a secret's name is at most 100 letters, digits, _, . or -, and starts with neither . nor -")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from agent_reach.config.environment import environment_of
 from agent_reach.core.errors import ConfigError
 
 KEY_VARIABLE = "REACH_SECRET_KEY"
@@ -20,7 +21,7 @@ class Cipher:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         """The variable wins over the key file. With neither, `create` makes the file."""
         path = folder / ".reach" / "secret.key"
-        given = os.fsencode(os.environ.get(KEY_VARIABLE, "")).strip()
+        given = os.fsencode(environment_of(folder).get(KEY_VARIABLE, "")).strip()
         self._source = KEY_VARIABLE if given else str(path)
         self._key = given or _key_file(path, create)
 
@@ -30,6 +31,10 @@ class Cipher:
 
         salt, nonce = like[:_SALT] if like else os.urandom(_SALT), os.urandom(_NONCE)
         return salt + nonce + AESGCM(_stretch(self._key, salt)).encrypt(nonce, value.encode(), name.encode())
+
+    def key_for(self, purpose: str) -> bytes:
+        """A key of its own for another use, the same on every node that has this one."""
+        return _stretch(self._key, purpose.encode())
 
     def open(self, name: str, sealed: bytes) -> str:
         from cryptography.exceptions import InvalidTag

@@ -2,61 +2,110 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from io import StringIO
+from pathlib import Path
 from typing import Any
 
-from agent_reach.config.stored import NAME, of_tool_files
+from agent_reach.config.documents import read_text
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.model import within
+from agent_reach.core.secret_names import is_secret_setting
 
+#: Of a stored secret.
+NAME = r"\w[\w.-]{0,99}"
 _VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
-def expand(value: Any, place: str = "", secret: Callable[[str], str] = of_tool_files) -> Any:
-    """A copy with the environment's and the secrets' values in place. They are not expanded again."""
-    if isinstance(value, str):
-        if _NOT_TEXT.search(value):
+def environment_of(folder: Path) -> Mapping[str, str]:
+    """The process's environment, over the folder's `.env`. The process's own is never changed."""
+    path = folder / ".env"
+    if not path.is_file():  # some projects give that name to a virtual environment
+        return os.environ
+    from dotenv.parser import parse_stream
+
+    values = {}
+    with within(".env"):
+        # `dotenv_values` would skip a line that it cannot read, and replace a `${…}` inside a password.
+        for line in parse_stream(StringIO(read_text(path))):
+            if line.error:
+                text = line.original.string
+                number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+                raise ConfigError(f"line {number}: write NAME=value, and close any quote")
+            if line.key and line.value is not None:
+                values[line.key] = line.value
+    return {**values, **os.environ}
+
+
+class Variables:
+    """Fills in the variables of one configuration and of its tool files."""
+
+    def __init__(self, folder: Path, stored_secret: Callable[[str], str]) -> None:
+        self._folder = folder
+        self._stored_secret = stored_secret
+        #: What was filled in and must be masked: stored secrets, and variables that are named like secrets.
+        self.secrets: set[str] = set()
+
+    def expand(self, value: Any, place: str = "") -> Any:
+        """A copy with the environment's and the secrets' values in place. They are not expanded again."""
+        if isinstance(value, str):
+            return self._expand_text(value, place)
+        if isinstance(value, dict):
+            return {key: self.expand(item, f"{place}.{key}" if place else key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.expand(item, place + label(f"[{index}]", item)) for index, item in enumerate(value)]
+        return value
+
+    @cached_property
+    def _environment(self) -> Mapping[str, str]:
+        return environment_of(self._folder)
+
+    def _expand_text(self, text: str, place: str) -> str:
+        if _NOT_TEXT.search(text):
             raise _mistake(place, "holds half of a character, such as \\ud83d alone; remove it")
-        if "${" not in value:
-            return value
-        if "${secret:" in _VARIABLE.sub("", value).replace("$${", ""):
+        if "${" not in text:
+            return text
+        if "${secret:" in _VARIABLE.sub("", text).replace("$${", ""):
             raise _mistake(place, "write a secret as ${secret:NAME}, with letters, digits, _, . or - in its name")
-        if _LOOKS_LIKE_ONE.fullmatch(value) and not _VARIABLE.fullmatch(value):  # or the typo would become a token
+        if _LOOKS_LIKE_ONE.fullmatch(text) and not _VARIABLE.fullmatch(text):  # or the typo would become a token
             raise _mistake(place, "write a variable as ${NAME} or ${NAME:-default}, and a plain ${ as $${")
-        return _VARIABLE.sub(lambda found: _read(found, place, secret), value)
-    if isinstance(value, dict):
-        return {key: expand(item, f"{place}.{key}" if place else key, secret) for key, item in value.items()}
-    if isinstance(value, list):
-        return [expand(item, place + label(f"[{index}]", item), secret) for index, item in enumerate(value)]
-    return value
+        return _VARIABLE.sub(lambda found: self._read(found, place), text)
+
+    def _read(self, found: re.Match[str], place: str) -> str:
+        escaped, name, default, secret_name = found.groups()
+        if escaped:
+            return found[0][1:]
+        value = self._stored(secret_name, place) if secret_name else self._variable(name, default, place)
+        if secret_name or is_secret_setting(name):
+            self.secrets.add(value)
+        return value
+
+    def _stored(self, name: str, place: str) -> str:
+        try:
+            return self._stored_secret(name)
+        except ConfigError as error:
+            raise _mistake(place, str(error)) from None
+
+    def _variable(self, name: str, default: str | None, place: str) -> str:
+        if default and "${" in default:
+            raise _mistake(place, f"the default of {name} cannot be another variable")
+        value = self._environment.get(name)
+        if value and _NOT_TEXT.search(value):
+            raise _mistake(place, f"the environment variable {name} is not UTF-8 text")
+        if default is not None:
+            return value or default
+        if value is None:
+            raise _mistake(place, f"the environment variable {name} is not set")
+        return value
 
 
 def label(place: str, entry: Any) -> str:
     """A place in a list, with the entry's name if it has one: `[2] (query_stock)`."""
     name = entry.get("name") if isinstance(entry, dict) else None
     return f"{place} ({name})" if isinstance(name, str) else place
-
-
-def _read(found: re.Match[str], place: str, secret: Callable[[str], str]) -> str:
-    escaped, name, default, secret_name = found.groups()
-    if escaped:
-        return found[0][1:]
-    if secret_name:
-        try:
-            return secret(secret_name)
-        except ConfigError as error:
-            raise _mistake(place, str(error)) from None
-    if default and "${" in default:
-        raise _mistake(place, f"the default of {name} cannot be another variable")
-    value = os.environ.get(name)
-    if value and _NOT_TEXT.search(value):
-        raise _mistake(place, f"the environment variable {name} is not UTF-8 text")
-    if default is not None:
-        return value or default
-    if value is None:
-        raise _mistake(place, f"the environment variable {name} is not set")
-    return value
 
 
 def _mistake(place: str, message: str) -> ConfigError:

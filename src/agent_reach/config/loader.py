@@ -1,14 +1,13 @@
 """From a file, or from keyword arguments, to checked settings."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agent_reach.config.documents import read_document
-from agent_reach.config.environment import expand
+from agent_reach.config.environment import Variables
 from agent_reach.config.settings import Settings
-from agent_reach.config.stored import REFERENCE, StoredSecrets
+from agent_reach.config.stored import StoredSecrets
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
 
@@ -18,11 +17,16 @@ class Config:
     settings: Settings
     #: Where relative paths start.
     folder: Path
-    path: Path | None = None
+    path: Path | None
+    variables: Variables
 
     @property
     def label(self) -> str:
         return self.path.name if self.path else "settings"
+
+    @property
+    def env_file(self) -> Path:
+        return self.folder / ".env"
 
     @property
     def state_folder(self) -> Path:
@@ -32,30 +36,23 @@ class Config:
 def load_config(path: str | Path) -> Config:
     path = _existing(path)
     with within(path.name):
-        return Config(parse_settings(read_document(path), path.parent), path.parent, path)
+        return parse_config(read_document(path), path.parent, path)
 
 
 def find_store(path: str | Path) -> tuple[str, Path]:
     """A configuration's `store` and its folder, whatever state its other keys are in."""
     path = _existing(path)
     with within(path.name):
-        return _store(_unwrapped(read_document(path))), path.parent
+        return _store(_unwrapped(read_document(path)), path.parent), path.parent
 
 
-def parse_settings(document: Any, folder: Path | None = None) -> Settings:
-    """`folder` is where paths start, by default the current one."""
+def parse_config(document: Any, folder: Path, path: Path | None = None) -> Config:
     document = _unwrapped(document)
     try:
-        stored = StoredSecrets(_store(document), folder or Path.cwd())
-        settings = Settings.parse(expand(document, secret=stored))
+        variables = Variables(folder, StoredSecrets(_store(document, folder), folder))
+        return Config(Settings.parse(variables.expand(document)), folder, path, variables)
     except RecursionError:
         raise ConfigError("is nested too deeply, or an anchor holds itself") from None
-    for entry in settings.registry:
-        if isinstance(entry.get("file"), str):
-            with suppress(OSError, ValueError):  # its importer says what is wrong with it
-                stored.in_files.update(REFERENCE.findall((stored.folder / entry["file"]).read_text("utf-8")))
-    stored.serve(settings)
-    return settings
 
 
 def _existing(path: str | Path) -> Path:
@@ -73,11 +70,13 @@ def _unwrapped(document: Any) -> Any:
     return {} if document is None else document
 
 
-def _store(document: Any) -> str:
+def _store(document: Any, folder: Path) -> str:
     def refuse(name: str) -> str:
         raise ConfigError(f"cannot use the secret {name}, which is kept in it; use an environment variable")
 
     if not isinstance(document, dict):
         return Settings.parse(document).store
     store = document.get("store")
-    return Settings.parse({"store": expand(store, "store", refuse) if isinstance(store, str) else store}).store
+    if isinstance(store, str):
+        store = Variables(folder, refuse).expand(store, "store")
+    return Settings.parse({"store": store}).store

@@ -4,39 +4,22 @@ The settings must be whole before a store is opened, and checking them must crea
 makes one query over a connection of its own.
 """
 
-import re
-import weakref
 from functools import cached_property
 from pathlib import Path
 
 from agent_reach.config.cipher import Cipher
 from agent_reach.core.errors import ConfigError, did_you_mean
 
-NAME = r"\w[\w.-]{0,99}"
-REFERENCE = re.compile(rf"\$\{{secret:({NAME})\}}")
-#: Those of the settings that are in use in this process, oldest first.
-_LIVE: list["StoredSecrets"] = []
-
 
 class StoredSecrets:
     def __init__(self, store: str, folder: Path) -> None:
         self.store, self.folder = store, folder
-        #: The names that the configuration's `{file:}` entries refer to.
-        self.in_files: set[str] = set()
-        self._opened: dict[str, str] = {}
 
     def __call__(self, name: str) -> str:
         if name not in self._sealed:
             mend = did_you_mean(name, self._sealed) or f"; run `agent-reach secret set {name}`"
             raise ConfigError(f"the secret {name} is not set{mend}")
-        if name not in self._opened:
-            self._opened = {**self._opened, name: Cipher(self.folder).open(name, self._sealed[name])}
-        return self._opened[name]
-
-    def serve(self, settings: object) -> None:
-        """Counts as live for as long as the settings do."""
-        _LIVE.append(self)
-        weakref.finalize(settings, _LIVE.remove, self)
+        return Cipher(self.folder).open(name, self._sealed[name])
 
     @cached_property
     def _sealed(self) -> dict[str, bytes]:
@@ -65,18 +48,3 @@ class StoredSecrets:
         except ImportError:
             why = 'PostgreSQL needs the extra "db"'
         raise ConfigError(f"secrets cannot be read from the store: {why}")
-
-
-def opened_values() -> list[str]:
-    """What must be masked."""
-    return [value for each in tuple(_LIVE) for value in each._opened.values()]
-
-
-def of_tool_files(name: str) -> str:
-    """For a file that is read after its configuration. It never guesses between two stores."""
-    claims = {(each.store, each.folder): each for each in tuple(_LIVE) if name in each.in_files}
-    if not claims:
-        raise ConfigError("a stored secret can be used only in the configuration and in its {file:} entries")
-    if len(claims) > 1:
-        raise ConfigError(f"the tool files of two configurations in this process use the secret {name}; rename one")
-    return claims.popitem()[1](name)

@@ -37,6 +37,8 @@ _DETAILS = (
     "resolution",
     "snapshots",
     "task_id",
+    "response",
+    "earlier_writes",
 )
 
 
@@ -111,10 +113,34 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     large: bool = False
     #: Where the whole reply is: it is `output` itself, or a blob in the store.
     raw: Literal["output", "blob"] | None = None
+    #: For a reply over HTTP: its `status`, and the `headers` that tell where a result is or that there is more.
+    response: dict[str, Any] | None = None
+    #: The seconds after which the other system asked to be tried again.
+    retry_after: float | None = None
+    #: The rule by which its duplicates were recognised when it was made, as a hash.
+    duplicate_rule: str | None = None
+    #: For each tool that may send it after a yes, a hash of what its request carries besides the arguments.
+    approved_requests: dict[str, str] | None = None
+    #: The arguments in which a secret is masked, and the whole arguments, encrypted, for as long as they are needed.
+    masked_args: tuple[str, ...] = ()
+    sealed: str | None = None
+    #: Its result holds secrets that its caller may see. They are in an encrypted blob.
+    reveals: bool = False
+
+    # The rest are filled in for a viewer, and never stored.
+    #: While it waits: its user's `unknown` writes of the same tool, and the same write if that was done lately.
+    earlier_writes: list[dict[str, Any]] = []
+    #: The secrets that this copy shows.
+    revealed: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_audited(self) -> bool:
+        """Whether it has a record in the audit chain."""
+        return self.audited or self.escalated or self.status == "denied"
 
     @property
     def failed(self) -> bool:
@@ -176,7 +202,9 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def copy(self) -> "Action":
         """A copy whose lists can grow without touching this one."""
-        return msgspec.structs.replace(self, flags=[*self.flags], warnings=[*self.warnings], timeline=[*self.timeline])
+        return msgspec.structs.replace(
+            self, flags=[*self.flags], warnings=[*self.warnings], artifacts=[*self.artifacts], timeline=[*self.timeline]
+        )
 
 
 def timestamp(moment: float) -> str:

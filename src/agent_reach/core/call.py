@@ -31,6 +31,10 @@ class Call:
     needs_approver: bool = False
     #: Not to be answered from the cache.
     fresh: bool = False
+    #: Secrets that its arguments may hold, since they came from another call.
+    secrets: tuple[str, ...] = ()
+    #: The unanswered call that this one repeats. The other system is given that one's id, as its idempotency key.
+    repeats: str | None = None
 
     def __post_init__(self) -> None:
         check_label("tool", self.tool or 0)

@@ -23,6 +23,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{new_trace_id()[1:26]}"
 
 
+def first_id_at(prefix: str, moment: float) -> str:
+    """It sorts before every id that was made since then."""
+    return f"{prefix}_{max(int(moment * 1e6), 0):013x}"
+
+
 def w3c_trace_id(trace_id: str) -> str:
     """A caller may name its trace anything."""
     return trace_id if re.fullmatch("(?!0+$)[0-9a-f]{32}", trace_id) else sha256(trace_id.encode()).hexdigest()[:32]

@@ -7,7 +7,7 @@ import hashlib
 import math
 from collections.abc import Callable, Mapping
 from datetime import date, time
-from decimal import Decimal
+from decimal import Context, Decimal
 from enum import Enum
 from typing import Any, TypeVar
 from uuid import UUID
@@ -19,6 +19,7 @@ MAX_DEPTH = 64
 MAX_DIGITS = 1000
 #: A float holds any decimal of this many digits.
 _FLOAT_DIGITS = 15
+_ALL_DIGITS = Context(prec=MAX_DIGITS)
 _PIECE = 1 << 20
 
 
@@ -83,6 +84,17 @@ def as_text(value: Any) -> str:
 def fingerprint(*values: Any) -> str:
     """A hash that is equal for equal values, whatever the order of their keys."""
     return hashlib.blake2b(_encode_sorted(values), digest_size=20).hexdigest()
+
+
+def evened(value: Any) -> Any:
+    """For comparing: 100.0 and 100 are the same amount."""
+    if isinstance(value, dict):
+        return {key: evened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [evened(item) for item in value]
+    if type(value) is Decimal:
+        return int(value) if value == int(value) else value.normalize(_ALL_DIGITS)
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def plain(value: Any, depth: int = MAX_DEPTH) -> Any:

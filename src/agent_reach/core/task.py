@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from agent_reach.core.jsontext import decoder
+
 State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused"]
 ENDED: tuple[State, ...] = ("completed", "compensated")
 
@@ -44,6 +46,10 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     #: The state to which a paused task goes back, and how often it had been resumed when it paused.
     resumes_as: State | None = None
     resumes: int = 0
+
+
+load_plan = decoder(Plan)
+load_progress = decoder(Progress)
 
 
 class Task(msgspec.Struct, kw_only=True):

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from agent_reach.core.guards import Exists, Lock, Rate, Reference, Verify
 from agent_reach.core.model import Count, Expr, Many, Model, Name, NonNegative, Positive, Text, Tmpl
+from agent_reach.core.names import fold
 
 Risk = Literal["read", "write", "dangerous", "forbidden"]
 Gate = Literal["none", "confirm", "approve"]
@@ -50,6 +52,15 @@ class ResultRules(Model):
     more: Expr | None = None
     artifacts: Expr | None = None
     redact: Many[Name] = ()
+    reveal: Many[Name] = ()
+
+    @cached_property
+    def redacted_names(self) -> frozenset[str]:
+        return frozenset(map(fold, self.redact))
+
+    @cached_property
+    def revealed_names(self) -> frozenset[str]:
+        return frozenset(map(fold, self.reveal))
 
 
 class Tool(Model):

@@ -1,23 +1,22 @@
-"""The server's log: one JSON object a line, with secrets and personal details masked."""
+"""The server's log: one JSON object a line, with no argument's value, and with secrets and personal details masked."""
 
 import logging
 import re
 import threading
-import traceback
 from collections import deque
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TextIO
 
 from agent_reach.core.action import Action, timestamp
+from agent_reach.core.errors import frames_of
 from agent_reach.core.jsontext import dumps
 from agent_reach.results.redaction import mask_personal
-from agent_reach.results.secrets import MASK, Secrets
+from agent_reach.results.secrets import Secrets
 
 MAX_WAITING = 100_000
 FLUSH_S = 0.05
-#: How a `param_error` quotes an argument, which may be a password.
-_QUOTED = re.compile(r'(\(got |（收到 )(?:"(?:[^"\\]|\\.){0,60}"(?=[)）])|.{0,60}?(?=[)）](?:$|[;；,，、或]| or )))')
+_CODE = re.compile(r"[\w.:\-]{1,64}", re.ASCII)
 
 
 class JsonLog(logging.Handler):
@@ -45,14 +44,14 @@ class JsonLog(logging.Handler):
                 "user": action.user,
                 "agent": action.agent,
                 "latency_ms": round(action.latency_ms, 1),
-                "error": action.error and f"{action.error['code']}: {action.error['message']}",
+                "error": action.error and _code_of(action.error),
             }
         )
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
-        if record.exc_info:
-            text += "\n" + "".join(traceback.format_exception(*record.exc_info))
+        if record.exc_info and record.exc_info[1]:
+            text += f"\n{frames_of(record.exc_info[1])}"
         text = self._secrets.text(text.encode(errors="replace").decode())
         self._waiting.append(
             {"ts": record.created, "level": record.levelname.lower(), "event": "message", "text": text}
@@ -74,10 +73,13 @@ class JsonLog(logging.Handler):
                     self._stream.flush()
 
 
+def _code_of(error: dict[str, Any]) -> str:
+    """An error's message may quote any argument, so it stays in the call's record. So does a code that is prose."""
+    return str(error["code"]) if _CODE.fullmatch(error["code"]) else "failed"
+
+
 def _line(fields: dict[str, Any]) -> str:
     fields["ts"] = timestamp(fields["ts"])
-    if fields.get("status") == "param_error" and fields["error"]:
-        fields["error"] = _QUOTED.sub(rf"\1{MASK}", fields["error"])
     if "@" in fields.get("trace_id", ""):  # a caller may name a trace anything
         fields["trace_id"] = mask_personal(fields["trace_id"])
     for name in ("error", "text", "user", "tool"):

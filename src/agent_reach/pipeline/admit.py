@@ -2,11 +2,13 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 from agent_reach.core.jsontext import plain
+from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.plan import plan_for
-from agent_reach.pipeline.stages import arguments, duplicates, gate, name
+from agent_reach.pipeline.stages import arguments, consent, duplicates, gate, name
 
 
 def identify(flight: Flight) -> None:
@@ -17,10 +19,12 @@ def identify(flight: Flight) -> None:
         name.permit(flight)
     except Stop:
         with suppress(ValueError):  # the record shows what was attempted
-            flight.action.args = flight.pipeline.secrets.scrub(plain(flight.call.args))
+            secret_arguments.record(flight, plain(flight.call.args))
         raise
     arguments.prepare(flight)
     arguments.check_scope(flight)
+    if flight.action.repairs:
+        flight.notes += arguments.choices(flight)
     flight.claim = duplicates.claim_of(flight)
     flight.action.mark("admit", True, began)
 
@@ -31,12 +35,16 @@ async def clear(flight: Flight) -> bool:
     if entry.sender is None:
         return True  # nobody is asked about a call that can only fail
     plan = plan_for(entry, flight.setup.settings)
+    if entry.tool.writes:
+        await duplicates.heed_edits(flight)
     if plan.looks_ahead:
         await duplicates.look_ahead(flight)
     for check in plan.checks:
         await check(flight)
-    capped = entry.tool.risk == "dangerous" and await gate.over_cap(flight)
+    capped = entry.is_capped and await gate.over_cap(flight)
     action.gate = "approve" if capped else gate.gate_of(flight)
+    if action.masked_args and (entry.tool.writes or action.gate != "none" or entry.sender.by_hand):
+        secret_arguments.seal(flight)
     if action.gate != "none":
         await gate.hold(flight)
     return action.gate == "none"
@@ -49,12 +57,30 @@ def recheck(flight: Flight) -> None:
     if flight.entry.execution_hash != action.execution:
         raise changed
     name.permit(flight)
-    flight.args = dict(action.args)
+    approved = flight.args
+    flight.args = dict(approved)
     repairs, action.repairs = action.repairs, []
     try:
         arguments.bind(flight)  # again, since a bound secret is not kept in the store
     finally:
         action.repairs = repairs
     arguments.check_scope(flight)
-    if flight.pipeline.secrets.scrub(flight.args) != action.args or arguments.validate(flight):
+    if _masked(flight, flight.args) not in (action.args, _masked(flight, approved)) or arguments.validate(flight):
         raise changed
+    flight.notes += arguments.choices(flight)
+
+
+def check_consent(flight: Flight) -> None:
+    """After a yes and the look-ups: the request carries what it did when the person was asked."""
+    action = flight.action
+    if action.approved_requests is not None:
+        is_covered = consent.covers(flight)
+    else:  # it was stored without that hash, so its preview is all that tells what it carried
+        is_covered = not consent.shows_what_it_carries(flight) or gate.preview_of(flight) == action.preview
+    if not is_covered:
+        raise Stop("error", flight.setup.say("request_changed"), stage="recheck", code="request_changed")
+
+
+def _masked(flight: Flight, args: dict[str, Any]) -> Any:
+    """A bound secret may be replaced while a call waits."""
+    return flight.secrets.scrub(secret_arguments.concealed(args, flight.entry, flight.setup)[0])

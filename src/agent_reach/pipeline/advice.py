@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from agent_reach.catalog.entry import Entry
+from agent_reach.config.secret_settings import url_passwords
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import did_you_mean
 from agent_reach.core.tool import GATES, RISKS
 from agent_reach.pipeline.descriptions import weak_descriptions
 from agent_reach.pipeline.rights import may_call
 from agent_reach.pipeline.setup import Setup
-from agent_reach.results.secrets import MIN_LENGTH, url_passwords
+from agent_reach.results.secrets import MIN_LENGTH
 
 
 def advise(setup: Setup) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """The tools that the gateway itself offers to every caller."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.formats.mcp import mcp_tool
 from agent_reach.channels.base import Request, Sender
+from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_LABEL
 from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
 from agent_reach.core.jsontext import dumps
@@ -20,12 +22,22 @@ _ACTION_ID = {"type": "string", "description": "The action_id of an earlier call
 
 
 async def _raw(pipeline: Pipeline, request: Request) -> Reply:
-    part = await pipeline.views.raw_part(request.caller, request.args["action_id"], request.args.get("query"))
-    return Reply(part, size=LARGE + 1)  # of unknown size
+    action = await pipeline.views.stored(request.caller, request.args["action_id"])
+    fetch = partial(pipeline.views.raw_part, request.caller, action.action_id, request.args.get("query"))
+    revealed = Reply(await fetch(reveal=True)) if action.reveals else None
+    return Reply(await fetch(reveal=False), size=LARGE + 1, revealed=revealed)  # of unknown size
 
 
 async def _status(pipeline: Pipeline, request: Request) -> Reply:
-    action = await pipeline.views.get(request.caller, request.args["action_id"])
+    views = pipeline.views
+    action = views.shown(request.caller, await views.stored(request.caller, request.args["action_id"]))
+    reply = _status_of(action)
+    if action.reveals:
+        reply.revealed = _status_of(await views.revealed(request.caller, action))
+    return reply
+
+
+def _status_of(action: Action) -> Reply:
     facts = {"action_id": action.action_id, "tool": action.tool, "status": action.status, "summary": action.summary}
     return Reply({**facts, "output": action.output}, summary=f"{action.status}: {action.summary}")
 

@@ -10,7 +10,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
-from agent_reach.pipeline import admit, endings, rights, run, settling, verdicts
+from agent_reach.pipeline import admit, endings, rights, run, secret_arguments, settling, verdicts
 from agent_reach.pipeline.flight import Flight, HandedOver, Stop
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import GONE, resume
@@ -68,11 +68,13 @@ class Decisions:
             flight = resume(self._pipeline, action)
             if approve and not flight.has_tool:
                 flight = await self._once_its_source_is_up(person, action)
+            if approve and secret_arguments.lacks_arguments(flight):
+                raise Conflict(self._pipeline.setup.say("other_key"))
             flight.leave = leave
-            action.decision = verdicts.signed(self._pipeline, person, note, approve=approve)
+            action.decision = verdicts.signed(flight, person, note, approve=approve)
             action.mark("decision", approve, by=action.decision["by"])
             await (self._approved(flight, person) if approve else self._rejected(flight, action.decision))
-            return self._views.shown(person, flight.action)
+            return await self._views.revealed(person, self._views.shown(person, flight.action), flight.revealed)
         except run.StillBusy as busy:
             action = await self._views.get(person, action_id)
             action.warnings.append(self._pipeline.setup.say("still_busy", why=busy))
@@ -113,6 +115,7 @@ class Decisions:
             self._readmit(flight)
             if flight.entry.tool.exists:
                 await exists.check(flight)
+            admit.check_consent(flight)
             await self._heed_raised_gate(flight, person)
             await run.run(flight)
         except HandedOver:

@@ -35,6 +35,8 @@ class Turn:
     trace_id: str | None = None
     traceparent: str | None = None
     reason: str | None = None
+    #: Those that the model has met, and may pass on in any argument.
+    secrets: tuple[str, ...] = ()
 
 
 async def dispatch(pipeline: Pipeline, turn: Turn, form: str, message: Any) -> Dispatched:
@@ -66,6 +68,7 @@ async def run_calls(pipeline: Pipeline, turn: Turn, calls: Sequence[ToolCall]) -
             reason=turn.reason,
             idempotency_key=_key(pipeline, turn, call),
             traceparent=turn.traceparent,
+            secrets=turn.secrets,
         )
         for call in calls
     ]

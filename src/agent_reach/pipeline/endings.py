@@ -1,6 +1,7 @@
 """Gives an action its status and the summary that goes with it."""
 
 import math
+from collections.abc import Sequence
 
 from agent_reach.core.action import Action, Status
 from agent_reach.core.messages import Say
@@ -22,18 +23,21 @@ def set_error(action: Action, code: str, message: str, retryable: bool = False) 
     action.error = {"code": cut(code, 100), "message": cut(message, MAX_MESSAGE), "retryable": retryable}
 
 
-def fail(action: Action, failure: Failure, why: str, say: Say, limit: int = DEFAULT_MAX_CHARS) -> None:
-    """`unknown` for a write that may have happened; `busy` or `error` for the rest."""
+def fail(
+    action: Action, failure: Failure, why: str, say: Say, limit: int = DEFAULT_MAX_CHARS, notes: Sequence[str] = ()
+) -> None:
+    """`unknown` for a write that may have happened; `busy` or `error` for the rest. `notes` stand before the advice."""
     writes = action.risk != "read"
+    action.retry_after = failure.retry_after
     if writes and isinstance(failure, Unanswered):
         action.escalated = action.sent = True
         set_error(action, failure.code, why)
-        advice = say("unknown_tail", id=action.action_id)
+        advice = " ".join([*notes, say("unknown_tail", id=action.action_id)])
         end(action, "unknown", say, say("unknown", tool=action.tool, why=why), advice, limit)
         return
-    retryable = failure.transient or failure.busy
+    retryable = failure.transient or failure.busy or failure.retry_after is not None
     set_error(action, failure.code, why, retryable)
-    advice_parts = []
+    advice_parts = [*notes]
     if isinstance(failure, NotSent) and not action.sent:
         advice_parts.append(say("unsent"))
     elif writes:

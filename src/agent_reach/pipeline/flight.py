@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from agent_reach.arguments.secret_fields import Paths
 from agent_reach.catalog.entry import Entry
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
@@ -13,6 +14,9 @@ from agent_reach.core.caller import scope_of
 from agent_reach.core.reply import NotSent, Reply
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline.setup import Setup
+from agent_reach.results.masking import Masking
+from agent_reach.results.revealed import Revealed
+from agent_reach.results.secrets import Secrets
 from agent_reach.results.shaping import Shaped
 from agent_reach.store.claims import Claim, Twin
 
@@ -40,9 +44,17 @@ class Flight:
     leave: Callable[[], None] = lambda: None
     #: The gateway's remarks for the summary.
     notes: list[str] = field(default_factory=list)
-    #: More names for templates to see.
+    #: What its look-ups found, by the names under which templates see it: whole, and with secrets masked.
     seen: dict[str, Any] = field(default_factory=dict)
+    seen_masked: dict[str, Any] = field(default_factory=dict)
+    #: The gateway's secrets, and those that this call has met.
+    secrets: Secrets = field(init=False)
+    #: What its caller is shown, if that holds secrets which the store does not.
+    revealed: Revealed | None = None
     shaped: Shaped = field(default_factory=Shaped)
+
+    def __post_init__(self) -> None:
+        self.secrets = self.pipeline.secrets.plus(self.call.secrets) if self.call.secrets else self.pipeline.secrets
 
     @property
     def has_tool(self) -> bool:
@@ -55,11 +67,19 @@ class Flight:
     def longest_s(self, entry: Entry) -> float:
         """A generous bound on how long sending through this tool can take."""
         attempts = entry.keys.retry_policy.max_attempts or self.setup.settings.retry.max_attempts
-        return 2 * entry.tool.timeout * attempts + (entry.tool.lock.wait_s if entry.tool.lock else 0) + 10
+        return (2 * entry.tool.timeout + 5) * attempts + (entry.tool.lock.wait_s if entry.tool.lock else 0) + 10
 
     def scope(self) -> dict[str, Any]:
-        """What templates and expressions see."""
-        return {**self.seen, **scope_of(self.call.caller), "action_id": self.action.action_id, "args": self.args}
+        """What the templates and expressions of a request or a guard see."""
+        action_id = self.call.repeats or self.action.action_id
+        return {**self.seen, **scope_of(self.call.caller), "action_id": action_id, "args": self.args}
+
+    def masked_scope(self) -> dict[str, Any]:
+        """For what is shown or stored, such as a preview."""
+        return {**self.scope(), **self.seen_masked, "args": self.action.args if self.action.masked_args else self.args}
+
+    def masking(self, *, reveals: bool = False, as_given: bool = False) -> Masking:
+        return Masking(self.entry.tool.result, self.secrets, reveals, as_given)
 
     def request(self, entry: Entry) -> Request:
         action = self.action
@@ -70,7 +90,7 @@ class Flight:
         defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
         return Request(
             self.args,
-            action.action_id,
+            self.call.repeats or action.action_id,
             self.call.caller,
             entry.tool.timeout,
             self.scope,
@@ -99,12 +119,20 @@ class HandedOver(Exception):
     """The call is on disk, and a person or a task will give it its outcome."""
 
 
+class Unconfirmed(Exception):
+    """The call may be on disk for a person or a task to take up, or may not: the store did not say."""
+
+
 class Delegate(Sender):
     """Stands for a tool whose calls are carried out by something that outlives this process."""
 
     @abstractmethod
     async def take_over(self, flight: Flight) -> None:
         """Puts the call on disk, and raises HandedOver."""
+
+    @abstractmethod
+    def secret_paths(self, setup: Setup) -> Paths:
+        """The places in its arguments that it passes on as secrets."""
 
     async def send(self, request: Request) -> Reply:
         """Only as another tool's fallback, which cannot be handed over."""

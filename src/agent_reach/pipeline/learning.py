@@ -11,11 +11,12 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import BadRequest
+from agent_reach.core.secret_names import MASK
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.finder import Finder
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.results.redaction import mask_personal
-from agent_reach.results.secrets import MASK, MIN_LENGTH
+from agent_reach.results.secrets import MIN_LENGTH
 from agent_reach.store.examples import Examples
 from agent_reach.store.retention import DAY
 
@@ -105,6 +106,8 @@ class Learning:
         if entry is None or entry.builtin:
             return
         question.answered = True
+        if action.masked_args:  # the question may hold the same secret
+            return
         if question.text and question.text.casefold() not in map(str.casefold, entry.tool.examples):
             self._pipeline.background.spawn(self._examples.propose(entry.tool.name, self._scrubbed(question.text)))
 

@@ -3,20 +3,20 @@
 import asyncio
 import logging
 import time
-import traceback
 from collections.abc import Awaitable, Callable
 
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import ExternalUser
-from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.errors import StoreUnavailable, frames_of
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import admit, endings, run
 from agent_reach.pipeline.background import Background
+from agent_reach.pipeline.earlier_rules import EarlierRules
 from agent_reach.pipeline.finder import Finder
-from agent_reach.pipeline.flight import Flight, HandedOver, Repeat, Stop
+from agent_reach.pipeline.flight import Flight, HandedOver, Repeat, Stop, Unconfirmed
 from agent_reach.pipeline.limits import Limits
 from agent_reach.pipeline.limits.local import LocalLimits
 from agent_reach.pipeline.setup import Setup
@@ -24,6 +24,8 @@ from agent_reach.pipeline.stages import duplicates, name
 from agent_reach.pipeline.turnstile import Turnstile
 from agent_reach.pipeline.verifier import Verifier
 from agent_reach.pipeline.views import Views
+from agent_reach.results.placeholders import Placeholders
+from agent_reach.results.sealing import Sealer
 from agent_reach.results.secrets import Secrets
 from agent_reach.store.journal import Journal
 from agent_reach.store.locks import Locks
@@ -55,6 +57,9 @@ class Pipeline:
         self.turnstile = Turnstile()
         self.limits: Limits = LocalLimits()
         self.locks = Locks(journal)
+        self.sealer = Sealer(setup.config.folder)
+        self.placeholders = Placeholders(self.sealer)
+        self.earlier_rules = EarlierRules(self)
         self.views = Views(self)
         self.verifier = Verifier(self)
         self.finder = Finder(self)
@@ -76,7 +81,10 @@ class Pipeline:
             await asyncio.sleep(0.05)
 
     async def call(self, call: Call) -> Action:
-        return (await self.fly(call)).action
+        flight = await self.fly(call)
+        if flight.action.reveals:
+            return await self.views.revealed(call.caller, flight.action, flight.revealed)
+        return flight.action
 
     async def fly(self, call: Call) -> Flight:
         """As `call`, for those that also need the whole output."""
@@ -90,7 +98,10 @@ class Pipeline:
                 admit.identify(flight)
         except Stop as stop:
             self.stop(flight, stop)
-            await self.finish(flight)
+            if not self._cannot_audit(flight):
+                await self.finish(flight)
+            return flight
+        if self._cannot_audit(flight):
             return flight
         if flight.claim is None:
             await self._carry(flight)
@@ -100,7 +111,7 @@ class Pipeline:
 
     def stop(self, flight: Flight, stop: Stop) -> None:
         """Ends an action that was not sent."""
-        action, say, reason = flight.action, flight.setup.say, self.secrets.text(stop.reason)
+        action, say, reason = flight.action, flight.setup.say, flight.secrets.text(stop.reason)
         endings.set_error(action, stop.code, reason)
         endings.end(action, stop.status, say, reason, " ".join([*flight.notes, say("unsent")]), flight.max_chars)
         action.mark(stop.stage, False)
@@ -117,8 +128,8 @@ class Pipeline:
             observer(action)
 
     def report(self, what: str, error: BaseException) -> None:
-        """Logs a programmer's error with its traceback, scrubbed."""
-        log.error("%s\n%s", what, self.secrets.text("".join(traceback.format_exception(error))))
+        """Logs a programmer's error by its type and its frames. Its message may quote an argument."""
+        log.error("%s\n%s", what, self.secrets.text(frames_of(error)))
 
     async def _carry(self, flight: Flight) -> None:
         self.flying.add(action_id := flight.action.action_id)
@@ -131,7 +142,7 @@ class Pipeline:
             except Repeat as repeat:
                 flight.leave()
                 flight.action = await duplicates.answer(flight, repeat.twin)
-                flight.shaped.output = flight.action.output
+                flight.shaped.output = flight.shaped.unmasked = flight.action.output
                 self.announce(flight.action)
                 return
         except HandedOver:
@@ -140,12 +151,36 @@ class Pipeline:
             return
         except Stop as stop:
             self.stop(flight, stop)
+        except Unconfirmed:
+            self._leave_in_doubt(flight)
+            return
         except StoreUnavailable as error:
             self._refuse_unrecorded(flight, error)
         finally:
             self.flying.discard(action_id)
             flight.leave()
         await self.finish(flight)
+
+    def _cannot_audit(self, flight: Flight) -> bool:
+        """While the store is away and no more audit records can be held, what would need one is turned away."""
+        if not (self.journal.backlog.is_full_of_audit and flight.action.is_audited):
+            return False
+        self._refuse_unrecorded(flight, StoreUnavailable("too many audit records wait for it"))
+        self.announce(flight.action)
+        return True
+
+    def _leave_in_doubt(self, flight: Flight) -> None:
+        """If the call is not there once the store is back, it is recorded as never sent."""
+        unsent = flight.action
+        action = flight.action = unsent.copy()
+        say = flight.setup.say
+        failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
+        endings.fail(unsent, failure, failure.message, say, flight.max_chars)
+        self.journal.note(unsent, {})
+        endings.set_error(action, "store_unavailable", say("unconfirmed"))
+        what = say("unconfirmed_call", tool=action.tool, why=say("unconfirmed"))
+        endings.end(action, "unknown", say, what, say("unconfirmed_tail", id=action.action_id), flight.max_chars)
+        self.announce(action)
 
     def _refuse_unrecorded(self, flight: Flight, error: StoreUnavailable) -> None:
         log.error("a call to %s was refused, since the store is unavailable: %s", flight.action.tool, error)

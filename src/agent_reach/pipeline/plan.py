@@ -52,6 +52,6 @@ def _compile(entry: Entry, limited: bool) -> Plan:
         return Plan((), False, plain, plain)
     for stage in (snapshot, lock, concurrency, *([rate] if tool.rate or limited else [])):  # from the inside out
         guarded = stage.guard(entry, guarded)
-    looks_ahead = bool(checks or tool.stale_accept) or guarded is not plain or tool.risk == "dangerous"
+    looks_ahead = bool(checks or tool.stale_accept) or guarded is not plain or entry.is_capped
     guarded = breaker.guard(entry, guarded)
     return Plan(tuple(checks), looks_ahead, guarded, cache.guard(entry, fallback.guard(entry, guarded, plan_for)))

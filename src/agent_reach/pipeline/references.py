@@ -40,5 +40,6 @@ async def follow(flight: Flight, reference: Reference, seen: dict[str, Any], off
         traceparent=action.traceparent,
         origin=action.action_id,
         reference=True,
+        secrets=flight.secrets.of_the_call,
     )
     return await flight.pipeline.fly(call)

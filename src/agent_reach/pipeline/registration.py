@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.registry import NameTaken
+from agent_reach.config.secret_settings import secrets_in, url_passwords
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, NotFound
@@ -15,7 +17,7 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.setup import Setup
-from agent_reach.results.secrets import url_passwords
+from agent_reach.results.secrets import MIN_LENGTH
 from agent_reach.store.shelf import Shelf
 
 log = logging.getLogger("agent_reach")
@@ -38,7 +40,7 @@ class Registration:
         if not isinstance(declaration, dict) or declaration.get("name", name) != name:
             raise BadRequest(f'the body must be a tool named "{name}"')
         declaration = {**declaration, "name": name}
-        if url_passwords(dumps(declaration)) or self._pipeline.secrets.scrub(declaration) is not declaration:
+        if _holds_a_secret(declaration) or self._pipeline.secrets.scrub(declaration) is not declaration:
             raise BadRequest("a registered tool is stored as it is, so it cannot hold a secret; name a credential")
         async with self._changing:
             await self._sync()
@@ -97,7 +99,7 @@ class Registration:
         registry = self._pipeline.setup.registry
         _refuse_others_names(self._pipeline.setup, declaration["name"])
         try:
-            entry = _build(self._pipeline.setup, declaration)
+            entry = _build(self._pipeline.setup.builder.untrusted(), declaration)
             others = [each for each in self._entries if each.tool.full_name != entry.tool.full_name]
             index = registry.trial({SOURCE: [*others, entry]})
             targets = [(key, index.target(reference, key)) for key, reference in entry.tool.references()]
@@ -116,8 +118,13 @@ class Registration:
             self._declarations, self._built = declarations, _install(self._pipeline.setup, declarations, self._built)
 
 
-def _build(setup: Setup, declaration: dict[str, Any]) -> Entry:
-    return setup.builder.untrusted().build(declaration, f"the registered tool {declaration['name']}")
+def _holds_a_secret(declaration: dict[str, Any]) -> bool:
+    written = (each for key in ("execution", "bind") for each in secrets_in(declaration.get(key)))
+    return bool(url_passwords(dumps(declaration))) or any(len(each) >= MIN_LENGTH for each in written)
+
+
+def _build(builder: Builder, declaration: dict[str, Any]) -> Entry:
+    return builder.build(declaration, f"the registered tool {declaration['name']}")
 
 
 def _refuse_others_names(setup: Setup, name: str) -> None:
@@ -129,10 +136,11 @@ def _refuse_others_names(setup: Setup, name: str) -> None:
 def _install(setup: Setup, declarations: dict[str, dict[str, Any]], known: dict[str, Entry]) -> dict[str, Entry]:
     """The configuration may have changed since they were stored. One that no longer fits is left out."""
     built = {}
+    builder = setup.builder.untrusted().for_stored()
     for revision, declaration in declarations.items():
         try:
             _refuse_others_names(setup, declaration["name"])
-            built[revision] = known.get(revision) or _build(setup, declaration)
+            built[revision] = known.get(revision) or _build(builder, declaration)
         except (ConfigError, Conflict) as error:
             log.warning("a registered tool is left out: %s", error)
     entries = list(built.values())

@@ -14,7 +14,7 @@ from agent_reach.pipeline import admit, run
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import GONE, resume
-from agent_reach.pipeline.stages import gate, name
+from agent_reach.pipeline.stages import arguments, gate, name
 
 #: The checks that need neither the store nor another system. No later one is run again.
 _EARLY = ("name", "permission", "arguments")
@@ -61,7 +61,11 @@ async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, A
         admit.identify(flight)
     except Stop as stop:
         pipeline.stop(flight, stop)
-        return {} if old.garbled and stop.stage == "arguments" else {"admission": _facts(new)["admission"]}
+        return (
+            {}
+            if (old.garbled or old.masked_args) and stop.stage == "arguments"
+            else {"admission": _facts(new)["admission"]}
+        )
     if old.garbled:
         return {}
     tool, keys = flight.entry.tool, ["admission", "tool", "risk", "args"]
@@ -93,7 +97,9 @@ async def _summarise(pipeline: Pipeline, viewer: Caller, flight: Flight, old: Ac
     """From the reply on record, for as long as that is kept. A source's own sentence is not part of it."""
     with suppress(NotFound):
         if flight.entry.keys.channel and not flight.entry.builtin:
-            raw = await pipeline.views.raw(viewer, old.action_id)
-            await run.conclude(flight, Reply(await asyncio.to_thread(decode, raw), len(raw)))
+            raw = await pipeline.views.raw(viewer, old.action_id, reveal=False)
+            flight.action.repairs = old.repairs
+            flight.notes = arguments.choices(flight)
+            await run.conclude(flight, Reply(await asyncio.to_thread(decode, raw), len(raw), response=old.response))
             return ["summary"]
     return []

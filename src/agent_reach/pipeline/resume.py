@@ -6,6 +6,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import Forbidden
+from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.flight import Flight
 
 if TYPE_CHECKING:
@@ -26,4 +27,5 @@ def resume(pipeline: "Pipeline", action: Action) -> Flight:
     flight = Flight(pipeline, setup, call, action, args=action.args, stored=action.status)
     if entry := setup.registry.index.find(action.answered_by or f"{action.tool}@{action.version}"):
         flight.entry = entry
+    secret_arguments.unseal(flight)
     return flight

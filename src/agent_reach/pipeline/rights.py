@@ -22,6 +22,8 @@ def refusal(caller: Caller, entry: Entry, say: Say) -> str | None:
     tool, user, agent = entry.tool, caller.user, caller.agent
     if entry.builtin:
         return None
+    if entry.newest and (by_newest := refusal(caller, entry.newest, say)):
+        return by_newest
     if caller.is_owner and tool.risk == "forbidden":
         return say("why_forbidden")
     why = (user and _party_refusal(user, tool, say)) or (agent and _agent_refusal(agent, tool, say))

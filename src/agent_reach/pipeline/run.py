@@ -7,7 +7,7 @@ import time
 from agent_reach.channels.codes import explain
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply
-from agent_reach.pipeline import endings
+from agent_reach.pipeline import endings, secret_results
 from agent_reach.pipeline.flight import Delegate, Flight, Stop
 from agent_reach.pipeline.plan import plan_for
 from agent_reach.pipeline.stages import breaker, duplicates, manual
@@ -69,35 +69,48 @@ async def conclude(flight: Flight, reply: Reply) -> None:
 
 
 def _succeeded(flight: Flight, reply: Reply) -> None:
-    action, shaper, say = flight.action, flight.entry.shaper, flight.setup.say
+    action, say = flight.action, flight.setup.say
     began = time.perf_counter()
     action.status, action.error = "ok", None
     try:
-        flight.shaped = shaper.shape(action, reply, flight.scope, flight.notes)
+        _shape(flight, reply)
     except Exception as error:  # whatever a reply holds, a write that was accepted stays `ok`
         if not isinstance(error, RecursionError):
             flight.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
         why = say("unreadable", why=type(error).__name__)
         action.output, action.raw, action.artifacts = None, None, []
         if flight.entry.tool.writes:
-            flight.shaped = shaper.shape(action, Reply(warnings=(why,), unreadable=True), flight.scope, flight.notes)
+            _shape(flight, Reply(warnings=(why,), unreadable=True))
         else:
             _failed(flight, Refused("unreadable", why))
     action.mark("summarise", True, began)
 
 
+def _shape(flight: Flight, reply: Reply) -> None:
+    action = flight.action
+    masking = flight.masking()
+    unshaped = action.copy() if reply.revealed or masking.rules.reveal else None
+    flight.shaped = flight.entry.shaper.shape(action, reply, flight.masked_scope, flight.notes, masking)
+    if action.origin:
+        secret_results.pass_on(flight, reply, masking)
+    if unshaped and (reply.revealed or masking.revealable):
+        secret_results.reveal(flight, reply, unshaped)
+
+
 def _failed(flight: Flight, failure: Failure) -> None:
-    action, entry, say, secrets = flight.action, flight.entry, flight.setup.say, flight.pipeline.secrets
-    data, flight.shaped = None, Shaped()
+    action, entry, say = flight.action, flight.entry, flight.setup.say
+    masking = flight.masking()
+    data = None
+    flight.shaped = Shaped()
     if failure.data is not None:
         try:
-            data, flight.shaped.blobs["raw"] = entry.shaper.clean(failure.data)
+            data, flight.shaped.blobs["raw"] = masking.data(failure.data)
             action.raw = "blob"
         except RecursionError:
             pass  # the failure is still told, without its body
-    failure.code = secrets.text(failure.code)
-    why = entry.shaper.clean_words(explain(entry.keys, failure, data, say), failure.data if action.raw else None)
-    endings.fail(action, failure, secrets.text(why), say, entry.tool.result.max_chars)
+    failure.code = masking.secrets.text(failure.code)
+    why = masking.words(explain(entry.keys, failure, data, say), failure.data if action.raw else None)
+    endings.fail(action, failure, why, say, entry.tool.result.max_chars, flight.notes)
 
 
 async def record(flight: Flight) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agent_reach.arguments.secret_fields import conceal
 from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
@@ -27,7 +28,7 @@ async def settle(
     if was != ("pending" if action.by_hand else "unknown"):
         raise Conflict(f"this call is {action.status}, so there is nothing to settle")
     flight, say = resume(pipeline, action), pipeline.setup.say
-    action.resolution = verdicts.signed(pipeline, person, note, applied=applied)
+    action.resolution = verdicts.signed(flight, person, note, applied=applied)
     by = action.resolution["by"]
     if applied:
         await _take_output(flight, output, say("settled_ok", by=by))
@@ -51,4 +52,4 @@ async def _take_output(flight: Flight, output: Any, remark: str) -> None:
         await run.conclude(flight, reply)
     else:  # the tool is gone, and its rules with it
         action.status, action.error, action.summary = "ok", None, remark
-        action.output, action.raw = flight.pipeline.secrets.scrub(output), "output"
+        action.output, action.raw = flight.secrets.scrub(conceal(output)), "output"

@@ -16,8 +16,8 @@ async def find(pipeline: Pipeline, person: Caller, action_id: str) -> Action:
     return await pipeline.views.stored(person, action_id)
 
 
-def signed(pipeline: Pipeline, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
-    note = note and pipeline.secrets.text(note)
+def signed(flight: Flight, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
+    note = note and flight.secrets.text(note)
     return {"by": person.user_name or "owner", **verdict, "note": note, "at": timestamp(time.time())}
 
 

@@ -39,13 +39,15 @@ class Verifier:
     async def verify(self, action: Action) -> Action | None:
         """The action as `ok`, if the read finds the write applied. Not finding it proves nothing."""
         flight = resume(self._pipeline, action.copy())
+        if action.masked_args and flight.args == action.args:  # a mask must not be sent in place of a secret
+            return None
         reference = flight.entry.tool.verify if flight.has_tool and flight.call.caller is not GONE else None
         read = reference and await follow(flight, reference, {}, {})
         if not (reference and read and read.action.status == "ok"):
             return None
         output, settled = read.shaped.output, flight.action
         with suppress(ExpressionError, StoreUnavailable):
-            if reference.applied({**flight.scope(), "output": output}):
+            if reference.applied({**flight.scope(), "output": read.shaped.unmasked}):
                 flight.notes.append(flight.setup.say("verified", tool=reference.tool))
                 # The write's own result rules do not fit a read's output.
                 await run.conclude(flight, Reply(output, len(encode(output)), unreadable=True))

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import msgspec
@@ -16,8 +18,11 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import File
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
-from agent_reach.pipeline import endings, rights
+from agent_reach.pipeline import earlier_writes, endings, rights
+from agent_reach.results import revealed
 from agent_reach.results.query import run_query
+from agent_reach.results.revealed import Revealed
+from agent_reach.results.sealing import NoKey
 from agent_reach.store.records import Records
 
 if TYPE_CHECKING:
@@ -30,10 +35,23 @@ MAX_WAIT_S = 300
 POLL_S = 0.25
 
 
-def cut_page(found: list[T], limit: int, id_of: Callable[[T], str]) -> tuple[list[T], str | None]:
-    """The page, and the cursor of the next. One row more than `limit` was asked for, to learn whether there is one."""
-    page = found[:limit]
-    return page, id_of(page[-1]) if len(found) > limit else None
+async def full_page(
+    fetch: Callable[[int, str | None], Awaitable[list[T]]],
+    is_listed: Callable[[T], bool],
+    id_of: Callable[[T], str],
+    limit: int,
+    cursor: str | None,
+) -> tuple[list[T], str | None]:
+    """The page, and the cursor of the next. It reads past rows that are not listed, so only the last is short."""
+    listed: list[T] = []
+    while len(listed) <= limit:  # one more tells that there is a next page
+        found = await fetch(limit + 1, cursor)
+        listed += filter(is_listed, found)
+        if len(found) <= limit:
+            break
+        cursor = id_of(found[-1])
+    page = listed[:limit]
+    return page, id_of(page[-1]) if len(listed) > limit else None
 
 
 class Views:
@@ -51,7 +69,9 @@ class Views:
 
     async def get(self, viewer: Caller, action_id: str, wait: float = 0) -> Action:
         action = await self.stored(viewer, action_id)
-        return self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
+        action = self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
+        [action] = await self.with_earlier_writes(viewer, [action])
+        return await self.revealed(viewer, action)
 
     async def page(
         self,
@@ -74,11 +94,31 @@ class Views:
             raise BadRequest("limit must be at least 1")
         limit = min(limit, MAX_PAGE)
         await self.expire_overdue()
-        found = await self.records.page(viewer, self._approved_by(viewer), status, limit + 1, cursor, equal)
-        page, following = cut_page(found, limit, lambda action: action.action_id)
-        # A workflow's call only shows what one of its steps waits for, and that step is listed itself.
-        kept = [each for each in page if not (each.task_id and status in ("pending", "unknown"))]
-        return self._visible(viewer, kept), following
+
+        def is_listed(action: Action) -> bool:
+            """A workflow's call only shows what one of its steps waits for, and that step is listed itself."""
+            return self._may_see(viewer, action) and not (action.task_id and status in ("pending", "unknown"))
+
+        fetch = partial(self.records.page, viewer, self._approved_by(viewer), status, equal=equal)
+        page, following = await full_page(fetch, is_listed, lambda action: action.action_id, limit, cursor)
+        return [self.shown(viewer, action) for action in page], following
+
+    async def with_earlier_writes(self, viewer: Caller, actions: list[Action]) -> list[Action]:
+        """For those who may decide them. An agent is told only of its own."""
+        found = await self._earlier_writes([action for action in actions if action.status == "pending"])
+        told = []
+        for action in actions:
+            earlier = [
+                each for each in found.get(action.action_id, ()) if not viewer.agent or self._may_see(viewer, each)
+            ]
+            listed = list(map(earlier_writes.told_of, earlier))
+            told.append(msgspec.structs.replace(action, earlier_writes=listed) if listed else action)
+        return told
+
+    async def revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Action:
+        """With the secrets that its tool reveals, if the viewer is its caller."""
+        found = await self._revealed(viewer, action, at_hand)
+        return found.on(action) if found else action
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
         calls, events = await self.trace_parts(viewer, trace_id)
@@ -92,16 +132,18 @@ class Views:
             raise NotFound(f"there is no trace {trace_id}")
         return calls, events
 
-    async def raw(self, viewer: Caller, action_id: str) -> bytes:
+    async def raw(self, viewer: Caller, action_id: str, *, reveal: bool = True) -> bytes:
         """The whole reply, as JSON."""
         action = await self._with_result(viewer, action_id)
+        if reveal and (found := await self._revealed(viewer, action)):
+            return found.raw.encode()
         content = encode(action.output) if action.raw == "output" else await self.records.blob(action_id, "raw")
         if content is None:
             raise NotFound(f"the call {action_id} has no reply on record")
         return content
 
-    async def raw_part(self, viewer: Caller, action_id: str, query: str | None) -> Any:
-        content = await self.raw(viewer, action_id)
+    async def raw_part(self, viewer: Caller, action_id: str, query: str | None, *, reveal: bool = True) -> Any:
+        content = await self.raw(viewer, action_id, reveal=reveal)
         try:
             return await asyncio.to_thread(run_query, content, query)
         except ExpressionError as error:
@@ -171,6 +213,7 @@ class Views:
         note = self._pipeline.setup.say("withheld", tool=action.tool)
         error = action.error and {**action.error, "message": note}
         hidden: dict[str, Any] = {"output": None, "args": None, "repairs": [], "warnings": [], "artifacts": []}
+        hidden["response"] = None
         return msgspec.structs.replace(action, summary=note, error=error, **hidden)
 
     def is_withheld(self, viewer: Caller, action: Action) -> bool:
@@ -181,6 +224,31 @@ class Views:
             return False  # nobody decides blind, and it has no result yet
         entry = self._entry(action)
         return entry is None or not rights.may_call(viewer, entry)
+
+    async def _earlier_writes(self, waiting: list[Action]) -> dict[str, list[Action]]:
+        groups: dict[tuple[str | None, Entry], list[Action]] = {}
+        for action in waiting:
+            if (entry := self._entry(action)) and entry.tool.writes:
+                groups.setdefault((action.user, entry), []).append(action)
+        found: dict[str, list[Action]] = {}
+        expire_s = self._pipeline.setup.settings.approvals.expire_s
+        for (_, entry), group in groups.items():
+            found |= await earlier_writes.find(self.records, group, entry.tool, expire_s)
+        for action in waiting:  # a yes to a workflow's call goes to its step
+            if action.waits_on and (step := await self.records.action(action.waits_on)):
+                of_step = await self._earlier_writes([step])
+                found.setdefault(action.action_id, []).extend(of_step.get(step.action_id, ()))
+        return found
+
+    async def _revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Revealed | None:
+        if not action.reveals or not (viewer.is_owner or rights.is_its_user(viewer, action)):
+            return None
+        if self.is_withheld(viewer, action):
+            return None
+        with suppress(NoKey):
+            if at_hand is None and (sealed := await self.records.blob(action.action_id, revealed.BLOB)):
+                return revealed.open_revealed(self._pipeline.sealer, bytes(sealed), action.action_id)
+        return at_hand
 
     def _entry(self, action: Action) -> Entry | None:
         return self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")

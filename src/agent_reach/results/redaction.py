@@ -7,7 +7,7 @@ from typing import Any
 
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
-from agent_reach.results.secrets import MASK
+from agent_reach.core.secret_names import MASK
 
 _EMAIL = re.compile(r"(?<![A-Za-z0-9.+_\-])[A-Za-z0-9.+_\-]+(?:@|%40)[A-Za-z0-9\-]+(?:\.[A-Za-z0-9\-]+)+")
 _PHONE = re.compile(

@@ -5,17 +5,21 @@ import html
 import json
 import re
 import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
-from agent_reach.config.stored import opened_values
+from agent_reach.config.secret_settings import secrets_in
 from agent_reach.core.jsontext import encode
+from agent_reach.core.secret_names import MASK
 
-MASK = "***"
 MIN_LENGTH = 8
+#: A call's own secret that is shorter than MIN_LENGTH is masked where it stands as a word, down to this length.
+MIN_WORD = 4
+MAX_OF_A_CALL = 64
 MAX_FETCHED = 256
-_URL_PASSWORD = re.compile(r"[A-Za-z][A-Za-z0-9+.\-]{0,30}://[^/\s:@]*:([^/\s]+)@")
+_FIELD_NAME = re.compile(r"[a-z_]{1,15}")
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|ApiKey|Api-Key|Bot|APPCODE) +(\S+)", re.I)
 
 
@@ -29,7 +33,6 @@ class Secrets:
         self._needles: dict[bytes, list[_Forms]] = {}
         #: A reload learns secrets in its thread while calls fetch tokens on the loop. Readers need no lock.
         self._adding = threading.Lock()
-        self._add_stored()
 
     def add(self, value: str, *, fetched: bool = False) -> None:
         """Of the tokens that are `fetched` as the gateway runs, only the latest are remembered."""
@@ -60,26 +63,26 @@ class Secrets:
             self._held[holder] = token
             self._add(token, fetched=True)
 
-    def add_url_passwords(self, document: Any) -> None:
-        """Learns the password of every URL in a piece of configuration, and any `${secret:}` that went into it."""
-        self._add_stored()
-        self._add_passwords(document)
-
-    def _add_stored(self) -> None:
-        for value in opened_values():
+    def add_all(self, values: Iterable[str]) -> None:
+        for value in values:
             self.add(value)
 
-    def _add_passwords(self, document: Any) -> None:
-        if isinstance(document, str):
-            for password in url_passwords(document):
-                self.add(unquote(password))
-        elif isinstance(document, dict | list | tuple):
-            for part in document.values() if isinstance(document, dict) else document:
-                self._add_passwords(part)
+    def add_from(self, keys: Any) -> None:
+        """Learns the secrets that are written into a piece of configuration."""
+        self.add_all(secrets_in(keys))
+
+    def plus(self, values: Iterable[str], *, short_too: bool = True) -> "Secrets":
+        """These secrets and those of one call, which are forgotten with it."""
+        fresh = [each for each in values if len(each) >= (MIN_WORD if short_too else MIN_LENGTH)]
+        return CallSecrets(self, fresh[:MAX_OF_A_CALL]) if fresh else self
+
+    @property
+    def of_the_call(self) -> tuple[str, ...]:
+        return ()
 
     def scrub(self, value: Any, encoded: bytes | None = None) -> Any:
         """JSON data without secrets; the same object if it had none. `encoded` is its JSON, if that is at hand."""
-        if not self._needles:
+        if self._is_empty:
             return value
         patterns = self._suspects(encode(value) if encoded is None else encoded)
         if not patterns:
@@ -90,11 +93,20 @@ class Secrets:
     def text(self, text: str) -> str:
         return _mask(text, self._suspects(text.encode(errors="replace")))
 
+    def replace_in(self, text: str, replacement: Callable[[str], str]) -> str:
+        for pattern in self._suspects(text.encode(errors="replace")):
+            text = pattern.sub(lambda found: replacement(found[0]), text)
+        return text
+
     def binary(self, content: bytes) -> bytes:
         patterns = self._suspects(content)
         if not patterns:
             return content
         return _mask(content.decode(errors="surrogateescape"), patterns).encode(errors="surrogateescape")
+
+    @property
+    def _is_empty(self) -> bool:
+        return not self._needles
 
     def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
         """A cheap first look, for a piece that every form of a secret must hold."""
@@ -102,29 +114,44 @@ class Secrets:
         return [forms.pattern for forms in sorted(found, key=lambda forms: -forms.length)]
 
 
+class CallSecrets(Secrets):
+    def __init__(self, shared: Secrets, values: list[str]) -> None:
+        super().__init__()
+        self._shared = shared
+        self._values = tuple(dict.fromkeys(values))
+        self._words = [each for each in self._values if len(each) < MIN_LENGTH]
+        self.add_all(self._values)
+
+    @property
+    def of_the_call(self) -> tuple[str, ...]:
+        return (*self._shared.of_the_call, *self._values)
+
+    def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
+        words = [each for each in self._words if each.encode() in data or encode(each)[1:-1] in data]
+        as_words = [re.compile(rf"(?<![0-9A-Za-z]){re.escape(each)}(?![0-9A-Za-z])") for each in words]
+        return [*self._shared._suspects(data), *super()._suspects(data), *as_words]
+
+    @property
+    def _is_empty(self) -> bool:
+        return False
+
+
 class _Forms:
     def __init__(self, value: str) -> None:
         self.length = len(value)
-        encodings = _base64_cores(value.encode())
-        self.needles = {
-            max(re.findall(r"[A-Za-z0-9]+", form), key=len, default="").encode() for form in [value, *encodings]
-        }
-        spelled = ["".join(map(_spellings, value))]
-        for core in encodings:
+        self._value = value
+        self._encodings = _base64_cores(value.encode())
+        forms = [value, *self._encodings]
+        self.needles = {max(re.findall(r"[A-Za-z0-9]+", form), key=len, default="").encode() for form in forms}
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        spelled = ["".join(map(_spellings, self._value))]
+        for core in self._encodings:
             spelled.append(
                 "".join(_spellings(c, *{"+": "-", "/": "_"}.get(c, "")) for c in core) + "[A-Za-z0-9]?={0,2}"
             )
-        self._source = "|".join(spelled)
-        self._pattern: re.Pattern[str] | None = None
-
-    @property
-    def pattern(self) -> re.Pattern[str]:
-        self._pattern = self._pattern or re.compile(self._source)
-        return self._pattern
-
-
-def url_passwords(text: str) -> list[str]:
-    return _URL_PASSWORD.findall(text) if "@" in text else []
+        return re.compile("|".join(spelled))
 
 
 def _base64_cores(secret: bytes) -> list[str]:
@@ -154,11 +181,16 @@ def _mask(text: str, patterns: list[re.Pattern[str]]) -> str:
     return text
 
 
+def _masked_key(key: str, patterns: list[re.Pattern[str]]) -> str:
+    """A password such as `name` or `password` must not cost a field its name."""
+    return key if _FIELD_NAME.fullmatch(key) else _mask(key, patterns)
+
+
 def _scrub(value: Any, patterns: list[re.Pattern[str]]) -> Any:
     if isinstance(value, str):
         return _mask(value, patterns)
     if isinstance(value, dict):
-        return {_mask(key, patterns): _scrub(item, patterns) for key, item in value.items()}
+        return {_masked_key(key, patterns): _scrub(item, patterns) for key, item in value.items()}
     if isinstance(value, list):
         return [_scrub(item, patterns) for item in value]
     if type(value) is int and abs(value) >= 10 ** (MIN_LENGTH - 1) and _mask(str(value), patterns) != str(value):

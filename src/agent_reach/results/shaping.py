@@ -3,29 +3,30 @@
 import mimetypes
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 from agent_reach.arguments.schema import Schema
+from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.arguments.wording import describe
 from agent_reach.core.action import Action
 from agent_reach.core.expressions import ExpressionError
-from agent_reach.core.jsontext import dumps, encode
+from agent_reach.core.jsontext import decode, dumps, encode
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
-from agent_reach.core.names import fold
 from agent_reach.core.reply import Reply
+from agent_reach.core.templates import Template
 from agent_reach.core.tool import Tool
+from agent_reach.results import response
 from agent_reach.results.digest import Digest
 from agent_reach.results.labels import labelled
-from agent_reach.results.redaction import redact, redact_words
-from agent_reach.results.secrets import Secrets
+from agent_reach.results.masking import Masking
+from agent_reach.results.misses import missed
 from agent_reach.results.text import compose, cut, inline, whole
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100
-#: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
-SPARE_CHARS = 16_000
 _SKIPPED = object()
 
 
@@ -35,82 +36,138 @@ class Shaped:
     output: Any = None
     #: What the store keeps beside the action.
     blobs: dict[str, bytes] = field(default_factory=dict)
+    #: The output before anything was masked in it. It is set only for a call that is part of another.
+    unmasked: Any = None
+
+
+@dataclass(slots=True)
+class _Draft:
+    """What a summary is made from."""
+
+    output: Any
+    encoded: bytes
+    notes: list[str]
+    #: The source's sentence or the tool's, in place of one made from the output.
+    text: str | None = None
+    #: Starts a query that leads from the raw reply to the output.
+    source: str = ""
+    partial: bool = False
 
 
 class Shaper:
     """Compiled once for a tool."""
 
-    def __init__(self, tool: Tool, say: Say, secrets: Secrets) -> None:
-        self._rules, self._say, self._secrets = tool.result, say, secrets
-        self._redacted = frozenset(map(fold, tool.result.redact))
+    def __init__(self, tool: Tool, say: Say) -> None:
+        self._rules = tool.result
+        self._say = say
         with within("output_schema"):
             self._schema = None if tool.output_schema is None else Schema(tool.output_schema)
-        self._has_labels = self._schema is not None and '"x-labels"' in dumps(tool.output_schema)
+        declared = encode(tool.output_schema)
+        self._has_labels = b'"x-labels"' in declared
+        self._marks = self._schema.root if self._schema and is_marked(declared) else None
 
-    def clean(self, data: Any) -> tuple[Any, bytes]:
-        """The data as it may be kept, and its JSON."""
-        if self._redacted:
-            data = redact(data, self._redacted)
-        encoded = encode(data)
-        scrubbed = self._secrets.scrub(data, encoded)
-        return scrubbed, encoded if scrubbed is data else encode(scrubbed)
+    def mask(self, reply: Reply, masking: Masking) -> tuple[Any, bytes]:
+        """The whole reply as it may be kept, and its JSON."""
+        data = masking.fields_in(reply.data) if reply.response and isinstance(reply.data, str) else reply.data
+        return masking.data(data, self._marks if reply.selected or not self._rules.select else None)
 
-    def clean_words(self, text: str, data: Any) -> str:
-        """What a source said of its data, without the values of the redacted fields."""
-        if self._redacted:
-            text = cut(self._secrets.text(text), self._rules.max_chars + SPARE_CHARS)
-            return redact_words(text, data, self._redacted)
-        return text
+    def unmasked(self, reply: Reply) -> Any:
+        """The output with its secrets, for whatever the configuration passes it on to."""
+        select = None if reply.selected or reply.unreadable else self._rules.select
+        try:
+            return select(reply.data) if select else reply.data
+        except ExpressionError:
+            return reply.data
 
-    def shape(self, action: Action, reply: Reply, scope: Callable[[], dict[str, Any]], notes: list[str]) -> Shaped:
+    def shape(
+        self, action: Action, reply: Reply, scope: Callable[[], dict[str, Any]], notes: list[str], masking: Masking
+    ) -> Shaped:
         """Fills in the action's output, summary, flags, warnings and artifacts. `notes` end up in the summary."""
-        rules, shaped = self._rules, Shaped()
-        output, encoded = self.clean(reply.data)
-        action.warnings += map(self._secrets.text, reply.warnings)
-        action.raw, action.size = "output", len(encoded)
-        readable = not (reply.unreadable or (reply.files and output is None))
-        source, text = "", reply.summary and self.clean_words(reply.summary, reply.data)
-        action.annotated = bool(text or reply.warnings or reply.unreadable)
+        rules = self._rules
+        shaped = Shaped()
+        draft = _Draft(*self.mask(reply, masking), [*notes], partial=reply.partial)
+        draft.text = reply.summary and masking.words(reply.summary, reply.data)
+        action.warnings += map(masking.secrets.text, reply.warnings)
+        action.raw = "output"
+        action.size = len(draft.encoded)
+        action.annotated = bool(draft.text or reply.warnings or reply.unreadable)
+        readable = not (reply.unreadable or (reply.files and draft.output is None))
         if rules.select and readable and not reply.selected:
-            selected = self._apply(action, "select", rules.select, output, otherwise=_SKIPPED)
-            if selected is not _SKIPPED:
-                action.raw, shaped.blobs["raw"], source = "blob", encoded, f"{rules.select.source} | "
-                output, encoded = self.clean(selected)  # `redact` may name a field that `select` makes
-                text = text and self.clean_words(text, selected)
-        if len(encoded) > MAX_OUTPUT:
-            action.raw, shaped.blobs["output" if shaped.blobs else "raw"] = "blob", encoded
-        action.output = output if len(encoded) <= MAX_OUTPUT else None
-        action.large, shaped.output = len(encoded) > MAX_OUTPUT, output
-        self._keep_files(action, reply, shaped)
-        partial = reply.partial
-        if readable and self._schema and not self._schema.validator.is_valid(output):
-            problems = describe(self._schema, output, self._say, "output")
-            action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
+            self._select(action, draft, shaped, masking)
+        shaped.output = draft.output
+        action.large = len(draft.encoded) > MAX_OUTPUT
+        action.output = None if action.large else draft.output
+        if action.large:
+            action.raw = "blob"
+            shaped.blobs["output" if shaped.blobs else "raw"] = draft.encoded
+        self._keep_files(action, reply, shaped, masking)
+        if readable and self._schema and not self._schema.validator.is_valid(draft.output):
+            self._tell_strays(action, self._schema, reply, draft, masking)
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
-            text, partial = self._follow_rules(action, {**scope(), "output": output}, text, partial)
-        if partial:
-            action.flags.append("partial")
-            notes = [*notes, self._say("partial")]
-        self._summarise(action, output, len(encoded), text and self._secrets.text(text), notes, source)
+            self._follow_rules(action, {**scope(), "output": draft.output}, draft, masking)
+        self._heed_response(action, reply, draft, masking)
+        self._summarise(action, draft)
         return shaped
 
-    def _follow_rules(
-        self, action: Action, scope: dict[str, Any], text: str | None, partial: bool
-    ) -> tuple[str | None, bool]:
+    def _select(self, action: Action, draft: _Draft, shaped: Shaped, masking: Masking) -> None:
+        select = self._rules.select
+        assert select
+        selected = self._apply(action, "select", select, draft.output, otherwise=_SKIPPED)
+        if selected is _SKIPPED:
+            return
+        if _has_gaps(selected) and missed([select], draft.output, below_null=draft.output is None):
+            action.warnings.append(self._say("rule_missed", rule="select", expression=cut(select.source, 200)))
+            if selected in (None, [], {}):
+                draft.text = self._say("select_missed", example=dumps({"action_id": action.action_id}))
+        action.raw = "blob"
+        raw = draft.encoded
+        secrets = masking.secrets
+        draft.source = f"{select.source} | "
+        draft.output, draft.encoded = masking.data(selected, self._marks)  # a field that `select` makes may be a secret
+        shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
+        draft.text = draft.text and masking.words(draft.text, selected)
+
+    def _tell_strays(self, action: Action, schema: Schema, reply: Reply, draft: _Draft, masking: Masking) -> None:
+        if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
+            return
+        problems = describe(schema, draft.output, self._say, "output")
+        action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
+
+    def _follow_rules(self, action: Action, scope: dict[str, Any], draft: _Draft, masking: Masking) -> None:
         rules = self._rules
         for rule in rules.warn:
             if self._apply(action, "warn", rule.when, scope) not in (None, False, "", [], {}):
                 message = self._apply(action, "warn", rule.message.text, scope)
-                action.warnings += [self._secrets.text(message)] if message else []
+                action.warnings += [masking.secrets.text(message)] if message else []
         if rules.artifacts:
             found = self._apply(action, "artifacts", rules.artifacts, scope)
             urls = [url for url in (found if isinstance(found, list) else [found]) if url and isinstance(url, str)]
             action.artifacts += map(_link, urls[:MAX_LINKS])
-        if rules.more:
-            partial = partial or self._apply(action, "more", rules.more, scope) not in (None, False, "", [], {})
-        if rules.summary:
-            text = self._apply(action, "summary", rules.summary.text, scope, otherwise=text)
-        return text, partial
+        if rules.more and self._apply(action, "more", rules.more, scope) not in (None, False, "", [], {}):
+            draft.partial = True
+        if rules.summary and (text := self._sentence(action, rules.summary, scope)) is not None:
+            draft.text = masking.secrets.text(text)
+
+    def _sentence(self, action: Action, template: Template, scope: dict[str, Any]) -> str | None:
+        """None if it does not fit the reply: a sentence with a gap would say what the reply does not."""
+        text: str | None = self._apply(action, "summary", template.text, scope)
+        if text is None:
+            return None
+        of_output = [each for each in template.expressions() if any(path[0] == "output" for path in each.reads())]
+        if expression := self._apply(action, "summary", partial(missed, of_output, below_null=True), scope):
+            action.warnings.append(self._say("rule_missed", rule="summary", expression=cut(expression, 200)))
+            return None
+        return text
+
+    def _heed_response(self, action: Action, reply: Reply, draft: _Draft, masking: Masking) -> None:
+        action.response = facts = masking.response(reply.response)
+        if draft.partial or (facts and response.is_partial(facts)):
+            action.flags.append("partial")
+            draft.notes.append(self._say("partial"))
+        if facts and facts["headers"]:
+            draft.notes += response.remarks(facts, self._say)
+        if response.is_only_accepted(facts):
+            action.flags.append("accepted")
 
     def _apply(self, action: Action, rule: str, apply: Callable[[Any], Any], data: Any, otherwise: Any = None) -> Any:
         """A rule that does not fit the reply costs a warning, never the result."""
@@ -120,36 +177,44 @@ class Shaper:
             action.warnings.append(self._say("rule_failed", rule=rule, why=error))
             return otherwise
 
-    def _keep_files(self, action: Action, reply: Reply, shaped: Shaped) -> None:
+    def _keep_files(self, action: Action, reply: Reply, shaped: Shaped, masking: Masking) -> None:
         for index, file in enumerate(reply.files):
-            shaped.blobs[f"artifact/{index}"] = content = self._secrets.binary(file.content)
-            about = self._secrets.scrub({"name": file.name, "media_type": file.media_type})
+            shaped.blobs[f"artifact/{index}"] = content = masking.secrets.binary(file.content)
+            about = masking.secrets.scrub({"name": file.name, "media_type": file.media_type})
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})
 
-    def _summarise(
-        self, action: Action, output: Any, size: int, text: str | None, notes: list[str], source: str
-    ) -> None:
-        """`source` starts a query that leads from the raw reply to the output."""
-        say, limit = self._say, self._rules.max_chars
+    def _summarise(self, action: Action, draft: _Draft) -> None:
+        say = self._say
+        limit = self._rules.max_chars
+        output = draft.output
+        # It comes first, since what follows may be the tool's own word that the work is done.
+        lead = f"{say('only_accepted')}\n" if "accepted" in action.flags else ""
         tail = [say("file", name=inline(each["name"]), url=inline(each["url"])) for each in action.artifacts[:5]]
-        tail += notes + [say("warning", text=warning) for warning in action.warnings]
-        room = limit - sum(len(line) + 1 for line in tail)
-        shown = labelled(self._schema.root, output) if self._has_labels and self._schema and not text else output
-        if text:
-            body = whole(text, room)
+        tail += draft.notes + [say("warning", text=warning) for warning in action.warnings]
+        room = limit - len(lead) - sum(len(line) + 1 for line in tail)
+        shown = labelled(self._schema.root, output) if self._has_labels and self._schema and not draft.text else output
+        if draft.text:
+            body = whole(draft.text, room)
         elif output is None or output == "":
-            body = say("no_result" if action.risk == "read" and not action.artifacts else "done")
+            body = "" if lead else say("no_result" if action.risk == "read" and not action.artifacts else "done")
         else:
-            body = (whole(shown, room) or whole(output, room)) if size <= 8 * limit else None
+            body = (whole(shown, room) or whole(output, room)) if len(draft.encoded) <= 8 * limit else None
         if body is None:
             action.flags.append("truncated")
             digest = Digest(shown, say)
-            query = source + digest.query
+            query = draft.source + digest.query
             query = query if len(query) < limit // 10 else "@"
             tail.append(say("truncated", example=dumps({"query": query, "action_id": action.action_id})))
-            body = text or digest.text(room - len(tail[-1]) - 1)
-        action.summary = compose(limit, body, tail)
+            body = draft.text or digest.text(room - len(tail[-1]) - 1)
+        action.summary = compose(limit, lead + body if body else lead.rstrip(), tail)
+
+
+def _has_gaps(selected: Any) -> bool:
+    """Whether it may be the result of a miss. Most are not, and are spared a second pass."""
+    if not selected:
+        return True
+    return b"null" in (encoded := encode(selected)) or b"[]" in encoded
 
 
 def _link(url: str) -> dict[str, Any]:

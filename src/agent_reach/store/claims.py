@@ -30,6 +30,8 @@ class Claim:
     sameness: str | None
     #: Whether the same write counts as a duplicate while it is still being sent.
     while_running: bool
+    #: The writes that it repeats for as long as they are open, though their `sameness` differs.
+    repeats: tuple[str, ...] = ()
 
 
 NO_CLAIM = Claim("", None, None, while_running=False)
@@ -51,6 +53,10 @@ def find_twin(cursor: Cursor, claim: Claim) -> Twin | None:
         for _, status, body in sorted(cursor.all(_BY_SAMENESS, sameness=claim.sameness, now=time.time())):
             if status != "running" or claim.while_running:
                 return Twin(rows.load(body), "duplicate")
+    for action_id in claim.repeats:
+        found = cursor.first(rows.BODY, action=action_id)
+        if found and (action := rows.load(found[0])).is_open and (action.status != "running" or claim.while_running):
+            return Twin(action, "duplicate")
     return None
 
 

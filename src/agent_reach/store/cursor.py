@@ -33,6 +33,8 @@ class Cursor:
         self._driver, self._dialect, self._compiled = driver, dialect, compiled
         #: The number and the hash of the audit chain's last record, once this transaction has asked.
         self.head: tuple[int, str] | None = None
+        #: The number of this transaction, on PostgreSQL.
+        self.transaction: int | None = None
         self._deferred: dict[Insert, list[dict[str, Any]]] = {}
 
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
@@ -57,10 +59,9 @@ class Cursor:
         """For a row that nothing reads before the commit, when such rows go in together."""
         self._deferred.setdefault(insert, []).append(row)
 
-    def commit(self) -> None:
+    def insert_deferred(self) -> None:
         for insert, rows in self._deferred.items():
             self._insert(insert, rows, "")
-        self.control("COMMIT")
 
     def all(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
         self.run(statement, **values)
@@ -70,9 +71,11 @@ class Cursor:
         rows = self.all(statement, **values)
         return rows[0] if rows else None
 
-    def control(self, *sql: str) -> None:
+    def control(self, *sql: str) -> Any:
+        """Gives the last value of the last statement's row, if it has one."""
         for statement in sql:
             self._driver.execute(statement)
+        return self._driver.fetchone()[-1] if self._driver.description else None
 
     def _insert(self, insert: Insert, rows: Sequence[dict[str, Any]], ending: str) -> None:
         """Many rows a statement: for each statement, this thread must win the interpreter's lock back from the loop."""

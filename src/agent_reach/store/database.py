@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.errors import CommitInDoubt, StoreUnavailable
 from agent_reach.store.cursor import Compiled, Cursor
-from agent_reach.store.engines import begin_statements, make_engine
+from agent_reach.store.engines import begin_statements, make_engine, status_statement
 from agent_reach.store.schema import migrate
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ MAX_WAITING = 10_000
 CROWD, GATHER_S = 8, 0.003
 #: A database server that has been silent for this long is taken to be away.
 SILENCE_S = 20
+#: For how long the server is asked about a commit whose answer was lost.
+ASK_AGAIN_S = 2
 
 
 class Database:
@@ -79,7 +81,7 @@ class Database:
                     await asyncio.sleep(GATHER_S)
                 group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
                 self._last_group = len(group)
-                alarm = loop.call_later(SILENCE_S, self._hang_up) if self.is_remote else None
+                alarm = loop.create_task(self._hang_up_when_silent()) if self.is_remote else None
                 outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
                 if alarm:
                     alarm.cancel()
@@ -99,10 +101,12 @@ class Database:
         was_busy = self._clocks[1] - cpu > 0.9 * (self._clocks[0] - wall)
         return was_busy and self._last_group >= CROWD and len(self._waiting) < MAX_GROUP
 
-    def _hang_up(self) -> None:
+    async def _hang_up_when_silent(self) -> None:
         """Frees the writer from a server that keeps its connection open and says nothing."""
-        with suppress(Exception), socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
-            line.shutdown(socket.SHUT_RDWR)
+        while True:
+            await asyncio.sleep(SILENCE_S)
+            with suppress(Exception), socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
+                line.shutdown(socket.SHUT_RDWR)
 
     def _commit(self, group: list[Work]) -> list[Outcome]:
         at_fault = None
@@ -113,7 +117,8 @@ class Database:
                 for at_fault, work in enumerate(group):  # noqa: B007
                     outcomes.append((work(cursor), None))
                 at_fault = None
-                cursor.commit()
+                cursor.insert_deferred()
+                self._end(cursor)
                 return outcomes
         except Exception as error:
             self._disconnect()  # which rolls back
@@ -123,13 +128,36 @@ class Database:
             outcomes.insert(at_fault, (None, error))
             return outcomes
 
+    def _end(self, cursor: Cursor) -> None:
+        """Commits. If the answer is lost, the server is asked what became of the transaction."""
+        try:
+            cursor.control("COMMIT")
+        except self._engine.dialect.loaded_dbapi.Error as error:
+            was_answered = not self._engine.dialect.is_disconnect(error, self._connection, None)
+            if was_answered or cursor.transaction is None or not self._has_committed(cursor.transaction):
+                raise
+
+    def _has_committed(self, transaction: int) -> bool:
+        deadline = time.monotonic() + ASK_AGAIN_S
+        while True:
+            self._disconnect()
+            with suppress(StoreUnavailable), self._translated():
+                cursor = self._begin()  # its lock waits until that transaction has ended, one way or the other
+                status = cursor.control(status_statement(transaction))
+                cursor.control("ROLLBACK")
+                if status in ("committed", "aborted"):
+                    return bool(status == "committed")
+            if time.monotonic() > deadline:
+                raise CommitInDoubt("the store did not answer a commit, so the change may or may not be on record")
+            time.sleep(ASK_AGAIN_S / 10)
+
     def _begin(self) -> Cursor:
         reused = self._connection is not None
         if not reused:
             self._connection = self._engine.raw_connection()
         try:
             cursor = Cursor(self._connection.cursor(), self._engine.dialect, self._compiled)
-            cursor.control(*begin_statements(self._engine))
+            cursor.transaction = cursor.control(*begin_statements(self._engine))
         except self._engine.dialect.loaded_dbapi.Error as error:
             if not (reused and self._engine.dialect.is_disconnect(error, self._connection, None)):
                 raise

@@ -53,7 +53,12 @@ def begin_statements(engine: Engine) -> tuple[str, ...]:
     """Begins a transaction that no other writer overlaps, so that what it reads holds until it commits."""
     if engine.dialect.name == "sqlite":
         return ("BEGIN IMMEDIATE",)
-    return ("BEGIN", f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+    return ("BEGIN", f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK}), txid_current()")
+
+
+def status_statement(transaction: int) -> str:
+    """Asks PostgreSQL whether a transaction is `committed` or `aborted`. `begin_statements` gave its number."""
+    return f"SELECT txid_status({transaction:d})"
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:

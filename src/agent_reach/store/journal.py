@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 
 from agent_reach.core.action import Action, Status, timestamp
 from agent_reach.core.caller import Caller
+from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
 from agent_reach.store import chain, rows
@@ -46,7 +47,10 @@ class Journal:
     def note(self, action: Action, blobs: rows.Blobs) -> None:
         """Records a finished call that changed nothing, without waiting for the disk."""
         row = rows.to_row(action)
-        self.backlog.add(rows.insert if row["record"] else rows.INSERT, row, len(row["body"]))
+        if row["record"]:
+            self.backlog.add(rows.insert, row, len(row["body"]) + len(row["record"]), is_audit=True)
+        else:
+            self.backlog.add(rows.INSERT, row, len(row["body"]))
         self.figures.count(action, None)
         if blobs:
             for blob in rows.blob_rows(action, blobs):
@@ -63,9 +67,11 @@ class Journal:
             listener(trace_id, event)
 
     def note_audit(self, event: str, caller: Caller, **facts: Any) -> None:
-        """Adds something other than a call to the audit chain."""
+        """Adds something other than a call to the audit chain. Raises StoreUnavailable."""
+        if self.backlog.is_full_of_audit:
+            raise StoreUnavailable("the store is not keeping up")
         record = {"event": event, "user": caller.user_name, "agent": caller.agent_name, **facts}
-        self.backlog.add(_append_event, record, 500)
+        self.backlog.add(_append_event, record, 500, is_audit=True)
 
     async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> Twin | None:
         """Puts a `pending` or `running` action on disk, unless it repeats an earlier one. `also` commits with it."""

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Table, and_, literal_column, or_, select, 
 
 from agent_reach.core.action import OPEN, Action, Status
 from agent_reach.core.caller import Caller
+from agent_reach.core.ids import first_id_at
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.store import rows
 from agent_reach.store.cursor import Cursor, param
@@ -20,6 +21,12 @@ Reading = Callable[[ColumnElement[str]], ColumnElement[str]]
 
 _BLOB = select(blobs.c.content).where(blobs.c.action_id == param("action"), blobs.c.name == param("name"))
 _STORE_ID = select(facts.c.value).where(facts.c.name == "id")
+_OTHER_RULE = select(actions.c.body).where(
+    actions.c.status.in_(OPEN),
+    actions.c.tool == param("tool"),
+    actions.c.sameness.is_not(None),
+    actions.c.body.not_like(param("mark")),
+)
 _OVERDUE = select(actions.c.body).where(actions.c.status == "pending", actions.c.holds_until <= param("now")).limit(500)
 
 
@@ -80,6 +87,30 @@ class Records:
             )
 
         return await self._read(work)
+
+    async def open_under_other_rule(self, tool: str, rule: str) -> list[Action]:
+        """The tool's open writes whose `duplicate_rule` is not this one."""
+        mark = f'%"duplicate_rule":"{rule}"%'
+        found = await self._journal.database.read(lambda cursor: cursor.all(_OTHER_RULE, tool=tool, mark=mark))
+        return [rows.load(body) for (body,) in found]
+
+    async def unknown_writes(self, user: str | None, tool: str, limit: int) -> list[Action]:
+        """Newest first."""
+        query = select(actions.c.body).where(actions.c.status == "unknown", actions.c.tool == tool)
+        query = query.where(_unindexed(actions.c.user_name) == user).order_by(actions.c.id.desc()).limit(limit)
+        return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
+
+    async def done_writes(
+        self, user: str | None, tool: str, made_after: float, done_after: float, likes: list[list[str]], limit: int
+    ) -> list[Action]:
+        """Newest first, of those whose JSON holds all the pieces of text in any one of `likes`."""
+        holding = (and_(true(), *(actions.c.body.contains(each, autoescape=True) for each in like)) for like in likes)
+        query = select(actions.c.body).order_by(actions.c.id.desc()).limit(limit)
+        query = query.where(actions.c.user_name == user, actions.c.id > first_id_at("act", made_after))
+        query = query.where(_unindexed(actions.c.status) == "ok", actions.c.tool == tool)
+        query = query.where(actions.c.updated_at + 0 > done_after)
+        query = query.where(or_(*holding))
+        return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
 
     async def overdue(self) -> list[Action]:
         """Pending calls whose time has run out."""

@@ -1,31 +1,53 @@
 """Deletes what has been kept long enough, in steps short enough that calls keep flowing."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
+from typing import Any
 
 from sqlalchemy import ClauseElement, and_, exists, or_, select
 
 from agent_reach.config.settings import Retention
 from agent_reach.core.action import OPEN, timestamp
+from agent_reach.core.task import ENDED, load_plan
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
 from agent_reach.store.sessions import MAX_HOLD_S
-from agent_reach.store.tables import actions, blobs, events, keys, leases, session_messages, sessions, sign_ins, tallies
+from agent_reach.store.tables import (
+    actions,
+    blobs,
+    events,
+    keys,
+    leases,
+    session_messages,
+    sessions,
+    sign_ins,
+    tallies,
+    tasks,
+)
 
 STEP = 500
 HOUR, DAY = 3600, 86400
 
 _OLD_ACTIONS = (
-    select(actions.c.id)
+    select(actions.c.id, actions.c.trace_id)
     .where(actions.c.audited == param("audited"), actions.c.updated_at < param("before"))
     .where(or_(actions.c.holds_until.is_(None), actions.c.holds_until < param("now")), actions.c.status != "pending")
+    .order_by(actions.c.updated_at, actions.c.id)
     .limit(STEP)
+    .offset(param("kept"))
 )
 _OF_OPEN_CALL = exists().where(actions.c.id == blobs.c.action_id, actions.c.status.in_(OPEN))
-_OLD_BLOBS = select(blobs.c.action_id).where(blobs.c.created_at < param("before"), ~_OF_OPEN_CALL).limit(STEP)
+_OLD_BLOBS = (
+    select(blobs.c.action_id, select(actions.c.trace_id).where(actions.c.id == blobs.c.action_id).scalar_subquery())
+    .where(blobs.c.created_at < param("before"), ~_OF_OPEN_CALL)
+    .order_by(blobs.c.created_at, blobs.c.action_id)
+    .limit(STEP)
+    .offset(param("kept"))
+)
+_OPEN_TASKS = select(tasks.c.plan).where(tasks.c.swept == 0, tasks.c.state.not_in(ENDED))
 _OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
 _OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
 _OLD_TALLIES = select(tallies.c.action_id).where(tallies.c.created_at < param("before")).limit(STEP)
@@ -53,11 +75,11 @@ _SESSIONS = [
 
 
 async def prune(database: Database, keep: Retention, cap_window_s: float) -> None:
-    """An open call is never deleted, nor a write that can still have duplicates."""
+    """An open call is never deleted, nor a write that can still have duplicates, nor a call of an open task."""
     now = time.time()
     calls_before = now - keep.calls_days * DAY
-    await sweep(database, _OLD_BLOBS, [_BLOBS], before=now - keep.raw_hours * HOUR)
-    await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=0, before=calls_before, now=now)
+    await _sweep_calls(database, _OLD_BLOBS, [_BLOBS], before=now - keep.raw_hours * HOUR)
+    await _sweep_calls(database, _OLD_ACTIONS, _ACTIONS, audited=0, before=calls_before, now=now)
     await _expire_audited(database, before=now - keep.audit_days * DAY, now=now)
     await sweep(database, _OLD_SIGN_INS, [_SIGN_INS], before=now)
     await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
@@ -68,10 +90,41 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
 
 async def _expire_audited(database: Database, before: float, now: float) -> None:
     """The chain is told first, or `verify` would take the missing calls for tampering."""
-    if await database.read(lambda cursor: cursor.first(_OLD_ACTIONS, audited=1, before=before, now=now)):
-        await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
-        await sweep(database, _OLD_ACTIONS, _ACTIONS, audited=1, before=before, now=now)
+    is_told = False
+    async for ids in _unneeded(database, _OLD_ACTIONS, audited=1, before=before, now=now):
+        if not is_told:
+            await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
+            is_told = True
+        await database.write(partial(_delete, _ACTIONS, ids))
     await Audit(database).prune(before)
+
+
+async def _sweep_calls(
+    database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float
+) -> None:
+    async for ids in _unneeded(database, find, **values):
+        await database.write(partial(_delete, deletes, ids))
+
+
+async def _unneeded(database: Database, find: ClauseElement, **values: float) -> AsyncIterator[list[dict[str, str]]]:
+    """The calls that `find` gives, but for those in the trace of an open task. Each batch must be deleted."""
+    kept = 0
+    needed = None
+    while found := await database.read(partial(_found, find, {**values, "kept": kept})):
+        if needed is None:  # a task that starts after this has no call that is old enough
+            needed = await database.read(_traces_of_open_tasks)
+        ids = [{"id": action_id} for action_id, trace_id in found if trace_id not in needed]
+        kept += len(found) - len(ids)
+        if ids:
+            yield ids
+
+
+def _found(find: ClauseElement, values: dict[str, float], cursor: Cursor) -> list[Any]:
+    return cursor.all(find, **values)
+
+
+def _traces_of_open_tasks(cursor: Cursor) -> set[str]:
+    return {load_plan(plan).trace_id for (plan,) in cursor.all(_OPEN_TASKS)}
 
 
 async def _end_sessions(database: Database, **values: float) -> None:

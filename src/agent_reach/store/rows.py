@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from agent_reach.core.action import Action, Status
@@ -35,7 +36,10 @@ load = decoder(Action)
 
 
 def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> dict[str, Any]:
-    body, audited = dumps(action), action.audited or action.escalated or action.status == "denied"
+    if action.sealed and not (action.is_open or action.step_of):  # only a task may yet need it, to undo the call
+        action = replace(action, sealed=None)
+    body = dumps(action)
+    audited = action.is_audited
     return {
         "id": action.action_id,
         "trace_id": action.trace_id,

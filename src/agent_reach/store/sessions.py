@@ -1,14 +1,16 @@
 """Conversations with the agent loop, and what their users said."""
 
 import time
+from collections.abc import Callable
+from typing import Any
 
 from sqlalchemy import select
 
 from agent_reach.core.ids import new_id
-from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.jsontext import decode, dumps, fingerprint
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
-from agent_reach.store.tables import session_messages, sessions
+from agent_reach.store.tables import events, session_messages, sessions
 
 #: The latest messages of a session that `said` gives.
 MAX_SAID = 1000
@@ -28,6 +30,10 @@ _OF_THIS = session_messages.c.session_id == param("key")
 _SAY = insert_into(session_messages)
 _FORGET = session_messages.delete().where(_OF_THIS)
 _SAID = select(session_messages.c.body).where(_OF_THIS).order_by(session_messages.c.id.desc()).limit(MAX_SAID)
+_MESSAGES = select(session_messages.c.id, session_messages.c.body).where(_OF_THIS)
+_REWRITE_MESSAGE = session_messages.update().where(session_messages.c.id == param("row")).values(body=param("text"))
+_EVENTS = select(events.c.id, events.c.body).where(events.c.trace_id == param("trace"))
+_REWRITE_EVENT = events.update().where(events.c.id == param("row")).values(body=param("text"))
 
 
 def session_id(user: str | None, agent: str | None, session: str | None) -> str:
@@ -37,7 +43,9 @@ def session_id(user: str | None, agent: str | None, session: str | None) -> str:
 
 class Sessions:
     def __init__(self, journal: Journal) -> None:
-        self._database, self._lease = journal.database, journal.lease
+        self._database = journal.database
+        self._lease = journal.lease
+        self._backlog = journal.backlog
 
     async def hold(self, key: str, message: str, hours: float) -> str | None:
         """Takes the session for this process, records the message and gives the history. None if another has it."""
@@ -67,6 +75,20 @@ class Sessions:
         await self._database.write(
             lambda cursor: cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
         )
+
+    async def mask(self, key: str, trace_id: str, scrub: Callable[[Any], Any]) -> None:
+        """Rewrites what the session's user said, and the events of this trace."""
+
+        def work(cursor: Cursor) -> None:
+            for message_id, body in cursor.all(_MESSAGES, key=key):
+                if (masked := scrub(body)) != body:
+                    cursor.run(_REWRITE_MESSAGE, row=message_id, text=masked)
+            for event_id, body in cursor.all(_EVENTS, trace=trace_id):
+                if (masked := scrub(event := decode(body))) is not event:
+                    cursor.run(_REWRITE_EVENT, row=event_id, text=dumps(masked))
+
+        await self._backlog.flush()
+        await self._database.write(work)
 
     async def said(self, user: str | None, agent: str | None, session: str | None, hours: float) -> list[str]:
         """The user's messages, oldest first, with the one being answered. None after `hours` of silence."""

@@ -3,12 +3,11 @@
 import time
 from dataclasses import dataclass
 
-import msgspec
 from sqlalchemy import ClauseElement, and_, or_, select
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.task import ENDED, Plan, Progress, State
+from agent_reach.core.task import ENDED, Plan, Progress, State, load_plan, load_progress
 from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
@@ -51,15 +50,18 @@ class Stored:
     plan: Plan
     progress: Progress
 
+    def overrules(self, progress: Progress) -> bool:
+        """A cancel that was accepted wins over a completion that comes after it."""
+        return self.cancelled and progress.state == "completed"
+
 
 def _first(cursor: Cursor, query: ClauseElement, **values: str) -> Stored | None:
     return next(iter(_all(cursor, query, **values)), None)
 
 
 def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[Stored]:
-    decode = msgspec.json.decode
     return [
-        Stored(state, bool(cancelled), resumes, nudges, turn, decode(plan, type=Plan), decode(progress, type=Progress))
+        Stored(state, bool(cancelled), resumes, nudges, turn, load_plan(plan), load_progress(progress))
         for state, cancelled, resumes, nudges, turn, plan, progress in cursor.all(query, **values)
     ]
 
@@ -107,11 +109,14 @@ class TaskStore:
         return await self._database.read(lambda cursor: _all(cursor, query))
 
     async def save(self, task_id: str, turn: int, progress: Progress) -> Stored | None:
-        """Keeps the progress unless a later turn's is there. Gives the task as it was before."""
+        """Keeps the progress unless a later turn's is there, or it completes a task that was cancelled.
+
+        Gives the task as it was before.
+        """
 
         def work(cursor: Cursor) -> Stored | None:
             before = _first(cursor, _ONE, task=task_id)
-            if before and before.turn < turn:
+            if before and before.turn < turn and not before.overrules(progress):
                 # A flow that has yet to hear of a resume must not show its task as paused again.
                 state = (before.resumes > progress.resumes and progress.resumes_as) or progress.state
                 cursor.run(

@@ -1,23 +1,29 @@
 """A workflow as a tool. Its call has no outcome of its own: it shows its task's."""
 
 import time
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from agent_reach.arguments.secret_fields import Paths
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import Action
-from agent_reach.core.errors import BadRequest, Conflict
+from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
 from agent_reach.core.task import Plan, Progress
 from agent_reach.pipeline import endings, run
-from agent_reach.pipeline.flight import Delegate, Flight, HandedOver, Repeat, Stop
+from agent_reach.pipeline.flight import Delegate, Flight, HandedOver, Stop
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.secret_results import FOR_ITS_TASK
+from agent_reach.pipeline.setup import Setup
+from agent_reach.pipeline.stages import intent
 from agent_reach.results.text import compose
-from agent_reach.store.claims import NO_CLAIM
 from agent_reach.store.tasks import add_task
 from agent_reach.tasks.flow import first_progress
+from agent_reach.tasks.secret_inputs import secret_inputs
 from agent_reach.tasks.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -30,13 +36,24 @@ _CENTURY_S = 100 * 365 * 86400
 
 
 class _WorkflowSender(Delegate):
-    def __init__(self, desk: "Desk", name: str) -> None:
-        self._desk, self._name = desk, name
+    def __init__(self, desk: "Desk", name: str, workflow: Workflow) -> None:
+        self._desk = desk
+        self._name = name
+        self._workflow = workflow
+
+    def secret_paths(self, setup: Setup) -> Paths:
+        return secret_inputs(self._workflow, setup)
 
     async def take_over(self, flight: Flight) -> None:
         action, pipeline = flight.action, flight.pipeline
         try:
-            plan = self._desk.plan(flight.call.caller, workflow=self._name, given=flight.args, session=action.session)
+            plan = self._desk.plan(
+                flight.call.caller,
+                workflow=self._name,
+                given=flight.args,
+                session=action.session,
+                secrets=flight.call.secrets,
+            )
         except BadRequest as error:
             raise Stop("param_error", str(error), stage="task") from None
         plan.trace_id, plan.action_id = action.trace_id, action.action_id
@@ -50,13 +67,15 @@ class _WorkflowSender(Delegate):
         if flight.stored:
             if not await pipeline.journal.move(running, flight.stored, also=add):
                 raise Conflict("this call has already been decided")
-        elif twin := await pipeline.journal.begin(running, flight.claim or NO_CLAIM, also=add):
-            raise Repeat(twin)
+        else:
+            await intent.hand_over(flight, running, add)
         flight.leave()
         self._desk.wake.set()
         patience = 0 if action.step_of else PATIENCE_S  # a task has its own, durable way to wait
-        flight.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
-        flight.shaped.output = flight.action.output
+        flight.action = running
+        with suppress(StoreUnavailable):  # the task is on disk, so the call goes on
+            flight.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
+        flight.shaped.output = flight.shaped.unmasked = flight.action.output
         raise HandedOver
 
 
@@ -65,7 +84,7 @@ def entry_for(desk: "Desk", name: str, workflow: Workflow, reads: set[str], buil
     told = {key: getattr(workflow, key) for key in ("description", "input_schema", "examples", "avoid")}
     risk = "read" if all(step.tool in reads for step in workflow.steps) else "write"
     declaration = {"name": name, **told, "risk": risk, "gate": "none"}
-    return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(desk, name))
+    return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(desk, name, workflow))
 
 
 async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
@@ -83,12 +102,21 @@ async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
             pipeline.announce(action)
 
 
+async def _conclude(flight: Flight, progress: Progress) -> None:
+    placeholders = flight.pipeline.placeholders
+    masked = placeholders.shown(progress.output, reveal=False)
+    reply = Reply(masked, len(encode(masked)), warnings=tuple(progress.warnings))
+    if (shown := placeholders.shown(progress.output, reveal=True)) != masked:
+        reply.revealed = replace(reply, data=shown)
+    await run.conclude(flight, reply)
+    if flight.action.step_of and masked is not progress.output:
+        flight.shaped.blobs[FOR_ITS_TASK] = encode(progress.output)
+
+
 async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
     say, reason = flight.setup.say, progress.reason or ""
     if progress.state == "completed" and flight.has_tool:
-        await run.conclude(
-            flight, Reply(progress.output, len(encode(progress.output)), warnings=tuple(progress.warnings))
-        )
+        await _conclude(flight, progress)
     elif progress.state == "completed":
         action.status, action.summary = "ok", say("done")
     elif progress.state == "compensated":

@@ -37,8 +37,10 @@ def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
                 workflow.check_tools(setup.registry.index)
             with within("input_schema"):
                 Arguments(workflow.input_schema or {})
-            if setup.builder.context.secrets.scrub(source := setup.settings.workflows[name]) is not source:
-                raise ConfigError("holds a credential, which would be stored with each task; bind it in the tool")
+            source = setup.settings.workflows[name]
+            kept = {**source, "steps": [{**step, "args": None} for step in source["steps"]]}  # `args` are encrypted
+            if setup.builder.context.secrets.scrub(kept) is not kept:
+                raise ConfigError("holds a credential outside a step's args, where it would be stored with each task")
     try:
         tools = {name: each.steps for name, each in workflows.items() if each.is_tool}
         TopologicalSorter({name: [step.tool.partition("@")[0] for step in tools[name]] for name in tools}).prepare()

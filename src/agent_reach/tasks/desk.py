@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from functools import partial
 from typing import Any, get_args
 
 from agent_reach.core.action import Action, timestamp
@@ -13,9 +15,12 @@ from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import Plan, State, Task
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S, cut_page
+from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S, full_page
+from agent_reach.results.placeholders import NotSendable, has_placeholders
+from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
 from agent_reach.tasks.flow import first_progress
+from agent_reach.tasks.secret_inputs import sealed_definition, sealed_input
 from agent_reach.tasks.workflow import Workflow
 
 POLL_S = 0.1
@@ -42,19 +47,21 @@ class Desk:
         prompt: str | None = None,
         session: str | None = None,
         trace_id: str | None = None,
+        secrets: tuple[str, ...] = (),
     ) -> Plan:
-        """Raises BadRequest for what could not run."""
+        """Raises BadRequest for what could not run. `secrets` are those that the input took from another call."""
         for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
             check_label(field, value)
         plan = Plan(task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt)
         plan.user, plan.agent = caller.user_name, caller.agent_name
         plan.external = isinstance(caller.user, ExternalUser)
         plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller)["user"]
-        if prompt is None:
-            self._define(plan, steps, given)
-        kept = [plan.definition, plan.input, prompt, session, trace_id]
-        if self._pipeline.secrets.scrub(kept) is not kept:
-            raise BadRequest("a task is stored as it is given, so it cannot hold a credential")
+        workflow_used = self._define(plan, steps, given) if prompt is None else None
+        kept = [None if workflow else plan.definition, plan.input, prompt, session, trace_id]
+        if self._pipeline.secrets.scrub(kept) is not kept or has_placeholders(kept):
+            raise BadRequest("a task cannot be given one of the gateway's credentials")
+        if workflow_used:
+            self._seal(plan, workflow_used, secrets)
         return plan
 
     async def start(self, caller: Caller, plan: Plan, idempotency_key: str | None = None) -> Task:
@@ -63,9 +70,9 @@ class Desk:
         stored = await self._store.add(plan, first_progress(plan), key)
         self.wake.set()
         asked, kept = ((each.workflow or each.definition, each.input) for each in (plan, stored.plan))
-        if asked != kept:
+        if asked != kept and self._opened(asked) != self._opened(kept):
             raise Conflict("this idempotency_key was used for another task")
-        return _shown(caller, stored)
+        return self._shown(caller, stored)
 
     async def start_once(self, plans: dict[str, Plan], keys: list[str]) -> list[str]:
         """Starts each plan under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
@@ -80,7 +87,7 @@ class Desk:
             left, pause = deadline - time.monotonic(), min(2 * pause, 0.5)
             if left <= 0 or not await self._pipeline.background.pause(min(left, pause)):
                 break
-        return _shown(viewer, stored)
+        return self._shown(viewer, stored)
 
     async def page(
         self, viewer: Caller, state: str | None = None, limit: int = 50, cursor: str | None = None
@@ -90,9 +97,11 @@ class Desk:
         if state not in (None, *get_args(State)) or limit < 1:
             raise BadRequest(f"state must be one of {', '.join(get_args(State))}, and limit at least 1")
         limit = min(limit, MAX_PAGE)
-        found = await self._store.page(viewer, state, limit + 1, cursor)
-        page, following = cut_page(found, limit, lambda stored: stored.plan.task_id)
-        return [_shown(viewer, each) for each in page if _may_see(viewer, each.plan)], following
+        fetch = partial(self._store.page, viewer, state)
+        page, following = await full_page(
+            fetch, lambda each: _may_see(viewer, each.plan), lambda each: each.plan.task_id, limit, cursor
+        )
+        return [self._shown(viewer, each) for each in page], following
 
     async def resume(self, person: Caller, task_id: str) -> Task:
         if person.agent:
@@ -117,7 +126,7 @@ class Desk:
         self.wake.set()
         return await self.get(viewer, task_id)
 
-    def _define(self, plan: Plan, steps: Any, given: Any) -> None:
+    def _define(self, plan: Plan, steps: Any, given: Any) -> Workflow:
         setup = self._pipeline.setup
         declared = setup.settings.workflows
         if (plan.workflow is None) == (steps is None):
@@ -132,6 +141,30 @@ class Desk:
             raise BadRequest(str(error)) from None
         plan.input = workflow.accept(given, setup)
         plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
+        return workflow
+
+    def _seal(self, plan: Plan, workflow: Workflow, secrets: tuple[str, ...]) -> None:
+        setup = self._pipeline.setup
+        placeholders = self._pipeline.placeholders
+        try:
+            plan.input = sealed_input(plan.input, workflow, setup, placeholders)
+            if secrets:
+                plan.input = placeholders.within(plan.input, self._pipeline.secrets.plus(secrets))
+            plan.definition = sealed_definition(plan.definition or {}, setup, self._pipeline.secrets, placeholders)
+        except NoKey:
+            raise BadRequest(setup.say("no_key")) from None
+
+    def _opened(self, value: Any) -> Any:
+        """An edit, or an upgrade, may have changed which of its values count as secrets."""
+        with suppress(NoKey, NotSendable):
+            return self._pipeline.placeholders.filled(list(value), withheld_too=True)[0]
+        return value
+
+    def _shown(self, viewer: Caller, stored: Stored) -> Task:
+        task = _as_task(viewer, stored)
+        reveal = viewer.is_owner or rights.is_its_user(viewer, stored.plan)
+        task.output = self._pipeline.placeholders.shown(task.output, reveal=reveal)
+        return task
 
     async def _find(self, viewer: Caller, task_id: str) -> Stored:
         check_label("task_id", task_id)
@@ -148,7 +181,7 @@ def _may_see(viewer: Caller, plan: Plan, *, as_approver: bool = True) -> bool:
     return is_its_user or viewer.is_person_with("admin", *(plan.approver_roles if as_approver else ()))
 
 
-def _shown(viewer: Caller, stored: Stored) -> Task:
+def _as_task(viewer: Caller, stored: Stored) -> Task:
     """The output holds the results of steps that were never an approver's to see."""
     plan, progress = stored.plan, stored.progress
     return Task(

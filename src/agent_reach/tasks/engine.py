@@ -11,14 +11,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos._context import assert_current_dbos_context
 from sqlalchemy import URL
+from sqlalchemy.exc import DBAPIError
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.messages import Language, Say
-from agent_reach.core.task import Plan, Progress
+from agent_reach.core.task import Progress, load_plan, load_progress
 from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
 from agent_reach.tasks.flow import Flow, Outcome
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any, Outcome | None]]
 #: DBOS resumes only workflows of its own version, so this never changes; `flow.py` stays compatible instead.
 VERSION = "1"
+RETRY_S = 1
 
 _in_use, _wanted = threading.Lock(), threading.Event()
 _served: URL | None = None
@@ -34,19 +36,40 @@ _perform: Callable[..., Awaitable[Outcome | None]]
 
 
 @DBOS.step(name="operation")
-async def _operation(task_id: str, turn: int, progress: str, operation: str, details: str) -> str:
-    outcome = await _perform(task_id, turn, msgspec.json.decode(progress, type=Progress), operation, decode(details))
-    if outcome is None:  # nothing may be recorded, so that the next process does it again
-        await asyncio.Event().wait()
-    return dumps(outcome)
+async def _operation(outcome_of: Callable[[], Awaitable[str]]) -> str:
+    return await outcome_of()
+
+
+async def _recorded(task_id: str, turn: int, progress: str, operation: str, details: str) -> str:
+    """An operation's outcome from the history, or else once it has been run and put there."""
+    outcomes: list[str] = []
+
+    async def outcome_of() -> str:
+        if not outcomes:
+            outcome = await _perform(task_id, turn, load_progress(progress), operation, decode(details))
+            if outcome is None:  # nothing may be recorded, so that the next process does it again
+                await asyncio.Event().wait()
+            outcomes.append(dumps(outcome))
+        return outcomes[0]
+
+    context = assert_current_dbos_context()
+    position = context.function_id
+    while True:
+        try:
+            return await _operation(outcome_of)
+        except DBAPIError:
+            # DBOS waits for a database that is away, but not for room on SQLite's disk. It has no public way to
+            # record a step again, so its count of steps is put back.
+            context.function_id = position
+            await asyncio.sleep(RETRY_S)
 
 
 @DBOS.workflow(name="task", max_recovery_attempts=None)
 async def _task(plan: str, language: Language) -> None:
-    parsed, turns = msgspec.json.decode(plan, type=Plan), count(1)
+    parsed, turns = load_plan(plan), count(1)
 
     async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
-        return dict(decode(await _operation(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
+        return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
 
     try:
         await Flow(parsed, world, Say(language)).run()

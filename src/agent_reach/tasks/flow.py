@@ -2,7 +2,8 @@
 
 After a crash or an upgrade the engine runs this again from the top, answering each `world` call from its history. So
 nothing here may read a clock, the store or the configuration, and a release must never change which calls an
-existing definition makes, or their order.
+existing definition makes, or their order. Where that must change, the new way is taken only once an outcome has
+carried the `revision` that brought it, which no older history holds.
 """
 
 from collections.abc import Awaitable, Callable
@@ -19,6 +20,8 @@ Outcome = dict[str, Any]
 #: A wait is ended by a nudge. This only bounds the harm of a lost one.
 LONG_WAIT_S = 7 * 86400
 UNDO_PAUSES_S = (1, 3)
+#: 2: a write that was met twice is undone once, and a cancel that comes just before the end is obeyed.
+REVISION = 2
 
 
 #: Saves the progress, then runs the named method of `operations.Operations` with these arguments, once.
@@ -40,6 +43,7 @@ class _Done:
     shown: dict[str, Any]
     key: str
     undo: dict[str, Any] | None
+    action_id: str
 
 
 class Flow:
@@ -49,20 +53,34 @@ class Flow:
         self._scope = {"input": plan.input, "user": plan.user_details, "agent": plan.agent, "task_id": plan.task_id}
         self._skipped: set[str] = set()
         self._done: list[_Done] = []
+        self._undone: set[str] = set()
+        self._prompt_wrote = False
         self._last: Outcome = {}
+        self._revision = 1
 
     async def run(self) -> None:
         progress = self._progress
         progress.state = "dispatching"
         try:
             await (self._steps(Workflow.parse(self._plan.definition)) if self._plan.definition else self._prompt())
-            progress.state = "completed"
+            await self._complete()
         except (Failed, Cancelled) as ending:
             progress.state, progress.reason = "compensating", str(ending) or self._say("task_cancelled")
             while self._done:
-                await self._undo(self._done.pop())
+                await self._undo_once(self._done.pop())
             progress.state = "compensated"
-        await self._do("signals")
+            await self._do("signals")
+
+    async def _complete(self) -> None:
+        """The store takes either this or a cancel, whichever comes first."""
+        progress = self._progress
+        progress.state = "completed"
+        if (await self._do("signals"))["cancelled"] and self._revision >= 2:
+            progress.state = "compensating"
+            progress.output = None
+            if self._prompt_wrote:
+                await self._until_resumed(self._say("prompt_cancelled"))
+            raise Cancelled
 
     async def _steps(self, workflow: Workflow) -> None:
         for step, shown in zip(workflow.steps, self._progress.steps, strict=True):
@@ -126,7 +144,7 @@ class Flow:
         if outcome["status"] != "ok":
             raise Cancelled if outcome["cancelled"] else Failed(outcome["summary"])
         if outcome["wrote"]:
-            self._done.append(_Done(shown, key, outcome["undo"]))
+            self._done.append(_Done(shown, key, outcome["undo"], outcome["action_id"]))
         return outcome
 
     async def _decided(self, outcome: Outcome, shown: dict[str, Any], *, withdraw: bool) -> Outcome:
@@ -158,6 +176,17 @@ class Flow:
         shown["status"] = outcome["status"]
         return outcome
 
+    async def _undo_once(self, done: _Done) -> None:
+        """Two steps may have been answered by one write, as duplicates. It is undone in the place of the first."""
+        is_shared = done.action_id in self._undone or any(other.action_id == done.action_id for other in self._done)
+        if not (is_shared and self._revision >= 2):
+            await self._undo(done)
+            self._undone.add(done.action_id)
+        for shown in self._progress.steps:
+            is_left = any(other.shown is shown for other in self._done)
+            if done.shown["status"] == "compensated" and shown["action_id"] == done.action_id and not is_left:
+                shown["status"] = "compensated"
+
     async def _undo(self, done: _Done) -> None:
         step_id = done.shown["id"]
         if done.undo is None:
@@ -170,9 +199,12 @@ class Flow:
             done.shown["compensation"] = call
             outcome = await self._decided(outcome, call, withdraw=False)
             undo["needs_approver"] &= not outcome.get("approved")
+            if outcome["status"] == "unknown" and outcome["repeatable"]:
+                undo.setdefault("repeats", outcome["action_id"])
             if outcome["status"] == "unknown" and not outcome["repeatable"]:
                 outcome = await self._settled(outcome, step_id, call)
                 if outcome["status"] != "ok":
+                    undo.pop("repeats", None)
                     continue  # someone has found that it did not happen, and has resumed the task
             if outcome["status"] == "ok":
                 break
@@ -181,7 +213,7 @@ class Flow:
                 return
             before = outcome["status"]
             if (outcome["retryable"] or outcome["status"] == "unknown") and tries % 3 < len(UNDO_PAUSES_S):
-                await self._wait(UNDO_PAUSES_S[tries % 3])
+                await self._wait(max(UNDO_PAUSES_S[tries % 3], outcome.get("retry_after") or 0))
             else:
                 await self._until_resumed(self._say("undo_failed", step=step_id, why=outcome["summary"]))
         if not any(other.shown is done.shown for other in self._done):
@@ -193,6 +225,7 @@ class Flow:
             raise Cancelled
         self._progress.output = outcome["output"]
         self._progress.warnings += outcome["warnings"]
+        self._prompt_wrote = outcome["wrote"]
         if outcome["status"] not in ("done", "pending"):
             if outcome["wrote"]:  # its calls have no compensation to run
                 await self._until_resumed(outcome["summary"])
@@ -218,6 +251,7 @@ class Flow:
 
     async def _do(self, operation: str, **details: Any) -> Outcome:
         self._last = await self._world(self._progress, operation, details)
+        self._revision = max(self._revision, self._last.get("revision", 1))
         return self._last
 
     async def _wait(self, seconds: float) -> None:

@@ -11,15 +11,20 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
-from agent_reach.core.jsontext import decode, fingerprint
+from agent_reach.core.jsontext import decode, dumps, fingerprint
+from agent_reach.core.messages import Say
+from agent_reach.core.secret_names import MASK
 from agent_reach.core.task import Plan
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.references import arguments_for
 from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.secret_results import FOR_ITS_TASK
+from agent_reach.results.placeholders import NotSendable, with_masks_as_lost
+from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
-from agent_reach.tasks.flow import Outcome
+from agent_reach.tasks.flow import REVISION, Outcome
 
 BUSY_PATIENCE_S = 60
 #: The agent loop, which lies above tasks: `chat(caller, message, session=, trace_id=)`.
@@ -41,7 +46,8 @@ class Operations:
 
     async def signals(self) -> Outcome:
         stored = self._stored
-        return {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges, "at": time.time()}
+        signals = {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges}
+        return {**signals, "at": time.time(), "revision": REVISION}
 
     async def wait(self, seen: int, until: float) -> Outcome:
         if self._stored.nudges == seen and not await self._pipeline.background.pause(until - time.time(), self._news):
@@ -54,14 +60,23 @@ class Operations:
             return {**await self.signals(), "status": None}
         if caller := self._caller():
             return await self._call(caller, tool, args, key, self._plan.task_id, fresh=fresh)
-        gone = {"status": "denied", "action_id": None, "summary": self._pipeline.setup.say("why_gone")}
-        return {**await self.signals(), **gone}
+        return await self._unsent("denied", "why_gone")
 
-    async def undo(self, key: str, tries: int, tool: str, args: Any, needs_approver: bool) -> Outcome:
-        """Each try has an origin of its own, so that an unknown one does not hold back the next."""
+    async def undo(
+        self, key: str, tries: int, tool: str, args: Any, needs_approver: bool, repeats: str | None = None
+    ) -> Outcome:
+        """Each try has an origin of its own, so that an unknown one does not hold back the next.
+
+        `repeats` is an earlier try that went unanswered. This one goes out under that one's idempotency key.
+        """
+        if repeats and (earlier := await self._pipeline.views.records.action(repeats)):
+            outcome = await self._outcome(earlier)
+            if earlier.status == "ok" or (earlier.status == "unknown" and not outcome["repeatable"]):
+                return outcome  # it has been found done, or an edit has made it unsafe to repeat
         origin = f"{self._plan.task_id}/{fingerprint(key)[:8]}.{tries}"
         caller = self._caller() or _departed(self._plan)
-        return await self._call(caller, tool, args, "undo", origin, reference=True, needs_approver=needs_approver)
+        how = {"reference": True, "needs_approver": needs_approver, "repeats": repeats}
+        return await self._call(caller, tool, args, "undo", origin, **how)
 
     async def look(self, action_id: str, withdraw: bool) -> Outcome:
         action = await self._pipeline.views.stored(OWNER, action_id)
@@ -85,16 +100,27 @@ class Operations:
             turn = await self._chat(caller, prompt, session=plan.task_id, trace_id=plan.trace_id)
         except BadRequest as error:
             return {**failed, "summary": str(error)}
+        reply = self._pipeline.secrets.plus(each for call in turn.calls for each in call.revealed).text(turn.reply)
         return {
             "status": turn.status,
-            "summary": turn.reply,
-            "output": {"reply": turn.reply},
+            "summary": reply,
+            "output": {"reply": reply},
             "warnings": turn.warnings,
             "wrote": any(each.risk != "read" and (each.status == "ok" or each.is_open) for each in turn.calls),
         }
 
     async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
         plan, pipeline = self._plan, self._pipeline
+        try:  # in posted steps, a redacted field would otherwise be any caller's to send anywhere
+            args, how["secrets"] = pipeline.placeholders.filled(
+                args, withheld_too=bool(plan.workflow) or "reference" in how
+            )
+        except NotSendable:
+            return await self._unsent("param_error", "not_sendable")
+        except NoKey:
+            if self._is_rerun:  # a node that has the key may have sent it already
+                raise StoreUnavailable(f"the task {plan.task_id} waits: {Say()('other_key')}") from None
+            return await self._unsent("error", "other_key")
         deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
         while True:
             call = Call(tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **how)
@@ -106,7 +132,8 @@ class Operations:
             is_lost = action.status == "unknown_tool" and self._is_rerun  # its source may be on its way up
             if action.status != "ok" and is_unsent_replay and not action.task_id:
                 continue  # such as a read that a crash cut short, which has freed its key
-            if not (action.status == "busy" or is_lost) or time.monotonic() > deadline:
+            pause = max(pause, action.retry_after or 0)
+            if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
                 return await self._outcome(action)
             if not await pipeline.background.pause(pause):
                 raise Halt
@@ -114,17 +141,28 @@ class Operations:
                 return {**await self.signals(), "status": None}
             pause = min(2 * pause, 3)
 
+    async def _unsent(self, status: str, why: str) -> Outcome:
+        told = {"status": status, "action_id": None, "summary": self._pipeline.setup.say(why), "retryable": False}
+        return {**await self.signals(), **told}
+
+    async def _output_of(self, action: Action) -> Any:
+        """With a placeholder for each value that is masked on record."""
+        records = self._pipeline.views.records
+        if action.large:
+            blobs = [FOR_ITS_TASK, "output", "raw"]
+        else:
+            blobs = [FOR_ITS_TASK] if MASK in dumps(action.output) else []
+        for name in blobs:
+            if content := await records.blob(action.action_id, name):
+                return with_masks_as_lost(decode(content))
+        return with_masks_as_lost(action.output)
+
     async def _is_cancelled(self) -> bool:
         stored = await TaskStore(self._pipeline.journal).get(self._plan.task_id)
         return bool(stored and stored.cancelled)
 
     async def _outcome(self, action: Action) -> Outcome:
-        output = action.output
-        if action.large:
-            records = self._pipeline.views.records
-            output = decode(
-                await records.blob(action.action_id, "output") or await records.blob(action.action_id, "raw") or b"null"
-            )
+        output = await self._output_of(action)
         flight = resume(self._pipeline, action)
         sender = flight.entry.sender if flight.has_tool else None
         wrote = action.status == "ok" and action.risk != "read"
@@ -135,6 +173,7 @@ class Operations:
             "summary": self._pipeline.views.shown(flight.call.caller, action).summary,
             "output": output,
             "retryable": bool(action.error and action.error["retryable"]),
+            "retry_after": action.retry_after,
             "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
             "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
             "approved": _was_approved(action),
@@ -148,6 +187,9 @@ class Operations:
         reference = flight.entry.tool.compensation if flight.has_tool else None
         if reference is None:
             return None
+        # What is rendered here is stored in the task's history.
+        flight.args = self._pipeline.placeholders.in_place_of_masks(action.args, flight.args, lambda _: "secret")
+        flight.args = with_masks_as_lost(flight.args)
         try:
             args = arguments_for(flight, reference, {"output": output}, output if isinstance(output, dict) else {})
         except ExpressionError:
@@ -158,7 +200,7 @@ class Operations:
             entry
             and rights.may_call(flight.call.caller, entry)
             and entry.tool.gate == "none"
-            and not entry.tool.approve_when
+            and not any(each.tool.approve_when for each in entry.ruling)
         )
         is_covered = self._plan.workflow or _was_approved(action) or is_free
         return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}

@@ -158,7 +158,7 @@ class Runner:
         before = await self._store.save(task_id, turn, self._as_kept(progress))
         if before is None or before.turn > turn:
             return None  # this process stalled, and another has gone on with the task
-        if before.plan.action_id:
+        if before.plan.action_id and not before.overrules(progress):
             await mirror(self._pipeline, before.plan, progress)
         operations = Operations(self._pipeline, self._decisions, self._chat, before, news, turn)
         try:

@@ -8,7 +8,7 @@ from typing import Any
 from agent_reach.config.starters import Schedule, Starter, Trigger, firings
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, scope_of
-from agent_reach.core.errors import BadRequest, Forbidden, ReachError
+from agent_reach.core.errors import BadRequest, Forbidden, ReachError, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import Plan
@@ -18,6 +18,8 @@ from agent_reach.tasks.desk import Desk
 log = logging.getLogger("agent_reach")
 #: A firing that is noticed later than this was missed, and is not made up.
 LATE_S = 30
+#: How long a firing waits for a store that is away: a minute, and the time that it takes to notice its return.
+STORE_WAIT_S = 90
 
 
 class Starters:
@@ -34,7 +36,7 @@ class Starters:
             due = known.get(key)
             self._next[key] = self._after(schedule, now) if due is None or due <= now else due
             if due is not None and now - LATE_S <= due <= now:
-                await self._fire(schedule, due)
+                self._pipeline.background.spawn(self._fire(schedule, due))
         return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
 
     async def event(self, sender: Caller, name: str, event_id: str, data: Any) -> list[str]:
@@ -66,9 +68,18 @@ class Starters:
         key = fingerprint("schedule", schedule.name, due)
         try:
             if plan := self._plan(schedule, {}):
-                await self._desk.start_once({key: plan}, [key])
+                await self._start_when_possible(plan, key, due + STORE_WAIT_S)
         except (ReachError, ExpressionError) as error:
             log.error("the schedule %s did not start its task: %s", schedule.name, error)
+
+    async def _start_when_possible(self, plan: Plan, key: str, deadline: float) -> None:
+        while True:
+            try:
+                await self._desk.start_once({key: plan}, [key])
+                return
+            except StoreUnavailable:
+                if time.time() > deadline or not await self._pipeline.background.pause(1):
+                    raise
 
     def _plan(self, starter: Starter, event: dict[str, Any]) -> Plan | None:
         """None if its `when` does not hold."""

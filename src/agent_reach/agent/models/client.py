@@ -33,7 +33,7 @@ class ModelClient:
         self._headers: dict[str, Any] = {}
         self._opening = asyncio.Lock()
         secrets.add(settings.api_key)
-        secrets.add_url_passwords(settings.base_url)
+        secrets.add_from(settings.base_url)
 
     async def ask(self, system: str, messages: Sequence[Message], tools: Sequence[Entry] = ()) -> Answer:
         settings = self.settings

@@ -6,7 +6,7 @@ from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.config.documents import read_records
-from agent_reach.config.environment import expand, label
+from agent_reach.config.environment import label
 from agent_reach.core.model import Text, within
 
 
@@ -24,11 +24,12 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     for position, record in records:
         place = label(f"{source.file} {position}", record)
         with within(place):
-            record = expand(record)
+            record = builder.variables.expand(record)
         if isinstance(record, dict) and isinstance(record.get("name"), str):
             names.append(record["name"])
             if (record := source.apply(record)) is None:
                 continue
         entries.append(builder.build(record, place))
+    builder.context.secrets.add_all(builder.variables.secrets)
     source.check_overrides(names)
     return entries

@@ -47,7 +47,7 @@ class McpSource(LiveSource):
                 f'credential: "{entry.credential}" has users, but all callers share one session with an MCP server; '
                 "name a credential without users"
             )
-        context.secrets.add_url_passwords(address.model_dump())
+        context.secrets.add_from(address.model_dump())
         for value in address.secrets():
             context.secrets.add(value)
         self._server = fingerprint(address.model_dump(), entry.credential)

@@ -9,7 +9,8 @@ from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.web.client import WebRequest, WebResponse
 from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.exchange import Exchange
+from agent_reach.channels.web.exchange import Exchange, facts_of
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.core.jsontext import as_text, encode
 from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
@@ -21,6 +22,8 @@ _HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
 
 
 class JsonRpcSender(Sender):
+    judges_envelopes = True
+
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
         self._keys, self._say = keys, context.say
         self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
@@ -42,11 +45,11 @@ class JsonRpcSender(Sender):
         good = 200 <= response.status < 300
         # A server that could not read the id answers with null. A proxy's own JSON has no id at all.
         if error and (is_ours or answer.get("id", None if good else ...) is None):
-            raise self._failure(error, response.status)
+            raise self._failure(error, response)
         if not good:
             await self._exchange.judge(response)
         elif is_ours and "result" in answer:
-            return Reply(answer["result"], reply.size)
+            return Reply(answer["result"], reply.size, response=facts_of(response))
         # Errors come with HTTP 200 too, so that status alone proves nothing.
         why = self._say("and").join(reply.warnings) or self._say("rpc_no_answer")
         raise response.problem or Unanswered("unreadable", why, data=reply.data)
@@ -54,15 +57,20 @@ class JsonRpcSender(Sender):
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
 
-    def _failure(self, error: Any, status: int) -> Failure:
+    def _failure(self, error: Any, response: WebResponse) -> Failure:
+        status, pause = response.status, retry_after(response.headers)
         fields = error if isinstance(error, dict) else {"message": error}
         code = as_text(fields.get("code", "error"))
         said = fields.get("message") if fields.keys() <= {"code", "message"} else fields
         message = self._say("rpc_error", code=code)
         if code == str(INTERNAL_ERROR) and not 400 <= status < 500:
             kind = Refused if {INTERNAL_ERROR, status} & {*self._keys.not_applied} else Unanswered
-            return kind(code, message, transient=True, data=said)
-        return Refused(code, message, busy=status == 429, expired=status == 401, data=said)
+            return kind(code, message, transient=True, retry_after=pause, data=said)
+        # Servers answer an exception in a method with a code from -32000 to -32099.
+        partly = len(code) == 6 and code.startswith("-320") and not 400 <= status < 500
+        return Refused(
+            code, message, busy=status == 429, expired=status == 401, partly=partly, retry_after=pause, data=said
+        )
 
 
 def _as_json(response: WebResponse) -> WebResponse:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from multidict import CIMultiDict
@@ -13,13 +14,16 @@ from agent_reach.channels.soap.requests import Writer
 from agent_reach.channels.soap.service import Operation, Service
 from agent_reach.channels.web.client import WebRequest, WebResponse
 from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.exchange import Exchange, WebKeys
+from agent_reach.channels.web.exchange import Exchange, WebKeys, facts_of
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Name, Text, Tmpl, within
 from agent_reach.core.reply import LARGE, BadArgument, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
 
 MAX_SERVICES = 32
+#: The codes, in SOAP 1.1 and 1.2, with which a service reports an exception of its own.
+_SERVERS_FAULT = ("Server", "Receiver")
 
 
 class SoapKeys(WebKeys):
@@ -33,6 +37,8 @@ class SoapKeys(WebKeys):
 
 
 class SoapSender(Sender):
+    judges_envelopes = True
+
     def __init__(self, tool: Tool, keys: SoapKeys, operation: Operation, context: Context) -> None:
         self._operation, self._headers, self._say = operation, keys.soap_headers, context.say
         if not (address := keys.endpoint or operation.address):
@@ -54,12 +60,18 @@ class SoapSender(Sender):
         except ValueError as error:
             return await self._without_envelope(response, str(error))
         if answer.fault is not None:
-            busy, expired = response.status == 429, response.status == 401
-            message = self._say("soap_fault", code=answer.fault)
-            raise Refused(answer.fault, message, busy=busy, expired=expired, data=answer.data)
+            raise Refused(
+                answer.fault,
+                self._say("soap_fault", code=answer.fault),
+                busy=response.status == 429,
+                expired=response.status == 401,
+                partly=answer.fault.startswith(_SERVERS_FAULT),
+                retry_after=retry_after(response.headers),
+                data=answer.data,
+            )
         if not 200 <= response.status < 300:
             return await self._exchange.judge(response)
-        return Reply(answer.data, len(response.body), files=answer.files)
+        return Reply(answer.data, len(response.body), files=answer.files, response=facts_of(response))
 
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
@@ -86,7 +98,7 @@ class SoapSender(Sender):
             return reply
         if not self._writes:
             raise Unanswered("unreadable", self._say("unreadable", why=why), data=reply.data)
-        return Reply(reply.data, reply.size, warnings=(self._say("unreadable", why=why),), unreadable=True)
+        return replace(reply, files=(), warnings=(self._say("unreadable", why=why),), unreadable=True)
 
 
 class SoapChannel(Channel[SoapKeys]):

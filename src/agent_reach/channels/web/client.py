@@ -4,11 +4,12 @@ import asyncio
 import math
 from dataclasses import dataclass, field
 from ssl import SSLContext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
+from agent_reach.channels.web.headers import MAX_HEADER, MAX_HEADERS
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import MAX_REPLY, NotSent, Unanswered
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 #: is `unknown`, which a person must settle.
 KEEP_ALIVE_S = 4
 MAX_CONNECTIONS = 512
+_HEADER_LIMITS: Any = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 
 
 @dataclass(slots=True)
@@ -40,6 +42,8 @@ class WebResponse:
     body: bytes | None
     #: Why there is no body.
     problem: Unanswered | None = None
+    #: The last redirect's `Location`, if one led here.
+    reached_by: str | None = None
 
 
 class WebClient:
@@ -93,6 +97,7 @@ class WebClient:
             headers=pool.headers,
             timeout=aiohttp.ClientTimeout(),
             middlewares=(_no_redirect,),
+            **_HEADER_LIMITS,
         ) as session:
             session._retry_connection = False
             return await session.ws_connect(
@@ -104,7 +109,10 @@ class WebClient:
 
         connector = aiohttp.TCPConnector(limit=0, limit_per_host=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S)
         self._session = aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "agent-reach"}
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": "agent-reach"},
+            **_HEADER_LIMITS,
         )
         # aiohttp repeats a PUT or a DELETE whose connection drops, and has no public switch for it.
         self._session._retry_connection = False

@@ -4,12 +4,15 @@ import asyncio
 import base64
 import time
 from dataclasses import replace
+from typing import Any
 
 from yarl import URL
 
 from agent_reach.channels.base import Context, Keys, Request
 from agent_reach.channels.web.client import WebRequest, WebResponse
 from agent_reach.channels.web.endpoint import Endpoint
+from agent_reach.channels.web.headers import retry_after, telling
+from agent_reach.channels.web.pages import asks_to_sign_in, is_page, is_sign_in_address
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.model import Many, Name
@@ -29,8 +32,14 @@ class WebKeys(Keys):
 
 
 class Exchange:
-    def __init__(self, keys: WebKeys, endpoint: Endpoint, context: Context, *, writes: bool) -> None:
-        self._keys, self._context, self._writes = keys, context, writes
+    def __init__(
+        self, keys: WebKeys, endpoint: Endpoint, context: Context, *, writes: bool, expects_data: bool = True
+    ) -> None:
+        """`expects_data` says that a web page is no answer."""
+        self._keys = keys
+        self._context = context
+        self._writes = writes
+        self._expects_data = expects_data
         self._credential = context.credential(keys.credential)
         self.advice = self._credential.vet(endpoint.origin, context.trusted) if self._credential else ()
         self._login = endpoint.login and base64.b64encode(":".join(endpoint.login).encode()).decode()
@@ -48,52 +57,82 @@ class Exchange:
             message.headers["Authorization"] = f"Basic {self._login}"
         deadline = asyncio.get_running_loop().time() + request.timeout * 0.97
         response = await self._hop(message, request, deadline)
-        for _ in range(0 if self._writes else MAX_REDIRECTS):
-            target = _target(message, response)
-            if target is None:
-                break
-            plain_get = response.status == 303 or (response.status < 303 and message.method == "POST")
-            message = (
-                replace(message, url=target, method="GET", body=None) if plain_get else replace(message, url=target)
-            )
-            response = await self._hop(message, request, deadline)
-        if self._writes and response.status == 303 and (target := _target(message, response)):
-            # "See other" says that the write is done, and where its result can be read.
-            try:
-                async with asyncio.timeout_at(deadline):
-                    result = await self._hop(replace(message, url=target, method="GET", body=None), request, deadline)
-            except (Failure, TimeoutError):
-                return response
-            return result if 200 <= result.status < 300 else response
-        return response
+        if not self._writes:
+            return await self._follow(message, response, request, deadline)
+        if response.status != 303:
+            return response
+        # "See other" says that the write was taken, and where its result can be read.
+        try:
+            async with asyncio.timeout_at(deadline):
+                result = await self._follow(message, response, request, deadline)
+        except (Failure, TimeoutError):
+            return response
+        return result if 200 <= result.status < 300 or _leads_to_sign_in(result) else response
 
     async def judge(self, response: WebResponse) -> Reply:
         """The reply if the status is a good one; otherwise raises what the status proves."""
         say, status = self._context.say, response.status
-        good = 200 <= status < 300
-        if good and response.problem is None:
-            return await read_reply(response, say)
-        if good and response.problem and not self._writes:
+        is_taken = 200 <= status < 300 or (self._writes and status == 303)
+        if response.reached_by and _leads_to_sign_in(response):  # its status is not that of the request itself
+            raise Unanswered("sign_in", say("sign_in_page"))
+        if not is_taken or status in self._keys.not_applied:
+            raise await self._failure(response)
+        await self._check_page(response)
+        if response.problem and not self._writes:
             raise response.problem
+        if response.problem or status == 303:
+            why = response.problem.message if response.problem else say("redirect", target=self._location(response))
+            reply = Reply(warnings=(say("unreadable", why=why),), unreadable=True)
+        else:
+            reply = await read_reply(response, say)
+        reply.response = facts_of(response)
+        if self._writes and response.reached_by:
+            reply.response["headers"].setdefault("location", response.reached_by.encode(errors="replace").decode())
+        return reply
+
+    async def renew(self, refused: Request) -> bool:
+        """What a sender's own `renew` returns."""
+        return self._credential is not None and await self._credential.renew(refused.caller, refused.token)
+
+    async def _follow(
+        self, message: WebRequest, response: WebResponse, request: Request, deadline: float
+    ) -> WebResponse:
+        for _ in range(MAX_REDIRECTS):
+            target = _target(message, response)
+            if target is None or response.status in self._keys.not_applied:
+                break
+            message = replace(message, url=target)
+            if response.status == 303 or (response.status < 303 and message.method == "POST"):
+                message = replace(message, method="GET", body=None)
+            location = response.headers["Location"]
+            response = await self._hop(message, request, deadline)
+            response.reached_by = location
+        return response
+
+    async def _check_page(self, response: WebResponse) -> None:
+        """Such a page may come from a proxy or from the system itself, before the work or after it."""
+        say = self._context.say
+        is_web_page = is_page(response)
+        # A read may be meant to fetch a page that has a sign-in form.
+        expects_no_form = self._writes or self._expects_data or response.reached_by is not None
+        if _leads_to_sign_in(response) or (is_web_page and expects_no_form and _is_sign_in_page(response)):
+            raise Unanswered("sign_in", say("sign_in_page"))
+        if is_web_page and self._expects_data:
+            raise Unanswered("web_page", say("web_page"), data=(await read_reply(response, say)).data)
+
+    async def _failure(self, response: WebResponse) -> Failure:
+        say, status = self._context.say, response.status
         moved = say("redirect", target=self._location(response)) if status in _REDIRECTS else None
-        if self._writes and (good or status == 303) and status not in self._keys.not_applied:
-            why = response.problem.message if response.problem else moved
-            return Reply(warnings=(say("unreadable", why=why),), unreadable=True)
-        pause = response.headers.get("Retry-After", "")
         refused = 400 <= status < 500 or status in self._keys.not_applied
-        raise (Refused if refused else Unanswered)(
+        return (Refused if refused else Unanswered)(
             str(status),
             f"HTTP {status}{say('comma') + moved if moved else ''}",
             transient=status >= 500,
             busy=status == 429,
             expired=status == 401,
-            retry_after=int(pause) if pause.isascii() and pause.isdigit() and len(pause) < 9 else None,
+            retry_after=retry_after(response.headers),
             data=None if moved else (await read_reply(response, say)).data,
         )
-
-    async def renew(self, refused: Request) -> bool:
-        """What a sender's own `renew` returns."""
-        return self._credential is not None and await self._credential.renew(refused.caller, refused.token)
 
     def _location(self, response: WebResponse) -> str:
         """Scrubbed before it is cut, since half a secret would not be recognised."""
@@ -109,6 +148,22 @@ class Exchange:
             request.token = await self._credential.apply(message, request.caller, wait_s=wait_s, scope=request.scope)
             to_connect = max(to_connect - (time.monotonic() - began), 0.001)
         return await context.web.send(message, context.say, connect_timeout=to_connect, deadline=deadline)
+
+
+def facts_of(response: WebResponse) -> dict[str, Any]:
+    """What `Reply.response` holds."""
+    return {"status": response.status, "headers": telling(response.headers)}
+
+
+def _leads_to_sign_in(response: WebResponse) -> bool:
+    if response.status in _REDIRECTS:
+        return is_sign_in_address(response.headers.get("Location", ""))
+    return response.status >= 400 and is_sign_in_address(response.reached_by or "")
+
+
+def _is_sign_in_page(response: WebResponse) -> bool:
+    """A page that draws its form by script shows what it is only by its address."""
+    return asks_to_sign_in(response.body or b"") or is_sign_in_address(response.reached_by or "")
 
 
 def _target(message: WebRequest, response: WebResponse) -> URL | None:

@@ -5,10 +5,21 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from multidict import MultiMapping
+
 #: The longest header that is read. Content security policies and cookies pass the clients' usual 8 kB.
 MAX_HEADER = 1 << 20
 MAX_HEADERS = 1000
+#: Those that say where a result is, or that there is more of it.
+_TELLING = ("Location", "Operation-Location", "Link", "Content-Range", "X-Total-Count", "X-Next-Page", "Retry-After")
+_MAX_KEPT = 16_000
 _SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
+
+
+def telling(headers: MultiMapping[str]) -> dict[str, str]:
+    """The headers that are kept with a call, by their names in lower case."""
+    kept = {name.lower(): ", ".join(headers.getall(name)) for name in _TELLING if name in headers}
+    return {name: value.encode(errors="replace").decode()[:_MAX_KEPT] for name, value in kept.items()}
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

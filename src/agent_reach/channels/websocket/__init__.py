@@ -7,13 +7,17 @@ from contextlib import suppress
 import aiohttp
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.codes import check_envelope
 from agent_reach.channels.web.client import WebRequest
 from agent_reach.channels.web.endpoint import Endpoint
+from agent_reach.channels.web.headers import retry_after
+from agent_reach.channels.web.omissions import refuse_empty
 from agent_reach.channels.web.signing import basic
 from agent_reach.channels.websocket.listener import Collect, Listener
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.model import Name, Tmpl
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Refused, Reply, Unanswered
+from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 
 CLOSE_WAIT_S = 0.25
@@ -32,8 +36,11 @@ class WebsocketKeys(Keys):
 class WebsocketSender(Sender):
     def __init__(self, tool: Tool, keys: WebsocketKeys, context: Context) -> None:
         self._keys, self._context, self._say = keys, context, context.say
+        self._writes = tool.writes
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
         self._endpoint = Endpoint(keys.endpoint, names, context.say, ("ws", "wss"))
+        if (read := arguments_read([keys.send])) is not None:
+            self.sends = read | self._endpoint.slots
         self._credential = context.credential(keys.credential)
         self.advice = self._credential.vet(self._endpoint.origin, context.trusted) if self._credential else ()
         if (keys.collect.seconds or 0) > tool.timeout * _COLLECT_BY:
@@ -44,6 +51,7 @@ class WebsocketSender(Sender):
 
     def check(self, request: Request) -> None:
         self._endpoint.check(request.args)
+        refuse_empty(request, self._endpoint.slots, self._say)
         self._message(request)
 
     async def renew(self, refused: Request) -> bool:
@@ -61,7 +69,10 @@ class WebsocketSender(Sender):
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(min(done_by, now() + CLOSE_WAIT_S)):
                     await socket.close()
-        return await asyncio.to_thread(listener.reply) if listener.size > LARGE else listener.reply()
+        reply = await asyncio.to_thread(listener.reply) if listener.size > LARGE else listener.reply()
+        if message is not None and len(reply.data) == 1 and not self._keys.success:  # a lone message is the answer
+            check_envelope(Reply(reply.data[0]), self._say, writes=self._writes)
+        return reply
 
     def _message(self, request: Request) -> str | None:
         if (template := self._keys.send) is None:
@@ -100,6 +111,7 @@ class WebsocketSender(Sender):
                 transient=status >= 500,
                 busy=status == 429,
                 expired=status == 401,
+                retry_after=retry_after(error.headers or {}),
             ) from None
         except (aiohttp.ClientError, OSError) as error:
             failure = NotSent if isinstance(error, aiohttp.ClientConnectorError) else in_doubt

@@ -45,6 +45,18 @@ SENTENCES = {
     "note": ("{text}: {note}", "{text}：{note}"),
     "expired": ("Nobody decided in time, so the call expired", "无人及时处理，调用已过期"),
     "changed": ("the tool has changed since this call was previewed; call it again", "预览之后工具已变更，请重新调用"),
+    "request_changed": (
+        "what this call would send has changed since it was previewed; call it again for a new preview",
+        "预览之后，此调用将发送的内容已变化；请重新调用以生成新的预览",
+    ),
+    "earlier_unknown": (
+        "An earlier call of {tool} may have happened, and nobody has checked: {action_id} ({at}).",
+        "之前有一次 {tool} 调用可能已生效，尚未核实：{action_id}（{at}）。",
+    ),
+    "earlier_done": (
+        "The same write was already done: {action_id} ({at}).",
+        "相同的写操作已执行过：{action_id}（{at}）。",
+    ),
     "settled_ok": ("{by} confirmed that it took effect.", "{by} 已确认操作生效。"),
     "settled_error": (
         "{by} confirmed that it did not take effect; it can be called again",

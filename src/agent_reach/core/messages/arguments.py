@@ -40,8 +40,4 @@ SENTENCES = {
         "请求头 {name} 不能包含换行或控制字符",
     ),
     "template_failed": ("the request cannot be built: {why}", "无法生成请求：{why}"),
-    "holds_secret": (
-        "the arguments hold a credential, which cannot be kept while the call waits",
-        "参数中含有凭据，等待期间不能保存",
-    ),
 }

@@ -103,6 +103,11 @@ _WORDS = {
         "The agent asked for another name, and this tool is the nearest. Check that it is the right one.",
         "智能体给出的名称不存在，这是最接近的工具。请确认是否正确。",
     ),
+    "earlier_unknown": (
+        "An earlier call of {tool} ({at}) may have happened, and nobody has checked:",
+        "之前有一次 {tool} 调用（{at}）可能已生效，尚未核实：",
+    ),
+    "earlier_done": ("The same write was already done ({at}):", "相同的写操作已执行过（{at}）："),
     "unknown_about": (
         "This was sent, but no answer came. Look in the other system, then say what you found.",
         "请求已发出，但没有收到答复。请到对方系统核实后告知结果。",
@@ -169,6 +174,7 @@ _WORDS = {
     "status_compensated": ("Undone", "已撤销"),
     "flag_truncated": ("summarised", "已摘要"),
     "flag_partial": ("partial", "不完整"),
+    "flag_accepted": ("only accepted", "仅已受理"),
     "flag_cached": ("cached", "来自缓存"),
     "flag_degraded": ("fallback", "备用工具"),
     "flag_guessed_name": ("name guessed", "名称系推测"),

@@ -25,6 +25,13 @@ SENTENCES = {
         "The store is unavailable, so this outcome is not on record yet.",
         "存储不可用，此结果尚未记录。",
     ),
+    "unconfirmed": ("the store did not confirm that it took the call", "存储未确认是否已记录此调用"),
+    "unconfirmed_call": ("the outcome of {tool} is unknown: {why}", "{tool} 的结果未知：{why}"),
+    "unconfirmed_tail": (
+        "It may be running, or waiting for a person. Do not call it again; reach_status gives the outcome once the "
+        "store is back (action_id {id}).",
+        "它可能正在执行或等待人工处理。请勿重复调用，存储恢复后可用 reach_status 查询结果（action_id {id}）。",
+    ),
     "crashed": ("the gateway stopped while sending it", "网关在发送过程中停止"),
     "stalled": ("the gateway stalled before sending it", "网关在发送前停顿过久"),
     "internal": ("an internal error ({kind})", "内部错误（{kind}）"),
@@ -37,6 +44,12 @@ SENTENCES = {
     "credential_host": ("the credential {name} may not be sent to {host}", "凭据 {name} 不能发送到 {host}"),
     "too_large": ("the reply is larger than {limit} MiB", "响应超过 {limit} MiB"),
     "unreadable": ("the reply could not be read ({why})", "无法读取响应（{why}）"),
+    "says_failed": ("the reply says that it failed", "响应表明请求失败"),
+    "sign_in_page": (
+        "the system answered with a sign-in page, so its credential may have run out",
+        "对方返回了登录页面，凭据可能已失效",
+    ),
+    "web_page": ("the system answered with a web page where data was expected", "对方返回了网页，而不是预期的数据"),
     "no_code": ("the reply has no {code}", "响应中没有 {code}"),
     "code": ("code {code}", "错误码 {code}"),
 }

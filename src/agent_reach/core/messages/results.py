@@ -5,6 +5,21 @@ SENTENCES = {
     "no_result": ("The result is empty.", "结果为空。"),
     "partial": ("This is only a part: the source has more.", "这只是一部分，数据源还有更多。"),
     "rule_failed": ("result.{rule} was skipped: {why}", "已跳过 result.{rule}：{why}"),
+    "rule_missed": (
+        "result.{rule} reads {expression}, but the reply has no such field",
+        "result.{rule} 读取了 {expression}，但响应中没有该字段",
+    ),
+    "select_missed": (
+        "What the tool looks for is not in the reply. For the whole reply call reach_raw {example}",
+        "响应中没有该工具要取的内容。可用 reach_raw 获取完整响应：{example}",
+    ),
+    "only_accepted": (
+        "The request was only accepted (HTTP 202): the work may not be done yet, and may still fail.",
+        "请求仅被受理（HTTP 202）：操作可能尚未完成，也可能失败。",
+    ),
+    "reply_location": ("Location: {value}", "位置（Location）：{value}"),
+    "reply_content_range": ("Range: {value}", "范围：{value}"),
+    "reply_next_page": ("Next page: {value}", "下一页：{value}"),
     "strays": ("the reply strays from its output_schema: {why}", "响应与 output_schema 不符：{why}"),
     "file": ("File: {name} {url}", "文件：{name} {url}"),
     "rows": ("{path}: {count} rows", "{path}：共 {count} 行"),

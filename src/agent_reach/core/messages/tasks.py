@@ -15,6 +15,10 @@ SENTENCES = {
     ),
     "undo_failed": ("step {step} could not be undone: {why}", "无法撤销步骤 {step}：{why}"),
     "task_cancelled": ("the task was cancelled", "任务已取消"),
+    "prompt_cancelled": (
+        "the task was cancelled after its model had written; see its trace, undo that by hand, then resume",
+        "任务已取消，但模型已执行过写操作；请查看调用链，人工撤销后继续",
+    ),
     "task_output_large": (
         "the output is over 1 MiB and is not kept here; fetch each step's raw result",
         "输出超过 1 MiB，未在此保存，请分别获取各步骤的原始结果",

@@ -32,6 +32,9 @@ async def show(visit: Visit) -> Response:
     )
     if visit.asked("unless") == state:
         return Response(status_code=204)
+    told = await visit.gateway.views.with_earlier_writes(visit.caller, [card.call for card in mine[:MAX_SHOWN]])
+    for card, call in zip(mine, told, strict=False):
+        card.call = call
     skip_long_requests(mine[:MAX_SHOWN])
     return await visit.page.render(
         "inbox",

@@ -17,6 +17,7 @@ from agent_reach.core.terminal import harmless
 from agent_reach.doors.mcp.direct import REVISION
 from agent_reach.doors.mcp.results import result_of, text_result
 from agent_reach.gateway import Gateway
+from agent_reach.pipeline.earlier_writes import warnings_of
 
 #: After this the call just stays pending.
 PATIENCE_S = 600
@@ -37,7 +38,9 @@ async def ask(
     gateway: Gateway, context: Context, caller: Caller, params: types.CallToolRequestParams, action: Action
 ) -> Any:
     say = gateway.setup.say
-    message = harmless(say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args)))
+    [action] = await gateway.views.with_earlier_writes(caller, [action])
+    question = say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args))
+    message = harmless("\n".join([*warnings_of(action.earlier_writes, say), question]))
     form = {"type": "object", "properties": {_KEY: {"type": "boolean", "title": say("mcp_yes")}}, "required": [_KEY]}
     if context.protocol_version >= REVISION:  # the client asks, and calls again with the answer
         request = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=form))

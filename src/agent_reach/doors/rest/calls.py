@@ -55,6 +55,7 @@ async def list_calls(
 ) -> Response:
     """The calls that you may see, newest first."""
     calls, following = await gateway.views.page(caller, status, limit, cursor, tool=tool, user=user, agent=agent)
+    calls = await gateway.views.with_earlier_writes(caller, calls)
     return answer({"calls": [action.details() for action in calls], "next": following})
 
 

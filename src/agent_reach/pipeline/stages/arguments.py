@@ -3,13 +3,16 @@
 from typing import Any
 
 from agent_reach.arguments.walk import repair
+from agent_reach.catalog.entry import Entry
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
 from agent_reach.core.reply import BadArgument
 from agent_reach.core.templates import ABSENT
+from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.stages.name import denial
+from agent_reach.results.text import cut, inline
 
 
 def prepare(flight: Flight) -> None:
@@ -19,15 +22,25 @@ def prepare(flight: Flight) -> None:
     try:
         if isinstance(fixed.args, dict):
             flight.args = fixed.args
+            fixed.errors += _changes_of_meaning(flight)
             _fill_scope(flight)
             bind(flight)
             if entry.arguments.root.branches and (entry.tool.bind or entry.tool.permission.scope_arg):
                 _mend_again(flight)
             fixed.errors += validate(flight)
     finally:
-        action.args, action.repairs = flight.pipeline.secrets.scrub([action.args, action.repairs])
+        secret_arguments.record(flight, action.args)
     if fixed.errors:
         raise bad_arguments(flight, fixed.errors)
+
+
+def choices(flight: Flight) -> list[str]:
+    """What the summary says of the repairs that chose a meaning."""
+    say = flight.setup.say
+    notes = []
+    if flight.entry.tool.writes and (dropped := _dropped(flight)):
+        notes.append(say("null_dropped", paths=cut(inline(say("comma").join(dropped)), 200)))
+    return notes
 
 
 def bad_arguments(flight: Flight, errors: list[str]) -> Stop:
@@ -73,12 +86,33 @@ def bind(flight: Flight) -> None:
 
 
 def check_scope(flight: Flight) -> None:
-    name = flight.entry.tool.permission.scope_arg
-    if name is None:
-        return
-    own = _own_value(flight)
-    if name not in flight.args or any(as_text(flight.args[key]) != own for key in _spellings(flight.args, name)):
-        raise denial(flight, flight.setup.say("why_scope_arg", arg=name, value=own))
+    for entry in flight.entry.ruling:
+        name = entry.tool.permission.scope_arg
+        if name is None or not (entry is flight.entry or flight.entry.arguments.root.names(name)):
+            continue
+        own = _own_value(flight, entry)
+        if name not in flight.args or any(as_text(flight.args[key]) != own for key in _spellings(flight.args, name)):
+            raise denial(flight, flight.setup.say("why_scope_arg", arg=name, value=own))
+
+
+def _changes_of_meaning(flight: Flight) -> list[str]:
+    """What would be sent as something other than what was asked for."""
+    entry = flight.entry
+    say = flight.setup.say
+    errors = []
+    if entry.sender and entry.sender.heeds_null:
+        errors += [say("null_refused", path=path) for path in _dropped(flight)]
+    if entry.is_stored and entry.tool.writes:
+        errors += [
+            say("never_sent", path=name) for name in flight.setup.registry.index.unsent(entry) if name in flight.args
+        ]
+    if not flight.call.reference and (name := secret_arguments.holds_mask(flight.args, entry, flight.setup)):
+        errors.append(say("mask_given", path=name))
+    return errors
+
+
+def _dropped(flight: Flight) -> list[str]:
+    return [each["path"] for each in flight.action.repairs if each.get("kind") == "dropped"]
 
 
 def _mend_again(flight: Flight) -> None:
@@ -96,15 +130,15 @@ def _fill_scope(flight: Flight) -> None:
     # The schema's default is not something that the caller asked for.
     others = [each for each in flight.action.repairs if (each["path"], each["from"]) != (name, None)]
     if flight.args.get(name) is None or len(others) < len(flight.action.repairs):
-        flight.args[name] = value = flight.entry.arguments.coerce(name, _own_value(flight))
+        flight.args[name] = value = flight.entry.arguments.coerce(name, _own_value(flight, flight.entry))
         flight.action.repairs = [*others, repair((name,), None, value, "default")]
 
 
-def _own_value(flight: Flight) -> str | None:
+def _own_value(flight: Flight, entry: Entry) -> str | None:
     user = flight.call.caller.user
     if user is None:
         return None
-    return user.name if flight.entry.tool.permission.scope == "personal" else user.department
+    return user.name if entry.tool.permission.scope == "personal" else user.department
 
 
 def _spellings(args: dict[str, Any], name: str) -> list[str]:

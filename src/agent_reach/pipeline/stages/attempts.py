@@ -6,7 +6,7 @@ import time
 
 from agent_reach.catalog.entry import Entry
 from agent_reach.channels.base import Request
-from agent_reach.channels.codes import check_success
+from agent_reach.channels.codes import check_envelope, check_success
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.pipeline.flight import Flight, Send
@@ -14,6 +14,8 @@ from agent_reach.pipeline.stages import rate
 from agent_reach.pipeline.stages.intent import secure
 
 MAX_PAUSE_S = 60
+#: A longer `Retry-After` is not waited for, but passed on to the caller.
+MAX_RETRY_AFTER_S = 5
 
 
 def sending(entry: Entry) -> Send:
@@ -33,16 +35,21 @@ def sending(entry: Entry) -> Send:
                 left -= 1
                 if isinstance(failure, Unanswered) and entry.tool.writes:
                     doubt = failure
-                if not (left and isinstance(failure, Failure) and failure.transient and not failure.busy):
+                if not (left and isinstance(failure, Failure) and _is_worth_retrying(failure)):
                     # A refusal of a later try does not prove that an earlier, unanswered one came to nothing.
                     raise doubt or failure from None
                 last = doubt or failure
-            await asyncio.sleep(min(pause, MAX_PAUSE_S) * random.uniform(0.8, 1.2))
+                asked_s = failure.retry_after or 0
+            await asyncio.sleep(max(min(pause, MAX_PAUSE_S) * random.uniform(0.8, 1.2), asked_s))
             pause *= 2
             if await rate.take(flight, entry):  # a retry is worth no more than another caller's first try
                 raise last
 
     return send
+
+
+def _is_worth_retrying(failure: Failure) -> bool:
+    return failure.transient and not failure.busy and (failure.retry_after or 0) <= MAX_RETRY_AFTER_S
 
 
 async def _with_a_live_token(flight: Flight, entry: Entry) -> Reply:
@@ -74,12 +81,14 @@ async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
             reply = await entry.sender.send(request)
         if entry.keys.success:
             check_success(entry.keys.success, reply, say)
+        elif entry.sender.judges_envelopes:
+            check_envelope(reply, say, writes=entry.tool.writes)
     except BadArgument:
         raise
     except Exception as error:
         failure = _as_failure(flight, entry, error)
         action.sent = action.sent or not isinstance(failure, NotSent)
-        action.mark("execute", False, began, code=flight.pipeline.secrets.text(failure.code)[:100])
+        action.mark("execute", False, began, code=flight.secrets.text(failure.code)[:100])
         raise failure from None
     action.sent = True
     action.mark("execute", True, began)

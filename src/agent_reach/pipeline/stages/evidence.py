@@ -38,7 +38,9 @@ async def check(flight: Flight) -> None:
     if needed:
         raise Stop("param_error", say("call_first", tools=say("comma").join(sorted(needed))), stage="after")
     if unseen:
-        reasons = (say("ungrounded", path=name, value=brief(text)) for name, text in sorted(unseen)[:10])
+        reasons = (
+            say("ungrounded", path=name, value=brief(flight.secrets.text(text))) for name, text in sorted(unseen)[:10]
+        )
         raise Stop("param_error", say("and").join(reasons), stage="grounded")
     flight.action.mark("evidence")
 

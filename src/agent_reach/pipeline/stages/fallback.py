@@ -10,7 +10,7 @@ from agent_reach.config.settings import Settings
 from agent_reach.core.reply import BadArgument, Failure, Refused, Reply, Unanswered
 from agent_reach.core.tool import GATES, RISKS
 from agent_reach.pipeline.flight import Flight, Send, Stop
-from agent_reach.pipeline.stages import arguments, breaker, gate, name
+from agent_reach.pipeline.stages import arguments, breaker, consent, gate, name
 from agent_reach.pipeline.stages.routing import Router
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def guard(entry: Entry, proceed: Send, plan_for: PlanFor) -> Send:
                 at_fault = _is_the_systems_fault(failure, tool.writes)
                 if router and (at_fault or (candidate and not failure.busy)):
                     router.record(candidate, False, 0)
-                if not (at_fault or (candidate and not isinstance(failure, Unanswered))):
+                may_have_acted = isinstance(failure, Unanswered) or (failure.partly and tool.writes)
+                if not (at_fault or (candidate and not may_have_acted)):
                     raise
                 failures[candidate] = failure
                 continue
@@ -50,6 +51,8 @@ def guard(entry: Entry, proceed: Send, plan_for: PlanFor) -> Send:
 
 
 def _is_the_systems_fault(failure: Failure, writes: bool) -> bool:
+    if failure.partly and writes:
+        return False
     if isinstance(failure, Unanswered):
         return not writes  # no fallback follows a write that may have happened
     return failure.code in (breaker.OPEN, "tls") or (failure.transient and not failure.busy)
@@ -60,16 +63,20 @@ async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply 
     trial = await _admitted(flight, candidate, plan_for)
     if trial is None:
         return None
-    action, own = flight.action, (flight.entry, flight.args)
+    action, own = flight.action, (flight.entry, flight.args, flight.seen, flight.seen_masked)
     action.mark("fallback", tool=trial.entry.tool.name)
     flight.entry, flight.args, action.answered_by = trial.entry, trial.args, trial.entry.tool.full_name
+    flight.seen = trial.seen
+    flight.seen_masked = trial.seen_masked
+    flight.secrets = trial.secrets
     action.audited = action.audited or trial.entry.tool.permission.audit_level == "high"
     try:
         reply = await plan_for(trial.entry, flight.setup.settings).guarded(flight)
     except (Failure, BadArgument) as failure:
         if isinstance(failure, Unanswered) and trial.entry.tool.writes:
             raise  # the doubt is this tool's, and so is the `verify` that may settle it
-        (flight.entry, flight.args), action.answered_by = own, None
+        flight.entry, flight.args, flight.seen, flight.seen_masked = own
+        action.answered_by = None
         if isinstance(failure, BadArgument):
             return None
         if isinstance(failure, Unanswered):  # a read that stood in for a write has changed nothing
@@ -88,6 +95,9 @@ async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight
     args = {key: value for key, value in flight.args.items() if key not in tool.bind or other.arguments.root.names(key)}
     trial = Flight(flight.pipeline, flight.setup, replace(flight.call, args=args), flight.action.copy())
     trial.entry = other
+    trial.secrets = flight.secrets
+    trial.seen = dict(flight.seen)
+    trial.seen_masked = dict(flight.seen_masked)
     try:
         name.permit(trial)
         arguments.prepare(trial)
@@ -95,6 +105,8 @@ async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight
         for check in plan_for(other, flight.setup.settings).checks:
             await check(trial)
     except Stop:
+        return None
+    if not consent.covers(trial):
         return None
     needed = gate.gate_of(trial)
     # A yes from one tool's approvers says nothing of a tool that has others.

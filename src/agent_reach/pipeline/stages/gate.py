@@ -2,15 +2,20 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 from agent_reach.core.action import Action
+from agent_reach.core.caller import OWNER
+from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.guards import Reference
 from agent_reach.core.jsontext import dumps, fingerprint
 from agent_reach.core.tool import Gate
-from agent_reach.pipeline.flight import Flight, Repeat, Stop
+from agent_reach.pipeline.earlier_writes import warnings_of
+from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.references import follow
+from agent_reach.pipeline.stages import consent, intent
 from agent_reach.results.text import compose, cut
-from agent_reach.store.claims import NO_CLAIM
 
 MAX_PREVIEW = 4000
 
@@ -20,9 +25,9 @@ def gate_of(flight: Flight) -> Gate:
     tool = flight.entry.tool
     if flight.call.reference:
         return "approve" if flight.call.needs_approver else "none"
-    if tool.approve_when:
+    for entry in flight.entry.ruling:
         try:
-            if tool.approve_when.strictly(flight.scope()) is not False:
+            if entry.tool.approve_when and entry.tool.approve_when.strictly(flight.scope()) is not False:
                 return "approve"
         except ExpressionError:
             return "approve"
@@ -42,16 +47,16 @@ async def over_cap(flight: Flight) -> bool:
 
 async def hold(flight: Flight) -> None:
     """Stores the call as `pending`."""
-    action, entry, setup, pipeline = flight.action, flight.entry, flight.setup, flight.pipeline
-    if any(action.args.get(name) != value for name, value in flight.args.items() if name not in entry.tool.bind):
-        raise Stop("param_error", setup.say("holds_secret"), stage="gate")
+    action, setup = flight.action, flight.setup
+    if not action.sealed and set(action.masked_args) - flight.entry.tool.bind.keys():
+        raise Stop("error", setup.say("no_key"), stage="gate", code="no_key")
     pending = action.copy()
     pending.status, pending.escalated = "pending", True
     pending.expires_at = time.time() + setup.settings.approvals.expire_s
-    pending.preview = cut(pipeline.secrets.text(_preview(flight)), MAX_PREVIEW)
+    pending.preview = preview_of(flight)
+    pending.approved_requests = consent.requests_of(flight)
     describe(flight, pending)
-    if twin := await pipeline.journal.begin(pending, flight.claim or NO_CLAIM):
-        raise Repeat(twin)
+    await intent.hand_over(flight, pending)
     flight.action, flight.stored = pending, "pending"
     notify(flight)
 
@@ -67,16 +72,24 @@ def describe(flight: Flight, pending: Action) -> None:
 
 def notify(flight: Flight) -> None:
     """Tells of a call that has begun to wait. The call does not wait for that, or depend on it."""
-    action = flight.action
     if reference := flight.setup.settings.approvals.notify:
-        facts = {"action_id": action.action_id, "tool": action.tool, "summary": action.summary, "gate": action.gate}
-        seen = {**facts, "args": action.args, "preview": action.preview}
-        flight.pipeline.background.spawn(follow(flight, reference, seen, facts))
+        flight.pipeline.background.spawn(_send_notice(flight, reference, flight.action.copy(), flight.masked_scope()))
 
 
-def _preview(flight: Flight) -> str:
+def preview_of(flight: Flight) -> str:
     tool = flight.entry.tool
+    preview = f"{tool.name} {dumps(flight.action.args)}"
     with suppress(ExpressionError):
-        if tool.preview and (text := tool.preview.text(flight.scope())):
-            return " ".join(text.split())  # on one line, so that an argument cannot add a line of its own
-    return f"{tool.name} {dumps(flight.action.args)}"
+        if tool.preview and (text := tool.preview.text(flight.masked_scope())):
+            preview = " ".join(text.split())  # on one line, so that an argument cannot add a line of its own
+    # Its own short secrets are masked by their place, and not where another argument happens to have that word.
+    secrets = flight.pipeline.secrets.plus(flight.secrets.of_the_call, short_too=False)
+    return cut(secrets.text(preview), MAX_PREVIEW)
+
+
+async def _send_notice(flight: Flight, reference: Reference, action: Action, scope: dict[str, Any]) -> None:
+    with suppress(StoreUnavailable):
+        [action] = await flight.pipeline.views.with_earlier_writes(OWNER, [action])
+    summary = "\n".join([action.summary, *warnings_of(action.earlier_writes, flight.setup.say)])
+    facts = {"action_id": action.action_id, "tool": action.tool, "summary": summary, "gate": action.gate}
+    await follow(flight, reference, {**scope, **facts, "preview": action.preview}, facts)

@@ -3,11 +3,13 @@
 import time
 from contextlib import suppress
 
-from agent_reach.core.action import Status
-from agent_reach.core.errors import Conflict, StoreUnavailable
+from agent_reach.core.action import Action, Status
+from agent_reach.core.errors import CommitInDoubt, Conflict, StoreUnavailable
 from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import endings
-from agent_reach.pipeline.flight import Flight, Repeat
+from agent_reach.pipeline.flight import Flight, Repeat, Unconfirmed
+from agent_reach.store.claims import NO_CLAIM
+from agent_reach.store.database import Work
 from agent_reach.store.leases import TRUST_S
 
 
@@ -33,6 +35,16 @@ async def secure(flight: Flight) -> None:
     flight.stored, flight.held_at = "running", now
     flight.leave()
     await secure(flight)  # the commit itself may have taken too long
+
+
+async def hand_over(flight: Flight, action: Action, also: Work | None = None) -> None:
+    """Stores a new call that a person or a task will take up, even if this process never learns that it was stored."""
+    try:
+        twin = await flight.pipeline.journal.begin(action, flight.claim or NO_CLAIM, also)
+    except CommitInDoubt:
+        raise Unconfirmed from None
+    if twin:
+        raise Repeat(twin)
 
 
 async def _hold(flight: Flight, was: Status) -> bool:

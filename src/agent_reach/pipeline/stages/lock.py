@@ -34,7 +34,9 @@ def guard(entry: Entry, proceed: Send) -> Send:
             # A reference may go in under the lock of the call that made it, as a snapshot does.
             while not (held := await locks.acquire(name, holder, parent=flight.call.origin)):
                 if time.monotonic() >= deadline or flight.pipeline.background.stopping.is_set():
-                    raise NotSent("locked", say("locked", key=cut(inline(key), 80)), busy=True, retry_after=1)
+                    raise NotSent(
+                        "locked", say("locked", key=cut(inline(flight.secrets.text(key)), 80)), busy=True, retry_after=1
+                    )
                 await asyncio.sleep(POLL_S)
             return await proceed(flight)
         except (asyncio.CancelledError, StoreUnavailable):

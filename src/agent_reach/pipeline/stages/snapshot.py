@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 from agent_reach.catalog.entry import Entry
-from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.reply import Reply, Unanswered
 from agent_reach.pipeline.flight import Flight, Send
 from agent_reach.pipeline.references import follow
+from agent_reach.results.masking import hidden_texts
 
 
 def guard(entry: Entry, proceed: Send) -> Send:
@@ -25,11 +25,11 @@ def guard(entry: Entry, proceed: Send) -> Send:
         except Unanswered:  # which is when a person most needs it
             snapshots["after"] = await _take(flight, reference, None)
             raise
-        output, select = reply.data, entry.tool.result.select
-        with suppress(ExpressionError, RecursionError):
-            if entry.tool.result.redact:  # the read's arguments are stored
-                output = entry.shaper.clean(output)[0]
-            output = select(output) if select else output
+        output = None
+        with suppress(RecursionError):  # the read's arguments are stored, so it must know which of them are secrets
+            masked, _ = entry.shaper.mask(reply, flight.masking())
+            flight.secrets = flight.secrets.plus(hidden_texts(masked, reply.data))
+            output = entry.shaper.unmasked(reply)
         snapshots["after"] = await _take(flight, reference, output)
         return reply
 

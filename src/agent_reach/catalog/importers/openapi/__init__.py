@@ -31,7 +31,7 @@ class OpenApiEntry(Selection):
 
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     source, context = OpenApiEntry.parse(declaration), builder.context
-    context.secrets.add_url_passwords(source.openapi)
+    context.secrets.add_from(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
     with within(label):
         document = Document.open(source.openapi, context.folder, context.private)

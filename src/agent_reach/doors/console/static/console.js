@@ -48,7 +48,7 @@ function merge(page) {
   }
   for (const part of document.querySelectorAll("[data-live]")) {
     const now = page.getElementById(part.id);
-    if (now.innerHTML === part.innerHTML) continue;
+    if (!now || now.innerHTML === part.innerHTML) continue;
     if (part.matches("aside:focus-within") || part.querySelector("a:hover")) isSettled = false;
     else part.replaceChildren(...now.childNodes);
   }

@@ -1,0 +1,73 @@
+"""A model's conversation holds secrets whole, since the model gave or was shown them. So it is stored encrypted."""
+
+import base64
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from agent_reach.agent.history import History
+from agent_reach.arguments import loose_json
+from agent_reach.arguments.secret_fields import texts_of
+from agent_reach.catalog import nearness
+from agent_reach.catalog.formats.base import ToolCall
+from agent_reach.core.caller import Caller
+from agent_reach.core.jsontext import decoder, dumps, encode
+from agent_reach.pipeline import rights, secret_arguments
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.setup import Setup
+from agent_reach.results.sealing import NoKey
+from agent_reach.results.secrets import MAX_OF_A_CALL
+
+log = logging.getLogger("agent_reach")
+_load = decoder(History)
+
+
+def masked_arguments(setup: Setup, caller: Caller, call: ToolCall) -> tuple[Any, list[str]]:
+    """A call's arguments as a record may show them, and the secrets among them."""
+    args = _parsed(call.args)
+    if call.name == "reach_call" and isinstance(args, dict):
+        inner, found = _masked(setup, caller, str(args.get("tool")), _parsed(args.get("args")))
+        return ({**args, "args": inner} if found else call.args), found
+    masked, found = _masked(setup, caller, call.name, args)
+    return (masked if found else call.args), found
+
+
+def remember(history: History, secrets: Iterable[str]) -> None:
+    """The latest come first."""
+    fresh = [each for each in secrets if each not in history.secrets]
+    history.secrets = [*fresh, *history.secrets][:MAX_OF_A_CALL]
+
+
+def as_stored(pipeline: Pipeline, key: str, history: History) -> str:
+    if not history.secrets:
+        return dumps(history)
+    try:
+        return dumps(History(sealed=base64.b64encode(pipeline.sealer.seal(encode(history), key)).decode()))
+    except NoKey:
+        log.warning("a conversation that holds a secret is not kept, since there is no key: set REACH_SECRET_KEY")
+        return dumps(History())
+
+
+def from_stored(pipeline: Pipeline, key: str, body: str) -> History:
+    history = _load(body)
+    try:
+        return _load(pipeline.sealer.open(base64.b64decode(history.sealed), key)) if history.sealed else history
+    except NoKey:
+        log.warning("a conversation begins anew, since it was kept under another REACH_SECRET_KEY")
+        return History()
+
+
+def _masked(setup: Setup, caller: Caller, name: str, args: Any) -> tuple[Any, list[str]]:
+    index = setup.registry.index
+    threshold = setup.settings.semantic_router.threshold
+    entry = index.find(name) or nearness.guess(index, name[:200], threshold, partial(rights.may_call, caller))
+    masked, found = secret_arguments.concealed(args, entry, setup)
+    return masked, list(texts_of(found))
+
+
+def _parsed(args: Any) -> Any:
+    with suppress(ValueError):
+        return loose_json.parse(args) if isinstance(args, str) else args
+    return args

@@ -1,0 +1,117 @@
+"""Finds the secrets in arguments and replies: by the schema's marks, and by their names."""
+
+import re
+from collections.abc import Callable, Iterator, Set
+from typing import Any
+
+from agent_reach.arguments.schema import Node
+from agent_reach.core.names import fold
+from agent_reach.core.secret_names import MASK, is_secret, kind_of
+
+#: Given a secret's name and value, gives what takes its place.
+Replace = Callable[[str, Any], Any]
+#: Places by the names that lead to them, without the positions in lists.
+Paths = Set[tuple[str, ...]]
+NO_PATHS: Paths = frozenset()
+_MAX_BRANCHES = 200
+#: Every name of a secret holds one of these.
+_HINTS = "pass pwd secret token key authoriz credential cookie jwt bearer pin otp cv recovery backup 密 令 钥".encode()
+_XML_FIELD = re.compile(r"(<(?:\w+:)?(?P<name>[\w.\-]{1,80})(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?)(?P<value>[^<\]]++)")
+_PARAMETER = re.compile(r"((?:^|[?&#])(?P<name>[\w.\-]{1,80})=)(?P<value>[^&#\s\"'<>]++)")
+
+
+def mask(name: str, value: Any) -> Any:
+    return MASK
+
+
+def may_hold_secrets(encoded: bytes) -> bool:
+    """A cheap first look at JSON text, for data that no schema marks."""
+    lowered = encoded.lower()
+    return any(hint in lowered for hint in _HINTS.split())
+
+
+def is_marked(schema: bytes) -> bool:
+    """Whether a schema, as JSON text, may mark any value as a secret."""
+    return b'"format":"password"' in schema or b'"writeOnly":true' in schema
+
+
+def conceal(value: Any, replace: Replace = mask, node: Node | None = None, paths: Paths = NO_PATHS) -> Any:
+    """The value with each secret replaced; the same object if it holds none. `paths` are secrets too."""
+    return _conceal(value, replace, _with_branches([node] if node else []), paths, "", "")
+
+
+def conceal_text(text: str, replace: Replace = mask) -> str:
+    """For XML, a form or an address, whose fields have names too."""
+
+    def field(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        return f"{found[1]}{replace(name, value)}" if is_secret(name, value) else found[0]
+
+    return _PARAMETER.sub(field, _XML_FIELD.sub(field, text) if text.lstrip().startswith("<") else text)
+
+
+def texts_of(value: Any) -> Iterator[str]:
+    """Every single value inside a secret, as it would be echoed."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_of(item)
+    elif not isinstance(value, bool | None):
+        yield str(value)
+
+
+def _conceal(value: Any, replace: Replace, nodes: list[Node], paths: Paths, name: str, holder: str) -> Any:
+    if value is None or value == "":
+        return value
+    if () in paths or any(map(_is_marked, nodes)):
+        return replace(name, value)
+    if isinstance(value, dict):
+        return _conceal_members(value, replace, nodes, paths, name)
+    if isinstance(value, list):
+        items = [
+            _conceal(item, replace, nodes and _with_branches([n.item(at) for n in nodes]), paths, name, holder)
+            for at, item in enumerate(value)
+        ]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+    if not kind_of(name) or any(node.options for node in nodes):
+        return value
+    about = " ".join(str(node.get("description", ""))[:300] for node in nodes)
+    return replace(name, value) if is_secret(name, value, f"{holder} {about}") else value
+
+
+def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Node], paths: Paths, name: str) -> Any:
+    changed = {}
+    for key, item in value.items():
+        meant = _name_of_value(value, name) if key in ("value", "Value") else key
+        if nodes or paths or isinstance(item, dict | list) or kind_of(meant):
+            inner = {path[1:] for path in paths if path[0] == key} if paths else paths
+            new = _conceal(item, replace, nodes and _members(nodes, key), inner, meant, name)
+            if new is not item:
+                changed[key] = new
+    return {**value, **changed} if changed else value
+
+
+def _name_of_value(pair: dict[str, Any], holder: str) -> str:
+    """`{name: DB_PASSWORD, value: …}` and `token: {value: …}` both name their value elsewhere."""
+    names = (pair.get(key) for key in ("name", "Name", "key", "Key"))
+    return next((name for name in names if isinstance(name, str) and kind_of(name)), holder)
+
+
+def _members(nodes: list[Node], key: str) -> list[Node]:
+    """Also under another spelling, since arguments that were refused may not have been repaired."""
+    members = [node.member(key) for node in nodes]
+    for node in nodes:
+        if key not in node.properties:
+            members += [node.properties[name] for name in node.spellings.get(fold(key), ())]
+    return _with_branches(members)
+
+
+def _with_branches(given: list[Node | None] | list[Node]) -> list[Node]:
+    nodes = [node for node in given if node]
+    for node in nodes:
+        if len(nodes) < _MAX_BRANCHES:
+            nodes += node.branches
+    return nodes
+
+
+def _is_marked(node: Node) -> bool:
+    return any(part.get("format") == "password" or part.get("writeOnly") is True for part in node.parts.values())

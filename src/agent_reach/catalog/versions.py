@@ -1,0 +1,28 @@
+"""Keeps an older version of a tool from being a way round the newest one's gate."""
+
+from dataclasses import replace
+
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.tool import GATES, Tool
+
+
+def held_to(older: Entry, newest: Entry) -> Entry:
+    """The older version, with at least the newest one's gate, approvers and audit."""
+    own = older.tool
+    ruling = newest.tool
+    permission = {"approver_roles": _approvers(own, ruling)}
+    audit = {"audit_level": "high"} if ruling.permission.audit_level == "high" else {}
+    changes = {
+        "gate": max(own.gate, ruling.gate, key=GATES.index),
+        "permission": own.permission.model_copy(update={**permission, **audit}),
+    }
+    return replace(older, tool=own.model_copy(update=changes), newest=newest)
+
+
+def _approvers(own: Tool, ruling: Tool) -> tuple[str, ...]:
+    """Those whom both versions name, if there are such."""
+    mine = own.permission.approver_roles
+    theirs = ruling.permission.approver_roles
+    if GATES.index(own.gate) > GATES.index(ruling.gate) and not ruling.approve_when:
+        return mine
+    return tuple(role for role in theirs if role in mine) or theirs

@@ -1,0 +1,31 @@
+"""Refuses the arguments that a query, a header or a form would drop, which would change what the request means."""
+
+from collections.abc import Collection
+from typing import Any
+
+from agent_reach.channels.base import Request
+from agent_reach.core.messages import Say
+from agent_reach.core.reply import BadArgument
+
+
+def refuse_empty(request: Request, names: Collection[str], say: Say) -> None:
+    """These arguments are spelled item by item, so one with no item would not be sent at all."""
+    for name, value in request.args.items():
+        if name in names and name not in request.defaulted and _has_no_item(value):
+            raise BadArgument(say("empty_list", path=name))
+
+
+def refuse_null(request: Request, names: Collection[str], say: Say) -> None:
+    for name, value in request.args.items():
+        if name in names and name not in request.defaulted and _has_null(value):
+            raise BadArgument(say("null_unsent", path=name))
+
+
+def _has_no_item(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(item is None for item in value) or any(map(_has_no_item, value))
+    return isinstance(value, dict) and any(map(_has_no_item, value.values()))
+
+
+def _has_null(value: Any) -> bool:
+    return value is None or (isinstance(value, dict) and any(map(_has_null, value.values())))

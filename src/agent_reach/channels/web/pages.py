@@ -1,0 +1,50 @@
+"""Guesses whether a reply is a web page, and whether a page or an address asks for a sign-in."""
+
+import re
+
+from agent_reach.channels.web.client import WebResponse
+
+#: How much of a page is looked at.
+MAX_PAGE = 512 << 10
+_PROLOGUE = rb"(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--.{0,2000}?-->)*+"
+_DOCUMENT = re.compile(_PROLOGUE + rb"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
+_FRAGMENT = re.compile(_PROLOGUE + rb"<(?:title|meta|script|form|div|h[1-3]|p|br|b|center|table)[\s/>]", re.I | re.S)
+_PASSWORD_FIELD = re.compile(rb"""<input\b[^<>]{0,1000}?\stype\s*=\s*["']?password""", re.I)
+_HANDS_OVER = re.compile(rb"""name\s*=\s*["']?SAMLRequest""", re.I)
+_TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.I)
+_CHINESE = b"|".join(re.escape(word.encode(code)) for word in ("登录", "登陆", "登入") for code in ("utf-8", "gbk"))
+_SIGN_IN_WORDS = re.compile(rb"\b(?:sign|log)[ \-]?(?:in|on)\b|" + _CHINESE, re.I)
+_FORWARD = re.compile(
+    rb"""(?:location(?:\.href)?\s*=|location\.replace\(|content\s*=\s*["']?[0-9]+;\s*url=)\s*["']?([^"'<>\s]+)""", re.I
+)
+#: A page that only forwards is shorter than this. A longer one may have such a script for other times.
+_FORWARDING_PAGE = 1000
+_SIGN_IN_ADDRESS = re.compile(
+    r"(?:^|/)(?:(?:user_?|to_?|wp-)?(?:log|sign)[_\-]?(?:in|on)(?:\.\w+|_?page)?|sso|sessions?/new|authorize|auth)"
+    r"/?(?:$|[#;])|//(?:login|signin|sso|passport)\.",
+    re.I,
+)
+
+
+def is_page(response: WebResponse) -> bool:
+    """Many systems label plain text and JSON as HTML, so the label alone is not enough."""
+    body = response.body or b""
+    if _DOCUMENT.match(body, 0, MAX_PAGE):
+        return True
+    return "html" in response.headers.get("Content-Type", "") and _FRAGMENT.match(body, 0, MAX_PAGE) is not None
+
+
+def asks_to_sign_in(page: bytes) -> bool:
+    """A form with two password fields sets a password, and does not ask for one."""
+    page = page[:MAX_PAGE]
+    if len(_PASSWORD_FIELD.findall(page)) == 1 or _HANDS_OVER.search(page):
+        return True
+    if (title := _TITLE.search(page)) and _SIGN_IN_WORDS.search(title[1]):
+        return True
+    forward = _FORWARD.search(page) if len(page) < _FORWARDING_PAGE else None
+    return forward is not None and is_sign_in_address(forward[1].decode("latin-1"))
+
+
+def is_sign_in_address(address: str) -> bool:
+    path, _, query = address.partition("?")
+    return _SIGN_IN_ADDRESS.search(path) is not None or "SAMLRequest=" in query

@@ -1,0 +1,25 @@
+"""Arguments that would not arrive as they were given."""
+
+SENTENCES = {
+    "empty_list": (
+        "{path} has an empty list, which cannot be sent and would then restrict nothing; name at least one item",
+        "{path} 含有空列表，空列表无法发送，请求将因此不受它限制；请至少给出一项",
+    ),
+    "null_unsent": (
+        "{path} cannot be sent as null, and the request would mean something else without it; give it a value",
+        "{path} 不能以 null 发送，而省略它会改变请求的含义；请给出具体的值",
+    ),
+    "null_refused": (
+        "{path} cannot be null; give it a value, or leave it out if the request is not about it",
+        "{path} 不能为 null；请给出具体的值，若与本次请求无关则省略它",
+    ),
+    "null_dropped": (
+        "{paths} cannot be null and was left out, so nothing was cleared.",
+        "{paths} 不能为 null，已省略，因此没有清空任何内容。",
+    ),
+    "never_sent": ("{path} is never sent by this tool, so it cannot be given", "该工具不会发送 {path}，因此不能传入"),
+    "mask_given": (
+        "{path} holds *** in place of a value that was hidden; give the real value, or leave it out",
+        "{path} 中的 *** 只是被隐藏值的掩码；请给出真实的值，或省略它",
+    ),
+}

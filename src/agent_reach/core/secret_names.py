@@ -1,0 +1,73 @@
+"""Guesses from a name whether its value is a secret. The last word decides: `token_type` is none, `api_token` is."""
+
+import re
+from functools import lru_cache
+from typing import Any, Literal
+
+from agent_reach.core.names import spell_out
+
+MASK = "***"
+Kind = Literal["password", "pin", "token", "key"]
+
+#: Words that say which copy or form of a secret it is.
+_FORM = re.compile(
+    r"(?: ?(?:[0-9]+|confirm|confirmation|again|repeat|hash|digest|value|plain|plaintext|text|raw|pem))+$"
+)
+_FLAG = re.compile(r"(?:has|is|needs?|requires?|required|uses?|must|can|allow|show|include|with) |是否")
+_KINDS: list[tuple[Kind, re.Pattern[str]]] = [
+    ("password", re.compile(r"(?:pass ?(?:word|wd|phrase|code)s?|pwd|^(?:(?:user|db|smtp|admin|old|new) )?pass)$")),
+    ("password", re.compile(r"(?:密码|密碼|口令)(?:确认)?$")),
+    ("pin", re.compile(r"(?:^| )(?:pin|t?otp(?: code)?|cvv|cvc)$")),
+    ("token", re.compile(r"(?:token|(?:api|access|auth|refresh) ?tokens|令牌)$")),
+    (
+        "key",
+        re.compile(
+            r"(?:secret|(?:api|app|access|secret|private|signing|encryption|aes|auth|client|license|master|session"
+            r"|subscription) ?keys?|(?:^| )(?:authorization|credentials?|cookies?|jwt|bearer)"
+            r"|(?:recovery|backup) codes?|密钥|秘钥|私钥|密鑰)$"
+        ),
+    ),
+]
+#: A token that only marks a place in a list, names a document, or makes a request repeatable.
+_PUBLIC_TOKEN = re.compile(
+    r"pag(?:e|ing|ination)|next|prev|continu|cursor|scroll|marker|offset|(?:^| )(?:sync|delta|skip|resume|resumption"
+    r"|start|starting|after|before|last|more|idempotency|idempotence|client request|file|folder|node|doc|document"
+    r"|sheet|spreadsheet|obj|parent|image|max|total|input|output|stop|eos|bos|pad) ?(?:batch |link )?token$"
+    r"|分页|翻页|下一?页"
+)
+_PAGING = re.compile(r"\b(?:pag(?:e|es|ing|ination)|continuation|cursor|next)\b|分页|翻页|下一?页")
+#: In the configuration, where no key names a record, these are secrets too.
+_SETTING = re.compile(r"(?:^| )(?:key|auth|pat|pass|sig|sign|signature|webhook|hook|dsn|sk|appcode)(?: url)?$")
+_PUBLIC_KEY = re.compile(r"(?:public|partition|routing|project|primary|sort|cache|idempotency|object|space|row) key$")
+_NO_VALUE = {"", "true", "false", "yes", "no", "null", "none"}
+
+
+@lru_cache(maxsize=8192)
+def kind_of(name: str) -> Kind | None:
+    words = _FORM.sub("", spell_out(name[-200:]))
+    if _FLAG.match(words):
+        return None
+    kind = next((kind for kind, pattern in _KINDS if pattern.search(words)), None)
+    return None if kind == "token" and _PUBLIC_TOKEN.search(words) else kind
+
+
+def is_secret(name: str, value: Any, context: str = "") -> bool:
+    """For one value of an argument or a reply. `context` is the name of what holds it, or its description."""
+    kind = kind_of(name)
+    if kind is None or type(value) not in (str, int) or str(value).strip().lower() in _NO_VALUE:
+        return False
+    if kind == "pin":
+        return len(str(value)) >= (4 if name.lower().endswith("pin") else 3)
+    if kind == "password":
+        return not (name.lower() == "pwd" and str(value).startswith("/")) and (type(value) is str or value >= 1000)
+    if kind == "token" and name.lower() in ("token", "令牌"):  # which may also be a cursor, or a currency
+        return type(value) is str and not (re.fullmatch("[A-Z]{2,5}", value) or _PAGING.search(spell_out(context)))
+    return type(value) is str
+
+
+def is_secret_setting(name: str) -> bool:
+    """For a header, a parameter, an option or a variable whose value the configuration gives."""
+    words = _FORM.sub("", spell_out(name))
+    if words.endswith(" url") and not words.endswith("hook url"):
+        return False
+    return kind_of(name) is not None or (_SETTING.search(words) is not None and not _PUBLIC_KEY.search(words))

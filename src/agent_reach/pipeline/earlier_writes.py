@@ -1,0 +1,62 @@
+"""What whoever decides a write must know: that it may have happened already, or has."""
+
+import time
+from typing import Any
+
+from agent_reach.core.action import Action, timestamp
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import Say
+from agent_reach.core.templates import arguments_read
+from agent_reach.core.tool import Tool
+from agent_reach.pipeline import sameness
+from agent_reach.store.records import Records
+from agent_reach.store.retention import DAY
+
+MAX_UNKNOWN = 50
+MAX_DONE = 10
+#: How many of the writes that look alike in the store are compared in full.
+MAX_COMPARED = 2000
+MAX_PIECES = 8
+AT_ONCE = 50
+
+
+async def find(records: Records, waiting: list[Action], tool: Tool, expire_s: float) -> dict[str, list[Action]]:
+    """For each of one user's calls of a tool: their `unknown` writes of it, then the same write in the last day."""
+    user = waiting[0].user
+    unknown = await records.unknown_writes(user, tool.name, MAX_UNKNOWN)
+    since = time.time() - DAY
+    made_since = since - expire_s  # a write may have waited for its yes
+    found = {}
+    for start in range(0, len(waiting), AT_ONCE):
+        some = waiting[start : start + AT_ONCE]
+        likes = [_pieces(action, tool) for action in some]
+        done = await records.done_writes(user, tool.name, made_since, since, likes, MAX_COMPARED)
+        identities = [(_identity(each, tool), each) for each in done]
+        for action in some:
+            identity = _identity(action, tool)
+            same = [each for other, each in identities if other == identity][:MAX_DONE]
+            found[action.action_id] = [each for each in [*unknown, *same] if each.external == action.external]
+    return found
+
+
+def told_of(earlier: Action) -> dict[str, Any]:
+    """An entry of `earlier_writes`."""
+    facts = {"action_id": earlier.action_id, "tool": earlier.tool, "status": earlier.status, "agent": earlier.agent}
+    return {**facts, "at": timestamp(earlier.updated_at)}
+
+
+def warnings_of(earlier_writes: list[dict[str, Any]], say: Say) -> list[str]:
+    return [say("earlier_done" if each["status"] == "ok" else "earlier_unknown", **each) for each in earlier_writes]
+
+
+def _identity(action: Action, tool: Tool) -> Any:
+    key = sameness.key_of(tool, {"args": action.args, "user": {"name": action.user}})
+    return sameness.unbound(tool, action.args) if key is None else [key]
+
+
+def _pieces(action: Action, tool: Tool) -> list[str]:
+    """Text that the record of the same write must hold, by which the store narrows its search."""
+    names = None if isinstance(_identity(action, tool), dict) else arguments_read([tool.duplicate.key])
+    args = {name: each for name, each in sameness.unbound(tool, action.args).items() if names is None or name in names}
+    simple = [(name, each) for name, each in args.items() if isinstance(each, str | int) and len(str(each)) < 200]
+    return [dumps({name: each})[1:-1] for name, each in simple[:MAX_PIECES]]

@@ -1,0 +1,124 @@
+"""Keeps a call's secret arguments out of its record, and gives them back whole when they are needed later."""
+
+import base64
+import re
+from contextlib import suppress
+from typing import Any
+
+from agent_reach.arguments.secret_fields import (
+    NO_PATHS,
+    Paths,
+    Replace,
+    conceal,
+    conceal_text,
+    is_marked,
+    may_hold_secrets,
+    texts_of,
+)
+from agent_reach.catalog.entry import Entry
+from agent_reach.core.jsontext import decode, encode
+from agent_reach.core.secret_names import MASK
+from agent_reach.pipeline.flight import Delegate, Flight
+from agent_reach.pipeline.setup import Setup
+from agent_reach.results.sealing import NoKey
+
+_ALL_STARS = re.compile(r"(?:\w+ )?\*{3,}")
+
+
+def conceal_for(entry: Entry | None, args: Any, replace: Replace, setup: Setup) -> Any:
+    """As `conceal`, for the arguments of this tool."""
+    return conceal(args, replace, entry.arguments.root, _paths(entry, setup)) if entry else conceal(args, replace)
+
+
+def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[Any]]:
+    """The arguments with their secrets masked, and those secrets."""
+    found = []
+
+    def replace(name: str, value: Any) -> str:
+        found.append(value)
+        return MASK
+
+    if isinstance(args, dict):
+        return conceal_for(entry, args, replace, setup), found
+    # What could not be read as an object has no places, so a secret may stand anywhere in it.
+    has_marks = entry and (_paths(entry, setup) or is_marked(encode(entry.tool.input_schema)))
+    is_suspect = has_marks or may_hold_secrets(encode(args))
+    return (replace("", args) if is_suspect and args is not None else args), found
+
+
+def record(flight: Flight, args: Any) -> None:
+    """Gives the action these arguments, masked, and masks their secrets in what it already holds."""
+    action = flight.action
+    masked, found = concealed(args, flight.entry if flight.has_tool else None, flight.setup)
+    inherited = flight.secrets
+    if found:
+        flight.secrets = inherited.plus(texts_of(found))
+        action.reason = action.reason and flight.secrets.text(action.reason)
+        # A short secret is not looked for in the other arguments, which a person must be able to read.
+        inherited = inherited.plus(texts_of(found), short_too=False)
+    action.args, action.repairs = inherited.scrub([masked, action.repairs])
+    if action.args is not args and isinstance(args, dict):
+        action.masked_args = tuple(name for name, value in args.items() if action.args.get(name) != value)
+        action.repairs = [_masked_repair(each, action.masked_args) for each in action.repairs]
+
+
+def holds_mask(args: dict[str, Any], entry: Entry, setup: Setup) -> str | None:
+    """The argument in which a model has copied a mask from an earlier result."""
+    if b"***" not in encode(args):
+        return None
+    for name, value in args.items():
+        secrets = texts_of(concealed({name: value}, entry, setup)[1])
+        if any(_ALL_STARS.fullmatch(each) for each in secrets):
+            return name
+        node = entry.arguments.root.member(name)
+        if entry.tool.writes and not (node and node.options) and any(map(_is_mask, texts_of(value))):
+            return name
+    return None
+
+
+def seal(flight: Flight) -> None:
+    """Puts the whole arguments in the action, encrypted, if this node has a key."""
+    action = flight.action
+    if action.masked_args:
+        content = encode([flight.args, flight.secrets.of_the_call])
+        with suppress(NoKey):
+            action.sealed = base64.b64encode(flight.pipeline.sealer.seal(content, action.action_id)).decode()
+
+
+def unseal(flight: Flight) -> None:
+    """For a stored action. Without the key, the flight keeps the masked arguments."""
+    action = flight.action
+    if action.sealed:
+        with suppress(NoKey):
+            flight.args, secrets = decode(
+                flight.pipeline.sealer.open(base64.b64decode(action.sealed), action.action_id)
+            )
+            flight.secrets = flight.secrets.plus(secrets)
+
+
+def lacks_arguments(flight: Flight) -> bool:
+    """Whether a secret that the caller gave is only a mask here. A bound one can be made again."""
+    action = flight.action
+    given = (name for name in action.masked_args if not (flight.has_tool and name in flight.entry.tool.bind))
+    return any(flight.args.get(name) == action.args.get(name) for name in given)
+
+
+def _paths(entry: Entry, setup: Setup) -> Paths:
+    return entry.sender.secret_paths(setup) if isinstance(entry.sender, Delegate) else NO_PATHS
+
+
+def _is_mask(text: str) -> bool:
+    """Alone, or as the value of a field in XML or an address."""
+    fields: list[Any] = []
+    if MASK in text:
+        conceal_text(text, lambda _, value: fields.append(value))
+    return text in (MASK, f"Bearer {MASK}") or MASK in fields
+
+
+def _masked_repair(repair: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """A repair of a masked argument, or of all the arguments at once, would show the secret as it was given."""
+    path = repair["path"]
+    is_within = any(path == name or path.startswith((f"{name}.", f"{name}[")) for name in names)
+    if repair.get("kind") in ("name", "dropped") or not (is_within or (names and not path)):
+        return repair
+    return {**repair, "from": None if repair["from"] is None else MASK, "to": MASK}

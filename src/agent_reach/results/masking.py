@@ -1,0 +1,99 @@
+"""What a tool's replies may not show: redacted fields, fields that are secrets, and known secrets that are echoed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_reach.arguments.schema import Node
+from agent_reach.arguments.secret_fields import conceal, conceal_text, may_hold_secrets, texts_of
+from agent_reach.core.jsontext import encode
+from agent_reach.core.names import fold
+from agent_reach.core.secret_names import MASK
+from agent_reach.core.tool import ResultRules
+from agent_reach.results.redaction import redact, redact_words
+from agent_reach.results.secrets import MAX_OF_A_CALL, Secrets
+from agent_reach.results.text import cut
+
+#: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
+SPARE_CHARS = 16_000
+
+
+@dataclass(slots=True)
+class Masking:
+    """Masks one reply, and learns its secrets as it goes, so that they are masked in its sentences too."""
+
+    rules: ResultRules
+    secrets: Secrets
+    #: Leaves the fields of `result.reveal` as they are.
+    reveals: bool = False
+    #: The reply was masked by its source already, so its fields' names count for nothing.
+    is_shown_as_given: bool = False
+    #: The values of its secret fields, and of those among them that `result.reveal` names.
+    found: list[Any] = field(default_factory=list)
+    revealable: list[Any] = field(default_factory=list)
+
+    def data(self, data: Any, marks: Node | None = None) -> tuple[Any, bytes]:
+        """The data as it may be shown, and its JSON. `marks` is a schema that marks secrets."""
+        if self.rules.redact:
+            data = redact(data, self.rules.redacted_names)
+        encoded = encode(data)
+        if not self.is_shown_as_given and isinstance(data, dict | list) and (marks or may_hold_secrets(encoded)):
+            known = len(self.found)
+            concealed = conceal(data, self._replace, marks)
+            if concealed is not data:
+                self._learn(known)
+                data = concealed
+                encoded = encode(data)
+        scrubbed = self.secrets.scrub(data, encoded)
+        return scrubbed, encoded if scrubbed is data else encode(scrubbed)
+
+    def fields_in(self, text: str) -> str:
+        """For XML, a form or an address that another system gave."""
+        known = len(self.found)
+        concealed = conceal_text(text, self._replace) if may_hold_secrets(text.encode()) else text
+        self._learn(known)
+        return concealed
+
+    def response(self, facts: dict[str, Any] | None) -> dict[str, Any] | None:
+        if not (facts and facts["headers"]):
+            return facts
+        # The `token` of a link is a place in a list. Any credential of ours in it is known, and scrubbed.
+        headers = {name: each if name == "link" else self.fields_in(each) for name, each in facts["headers"].items()}
+        return {**facts, "headers": self.secrets.scrub(headers)}
+
+    def words(self, text: str, data: Any) -> str:
+        """What a source said of its data, without the values that are masked in that."""
+        text = self.secrets.text(text)
+        if self.rules.redact:
+            text = redact_words(cut(text, self.rules.max_chars + SPARE_CHARS), data, self.rules.redacted_names)
+        short = [each for each in texts_of(self.found) if each in text] if self.found else []
+        return self.secrets.plus(short).text(text) if short else text
+
+    def _replace(self, name: str, value: Any) -> Any:
+        if value == MASK:
+            return value
+        if fold(name) in self.rules.revealed_names or (
+            self.reveals and value in self.revealable[:MAX_OF_A_CALL]
+        ):  # `select` may rename it
+            self.revealable.append(value)
+            if self.reveals:
+                return value
+        self.found.append(value)
+        return MASK
+
+    def _learn(self, known: int) -> None:
+        self.secrets = self.secrets.plus(texts_of(self.found[known:]), short_too=False)
+
+
+def hidden_texts(masked: Any, whole: Any) -> Iterator[str]:
+    """The values in `whole` that `masked` does not show."""
+    if masked == whole:
+        return
+    if isinstance(masked, dict) and isinstance(whole, dict) and masked.keys() == whole.keys():
+        for key, item in masked.items():
+            yield from hidden_texts(item, whole[key])
+    elif isinstance(masked, list) and isinstance(whole, list) and len(masked) == len(whole):
+        for pair in zip(masked, whole, strict=True):
+            yield from hidden_texts(*pair)
+    else:
+        yield from texts_of(whole)

@@ -1,0 +1,43 @@
+"""Encrypts the secrets that must outlast a call: a waiting password, or a token that a later step of a task needs."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_reach.config.cipher import Cipher
+from agent_reach.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+
+class NoKey(Exception):
+    """This node has no key, or not the one with which a value was sealed."""
+
+
+class Sealer:
+    """AES-SIV under the key of the stored secrets. Equal values seal alike, so a task can still compare them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def seal(self, content: bytes, purpose: str) -> bytes:
+        return self._cipher.encrypt(content, [purpose.encode()])
+
+    def open(self, sealed: bytes, purpose: str) -> bytes:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return self._cipher.decrypt(sealed, [purpose.encode()])
+        except (InvalidTag, ValueError):
+            raise NoKey from None
+
+    @cached_property
+    def _cipher(self) -> "AESSIV":
+        """Made at first need, so that a gateway that meets no such secret needs no key."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        try:
+            return AESSIV(Cipher(self._folder, create=True).key_for("the secrets of calls"))
+        except ConfigError:
+            raise NoKey from None
