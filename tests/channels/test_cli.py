@@ -1,5 +1,6 @@
 import os
 import sys
+from decimal import Decimal
 
 import pytest
 
@@ -13,7 +14,8 @@ ECHO = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))
 @pytest.fixture
 def run(open_reach):
     async def call(command, args=None, keys=None, **execution):
-        tool = {"name": "run", "gate": "none", "input_schema": schema("", a={}, b={}), **(keys or {})}
+        used = {name: {} for name in "ab" if f"{{{name}}}" in str(command)}
+        tool = {"name": "run", "gate": "none", "input_schema": schema("", **used), **(keys or {})}
         reach = await open_reach({**tool, "execution": {"channel": "cli", "command": command, **execution}})
         return await reach.call("run", args or {})
 
@@ -136,3 +138,60 @@ async def test_a_child_that_holds_the_pipe_does_not_hold_the_call(run):
 async def test_mistakes_are_named(run, execution, problem):
     with pytest.raises(ConfigError, match=problem):
         await run(**execution)
+
+
+def printing(content):
+    return python(f"sys.stdout.buffer.write(bytes.fromhex('{content.hex()}'))")
+
+
+async def test_a_failed_write_may_have_done_some_of_its_work(run):
+    action = await run(["sh", "-c", "touch shipped; exit 3"])
+    assert action.status == "error"
+    assert "may have been done" in action.summary and "did not take effect" not in action.summary
+
+
+async def test_output_is_read_in_the_encoding_that_it_names(run):
+    xml = '<?xml version="1.0" encoding="GB2312"?><镕/>'
+    assert (await run(printing(xml.encode("gbk")))).output == xml
+    assert (await run(printing(xml.encode()), encoding="utf-8")).output == xml
+    assert (await run(printing('["货"]'.encode("utf-16")))).output == ["货"]
+
+
+async def test_a_read_fails_on_text_that_it_cannot_decode_but_not_on_binary_data(run):
+    text = await run(printing("已发货".encode("gbk")), keys={"risk": "read"})
+    binary = await run(printing(bytes(range(256))), keys={"risk": "read"})
+    assert text.status == "error" and "stdout is not utf-8 text" in text.summary
+    assert (binary.status, binary.artifacts[0]["size"]) == ("ok", 256)
+    assert "Done" not in binary.summary
+
+
+async def test_output_that_was_cut_loses_only_its_last_character(run):
+    keys = {"risk": "read", "timeout": 60}
+    split = await run(python("sys.stdout.buffer.write('货'.encode() * (12 << 20))"), keys=keys)
+    other = await run(python("sys.stdout.buffer.write('已发货'.encode('gbk') * (6 << 20))"), keys=keys)
+    assert (split.status, "货货货" in split.summary, other.status) == ("ok", True, "error")
+
+
+async def test_a_decimal_keeps_every_digit_in_and_out(run):
+    amount = Decimal("1234567890.123456789012")
+    assert (await run(["echo", "[{a}]"], {"a": amount})).output == [amount]
+
+
+@pytest.mark.parametrize("risk", ["read", "write"])
+async def test_an_empty_list_does_not_drop_its_words(run, risk):
+    action = await run([*ECHO, "delete", "{a}"], {"a": []}, {"risk": risk, "gate": "confirm"})
+    assert action.status == "param_error" and "a is an empty list" in action.summary
+    assert (await run([*ECHO, "--ids={a}"], {"a": []}, {"risk": risk})).output == ["--ids=[]"]
+
+
+async def test_a_null_does_not_drop_its_word_from_a_write(run):
+    action = await run([*ECHO, "--note={a}"], {"a": None})
+    assert action.status == "param_error" and "a is null" in action.summary
+    assert (await run([*ECHO, "--note={a}"], {"a": None}, {"risk": "read"})).output == []
+
+
+async def test_a_default_may_drop_its_words_unless_a_bound_value_replaces_it(run):
+    keys = {"input_schema": schema("", a={"default": []}, b={"default": None})}
+    command = [*ECHO, "{a}", "--note={b}"]
+    assert (await run(command, {}, keys)).output == []
+    assert (await run(command, {}, {**keys, "bind": {"a": []}})).status == "param_error"

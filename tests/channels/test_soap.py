@@ -103,6 +103,20 @@ async def test_a_decimal_keeps_its_digits_and_its_bounds(upstream, order):
     assert [(await call(amount=each)).status for each in ("-1.00", 0, "many")] == ["param_error"] * 3
 
 
+@pytest.mark.parametrize(
+    ("declared", "codec", "media_type"),
+    [
+        ("GB2312", "gb18030", "text/xml"),
+        ("GBK", "utf-8", "text/xml; charset=utf-8"),
+        ("UTF-16", "utf-16", "text/xml; charset=utf-8"),
+    ],
+)
+async def test_a_reply_is_read_in_the_encoding_that_it_names(order, declared, codec, media_type):
+    body = answer("<result>镕𠀀</result>", before=f'<?xml version="1.0" encoding="{declared}"?>').body
+    call = await order(wsdl(), Answer(body.decode().encode(codec), headers={"Content-Type": media_type}))
+    assert (await call(text="a")).output == "镕𠀀"
+
+
 async def test_the_reply_is_typed_unwrapped_and_keeps_what_the_wsdl_lacks(order):
     result = """<OrderResult><day>2031-03-04</day><code>0</code><total currency="CNY">90071992547409.93</total>
       <line n="1" xsi:type="t:Kit"><sku>007</sku><boxed>1</boxed></line><message xsi:nil="true"/><new>镕</new>

@@ -54,6 +54,7 @@ def says(*messages, close=None):
         (says("a", close=1000), {"count": 5}, ("ok", ["a"], [])),
         (says("a", close=1011), {"count": 5}, ("ok", ["a"], ["partial"])),
         (says(close=1011), {"count": 5}, ("unknown", None, [])),
+        (says('["货"]'.encode("utf-16")), None, ("ok", [["货"]], [])),
         (says(b"\xff"), None, ("ok", [{"artifact": "message-1"}], [])),
         (says(bytes(33 << 20)), None, ("unknown", None, [])),
     ],

@@ -59,7 +59,10 @@ async def test_the_schema_comes_from_the_xsd(open_reach, tmp_path):
     assert (action.status, action.args) == ("pending", {**args, "sku": "12", "days": ["2031-03-04"], "speed": "A"})
 
 
-@pytest.mark.parametrize(("declared", "codec"), [("UTF-8", "utf-8-sig"), ("GBK", "gbk"), ("UTF-16", "utf-16")])
+@pytest.mark.parametrize(
+    ("declared", "codec"),
+    [("UTF-8", "utf-8-sig"), ("GBK", "gbk"), ("UTF-16", "utf-16"), ("UTF-8", "utf-16"), ("utf-16", "utf-8")],
+)
 async def test_it_is_read_as_people_save_it(open_reach, tmp_path, declared, codec):
     text = f'<?xml version="1.0" encoding="{declared}"?>\n{wsdl()}'
     (tmp_path / "shop.wsdl").write_bytes(text.replace("\n", "\r\n").encode(codec))

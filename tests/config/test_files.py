@@ -34,7 +34,7 @@ def test_a_file_as_editors_save_it(tools, content):
         (CLEAN.encode("gbk"), "save it as UTF-8"),
         (f"```yaml\n{CLEAN}```", "line 1: remove the Markdown fence"),
         (CLEAN.replace("name: ", "name:\u00a0"), "line 3: it has a non-breaking"),
-        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        (CLEAN.encode("utf-32"), "save it as UTF-8"),
         (CLEAN.replace("  registry", "\tregistry"), "line 2: indent with spaces"),
         (CLEAN.replace("description: ", "description："), "line 4: it has a full-width colon"),
         ('store: "C:\\Users\\reach.db"', "single quotes"),

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from decimal import Decimal
 
 import pytest
 import yaml
@@ -12,6 +13,7 @@ from agent_reach import Reach
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.loader import load_config
 from agent_reach.core.errors import ConfigError
+from support.upstream import Answer
 
 SKU = {"type": "string", "enum": ["007", "no", "1e3"]}
 TOOL = {"name": "stock", "description": "查库存", "input_schema": {"type": "object", "properties": {"sku": SKU}}}
@@ -45,18 +47,57 @@ def save(tmp_path):
     return write
 
 
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("name", FILES)
-def test_a_mark_windows_line_ends_and_blank_lines_change_nothing(save, name):
+def test_a_mark_windows_line_ends_and_blank_lines_change_nothing(save, name, codec):
     text = "\ufeff" + f"\n{clean(name)}".replace("\n", " \r\n\r\n")
-    (tool,) = [each for each in Reach.from_config(save(name, text)).tools() if each["name"] == "stock"]
+    (tool,) = [each for each in Reach.from_config(save(name, text.encode(codec))).tools() if each["name"] == "stock"]
     assert tool["description"] == "查库存" and json.dumps(SKU["enum"]) in json.dumps(tool)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("gbk", "is not UTF-8 text"), ("utf-32", "UTF-32"), ("utf-16-be", "UTF-16 without a byte-order mark")],
+)
 @pytest.mark.parametrize("name", FILES)
-def test_another_encoding_is_named(save, name, encoding):
-    with pytest.raises(ConfigError, match=f"{name}: is not UTF-8 text; save it as UTF-8"):
+def test_another_encoding_is_named(save, name, encoding, cause):
+    with pytest.raises(ConfigError, match=f"{name}: .*{cause}.*; save it as UTF-8"):
         Reach.from_config(save(name, clean(name).encode(encoding))).tools()
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_an_openapi_document_and_what_it_refers_to_may_be_utf_16(save, upstream, is_served):
+    parts = {"api": {**API, "paths": {"/stock": {"$ref": "part"}}}, "part": {"get": OPERATION}}
+    for name, part in parts.items():
+        content = json.dumps(part, ensure_ascii=False).encode("utf-16")
+        save(name, content)
+        upstream.answer(name, Answer(content, headers={"Content-Type": "application/json; charset=utf-8"}))
+    source = f"{upstream.url}/api" if is_served else "api"
+    tools = Reach.from_config(save("config.yaml", f"registry: [{{openapi: '{source}'}}]")).tools()
+    assert "查库存" in [each["description"] for each in tools]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_decimal_keeps_every_digit(save, name):
+    digits = "1234567890.123456789012"
+    text = clean(name).replace("string", "number").replace('"1e3"', "1e3").replace("1e3", digits)
+    (tool,) = [each for each in Reach.from_config(save(name, text)).tools() if each["name"] == "stock"]
+    assert repr(Decimal(digits)) in repr(tool)
+
+
+async def test_a_long_decimal_is_sent_whole_and_can_be_a_timeout(save, upstream):
+    digits = "12.000000000000000000001"
+    execution = f"{{channel: http, method: POST, endpoint: '{upstream.url}/pay', body: {{rate: {digits}}}}}"
+    config = save("config.yaml", f"registry: [{{name: pay, gate: none, timeout: {digits}, execution: {execution}}}]")
+    upstream.answer("pay", {})
+    async with Reach.from_config(config) as reach:
+        assert (await reach.call("pay")).status == "ok"
+    assert upstream.received[0].body == f'{{"rate":{digits}}}'.encode()
+
+
+def test_a_bound_that_is_out_of_range_does_not_cost_an_openapi_document(save):
+    text = clean("openapi.json").replace('"type": "string"', '"type": "string", "maximum": 1e999')
+    assert "stock" in [each["name"] for each in Reach.from_config(save("openapi.json", text)).tools()]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +192,7 @@ def test_what_is_not_text_is_named(save, monkeypatch, name, content, words):
 def test_an_eval_file_from_windows_is_read_in_the_c_locale(save):
     config = save("config.yaml", clean("config.yaml") + "semantic_router: {enabled: false}")
     cases = config.with_name("问题 一.jsonl")
-    cases.write_bytes('\ufeff{"query": "查库存", "tools": ["stock"]}\r\n\r\n'.encode())
+    cases.write_bytes('\ufeff{"query": "查库存", "tools": ["stock"]}\r\n\r\n'.encode("utf-16-le"))
     command = [sys.executable, "-c", "from agent_reach.cli import main; main()", "eval", cases, "--config", config]
     done = subprocess.run([*command, "--json"], env=os.environ | {"LC_ALL": "C"}, capture_output=True, check=True)
     assert json.loads(done.stdout)["misses"] == []

@@ -37,6 +37,17 @@ async def test_a_secret_is_set_while_it_is_referred_to_then_sent_and_masked(upst
     assert (tmp_path / ".reach/secret.key").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+async def test_a_secret_is_piped_in_utf_16_only_with_its_mark(upstream, tmp_path, codec):
+    config = write_config(tmp_path, [upstream.tool("stock", execution={"headers": {"X-Key": "${secret:SHOP}"}})])
+    await asyncio.to_thread(secret, config, "set", "SHOP", value=f"\ufeff{VALUE}\r\n".encode(codec))
+    refusal = await asyncio.to_thread(secret, config, "set", "SHOP", value="other".encode(codec))
+    async with Reach.from_config(config) as reach:
+        await reach.call("stock")
+    assert upstream.received[0].headers["X-Key"] == VALUE
+    assert "UTF-16 without a byte-order mark" in refusal
+
+
 async def test_a_tool_file_takes_secrets_from_its_own_store_only(upstream, tmp_path):
     tool = upstream.tool("stock", ["only-in-a-file"], execution={"headers": {"X-Key": "${secret:FILED}"}})
     (tmp_path / "tools.jsonl").write_text(json.dumps(tool))

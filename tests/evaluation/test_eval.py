@@ -64,7 +64,7 @@ def test_a_file_scores_the_same_however_it_was_saved(command, tmp_path, name, te
         (b'{"query": "a", "tools": ["stok"]}', 'did you mean "stock"'),
         (b'{"query": "a", "tools": ["salary"]}', "may not call"),
         (LINES[0].encode("gbk"), "save it as UTF-8"),
-        (LINES[0].encode("utf-16"), "save it as UTF-8"),
+        (LINES[0].encode("utf-32"), "save it as UTF-8"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(command, cases, content, named):

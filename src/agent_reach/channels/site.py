@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from yarl import URL
 
 from agent_reach.channels.web.signing import basic
+from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.reply import MAX_REPLY
 
@@ -44,9 +45,9 @@ class Site(urllib.request.HTTPRedirectHandler):
     def read(self, address: str) -> tuple[str, str]:
         content, charset, url = self.fetch(address)
         try:
-            return content.decode(charset or "utf-8").removeprefix("\ufeff"), url
-        except (ValueError, LookupError) as error:
-            raise ConfigError(f"cannot be fetched: {error}") from None
+            return decode_text(content, charset), url
+        except NotText as error:
+            raise ConfigError(f"{error}; serve it as UTF-8, or with its charset") from None
 
     def fetch(self, address: str) -> Fetched:
         if _origin(address) != self._origin:

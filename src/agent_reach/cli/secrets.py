@@ -61,6 +61,8 @@ def _report(as_json: bool, document: dict[str, object], *lines: str) -> None:
 
 def _value() -> str:
     """Never an argument, which would stay in the shell's history."""
+    from agent_reach.core.decoding import NotText, decode_text
+
     if sys.stdin.isatty():
         content = str(typer.prompt("Value", hide_input=True, err=True)).encode()
     else:
@@ -68,9 +70,9 @@ def _value() -> str:
     if len(content) > MAX_VALUE:
         raise BadRequest(f"a secret is at most {MAX_VALUE >> 10} KiB")
     try:
-        value = content.decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise BadRequest("the value must be UTF-8 text") from None
+        value = decode_text(content).rstrip("\r\n")
+    except NotText as error:
+        raise BadRequest(f"the value {error}; give it as UTF-8") from None
     if not value:
         raise BadRequest("the value is empty; type it at the prompt or pipe it in")
     return value

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ import yaml
 
 from agent_reach.config.slips import json_slip, refuse_slips, yaml_slip
 from agent_reach.config.written import keep_as_written
+from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import exact_number
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_FRACTION = r"(?!-0$)-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?(?<=[0-9])"
 
 
 class _Loader(_Base):  # type: ignore[misc]
@@ -46,24 +50,32 @@ class _Loader(_Base):  # type: ignore[misc]
         super().flatten_mapping(node)
         node.merged = True  # from here on it rightly repeats the keys that it overrides
 
+    def construct_number(self, node: yaml.ScalarNode) -> float | Decimal:
+        if re.fullmatch(_FRACTION, self.construct_scalar(node)):
+            return exact_number(node.value)
+        return float(self.construct_yaml_float(node))  # such as `!!float .inf`
+
 
 for _tag, _pattern, _first in [
     ("bool", r"true|True|TRUE|false|False|FALSE", "tTfF"),
     ("null", r"~|null|Null|NULL|", ["~", "n", "N", ""]),
     ("int", r"0|-?[1-9][0-9]*", "-0123456789"),
-    ("float", r"(?!-0$)-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?(?<=[0-9])", "-.0123456789"),
+    ("float", _FRACTION, "-.0123456789"),
     ("merge", r"<<", "<"),
 ]:
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), list(_first))
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
 
 
 def read_text(path: Path) -> str:
+    """A file's text, with plain line ends. Raises ConfigError."""
     try:
-        return path.read_text("utf-8-sig")
+        text = decode_text(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError("is not UTF-8 text; save it as UTF-8") from None
+    except NotText as error:
+        raise ConfigError(f"{error}; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_document(path: Path) -> Any:
@@ -90,7 +102,9 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 def parse_json(text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_a_number)
+        return json.loads(
+            text, object_pairs_hook=_without_repeats, parse_float=exact_number, parse_constant=_not_a_number
+        )
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise ConfigError(f"{place}: {error.msg}{json_slip(error)}") from None

@@ -9,7 +9,8 @@ from pydantic import Field
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.cli.command import Command
 from agent_reach.channels.cli.process import Run
-from agent_reach.channels.content import Encoding, json_or_text, text_of
+from agent_reach.channels.content import Encoding, is_binary, json_or_text
+from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import Text
 from agent_reach.core.reply import LARGE, MAX_REPLY, File, NotSent, Refused, Reply, Unanswered
@@ -23,7 +24,8 @@ class CliKeys(Keys):
     command: tuple[Word, ...] = Field(min_length=1)
     cwd: Word = "."
     env: dict[Variable, Word] = Field(default_factory=dict)
-    encoding: Encoding = "utf-8"
+    #: Like a reply's charset, it wins over an XML declaration.
+    encoding: Encoding | None = None
 
 
 class CliSender(Sender):
@@ -32,6 +34,8 @@ class CliSender(Sender):
         self._cwd = context.folder / keys.cwd
         names = {*tool.input_schema.get("properties", ()), *tool.bind, *filter(None, [tool.permission.scope_arg])}
         self._command = Command(keys.command, names, context.say)
+        self._bound = frozenset(tool.bind)
+        self.sends = self._command.names
         self.advice = tuple(
             f"command: {word} stays as it is, since input_schema does not declare it"
             for word in keys.command
@@ -39,10 +43,12 @@ class CliSender(Sender):
         )
 
     def check(self, request: Request) -> None:
-        self._command.fill(request.args)
+        self._words(request)
 
     async def send(self, request: Request) -> Reply:
-        words, run, say = self._command.fill(request.args), Run(writes=self._writes), self._say
+        words = self._words(request)
+        run = Run(writes=self._writes)
+        say = self._say
         try:
             code = await run(words, self._cwd, {**_inherited(), **self._keys.env})
         except OSError as error:
@@ -52,25 +58,41 @@ class CliSender(Sender):
         if code and code < 0:
             raise Unanswered("signal", self._with_stderr(say("cli_signal", number=-code), run), transient=True)
         if code:
-            raise Refused(str(code), self._with_stderr(say("cli_exit", code=code), run), data=reply.data)
+            raise Refused(str(code), self._with_stderr(say("cli_exit", code=code), run), partly=True, data=reply.data)
+        if reply.unreadable and not self._writes:
+            raise Refused("unreadable", say("and").join(reply.warnings))
         return reply
+
+    def _words(self, request: Request) -> list[str]:
+        defaulted = request.defaulted - self._bound
+        given = {name: value for name, value in request.args.items() if name not in defaulted}
+        self._command.refuse_dropped(given, writes=self._writes)
+        return self._command.fill(request.args)
 
     def _reply(self, run: Run) -> Reply:
         content = bytes(run.stdout)
         reply = Reply(size=len(content), partial=run.cut)
         if run.cut:
             reply.warnings = (self._say("local_cut", limit=MAX_REPLY >> 20),)
-        text = text_of(content, self._keys.encoding, "ignore" if run.cut else "strict")  # a cut may split a character
-        if text is None:
+        try:
+            text = decode_text(content, self._keys.encoding, default="utf-8", cut=run.cut)
+        except NotText as error:
             reply.files = (File("stdout", "application/octet-stream", content),)
-            reply.warnings += (self._say("file_not_text", path="stdout", encoding=self._keys.encoding),)
-        elif text:
+            if is_binary(content):
+                reply.summary = self._say("text_binary", path="stdout", encoding=self._keys.encoding or "utf-8")
+            else:
+                reply.unreadable = True
+                reply.warnings += (self._say("text_needs_encoding", path="stdout", why=error.told(self._say)),)
+            return reply
+        if text:
             reply.data = text if run.cut else json_or_text(text)
         return reply
 
     def _with_stderr(self, message: str, run: Run) -> str:
         """Scrubbed before it is cut, since half a secret would not be recognised."""
-        said = self._context.secrets.text(run.stderr.decode(self._keys.encoding, "replace"))
+        said = self._context.secrets.text(
+            decode_text(bytes(run.stderr), self._keys.encoding or "utf-8", errors="replace")
+        )
         return self._say("note", text=message, note=" ".join(said[-1000:].split())) if said.strip() else message
 
 

@@ -23,8 +23,19 @@ class Command:
         self._words = [slot.split(word) for word in words]
         if len(self._words[0]) > 1:
             raise ConfigError("command: an argument cannot stand in the program's name; declare a tool for each")
+        #: The arguments that it has a place for.
+        self.names = frozenset(name for pieces in self._words for name in pieces[1::2])
         self._script, python = script_of(words)
         self._rooms = {} if self._script is None else rooms(self._words[self._script], python=python)
+
+    def refuse_dropped(self, given: dict[str, Any], *, writes: bool) -> None:
+        """Without its words `delete {ids}` is `delete`, which is not what an empty list or a null asks for."""
+        for index, pieces in enumerate(self._words):
+            for name in pieces[1::2]:
+                if given.get(name) == [] and self._spreads(index):
+                    raise BadArgument(self._say("cli_empty_list", path=name))
+                if writes and name in given and given[name] is None:
+                    raise BadArgument(self._say("cli_null", path=name))
 
     def fill(self, args: dict[str, Any]) -> list[str]:
         """A word whose argument is absent is left out, and a list that is a whole word gives one word an item."""
@@ -34,11 +45,15 @@ class Command:
             absent = [name for name, value in values.items() if value is None]
             if in_script and absent:  # without its script, the interpreter would run the next word
                 raise BadArgument(self._say("cli_empty", path=absent[0]))
-            if not in_script and pieces[::2] == ["", ""] and isinstance(items := values[pieces[1]], list):
+            if self._spreads(index) and isinstance(items := values[pieces[1]], list):
                 words += [self._word(pieces, {pieces[1]: item}, {}) for item in items]
             elif not absent:
                 words.append(self._word(pieces, values, self._rooms if in_script else {}))
         return words
+
+    def _spreads(self, index: int) -> bool:
+        """Whether a list in this word gives one word an item."""
+        return index != self._script and self._words[index][::2] == ["", ""]
 
     def _word(self, pieces: list[str], values: dict[str, Any], held: dict[int, Room]) -> str:
         word = "".join(

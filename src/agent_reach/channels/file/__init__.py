@@ -14,8 +14,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
-from agent_reach.channels.content import Encoding, text_of
-from agent_reach.channels.file.root import Root, replace
+from agent_reach.channels.content import Encoding, is_binary
+from agent_reach.channels.file.encoding import encode_text
+from agent_reach.channels.file.root import Root, read_start, replace
+from agent_reach.core.decoding import NotText, decode_text, marked_encoding
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.model import Text
@@ -24,11 +26,13 @@ from agent_reach.core.tool import Tool
 
 MAX_ENTRIES = 10_000
 MAX_PATH = 1024
+LONGEST_MARK = 4
 
 
 class FileKeys(Keys):
     root: Text = Field(pattern=r"^[^\x00]+$")
     operation: Literal["read", "list", "write"] = "read"
+    #: For a file that names none itself, by a byte-order mark or an XML declaration.
     encoding: Encoding = "utf-8"
 
 
@@ -38,6 +42,7 @@ class FileSender(Sender):
         self.risk = "write" if keys.operation == "write" else "read"
         self.takes = ("path", "content") if keys.operation == "write" else ("path",)
         self.needs = () if keys.operation == "list" else self.takes
+        self.sends = frozenset(self.takes)
 
     def check(self, request: Request) -> None:
         self._path(request.args)
@@ -63,13 +68,10 @@ class FileSender(Sender):
             raise BadArgument(self._say("file_no_name"))
         return path
 
-    def _content(self, args: dict[str, Any]) -> bytes:
+    def _content(self, args: dict[str, Any], marked: str | None = None) -> bytes:
         if args.get("content") is None:
             raise BadArgument(self._say("local_text", path="content"))
-        try:
-            content = as_text(args["content"]).encode(self._keys.encoding)
-        except ValueError:
-            raise BadArgument(self._say("local_encoding", path="content", encoding=self._keys.encoding)) from None
+        content = encode_text(as_text(args["content"]), self._keys.encoding, marked, self._say)
         if len(content) > MAX_REPLY:
             raise BadArgument(self._say("file_too_large", path="content", limit=MAX_REPLY >> 20))
         return content
@@ -78,7 +80,7 @@ class FileSender(Sender):
         path, root = self._path(args), Root(self._context.folder / self._keys.root, self._context.private, self._say)
         try:
             if self._keys.operation == "write":
-                return self._write(root, path, self._content(args))
+                return self._write(root, path, args)
             return self._read(root, path) if self._keys.operation == "read" else self._list(root, path)
         except FileNotFoundError:
             raise Refused("not_found", self._say("file_not_found", path=path)) from None
@@ -90,28 +92,36 @@ class FileSender(Sender):
         real = root.locate(path)
         self._plain(root.stat(real), path)
         with root.enter(real.parent) as folder:
-            opened = os.open(real.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-        with os.fdopen(opened, "rb") as file:
-            content = file.read(MAX_REPLY + 1)
+            content = read_start(folder, real.name, MAX_REPLY + 1)
         if len(content) > MAX_REPLY:
             raise Refused("too_large", self._say("file_too_large", path=path, limit=MAX_REPLY >> 20))
-        media_type, packing = mimetypes.guess_type(f"/{path.name}")
-        text = None if media_type == "application/pdf" else text_of(content, self._keys.encoding)
-        if text is not None:
-            return Reply(text, len(content))
-        media_type = media_type if media_type and not packing else "application/octet-stream"
-        reply = Reply(size=len(content), files=(File(path.name, media_type, content),))
-        if media_type.startswith("text/"):
-            reply.warnings = (self._say("file_not_text", path=path, encoding=self._keys.encoding),)
-        return reply
+        return self._text_or_artifact(path, content)
 
-    def _write(self, root: Root, path: Path, content: bytes) -> Reply:
+    def _text_or_artifact(self, path: Path, content: bytes) -> Reply:
+        say = self._say
+        media_type, packing = mimetypes.guess_type(f"/{path.name}")
+        if packing:
+            media_type = "application/octet-stream"
+        if media_type != "application/pdf":
+            try:
+                text = decode_text(content, default=self._keys.encoding)
+                return Reply(text, len(content), summary=None if text else say("file_empty", path=path))
+            except NotText as error:
+                if not is_binary(content, media_type):
+                    raise Refused("unreadable", say("text_needs_encoding", path=path, why=error.told(say))) from None
+        file = File(path.name, media_type or "application/octet-stream", content)
+        summary = say("text_binary", path=path, encoding=self._keys.encoding)
+        return Reply(size=len(content), summary=summary, files=(file,))
+
+    def _write(self, root: Root, path: Path, args: dict[str, Any]) -> Reply:
         real, old = root.locate(path), None
         with suppress(FileNotFoundError):
             old = self._plain(root.stat(real), path)
         with root.enter(real.parent, create=True) as folder:
             if old and not os.access(real.name, os.W_OK, dir_fd=folder):  # a rename would not ask
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            marked = marked_encoding(read_start(folder, real.name, LONGEST_MARK)) if old else None
+            content = self._content(args, marked)
             replace(folder, real.name, content, old)
         return Reply({"path": str(path), "size": len(content)})
 

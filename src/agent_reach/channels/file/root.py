@@ -50,6 +50,13 @@ class Root:
         return (self._folder / located).lstat()
 
 
+def read_start(folder: int, name: str, size: int) -> bytes:
+    """At most `size` bytes of a file."""
+    opened = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    with os.fdopen(opened, "rb") as file:
+        return file.read(size)
+
+
 def replace(folder: int, name: str, content: bytes, old: os.stat_result | None) -> None:
     """A reader sees the old content or the new, never a part. If this raises, the old is still there."""
     draft = f".reach-{os.urandom(8).hex()}.tmp"

@@ -5,7 +5,6 @@ from urllib.parse import unquote
 
 from agent_reach.channels.site import Site
 from agent_reach.channels.soap.xml import Node, parse
-from agent_reach.channels.web.replies import SUPERSETS
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
 from agent_reach.core.reply import MAX_REPLY
@@ -57,7 +56,7 @@ class Origin:
     def _fetch(self, address: str) -> tuple[str, Node]:
         content, charset, url = self._site.fetch(address)
         try:
-            return url, parse(content, SUPERSETS.get(charset or "", charset))
+            return url, parse(content, charset)
         except ValueError as error:
             raise ConfigError(f"cannot be read: {error}") from None
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from lxml import etree as etree  # type: ignore[import-untyped]
 
+from agent_reach.core.decoding import NotText, decode_text
+
 XSD = "http://www.w3.org/2001/XMLSchema"
 XSI = "http://www.w3.org/2001/XMLSchema-instance"
 WSDL = "http://schemas.xmlsoap.org/wsdl/"
@@ -17,14 +19,17 @@ Node = Any
 
 
 def parse(content: bytes, charset: str | None = None) -> Node:
-    """Without `charset`, the document's own declaration holds. Raises ValueError."""
+    """`charset` is the one that its sender named. Raises ValueError."""
+    # lxml takes no text that has a declaration, so it gets UTF-8 and is told so.
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
     try:
-        parser = etree.XMLParser(
-            encoding=charset, resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-        )
-        root = etree.fromstring(content, parser)
-    except (etree.XMLSyntaxError, LookupError) as error:
-        raise ValueError(f"it is not valid XML: {getattr(error, 'msg', error)}") from None
+        root = etree.fromstring(decode_text(content, charset).encode(), parser)
+    except NotText as error:
+        raise ValueError(f"it {error}") from None
+    except etree.XMLSyntaxError as error:
+        raise ValueError(f"it is not valid XML: {error.msg}") from None
     declarations = root.getroottree().docinfo.internalDTD
     if (declarations is not None and declarations.entities()) or next(root.iter(etree.Entity), None) is not None:
         raise ValueError("it uses entities, which are not allowed")

@@ -9,6 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from agent_reach.channels.web.client import WebResponse
+from agent_reach.core.decoding import SUPERSETS as SUPERSETS
+from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.jsontext import decode_in_pieces
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import LARGE, File, Reply
@@ -16,8 +18,7 @@ from agent_reach.core.reply import LARGE, File, Reply
 #: Far enough below Python's recursion limit that whatever is stored can be read back.
 MAX_REPLY_DEPTH = 200
 _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "csv", "graphql")
-#: Systems that name an older Chinese character set send its successor, and browsers read it so.
-SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
+_OTHER_XML_TYPES = ("application/xml-dtd", "application/xml-external-parsed-entity")
 
 
 async def read_reply(response: WebResponse, say: Say) -> Reply:
@@ -31,17 +32,20 @@ def _read(response: WebResponse, say: Say) -> Reply:
     if not body:
         return Reply()
     media_type, charset = _content_type(response.headers.get("Content-Type", "text/plain"))
-    if (media_type, charset) == ("application/json", "utf-8"):
+    if media_type == "application/json" and charset in (None, "utf-8"):
         with suppress(ValueError):  # the usual case, without a copy as text
             return Reply(parse_json(body), len(body))
-    if not (media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)):
+    if not is_text_type(media_type):
         return Reply(files=(File(_file_name(response, media_type), media_type, body),), size=len(body))
     try:
-        text = body.decode(charset).removeprefix("\ufeff")
-    except (LookupError, ValueError):
-        file = File(_file_name(response, media_type), media_type, body)
+        text = decode_text(body, charset)
+    except NotText as error:
         return Reply(
-            files=(file,), size=len(body), warnings=(say("unreadable", why=f"not {charset}"),), unreadable=True
+            size=len(body),
+            summary=say("text_reply_kept"),
+            files=(File(_file_name(response, media_type), media_type, body),),
+            warnings=(say("unreadable", why=say("text_reply", why=error.told(say))),),
+            unreadable=True,
         )
     says_json = media_type.endswith(("/json", "+json"))
     if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
@@ -51,6 +55,10 @@ def _read(response: WebResponse, say: Say) -> Reply:
             if says_json:
                 return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)
     return Reply(text, len(body))
+
+
+def is_text_type(media_type: str) -> bool:
+    return media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS) or media_type in _OTHER_XML_TYPES
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -64,10 +72,9 @@ def parse_json(text: str | bytes) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _content_type(header: str) -> tuple[str, str]:
+def _content_type(header: str) -> tuple[str, str | None]:
     message = _header("Content-Type", header)
-    charset = message.get_content_charset() or "utf-8"
-    return message.get_content_type(), SUPERSETS.get(charset, charset)
+    return message.get_content_type(), message.get_content_charset() or None
 
 
 def _file_name(response: WebResponse, media_type: str) -> str:

@@ -8,7 +8,8 @@ from aiohttp import WSCloseCode, WSMsgType
 from pydantic import Field
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.content import json_or_text, text_of
+from agent_reach.channels.content import json_or_text
+from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.model import Model, Positive
 from agent_reach.core.reply import MAX_REPLY, File, Reply, Unanswered
 
@@ -108,9 +109,12 @@ class Listener:
         messages: list[Any] = []
         files: list[File] = []
         for data in self._heard:
-            if (text := data if isinstance(data, str) else text_of(data)) is not None:
-                messages.append(json_or_text(text))
-            elif isinstance(data, bytes):
+            if isinstance(data, str):
+                messages.append(json_or_text(data))
+                continue
+            try:
+                messages.append(json_or_text(decode_text(data)))
+            except NotText:
                 files.append(File(f"message-{len(messages) + 1}", "application/octet-stream", data))
                 messages.append({"artifact": files[-1].name})
         warnings = (self._short,) if self._short else ()

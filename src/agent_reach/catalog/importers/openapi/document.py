@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
@@ -12,6 +13,7 @@ from agent_reach.channels.site import Site
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.slips import json_slip
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import exact_number
 
 MAX_HOPS = 32
 
@@ -73,7 +75,8 @@ class Document:
     def _parse(self, text: str, address: str) -> Any:
         """Every reference comes out with the whole address of its file, so it means the same wherever it is used."""
         try:
-            root = json.loads(text, strict=False) if text.lstrip().startswith("{") else parse_yaml(text, repeats=True)
+            is_json = text.lstrip().startswith("{")
+            root = json.loads(text, strict=False, parse_float=_number) if is_json else parse_yaml(text, repeats=True)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"is not valid JSON: {error}{json_slip(error)}") from None
         queue, seen = [root], set()
@@ -91,3 +94,11 @@ class Document:
         with suppress(ValueError):  # which reading it then reports
             name = urljoin(address, name.replace("\\", "/")) if name else address
         return f"{'' if name == self._address else name}#{pointer}"
+
+
+def _number(text: str) -> float | Decimal:
+    """Generators write "no limit" as a number that is out of range, which must not cost the whole document."""
+    try:
+        return exact_number(text)
+    except ValueError:
+        return float(text)
