@@ -1,9 +1,11 @@
 """The `message_queue` channel, against each broker."""
 
 import asyncio
+import logging
 import socket
 from base64 import b64encode
 from contextlib import closing
+from decimal import Decimal
 from hashlib import sha512
 
 import pytest
@@ -32,6 +34,15 @@ async def test_the_arguments_arrive_as_json_under_the_action_id(open_reach, ther
     action = await reach.call("publish", message)
     assert (action.status, action.output["message_id"]) == ("ok", action.action_id)
     assert there.read(1) == [(action.action_id, message)]
+
+
+async def test_a_decimal_keeps_every_digit_and_no_argument_is_logged(open_reach, there, caplog):
+    amount = Decimal("1234567890.123456789012")
+    reach = await open_reach(tool(there.execution()))
+    with caplog.at_level(logging.DEBUG):
+        await reach.call("publish", {"amount": amount})
+    assert str(amount) not in caplog.text
+    assert [message for _, message in there.read(1)] == [{"amount": amount}]
 
 
 async def test_many_calls_share_a_few_connections_and_outlive_them(open_reach, there):

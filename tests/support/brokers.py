@@ -10,12 +10,15 @@ from asyncio import run
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from yarl import URL
 
 from support.waiting import missing, need_service, until, unused_port
 
+_loads = partial(json.loads, parse_float=Decimal)
 DEFAULTS = {
     "amqp": "amqp://guest:guest@127.0.0.1:5672/",
     "nats": "nats://127.0.0.1:4222",
@@ -70,7 +73,7 @@ def _amqp(url, name, **arguments):
     async def drain(held):
         found = []
         while message := await held.get(no_ack=True, fail=False):
-            found.append((message.message_id, json.loads(message.body)))
+            found.append((message.message_id, _loads(message.body)))
         return found
 
     on_queue(lambda held: held.bind("amq.direct", f"{name}.key"))
@@ -90,7 +93,7 @@ def _nats(url, name, **limits):
     async def drain(streams):
         count = (await streams.stream_info(name)).state.messages
         stored = [await streams.get_msg(name, n + 1) for n in range(count)]
-        return [(each.headers["Nats-Msg-Id"], json.loads(each.data)) for each in stored]
+        return [(each.headers["Nats-Msg-Id"], _loads(each.data)) for each in stored]
 
     on_streams(lambda streams: streams.add_stream(name=name, subjects=[name], **limits))
     try:
@@ -105,9 +108,7 @@ def _redis(url, name):
 
     with redis.Redis.from_url(str(url), decode_responses=True) as client:
         try:
-            yield Place(
-                url, name, lambda _=0: [(e["message_id"], json.loads(e["body"])) for _, e in client.xrange(name)]
-            )
+            yield Place(url, name, lambda _=0: [(e["message_id"], _loads(e["body"])) for _, e in client.xrange(name)])
         finally:
             client.delete(name)
 
@@ -118,9 +119,7 @@ def _mqtt(url, name):
 
     client, subscribed, got = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5), queue.Queue(), []
     client.on_subscribe = lambda *_: subscribed.put(True)
-    client.on_message = lambda _, __, m: got.append(
-        (dict(m.properties.UserProperty)["message_id"], json.loads(m.payload))
-    )
+    client.on_message = lambda _, __, m: got.append((dict(m.properties.UserProperty)["message_id"], _loads(m.payload)))
     client.username_pw_set(url.user, url.password)
     client.connect(url.host, url.port)
     client.subscribe(name, 1)

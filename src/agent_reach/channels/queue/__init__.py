@@ -8,6 +8,7 @@ from agent_reach.channels.outbound.server import Server, find_server
 from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
 from agent_reach.core.errors import ConfigError, needing
 from agent_reach.core.jsontext import encode
+from agent_reach.core.library_logs import values_unlogged
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument, Reply, Unanswered
 from agent_reach.core.tool import Tool
@@ -27,11 +28,12 @@ class QueueSender(Sender):
 
     async def send(self, request: Request) -> Reply:
         message, say = self._message(request), self._say
-        async with self._pool.lease(self._kind, self._server, say, request.connect_timeout) as broker:
-            try:
-                receipt = await broker.unless_lost(broker.publish(self._keys, message))
-            except broker.breaks:
-                raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
+        with values_unlogged():
+            async with self._pool.lease(self._kind, self._server, say, request.connect_timeout) as broker:
+                try:
+                    receipt = await broker.unless_lost(broker.publish(self._keys, message))
+                except broker.breaks:
+                    raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
         data = {"target": self._keys.target, "message_id": message.id, **receipt.place}
         summary = say("queue_published", target=self._keys.target, id=message.id)
         return Reply(data, summary=summary, warnings=receipt.warnings)

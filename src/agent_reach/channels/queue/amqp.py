@@ -7,8 +7,10 @@ from aiormq import exceptions, spec
 from agent_reach.channels.outbound.server import Server
 from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.library_logs import filter_loggers
 from agent_reach.core.reply import Unanswered
 
+filter_loggers("aiormq")  # it logs frames, and messages that come back late
 _REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, exceptions.ChannelPreconditionFailed)
 
 
