@@ -2,6 +2,7 @@
 
 import os
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 from mcp.server.mcpserver import Context, Image, MCPServer
@@ -14,6 +15,11 @@ read = shop.tool(annotations=ToolAnnotations(read_only_hint=True))
 @read
 def add(a: int, b: int) -> str:
     return f"sum={a + b}"
+
+
+@read
+def double(amount: Decimal) -> str:
+    return f'{{"twice": {amount * 2}}}'
 
 
 @read

@@ -152,5 +152,8 @@ class McpSource(LiveSource):
 
 
 def _risk(tool: dict[str, Any]) -> Risk:
+    """Hints that contradict each other prove no read."""
     hints = tool.get("annotations")
-    return "read" if isinstance(hints, dict) and hints.get("readOnlyHint") is True else "write"
+    if not isinstance(hints, dict) or hints.get("destructiveHint"):
+        return "write"
+    return "read" if hints.get("readOnlyHint") is True else "write"

@@ -5,13 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp.shared.exceptions import MCPError
-from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, REQUEST_TIMEOUT
+from mcp_types import (
+    CONNECTION_CLOSED,
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    MISSING_REQUIRED_CLIENT_CAPABILITY,
+    PARSE_ERROR,
+    REQUEST_TIMEOUT,
+)
 
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, Refused, Unanswered
 
 #: These do not prove that nothing was done, and the SDK makes up some of them itself.
 _INCONCLUSIVE = {INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, REQUEST_TIMEOUT}
+#: These come with HTTP 400 even from a tool that is already at work: the SDK's servers give the first for any value
+#: that pydantic refuses, and the second when the tool asks the client for something.
+_ALSO_MIDWAY = {INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY}
 
 
 @dataclass(slots=True)
@@ -22,7 +34,7 @@ class Attempt:
     #: What the transport knows to have gone wrong.
     failure: Failure | None = None
     status: int = 200
-    retry_after: int | None = None
+    retry_after: float | None = None
 
     def explain(self, error: BaseException, say: Say) -> Failure:
         if self.failure:
@@ -35,13 +47,16 @@ class Attempt:
                 transient=status >= 500 or status == 404,  # a 404 is how a restarted server disowns a session
                 busy=status == 429,
                 expired=status == 401,
+                partly=status == 400 and isinstance(error, MCPError) and error.code in _ALSO_MIDWAY,
                 retry_after=self.retry_after,
             )
         if not isinstance(error, MCPError):
             return Unanswered("unreadable", say("unreadable", why=type(error).__name__))
         if error.code == CONNECTION_CLOSED:
             return Unanswered("connection_lost", f"{say('connection_lost')} ({error.message})", transient=True)
-        return (Unanswered if error.code in _INCONCLUSIVE else Refused)(str(error.code), error.message)
+        if error.code in _INCONCLUSIVE:
+            return Unanswered(str(error.code), error.message)
+        return Refused(str(error.code), error.message, partly=error.code != METHOD_NOT_FOUND)
 
 
 #: The SDK runs a request's transport in the context of whoever sent it.

@@ -1,6 +1,7 @@
 """One connection to an MCP server, from its handshake to its end."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
@@ -12,7 +13,9 @@ from mcp_types import PaginatedRequestParams, ToolListChangedNotification
 
 from agent_reach.channels.base import Request
 from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.numbers import unwrap, wrap
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.library_logs import values_unlogged
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Refused
 
@@ -21,8 +24,10 @@ MAX_PAGES = 1000
 
 
 class Connection:
-    def __init__(self, transport: AbstractAsyncContextManager[Any], say: Say) -> None:
+    def __init__(self, transport: AbstractAsyncContextManager[Any], say: Say, called: threading.Event) -> None:
+        """`called` is set before the first call goes out."""
         self._say = say
+        self._called = called
         self.client = Client(self._watched(transport), cache=None, message_handler=self._heard, middleware=[_keep])
         #: Its tools may have changed, or its health is in doubt.
         self.stale = asyncio.Event()
@@ -35,7 +40,7 @@ class Connection:
         cursor = None
         for _ in range(MAX_PAGES):
             page = await self._ask(Attempt(), self.client.session.list_tools, params=_page(cursor))
-            tools += page["tools"]
+            tools += unwrap(page["tools"])
             if len(tools) > MAX_TOOLS:
                 break
             if not (cursor := page.get("nextCursor")):
@@ -46,9 +51,11 @@ class Connection:
         """Through the session, since `Client.call_tool` may send a call a second time."""
         attempt, done = Attempt(request.connect_timeout / 2), asyncio.get_running_loop().create_future()
         meta = {"traceparent": request.traceparent} if request.traceparent else None
+        arguments = wrap(request.args)
+        self._called.set()
         self._calls.add(done)
         try:
-            return await self._ask(attempt, self.client.session.call_tool, name=name, arguments=request.args, meta=meta)
+            return await self._ask(attempt, self.client.session.call_tool, name=name, arguments=arguments, meta=meta)
         except BaseException as error:
             if not isinstance(error, Refused):
                 self.stale.set()
@@ -78,7 +85,8 @@ class Connection:
     async def _ask(self, attempt: Attempt, method: Any, **params: Any) -> dict[str, Any]:
         token = current.set(attempt)
         try:
-            await method(**params)
+            with values_unlogged():
+                await method(**params)
         except _Kept:
             pass
         except Exception as error:

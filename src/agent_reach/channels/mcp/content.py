@@ -5,6 +5,7 @@ import mimetypes
 import re
 from typing import Any
 
+from agent_reach.channels.mcp.numbers import unwrap
 from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.messages import Say
@@ -15,9 +16,12 @@ _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 
 
 def read_result(result: dict[str, Any], say: Say) -> Reply:
-    """Raises Refused if the server says that the call failed, and Unanswered if the result cannot be used."""
+    """Raises Refused if the server says that the call failed, and Unanswered if the result cannot be used.
+
+    A tool may fail, or ask for input, at any point of its work. So no refusal here proves that nothing was done.
+    """
     if result.get("resultType") == "input_required":
-        raise Refused("input_required", say("source_asks"))
+        raise Refused("input_required", say("source_asks"), partly=True)
     try:
         reply, text = _read(result, say)
     except Unanswered:
@@ -26,7 +30,9 @@ def read_result(result: dict[str, Any], say: Say) -> Reply:
         reply, text = Reply(), ""
     if result.get("isError"):
         # What it said goes as data, to which the tool's `redact` applies.
-        raise Refused("tool_error", say("source_refused"), data=reply.summary or reply.data or text or None)
+        raise Refused(
+            "tool_error", say("source_refused"), partly=True, data=reply.summary or reply.data or text or None
+        )
     return reply
 
 
@@ -37,7 +43,7 @@ def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
             raise Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20))
         if not isinstance(blocks, list):
             raise ValueError("content is not a list")
-        structured = plain(structured, MAX_REPLY_DEPTH)
+        structured = plain(unwrap(structured), MAX_REPLY_DEPTH)
     except ValueError as error:
         raise Unanswered("unreadable", say("unreadable", why=error)) from None
     texts, files, warnings = _sort(blocks, say)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import random
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
@@ -17,9 +18,11 @@ from agent_reach.channels.mcp.connection import Connection
 from agent_reach.channels.mcp.process import over_stdio
 from agent_reach.channels.mcp.web import over_http
 from agent_reach.channels.web.credentials import Credential
+from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.core.reply import Failure, NotSent
 
 log = logging.getLogger("agent_reach")
+filter_loggers("mcp", "client")  # the second is the logger of the SDK's client session
 #: Long enough for a launcher that first downloads the server.
 START_S = 120
 LIST_S = 30
@@ -42,7 +45,7 @@ class Link:
     async def run(self, listed: Callable[[list[Any] | None], Awaitable[None]]) -> None:
         """`listed` is given each listing, and None after each failure."""
         pause = MIN_PAUSE_S
-        with self._life:
+        with self._life, values_unlogged():
             while True:
                 began, opening = anyio.current_time(), Attempt()
                 try:
@@ -70,12 +73,15 @@ class Link:
                     await self._tried.wait()
         if self._connection and not self._connection.lost:
             return self._connection
-        if isinstance(failure := self._failure, NotSent):
-            raise NotSent(failure.code, failure.message, transient=failure.transient)
-        raise NotSent("unreachable", self._context.say("source_down"), transient=True)
+        failure = self._failure
+        pause = failure.retry_after if failure else None
+        if isinstance(failure, NotSent):
+            raise NotSent(failure.code, failure.message, transient=failure.transient, retry_after=pause)
+        raise NotSent("unreachable", self._context.say("source_down"), transient=True, retry_after=pause)
 
     async def _connect(self, opening: Attempt, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
-        connection = Connection(self._transport(), self._context.say)
+        called = threading.Event()
+        connection = Connection(self._transport(called), self._context.say, called)
         current.set(opening)
         try:
             with anyio.fail_after(LIST_S if self._address.url else START_S) as starting:
@@ -110,10 +116,10 @@ class Link:
             await listed(tools)
             await anyio.sleep(0.05)  # a burst of notices costs one listing
 
-    def _transport(self) -> AbstractAsyncContextManager[Any]:
+    def _transport(self, called: threading.Event) -> AbstractAsyncContextManager[Any]:
         if self._address.url:
             return over_http(self._address.url, self._credential, self._context.say)
-        return over_stdio(self._address, self._context, self._place)
+        return over_stdio(self._address, self._context, self._place, called)
 
     def _end_try(self) -> None:
         self._wanted.clear()

@@ -22,6 +22,9 @@ class McpKeys(Keys):
 
 
 class McpSender(Sender):
+    #: Many servers pass on an API's refusal as their result, without `isError`.
+    judges_envelopes = True
+
     def __init__(self, name: str, risk: Risk, link: Callable[[], "Link"], risks: dict[str, Risk], say: Say) -> None:
         """`risks` follows what the server lists."""
         self.risk = risk

@@ -1,4 +1,4 @@
-"""Streamable HTTP, with the credential put on each request and a bound on each reply."""
+"""Streamable HTTP, with the credential put on each request, a bound on each reply, and long decimals kept."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,8 +11,10 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.numbers import WrappedLines, unwrap_text
 from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebRequest
 from agent_reach.channels.web.credentials import Credential
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.core.caller import Caller
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import MAX_REPLY, Failure, NotSent, Unanswered
@@ -48,19 +50,21 @@ class _Transport(httpx2.AsyncHTTPTransport):
         try:
             response = await self._with_a_live_token(request, attempt)
         except Failure as failure:
-            attempt.failure = NotSent(failure.code, failure.message, transient=failure.transient)
+            attempt.failure = NotSent(
+                failure.code, failure.message, transient=failure.transient, retry_after=failure.retry_after
+            )
             raise httpx2.ConnectError(failure.code) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout):
             why = self._say("unreachable", host=request.url.netloc.decode())
             attempt.failure = NotSent("unreachable", why, transient=True)
             raise
-        pause = response.headers.get("Retry-After", "")
         attempt.status = response.status_code
-        attempt.retry_after = int(pause) if pause.isascii() and pause.isdigit() and len(pause) < 9 else None
-        if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
-            assert isinstance(response.stream, httpx2.AsyncByteStream)
-            response.stream = _Bounded(response.stream, attempt, self._say)
-        return response
+        attempt.retry_after = retry_after(response.headers)
+        headers = response.headers.copy()
+        for name in ("Content-Encoding", "Content-Length"):  # neither is true of the body that the SDK gets
+            headers.pop(name, None)
+        body = _Body(response, attempt, self._say)
+        return httpx2.Response(response.status_code, headers=headers, stream=body, extensions=response.extensions)
 
     async def _with_a_live_token(self, request: httpx2.Request, attempt: Attempt) -> httpx2.Response:
         """Renews here rather than in the pipeline, since the handshake and the listings carry the token too."""
@@ -73,7 +77,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
 
     async def _signed(self, request: httpx2.Request, attempt: Attempt) -> tuple[httpx2.Request, str | None]:
         """A copy, so that the SDK never holds or logs a secret; and the fetched token that it carries."""
-        url, body = URL(str(request.url), encoded=True), await request.aread()
+        url, body = URL(str(request.url), encoded=True), unwrap_text(await request.aread())
         message, token = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body), None
         if self._credential:
             token = await self._credential.apply(message, _ANYONE, wait_s=attempt.connect_timeout)
@@ -83,24 +87,31 @@ class _Transport(httpx2.AsyncHTTPTransport):
             request.method,
             str(message.url),
             headers=[(name.encode(), value.encode()) for name, value in message.headers.items()],
-            stream=request.stream,
+            stream=httpx2.ByteStream(body),
             extensions={**request.extensions, "timeout": timeout.as_dict()},
         )
         return signed, token
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, attempt: Attempt, say: Say) -> None:
-        self._stream, self._attempt, self._say = stream, attempt, say
+class _Body(httpx2.AsyncByteStream):
+    """A reply's body, bounded. A stream of events may go on for ever, so there the bound is on each line."""
+
+    def __init__(self, response: httpx2.Response, attempt: Attempt, say: Say) -> None:
+        self._response = response
+        self._attempt = attempt
+        self._say = say
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        is_events = self._response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+        lines = WrappedLines()
         size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
+        async for chunk in self._response.aiter_bytes():
+            size = (len(lines.unfinished) if is_events else size) + len(chunk)
             if size > MAX_REPLY:
                 self._attempt.failure = Unanswered("too_large", self._say("too_large", limit=MAX_REPLY >> 20))
                 raise httpx2.ReadError("too large")
-            yield chunk
+            yield lines.feed(chunk)
+        yield lines.feed(b"", final=True)
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._response.aclose()

@@ -11,6 +11,7 @@ from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
+from agent_reach.channels.mcp.numbers import unwrap, wrap
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL
 from agent_reach.doors.mcp import confirmation
@@ -55,10 +56,11 @@ class ToolServer(Server[Any]):
             if len(self._listers) >= MAX_LISTERS:
                 del self._listers[next(iter(self._listers))]
             self._listers[context.request and context.request.headers.get("mcp-session-id")] = context.session
-        return types.ListToolsResult.model_validate({"tools": tools_for(self._gateway, client)})
+        return types.ListToolsResult.model_validate({"tools": wrap(tools_for(self._gateway, client))})
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> Any:
         gateway = self._gateway
+        params = params.model_copy(update={"arguments": unwrap(params.arguments)})
         try:
             client = self._client_of(context)
             if params.request_state:

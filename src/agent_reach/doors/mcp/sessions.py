@@ -1,18 +1,22 @@
 """Streamable HTTP through the SDK, in every revision that it serves."""
 
 import asyncio
+from functools import partial
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from agent_reach.channels.mcp.numbers import unwrap_text, wrap_text
 from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.doors.asgi import Message, Receive, Send
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import ToolServer
 from agent_reach.gateway import Gateway
 
 _CLIENT = "agent_reach.client"
+filter_loggers("mcp")
 
 
 class Sessions:
@@ -24,7 +28,8 @@ class Sessions:
 
     async def start(self) -> None:
         started = asyncio.Event()
-        self._background.spawn(self._run(started))
+        with values_unlogged():
+            self._background.spawn(self._run(started))
         await started.wait()
 
     async def serve(self, scope: Message, receive: Receive, send: Send, client: Client) -> None:
@@ -34,7 +39,8 @@ class Sessions:
         is_post = scope["method"] == "POST"
         self._posts += is_post
         try:
-            await self._manager.handle_request(scope, receive, send)
+            with values_unlogged():
+                await self._manager.handle_request(scope, partial(_receive, receive), partial(_send, send))
         finally:
             self._posts -= is_post
 
@@ -48,3 +54,14 @@ class Sessions:
                 if not self._posts:
                     break
                 await asyncio.sleep(0.05)
+
+
+async def _receive(receive: Receive) -> Message:
+    """The door has read the body, so it comes in one piece."""
+    message = await receive()
+    return {**message, "body": wrap_text(message["body"])} if message.get("body") else message
+
+
+async def _send(send: Send, message: Message) -> None:
+    """The SDK sends each reply or event in one piece."""
+    await send({**message, "body": unwrap_text(message["body"])} if message.get("body") else message)

@@ -1,21 +1,59 @@
 """MCP over standard input and output, for one caller."""
 
+import os
+from pathlib import Path
+from typing import Any
+
+import anyio
 from mcp.server.stdio import stdio_server
 
+from agent_reach.channels.mcp.numbers import unwrap_text, wrap_text
+from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import ToolServer
 from agent_reach.gateway import SERVER_SOURCE_WAIT_S, Gateway
+
+filter_loggers("mcp")
 
 
 async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, searches: bool) -> None:
     """Until the input ends."""
     gateway.source_wait_s = SERVER_SOURCE_WAIT_S
-    async with gateway, stdio_server() as (incoming, outgoing):
-        if searches:
-            gateway.finder.warm()
-        # The caller is looked up for each request, so that an edit to the configuration holds at once.
-        server = ToolServer(gateway, lambda _: Client(gateway.setup.directory.caller(user, agent), searches=searches))
-        try:
-            await server.run(incoming, outgoing, server.create_initialization_options())
-        finally:
-            server.close()
+    with values_unlogged():
+        async with gateway, stdio_server(*_take_standard_streams()) as (incoming, outgoing):
+            if searches:
+                gateway.finder.warm()
+
+            def client(_: Any) -> Client:
+                """Looked up for each request, so that an edit to the configuration holds at once."""
+                return Client(gateway.setup.directory.caller(user, agent), searches=searches)
+
+            server = ToolServer(gateway, client)
+            try:
+                await server.run(incoming, outgoing, server.create_initialization_options())
+            finally:
+                server.close()
+
+
+class _Input(anyio.AsyncFile[Any]):
+    async def readline(self) -> str:
+        return wrap_text(await super().readline()).decode(errors="replace")
+
+
+class _Output(anyio.AsyncFile[Any]):
+    async def write(self, text: Any) -> int:
+        return await super().write(unwrap_text(text.encode()))
+
+
+def _take_standard_streams() -> tuple[_Input, _Output]:
+    """For the protocol alone: from here on, a tool's own code reads nothing and prints to stderr.
+
+    The SDK does that only for streams that it opens itself, and those round long decimals.
+    """
+    # Never closed, since a thread may still be blocked on one.
+    reading = os.fdopen(os.dup(0), "rb", closefd=False)
+    writing = os.fdopen(os.dup(1), "wb", closefd=False)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return _Input(reading), _Output(writing)
