@@ -1,5 +1,7 @@
 """The `email` channel, against a real mail server."""
 
+from decimal import Decimal
+
 import pytest
 from aiosmtpd.smtp import AuthResult
 
@@ -42,6 +44,12 @@ async def test_chinese_arrives_whole_in_seven_bits(open_reach, inbox):
     assert [each.display_name for each in mail["To"].addresses] == ["李雷", "Han, Mei", ""]
     assert (mail["Subject"], mail.get_content(), mail["From"]) == (subject, body, "小店 <shop@example.com>")
     assert mail["Message-ID"] == f"<{action.action_id}@example.com>"
+
+
+async def test_a_decimal_keeps_every_digit(open_reach, inbox):
+    amount = Decimal("1234567890.123456789012")
+    await (await open_reach(tool(inbox.port))).call("mail", {**LETTER, "subject": amount, "body": {"due": amount}})
+    assert (inbox.last()["Subject"], inbox.last().get_content()) == (str(amount), f'{{"due":{amount}}}')
 
 
 async def test_an_encoded_word_in_the_subject_stays_text(open_reach, inbox):

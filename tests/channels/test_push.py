@@ -1,9 +1,11 @@
 """The `push` channel, against a local webhook."""
 
 import asyncio
+import logging
 import socket
 import threading
 from contextlib import closing
+from decimal import Decimal
 
 import pytest
 import requests
@@ -39,8 +41,15 @@ async def test_text_arrives_as_it_is(open_reach, upstream):
         (Answer({"why": "密钥无效"}, 403), "error", "密钥无效"),
         (Answer({"errcode": 93000, "errmsg": "invalid webhook url"}), "error", "93000"),
         (Answer({"errcode": 0}), "ok", "accepted"),
-        (Answer(b"x" * (2 << 20)), "ok", "accepted"),
+        (Answer(b"x" * (2 << 20)), "ok", "could not be read"),
         (Answer({}, 429, {"Retry-After": "7"}), "busy", "7 s"),
+        (Answer({}, 429, {"Retry-After": "Mon, 05 Jan 2099 10:02:00 GMT"}), "busy", "Try again in"),
+        (Answer({"success": False, "message": "no such room"}), "error", "no such room"),
+        (Answer({"code": 19021, "msg": "sign match fail"}), "error", "sign match fail"),
+        (Answer(b"<!doctype html><title>Sign in</title>"), "unknown", "web page"),
+        (Answer(b"OK", headers={"Content-Type": "text/html"}), "ok", "accepted"),
+        (Answer({"errcode": 7}, headers={"Content-Security-Policy": "x" * 200_000}), "error", "code 7"),
+        (Answer({}, headers={"Content-Security-Policy": "x" * 200_000}), "ok", "accepted"),
         (Answer({}, 502), "unknown", "502"),
         (Answer({}, 307, {"Location": "/hook/again"}), "unknown", "307"),
         (HANG_UP, "unknown", "lost"),
@@ -61,6 +70,21 @@ async def test_a_refusal_after_a_delivery_is_unknown(open_reach, upstream):
     reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
     action = await reach.call("push", NOTE)
     assert (action.status, len(upstream.received)) == ("unknown", 2) and "some recipients" in action.summary
+
+
+async def test_a_refusal_before_a_delivery_is_not_ok(open_reach, upstream):
+    upstream.answer("", {"errcode": 93000}, {})
+    reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
+    assert (await reach.call("push", NOTE)).status == "unknown"
+
+
+async def test_a_decimal_arrives_whole_and_is_not_logged(open_reach, upstream, caplog):
+    caplog.set_level(logging.DEBUG)
+    amount = Decimal("1234567890.123456789012")
+    upstream.answer("hook", Answer(f'{{"left": {amount}}}'.encode()))
+    reach = await open_reach(tool(f"form://127.0.0.1:{upstream.server_port}/hook?method=get"))
+    assert (await reach.call("push", {"body": amount})).output == {"left": amount}
+    assert upstream.received[0].query["message"] == [str(amount)] and str(amount) not in caplog.text
 
 
 async def test_a_handshake_that_hangs_sent_nothing(open_reach):

@@ -141,3 +141,25 @@ async def test_a_token_in_use_stays_masked_while_others_come_and_go(upstream, op
 async def test_a_mistake_stops_start_up(upstream, open_reach, keys, beside, said):
     with pytest.raises(ConfigError, match=f"credentials.shop.*{said}"):
         await open_reach(credentials={"shop": {**oauth(upstream, **keys), **beside}})
+
+
+@pytest.mark.parametrize(
+    ("token", "answer"),
+    [
+        ("data", {"success": False, "data": "wrong-password"}),
+        ("data", {"errcode": 40001, "data": "wrong-password"}),
+        ("@", Answer(b"<html><input type=password></html>", headers={"Content-Type": "text/html"})),
+    ],
+)
+async def test_a_refusal_or_a_sign_in_page_holds_no_token(upstream, open_reach, token, answer):
+    upstream.answer("login", answer)
+    shop = {"login": {"request": {"endpoint": f"{upstream.url}/login"}, "token": token}}
+    action = await (await open_reach(upstream.tool("stock", execution=USES), credentials={"shop": shop})).call("stock")
+    assert (action.status, action.error["code"], upstream.got("stock")) == ("error", "credential_token", [])
+
+
+@pytest.mark.parametrize("status", [429, 503])
+async def test_the_pause_that_the_issuer_asks_for_is_passed_on(upstream, open_reach, status):
+    shop = oauth(upstream, Answer({}, status, {"Retry-After": "120"}))
+    reach = await open_reach(upstream.write("pay", execution=USES, gate="none"), credentials={"shop": shop})
+    assert "Try again in 120 s" in (await reach.call("pay")).summary

@@ -42,6 +42,7 @@ class EmailKeys(ServerKeys):
 
 class EmailSender(Sender):
     takes, needs = ("to", "subject", "body"), ("to",)
+    sends = frozenset(takes)
 
     def __init__(self, tool: Tool, keys: EmailKeys, context: Context, pool: Pool[MailConnection]) -> None:
         self._server = find_server(keys, context, plain={}, secure={"smtp": 25, "smtps": 465})
@@ -49,7 +50,6 @@ class EmailSender(Sender):
         allowed = keys.allowed_recipients
         self._allowed = None if allowed is None else {each.address.lower() for each in allowed}
         self._named = Named(tool, self.takes, context.say)
-        self.advice = self._named.advice
 
     def check(self, request: Request) -> None:
         self._read(request.args)

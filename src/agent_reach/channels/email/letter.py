@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from email.charset import BASE64, Charset
 from email.header import Header
 from email.mime.text import MIMEText
 from email.policy import compat32
@@ -15,6 +16,8 @@ _MAILBOX = re.compile(
 #: Control characters, and whatever else a library may take for the end of a line.
 BREAKS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 _WIRE = compat32.clone(linesep="\r\n")
+_BODY = Charset("utf-8")
+_BODY.body_encoding = BASE64  # importing Apprise changes the default for the whole process
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ def mailboxes(text: str) -> list[Mailbox]:
 
 def compose(sender: Mailbox, to: list[Mailbox], subject: str, body: str, message_id: str) -> bytes:
     # EmailMessage would decode an encoded word in the subject, line breaks and all.
-    message = MIMEText(body, "plain", "utf-8")
+    message = MIMEText(body, "plain", _BODY)  # type: ignore[arg-type]
     plain = subject.isascii() and "=?" not in subject
     message["From"] = str(sender)
     message["To"] = ", ".join(map(str, to))

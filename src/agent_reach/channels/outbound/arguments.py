@@ -13,9 +13,7 @@ class Named:
         self._names, self._say = names, say
         read = {name for template in tool.bind.values() for path in template.reads() for name in path[1:2]}
         declared = tool.input_schema.get("properties", {})
-        self._known = {*names, *declared, *tool.bind, *read}
-        unsent = ", ".join(name for name in declared if name not in names and name not in read)
-        self.advice: tuple[str, ...] = (f"only {', '.join(names)} are sent, not {unsent}",) if unsent else ()
+        self._known = {*names, *declared, *tool.bind, *read, tool.permission.scope_arg}
 
     def check(self, args: dict[str, Any]) -> None:
         """A tool with no schema takes any name, and a `cc` must not be dropped in silence."""

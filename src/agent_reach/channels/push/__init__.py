@@ -24,14 +24,14 @@ class PushKeys(Keys):
 
 class PushSender(Sender):
     takes, needs = ("title", "body"), ("body",)
+    sends = frozenset(takes)
 
     def __init__(self, tool: Tool, keys: PushKeys, context: Context, threads: ThreadPoolExecutor) -> None:
         self._service = Service(keys.url.strip(), context)
         self._keys, self._say, self._threads = keys, context.say, threads
         self._named = Named(tool, self.takes, context.say)
-        self.advice = self._named.advice
         if not self._service.over_http:
-            self.advice += (f"{self._service.name} is not reached over HTTP, so every failure leaves a call unknown",)
+            self.advice = (f"{self._service.name} is not reached over HTTP, so every failure leaves a call unknown",)
 
     def check(self, request: Request) -> None:
         self._read(request.args)

@@ -4,6 +4,8 @@ from typing import Any
 
 from agent_reach.channels.content import json_or_text
 from agent_reach.channels.push.witness import Hop
+from agent_reach.channels.web.disguises import is_web_page, refusal_code, suspect_code
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, NotSent, Refused, Reply, Unanswered
 
@@ -13,9 +15,13 @@ def judge(confirmed: bool, hops: list[Hop], service: str, say: Say, *, own_codes
     if not hops and not confirmed:
         raise NotSent("unprepared", say("push_unprepared", service=service))
     data = _data(hops[-1]) if hops else None
-    failures = [_failure(hop, service, say, codes=() if own_codes and confirmed else _codes(confirmed)) for hop in hops]
-    if confirmed and not (failures and failures[-1]):
-        return Reply(data, summary=say("push_sent", service=service))
+    failures = [_failure(hop, service, say, confirmed=confirmed, own_codes=own_codes) for hop in hops]
+    # Apprise may get past a bad status, as by a login. It does not notice a refusal inside a good reply.
+    unnoticed = any(failure and _is_good(hop) for hop, failure in zip(hops, failures, strict=True))
+    if confirmed and not unnoticed and not (failures and failures[-1]):
+        unreadable = bool(hops) and hops[-1].body is None
+        warnings = (say("unreadable", why=say("push_reply_lost")),) if unreadable else ()
+        return Reply(data, summary=say("push_sent", service=service), warnings=warnings, unreadable=unreadable)
     known = [failure for failure in failures if failure]
     if not known:
         raise Unanswered("unconfirmed", say("push_failed", service=service), data=data)
@@ -25,12 +31,11 @@ def judge(confirmed: bool, hops: list[Hop], service: str, say: Say, *, own_codes
     raise worst
 
 
-def _codes(confirmed: bool) -> tuple[str, ...]:
-    """Where a good reply may hold a refusal. WeCom and DingTalk use `errcode`, which Apprise does not read."""
-    return ("errcode",) if confirmed else ("errcode", "code", "ok")
+def _is_good(hop: Hop) -> bool:
+    return hop.response is not None and hop.response.status_code // 100 == 2
 
 
-def _failure(hop: Hop, service: str, say: Say, codes: tuple[str, ...]) -> Failure | None:
+def _failure(hop: Hop, service: str, say: Say, *, confirmed: bool, own_codes: bool) -> Failure | None:
     if not hop.sent:
         if hop.bad_tls:
             return NotSent("tls", say("untrusted", host=hop.host))
@@ -38,22 +43,30 @@ def _failure(hop: Hop, service: str, say: Say, codes: tuple[str, ...]) -> Failur
     if hop.response is None:
         return Unanswered("connection_lost", say("connection_lost"), transient=True)
     status, data = hop.response.status_code, _data(hop)
-    if status // 100 != 2:
-        pause = hop.response.headers.get("Retry-After", "")
+    if not _is_good(hop):
         return (Refused if status // 100 == 4 else Unanswered)(
             str(status),
             f"HTTP {status}",
             transient=status >= 500,
             busy=status == 429,
-            retry_after=int(pause) if pause.isascii() and pause.isdigit() and len(pause) < 9 else None,
+            retry_after=retry_after(hop.response.headers),
             data=data,
         )
-    for name in codes if isinstance(data, dict) else ():
-        code = data.get(name)
-        if code is False if name == "ok" else type(code) is int and code not in (0, 200):
-            code = status if name == "ok" else code
-            return Refused(str(code), say("push_refused", service=service, code=code), data=data)
+    if own_codes and confirmed:
+        return None
+    if is_web_page(hop.body or b""):
+        return Unanswered("web_page", say("push_web_page", service=service))
+    if code := refusal_code(data, status) or (None if confirmed else _own_code(data)):
+        return Refused(code, say("push_refused", service=service, code=code), data=data)
+    if code := suspect_code(data):
+        return Refused(code, say("push_refused", service=service, code=code), partly=True, data=data)
     return None
+
+
+def _own_code(data: Any) -> str | None:
+    """Once Apprise has called it a failure, a `code` needs no message beside it."""
+    code = data.get("code") if isinstance(data, dict) else None
+    return str(code) if type(code) is int and code not in (0, 200) else None
 
 
 def _data(hop: Hop) -> Any:

@@ -4,6 +4,8 @@ Its plugins call `requests` directly and take no session, so `Session.request` i
 `Witness.watching` the wrapper changes nothing.
 """
 
+import http.client
+import io
 import logging
 import socket
 import ssl
@@ -19,6 +21,9 @@ from urllib.parse import urlsplit
 import requests
 from requests.adapters import HTTPAdapter
 
+from agent_reach.channels.web.headers import MAX_HEADER
+from agent_reach.core.library_logs import filter_loggers, values_unlogged
+
 MAX_ANSWER = 1 << 20
 _current = ContextVar["Witness | None"]("witness", default=None)
 
@@ -29,8 +34,8 @@ class Hop:
     sent: bool = False
     bad_tls: bool = False
     response: requests.Response | None = None
-    #: Empty unless all of it was read.
-    body: bytes = b""
+    #: None unless all of it was read.
+    body: bytes | None = None
 
 
 class Witness(HTTPAdapter):
@@ -45,7 +50,8 @@ class Witness(HTTPAdapter):
     def watching(self) -> Iterator[None]:
         token = _current.set(self)
         try:
-            yield
+            with values_unlogged():
+                yield
         finally:
             _current.reset(token)
             self.close()
@@ -84,7 +90,8 @@ class Witness(HTTPAdapter):
         hop.response, status = response, response.status_code
         if status == 429 or status // 100 not in (2, 4):  # some plugins would try again, or follow the redirect
             self._stopped = True
-        response._content = hop.body = _read(response)
+        hop.body = _read(response)
+        response._content = hop.body or b""
         return response
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
@@ -94,6 +101,8 @@ class Witness(HTTPAdapter):
         witness = self
 
         class Marking(pool.ConnectionCls):  # type: ignore[misc]
+            response_class = _LongHeaders
+
             def request(self, *args: Any, **options: Any) -> None:
                 if self.sock is None:
                     self.connect()
@@ -106,14 +115,30 @@ class Witness(HTTPAdapter):
         return pool
 
 
-def _read(response: requests.Response) -> bytes:
+class _LongHeaders(http.client.HTTPResponse):
+    """`http.client` gives up on a header over 64 KiB, and its limit is one for the whole process."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fp = _CutLines(self.fp.detach())
+
+
+class _CutLines(io.BufferedReader):
+    def readline(self, size: int | None = -1, /) -> bytes:
+        line = super().readline(MAX_HEADER)
+        if size is not None and 0 < size <= len(line) < MAX_HEADER:
+            return line[: size // 2] + b"\r\n"
+        return line
+
+
+def _read(response: requests.Response) -> bytes | None:
     body = b""
     with response, suppress(requests.RequestException):
         for chunk in response.iter_content(1 << 16):
             if len(body := body + chunk) > MAX_ANSWER:
-                return b""
+                return None
         return body
-    return b""
+    return None
 
 
 _request = requests.Session.request
@@ -131,3 +156,4 @@ def _witnessed(session: requests.Session, *args: Any, **options: Any) -> request
 requests.Session.request = _witnessed  # type: ignore[method-assign, assignment]
 # Its warnings quote URLs, tokens and all.
 logging.getLogger("apprise").addFilter(lambda _: _current.get() is None)
+filter_loggers("urllib3")  # it logs URLs, in which some services take the text

@@ -12,7 +12,9 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
+from agent_reach.channels.web.disguises import is_web_page, refusal_code
 from agent_reach.channels.web.encoding import encode_body
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.channels.web.signing import basic, with_query
 from agent_reach.config.schemes import Login, LoginRequest, OAuth2
@@ -51,10 +53,13 @@ class Issuer:
         response = await self._ask()
         data, status = (await read_reply(response, self._say)).data, response.status
         if not 200 <= status < 300:
-            raise self._failure(f"HTTP {status}{self._reason(data)}", transient=status >= 500 or status == 429)
+            why = f"HTTP {status}{self._reason(data)}"
+            raise self._failure(why, transient=status >= 500 or status == 429, pause=retry_after(response.headers))
         token = _pick(self._token, data, response)
         token = str(token).strip() if type(token) in (str, int) else ""
-        if not (0 < len(token) <= MAX_TOKEN and token.isprintable()):
+        # Where a token would be, a refusal may hold its reason, and a sign-in page its whole text.
+        refused = refusal_code(data, status) is not None or is_web_page(token.encode(errors="replace"))
+        if refused or not (0 < len(token) <= MAX_TOKEN and token.isprintable()):
             raise self._failure(self._say("token_absent") + self._reason(data), transient=False)
         self._secrets.hold(self, token)
         return token, _seconds(self._lifetime and _pick(self._lifetime, data, response))
@@ -78,8 +83,9 @@ class Issuer:
             if web is not self._web:
                 await web.close()
 
-    def _failure(self, why: str, *, transient: bool) -> NotSent:
-        return NotSent("credential_token", self._say("token_failed", name=self._name, why=why), transient=transient)
+    def _failure(self, why: str, *, transient: bool, pause: float | None = None) -> NotSent:
+        message = self._say("token_failed", name=self._name, why=why)
+        return NotSent("credential_token", message, transient=transient, retry_after=pause)
 
     def _reason(self, data: Any) -> str:
         """Scrubbed before it is cut, since half a secret would not be recognised."""

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from agent_reach.channels.web.issuers import Issuer
+from agent_reach.core.reply import NotSent
 
 #: The pause between tries at an early renewal, while the old token still serves.
 RETRY_S = 5
@@ -44,7 +45,12 @@ class Token:
 
     async def _fetch(self) -> str:
         asked_at = time.time()
-        value, life = await self._issuer.fetch()
+        try:
+            value, life = await self._issuer.fetch()
+        except NotSent as failure:
+            # No caller hears of an early renewal that failed, so the pause that was asked for is kept here.
+            self._renew_at = max(self._renew_at, time.time() + (failure.retry_after or 0))
+            raise
         self._value = value
         self._renew_at = asked_at + life - min(60, life / 4)
         self._good_until = asked_at + life - min(10, life / 10)

@@ -26,6 +26,11 @@ SENTENCES = {
     "push_sent": ("{service} accepted the notification.", "{service} 已接收该通知。"),
     "push_failed": ("{service} did not confirm the notification", "{service} 未确认该通知"),
     "push_refused": ("{service} refused the notification (code {code})", "{service} 拒绝了该通知（错误码 {code}）"),
+    "push_web_page": (
+        "{service} answered with a web page, such as a sign-in page, instead of a confirmation",
+        "{service} 返回的是网页（如登录页），而不是确认",
+    ),
+    "push_reply_lost": ("it broke off, or is larger than 1 MiB", "响应中断或超过 1 MiB"),
     "push_unprepared": (
         "no request could be made from the {service} URL; check its recipients",
         "无法根据 {service} 的 URL 生成请求，请检查其中的接收方",
