@@ -190,3 +190,29 @@ async def test_a_mistake_is_named_at_once_and_adds_nothing(open_reach, upstream)
         with pytest.raises(ConfigError, match=cause):
             reach.tool(function, **keys)
     assert [tool["name"] for tool in reach.tools() if not tool["name"].startswith("reach_")] == ["stock"]
+
+
+async def test_a_long_decimal_arrives_as_the_type_that_is_asked_for(open_reach):
+    reach = await open_reach()
+    long = Decimal("1234567890.123456789012")
+    got = []
+
+    @reach.tool(risk="read")
+    def price(exact: Decimal, rough: float, untyped, quotes: list[Quote], speed: Speed) -> Decimal:
+        got.extend([exact, rough, untyped, quotes, speed])
+        return exact
+
+    quotes = [{"day": "2026-01-05", "price": long}, {"day": "2026-01-05", "price": 0.1}]
+    action = await reach.call(
+        "price", {"exact": long, "rough": long, "untyped": [long], "quotes": quotes, "speed": "fast"}
+    )
+    day = date(2026, 1, 5)
+    assert got == [long, float(long), [long], [Quote(day, long), Quote(day, Decimal("0.1"))], Speed.FAST]
+    assert (type(got[1]), action.output) == (float, str(long))
+
+
+async def test_a_write_that_reports_an_error_may_have_done_some_work(open_reach):
+    reach = await open_reach()
+    reach.tool(lambda: Result("error", "step 2 failed"), name="ship", gate="none")
+    action = await reach.call("ship")
+    assert action.status == "error" and "may have been done" in action.summary

@@ -14,6 +14,7 @@ from agent_reach.catalog.importers.connector import entry_for
 from agent_reach.catalog.signatures import Signature, is_model
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Context, Request
+from agent_reach.channels.outbound.arguments import Named
 from agent_reach.connectors.egress import Egress
 from agent_reach.connectors.running import Call, Outcome, is_tool, run
 from agent_reach.connectors.sender import ConnectorSender
@@ -23,6 +24,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.core.reply import BadArgument
+from agent_reach.core.tool import Tool
 
 
 def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Entry]:
@@ -59,7 +61,7 @@ def _instance(tool: Any) -> Any:
 def _entry(declaration: dict[str, Any], signature: Signature, blocks: bool, place: str, builder: Builder) -> Entry:
     sender = _FunctionSender(str(declaration["name"]), signature, blocks, builder.context)
     entry = builder.build(declaration, place, sender=sender)
-    sender.writes = entry.tool.writes
+    sender.fit(entry.tool)
     return entry
 
 
@@ -69,8 +71,17 @@ class _FunctionSender(ConnectorSender):
     def __init__(self, name: str, signature: Signature, blocks: bool, context: Context) -> None:
         self._function = _Function(signature, blocks, context.say)
         super().__init__(self._function, Egress(context, None, None), [name])
+        self._named: Named | None = None
+
+    def fit(self, tool: Tool) -> None:
+        """A declared schema may let in names that the function lacks, and a write must not lose them in silence."""
+        self.writes = tool.writes
+        if tool.writes and self.sends is not None:
+            self._named = Named(tool, tuple(sorted(self.sends)), self._say)
 
     def check(self, request: Request) -> None:
+        if self._named:
+            self._named.check(request.args)
         self._function.bind(request.args)
 
 
@@ -80,6 +91,7 @@ class _Function:
     def __init__(self, signature: Signature, blocks: bool, say: Say) -> None:
         self._signature, self._blocks, self._say = signature, blocks, say
         self._threads = Threads(say)
+        self.parameters = signature.parameters()
 
     def bind(self, args: dict[str, Any]) -> Callable[[], Any]:
         try:
@@ -98,11 +110,12 @@ class _Function:
         if self._blocks:
             await self._threads.reserve(start_within)
 
-        async def execute(**_: Any) -> Any:
+        async def execute() -> Any:
             value = await self._threads.run(bound) if self._blocks else bound()
             return await value if inspect.isawaitable(value) else value
 
-        return await run(SimpleNamespace(execute=execute), call, fetch)
+        # The arguments are bound already, as the function's own types.
+        return await run(SimpleNamespace(execute=execute), Call({}, call.about, call.credentials), fetch)
 
     async def close(self) -> None:
         """A thread cannot be stopped."""

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, creat
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
+from agent_reach.connectors.numbers import holds_decimal
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import encode
 
@@ -63,9 +65,25 @@ class Signature:
             return schema if "properties" in schema else None
         return None
 
+    def parameters(self) -> frozenset[str] | None:
+        """The names of the arguments that reach the function, or None for any."""
+        own = {each.name for each in self._named}
+        if self._given is None:
+            return None if self._takes_more else frozenset(own)
+        if self._given.model_config.get("extra") == "allow" and (self._whole or self._takes_more):
+            return None
+        names = set(self.schema.get("properties", ()))
+        if not (self._whole or self._takes_more):  # each field is passed under its name, whatever its alias
+            names -= {field.alias or name for name, field in self._given.model_fields.items() if name not in own}
+        return frozenset(names)
+
     def bind(self, args: dict[str, Any]) -> Callable[[], Any]:
         """The call, ready to be made. Raises what the types' validators do."""
-        parsed = self._model.model_validate_json(encode(args))
+        if holds_decimal(args):
+            # pydantic's JSON parser would round it. Lax, so that text still becomes a date, as it does in JSON.
+            parsed = self._model.model_validate(deepcopy(args), strict=False)
+        else:
+            parsed = self._model.model_validate_json(encode(args))
         if self._whole:
             values = {self._named[0].name: parsed}
         elif self._given:

@@ -19,12 +19,12 @@ class Req:
 
 @dataclass
 class Result:
-    """`summary` is what the model reads and `raw` is the output. Say `error` only of what surely did not happen."""
+    """`summary` is what the model reads and `raw` is the output. Say `error` only of what surely did not succeed."""
 
     status: Status = "ok"
     summary: str = ""
     raw: Any = None
-    #: Figures for the gateway's log.
+    #: Figures for the gateway's log, which takes only those that are numbers.
     stats: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from multidict import CIMultiDict
 from yarl import URL
@@ -12,7 +13,8 @@ from agent_reach.channels.base import Context, Request
 from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.channels.web.exchange import MAX_REDIRECTS
-from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.connectors.evidence import Evidence
+from agent_reach.connectors.session import REDIRECTS, SAFE_METHODS, Outgoing, Response, SessionError
 from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
 
@@ -69,13 +71,13 @@ class Trip:
         self._egress, self._request, self._writes = egress, request, writes
         self._say = egress.context.say
         self._connect_by = asyncio.get_running_loop().time() + request.connect_timeout
-        #: How many requests may have reached the other system.
-        self.sent = 0
+        self.evidence = Evidence()
 
     async def fetch(self, outgoing: Outgoing) -> Response:
         secrets = self._egress.context.secrets
         try:
-            message = self._message(outgoing)
+            self._check_omitted(outgoing)
+            first = message = self._message(outgoing)
             response = await self._hop(message)
             for _ in range(MAX_REDIRECTS if outgoing.follow else 0):
                 if not (onward := self._redirected(message, response)):
@@ -84,14 +86,33 @@ class Trip:
             if response.problem:
                 raise response.problem
         except Failure as failure:
+            self.evidence.retry_after = failure.retry_after  # as from the server that gives tokens
             raise SessionError(secrets.text(failure.message), failure.code, failure.transient) from None
         except ValueError:
             raise SessionError(self._say("connector_url"), "bad_request") from None
+        self.evidence.ended(first, message, response, follow=outgoing.follow)
         body = response.body or b""
         body = await asyncio.to_thread(secrets.binary, body) if len(body) > LARGE else secrets.binary(body)
         headers = [[str(name), value.encode(errors="replace").decode()] for name, value in response.headers.items()]
         headers, url = secrets.scrub([headers, str(message.url)])
         return Response(response.status, [(name, value) for name, value in headers], url, body)
+
+    def _check_omitted(self, outgoing: Outgoing) -> None:
+        """A filter that is left out widens a request, and a null that is left out clears nothing.
+
+        Code often writes None or [] for an argument that was not given. So they are refused where the caller gave
+        one, and an empty list also wherever the request changes something.
+        """
+        request = self._request
+        omitted = outgoing.omitted
+        if not (omitted.empty_lists or omitted.nulls):
+            return
+        given = [value for name, value in request.args.items() if name not in request.defaulted]
+        changes = self._writes and outgoing.method not in SAFE_METHODS
+        if omitted.empty_lists and (changes or _holds(given, [])):
+            raise NotSent("bad_request", self._say("connector_empty_list", name=omitted.empty_lists[0][:100]))
+        if omitted.nulls and self._writes and _holds(given, None):
+            raise NotSent("bad_request", self._say("connector_null", name=omitted.nulls[0][:100]))
 
     def _message(self, outgoing: Outgoing) -> WebRequest:
         if outgoing.method not in _METHODS:
@@ -131,12 +152,14 @@ class Trip:
         return ready, token
 
     async def _send(self, client: WebClient, message: WebRequest) -> WebResponse:
-        self.sent += 1
+        self.evidence.sending(message.method)
         try:
-            return await client.send(message, self._say, connect_timeout=self._left())
+            response = await client.send(message, self._say, connect_timeout=self._left())
         except NotSent:
-            self.sent -= 1
+            self.evidence.not_sent(message.method)
             raise
+        self.evidence.answered(message.method, response)
+        return response
 
     def _left(self) -> float:
         return max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
@@ -144,7 +167,7 @@ class Trip:
     def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
         """A write's body is never sent a second time, and no credential follows to another origin."""
         status, here = response.status, message.url
-        if status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+        if status not in REDIRECTS or "Location" not in response.headers:
             return None
         target = here.join(URL(response.headers["Location"])).with_fragment(None)
         onward = replace(message, url=target, headers=message.headers.copy())
@@ -158,6 +181,12 @@ class Trip:
             for name in ("Authorization", "Cookie"):
                 onward.headers.popall(name, None)
         return onward
+
+
+def _holds(value: Any, wanted: Any) -> bool:
+    """Whether it is a member, at any depth."""
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(member == wanted or _holds(member, wanted) for member in members)
 
 
 def _without_placeholders(headers: CIMultiDict[str]) -> CIMultiDict[str]:

@@ -49,11 +49,11 @@ def load_sandboxed(folder: Folder, wanted: str | None, attributes: tuple[str, ..
     if sys.platform == "win32":
         raise ConfigError("Windows has no sandbox for connectors; use WSL, or set trusted: true if you trust its code")
     jail, digest = Jail(folder, [context.folder, *context.private], wanted, attributes), folder.digest()
-    found, confined = _once((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
-    return Code(deepcopy(found), Pool(jail, confined, context.say), digest, _gap(confined, jail))
+    found, confined, parameters = _once((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
+    return Code(deepcopy(found), Pool(jail, confined, parameters, context.say), digest, _gap(confined, jail))
 
 
-def _describe(jail: Jail, folder: Folder) -> tuple[dict[str, Any], Confined]:
+def _describe(jail: Jail, folder: Folder) -> tuple[dict[str, Any], Confined, frozenset[str] | None]:
     async def ask() -> Worker:
         worker = await Worker.start(jail)
         worker.kill()
@@ -66,7 +66,7 @@ def _describe(jail: Jail, folder: Folder) -> tuple[dict[str, Any], Confined]:
         starter.submit(jail.remove).result()
     if gap := _gap(worker.confined, jail):
         log.warning("connector %s: %s", folder.path.name, gap)
-    return worker.attributes, worker.confined
+    return worker.attributes, worker.confined, worker.parameters
 
 
 def _gap(confined: Confined, jail: Jail) -> str | None:

@@ -6,6 +6,7 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 
 from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
+from agent_reach.connectors.session import LONG_HEADERS
 from agent_reach.core.domains import Domains
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import NotSent
@@ -38,7 +39,10 @@ class PinnedClient(WebClient):
             limit=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S, resolver=_Resolver(*self._rules)
         )
         self._session = aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "agent-reach"}
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": "agent-reach"},
+            **LONG_HEADERS,
         )
         self._session._retry_connection = False  # as in the base class
         return self._session

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import traceback
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Any, Literal
@@ -10,8 +9,10 @@ from typing import Any, Literal
 import msgspec
 
 from agent_reach.connectors.base import Credential, Ctx, ReachConnector, Req, Result
+from agent_reach.connectors.numbers import receiving, write_decimal
 from agent_reach.connectors.session import Fetch, SessionError, carrier
 from agent_reach.connectors.threads import in_a_thread
+from agent_reach.core.frames import frames
 from agent_reach.core.reply import BadArgument
 
 MAX_TEXT = 100_000
@@ -33,10 +34,12 @@ class Outcome(msgspec.Struct, tag=True):
     status: Literal["ok", "param_error", "error", "raised"]
     summary: str = ""
     form: Literal["json", "binary", "unreadable"] = "json"
+    #: The code returned a `Result`, and so gave a verdict of its own.
+    stated: bool = False
     #: Set when what was raised came from `self.session`.
     code: str | None = None
     transient: bool = False
-    #: For the log alone.
+    #: For the log alone, so it holds no argument's value.
     notes: str = ""
     #: The process is not fit for another call.
     spent: bool = False
@@ -67,6 +70,17 @@ def describe(tool: object, keys: Iterable[str]) -> dict[str, Any]:
     return found
 
 
+def parameters(tool: Any) -> frozenset[str] | None:
+    """The names of the arguments that its code can be given, or None for any."""
+    if isinstance(tool, ReachConnector):
+        return None
+    try:
+        every = inspect.signature(tool.execute, follow_wrapped=False).parameters.values()
+    except ValueError:  # it is not written in Python
+        return None
+    return None if any(each.kind is each.VAR_KEYWORD for each in every) else frozenset(each.name for each in every)
+
+
 def blocks(tool: Any) -> bool:
     return not inspect.iscoroutinefunction(tool.handle if isinstance(tool, ReachConnector) else tool.execute)
 
@@ -75,11 +89,12 @@ async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_threa
     """`offload` runs a tool that `blocks`."""
     token = carrier.set(fetch)
     try:
-        work = _bound(tool, call)
-        value = await offload(work) if blocks(tool) else work()
-        value = await value if inspect.isawaitable(value) else value
-        value = [item async for item in value] if inspect.isasyncgen(value) else value
-        return _returned(value if isinstance(value, Result) else Result(raw=value))
+        with receiving(call.args):
+            work = _bound(tool, call)
+            value = await offload(work) if blocks(tool) else work()
+            value = await value if inspect.isawaitable(value) else value
+            value = [item async for item in value] if inspect.isasyncgen(value) else value
+            return _returned(value)
     except BadArgument as error:
         return Outcome("param_error", sendable(error)), b""
     except asyncio.CancelledError as error:
@@ -93,7 +108,7 @@ async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_threa
 
 
 def raised(error: BaseException) -> Outcome:
-    notes = sendable("".join(traceback.format_exception(error))[-MAX_NOTES:])
+    notes = sendable(frames(error)[-MAX_NOTES:])
     if isinstance(error, SessionError):
         return Outcome("raised", sendable(error), code=str(error.code), transient=error.transient, notes=notes)
     summary = sendable(f"{type(error).__name__}: {error}".removesuffix(": "))
@@ -112,9 +127,11 @@ def _bound(tool: Any, call: Call) -> Callable[[], Any]:
     return partial(tool.handle, Ctx(**call.about, credentials=credentials), Req(call.args))
 
 
-def _returned(result: Result) -> tuple[Outcome, bytes]:
-    notes = sendable(f"stats: {result.stats}") if result.stats else ""
-    outcome = Outcome(result.status, sendable(result.summary or ""), notes=notes)
+def _returned(value: Any) -> tuple[Outcome, bytes]:
+    result = value if isinstance(value, Result) else Result(raw=value)
+    outcome = Outcome(
+        result.status, sendable(result.summary or ""), stated=result is value, notes=_figures(result.stats)
+    )
     if isinstance(result.raw, bytes | bytearray):
         outcome.form = "binary"
         return outcome, bytes(result.raw)
@@ -123,6 +140,13 @@ def _returned(result: Result) -> tuple[Outcome, bytes]:
     except (TypeError, ValueError, RecursionError, OverflowError) as error:
         outcome.form = "unreadable"
         return outcome, sendable(error).encode()
+
+
+def _figures(stats: Any) -> str:
+    """Only numbers, since text may be an argument's."""
+    pairs = stats.items() if isinstance(stats, dict) else ()
+    figures = {name: value for name, value in pairs if isinstance(value, int | float)}
+    return sendable(f"stats: {figures}") if figures else ""
 
 
 def _as_data(value: Any) -> Any:
@@ -137,4 +161,4 @@ def _as_data(value: Any) -> Any:
     raise TypeError(f"JSON cannot hold this {type(value).__name__}")
 
 
-_encode = msgspec.json.Encoder(enc_hook=_as_data).encode
+_encode = msgspec.json.Encoder(enc_hook=_as_data, decimal_format=write_decimal).encode

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass
 from typing import Protocol
 
 from agent_reach.channels.base import Request, Sender
 from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.connectors.egress import Egress, Trip
-from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, run
+from agent_reach.connectors.evidence import Evidence
+from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, parameters, run
 from agent_reach.connectors.sandbox.pool import Pool
 from agent_reach.connectors.session import Fetch
 from agent_reach.connectors.threads import Threads
@@ -18,9 +20,16 @@ from agent_reach.core.reply import LARGE, MAX_REPLY, BadArgument, Failure, File,
 log = logging.getLogger("agent_reach.connectors")
 
 
+@dataclass(slots=True)
+class StatedReply(Reply):
+    """From a `Result`. The code has given its own verdict, which wins over any guess from the data."""
+
+
 class Runner(Protocol):
     #: `self.session` is the code's only way to affect anything.
     sealed: bool
+    #: The names of the arguments that the code can be given, or None for any.
+    parameters: frozenset[str] | None
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]: ...
 
@@ -32,6 +41,7 @@ class InProcess:
 
     def __init__(self, tool: object, say: Say) -> None:
         self._tool, self._threads = tool, Threads(say)
+        self.parameters = parameters(tool)
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
         call.args = plain(call.args, MAX_REPLY_DEPTH)  # a copy, so that the record keeps what was asked
@@ -44,11 +54,15 @@ class InProcess:
 
 
 class ConnectorSender(Sender):
+    #: For code that passes on what it was answered. A `StatedReply` is exempt.
+    judges_envelopes = True
+
     def __init__(self, runner: Runner, egress: Egress, names: list[str]) -> None:
         """`names` are those under which the connector may ask for its credential. The first is the tool's."""
         self._runner, self._egress, self._names = runner, egress, names
         self._say, self._secrets = egress.context.say, egress.context.secrets
         self.writes = True
+        self.sends = runner.parameters
 
     async def warm_up(self) -> None:
         if isinstance(self._runner, Pool):
@@ -63,40 +77,77 @@ class ConnectorSender(Sender):
         if outcome.notes:
             level = logging.WARNING if outcome.status == "raised" else logging.INFO
             log.log(level, "connector %s: %r", self._names[0], self._secrets.text(outcome.notes)[-MAX_NOTES:])
+        evidence = trip.evidence
         if outcome.status == "raised":
-            raise self._failure(outcome, trip)
-        if outcome.status == "param_error":
+            raise self._raised(outcome, evidence)
+        # A `param_error` tells the model that nothing was sent, which is untrue once a change has been accepted.
+        if outcome.status == "param_error" and not (self.writes and evidence.changed):
             raise BadArgument(self._secrets.text(outcome.summary) or self._say("connector_arguments"))
         reply = await asyncio.to_thread(self._read, outcome, body) if len(body) > LARGE else self._read(outcome, body)
-        if outcome.status == "error":
-            raise Refused("connector_error", outcome.summary or self._say("connector_error"), data=reply.data)
+        if outcome.status != "ok":
+            raise self._refused("connector_error", outcome.summary or self._say("connector_error"), reply, evidence)
         if reply.unreadable and not self.writes:
             raise Unanswered("unreadable", reply.warnings[0])
+        if doubt := self._doubt(outcome, reply, evidence):
+            if self.writes:
+                raise doubt
+            reply.warnings += (doubt.message,)
+        reply.partial = evidence.partial
         return reply
 
     async def close(self) -> None:
         await self._runner.close()
         await self._egress.close()
 
-    def _failure(self, outcome: Outcome, trip: Trip) -> Failure:
+    def _may_have_acted(self, evidence: Evidence) -> bool:
         """Code that is not sealed in may have acted in ways that the gateway does not see."""
+        return self.writes and (bool(evidence.unrefused) or not self._runner.sealed)
+
+    def _raised(self, outcome: Outcome, evidence: Evidence) -> Failure:
         said = " ".join(self._secrets.text(outcome.summary)[:500].split())
-        unsent = not trip.sent and (self._runner.sealed or outcome.code is not None)
         message = said if outcome.code else self._say("connector_raised", error=said)
-        kind = NotSent if unsent else Unanswered
-        return kind(outcome.code or "exception", message, transient=outcome.transient, busy=outcome.code == "429")
+        kind: type[Failure] = Unanswered
+        if not evidence.sent and (self._runner.sealed or outcome.code is not None):
+            kind = Refused if self._may_have_acted(evidence) else NotSent
+        return kind(
+            outcome.code or "exception",
+            message,
+            transient=outcome.transient,
+            busy=outcome.code == "429",
+            partly=kind is Refused,
+            retry_after=evidence.retry_after,
+        )
+
+    def _refused(self, code: str, message: str, reply: Reply, evidence: Evidence) -> Refused:
+        partly = self._may_have_acted(evidence)
+        pause = evidence.retry_after
+        transient = pause is not None and not partly
+        return Refused(code, message, transient=transient, partly=partly, retry_after=pause, data=reply.data)
+
+    def _doubt(self, outcome: Outcome, reply: Reply, evidence: Evidence) -> Failure | None:
+        """A `Result` answers for a bad status, which the code could see. A sign-in page looks like success to it."""
+        if evidence.signed_out:
+            return Unanswered("sign_in", self._say("connector_sign_in"))
+        status = evidence.bad_status
+        if status is None or outcome.stated:
+            return None
+        message = self._say("connector_bad_status", status=status)
+        if 400 <= status < 500:
+            return self._refused(str(status), message, reply, evidence)
+        return Unanswered(str(status), message, retry_after=evidence.retry_after, data=reply.data)
 
     def _read(self, outcome: Outcome, body: bytes) -> Reply:
         summary = outcome.summary or None
+        kind = StatedReply if outcome.stated else Reply
         if len(body) > MAX_REPLY:
             why = self._say("too_large", limit=MAX_REPLY >> 20)
         elif outcome.form == "binary":
-            return Reply(None, len(body), summary, files=(File("result", "application/octet-stream", body),))
+            return kind(None, len(body), summary, files=(File("result", "application/octet-stream", body),))
         elif outcome.form == "unreadable":
             why = self._secrets.text(body.decode(errors="replace"))[:200]
         else:
             try:
-                return Reply(plain(decode(body), MAX_REPLY_DEPTH), len(body), summary)
+                return kind(plain(decode(body), MAX_REPLY_DEPTH), len(body), summary)
             except ValueError as error:
                 why = str(error)
-        return Reply(summary=summary, warnings=(self._say("unreadable", why=why),), unreadable=True)
+        return kind(summary=summary, warnings=(self._say("unreadable", why=why),), unreadable=True)

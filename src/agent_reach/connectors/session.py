@@ -4,14 +4,30 @@ import asyncio
 import json as jsonlib
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partialmethod
+from dataclasses import dataclass, field
+from functools import partial, partialmethod
 from typing import Any, Self
 from urllib.parse import urlencode
 
 from multidict import CIMultiDict
 
+from agent_reach.channels.web.headers import MAX_HEADER, MAX_HEADERS
+from agent_reach.connectors.numbers import read_number
 from agent_reach.core.jsontext import as_text, encode
+
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+REDIRECTS = (301, 302, 303, 307, 308)
+#: For aiohttp, which by itself gives up on a header over 8 kB.
+LONG_HEADERS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
+_loads = partial(jsonlib.loads, parse_float=read_number)
+
+
+@dataclass(slots=True)
+class Omitted:
+    """The names of the fields that a query or a form has no way to carry."""
+
+    empty_lists: list[str] = field(default_factory=list)
+    nulls: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -21,6 +37,7 @@ class Outgoing:
     headers: list[tuple[str, str]]
     follow: bool
     body: bytes
+    omitted: Omitted
 
 
 class SessionError(OSError):
@@ -34,12 +51,15 @@ class SessionError(OSError):
 class Response:
     """A reply that has arrived whole."""
 
+    #: It is a redirect that aiohttp would have followed, so code written for that takes it for the final answer.
+    _unfollowed = False
+
     def __init__(self, status: int, headers: list[tuple[str, str]], url: str, body: bytes) -> None:
         self.status, self.headers, self.url, self._body = status, CIMultiDict(headers), url, body
 
     @property
     def ok(self) -> bool:
-        return self.status < 400
+        return self.status < 400 and not self._unfollowed
 
     @property
     def content_type(self) -> str:
@@ -61,7 +81,7 @@ class Response:
         return self._body.decode(encoding or self.charset or "utf-8", errors).removeprefix("\ufeff")
 
     async def json(
-        self, *, encoding: str | None = None, loads: Callable[[str], Any] = jsonlib.loads, content_type: Any = None
+        self, *, encoding: str | None = None, loads: Callable[[str], Any] = _loads, content_type: Any = None
     ) -> Any:
         """None for an empty body. The reply's media type is not checked."""
         text = await self.text(encoding)
@@ -120,14 +140,16 @@ class Session:
     ) -> _Pending:
         """`data` is bytes, text or a form's fields. `timeout` is in seconds, or aiohttp's `ClientTimeout`."""
         address = str(url).partition("#")[0]
+        omitted = Omitted()
         if params:
-            address += ("&" if "?" in address else "?") + (params if isinstance(params, str) else _form(params))
+            query = params if isinstance(params, str) else _form(params, omitted)
+            address += ("&" if "?" in address else "?") + query
         fields = CIMultiDict[Any](headers or {})
-        body, media_type = _body(json, data)
+        body, media_type = _body(json, data, omitted)
         if media_type:
             fields.setdefault("Content-Type", media_type)
         pairs = [(str(name), as_text(value)) for name, value in fields.items()]
-        request = Outgoing(method.upper(), address, pairs, bool(allow_redirects), body)
+        request = Outgoing(method.upper(), address, pairs, bool(allow_redirects), body, omitted)
         return _Pending(_send(request, getattr(timeout, "total", timeout), raise_for_status))
 
     get = partialmethod(request, "GET")
@@ -142,6 +164,7 @@ class Session:
 async def _send(request: Outgoing, seconds: float | None, strict: bool) -> Response:
     sending = carrier.get(_directly)(request)
     response = await (sending if seconds is None else _within(seconds, sending))
+    response._unfollowed = request.follow and response.status in REDIRECTS
     if strict:
         response.raise_for_status()
     return response
@@ -155,7 +178,9 @@ async def _within(seconds: float, sending: Awaitable[Response]) -> Response:
 async def _directly(request: Outgoing) -> Response:
     import aiohttp
 
-    options: dict[str, Any] = {"headers": request.headers, "data": request.body or None}
+    if request.omitted.empty_lists and request.method not in SAFE_METHODS:
+        raise SessionError(f"{request.omitted.empty_lists[0]} is an empty list", "bad_request")
+    options: dict[str, Any] = {"headers": request.headers, "data": request.body or None, **LONG_HEADERS}
     try:
         async with aiohttp.request(request.method, request.url, allow_redirects=request.follow, **options) as reply:
             return Response(reply.status, list(reply.headers.items()), str(reply.url), await reply.read())
@@ -163,7 +188,7 @@ async def _directly(request: Outgoing) -> Response:
         raise SessionError(str(error)) from error
 
 
-def _body(json: Any, data: Any) -> tuple[bytes, str | None]:
+def _body(json: Any, data: Any, omitted: Omitted) -> tuple[bytes, str | None]:
     if json is not None and data is not None:
         raise ValueError("give json or data, not both")
     if json is not None:
@@ -172,13 +197,18 @@ def _body(json: Any, data: Any) -> tuple[bytes, str | None]:
         return data.encode(), "text/plain; charset=utf-8"
     if isinstance(data, bytes | bytearray):
         return bytes(data), "application/octet-stream"
-    return (b"", None) if data is None else (_form(data).encode(), "application/x-www-form-urlencoded")
+    return (b"", None) if data is None else (_form(data, omitted).encode(), "application/x-www-form-urlencoded")
 
 
-def _form(fields: Any) -> str:
-    """A list repeats its name, and None is left out."""
-    pairs = fields.items() if isinstance(fields, Mapping) else fields
-    flat = ((name, each) for name, value in pairs for each in (value if isinstance(value, list | tuple) else [value]))
-    return urlencode(
-        [(name, as_text(each) if isinstance(each, bool) else each) for name, each in flat if each is not None]
-    )
+def _form(fields: Any, omitted: Omitted) -> str:
+    """A list repeats its name. None and an empty list are left out, and noted for the gateway to judge."""
+    pairs = []
+    for name, value in fields.items() if isinstance(fields, Mapping) else fields:
+        is_list = isinstance(value, list | tuple | set | frozenset)
+        items = [each for each in (value if is_list else [value]) if each is not None]
+        if is_list and not items:
+            omitted.empty_lists.append(str(name))
+        elif len(items) < (len(value) if is_list else 1):
+            omitted.nulls.append(str(name))
+        pairs += [(name, as_text(each) if isinstance(each, bool) else each) for each in items]
+    return urlencode(pairs)

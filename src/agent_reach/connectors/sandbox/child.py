@@ -1,9 +1,7 @@
 """The worker process. It confines itself, imports the connector, then runs one call at a time."""
 
 import asyncio
-import io
 import itertools
-import logging
 import os
 import resource
 import socket
@@ -14,7 +12,7 @@ from pathlib import Path
 import uvloop
 
 from agent_reach.connectors.module import make_tool
-from agent_reach.connectors.running import MAX_NOTES, Call, describe, raised, run, sendable
+from agent_reach.connectors.running import Call, describe, parameters, raised, run, sendable
 from agent_reach.connectors.sandbox import landlock, seccomp
 from agent_reach.connectors.sandbox.wire import (
     MAX_FETCHES,
@@ -39,19 +37,10 @@ _LIMITS = {
 }
 
 
-class _Printed(io.TextIOBase):
-    """Keeps the end of what the connector prints or logs, for the gateway's log."""
-
-    text = ""
-
-    def write(self, text: str) -> int:
-        self.text = (self.text + text)[-MAX_NOTES:]
-        return len(text)
-
-
 class _Server:
-    def __init__(self, wire: Wire, tool: object, printed: _Printed) -> None:
-        self._wire, self._tool, self._printed = wire, tool, printed
+    def __init__(self, wire: Wire, tool: object) -> None:
+        self._wire = wire
+        self._tool = tool
         self._numbers, self._slots = itertools.count(), asyncio.Semaphore(MAX_FETCHES)
         self._waiting: dict[int, asyncio.Future[tuple[Answer, bytes]]] = {}
         self._running: asyncio.Task[None] | None = None
@@ -77,7 +66,6 @@ class _Server:
             for task in strays:
                 task.cancel()
             outcome.spent |= bool((await asyncio.wait(strays, timeout=0.1))[1])
-        outcome.notes, self._printed.text = sendable(self._printed.text + outcome.notes), ""
         await self._wire.send(outcome, clip(body))
 
     async def _fetch(self, request: Outgoing) -> Response:
@@ -85,7 +73,7 @@ class _Server:
         async with self._slots:
             waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
             try:
-                ask = Ask(number, request.method, request.url, request.headers, request.follow)
+                ask = Ask(number, request.method, request.url, request.headers, request.follow, request.omitted)
                 await self._wire.send(ask, clip(request.body))
                 answer, body = await waiting
             finally:
@@ -109,18 +97,17 @@ def _confine(readable: list[str] | None) -> Confined:
 async def _main(link: socket.socket, start: Start, confined: Confined) -> None:
     wire = await Wire.open(link, bounded=False)
     await wire.send(confined)
-    sys.stdout = sys.stderr = printed = _Printed()
-    logging.basicConfig(level=logging.INFO)
+    sys.stdout = sys.stderr  # the null device too, but one that takes any text. What is printed may quote arguments
     file = Path(start.file)
     sys.path.insert(0, str(file.parent))
     try:
         tool = make_tool(file, "reach_connector", start.wanted)
-        await wire.send(Loaded(describe(tool, start.attributes)))
+        await wire.send(Loaded(describe(tool, start.attributes), parameters=parameters(tool)))
     except (ConfigError, ValueError) as error:
         await wire.send(Loaded(problem=sendable(error)))
     else:
         with suppress(EOFError, OSError):
-            await _Server(wire, tool, printed).serve()
+            await _Server(wire, tool).serve()
     os._exit(0)  # without waiting for the connector's threads
 
 

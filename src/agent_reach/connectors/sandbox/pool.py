@@ -22,8 +22,9 @@ WARM_UP_S = 5
 
 
 class Pool:
-    def __init__(self, jail: Jail, confined: Confined, say: Say) -> None:
+    def __init__(self, jail: Jail, confined: Confined, parameters: frozenset[str] | None, say: Say) -> None:
         self._jail, self._confined, self._say = jail, confined, say
+        self.parameters = parameters
         self.sealed = confined.files and (confined.syscalls or jail.bubblewrap is not None)
         self._workers: set[Worker] = set()
         #: Each with the time since which it is idle; the latest is last.

@@ -9,6 +9,8 @@ from typing import Any, cast
 import msgspec
 
 from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.session import Omitted
+from agent_reach.core.jsontext import encode, exact_number
 from agent_reach.core.reply import MAX_REPLY
 
 #: Requests that one call may have open at once.
@@ -35,6 +37,7 @@ class Confined(msgspec.Struct, tag=True):
 class Loaded(msgspec.Struct, tag=True):
     attributes: dict[str, Any] = {}
     problem: str | None = None
+    parameters: frozenset[str] | None = None
 
 
 class Ask(msgspec.Struct, tag=True):
@@ -43,6 +46,7 @@ class Ask(msgspec.Struct, tag=True):
     url: str
     headers: list[tuple[str, str]]
     follow: bool
+    omitted: Omitted
 
 
 class Answer(msgspec.Struct, tag=True):
@@ -58,8 +62,9 @@ class Garbled(Exception):
     """The other side broke the protocol."""
 
 
-_encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(Start | Confined | Loaded | Call | Outcome | Ask | Answer).decode
+_decode = msgspec.json.Decoder(
+    Start | Confined | Loaded | Call | Outcome | Ask | Answer, float_hook=exact_number
+).decode
 
 
 #: Deals with a message and its body on the spot, or says that it has not.
@@ -85,7 +90,7 @@ class Wire(asyncio.Protocol):
         """Raises OSError."""
         if self.transport.is_closing():
             raise ConnectionResetError
-        head = _encode(message)
+        head = encode(message)
         self.transport.write(b"".join((_SIZES.pack(len(head), len(body)), head, body)))
         if not self._writable.is_set():
             await self._writable.wait()

@@ -20,6 +20,7 @@ T = TypeVar("T")
 class Worker:
     confined: Confined
     attributes: dict[str, Any]
+    parameters: frozenset[str] | None
 
     def __init__(self, launched: Launched, wire: Wire) -> None:
         self._launched, self._wire = launched, wire
@@ -86,6 +87,7 @@ class Worker:
         if loaded.problem is not None:
             raise ConfigError("".join(c if c.isprintable() else " " for c in loaded.problem[:1000]))
         self.attributes = loaded.attributes
+        self.parameters = loaded.parameters
 
     async def _expect(self, kind: type[T]) -> T:
         message, _ = await self._wire.receive()
@@ -95,7 +97,7 @@ class Worker:
 
     async def _answer(self, ask: Ask, body: bytes, fetch: Fetch) -> None:
         try:
-            reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body))
+            reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body, ask.omitted))
             headers = [(str(name), value) for name, value in reply.headers.items()]  # msgspec refuses multidict's istr
             answer, body = Answer(ask.number, reply.status, headers, reply.url), await reply.read()
         except SessionError as error:
