@@ -16,6 +16,7 @@ from agent_reach.core.jsontext import exact_number
 _KEY = f"decimal-{secrets.token_hex(8)}"
 _STAND_IN = re.compile(rb'\{"%b": ?"([-+0-9.eE]+)"\}' % _KEY.encode())
 _DECIMAL = re.compile(rb"-?(?:0|[1-9][0-9]*+)(?=[.eE])(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?")
+_SHAPE = bytes.maketrans(b"123456789.+-E", b"000000000000e")
 #: A match passes over what needs no look, so Python runs for little but the long numbers.
 _UP_TO_A_LONG_NUMBER = re.compile(
     rb"""
@@ -34,6 +35,9 @@ _UP_TO_A_LONG_NUMBER = re.compile(
 
 def wrap_text(lines: bytes) -> bytes:
     """For JSON on its way into the SDK: whole lines of it, bare or as server-sent events."""
+    shape = lines.translate(_SHAPE)
+    if b"0" * 16 not in shape and b"0e000" not in shape:  # no long run of digits, and no large exponent
+        return lines
     return _UP_TO_A_LONG_NUMBER.sub(_wrap_number, lines)
 
 
