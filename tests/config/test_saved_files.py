@@ -167,7 +167,9 @@ def test_a_value_is_not_retyped(text, value):
     assert repr(next(iter(parse_yaml(text).values()))) == repr(value)
 
 
-@pytest.mark.parametrize("token", ["007", "1e3", "12345678", "no", "0x1F", "1_000"])
+@pytest.mark.parametrize(
+    "token", ["0000000000000007", "12345678901234e3", "1234567890123456", "0x1F1F1F1F1F1F1F", "1_000_000_000_000"]
+)
 def test_a_token_is_what_was_written_or_set(save, monkeypatch, token):
     monkeypatch.setenv("REACH_TOKEN", token)
     for written in (token, "${REACH_TOKEN}", f"${{REACH_UNSET:-{token}}}"):

@@ -3,6 +3,7 @@ reach:
   language: en # or zh
 
   # With nobody listed, `agent-reach serve` makes one admin user and one agent, and says where their tokens are.
+  # A token has at least 16 characters: `openssl rand -hex 16` makes one.
   # users:
   #   - {name: li, token: "${LI_TOKEN}", roles: [admin]}
   # agents:

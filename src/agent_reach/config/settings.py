@@ -17,6 +17,7 @@ from agent_reach.core.messages import Language
 from agent_reach.core.model import Count, HttpUrl, Many, Model, Name, NonNegative, Positive
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
+MIN_TOKEN = 16
 
 
 class Retry(Model):
@@ -124,6 +125,11 @@ class Settings(Model):
                     continue
                 if not party.token.strip():
                     raise ValueError(f"{place}: token: is empty")
+                if len(party.token.strip()) < MIN_TOKEN:
+                    raise ValueError(
+                        f"{place}: its token is under {MIN_TOKEN} characters, so it can be guessed; "
+                        "make one with `openssl rand -hex 16`"
+                    )
                 if holders.setdefault(party.token.strip(), place) != place:
                     raise ValueError(f"{place}: token: is also the token of {holders[party.token.strip()]}")
         return self

@@ -21,9 +21,6 @@ def advise(setup: Setup) -> Iterator[str]:
             hint = did_you_mean(user, setup.directory.users)
             yield f'credentials.{name}.users: "{user}" is not a listed user, so that credential is never used{hint}'
     yield from setup.builder.context.warnings
-    for party in (*setup.settings.users, *setup.settings.agents):
-        if party.token and len(party.token) < 16:
-            yield f"{party.name}: a token under 16 characters can be guessed"
     for entry in setup.registry.index.entries:
         if not entry.builtin:
             yield from (f"{entry.place}: {advice}" for advice in _about(entry, setup))
