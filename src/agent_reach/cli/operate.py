@@ -1,13 +1,13 @@
 """Commands for the people who decide and look back."""
 
-import json
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, TraceId, act, find_trace
-from agent_reach.cli.printing import finish_with, show, show_call, show_json
+from agent_reach.cli.printing import as_json_text, finish_with, show, show_call, show_json
 from agent_reach.core.errors import BadRequest
+from agent_reach.core.jsontext import decode
 
 if TYPE_CHECKING:
     from agent_reach.core.caller import Caller
@@ -89,7 +89,7 @@ def resolve(
 ) -> None:
     """Settle a write whose outcome is unknown."""
     try:
-        value = json.loads(output)
+        value = decode(output)
     except ValueError as error:
         raise BadRequest(f"--output must be JSON: {error}") from None
     action = act(
@@ -120,4 +120,4 @@ def trace(
         steps = (f"{step['stage']}{'' if step['ok'] else ' ✗'} {step['latency_ms']:g} ms" for step in call["timeline"])
         show(f"  {' → '.join(steps)}")
     for event in found["events"]:
-        show(json.dumps(event, ensure_ascii=False))
+        show(as_json_text(event))

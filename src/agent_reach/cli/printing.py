@@ -1,10 +1,11 @@
 """What commands print. Text from models and other systems cannot move the cursor or recolour the terminal."""
 
-import json
 from typing import Any
 
+import msgspec
 import typer
 
+from agent_reach.core.jsontext import dumps
 from agent_reach.core.terminal import STATUS_COLOURS, harmless
 
 
@@ -13,7 +14,7 @@ def show(text: str = "") -> None:
 
 
 def show_json(value: Any) -> None:
-    typer.echo(json.dumps(value, ensure_ascii=False, indent=2))
+    typer.echo(_json(value, indent=2))
 
 
 def show_call(call: dict[str, Any], *, in_full: bool = False) -> None:
@@ -46,4 +47,17 @@ def finish_with(call: dict[str, Any], as_json: bool, good: tuple[str, ...] = ("o
 
 
 def as_json_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return _json(value, indent=0)
+
+
+def _json(value: Any, indent: int) -> str:
+    return msgspec.json.format(dumps(_encodable(value)), indent=indent)
+
+
+def _encodable(value: Any) -> Any:
+    """A path or a word of the command line may hold bytes that are not UTF-8."""
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

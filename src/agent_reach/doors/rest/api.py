@@ -1,16 +1,18 @@
 """The FastAPI application behind the front, which has already checked the token and the body."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL, PROBLEM, problem, status_of
 from agent_reach.doors.rest import calls, chat, dispatch, figures, search, tasks, tools
+from agent_reach.doors.rest.common import ExactRoute
 from agent_reach.gateway import Gateway
 
 
@@ -26,8 +28,10 @@ def make_api(gateway: Gateway) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # only so that /openapi.json tells of the token
     )
     api.state.gateway = gateway
-    for routes in (calls, chat, dispatch, figures, search, tasks, tools):
-        api.include_router(routes.router)
+    api.router.route_class = ExactRoute
+    for group in (calls, chat, dispatch, figures, search, tasks, tools):
+        for route in cast(list[APIRoute], group.router.routes):  # `include_router` would keep each route's own class
+            api.add_api_route(route.path, route.endpoint, methods=list(route.methods or ()), tags=route.tags)
 
     @api.exception_handler(ReachError)
     async def refused(_: Request, error: ReachError) -> Response:

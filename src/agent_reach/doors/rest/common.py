@@ -1,13 +1,15 @@
 """What every group of routes shares."""
 
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import encode
-from agent_reach.doors.asgi import header
+from agent_reach.doors.asgi import header, parse_json
 from agent_reach.gateway import Gateway
 
 
@@ -15,6 +17,23 @@ class Body(BaseModel):
     """Strict, so that `"approve": "no"` is refused rather than read as anything."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _ExactRequest(Request):
+    async def json(self) -> Any:
+        return parse_json(await self.body())
+
+
+class ExactRoute(APIRoute):
+    """A route whose body keeps every digit of its numbers, which Starlette would read as floats."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_exactly(request: Request) -> Response:
+            return await handle(_ExactRequest(request.scope, request.receive))
+
+        return handle_exactly
 
 
 async def _caller(request: Request) -> Any:
