@@ -1,8 +1,10 @@
 """Wires the parts together. Doors use this object; programs use `Reach`, which wraps it."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,10 @@ from agent_reach.catalog.studies import Studies
 from agent_reach.channels.base import Sender
 from agent_reach.channels.plugins import Channels
 from agent_reach.config.loader import Config
+from agent_reach.config.revocation import GUEST, Revocation, text_of
+from agent_reach.config.salvage import looks_cut_off
 from agent_reach.core.caller import Caller
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
 from agent_reach.pipeline import rights, telemetry, upkeep
 from agent_reach.pipeline.config_audit import audit_configuration
@@ -34,6 +39,7 @@ from agent_reach.tasks.desk import Desk
 from agent_reach.tasks.runner import Runner
 from agent_reach.tasks.starters import Starters
 
+log = logging.getLogger("agent_reach")
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
 SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
 
@@ -54,6 +60,7 @@ class Gateway:
         #: Off for a command that ends at once, which must not take tasks from a server.
         self.runs_tasks = True
         self.watcher, began_ns = Watcher(files_of(config)), time.time_ns()
+        self._served_text = text_of(config.path)
         self.secrets, self.channels = Secrets(), Channels()
         self._assembly = Assembly(self, embedded=embedded)
         with within(config.label):
@@ -145,7 +152,36 @@ class Gateway:
         return await agent_of(self.pipeline).chat(caller, prompt, **keys)
 
     async def _reload(self, watched: set[Path]) -> None:
-        """Puts a new reading of the files in force, or raises and leaves the last one serving."""
+        """Puts a new reading of the files in force, or raises and applies only what it takes from people."""
+        config = self.setup.config
+        text = await asyncio.to_thread(text_of, config.path)
+        if looks_cut_off(text, self._served_text):
+            raise ConfigError(f"{config.label}: breaks off in the middle of a line; save it again")
+        try:
+            await self._replace_setup(watched)
+        except (Exception, SystemExit) as error:
+            unreadable = await self._revoke()
+            if unreadable and isinstance(error, ConfigError):
+                raise ConfigError(f"{error} (unreadable, so unchanged: {', '.join(unreadable)})") from None
+            raise
+        self._served_text = text
+
+    async def _revoke(self) -> list[str]:
+        """Gives the keys of the people's settings that could not be read."""
+        setup = self.setup
+        permissions = (entry.tool.permission for entry in setup.registry.index.entries)
+        guest_opens_tools = any(GUEST in (*each.required_roles, *each.approver_roles) for each in permissions)
+        revocation = await asyncio.to_thread(
+            Revocation, setup.config, setup.directory, guest_opens_tools=guest_opens_tools
+        )
+        directory = await asyncio.to_thread(revocation.narrowed)
+        if names := setup.directory.differences(directory):
+            self.pipeline.setup = replace(setup, directory=directory)
+            log.warning("a refused edit still took access from %s", ", ".join(names))
+            self._announce_tools()
+        return sorted(revocation.unreadable)
+
+    async def _replace_setup(self, watched: set[Path]) -> None:
         old, tools = self.setup, list(self.python_tools)
         setup = await asyncio.to_thread(self._assembly.again, old, tools, watched)
         try:
@@ -160,7 +196,10 @@ class Gateway:
         if setup.settings.semantic_router != old.settings.semantic_router:
             self.finder.reset()
             self.learning.reset()
-        for listener in list(setup.registry.listeners):
+        self._announce_tools()
+
+    def _announce_tools(self) -> None:
+        for listener in list(self.setup.registry.listeners):
             listener()
 
     async def _retire(self, setup: Setup) -> None:

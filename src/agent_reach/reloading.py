@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from agent_reach.config.loader import Config, find_store, load_config, parse_con
 from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.core.model import within
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.secrets import MASK
 
 log = logging.getLogger("agent_reach")
 POLL_S = 0.4
@@ -29,9 +32,20 @@ QUIET_S = 0.7
 RESTLESS_S = 3
 MAX_FOLDER_FILES = 2000
 _LITTER = ("~", ".pyc", ".swp", ".tmp", ".log", "__pycache__", "node_modules")
+#: A key and its value that lack the ": " between them are read as one key, which the error then quotes.
+_VALUE_IN_KEY = re.compile(r'(unknown key "\w+[\s:=：])[^"]+')
 
 #: For a file, what changes when it is written or replaced; for a folder, a list of that; None if it is missing.
 Stamp = tuple[int, ...] | list[Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class RefusedEdit:
+    """The files hold an edit that is not in force."""
+
+    at: float
+    #: Without secrets, but it tells of the configuration, so it is for admins.
+    cause: str
 
 
 class Watcher:
@@ -40,7 +54,8 @@ class Watcher:
     def __init__(self, paths: Iterable[Path]) -> None:
         #: Taken before the files were last read.
         self._read = _stamps(paths)
-        self._complaint: str | None = None
+        #: The latest, until the files are good again.
+        self.refused: RefusedEdit | None = None
 
     def include(self, paths: Iterable[Path], since_ns: int) -> None:
         """More paths, read since then. One that was written meanwhile counts as edited."""
@@ -50,7 +65,7 @@ class Watcher:
 
     def is_stale(self) -> bool:
         """Whether the files differ from those that the gateway serves."""
-        return self._complaint is not None or _stamps(self._read) != self._read
+        return self.refused is not None or _stamps(self._read) != self._read
 
     async def run(self, pipeline: Pipeline, reload: Callable[[set[Path]], Awaitable[None]]) -> None:
         """Until the gateway stops. `reload` adds the paths that it reads, even when it fails."""
@@ -73,24 +88,39 @@ class Watcher:
         try:
             await reload(watched)
         except ReachError as error:
-            complaint = pipeline.secrets.text(str(error))
-            if complaint != self._complaint:
-                log.error("an edit was not applied, and the last good configuration keeps serving: %s", complaint)
-            self._complaint = complaint
+            cause = _without_secrets(str(error), pipeline)
+            if self.refused is None or cause != self.refused.cause:
+                log.error("an edit was not applied, and the last good configuration keeps serving: %s", cause)
+            self.refused = RefusedEdit(time.time(), cause)
         except (Exception, SystemExit) as error:
-            self._complaint = type(error).__name__
+            self.refused = RefusedEdit(time.time(), type(error).__name__)
             pipeline.report("an edit was not applied, and the last good configuration keeps serving", error)
         else:
             log.info("the configuration was reloaded")
-            self._complaint, self._read = None, {path: seen[path] for path in watched & seen.keys()}
+            self.refused = None
+            self._read = {path: seen[path] for path in watched & seen.keys()}
         await asyncio.to_thread(self.include, watched, since_ns)
+
+
+def _without_secrets(cause: str, pipeline: Pipeline) -> str:
+    settings = pipeline.setup.settings
+    for party in (*settings.users, *settings.agents):
+        if party.token:
+            cause = cause.replace(party.token.strip(), MASK)
+    return pipeline.secrets.text(_VALUE_IN_KEY.sub(rf"\1{MASK}", cause))
 
 
 def files_of(config: Config) -> set[Path]:
     """The configuration and the documents that it names, whether or not they can be read."""
     named = (each.get(key) for each in config.settings.registry for key in ("file", "openapi", "wsdl", "connector"))
     documents = {config.folder / name for name in named if isinstance(name, str) and "://" not in name}
-    return documents | {path for path in (config.path, tokens_file(config)) if path}
+    if config.path:
+        documents.add(config.path)
+        if not (config.folder / ".env").is_dir():  # a virtual environment often has that name
+            documents.add(config.folder / ".env")
+    if tokens := tokens_file(config):
+        documents.add(tokens)
+    return documents
 
 
 def read_again(config: Config) -> Config:
@@ -124,7 +154,7 @@ class Nobody(Directory):
     """For lists of people that were emptied. The tokens of a first start long ago must not come back to life."""
 
     def __init__(self) -> None:
-        self.users, self.agents, self._holders, self._external = {}, {}, {}, None
+        self._hold((), (), None)
 
 
 class Lingering(LiveSource):
