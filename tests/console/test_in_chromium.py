@@ -251,3 +251,45 @@ def test_editing_changes_only_what_was_touched(start_server, sign_in, upstream):
     button(page, "Remove it").click()
     page.wait_for_url("**/console/tools")
     assert server.client("ada").delete("/v1/tools/stock").status_code == 404
+
+
+def test_a_refused_edit_comes_and_goes_in_an_open_inbox_and_moves_no_button(start_server, sign_in, order):
+    server = start_server(order)
+    call(server, "order", sku="A")
+    good = server.config.read_text("utf-8")
+    mei, ada = sign_in(server, "mei", locale="zh-CN"), sign_in(server, "ada")
+    place = mei.locator("article button").first.bounding_box()
+    server.config.write_text(good.replace('"preview"', '"preveiw"'), "utf-8")
+    expect(ada.locator("#refused")).to_contain_text('unknown key "preveiw"')
+    expect(mei.locator("#refused")).to_contain_text("管理员可以查看原因")
+    expect(mei.locator("#refused")).to_be_in_viewport()
+    assert "preveiw" not in mei.content() and mei.locator("article button").first.bounding_box() == place
+    server.config.write_text(good, "utf-8")
+    expect(ada.locator("#refused")).to_be_hidden()
+
+
+def test_removing_a_tool_removes_every_version_and_says_so_first(start_server, sign_in, upstream):
+    server = start_server()
+    ada = server.client("ada")
+    for name, version in [("refund", "1.0.0"), ("refund", "2.0.0"), ("refund_all", "3.0.0")]:
+        assert ada.put(f"/v1/tools/{name}", json=upstream.write(name, version=version)).is_success
+    page = sign_in(server, "ada")
+    page.goto("/console/tool/edit?id=refund@2.0.0")
+    page.get_by_text("Remove this tool").click()
+    expect(page.get_by_text("every version of refund (1.0.0, 2.0.0)")).to_be_visible()
+    button(page, "Remove it").click()
+    page.wait_for_url("**/console/tools")
+    found = [ada.post("/v1/calls", json={"tool": name}).json()["status"] for name in ("refund@1.0.0", "refund_all")]
+    assert found == ["unknown_tool", "pending"]
+
+
+def test_a_decimal_keeps_every_digit_from_the_form_to_the_result(start_server, sign_in, upstream):
+    amount, balance = "1234567890.123456789012", "98765432109876543.21"
+    reply = f'{{"balance": {balance}}}'.encode()
+    page = sign_in(start_server(upstream.write("pay", reply, args=schema(amount="number"), gate="none")), "mei")
+    page.goto("/console/tool?id=pay")
+    page.locator("[name='arg.amount']").fill(amount)
+    page.locator("main button.primary").click()
+    expect(page.locator(".args").first).to_contain_text(amount)
+    expect(page.locator("main")).to_contain_text(balance)
+    assert upstream.received[0].body.decode() == f'{{"amount":{amount}}}'

@@ -4,8 +4,10 @@ import asyncio
 from importlib import import_module
 from typing import cast
 
+from agent_reach.core.action import timestamp
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
+from agent_reach.core.jsontext import encode
 from agent_reach.doors.asgi import (
     INTERNAL,
     PROBLEM,
@@ -25,7 +27,11 @@ from agent_reach.doors.asgi import (
 )
 from agent_reach.doors.mcp.door import McpDoor
 from agent_reach.doors.rest.call import post_call
+from agent_reach.doors.wrong_tokens import WrongTokenLog
 from agent_reach.gateway import Gateway
+
+#: As the log names them. Any other path is the REST API's, and is not logged, since it could hold a token.
+_DOORS = {"/mcp": "/mcp", "/mcp/": "/mcp", "/metrics": "/metrics"}
 
 
 class Front:
@@ -35,6 +41,7 @@ class Front:
         self._gateway = gateway
         self._api: App | None = None
         self._mcp = McpDoor(gateway, stateless=shares_port)
+        self.wrong_tokens = WrongTokenLog()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         try:
@@ -50,13 +57,13 @@ class Front:
     async def _route(self, scope: Message, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if path == "/healthz":
-            return await respond(send, 200, b'{"status":"ok"}')
+            return await respond(send, 200, self._health())
         if path in ("/", "/console") or path.startswith("/console/"):
             from agent_reach.doors.console.door import serve  # a server that nobody looks at never loads it
 
-            return await serve(self._gateway, scope, receive, send)
+            return await serve(self._gateway, self.wrong_tokens, scope, receive, send)
         headers = dict(scope["headers"])
-        caller = self._authenticate(headers)
+        caller = self._authenticate(scope, headers)
         body = await read_body(headers, receive)
         if path == "/v1/calls" and scope["method"] == "POST":
             return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
@@ -71,12 +78,19 @@ class Front:
         scope["caller"] = caller
         return await self._api(scope, replay(body, receive), send)
 
-    def _authenticate(self, headers: Headers) -> Caller:
+    def _health(self) -> bytes:
+        """Anyone may ask, so it tells when an edit was refused, and not why."""
+        refused = self._gateway.watcher.refused
+        return encode({"status": "ok", "edit_refused_at": timestamp(refused.at)} if refused else {"status": "ok"})
+
+    def _authenticate(self, scope: Message, headers: Headers) -> Caller:
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         directory = self._gateway.setup.directory
         caller = scheme.lower() == b"bearer" and directory.authenticate(
             token.strip(), header(headers, b"x-reach-user") or None
         )
         if not caller:
+            if scheme:  # a request without the header has tried no token
+                self.wrong_tokens.note(_DOORS.get(scope["path"], "the REST API"), scope)
             raise Unauthorized("send Authorization: Bearer TOKEN, with the token of a user or an agent")
         return caller

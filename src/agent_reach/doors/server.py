@@ -34,8 +34,9 @@ def listen(host: str, port: int) -> socket.socket:
 @asynccontextmanager
 async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: bool = False) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
+    front = Front(gateway, shares_port)
     config = uvicorn.Config(
-        Front(gateway, shares_port),
+        front,
         interface="asgi3",
         http=CorkedProtocol,
         lifespan="off",
@@ -60,6 +61,7 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
             gateway.pipeline.background.stopping.set()
             server.should_exit = True
             await running
+            front.wrong_tokens.end_window()
 
 
 async def until_signalled(ready: Callable[[], object]) -> None:

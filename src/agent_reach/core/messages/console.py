@@ -32,6 +32,13 @@ _WORDS = {
     "trace": ("Trace", "追踪"),
     "not_json": ("{name} is not valid JSON: {why}", "“{name}”不是有效的 JSON：{why}"),
     "not_object": ("{name} must be a JSON object.", "“{name}”必须是 JSON 对象。"),
+    "refused_edit": ("An edit to the configuration was refused at {at}.", "配置的修改已于 {at} 被拒绝。"),
+    "refused_about": (
+        "The last good one keeps serving, but access that the edit takes away is gone, as far as it can be read.",
+        "网关仍按上一份有效配置运行，但这次修改中能够读出的撤权已经生效。",
+    ),
+    "refused_mend": ("Correct the file, or undo the edit:", "请改正文件或撤销修改："),
+    "refused_ask": ("An admin can see why.", "管理员可以查看原因。"),
     # Signing in
     "sign_in": ("Sign in", "登录"),
     "sign_out": ("Sign out", "退出"),
@@ -393,8 +400,8 @@ _WORDS = {
     ),
     "remove": ("Remove this tool…", "删除此工具…"),
     "remove_about": (
-        "Agents can no longer call this version. Its calls stay on record.",
-        "智能体将无法再调用此版本，调用记录仍会保留。",
+        "This removes every version of {name} ({versions}), so agents can no longer call it. Its calls stay on record.",
+        "将删除 {name} 的所有版本（{versions}），智能体将无法再调用它，调用记录仍会保留。",
     ),
     "remove_sure": ("Remove it", "确认删除"),
     # The dashboard

@@ -8,6 +8,7 @@ from agent_reach.doors.asgi import Message, Receive, Send, status_of
 from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
 from agent_reach.doors.console.rendering import ASSETS
 from agent_reach.doors.console.visit import Page, Routes, Stale, redirect
+from agent_reach.doors.wrong_tokens import WrongTokenLog
 from agent_reach.gateway import Gateway
 
 _ROUTES: Routes = {
@@ -25,10 +26,10 @@ _HEADERS = {
 }
 
 
-async def serve(gateway: Gateway, scope: Message, receive: Receive, send: Send) -> None:
+async def serve(gateway: Gateway, wrong_tokens: WrongTokenLog, scope: Message, receive: Receive, send: Send) -> None:
     page = Page(gateway, Request(scope, receive))
     try:
-        response = await _answer(page)
+        response = await _answer(page, wrong_tokens)
     except ReachError as error:
         response = await _refusal(page, error)
     except Exception as error:
@@ -39,7 +40,7 @@ async def serve(gateway: Gateway, scope: Message, receive: Receive, send: Send) 
     await response(scope, receive, send)
 
 
-async def _answer(page: Page) -> Response:
+async def _answer(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     path, method = page.path, page.request.method.replace("HEAD", "GET")
     if path in ASSETS:
         return Response(ASSETS[path][0], headers={"Cache-Control": "max-age=86400"}, media_type=ASSETS[path][1])
@@ -47,7 +48,7 @@ async def _answer(page: Page) -> Response:
         return redirect("/console")
     await page.read()
     if path == signing.PATH:
-        return await (signing.sign_in(page) if method == "POST" else signing.form(page))
+        return await (signing.sign_in(page, wrong_tokens) if method == "POST" else signing.form(page))
     if not (visit := await signing.visit_of(page)):
         return signing.ask(page)
     if method == "POST":

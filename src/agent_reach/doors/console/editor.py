@@ -12,6 +12,7 @@ from agent_reach.core.tool import Tool
 from agent_reach.doors.asgi import status_of
 from agent_reach.doors.console.declaration import BLANK, TYPES, Form, form_of, rows_in, with_changes
 from agent_reach.doors.console.visit import Routes, Visit, redirect
+from agent_reach.pipeline.registration import SOURCE
 
 FIRST_VERSION = Tool.model_fields["version"].default
 
@@ -39,9 +40,14 @@ async def save(visit: Visit) -> Response:
 
 
 async def remove(visit: Visit) -> Response:
+    """Every version, or calls would fall to an older one, which may ask nobody."""
     with suppress(NotFound):  # a second click
-        await visit.gateway.registration.delete(visit.caller, visit.id)
+        await visit.gateway.registration.delete(visit.caller, _bare_name(visit))
     return redirect("/console/tools")
+
+
+def _bare_name(visit: Visit) -> str:
+    return visit.id.partition("@")[0]
 
 
 async def _declared(visit: Visit) -> dict[str, Any]:
@@ -68,10 +74,13 @@ def _refuse_overwriting(visit: Visit, declared: dict[str, Any], changed: dict[st
 async def _editor(
     visit: Visit, declared: dict[str, Any], values: Form, error: BadRequest | Conflict | None = None
 ) -> Response:
+    registered = visit.gateway.setup.registry.sources.get(SOURCE, [])
     return await visit.page.render(
         "editor",
         status_of(error) if error else 200,
         full_name=visit.id,
+        bare_name=_bare_name(visit),
+        versions=[entry.tool.version for entry in registered if entry.tool.name == _bare_name(visit)],
         declared=declared,
         is_http=(declared.get("execution") or {}).get("channel") == "http",
         values=values,

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from agent_reach.core.caller import Caller
 from agent_reach.doors.console.visit import Page, Routes, Stale, Visit, redirect
+from agent_reach.doors.wrong_tokens import WrongTokenLog
 from agent_reach.store.sign_ins import LIFETIME_S, SignIns
 
 PATH = "/console/sign-in"
@@ -37,7 +38,7 @@ async def form(page: Page, status: int = 200, problem: str | None = None) -> Res
     return response if is_known else _with_cookie(page, response, VISITOR, page.cookie, None)
 
 
-async def sign_in(page: Page) -> Response:
+async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     page.cookie = page.request.cookies.get(VISITOR, "")
     try:
         page.check_form()
@@ -45,6 +46,7 @@ async def sign_in(page: Page) -> Response:
         return await form(page, 403, "sign_in_stale")
     caller = page.gateway.setup.directory.authenticate(page.form.get("token", "").strip().encode())
     if caller is None or caller.user is None or caller.agent:
+        wrong_tokens.note("the console's sign-in", page.request.scope)
         return await form(page, 403, "sign_in_agent" if caller else "sign_in_wrong")
     sign_ins, wanted = SignIns(page.gateway.database), page.query.get("next", "")
     if earlier := page.request.cookies.get(SIGNED_IN):

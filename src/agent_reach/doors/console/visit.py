@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from agent_reach.core.action import timestamp
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ReachError
 from agent_reach.core.jsontext import fingerprint
@@ -39,10 +40,13 @@ class Page:
         #: The cookie to which its forms are tied, and who holds that.
         self.cookie = ""
         self.viewer: Caller | None = None
+        self._refused_edit = gateway.watcher.refused
 
     async def read(self) -> None:
         scope = self.request.scope
         self.query = _fields(scope["query_string"])
+        if self.query.get("refused", "") != self._refused_mark:  # a page that polls is out of date, whatever else holds
+            self.query.pop("unless", None)
         self.form = _fields(await read_body(dict(scope["headers"]), self.request.receive))
 
     def check_form(self) -> None:
@@ -57,8 +61,13 @@ class Page:
     def _csrf(self) -> str:
         return fingerprint("csrf", self.cookie)
 
+    @property
+    def _refused_mark(self) -> str:
+        return timestamp(self._refused_edit.at) if self._refused_edit else ""
+
     async def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
         zone, viewer = self.gateway.setup.now().tzinfo, self.viewer
+        is_admin = viewer and viewer.is_person_with("admin")
         shared = {
             "t": self.words,
             "csrf": self._csrf,
@@ -66,6 +75,8 @@ class Page:
             "form": self.form,
             "me": viewer and viewer.user,
             "sees_figures": viewer and may_see_figures(viewer),
+            "refused_at": self._refused_mark,
+            "refused_why": self._refused_edit.cause if self._refused_edit and is_admin else None,
             "zone": str(zone),
             "when": partial(local_time, self.words, zone),
         }

@@ -68,7 +68,9 @@ function tell(state) {
 async function poll() {
   const before = answers;
   try {
-    const response = await fetch(`/console?unless=${queue.dataset.state}`, { signal: AbortSignal.timeout(20000) });
+    const refused = document.querySelector("#refused [data-at]")?.dataset.at ?? "";
+    const shown = new URLSearchParams({ unless: queue.dataset.state, refused });
+    const response = await fetch(`/console?${shown}`, { signal: AbortSignal.timeout(20000) });
     if (isSignIn(response)) return tell("signedOut");
     const page = response.status === 200 && (await parse(response));
     if (page && answers === before) merge(page);
@@ -95,7 +97,8 @@ async function answer(form, button) {
       answers += 1;
       return close(card, outcome);
     }
-    problem = isSignIn(response) ? notice(pulse.dataset.signedOut) : page.querySelector("main .notice") || problem;
+    const told = page.querySelector("main .notice:not(#refused *)");
+    problem = isSignIn(response) ? notice(pulse.dataset.signedOut) : told || problem;
   } catch {
     // Whether it arrived is not known, and `problem` says so.
   } finally {
