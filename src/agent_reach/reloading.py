@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -116,8 +116,8 @@ def files_of(config: Config) -> set[Path]:
     documents = {config.folder / name for name in named if isinstance(name, str) and "://" not in name}
     if config.path:
         documents.add(config.path)
-        if not (config.folder / ".env").is_dir():  # a virtual environment often has that name
-            documents.add(config.folder / ".env")
+        if not config.env_file.is_dir():  # a virtual environment often has that name
+            documents.add(config.env_file)
     if tokens := tokens_file(config):
         documents.add(tokens)
     return documents

@@ -3,11 +3,13 @@
 from typing import Any
 
 from agent_reach.channels.base import Keys, Success
+from agent_reach.channels.content import json_or_text
 from agent_reach.channels.envelopes import failure_in
+from agent_reach.core.decoding import decode_text
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Say
-from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
+from agent_reach.core.reply import LARGE, Failure, Refused, Reply, Unanswered
 
 
 def check_success(success: Success, reply: Reply, say: Say) -> None:
@@ -30,14 +32,17 @@ def check_success(success: Success, reply: Reply, say: Say) -> None:
 
 def check_envelope(reply: Reply, say: Say, *, writes: bool) -> None:
     """For a tool with no `success` rule: raises if the reply plainly says that the request failed."""
-    failed = failure_in(reply.data, writes=writes)
+    data = reply.data
+    if reply.unreadable and len(reply.files) == 1 and reply.size <= LARGE:  # the verdict is ASCII in any encoding
+        data = json_or_text(decode_text(reply.files[0].content, "utf-8", errors="replace"))
+    failed = failure_in(data, writes=writes)
     if failed is None:
         return
     code = failed.code or "failed"
     message = say("says_failed")
     if writes and not failed.is_refusal:
-        raise Unanswered(code, message, data=reply.data)
-    raise Refused(code, message, partly=failed.has_data, data=reply.data)
+        raise Unanswered(code, message, data=data)
+    raise Refused(code, message, partly=failed.has_data, data=data)
 
 
 def explain(keys: Keys, failure: Failure, data: Any, say: Say) -> str:

@@ -119,7 +119,7 @@ def _sign(fields: dict[str, Any], content: set[str], said: str, writes: bool) ->
             return name
     if words.keys() & (_CODES | _ERROR_CODES) or (words.keys() & _STATES and not writes):
         return None
-    errors = (name for name in words if name in _ERRORS and words[name] not in ("0", "false"))
+    errors = (name for name in words if name in _ERRORS and words[name] != "false" and not words[name].isdigit())
     return next((name for name in errors if not _sounds_good(words[name])), None)
 
 

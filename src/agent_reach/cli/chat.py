@@ -83,6 +83,7 @@ class _Terminal:
         if not (is_present and may_approve(person, action, self._gateway.views.approver_roles(action))):
             show(f"An approver decides this: agent-reach approve {action.action_id}")
             return False
+        [action] = await self._gateway.views.with_earlier_writes(person, [action])
         show_call(action.details(), in_full=True)
         while (said := await _read("Go ahead? [y/n, or Enter to leave it waiting] ")) and said.lower() not in _VERDICTS:
             pass

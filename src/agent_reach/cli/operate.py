@@ -34,7 +34,7 @@ def pending(
         calls, cursor = [], None
         while True:
             page, cursor = await gateway.views.page(caller, "unknown" if unknown else "pending", 500, cursor)
-            calls += [action.details() for action in page]
+            calls += [action.details() for action in await gateway.views.with_earlier_writes(caller, page)]
             if cursor is None:
                 return calls
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from agent_reach.config.directory import Directory
 from agent_reach.config.documents import read_text
-from agent_reach.config.environment import expand
+from agent_reach.config.environment import Variables
 from agent_reach.config.first_start import tokens_file
 from agent_reach.config.loader import Config
 from agent_reach.config.salvage import UNREADABLE, RefusedFile
@@ -38,7 +38,7 @@ class Revocation:
     def __init__(self, config: Config, directory: Directory, *, guest_opens_tools: bool) -> None:
         self._directory = directory
         self._guest_opens_tools = guest_opens_tools
-        self._stored = StoredSecrets(config.settings.store, config.folder)
+        self._variables = Variables(config.folder, StoredSecrets(config.settings.store, config.folder))
         self._settings = RefusedFile(text_of(config.path))
         tokens = tokens_file(config)
         self._people = RefusedFile(text_of(tokens)) if tokens else self._settings
@@ -129,7 +129,7 @@ class Revocation:
             return UNREADABLE
         named = {"name": "anyone"} if issubclass(kind, Party) else {}
         try:
-            return getattr(kind.parse({**named, key: expand(entry.get(key), secret=self._stored)}), key)
+            return getattr(kind.parse({**named, key: self._variables.expand(entry.get(key))}), key)
         except (ConfigError, RecursionError):
             return UNREADABLE
 

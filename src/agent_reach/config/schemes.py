@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -39,7 +40,9 @@ def _reachable(url: str) -> str:
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
 HeaderValue = Annotated[Text, AfterValidator(_one_line)]
 TokenUrl = Annotated[HttpUrl, AfterValidator(_reachable)]
-Seconds = Annotated[Expr, BeforeValidator(lambda value: f"`{value}`" if type(value) in (int, float) else value)]
+Seconds = Annotated[
+    Expr, BeforeValidator(lambda value: f"`{value}`" if type(value) in (int, float, Decimal) else value)
+]
 
 
 class Send(Model):

@@ -6,11 +6,11 @@ from contextlib import suppress
 from yarl import URL
 
 from agent_reach.channels.web.client import WebRequest, WebResponse
-from agent_reach.channels.web.disguises import is_sign_in_page
 from agent_reach.channels.web.headers import retry_after
+from agent_reach.channels.web.pages import is_sign_in_page
 from agent_reach.connectors.session import REDIRECTS, SAFE_METHODS
+from agent_reach.results.response import next_page
 
-_NEXT = re.compile(r'<([^<>]*)>[^<>]*?;\s*rel\s*=\s*"?(?:[^";,<>]*\s)?next(?![^\s";,])', re.I)
 _RANGE = re.compile(r"-([0-9]{1,18})/([0-9]{1,18})")
 _SIGN_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)
 
@@ -67,16 +67,17 @@ class Evidence:
         is_bad = response.status >= 400 or (follow and response.status in REDIRECTS)
         self.bad_status = response.status if is_bad else None
         redirected_to = None if last is first else last.url.path
-        self.signed_out = follow and not is_bad and is_sign_in_page(response.body or b"", redirected_to)
+        page = (response.body or b"", response.headers.get("Content-Type", ""))
+        self.signed_out = follow and not is_bad and is_sign_in_page(*page, redirected_to)
 
     def _turn_page(self, asked: URL, reached: URL, response: WebResponse) -> None:
         """A connector may build the next page's address itself, so a later reply from the same path stands for it."""
         self._asked.add(asked)
         self._unfinished.pop(asked.path, None)
-        if onward := _NEXT.search(", ".join(response.headers.getall("Link", ()))):
+        if onward := next_page(", ".join(response.headers.getall("Link", ()))):
             self._unfinished[asked.path] = None
             with suppress(ValueError):
-                self._unfinished[asked.path] = reached.join(URL(onward[1]))
+                self._unfinished[asked.path] = reached.join(URL(onward))
         elif response.status == 206 and not _reaches_the_end(response):
             self._unfinished[asked.path] = None
 

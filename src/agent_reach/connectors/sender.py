@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from agent_reach.channels.base import Request, Sender
@@ -13,16 +13,12 @@ from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, par
 from agent_reach.connectors.sandbox.pool import Pool
 from agent_reach.connectors.session import Fetch
 from agent_reach.connectors.threads import Threads
+from agent_reach.core.decoding import decode_text
 from agent_reach.core.jsontext import decode, plain
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import LARGE, MAX_REPLY, BadArgument, Failure, File, NotSent, Refused, Reply, Unanswered
 
 log = logging.getLogger("agent_reach.connectors")
-
-
-@dataclass(slots=True)
-class StatedReply(Reply):
-    """From a `Result`. The code has given its own verdict, which wins over any guess from the data."""
 
 
 class Runner(Protocol):
@@ -54,7 +50,7 @@ class InProcess:
 
 
 class ConnectorSender(Sender):
-    #: For code that passes on what it was answered. A `StatedReply` is exempt.
+    #: For code that passes on what it was answered.
     judges_envelopes = True
 
     def __init__(self, runner: Runner, egress: Egress, names: list[str]) -> None:
@@ -138,13 +134,13 @@ class ConnectorSender(Sender):
 
     def _read(self, outcome: Outcome, body: bytes) -> Reply:
         summary = outcome.summary or None
-        kind = StatedReply if outcome.stated else Reply
+        kind = partial(Reply, stated=outcome.stated)
         if len(body) > MAX_REPLY:
             why = self._say("too_large", limit=MAX_REPLY >> 20)
         elif outcome.form == "binary":
             return kind(None, len(body), summary, files=(File("result", "application/octet-stream", body),))
         elif outcome.form == "unreadable":
-            why = self._secrets.text(body.decode(errors="replace"))[:200]
+            why = self._secrets.text(decode_text(body, "utf-8", errors="replace"))[:200]
         else:
             try:
                 return kind(plain(decode(body), MAX_REPLY_DEPTH), len(body), summary)

@@ -13,6 +13,7 @@ from multidict import CIMultiDict
 
 from agent_reach.channels.web.headers import MAX_HEADER, MAX_HEADERS
 from agent_reach.connectors.numbers import read_number
+from agent_reach.core.decoding import decode_text
 from agent_reach.core.jsontext import as_text, encode
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -78,7 +79,7 @@ class Response:
         return self._body
 
     async def text(self, encoding: str | None = None, errors: str = "strict") -> str:
-        return self._body.decode(encoding or self.charset or "utf-8", errors).removeprefix("\ufeff")
+        return decode_text(self._body, encoding or self.charset, errors=errors)
 
     async def json(
         self, *, encoding: str | None = None, loads: Callable[[str], Any] = _loads, content_type: Any = None

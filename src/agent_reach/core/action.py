@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from agent_reach.core.ids import span_id_of, w3c_trace_id
+from agent_reach.core.messages import Say
 from agent_reach.core.tool import Gate, Risk
 
 Status = Literal[
@@ -205,6 +206,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         return msgspec.structs.replace(
             self, flags=[*self.flags], warnings=[*self.warnings], artifacts=[*self.artifacts], timeline=[*self.timeline]
         )
+
+
+def warnings_of(earlier_writes: list[dict[str, Any]], say: Say) -> list[str]:
+    """A sentence for each of a waiting call's `earlier_writes`."""
+    return [say("earlier_done" if each["status"] == "ok" else "earlier_unknown", **each) for each in earlier_writes]
 
 
 def timestamp(moment: float) -> str:

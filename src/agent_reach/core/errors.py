@@ -1,6 +1,5 @@
 """Errors that are raised. What a model can act on is a status of its call instead."""
 
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -36,18 +35,6 @@ class StoreUnavailable(ReachError):
 
 class CommitInDoubt(StoreUnavailable):
     """The store was asked to commit and then went away, so the change may or may not be on record."""
-
-
-def frames_of(error: BaseException) -> str:
-    """A traceback for the log, without the messages, which may quote any value."""
-    parts = []
-    chain: list[BaseException] = [error]
-    for each in chain:
-        parts.append(f"{''.join(traceback.format_tb(each.__traceback__))}{type(each).__name__}")
-        cause = each.__cause__ or (None if each.__suppress_context__ else each.__context__)
-        inner = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-        chain += [other for other in (cause, *inner) if other and other not in chain]
-    return "\n".join(reversed(parts))
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

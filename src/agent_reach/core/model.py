@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -25,7 +26,7 @@ T = TypeVar("T")
 
 
 def _text(value: Any) -> Any:
-    if isinstance(value, bool | float):
+    if isinstance(value, bool | float | Decimal):
         raise ValueError("must be text: put it in quotes")
     return str(value) if isinstance(value, int) else value
 

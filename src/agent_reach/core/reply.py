@@ -31,6 +31,8 @@ class Reply:
     unreadable: bool = False
     #: The data is already an output, to which `result.select` does not apply.
     selected: bool = False
+    #: The tool's own code has said that it succeeded, which wins over any guess from the data.
+    stated: bool = False
     #: For a reply over HTTP: `{status, headers}`, with the headers that tell where a result is or that there is more.
     response: dict[str, Any] | None = None
     #: The same reply with the secrets that its caller may see, and that are stored only encrypted.

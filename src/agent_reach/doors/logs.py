@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, TextIO
 
 from agent_reach.core.action import Action, timestamp
-from agent_reach.core.errors import frames_of
+from agent_reach.core.frames import frames
 from agent_reach.core.jsontext import dumps
 from agent_reach.results.redaction import mask_personal
 from agent_reach.results.secrets import Secrets
@@ -51,7 +51,7 @@ class JsonLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.exc_info and record.exc_info[1]:
-            text += f"\n{frames_of(record.exc_info[1])}"
+            text += f"\n{frames(record.exc_info[1])}"
         text = self._secrets.text(text.encode(errors="replace").decode())
         self._waiting.append(
             {"ts": record.created, "level": record.levelname.lower(), "event": "message", "text": text}

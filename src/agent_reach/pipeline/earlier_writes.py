@@ -5,7 +5,6 @@ from typing import Any
 
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.pipeline import sameness
@@ -43,10 +42,6 @@ def told_of(earlier: Action) -> dict[str, Any]:
     """An entry of `earlier_writes`."""
     facts = {"action_id": earlier.action_id, "tool": earlier.tool, "status": earlier.status, "agent": earlier.agent}
     return {**facts, "at": timestamp(earlier.updated_at)}
-
-
-def warnings_of(earlier_writes: list[dict[str, Any]], say: Say) -> list[str]:
-    return [say("earlier_done" if each["status"] == "ok" else "earlier_unknown", **each) for each in earlier_writes]
 
 
 def _identity(action: Action, tool: Tool) -> Any:

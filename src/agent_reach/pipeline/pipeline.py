@@ -8,7 +8,8 @@ from collections.abc import Awaitable, Callable
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import ExternalUser
-from agent_reach.core.errors import StoreUnavailable, frames_of
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.frames import frames
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import NotSent
@@ -129,7 +130,7 @@ class Pipeline:
 
     def report(self, what: str, error: BaseException) -> None:
         """Logs a programmer's error by its type and its frames. Its message may quote an argument."""
-        log.error("%s\n%s", what, self.secrets.text(frames_of(error)))
+        log.error("%s\n%s", what, self.secrets.text(frames(error)))
 
     async def _carry(self, flight: Flight) -> None:
         self.flying.add(action_id := flight.action.action_id)

@@ -18,7 +18,7 @@ def is_only_accepted(response: dict[str, Any] | None) -> bool:
 
 def is_partial(response: dict[str, Any]) -> bool:
     headers = response["headers"]
-    if response["status"] == 206 or _next_page(headers) or headers.get("x-next-page"):
+    if response["status"] == 206 or next_page(headers.get("link", "")) or headers.get("x-next-page"):
         return True
     found = _RANGE.fullmatch(headers.get("content-range", ""))
     return found is not None and int(found[2]) + 1 < int(found[3])
@@ -29,10 +29,11 @@ def remarks(response: dict[str, Any], say: Say) -> list[str]:
     told = {
         "location": headers.get("location") or headers.get("operation-location"),
         "content_range": headers.get("content-range") if is_partial(response) else None,
-        "next_page": _next_page(headers) or headers.get("x-next-page"),
+        "next_page": next_page(headers.get("link", "")) or headers.get("x-next-page"),
     }
     return [say(f"reply_{key}", value=cut(inline(value), MAX_ADDRESS)) for key, value in told.items() if value]
 
 
-def _next_page(headers: dict[str, str]) -> str | None:
-    return next((address for address, about in _LINK.findall(headers.get("link", "")) if _IS_NEXT.search(about)), None)
+def next_page(link: str) -> str | None:
+    """The address that a `Link` header gives for the next page."""
+    return next((address for address, about in _LINK.findall(link) if _IS_NEXT.search(about)), None)

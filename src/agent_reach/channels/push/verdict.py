@@ -3,9 +3,11 @@
 from typing import Any
 
 from agent_reach.channels.content import json_or_text
+from agent_reach.channels.envelopes import failure_in
 from agent_reach.channels.push.witness import Hop
-from agent_reach.channels.web.disguises import is_web_page, refusal_code, suspect_code
 from agent_reach.channels.web.headers import retry_after
+from agent_reach.channels.web.pages import is_page
+from agent_reach.core.decoding import decode_text
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, NotSent, Refused, Reply, Unanswered
 
@@ -54,12 +56,13 @@ def _failure(hop: Hop, service: str, say: Say, *, confirmed: bool, own_codes: bo
         )
     if own_codes and confirmed:
         return None
-    if is_web_page(hop.body or b""):
+    if is_page(hop.body or b"", hop.response.headers.get("Content-Type", "")):
         return Unanswered("web_page", say("push_web_page", service=service))
-    if code := refusal_code(data, status) or (None if confirmed else _own_code(data)):
+    if not confirmed and (code := _own_code(data)):
         return Refused(code, say("push_refused", service=service, code=code), data=data)
-    if code := suspect_code(data):
-        return Refused(code, say("push_refused", service=service, code=code), partly=True, data=data)
+    if failed := failure_in(data, writes=True):
+        code = failed.code or str(status)
+        return Refused(code, say("push_refused", service=service, code=code), partly=not failed.is_refusal, data=data)
     return None
 
 
@@ -70,4 +73,4 @@ def _own_code(data: Any) -> str | None:
 
 
 def _data(hop: Hop) -> Any:
-    return json_or_text(hop.body.decode(errors="replace")) if hop.body else None
+    return json_or_text(decode_text(hop.body, "utf-8", errors="replace")) if hop.body else None

@@ -12,7 +12,7 @@ from agent_reach.channels.base import Context, Keys, Request
 from agent_reach.channels.web.client import WebRequest, WebResponse
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.headers import retry_after, telling
-from agent_reach.channels.web.pages import asks_to_sign_in, is_page, is_sign_in_address
+from agent_reach.channels.web.pages import is_page, is_sign_in_address, is_sign_in_page
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.model import Many, Name
@@ -112,12 +112,12 @@ class Exchange:
     async def _check_page(self, response: WebResponse) -> None:
         """Such a page may come from a proxy or from the system itself, before the work or after it."""
         say = self._context.say
-        is_web_page = is_page(response)
+        page = (response.body or b"", response.headers.get("Content-Type", ""))
         # A read may be meant to fetch a page that has a sign-in form.
         expects_no_form = self._writes or self._expects_data or response.reached_by is not None
-        if _leads_to_sign_in(response) or (is_web_page and expects_no_form and _is_sign_in_page(response)):
+        if _leads_to_sign_in(response) or (expects_no_form and is_sign_in_page(*page, response.reached_by)):
             raise Unanswered("sign_in", say("sign_in_page"))
-        if is_web_page and self._expects_data:
+        if self._expects_data and is_page(*page):
             raise Unanswered("web_page", say("web_page"), data=(await read_reply(response, say)).data)
 
     async def _failure(self, response: WebResponse) -> Failure:
@@ -159,11 +159,6 @@ def _leads_to_sign_in(response: WebResponse) -> bool:
     if response.status in _REDIRECTS:
         return is_sign_in_address(response.headers.get("Location", ""))
     return response.status >= 400 and is_sign_in_address(response.reached_by or "")
-
-
-def _is_sign_in_page(response: WebResponse) -> bool:
-    """A page that draws its form by script shows what it is only by its address."""
-    return asks_to_sign_in(response.body or b"") or is_sign_in_address(response.reached_by or "")
 
 
 def _target(message: WebRequest, response: WebResponse) -> URL | None:

@@ -11,10 +11,11 @@ from urllib.parse import quote_plus
 from multidict import CIMultiDict
 from yarl import URL
 
+from agent_reach.channels.envelopes import failure_in
 from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
-from agent_reach.channels.web.disguises import is_web_page, refusal_code
 from agent_reach.channels.web.encoding import encode_body
 from agent_reach.channels.web.headers import retry_after
+from agent_reach.channels.web.pages import is_page
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.channels.web.signing import basic, with_query
 from agent_reach.config.schemes import Login, LoginRequest, OAuth2
@@ -58,7 +59,8 @@ class Issuer:
         token = _pick(self._token, data, response)
         token = str(token).strip() if type(token) in (str, int) else ""
         # Where a token would be, a refusal may hold its reason, and a sign-in page its whole text.
-        refused = refusal_code(data, status) is not None or is_web_page(token.encode(errors="replace"))
+        failed = failure_in(data, writes=True)
+        refused = (failed and failed.is_refusal) or is_page(token.encode(errors="replace"), "html")
         if refused or not (0 < len(token) <= MAX_TOKEN and token.isprintable()):
             raise self._failure(self._say("token_absent") + self._reason(data), transient=False)
         self._secrets.hold(self, token)

@@ -2,13 +2,13 @@
 
 import re
 
-from agent_reach.channels.web.client import WebResponse
-
 #: How much of a page is looked at.
 MAX_PAGE = 512 << 10
 _PROLOGUE = rb"(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--.{0,2000}?-->)*+"
 _DOCUMENT = re.compile(_PROLOGUE + rb"<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
-_FRAGMENT = re.compile(_PROLOGUE + rb"<(?:title|meta|script|form|div|h[1-3]|p|br|b|center|table)[\s/>]", re.I | re.S)
+_FRAGMENT = re.compile(
+    _PROLOGUE + rb"<(?:title|meta|script|form|input|div|h[1-3]|p|br|b|center|table)[\s/>]", re.I | re.S
+)
 _PASSWORD_FIELD = re.compile(rb"""<input\b[^<>]{0,1000}?\stype\s*=\s*["']?password""", re.I)
 _HANDS_OVER = re.compile(rb"""name\s*=\s*["']?SAMLRequest""", re.I)
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.I)
@@ -26,17 +26,20 @@ _SIGN_IN_ADDRESS = re.compile(
 )
 
 
-def is_page(response: WebResponse) -> bool:
+def is_page(body: bytes, content_type: str = "") -> bool:
     """Many systems label plain text and JSON as HTML, so the label alone is not enough."""
-    body = response.body or b""
     if _DOCUMENT.match(body, 0, MAX_PAGE):
         return True
-    return "html" in response.headers.get("Content-Type", "") and _FRAGMENT.match(body, 0, MAX_PAGE) is not None
+    return "html" in content_type and _FRAGMENT.match(body, 0, MAX_PAGE) is not None
 
 
-def asks_to_sign_in(page: bytes) -> bool:
+def is_sign_in_page(body: bytes, content_type: str, reached_by: str | None) -> bool:
+    """A page that draws its form by script shows what it is only by the address to which a redirect led."""
+    return is_page(body, content_type) and (is_sign_in_address(reached_by or "") or _asks_to_sign_in(body[:MAX_PAGE]))
+
+
+def _asks_to_sign_in(page: bytes) -> bool:
     """A form with two password fields sets a password, and does not ask for one."""
-    page = page[:MAX_PAGE]
     if len(_PASSWORD_FIELD.findall(page)) == 1 or _HANDS_OVER.search(page):
         return True
     if (title := _TITLE.search(page)) and _SIGN_IN_WORDS.search(title[1]):

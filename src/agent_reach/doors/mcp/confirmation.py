@@ -9,7 +9,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
-from agent_reach.core.action import Action
+from agent_reach.core.action import Action, warnings_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import Conflict, Forbidden
 from agent_reach.core.jsontext import dumps, fingerprint
@@ -17,7 +17,6 @@ from agent_reach.core.terminal import harmless
 from agent_reach.doors.mcp.direct import REVISION
 from agent_reach.doors.mcp.results import result_of, text_result
 from agent_reach.gateway import Gateway
-from agent_reach.pipeline.earlier_writes import warnings_of
 
 #: After this the call just stays pending.
 PATIENCE_S = 600

@@ -81,7 +81,7 @@ async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
             reply = await entry.sender.send(request)
         if entry.keys.success:
             check_success(entry.keys.success, reply, say)
-        elif entry.sender.judges_envelopes:
+        elif entry.sender.judges_envelopes and not reply.stated:
             check_envelope(reply, say, writes=entry.tool.writes)
     except BadArgument:
         raise

@@ -4,14 +4,13 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.core.action import Action
+from agent_reach.core.action import Action, warnings_of
 from agent_reach.core.caller import OWNER
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.jsontext import dumps, fingerprint
 from agent_reach.core.tool import Gate
-from agent_reach.pipeline.earlier_writes import warnings_of
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.references import follow
 from agent_reach.pipeline.stages import consent, intent

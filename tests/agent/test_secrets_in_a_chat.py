@@ -1,0 +1,23 @@
+"""The model keeps the secrets that it gave or was shown, and the store does not hold them in clear."""
+
+import sqlite3
+from contextlib import closing
+
+from support.model import call
+from support.people import FOR_MEI
+from support.upstream import schema
+
+GIVEN, MADE = "k3Qz81-given", "k3Qz81-made"
+
+
+async def test_they_outlast_the_turn_only_encrypted(talk, open_reach, upstream, tmp_path, protocol):
+    args = schema(word={"type": "string", "format": "password"})
+    add = upstream.write("add", {"api_key": MADE}, args=args, gate="none", result={"reveal": "api_key"})
+    reach, model = await talk([call("add", word=GIVEN), f"Its key is {MADE}.", "Done."], add, protocol=protocol)
+    chat = await reach.chat(f"add an account with {GIVEN}", **FOR_MEI)
+    assert MADE in chat.reply and upstream.got("add")[0].json == {"word": GIVEN}
+    assert "k3Qz81" not in str(await reach.trace(chat.trace_id))
+    await (await open_reach(add, model=model.settings())).chat("again?", **FOR_MEI)
+    assert GIVEN in model.turns[-1].text and MADE in model.turns[-1].text
+    with closing(sqlite3.connect(tmp_path / ".reach" / "reach.db")) as store:
+        assert "k3Qz81" not in "".join(store.iterdump())

@@ -1,0 +1,6 @@
+"""Looks for a value in everything that a gateway has written."""
+
+
+def files_holding(folder, *values):
+    written = [path for path in folder.rglob("*") if path.is_file() and path.name not in ("config.yaml", ".env")]
+    return [path.name for path in written if any(value.encode() in path.read_bytes() for value in values)]
