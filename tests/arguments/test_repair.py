@@ -38,7 +38,7 @@ def mend(wanted, given):
         (WORDS, "['a', 'b',]", ["a", "b"]),
         (WORDS, 7, ["7"]),
         (WORDS, "[]", []),
-        (COUNTS, "100,200", [100, 200]),
+        (COUNTS, "100, 200", [100, 200]),
         ({"type": "array", "items": {"enum": ["a, b", "c"]}}, "a, b", ["a, b"]),
         ({"type": "array", "items": schema(n="integer")}, '{"N": "1"}', [{"n": 1}]),
         ({"type": "array", "prefixItems": [{"type": "integer"}, {"type": "boolean"}]}, ["1", "yes"], [1, True]),
@@ -66,7 +66,6 @@ def test_a_value_with_one_reading_is_repaired(wanted, given, expected):
             ("integer", given)
             for given in ["1.000", "12,34", "三四", "一百五", "10²", "1_000", 2.5, False, 1e22, "1e999"]
         ],
-        ("number", "0.1234567890123456789012"),
         ("string", True),
         ("string", 5.0),
         ("boolean", 2),

@@ -1,4 +1,3 @@
-import json
 from contextlib import suppress
 from datetime import datetime
 from itertools import cycle
@@ -66,7 +65,7 @@ def test_loose_json_reads_strict_json_as_a_strict_parser_does():
     for text in mutations(JSON, JSON_PIECES, 5000):
         with suppress(ValueError):
             value = loose_json.parse(text)
-            assert decode(json.dumps(value)) == value, text
+            assert decode(encode(value)) == value, text
             assert value == decode(text), text
 
 
@@ -76,7 +75,7 @@ def test_long_text_that_is_not_json_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("item", "unit"), [({"type": "integer"}, ",000"), ({"type": "string", "format": "date"}, ",明天")]
+    ("item", "unit"), [({"type": "integer"}, ", 0"), ({"type": "string", "format": "date"}, ",明天")]
 )
 def test_a_flood_of_values_to_repair_is_refused(item, unit):
     assert "over 20000 values" in check({"type": "array", "items": item}, f"1{filling(unit)}x").errors[0]

@@ -1,4 +1,5 @@
 import threading
+from decimal import Decimal
 
 import pytest
 from anthropic.types import Message
@@ -6,6 +7,8 @@ from google.genai import types as gemini
 
 from agent_reach import BadRequest
 from support.upstream import schema
+
+LONG = Decimal("1234567890.123456789012")
 
 
 def asks(*calls):
@@ -85,3 +88,18 @@ async def test_reach_search_and_reach_call_keep_the_tools_own_gate_and_rights(up
     for bad in [{}, {"tool": "reach_call", "args": through}]:
         assert (await reach.call("reach_call", bad)).status == "param_error"
     assert not upstream.received
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ("openai", asks(("pay", f'{{"amount": {LONG}}}'))),
+        ("openai", asks(("pay", f"{{amount: {LONG},}}"))),
+        ("anthropic", {"content": [{"type": "tool_use", "id": "u", "name": "pay", "input": {"amount": LONG}}]}),
+        ("gemini", {"parts": [{"functionCall": {"name": "pay", "args": {"amount": LONG}}}]}),
+    ],
+)
+async def test_a_decimal_keeps_every_digit_in_each_form(upstream, open_reach, form, message):
+    reach = await open_reach(upstream.write("pay", args=schema(amount="number"), gate="none"))
+    await reach.dispatch(form, message)
+    assert [each.body for each in upstream.received] == [f'{{"amount":{LONG}}}'.encode()]

@@ -29,4 +29,6 @@ def read_phone(text: str, region: str, e164: bool) -> str:
         raise ValueError(str(error)) from None
     if not phonenumbers.is_valid_number_for_region(number, region):
         raise ValueError("not a number of this region")
-    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164) if e164 else bare
+    if e164 or bare.startswith("+"):  # the 0 of +44 (0)20 is not dialled
+        return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    return bare

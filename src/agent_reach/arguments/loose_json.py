@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from agent_reach.core.jsontext import plain
+from agent_reach.core.jsontext import exact_number, fingerprint, plain
 
 _FENCE = re.compile(r"```[A-Za-z0-9]*+(.*)```", re.S)
 _TOKEN = re.compile(
@@ -25,7 +25,8 @@ def parse(text: str) -> Any:
     if fenced := _FENCE.fullmatch(text):
         text = fenced[1]
     try:
-        return plain(json.loads(_TOKEN.sub(_respell, text), strict=False, object_pairs_hook=_once_each))
+        strict = _TOKEN.sub(_respell, text)
+        return plain(json.loads(strict, strict=False, object_pairs_hook=_once_each, parse_float=exact_number))
     except json.JSONDecodeError as error:
         raise ValueError(error.msg.removesuffix(" starting at")) from None
     except RecursionError:
@@ -44,6 +45,7 @@ def _respell(token: re.Match[str]) -> str:
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     for key, value in pairs:
-        if mapping.setdefault(key, value) != value:
+        first = mapping.setdefault(key, value)
+        if first is not value and (first != value or fingerprint(first) != fingerprint(value)):  # true equals 1
             raise ValueError(f"{key} is given twice")
     return mapping

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,6 +13,8 @@ from agent_reach.arguments.walk import MAX_REPAIRS, TooManyRepairs, Walk, is_ope
 from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.messages import Language, Say
+
+_WALKED = (float, Decimal, dict, list)
 
 
 @dataclass(slots=True)
@@ -71,9 +74,9 @@ class Arguments:
         return list(dict.fromkeys(errors))
 
     def _needs_nothing(self, args: dict[str, Any]) -> bool:
-        """The usual case, told without a walk: known names, valid values, and no float that should be an integer."""
+        """The usual case, told without a walk: known names, valid values, and no 5.0 that should be an integer."""
         return (
-            all(name in self.root.properties and type(value) not in (float, dict, list) for name, value in args.items())
+            all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())
             and all(name in args for name in self.root.defaults)
             and not self.root.branches
             and not self._has_phone

@@ -1,13 +1,14 @@
 """A JSON Schema as the repair walks it: `$ref` and `allOf` are resolved, and each part can judge a value alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
 import jsonschema_rs
 
+from agent_reach.arguments.notation import changes_meaning
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import encode
 from agent_reach.core.names import fold
@@ -138,22 +139,22 @@ class Node:
         declared = ((name, node) for name, node in self.properties.items() if node.get("default", ...) is not ...)
         return {name: node.get("default") for name, node in declared if node.accepts(node.get("default"))}
 
-    @cached_property
-    def aliases(self) -> dict[str, set[str]]:
-        """From each folded `x-aliases` name to the properties that it could mean."""
-        found: dict[str, set[str]] = {}
-        for name, node in self.properties.items():
-            for alias in _as_set(node.get("x-aliases", ())):
-                found.setdefault(fold(alias), set()).add(name)
-        return found
+    def meant_by(self, name: str, aliases_only: bool) -> set[str]:
+        """The properties whose name or `x-aliases` this could be another spelling of."""
+        found = (not aliases_only and self._names.get(fold(name))) or self._aliases.get(fold(name), [])
+        meant = {proper for _, proper in found}
+        if len(meant) == 1 and all(changes_meaning(name, spelling, self.properties) for spelling, _ in found):
+            return set()
+        return meant
 
     @cached_property
-    def spellings(self) -> dict[str, set[str]]:
-        """From each folded name or alias to the properties that it could mean."""
-        found: dict[str, set[str]] = {}
-        for name in self.properties:
-            found.setdefault(fold(name), set()).add(name)
-        return self.aliases | found
+    def _names(self) -> dict[str, list[tuple[str, str]]]:
+        return _by_folded((name, name) for name in self.properties)
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[tuple[str, str]]]:
+        properties = self.properties.items()
+        return _by_folded((alias, name) for name, node in properties for alias in _as_set(node.get("x-aliases", ())))
 
     @cached_property
     def labels(self) -> dict[str, list[str]]:
@@ -215,6 +216,14 @@ def _with_escaped_references(part: Any) -> Any:
     if isinstance(part.get("$ref"), str):
         escaped["$ref"] = quote(part["$ref"], safe="#/:?@!$&'()*+,;=%")
     return escaped
+
+
+def _by_folded(spellings: Iterable[tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
+    """Groups pairs of a spelling and its property."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for spelling, name in spellings:
+        found.setdefault(fold(spelling), []).append((spelling, name))
+    return found
 
 
 def _as_set(value: Any) -> set[str]:

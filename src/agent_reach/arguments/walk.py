@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from agent_reach.arguments.formats import reformat, region_of
-from agent_reach.arguments.readings import READERS, enum_matches, is_null_word
+from agent_reach.arguments.readings import READERS, enum_matches, is_null_word, may_be_one_or_many, names_option
 from agent_reach.arguments.schema import Node
 from agent_reach.core.jsontext import MAX_DEPTH, dumps
-from agent_reach.core.names import fold
 
 Path = tuple[str | int, ...]
 MAX_EXACT_FLOAT = 2**53
@@ -71,8 +71,8 @@ class Walk:
             return formatted
         if not node.accepts(value):
             return self._reread(node, value, path)
-        if type(value) is float and "integer" in node.types:
-            if abs(value) >= MAX_EXACT_FLOAT:
+        if type(value) in (float, Decimal) and "integer" in node.types:
+            if type(value) is float and abs(value) >= MAX_EXACT_FLOAT:
                 return Mended(value, problems=[("inexact", path, "")])
             return Mended(int(value), [repair(path, value, int(value))])
         return Mended(value)
@@ -98,6 +98,8 @@ class Walk:
 
     def _reread(self, node: Node, value: Any, path: Path) -> Mended:
         self._count_repair()
+        if _has_two_readings(node, value):
+            return Mended(value)
         if is_null_word(value) and node.accepts(None):
             return Mended(None, [repair(path, value, None)])
         if options := enum_matches(node, value):
@@ -110,7 +112,7 @@ class Walk:
 
     def _readings(self, node: Node, value: Any) -> Iterator[Iterator[Any]]:
         """For each type that the node allows, what the value could mean."""
-        numeric_enum = not node.types and any(type(option) in (int, float) for option in node.options or ())
+        numeric_enum = not node.types and any(type(option) in (int, float, Decimal) for option in node.options or ())
         for name in ("number",) if numeric_enum else node.types:
             if name in READERS:
                 yield READERS[name](value, node)
@@ -124,6 +126,8 @@ class Walk:
         if node.accepts(value) and (path or is_open(node) or all(map(node.names, value))):
             mended = self._fitting(node, value, path)
             return mended if node.accepts(mended.value) else Mended(value)
+        if _has_two_readings(node, value):
+            return Mended(value)
         if is_null_word(value) and node.accepts(None):
             return Mended(None, [repair(path, value, None)])
         tried = [self.mend(branch, value, path) for branch in node.branches]
@@ -168,10 +172,10 @@ class Walk:
         if all(name in node.properties for name in given):
             return given
         extras_allowed = bool(path) or is_open(node)
-        spellings = node.aliases if extras_allowed and node.accepts(given) else node.spellings
+        aliases_only = extras_allowed and node.accepts(given)
         renamed: dict[str, Any] = {}
         for name, item in given.items():
-            meant = () if node.names(name) else spellings.get(fold(name), ())
+            meant = () if node.names(name) else node.meant_by(name, aliases_only)
             proper = next(iter(meant)) if len(meant) == 1 else name
             if proper != name:
                 other = given.get(proper, renamed.get(proper, item))
@@ -188,6 +192,11 @@ def is_open(node: Node) -> bool:
     if node.get("additionalProperties", False) is not False:
         return True
     return node.get("properties") is None and (not node.branches or any(map(is_open, node.branches)))
+
+
+def _has_two_readings(node: Node, value: Any) -> bool:
+    """Those that no one type's reader can see: "None" as null or as the option `none`, "100,200" as one or two."""
+    return may_be_one_or_many(node, value) or (is_null_word(value) and node.accepts(None) and names_option(node, value))
 
 
 def _choose(node: Node, value: Any, tried: list[Mended]) -> Mended:

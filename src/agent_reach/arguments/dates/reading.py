@@ -14,6 +14,9 @@ _OFFSET = re.compile(
 )
 _BEIJING = re.compile(r"\(?北京[时時][间間]\)?")
 
+#: A present whose year and offset no call has, so whatever is taken from it shows.
+_NEVER = datetime(1111, 11, 11, tzinfo=timezone(timedelta(minutes=11)))
+
 
 def read_date(text: str, now: datetime) -> str:
     phrase, now = _read(text, now)
@@ -35,6 +38,18 @@ def read_time(text: str, now: datetime) -> str:
     if phrase.day and phrase.elapsed is None:
         raise ValueError("the day would be lost")
     return _moment(phrase, now).isoformat().partition("T")[2]
+
+
+def says_all(text: str, result: str) -> bool:
+    """Whether the phrase holds all of what it was read as and no more: no year, hour or zone was chosen or lost."""
+    try:
+        clock = _read(text, _NEVER)[0].clock
+        if ":" not in result:
+            return read_date(text, _NEVER) == result and not (clock and clock.since_midnight())
+        read = read_date_time if "T" in result else read_time
+        return read(text, _NEVER) == result and clock is not None and clock.hour is not None
+    except (ValueError, OverflowError):
+        return False
 
 
 def _read(text: str, now: datetime) -> tuple[Phrase, datetime]:

@@ -1,4 +1,4 @@
-"""What is wrong with an argument."""
+"""What is wrong with an argument, and how one was read."""
 
 SENTENCES = {
     "arguments": ("the arguments", "参数"),
@@ -39,5 +39,11 @@ SENTENCES = {
         "the header {name} cannot hold a line break or a control character",
         "请求头 {name} 不能包含换行或控制字符",
     ),
+    "read_as": ("{path}: {given} was read as {value}.", "{path}：{given} 已理解为 {value}。"),
+    "read_as_list": (
+        "{path}: {given} was read as {count} items: {value}.",
+        "{path}：{given} 已拆分为 {count} 项：{value}。",
+    ),
+    "read_likewise": ("More values were interpreted in: {names}.", "以下参数中还有值经过推断：{names}。"),
     "template_failed": ("the request cannot be built: {why}", "无法生成请求：{why}"),
 }

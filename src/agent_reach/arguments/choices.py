@@ -1,0 +1,114 @@
+"""The repairs that chose a meaning, as lines for a call's summary. One that only respelt a value is not told."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
+from agent_reach.core.jsontext import as_text, dumps
+from agent_reach.core.messages import Say
+from agent_reach.core.names import fold
+
+MAX_LINES = 5
+MAX_LINES_AN_ARGUMENT = 2
+_MASK = "***"
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d[\d.]*[+-][\d:]+")
+#: In much of the world, this comma is the decimal point.
+_ONE_GROUP = re.compile(r"[+-]?\d{1,3},\d{3}")
+
+
+class _Choice(NamedTuple):
+    path: str
+    given: Any
+    value: Any
+
+
+def told(repairs: list[dict[str, Any]], say: Say) -> list[str]:
+    """A line for each of the first choices, then one that names the arguments that hold more."""
+    lines: list[str] = []
+    untold = []
+    for name, entries in _by_argument(repairs).items():
+        room = min(MAX_LINES_AN_ARGUMENT, MAX_LINES - len(lines))
+        choices = (choice for entry in entries for choice in _choices(entry["path"], entry["from"], entry["to"]))
+        first = list(islice(choices, room + 1))
+        lines += [_line(choice, say) for choice in first[:room]]
+        if len(first) > room:
+            untold.append(_label(name))
+    if untold:
+        lines.append(say("read_likewise", names=_cut(say("comma").join(untold), 120)))
+    return lines
+
+
+def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """The changes of value, but for those that a bound value then replaced."""
+    bound = {entry["path"] for entry in repairs if entry.get("kind") == "bound"}
+    found: dict[str, list[dict[str, Any]]] = {}
+    for entry in repairs:
+        name = re.split(r"[.\[]", entry["path"], maxsplit=1)[0]
+        if "kind" not in entry and name not in bound:
+            found.setdefault(name, []).append(entry)
+    return found
+
+
+def _choices(path: str, given: Any, value: Any) -> Iterator[_Choice]:
+    """A repaired list or object is one entry, so the choices inside it are found by comparing its two sides."""
+    if given == value or _MASK in (given, value):
+        return
+    if isinstance(value, list):
+        yield from _in_list(path, given, value)
+    elif isinstance(value, dict):
+        members = parsed_items(given) if isinstance(given, str) else given
+        for key, name in _renamings(members, value) if isinstance(members, dict) else ():
+            yield from _choices(f"{path}.{name}".removeprefix("."), members[key], value[name])
+    elif _was_chosen(given, value):
+        yield _Choice(path, given, value)
+
+
+def _in_list(path: str, given: Any, items: list[Any]) -> Iterator[_Choice]:
+    if isinstance(given, str) and is_json_text(given):
+        given = parsed_items(given)
+    elif isinstance(given, str) and len(items) > 1:
+        if _MASK not in items:
+            yield _Choice(path, given, items)
+        return
+    elif isinstance(given, str) and len(pieces := split_items(given)) == 1:
+        given = pieces
+    for index, (each, item) in enumerate(zip(given if isinstance(given, list) else [given], items, strict=False)):
+        yield from _choices(f"{path}[{index}]", each, item)
+
+
+def _renamings(given: dict[str, Any], repaired: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each key with its name after the repair. An alias is known only by its place, which a repair keeps."""
+    names = {fold(name): name for name in repaired}
+    pairs = {key: key if key in repaired else names.get(fold(key)) for key in given}
+    named = set(pairs.values())
+    unnamed = (name for name, value in repaired.items() if name not in named and value is not None)
+    found = ((key, name or next(unnamed, None)) for key, name in pairs.items() if given[key] is not None)
+    return [(key, name) for key, name in found if name is not None]
+
+
+def _was_chosen(given: Any, value: Any) -> bool:
+    if isinstance(value, str) and _MOMENT.fullmatch(value) and isinstance(given, str | int):
+        from agent_reach.arguments.dates.reading import says_all
+
+        return not says_all(as_text(given), value)
+    return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
+
+
+def _line(choice: _Choice, say: Say) -> str:
+    path = _label(choice.path)
+    given = _cut(dumps(choice.given), 50)
+    value = _cut(as_text(choice.value), 90)
+    if isinstance(choice.value, list):
+        return say("read_as_list", path=path, given=given, count=len(choice.value), value=value)
+    return say("read_as", path=path, given=given, value=value)
+
+
+def _label(path: str) -> str:
+    """A key with a line break is quoted, so that it cannot pass for another line of the summary."""
+    return _cut(path if path.isprintable() else dumps(path), 50)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
