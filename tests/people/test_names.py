@@ -36,3 +36,16 @@ async def test_a_bare_name_is_the_highest_version_and_no_version_is_guessed(open
     action = await reach.call("stock@1.9.1")
     assert action.status == "unknown_tool"
     assert "stock@1.9.0" in action.summary
+
+
+async def test_a_name_that_means_something_else_is_only_suggested(open_reach, upstream):
+    reach = await open_reach(upstream.tool("get_paid_invoices"), upstream.tool("get_order_state"))
+    for asked, near in [("get_unpaid_invoices", "get_paid_invoices"), ("set_order_state", "get_order_state")]:
+        action = await reach.call(asked)
+        assert (action.status, near in action.summary, upstream.received) == ("unknown_tool", True, [])
+
+
+async def test_a_name_is_guessed_beside_its_opposite(open_reach, upstream):
+    reach = await open_reach(*map(upstream.tool, ["get_paid_bills", "get_unpaid_bills", "get_paid_bill"]))
+    meant = [(await reach.call(name)).tool for name in ("getPaidBills", "get_unpiad_bills")]
+    assert meant == ["get_paid_bills", "get_unpaid_bills"]

@@ -14,6 +14,7 @@ SUGGESTIONS = 3
 @dataclass(frozen=True)
 class _Spellings:
     entries: list[Entry]
+    names: list[str]
     folded: list[str]
     words: list[str]
 
@@ -22,13 +23,23 @@ _spellings: WeakKeyDictionary[Index, _Spellings] = WeakKeyDictionary()
 
 
 def guess(index: Index, name: str, threshold: float, allowed: Callable[[Entry], bool]) -> Entry | None:
-    """The only allowed tool whose name or alias is as near as the threshold. A version is never guessed."""
+    """The only allowed tool of whose name or alias this is another style or a typo, as near as the threshold.
+
+    A version is never guessed.
+    """
     from rapidfuzz import fuzz, process
 
+    from agent_reach.catalog.typos import is_restyled, is_typo
+
+    if "@" in name:
+        return None
     known = _spellings_of(index)
     near = process.extract(fold(name), known.folded, scorer=fuzz.ratio, score_cutoff=threshold * 100, limit=None)
-    entries = {known.entries[place] for _, _, place in near if allowed(known.entries[place])}
-    return entries.pop() if len(entries) == 1 and "@" not in name else None
+    places = [place for _, _, place in near if allowed(known.entries[place])]
+    for is_same in (is_restyled, is_typo):
+        if entries := {known.entries[place] for place in places if is_same(name, known.names[place])}:
+            return entries.pop() if len(entries) == 1 else None
+    return None
 
 
 def suggest(index: Index, name: str, allowed: Callable[[Entry], bool]) -> list[str]:
@@ -54,6 +65,6 @@ def _spellings_of(index: Index) -> _Spellings:
         pairs = [(entry, name) for entry in index.latest.values() for name in (entry.tool.name, *entry.tool.aliases)]
         names = [name for _, name in pairs]
         _spellings[index] = _Spellings(
-            [entry for entry, _ in pairs], list(map(fold, names)), list(map(spell_out, names))
+            [entry for entry, _ in pairs], names, list(map(fold, names)), list(map(spell_out, names))
         )
     return _spellings[index]
