@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
-from agent_reach.catalog.importers.openapi.declaration import Declarer, loosened
+from agent_reach.catalog.importers.openapi.declaration import Declarer
 from agent_reach.catalog.importers.openapi.document import Document
 from agent_reach.catalog.importers.openapi.operations import operations
 from agent_reach.catalog.importers.selection import Selection
@@ -49,7 +49,9 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
             document.warn(f"{operation.name} is left out: {error!r}")
             continue
         _check_held(declared, held, source, name)
-        entries += _built(declared, f"{label} ({name})", source, builder, document)
+        if _sets_method(source.overrides.get(name, {})):
+            declared.pop("risk", None)  # the guess would hide that a DELETE is dangerous
+        entries += _built(declared, f"{label} ({name})", source, builder, document, declarer)
     if not found:
         document.warn("it has no operations under paths")
     context.watched.update(document.files)
@@ -71,6 +73,12 @@ def _held(override: dict[str, Any]) -> set[str]:
     bind, permission = override.get("bind"), override.get("permission")
     names = [*(bind if isinstance(bind, dict) else ()), isinstance(permission, dict) and permission.get("scope_arg")]
     return {name for name in names if isinstance(name, str)}
+
+
+def _sets_method(override: dict[str, Any]) -> bool:
+    """Whether it replaces the document's method with one that writes."""
+    execution = override.get("execution")
+    return isinstance(execution, dict) and str(execution.get("method", "GET")).upper() not in ("GET", "HEAD")
 
 
 def _check_held(declared: dict[str, Any], held: set[str], source: OpenApiEntry, name: str) -> None:
@@ -96,7 +104,7 @@ def _report(warnings: list[str], context: Context) -> None:
 
 
 def _built(
-    declared: dict[str, Any], place: str, source: OpenApiEntry, builder: Builder, document: Document
+    declared: dict[str, Any], place: str, source: OpenApiEntry, builder: Builder, document: Document, declarer: Declarer
 ) -> list[Entry]:
     """A schema that cannot be used costs its checks, not its tool. A mistake in the configuration is raised."""
     try:
@@ -104,7 +112,7 @@ def _built(
     except ConfigError as error:
         problem = error
     try:
-        entry = builder.build(source.apply(loosened(declared)), place)
+        entry = builder.build(source.apply(declarer.loosened(declared)), place)
     except ConfigError:
         if source.headers or f"{source.prefix}{declared['name']}" in source.overrides:
             raise

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_reach.catalog.acting import acts
 from agent_reach.catalog.importers.openapi.document import Document
-from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file
+from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file, secret_marks
 from agent_reach.catalog.importers.openapi.operations import (
     FORM,
     MULTIPART,
@@ -84,7 +85,18 @@ class Declarer:
             "description": description,
             "input_schema": draft.schema,
             "execution": draft.execution,
+            **({"risk": "write"} if _is_acting_read(operation) else {}),
         }
+
+    def loosened(self, declaration: dict[str, Any]) -> dict[str, Any]:
+        """The same tool, taking any value for each of its arguments. One that holds a secret is secret as a whole."""
+        schema = declaration["input_schema"]
+        properties = {}
+        for name, each in schema["properties"].items():
+            marks = secret_marks(each) or ({"writeOnly": True} if self._schemas.holds_secrets(each) else {})
+            properties[name] = {"description": each.get("description", ""), **marks}
+        loose = {"type": "object", "properties": properties, "required": schema["required"]}
+        return {**declaration, "input_schema": loose}
 
     def _add_parameters(self, operation: Operation, draft: _Draft) -> str:
         """Gives the path, with each slot named for its argument."""
@@ -122,7 +134,7 @@ class Declarer:
 
     def _add_parameter(self, draft: _Draft, place: str, name: str, parameter: dict[str, Any]) -> None:
         raw, style = spelling(self._document, parameter)
-        schema = dict(self._schemas.convert(raw))
+        schema = {**self._schemas.convert(raw), **secret_marks(parameter)}
         if parameter.get("description"):
             schema["description"] = str(parameter["description"]).strip()[:MAX_DESCRIPTION]
         if (default := self._schemas.merged(raw).get("default")) is not None:
@@ -157,7 +169,11 @@ class Declarer:
         else:
             is_bytes = is_file(raw) or not re.search("^text/|json|xml|yaml|urlencoded", media_type)
             hint = FILE_HINT if is_bytes else ""
-            schema = {"type": "string", "description": f"The body, as {media_type}. {hint}".strip()}
+            schema = {
+                "type": "string",
+                "description": f"The body, as {media_type}. {hint}".strip(),
+                **secret_marks(raw),
+            }
             draft.execution["files"] = ["body"] if is_bytes else []
         name = draft.add("body", "body", schema, required, {})
         draft.execution["parameters"].pop(name, None)
@@ -170,6 +186,7 @@ class Declarer:
         for name in dict.fromkeys([*properties, *needed]):
             style = media.get("styles", {}).get(name) or style_of(self._document.resolve(encodings.get(name)))
             schema = self._schemas.convert(properties.get(name))
+            schema = {**schema, **secret_marks(raw)}  # what marks the body marks each of its fields
             if style.get("style") == "json" and (
                 schema.get("type") == "string" or self._schemas.holds_files(properties.get(name))
             ):
@@ -224,8 +241,10 @@ class Declarer:
         return next((name for name in offered if "json" in name and name.isprintable() and "{" not in name), None)
 
 
-def loosened(declaration: dict[str, Any]) -> dict[str, Any]:
-    """The same tool, taking any value for each of its arguments."""
-    schema = declaration["input_schema"]
-    properties = {name: {"description": each.get("description", "")} for name, each in schema["properties"].items()}
-    return {**declaration, "input_schema": {"type": "object", "properties": properties, "required": schema["required"]}}
+def _is_acting_read(operation: Operation) -> bool:
+    """Whether its method reads although its words say that it acts."""
+    keys = operation.keys
+    summary = keys.get("summary") or keys.get("description") or ""
+    return operation.method in ("GET", "HEAD") and acts(
+        str(keys.get("operationId") or ""), str(summary), operation.path
+    )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -32,6 +33,12 @@ def is_file(raw: dict[str, Any]) -> bool:
     )
 
 
+def secret_marks(raw: dict[str, Any]) -> dict[str, Any]:
+    """The keywords by which the gateway knows to mask an argument."""
+    marks: dict[str, Any] = {"format": "password"} if raw.get("format") == "password" else {}
+    return {**marks, "writeOnly": True} if raw.get("writeOnly") in (True, "true") else marks
+
+
 def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
     """A `default` is only told of, since the other system applies its own."""
     schema: dict[str, Any] = {}
@@ -47,6 +54,7 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     schema |= _bounds(raw)
     if raw.get("format") in _FORMATS:
         schema["format"] = raw["format"]
+    schema |= secret_marks(raw)
     if raw.get("uniqueItems") is True:
         schema["uniqueItems"] = True
     if isinstance(pattern := raw.get("pattern"), str):
@@ -76,9 +84,9 @@ def _unquoted(value: Any) -> Any:
     return value
 
 
-def _number(value: Any) -> float | None:
+def _number(value: Any) -> float | Decimal | None:
     value = _unquoted(value)
-    return value if type(value) is int or (type(value) is float and math.isfinite(value)) else None
+    return value if type(value) in (int, Decimal) or (type(value) is float and math.isfinite(value)) else None
 
 
 def _bounds(raw: dict[str, Any]) -> dict[str, Any]:

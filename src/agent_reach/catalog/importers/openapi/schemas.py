@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agent_reach.catalog.importers.openapi.document import Document
-from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords
+from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords, secret_marks
 from agent_reach.catalog.importers.openapi.operations import as_list
 from agent_reach.core.jsontext import dumps
 
@@ -14,6 +14,7 @@ MAX_NESTING = 12
 MAX_UNION_NESTING = 3
 _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
+_SECRET = re.compile(r'"format":"password"|"writeOnly":true')
 
 
 class Schemas:
@@ -31,7 +32,7 @@ class Schemas:
             return {}
         lone = raw["allOf"][0] if len(as_list(raw.get("allOf"))) == 1 and "properties" not in raw else raw
         if isinstance(lone, dict) and isinstance(lone.get("$ref"), str) and "properties" not in lone:
-            schema = {**self._defined(lone["$ref"]), **plain_keywords(raw, self._document.warn)}
+            schema = {**self._defined(lone["$ref"]), **secret_marks(lone), **plain_keywords(raw, self._document.warn)}
         else:
             raw = self.merged(raw)
             schema = {**plain_keywords(raw, self._document.warn), **self._children(raw)}
@@ -81,6 +82,10 @@ class Schemas:
         return any(
             is_file(each) or is_file(self.without_null(each.get("items"))) for each in (raw, *self.branches(raw))
         )
+
+    def holds_secrets(self, schema: dict[str, Any]) -> bool:
+        """Whether a converted schema marks a secret anywhere inside it."""
+        return bool(_SECRET.search(dumps([schema, self.definitions(schema)])))
 
     def _joined(self, union: dict[str, Any], branch: dict[str, Any]) -> dict[str, Any]:
         shared = {key: value for key, value in union.items() if key not in _UNIONS}
