@@ -1,22 +1,21 @@
 """What a model is told of a result that is too long to show: its size, its columns and its first rows."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
+from agent_reach.results.ranges import ends
 from agent_reach.results.text import cut, inline
 
 MAX_COLUMNS = 60
 MAX_FIELDS = 4000
 #: The suggested query fetches at most this many characters, so that its own answer is whole.
 PAGE = 1500
-_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?")
+MAX_END = 48
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +80,8 @@ class Digest:
         simple = [cell for cell in present if not isinstance(cell, list | dict)]
         counts = Counter(simple)
         facts = []
-        if len(counts) > 1 and (ends := _ends(counts)) and (len(counts) > 5 or not isinstance(ends[0], str)):
-            facts.append(say("range", low=cut(inline(ends[0]), 32), high=cut(inline(ends[1]), 32)))
+        if span := _range(present, counts):
+            facts.append(say("range", low=span[0], high=span[1]))
         # Among many values, one that is no commoner than the rest tells nothing.
         usual = len(simple) / len(counts) * 1.5 if len(counts) > 8 else 0
         common = [(value, count) for value, count in counts.most_common(8 if len(counts) <= 8 else 5) if count > usual]
@@ -132,12 +131,15 @@ def _columns(rows: list[Any]) -> Iterator[tuple[str, list[Any]]]:
         yield cut(inline(name), 40), [record.get(name) for record in records]
 
 
-def _ends(values: Counter[Any]) -> tuple[Any, Any] | None:
-    """The least and the greatest, if the values can be ordered. Amounts sent as text are ordered as amounts."""
-    kinds = set(map(type, values))
-    if kinds == {str} and all(map(_DECIMAL.fullmatch, values)):
-        return min(values, key=Decimal), max(values, key=Decimal)
-    return (min(values), max(values)) if kinds <= {int, float} or kinds == {str} else None
+def _range(cells: list[Any], distinct: Counter[Any]) -> tuple[str, str] | None:
+    """The two ends as they are shown. A few texts are all listed anyway, and an end cut short is another value."""
+    if len(distinct) < 2 or any(isinstance(cell, bool | list | dict) for cell in cells):
+        return None
+    found = ends(distinct)
+    if found is None or (len(distinct) <= 5 and isinstance(found[0], str)):
+        return None
+    low, high = map(inline, found)
+    return (low, high) if max(len(low), len(high)) <= MAX_END else None
 
 
 def _within(lines: list[str], room: int, ellipsis: bool = True) -> list[str]:

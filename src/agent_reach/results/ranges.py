@@ -1,0 +1,87 @@
+"""The least and the greatest of a column. Text is ordered by what it stands for, and never by its characters."""
+
+import re
+from collections.abc import Callable, Collection
+from datetime import datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+#: What a value is measured in, and its size in that. Raises ValueError for a value that it cannot read.
+Reader = Callable[[Any], tuple[Any, Any]]
+
+_AMOUNT = re.compile(
+    r"(?P<sign>[-+−]?)(?P<before>\D{0,20}?)(?P<inner>(?<![A-Za-z_])[-+−]|)"
+    r"(?P<digits>\d(?:[\d.,]{0,80}\d)?)(?P<after>\D{0,20})"
+)
+#: By decimal point. The other mark may only group digits, in threes or in the Indian way.
+_DIGITS = {
+    ".": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?"),
+    ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"),
+}
+_CURRENCY = re.compile(r"(?:[A-Z]{0,3}[$¥￥€£₹₩₽]|[A-Z]{3})? ?")
+_CLOCK = r"(?:[ T]?(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<zone>Z|[+-]\d\d(?::?\d\d)?)?)?"
+_YEAR_FIRST = re.compile(
+    rf"(?P<year>\d{{4}})(?:[-/年]|\.(?=\d+\.))(?P<month>\d\d?)(?:[-/.月](?P<day>\d\d?)[日号]?{_CLOCK}|月?)"
+)
+_DAY_FIRST = re.compile(rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
+_MONTH_FIRST = re.compile(rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
+
+
+def ends(values: Collection[Any]) -> tuple[Any, Any] | None:
+    """None unless all the values can be read in one way, and every such way gives the same two."""
+    if all(map(_is_number, values)):
+        return min(values), max(values)
+    found = {each for read in _READERS if (each := _ends_by(read, values))}
+    return found.pop() if len(found) == 1 else None
+
+
+def _ends_by(read: Reader, values: Collection[Any]) -> tuple[Any, Any] | None:
+    sizes = {}
+    units = set()
+    for value in values:
+        try:
+            unit, sizes[value] = read(value)
+        except ValueError:
+            return None
+        units.add(unit)
+        if len(units) > 1:
+            return None
+    return min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float, Decimal)
+
+
+def _amount(point: str, value: Any) -> tuple[Any, Any]:
+    """A number between fixed words: `-¥1,234.50`, `12 kg`, `ORD-17`."""
+    if _is_number(value):
+        return ("", ""), value
+    found = _AMOUNT.fullmatch(value) if isinstance(value, str) else None
+    if not found or not _DIGITS[point].fullmatch(found["digits"]):
+        raise ValueError("not an amount")
+    digits = found["digits"]
+    if not digits.isdigit() and not _CURRENCY.fullmatch(found["before"]):
+        raise ValueError("a version or a section, in which 1.10 follows 1.9")
+    if re.match(r"0\d", digits) and not found["before"]:
+        raise ValueError("a code, or a date such as 05012026")
+    size = Decimal(digits.replace("," if point == "." else ".", "").replace(",", "."))
+    is_negative = (found["sign"] or found["inner"]) in ("-", "−")
+    return (found["before"], found["after"]), size.copy_negate() if is_negative else size
+
+
+def _moment(pattern: re.Pattern[str], value: Any) -> tuple[Any, Any]:
+    """Times with an offset cannot be ordered among those without."""
+    found = pattern.fullmatch(value) if isinstance(value, str) else None
+    if not found:
+        raise ValueError("not a date")
+    day = f"{found['year']}-{found['month']:0>2}-{found['day'] or 1:0>2}"
+    clock = f"{found['hour'] or 0:0>2}:{found['rest'] or '00'}{found['zone'] or ''}"
+    return bool(found["zone"]), datetime.fromisoformat(f"{day}T{clock}")
+
+
+_READERS: list[Reader] = [
+    *(partial(_amount, point) for point in _DIGITS),
+    *(partial(_moment, pattern) for pattern in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST)),
+]
