@@ -27,7 +27,8 @@ class Relay:
 
     async def connect(self, from_client, to_client):
         if self.is_away:
-            return to_client.close()
+            to_client.close()
+            return
         from_server, to_server = await asyncio.open_connection(self.target.hostname, self.target.port)
         doomed = False
 

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_reach.results.redaction import mask_personal
-from support.upstream import schema
+from support.upstream import Answer, schema
 from support.waiting import until
 
 
@@ -11,9 +11,18 @@ def test_a_refused_argument_is_not_logged(start_server, upstream, language):
     server = start_server(upstream.tool("enter", args=args), language=language)
     call = {"tool": "enter", "args": {"password": "a); hunter2", "pin": 778899, "keys": ["open sesame"] * 9}}
     with server.client("mei") as mei:
-        assert "hunter2" in mei.post("/v1/calls", json={**call, "trace_id": "mei@shop.example"}).json()["summary"]
+        assert "open sesame" in mei.post("/v1/calls", json={**call, "trace_id": "mei@shop.example"}).json()["summary"]
     logged = until(lambda: "param_error" in (text := server.log.read_text("utf-8")) and text)
-    assert [word for word in ("hunter2", "778899", "sesame", "mei@", "password") if word in logged] == ["password"]
+    assert [word for word in ("hunter2", "778899", "sesame", "mei@", "password") if word in logged] == []
+
+
+def test_what_another_system_says_of_an_argument_is_not_logged(start_server, upstream):
+    find = upstream.tool("find", Answer({"error": "nobody lives at 7 Canary Lane"}, 404), args=schema(street="string"))
+    server = start_server(find)
+    with server.client("mei") as mei:
+        action = mei.post("/v1/calls", json={"tool": "find", "args": {"street": "7 Canary Lane"}}).json()
+    logged = until(lambda: action["action_id"] in (text := server.log.read_text("utf-8")) and text)
+    assert "Canary" in action["summary"] and "Canary" not in logged and '"error":"404"' in logged
 
 
 @pytest.mark.parametrize(

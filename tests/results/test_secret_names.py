@@ -12,7 +12,35 @@ VALUE = "k3Qz81-value"
 
 @pytest.mark.parametrize(
     "name",
-    ["password", "newPassword", "password2", "password_confirmation", "PASSWD", "db_pass", "passphrase", "client_secret", "secret", "token", "accessToken", "refresh_token", "api_key", "apikey", "X-Api-Key", "AccessKeySecret", "private_key", "Authorization", "Set-Cookie", "recovery_codes", "pin", "otp", "cvv", "密码", "登录口令", "访问令牌", "应用密钥"],
+    [
+        "password",
+        "newPassword",
+        "password2",
+        "password_confirmation",
+        "PASSWD",
+        "db_pass",
+        "passphrase",
+        "client_secret",
+        "secret",
+        "token",
+        "accessToken",
+        "refresh_token",
+        "api_key",
+        "apikey",
+        "X-Api-Key",
+        "AccessKeySecret",
+        "private_key",
+        "Authorization",
+        "Set-Cookie",
+        "recovery_codes",
+        "pin",
+        "otp",
+        "cvv",
+        "密码",
+        "登录口令",
+        "访问令牌",
+        "应用密钥",
+    ],
 )
 def test_a_secret(name):
     assert conceal({name: VALUE}) == {name: "***"}
@@ -21,7 +49,31 @@ def test_a_secret(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["next_page_token", "pageToken", "NextToken", "continuation_token", "nextSyncToken", "cursor_token", "token_type", "max_tokens", "tokens", "token_name", "secret_id", "access_key_id", "password_changed_at", "has_password", "key", "public_key", "file_token", "boarding_pass", "shipping", "author", "secretary", "分页令牌", "是否修改密码"],
+    [
+        "next_page_token",
+        "pageToken",
+        "NextToken",
+        "continuation_token",
+        "nextSyncToken",
+        "cursor_token",
+        "token_type",
+        "max_tokens",
+        "tokens",
+        "token_name",
+        "secret_id",
+        "access_key_id",
+        "password_changed_at",
+        "has_password",
+        "key",
+        "public_key",
+        "file_token",
+        "boarding_pass",
+        "shipping",
+        "author",
+        "secretary",
+        "分页令牌",
+        "是否修改密码",
+    ],
 )
 def test_no_secret(name):
     assert conceal({name: VALUE}) == {name: VALUE}

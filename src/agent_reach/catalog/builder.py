@@ -1,10 +1,12 @@
 """From a declaration to an entry."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.keyword_check import check_keywords
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
 from agent_reach.catalog.spellings import respell
 from agent_reach.channels.base import Context, Keys, Sender
@@ -17,8 +19,11 @@ from agent_reach.core.names import portable_argument
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
 
+log = logging.getLogger("agent_reach")
 BUILTIN_PREFIX = "reach_"
 MAX_SCHEMA_DEPTH = 200
+#: `agent-reach check` lists the rest of the warnings.
+MAX_LOGGED = 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Builder:
     variables: Variables
     #: Its declarations were accepted once and are in the store, where nobody is at hand to correct them.
     is_stored: bool = False
+    #: Its schemas are another system's, so their keywords are not the owner's to correct.
+    is_imported: bool = False
 
     def untrusted(self) -> "Builder":
         """For tools that are registered over HTTP."""
@@ -35,6 +42,19 @@ class Builder:
 
     def for_stored(self) -> "Builder":
         return replace(self, is_stored=True)
+
+    def for_imported(self) -> "Builder":
+        return replace(self, is_imported=True)
+
+    def vet_schema(self, schema: Any, place: str, key: str) -> None:
+        """Raises ConfigError for a misspelt keyword, and warns of any other that is unknown."""
+        if self.is_stored or self.is_imported:
+            return
+        with within(key):
+            for warning in check_keywords(schema):
+                self.context.warnings.append(f"{place}: {key}: {warning}")
+                if len(self.context.warnings) <= MAX_LOGGED:
+                    log.warning("%s", self.context.warnings[-1])
 
     def build(
         self,
@@ -59,6 +79,8 @@ class Builder:
                     tool = tool.model_copy(update={"input_schema": with_nullable(schema)})
                     schema = _plain_schema(tool)
                 arguments = Arguments(_checked_schema(tool, schema))
+            self.vet_schema(tool.input_schema, place, "input_schema")
+            self.vet_schema(tool.output_schema, place, "output_schema")
             for name in tool.grounded:
                 if arguments.root.properties and not arguments.root.names(name):
                     raise ConfigError(f'grounded: there is no argument named "{name}"')

@@ -37,6 +37,8 @@ def _about(entry: Entry, setup: Setup) -> Iterator[str]:
             yield f"the fallback {other.tool.name} is riskier or more gated than this tool, so it is never tried"
     if tool.stale_accept and tool.writes:
         yield "stale_accept does nothing on a write"
+    for name in setup.registry.index.unsent(entry):
+        yield f'the argument "{name}" is never sent'
     if entry.sender:
         yield from entry.sender.advice
     if any(len(password) < MIN_LENGTH for password in url_passwords(str(tool.execution))):

@@ -37,6 +37,8 @@ def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
                 workflow.check_tools(setup.registry.index)
             with within("input_schema"):
                 Arguments(workflow.input_schema or {})
+            if not workflow.is_tool:  # whose schema is vetted with its tool
+                setup.builder.vet_schema(workflow.input_schema, f"workflows.{name}", "input_schema")
             source = setup.settings.workflows[name]
             kept = {**source, "steps": [{**step, "args": None} for step in source["steps"]]}  # `args` are encrypted
             if setup.builder.context.secrets.scrub(kept) is not kept:

@@ -15,6 +15,8 @@ from agent_reach.core.model import within
 IMPORTERS = ("connector", "file", "openapi", "wsdl")
 #: Each is a module here with `source(entry, builder, place) -> LiveSource`.
 LIVE = ("mcp",)
+#: Their schemas come from another system.
+_FOREIGN = ("openapi", "wsdl", "mcp")
 
 
 def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) -> list[Entry]:
@@ -28,7 +30,9 @@ def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) ->
             entries.append(builder.build(declaration, place))
         else:
             with within(place):
-                entries += import_module(f"{__name__}.{kind}").load(declaration, builder)
+                entries += import_module(f"{__name__}.{kind}").load(
+                    declaration, _builder_for(kind, declaration, builder, place)
+                )
     return entries
 
 
@@ -39,8 +43,21 @@ def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:
         if kind := next((kind for kind in LIVE if kind in declaration), None):
             place = label(f"registry[{index}]", declaration)
             with within(place):
-                source = import_module(f"{__name__}.{kind}").source(declaration, builder, place)
+                source = import_module(f"{__name__}.{kind}").source(
+                    declaration, _builder_for(kind, declaration, builder, place), place
+                )
             credential = settings.credentials.get(str(declaration.get("credential")))
             basis = repr(declaration), repr(credential), credential and credential.secrets(), settings.language
             sources[f"{kind}:{fingerprint(basis)}"] = source
     return sources
+
+
+def _builder_for(kind: str, declaration: dict[str, Any], builder: Builder, place: str) -> Builder:
+    """A schema in `overrides` is the owner's own, even among imported ones."""
+    if kind not in _FOREIGN:
+        return builder
+    overrides = declaration.get("overrides")
+    for name, keys in overrides.items() if isinstance(overrides, dict) else ():
+        for key in ("input_schema", "parameters", "args_schema", "output_schema") if isinstance(keys, dict) else ():
+            builder.vet_schema(keys.get(key), place, f"overrides.{name}.{key}")
+    return builder.for_imported()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agent_reach.arguments.choices import told
 from agent_reach.arguments.walk import repair
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.expressions import ExpressionError
@@ -37,7 +38,7 @@ def prepare(flight: Flight) -> None:
 def choices(flight: Flight) -> list[str]:
     """What the summary says of the repairs that chose a meaning."""
     say = flight.setup.say
-    notes = []
+    notes = told(flight.action.repairs, say)
     if flight.entry.tool.writes and (dropped := _dropped(flight)):
         notes.append(say("null_dropped", paths=cut(inline(say("comma").join(dropped)), 200)))
     return notes
