@@ -85,6 +85,37 @@ async def test_what_mysql_cannot_roll_back_is_unknown(open_reach, db):
 
 
 @on("mysql")
+@pytest.mark.parametrize(
+    ("setup", "query"),
+    [
+        ("create view v as select * from log", "insert into v values ('Z'), (:sku)"),
+        ("create trigger t before insert on stock for each row insert into log values ('Z')", ADD),
+        (
+            "create function f() returns integer begin insert into log values ('Z'); return 1; end",
+            "insert into stock values (:sku, f())",
+        ),
+    ],
+)
+async def test_so_is_what_it_cannot_roll_back_out_of_sight(open_reach, db, setup, query):
+    db.run("create table log (sku varchar(40) primary key) engine = MyISAM", "insert into log values ('A')", setup)
+    reach = await open_reach(db.tool("add", query, SKU))
+    assert (await reach.call("add", {"sku": "A"})).status == "unknown"
+    assert db.run("select count(*) from log") == [(2,)]
+
+
+@on("mysql")
+async def test_a_trigger_leaves_only_a_write_that_timed_out_in_doubt(open_reach, db):
+    db.run("create table log (n integer) engine = MyISAM")
+    db.run("create trigger t after insert on stock for each row insert into log values (1)")
+    reach = await open_reach(db.tool("add", ADD, SKU, keys={"timeout": 3}))
+    assert "did not take effect" in (await reach.call("add", {"sku": "A"})).summary
+    db.run("begin", "select * from stock for update")
+    assert (await reach.call("add", {"sku": "Z"})).status == "unknown"
+    db.run("rollback")
+    await soon(lambda: not db.sessions())
+
+
+@on("mysql")
 async def test_a_procedure_gives_its_rows(open_reach, db):
     db.run("create procedure p() begin update stock set qty = 0; select 1 as a; select 2 as b; end")
     reach = await open_reach(db.tool("p", "call p()"))

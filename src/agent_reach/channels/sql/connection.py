@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agent_reach.channels.sql.rows import Rows
@@ -33,6 +33,18 @@ class Statement:
     values: Sequence[Any] | None = None
     #: Set for SQL that a model wrote.
     reached: Reached | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """What a statement's text does not tell of a table."""
+
+    #: The columns that an INSERT fills if it lists none, in order, each with the SQL that gives its default.
+    defaults: dict[str, str]
+    #: On SQLite, whether each column turns what it is given into `text` or a `number`, or keeps `any` kind.
+    affinities: dict[str, str] = field(default_factory=dict)
+    #: On SQLite, whether a key is declared ON CONFLICT REPLACE.
+    replaces: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +89,11 @@ class Connection(ABC):
         """Read-only unless it writes. It makes a round trip, so a dead connection shows here."""
 
     async def can_undo(self, words: Sequence[str]) -> bool:
-        """Whether a write made of these words, in lower case, leaves nothing behind unless it is committed."""
+        """Whether a write made of these words, in lower case, surely leaves nothing behind unless it is committed."""
+        return True
+
+    async def undo(self, words: Sequence[str], error: DatabaseError) -> bool:
+        """After the database has refused such a write: whether none of it is left."""
         return True
 
     @abstractmethod
@@ -87,6 +103,9 @@ class Connection(ABC):
     @abstractmethod
     async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
         """Each column's name, type and comment; none for a table that is not there."""
+
+    async def layout(self, table: Table) -> Layout:
+        return Layout({name: "DEFAULT" for name, _, _ in await self.columns(table)})
 
     @abstractmethod
     async def commit(self) -> None:

@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent_reach.channels.base import Request
 from agent_reach.channels.sql.address import Address
-from agent_reach.channels.sql.connection import DatabaseError, Statement, Terms
-from agent_reach.channels.sql.pool import Exhausted, Lease, Pool
+from agent_reach.channels.sql.connection import DatabaseError, Layout, Statement, Table, Terms
+from agent_reach.channels.sql.pool import BRIEF_S, Exhausted, Lease, Pool
 from agent_reach.channels.sql.rows import Rows
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Unanswered
@@ -27,9 +27,11 @@ class Database:
                     raise BadArgument(self._say("sql_rejected", why=error)) from None
                 raise self._failure(Unanswered if error.kind == "lost" else Refused, error) from None
 
-    async def write(self, statement: Statement, words: Sequence[str], rows: Rows, request: Request) -> None:
+    async def write(
+        self, statement: Statement, words: Sequence[str], rows: Rows, request: Request, deadline: float
+    ) -> None:
         """Until COMMIT is sent nothing has happened, so the statement is given up in time to say so."""
-        terms = Terms(True, time.monotonic() + request.connect_timeout)
+        terms = Terms(True, deadline)
         async with self.transaction(terms) as lease:
             undoable = True
             try:
@@ -40,11 +42,25 @@ class Database:
                 late = self._say("timeout", seconds=request.timeout)
                 raise (Refused if undoable else Unanswered)("timeout", late, transient=True) from None
             except DatabaseError as error:
+                if error.kind != "lost":
+                    undoable = await _undo(lease, words, error)
                 raise self._failure(Refused if undoable else Unanswered, error) from None
             try:
                 await lease.commit()
             except DatabaseError as error:
                 raise self._failure(Refused if undoable and error.kind != "lost" else Unanswered, error) from None
+
+    async def layout(self, table: Table, deadline: float) -> Layout:
+        """Raises NotSent, since it is asked before the statement is made."""
+        terms = Terms(False, deadline)
+        async with self.transaction(terms) as lease:
+            try:
+                async with asyncio.timeout(terms.left_ms / 1000):
+                    return await lease.do(lease.connection.layout(table))
+            except TimeoutError:
+                raise NotSent("unreachable", self._say("unreachable", host=self._label), transient=True) from None
+            except DatabaseError as error:
+                raise self._failure(NotSent, error) from None
 
     @asynccontextmanager
     async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
@@ -67,3 +83,11 @@ class Database:
         if error.code in ("25006", "1792", "SQLITE_READONLY") and "read" in message.lower():
             message = self._say("sql_read_only", why=message)
         return kind(error.code, message, transient=error.kind in ("lost", "passing"))
+
+
+async def _undo(lease: Lease, words: Sequence[str], error: DatabaseError) -> bool:
+    try:
+        async with asyncio.timeout(BRIEF_S):
+            return await lease.do(lease.connection.undo(words, error))
+    except (DatabaseError, TimeoutError):
+        return False

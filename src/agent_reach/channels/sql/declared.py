@@ -1,12 +1,16 @@
 """A `query` from the configuration, with its `:name` parameters."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from agent_reach.channels.sql import lexer
-from agent_reach.channels.sql.connection import Statement
+from agent_reach.channels.base import Request
+from agent_reach.channels.sql import filters, lexer, numbers, syntax
+from agent_reach.channels.sql.connection import Layout, Statement, Table
 from agent_reach.channels.sql.lexer import Dialect, Token
+from agent_reach.channels.sql.omitted import Omissions
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
@@ -15,6 +19,13 @@ from agent_reach.core.reply import BadArgument
 _TRANSACTION = {"begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release", "prepare", "xa"}
 _CHANGES = {"insert", "update", "delete", "merge", "into", "share"}
 _CHANGING_FUNCTIONS = {"nextval", "setval", "pg_notify"}
+
+
+class LayoutNeeded(Exception):
+    """The statement depends on what only the database knows of this table."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
 
 
 class Declared:
@@ -32,34 +43,80 @@ class Declared:
             raise ConfigError("query: must be one statement")
         if keys[0] in _TRANSACTION:
             raise ConfigError("query: cannot begin or end a transaction, since each call is one already")
-        for name in (each.text[1:] for each in code if each.kind == "parameter"):
+        self.parameters = frozenset(each.text[1:] for each in code if each.kind == "parameter")
+        for name in sorted(self.parameters):
             if arguments is not None and name not in arguments:
                 raise ConfigError(f'query: there is no argument named "{name}"{did_you_mean(name, arguments)}')
         self.words = [lexer.name_of(each).lower() for each in code if each.kind in ("word", "quoted")]
         self.only_selects = _only_selects(code)
         #: Where a parameter is all that stands in `IN (…)`.
-        self._lists = {at for n, at in enumerate(places) if keys[n - 2 : n + 2] == ["in", "(", "", ")"]}
+        alone = (at for n, at in enumerate(places) if keys[n - 2 : n + 2] == ["in", "(", "", ")"])
+        self._lists = {at for at in alone if self._tokens[at].kind == "parameter"}
+        self._nodes = syntax.nested(self._tokens)
+        self._widening = filters.widening(self._nodes)
 
-    def statement(self, args: dict[str, Any]) -> Statement:
-        """An argument that was left out is NULL. Raises BadArgument."""
-        parts, values = [], []
+    def statement(self, request: Request, layouts: Mapping[Table, Layout], *, writes: bool) -> Statement:
+        """An argument that was left out is NULL, but sets no column to that. Raises BadArgument or LayoutNeeded."""
+
+        def layout(table: Table) -> Layout:
+            if table not in layouts:
+                raise LayoutNeeded(table)
+            return layouts[table]
+
+        args = request.args
+        given = {name: value for name, value in args.items() if value is not None or name not in request.defaulted}
+        self._check_lists(request)
+        edits: dict[int, str] = {}
+        if writes and not self.parameters <= given.keys():
+            edits = Omissions(self._tokens, self._dialect, given, layout, self._say).edits(self._nodes)
+        parts = []
+        values = []
         for index, token in enumerate(self._tokens):
-            if token.kind != "parameter":
-                parts.append(token.text if self._dialect == "sqlite" else token.text.replace("%", "%%"))
+            if token.kind != "parameter" or index in edits:
+                text = edits.get(index, token.text)
+                parts.append(text if self._dialect == "sqlite" else text.replace("%", "%%"))
                 continue
             name = token.text[1:]
             value = args.get(name)
             items = value if index in self._lists and isinstance(value, list) else [value]
-            if not items:
-                raise BadArgument(self._say("sql_empty_list", name=name))
+            if self._dialect == "sqlite":
+                items = [self._unrounded(name, each, index, layout) for each in items]
             parts.append(", ".join(map(self._mark, items)))
             values += [self._value(name, each) for each in items]
         return Statement("".join(parts), values)
 
+    def _check_lists(self, request: Request) -> None:
+        for index in sorted(self._lists | self._widening):
+            name = self._tokens[index].text[1:]
+            if request.args.get(name) == [] and (index in self._lists or name not in request.defaulted):
+                raise BadArgument(self._say("sql_empty_list", name=name))
+
+    def _unrounded(self, name: str, value: Any, place: int, layout: Callable[[Table], Layout]) -> Any:
+        """SQLite has no decimal type. A number that its floats cannot hold goes only where it stays text."""
+        if numbers.holds_decimal(value) and place in self._places.parsed:
+            raise BadArgument(self._say("sql_rounded", name=name))
+        if not numbers.is_long(value):
+            return value
+        affinity = self._places.affinity(place, layout)
+        if isinstance(value, str) and affinity != "number":
+            return value
+        if affinity == "text":
+            return f"{Decimal(str(value)):f}"
+        if isinstance(value, float):
+            return value
+        if isinstance(value, Decimal) and value == int(value):
+            return int(value)
+        raise BadArgument(self._say("sql_rounded", name=name))
+
+    @cached_property
+    def _places(self) -> numbers.SqlitePlaces:
+        return numbers.SqlitePlaces(self._nodes)
+
     def _mark(self, value: Any) -> str:
         if self._dialect == "sqlite":
             return "?"
-        return "(%s)" if isinstance(value, int | float) and value < 0 else "%s"  # `::` binds tighter than a minus
+        is_negative = isinstance(value, int | float | Decimal) and value < 0
+        return "(%s)" if is_negative else "%s"  # `::` binds tighter than a minus
 
     def _value(self, name: str, value: Any) -> Any:
         if isinstance(value, list) and self._dialect == "postgres":
@@ -70,6 +127,10 @@ class Declared:
             raise BadArgument(self._say("sql_nul", name=name))
         elif isinstance(value, int) and self._dialect == "sqlite" and not -(1 << 63) <= value < 1 << 63:
             raise BadArgument(self._say("sql_huge", name=name))
+        elif isinstance(value, int | float | Decimal) and self._dialect == "mysql":
+            if (number := numbers.for_mysql(value)) is None:
+                raise BadArgument(self._say("sql_digits", name=name, limit=numbers.MYSQL_DIGITS))
+            return number
         return dumps(value) if isinstance(value, dict | list) else value
 
 

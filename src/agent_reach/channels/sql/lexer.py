@@ -79,6 +79,12 @@ def name_of(token: Token) -> str:
     return text[1:-1].replace(text[-1] * 2, text[-1]) if token.kind == "quoted" else text
 
 
+def quoted(name: str, dialect: Dialect) -> str:
+    """SQLite too gets backticks, since it reads a name in double quotes as a string if there is no such column."""
+    mark = '"' if dialect == "postgres" else "`"
+    return f"{mark}{name.replace(mark, mark * 2)}{mark}"
+
+
 def fold(name: str) -> str:
     """Lower case as the databases make it, which leaves all but ASCII alone."""
     return name.encode().lower().decode()

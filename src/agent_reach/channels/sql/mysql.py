@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import aiomysql
 from pymysql.constants import CLIENT, FIELD_TYPE
@@ -33,6 +33,11 @@ _COLUMNS = """SELECT column_name, column_type, column_comment FROM information_s
 WHERE table_schema = coalesce(%s, database()) AND table_name = %s ORDER BY ordinal_position"""
 _WITHOUT_UNDO = """SELECT lower(table_name) FROM information_schema.tables
 JOIN information_schema.engines USING (engine) WHERE transactions <> 'YES' AND lower(table_schema) IN ({})"""
+#: Whatever can write to a table that a statement does not name.
+_INDIRECT = """SELECT lower(table_name) FROM information_schema.views WHERE lower(table_schema) IN ({0})
+UNION SELECT lower(event_object_table) FROM information_schema.triggers WHERE lower(trigger_schema) IN ({0})
+UNION SELECT lower(routine_name) FROM information_schema.routines WHERE lower(routine_schema) IN ({0})"""
+_NOT_ROLLED_BACK = 1196
 _ROUTINES = """SELECT routine_name FROM information_schema.routines
 WHERE routine_schema = database() AND routine_type = 'FUNCTION' AND routine_name IN ({})"""
 _TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = database() AND table_name IN ({})"
@@ -50,7 +55,7 @@ class MysqlConnection(Connection):
             **options, charset="utf8mb4", conv=_READERS, client_flag=CLIENT.FOUND_ROWS, autocommit=None
         )
         self._db.client_flag &= ~CLIENT.MULTI_STATEMENTS  # which `aiomysql.connect` always turns on
-        self._undoable: dict[tuple[str, ...], bool] = {}
+        self._undoable: dict[tuple[str, ...], Literal["yes", "no", "perhaps"]] = {}
 
     async def open(self) -> None:
         with _translated():
@@ -73,9 +78,24 @@ class MysqlConnection(Connection):
         """DDL and procedures can commit by themselves, and engines such as MyISAM have no transactions."""
         key = tuple(words)
         if key not in self._undoable:
-            found = await self._among(_WITHOUT_UNDO, {str(self._options.get("db")).lower(), *words})
-            self._undoable[key] = words[0] in _TRANSACTIONAL and not any(name in words for (name,) in found)
-        return self._undoable[key]
+            schemas = {str(self._options.get("db")).lower(), *words}
+            found = await self._among(_WITHOUT_UNDO, schemas)
+            if words[0] not in _TRANSACTIONAL or any(name in words for (name,) in found):
+                self._undoable[key] = "no"
+            elif found and any(name in words for (name,) in await self._among(_INDIRECT, schemas)):
+                self._undoable[key] = "perhaps"
+            else:
+                self._undoable[key] = "yes"
+        return self._undoable[key] == "yes"
+
+    async def undo(self, words: Sequence[str], error: DatabaseError) -> bool:
+        """ROLLBACK warns of a change that it could not undo, also one behind a view, a trigger or a function."""
+        foreseen = self._undoable.get(tuple(words), "yes")
+        # After a deadlock the server has rolled back by itself, and has nothing more to warn of.
+        if foreseen == "no" or (foreseen == "perhaps" and error.kind == "passing"):
+            return False
+        await self._all("ROLLBACK")
+        return all(code != _NOT_ROLLED_BACK for _, code, _ in await self._all("SHOW WARNINGS"))
 
     async def run(self, statement: Statement, rows: Rows) -> None:
         if statement.reached:
@@ -131,7 +151,8 @@ class MysqlConnection(Connection):
             return list(await cursor.fetchall())
 
     async def _among(self, text: str, names: Collection[str]) -> list[Any]:
-        return await self._all(text.format(", ".join(["%s"] * len(names))), *names)
+        lists = max(text.count("{0}"), 1)
+        return await self._all(text.format(", ".join(["%s"] * len(names))), *[*names] * lists)
 
     async def _vet(self, reached: Reached) -> None:
         home = self._options.get("db")

@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from agent_reach.core.jsontext import encode
@@ -56,7 +57,7 @@ def timestamp(text: str) -> str:
 
 
 def _value(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | dict):
+    if value is None or isinstance(value, str | int | Decimal | dict):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else {"inf": "Infinity", "-inf": "-Infinity"}.get(str(value), "NaN")

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import re
 import time
+from contextlib import suppress
 from functools import lru_cache
 
 from agent_reach.channels.base import Request, Sender
-from agent_reach.channels.sql.connection import DatabaseError, OutOfBounds, Statement, Table, Terms
+from agent_reach.channels.sql.connection import DatabaseError, Layout, OutOfBounds, Statement, Table, Terms
 from agent_reach.channels.sql.database import Database
-from agent_reach.channels.sql.declared import Declared
+from agent_reach.channels.sql.declared import Declared, LayoutNeeded
 from agent_reach.channels.sql.guard import Guard
 from agent_reach.channels.sql.rows import Rows
 from agent_reach.core.messages import Say
@@ -29,20 +30,32 @@ class DeclaredSender(Sender):
         self._database, self._query, self._max_rows, self._say = database, query, max_rows, say
         self.risk = "read" if query.only_selects else "write"
         self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
+        self.sends = query.parameters
 
     def check(self, request: Request) -> None:
-        self._query.statement(request.args)
+        with suppress(LayoutNeeded):  # the rest is checked just before sending
+            self._query.statement(request, {}, writes=self._writes)
 
     async def send(self, request: Request) -> Reply:
-        statement, rows = self._query.statement(request.args), Rows(self._max_rows)
+        deadline = time.monotonic() + request.connect_timeout
+        statement = await self._statement(request, deadline)
+        rows = Rows(self._max_rows)
         if not self._writes:
             await self._database.read(statement, rows, request)
             return _as_reply(rows, self._say)
-        await self._database.write(statement, self._query.words, rows, request)
+        await self._database.write(statement, self._query.words, rows, request, deadline)
         if rows.names is None:
             return Reply({"row_count": rows.count})
         counted = (self._say("sql_count", count=rows.count),) if rows.partial and not self._query.only_selects else ()
         return Reply(rows.kept, rows.size, partial=rows.partial, warnings=counted)
+
+    async def _statement(self, request: Request, deadline: float) -> Statement:
+        layouts: dict[Table, Layout] = {}
+        while True:
+            try:
+                return self._query.statement(request, layouts, writes=self._writes)
+            except LayoutNeeded as need:
+                layouts[need.table] = await self._database.layout(need.table, deadline)
 
 
 class AskingSender(Sender):
@@ -52,6 +65,7 @@ class AskingSender(Sender):
         """`tables` gives each one's name as it was declared."""
         self._database, self._argument, self._tables = database, argument, tables
         self._max_rows, self._say = max_rows, say
+        self.sends = frozenset([argument])
         self._guarded = lru_cache(32)(Guard(database.dialect, frozenset(tables), say).statement)
         self._study_at, self._missing = 0.0, set[str]()
         self._tell(list(tables.values()))

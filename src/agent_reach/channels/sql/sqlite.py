@@ -1,14 +1,16 @@
 """SQLite, with a thread for each connection."""
 
 import asyncio
+import re
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.authorizer import authorize
-from agent_reach.channels.sql.connection import Connection, DatabaseError, Statement, Table, Terms
+from agent_reach.channels.sql.connection import Connection, DatabaseError, Layout, Statement, Table, Terms
 from agent_reach.channels.sql.rows import Rows
 from agent_reach.core.reply import MAX_REPLY
 
@@ -18,6 +20,9 @@ _PASSING = {"SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_CANTOPEN"}
 _STATEMENT = {"SQLITE_ERROR", "SQLITE_AUTH", "SQLITE_TOOBIG", "SQLITE_MISMATCH", "SQLITE_RANGE"}
 #: So that a wait for a lock ends in SQLite's own refusal, just before the caller gives up.
 _MARGIN_MS = 50
+_LAYOUT = "SELECT name, type, dflt_value FROM pragma_table_info(?)"
+_DEFINITION = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE"
+_KEYWORD_VALUES = {"null", "true", "false", "current_date", "current_time", "current_timestamp"}
 
 
 class SqliteConnection(Connection):
@@ -40,6 +45,9 @@ class SqliteConnection(Connection):
     async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
         query = "SELECT name, type, NULL FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         return await self._on_thread(lambda: self._execute(query, table[-1]).fetchall())
+
+    async def layout(self, table: Table) -> Layout:
+        return await self._on_thread(self._layout, table[-1])
 
     async def commit(self) -> None:
         try:
@@ -100,15 +108,26 @@ class SqliteConnection(Connection):
     def _wait_for_locks(self) -> None:
         self._db.execute(f"PRAGMA busy_timeout = {max(self._terms.left_ms - _MARGIN_MS, 0)}")
 
+    def _layout(self, table: str) -> Layout:
+        columns = self._execute(_LAYOUT, table).fetchall()
+        (definition,) = self._execute(_DEFINITION, table).fetchone() or ("",)
+        words = " ".join(each.key for each in lexer.code(lexer.statement(definition, "sqlite")))
+        return Layout(
+            {lexer.fold(name): _default(default) for name, _, default in columns},
+            {lexer.fold(name): _affinity(kind) for name, kind, _ in columns},
+            replaces=bool(re.search(r"(?<!null) on conflict replace", words)),
+        )
+
     def _run(self, statement: Statement, rows: Rows) -> None:
+        text, spellings = _with_backticks(statement.text)
         if statement.reached:
             self._wait_for_locks()
-            authorize(self._db, statement.text, statement.reached)
+            authorize(self._db, text, statement.reached)
         before = self._db.total_changes
-        cursor = self._execute(statement.text, *(statement.values or ()))
+        cursor = self._execute(text, *(statement.values or ()))
         try:
             if cursor.description:
-                rows.start(column[0] for column in cursor.description)
+                rows.start(_as_written(column[0], spellings) for column in cursor.description)
             for row in cursor:
                 if not rows.add(row) and not self._terms.writes:
                     break
@@ -116,3 +135,42 @@ class SqliteConnection(Connection):
             cursor.close()
         if self._db.total_changes != before:  # the driver's own count misses a write that starts with WITH
             rows.count = self._db.execute("SELECT changes()").fetchone()[0]
+
+
+def _with_backticks(text: str) -> tuple[str, dict[str, str]]:
+    """SQLite reads "qyt" as a string if there is no such column, but never `qyt`. Gives each name's old spelling too.
+
+    Turning that off for the connection would also break the views and triggers that rely on it.
+    """
+    if '"' not in text:
+        return text, {}
+    parts = [""]
+    spellings = {}
+    for token in lexer.statement(text, "sqlite"):
+        part = token.text
+        if token.kind == "quoted" and part[0] == '"':
+            part = lexer.quoted(lexer.name_of(token), "sqlite")
+            spellings[part] = token.text
+        parts.append(f" {part}" if part[0] == "`" and parts[-1].endswith("`") else part)
+    return "".join(parts), spellings
+
+
+def _as_written(name: str, spellings: dict[str, str]) -> str:
+    """A result column with no alias is named by the text of its expression."""
+    return re.sub(r"`(?:[^`]|``)*`", lambda found: spellings.get(found[0], found[0]), name)
+
+
+def _default(text: str | None) -> str:
+    """As an expression. In a table's definition, a lone name stands for a string."""
+    code = lexer.code(lexer.statement(text or "NULL", "sqlite"))
+    if len(code) == 1 and code[0].kind in ("word", "quoted") and code[0].key not in _KEYWORD_VALUES:
+        return "'{}'".format(lexer.name_of(code[0]).replace("'", "''"))
+    return f"({text or 'NULL'}\n)"  # it may end in a comment
+
+
+def _affinity(declared: str) -> str:
+    """By the rules of https://sqlite.org/datatype3.html, in their order."""
+    name = declared.lower()
+    if "int" not in name and re.search("char|clob|text", name):
+        return "text"
+    return "any" if name in ("", "any") or ("blob" in name and "int" not in name) else "number"

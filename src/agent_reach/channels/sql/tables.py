@@ -17,7 +17,7 @@ def listed(name: str, dialect: Dialect) -> Table:
     found = re.fullmatch(rf"(?:({_PART})\.)?({_PART})", name)
     if not found:
         raise ConfigError(f'tables: "{name}" must be a table or schema.table')
-    return tuple(_cased(part.strip('"`'), part[0] in '"`', dialect) for part in found.groups() if part)
+    return tuple(cased(part.strip('"`'), part[0] in '"`', dialect) for part in found.groups() if part)
 
 
 def tables_in(
@@ -68,8 +68,8 @@ def _is_cte(node: exp.Expression, name: str, dialect: Dialect) -> bool:
 
 
 def _name(identifier: Any, dialect: Dialect) -> str:
-    return _cased(identifier.name, bool(identifier.args.get("quoted")), dialect) if identifier else ""
+    return cased(identifier.name, bool(identifier.args.get("quoted")), dialect) if identifier else ""
 
 
-def _cased(name: str, quoted: bool, dialect: Dialect) -> str:
+def cased(name: str, quoted: bool, dialect: Dialect) -> str:
     return name if dialect == "mysql" or (quoted and dialect == "postgres") else fold(name)

@@ -30,6 +30,26 @@ SENTENCES = {
     ),
     "sql_rejected": ("the database rejected the SQL: {why}", "数据库拒绝了该 SQL：{why}"),
     "sql_empty_list": ("{name} must have at least one item", "{name} 至少要有一项"),
+    "sql_omitted": (
+        "also give {names}; left out, it could set a column to NULL",
+        "请同时提供 {names}；省略它可能会把某一列置为 NULL",
+    ),
+    "sql_sets_nothing": (
+        "there is nothing to change; give at least one of: {names}",
+        "没有要修改的内容；请至少提供其中一项：{names}",
+    ),
+    "sql_replaces": (
+        "also give {names}; this tool replaces the whole row, so what is left out would be lost",
+        "请同时提供 {names}；该工具会替换整行，省略的内容将会丢失",
+    ),
+    "sql_rounded": (
+        "{name} has more digits than SQLite keeps here (15 significant digits), and would be rounded",
+        "{name} 的位数超过了 SQLite 在此处能保留的位数（15 位有效数字），会被舍入",
+    ),
+    "sql_digits": (
+        "{name} has more than the {limit} digits that MySQL can hold",
+        "{name} 超过了 MySQL 能保存的 {limit} 位数字",
+    ),
     "sql_nul": ("{name} cannot hold the character U+0000", "{name} 不能包含字符 U+0000"),
     "sql_huge": ("{name} does not fit in a 64-bit integer", "{name} 超出 64 位整数的范围"),
     "sql_exhausted": ("every connection to the database is in use", "数据库连接已全部占用"),
