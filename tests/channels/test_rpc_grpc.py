@@ -2,11 +2,14 @@
 
 import asyncio
 from contextlib import ExitStack, closing
+from decimal import Decimal
 
 import grpc
 import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
+from google.protobuf.duration_pb2 import Duration
+from google.rpc import error_details_pb2, status_pb2
 
 from agent_reach.core.errors import ConfigError
 from support.grpc_shop import DESCRIPTOR_SET, Shop, execution
@@ -82,9 +85,104 @@ async def test_each_status_says_whether_a_write_may_have_happened(start_shop, op
     codes = [name for name in grpc.StatusCode.__members__ if name != "OK"]
     for code in codes:
         action = await reach.call("place", {"text": code})
-        assert action.status == ("unknown" if code in doubtful else "busy" if "EXHAUSTED" in code else "error"), code
+        assert action.status == ("unknown" if code in doubtful else "error"), code
+        assert ("did not take effect" in action.summary) == (code not in {*doubtful, "ABORTED", "RESOURCE_EXHAUSTED"})
         assert "库存不足" in action.summary
     assert len(shop.received) == len(codes)
+
+
+@pytest.mark.parametrize(
+    ("details", "keys", "status"),
+    [
+        ("rate limit exceeded", {}, "busy"),
+        ("请求过于频繁", {}, "busy"),
+        ("disk quota exceeded", {}, "error"),
+        ("could not generate it", {}, "error"),
+        ("could not generate it", {"not_applied": [8]}, "busy"),
+        ("could not generate it", {"keys": {"risk": "read"}}, "busy"),
+        ("trying to send message larger than max (9 vs. 4)", {}, "unknown"),
+    ],
+)
+async def test_a_write_is_busy_only_if_it_was_turned_away(start_shop, open_reach, details, keys, status):
+    shop = start_shop()
+    shop.details = details
+    action = await (await open_reach(tool(shop.port, **keys))).call("place", {"text": "RESOURCE_EXHAUSTED"})
+    assert (action.status, "may have been done" in action.summary) == (status, status == "error")
+
+
+def retry_info(seconds):
+    status = status_pb2.Status(code=8)
+    status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay=Duration(seconds=seconds)))
+    return status.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("trailer", "said"),
+    [
+        (("grpc-retry-pushback-ms", "600000"), "in 600 s"),
+        (("grpc-status-details-bin", retry_info(600)), "in 600 s"),
+        (("retry-after", "600"), "in 600 s"),
+        (("grpc-retry-pushback-ms", "-1"), "later"),
+        (("grpc-status-details-bin", b"\xff"), "later"),
+    ],
+)
+async def test_the_pause_that_a_server_asks_for_is_passed_on(start_shop, open_reach, trailer, said):
+    shop = start_shop()
+    shop.details, shop.trailers = "quota", [trailer]
+    action = await (await open_reach(tool(shop.port))).call("place", {"text": "RESOURCE_EXHAUSTED"})
+    assert (action.status, said in action.summary) == ("busy", True), action.summary
+
+
+async def test_large_metadata_leaves_no_doubt(start_shop, open_reach):
+    shop = start_shop()
+    shop.trailers = [("policy", "x" * 500_000)]
+    reach = await open_reach(tool(shop.port))
+    assert [(await reach.call("place", {"text": each})).status for each in ("a", "NOT_FOUND")] == ["ok", "error"]
+
+
+async def test_no_number_is_rounded_in_silence(start_shop, open_reach):
+    shop, amount = start_shop(), Decimal("1234567890.123456789012")
+    reach = await open_reach(tool(shop.port))
+    payment = {"total": 0.1, "weight": 0.1, "cents": Decimal("9007199254740993.0"), "tip": "2.5", "extra": [None, []]}
+    action = await reach.call("place", {"text": amount, "payment": payment})
+    assert (action.output["text"], action.warnings) == (str(amount), [])
+    assert action.output["payment"] == {**payment, "cents": "9007199254740993", "tip": 2.5, "order_ids": []}
+    for name in ("total", "weight", "cents", "tip", "extra"):
+        action = await reach.call("place", {"payment": {name: amount}})
+        assert action.status == "param_error" and f"payment.{name}" in action.summary
+    for args in ({"payment": {"total": 2**53 + 1}}, {"payment": {"total": str(amount)}}, {"due": amount}):
+        assert (await reach.call("place", args)).status == "param_error"
+    assert len(shop.received) == 1
+    action = await reach.call("place", {"payment": {"weight": 1234567.89}})
+    assert action.status == "ok" and "payment.weight as a 32-bit float" in action.summary
+
+
+DEFAULTS = {"input_schema": {"type": "object", "properties": {"tags": {"default": []}, "text": {"default": None}}}}
+RENAMED = {"params": {"payment": {"order_ids": "{{ args.tags }}"}, "text": "{{ args.text }}", "tags": []}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "args", "status"),
+    [
+        ({}, {"tags": []}, "param_error"),
+        ({}, {"payment": {"orderIds": []}}, "param_error"),
+        ({"keys": {"risk": "read"}}, {"tags": []}, "param_error"),
+        ({}, {"text": None}, "param_error"),
+        ({}, {"payment": {"tip": None}}, "param_error"),
+        ({}, {"payment": {"extra": None}}, "ok"),
+        ({"keys": {"risk": "read"}}, {"text": None}, "ok"),
+        ({}, {"payment": {"order_ids": [], "tip": None}, "update_mask": "orderIds,tip"}, "ok"),
+        ({}, {"tags": [], "text": "a", "update_mask": "text"}, "param_error"),
+        ({"keys": DEFAULTS}, {}, "ok"),
+        ({"keys": DEFAULTS, **RENAMED}, {}, "ok"),
+        ({"keys": DEFAULTS, **RENAMED}, {"tags": [1]}, "ok"),
+        ({"keys": DEFAULTS, **RENAMED}, {"tags": []}, "param_error"),
+    ],
+)
+async def test_what_would_vanish_on_the_wire_is_refused(start_shop, open_reach, keys, args, status):
+    shop = start_shop()
+    action = await (await open_reach(tool(shop.port, **keys))).call("place", args)
+    assert (action.status, len(shop.received)) == (status, status == "ok"), action.summary
 
 
 async def test_a_reply_that_is_too_large_is_not_a_refusal(start_shop, open_reach):

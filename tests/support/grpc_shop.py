@@ -4,18 +4,40 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
+from google.protobuf import (
+    descriptor_pb2,
+    descriptor_pool,
+    field_mask_pb2,
+    message_factory,
+    struct_pb2,
+    text_format,
+    timestamp_pb2,
+    wrappers_pb2,
+)
 from grpc_reflection.v1alpha import reflection
 
 FILE = text_format.Parse(
     """
     name: "shop.proto" package: "shop" syntax: "proto3" dependency: "google/protobuf/timestamp.proto"
+    dependency: "google/protobuf/field_mask.proto" dependency: "google/protobuf/struct.proto"
+    dependency: "google/protobuf/wrappers.proto"
+    message_type {
+      name: "Payment"
+      field { name: "total" number: 1 type: TYPE_DOUBLE }
+      field { name: "weight" number: 2 type: TYPE_FLOAT }
+      field { name: "cents" number: 3 type: TYPE_INT64 }
+      field { name: "tip" number: 4 type: TYPE_MESSAGE type_name: ".google.protobuf.DoubleValue" }
+      field { name: "extra" number: 5 type: TYPE_MESSAGE type_name: ".google.protobuf.Value" }
+      field { name: "order_ids" number: 6 type: TYPE_INT32 label: LABEL_REPEATED }
+    }
     message_type {
       name: "Order"
       field { name: "text" number: 1 type: TYPE_STRING }
       field { name: "unit_count" number: 2 type: TYPE_INT32 }
       field { name: "tags" number: 3 type: TYPE_STRING label: LABEL_REPEATED }
       field { name: "due" number: 4 type: TYPE_MESSAGE type_name: ".google.protobuf.Timestamp" }
+      field { name: "payment" number: 5 type: TYPE_MESSAGE type_name: ".shop.Payment" }
+      field { name: "update_mask" number: 6 type: TYPE_MESSAGE type_name: ".google.protobuf.FieldMask" }
     }
     service {
       name: "Orders"
@@ -26,7 +48,8 @@ FILE = text_format.Parse(
 )
 DESCRIPTOR_SET = descriptor_pb2.FileDescriptorSet(file=[FILE]).SerializeToString()
 POOL = descriptor_pool.DescriptorPool()
-POOL.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
+for module in (timestamp_pb2, field_mask_pb2, struct_pb2, wrappers_pb2):
+    POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
 POOL.Add(FILE)
 Order = message_factory.GetMessageClass(POOL.FindMessageTypeByName("shop.Order"))
 
@@ -36,6 +59,8 @@ class Shop:
 
     def __init__(self, *, port=0, reflects=True, credentials=None):
         self.received, self.release = [], threading.Event()
+        #: What each answer carries.
+        self.details, self.trailers = "库存不足", ()
         self._server = grpc.server(ThreadPoolExecutor(8))
         place = grpc.unary_unary_rpc_method_handler(self._place, Order.FromString, Order.SerializeToString)
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("shop.Orders", {"Place": place})])
@@ -48,8 +73,9 @@ class Shop:
 
     def _place(self, order, context):
         self.received.append({**dict(context.invocation_metadata()), "peer": context.peer()})
+        context.set_trailing_metadata(self.trailers)
         if order.text in grpc.StatusCode.__members__:
-            context.abort(grpc.StatusCode[order.text], "库存不足")
+            context.abort(grpc.StatusCode[order.text], self.details)
         if order.text == "hang":
             self.release.wait(30)
         return Order(text="x" * (33 << 20)) if order.text == "huge" else order

@@ -33,7 +33,7 @@ class Method:
         method = methods[name]
         if method.client_streaming or method.server_streaming:
             raise ValueError(f"{name} streams, and only unary methods can be called")
-        self.input_name: str = method.input_type.full_name
+        self.input_type = method.input_type
         self._input = message_factory.GetMessageClass(method.input_type)
         self._output = message_factory.GetMessageClass(method.output_type)
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import grpc
@@ -10,6 +11,7 @@ from yarl import URL
 
 from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.descriptors import Metadata, Method, by_reflection, from_file
+from agent_reach.channels.rpc.fields import Fitting
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.rpc.links import Link, Links
 from agent_reach.channels.rpc.statuses import failure_of
@@ -34,6 +36,7 @@ class GrpcSender(Sender):
         self._credential = context.credential(keys.credential)
         self.advice = self._credential.vet(self._url, context.trusted) if self._credential else ()
         self.repeatable = keys.idempotency_header is not None
+        self.sends = keys.arguments_sent()
         self._links, self._declared = Links(self._url, context.folder), None
         if keys.descriptor_set:
             path = context.folder / keys.descriptor_set
@@ -43,9 +46,10 @@ class GrpcSender(Sender):
             self._declared = from_file(path, *self._names)
 
     def check(self, request: Request) -> None:
-        params = self._keys.params_of(request, self._say)
         if self._declared:
-            self._encode(self._declared, params)
+            self._encode(self._declared, request)
+        else:
+            self._keys.params_of(request, self._say)
 
     async def send(self, request: Request) -> Reply:
         clock = asyncio.get_running_loop().time
@@ -54,7 +58,7 @@ class GrpcSender(Sender):
         deadline = clock() + request.timeout
         async with self._links.use(self._credential.tls_of(request.caller) if self._credential else None) as link:
             method = await self._prepare(link, request, ready_by)
-            body = self._encode(method, self._keys.params_of(request, self._say))
+            body, warnings = self._encode(method, request)
             metadata = await self._metadata(request, body, ready_by)
             await self._connect(link, ready_by)  # fetching a token may have taken a while
             try:
@@ -64,12 +68,12 @@ class GrpcSender(Sender):
                 link.spent = True
                 raise
             except grpc.aio.AioRpcError as error:
-                failure = failure_of(error, self._keys.not_applied, self._say)
+                failure = failure_of(error, self._keys.not_applied, self._say, writes=self._writes)
                 link.spent |= failure.code in ("UNAVAILABLE", "DEADLINE_EXCEEDED")
                 if failure.code == "too_large":  # the server did answer
-                    return self._unreadable(failure)
+                    return self._unreadable(failure, warnings)
                 raise failure from None
-        return await self._reply(method, content)
+        return await self._reply(method, content, warnings)
 
     async def renew(self, refused: Request) -> bool:
         return self._credential is not None and await self._credential.renew(refused.caller, refused.token)
@@ -103,7 +107,7 @@ class GrpcSender(Sender):
         except TimeoutError:
             why, transient, link.spent = "DEADLINE_EXCEEDED", True, True
         except grpc.aio.AioRpcError as error:
-            failure = failure_of(error, (), self._say)
+            failure = failure_of(error, (), self._say, writes=False)
             if isinstance(failure, Refused) and (failure.expired or failure.busy):
                 raise failure from None
             why, transient = failure.code, failure.transient
@@ -124,24 +128,29 @@ class GrpcSender(Sender):
             raise NotSent("credential_unfit", self._say("rpc_metadata"))
         return metadata
 
-    def _encode(self, method: Method, params: dict[str, Any]) -> bytes:
+    def _encode(self, method: Method, request: Request) -> tuple[bytes, tuple[str, ...]]:
+        """The message, and a warning if it is not quite what was asked."""
+        fitting = Fitting(partial(self._keys.is_unasked, request), self._say, writes=self._writes)
+        params = fitting.message(method.input_type, self._keys.params_of(request, self._say))
         try:
-            return method.encode(params)
+            body = method.encode(params)
         except ValueError as error:
-            raise BadArgument(self._say("rpc_unfit", message=method.input_name, why=error)) from None
+            raise BadArgument(self._say("rpc_unfit", message=method.input_type.full_name, why=error)) from None
+        rounded = dict.fromkeys(re.sub(r"\[\d+\]", "", each) for each in fitting.rounded)
+        return body, (self._say("rpc_rounded", names=self._say("comma").join(rounded)),) if rounded else ()
 
-    async def _reply(self, method: Method, content: bytes) -> Reply:
+    async def _reply(self, method: Method, content: bytes, warnings: tuple[str, ...]) -> Reply:
         try:
             data = await asyncio.to_thread(method.decode, content) if len(content) > LARGE else method.decode(content)
         except ValueError as error:
-            return self._unreadable(Unanswered("unreadable", str(error)))
-        return Reply(data, len(content))
+            return self._unreadable(Unanswered("unreadable", str(error)), warnings)
+        return Reply(data, len(content), warnings=warnings)
 
-    def _unreadable(self, problem: Failure) -> Reply:
+    def _unreadable(self, problem: Failure, warnings: tuple[str, ...]) -> Reply:
         """A write that was accepted is done, whatever became of its reply."""
         if not self._writes:
             raise problem from None
-        return Reply(warnings=(self._say("unreadable", why=problem.message),), unreadable=True)
+        return Reply(warnings=(self._say("unreadable", why=problem.message), *warnings), unreadable=True)
 
 
 def _origin(endpoint: str) -> URL:

@@ -10,11 +10,13 @@ from cryptography.hazmat.primitives import serialization
 from yarl import URL
 
 from agent_reach.channels.rpc.descriptors import Method
+from agent_reach.channels.web.headers import MAX_HEADER
 from agent_reach.config.credentials import Tls
 from agent_reach.core.reply import MAX_REPLY
 
 #: Soon enough that a firewall has not yet forgotten the connection, which would leave a write `unknown`.
 IDLE_S = 30
+MAX_METADATA = 4 * MAX_HEADER
 _OPTIONS = (
     ("grpc.enable_retries", 0),
     ("grpc.service_config_disable_resolution", 1),
@@ -23,6 +25,9 @@ _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.client_idle_timeout_ms", IDLE_S * 1000),
     ("grpc.max_receive_message_length", MAX_REPLY),
+    # Past these the library drops the answer. By default it does so at random from 8 kB on.
+    ("grpc.max_metadata_size", MAX_METADATA),
+    ("grpc.absolute_max_metadata_size", MAX_METADATA),
     ("grpc.primary_user_agent", "agent-reach"),
 )
 _State = grpc.ChannelConnectivity

@@ -10,6 +10,24 @@ SENTENCES = {
         "服务端反射未能描述 {method}（{why}）；请检查 method，或设置 descriptor_set",
     ),
     "rpc_unfit": ("the arguments do not fit {message}: {why}", "参数不符合 {message}：{why}"),
+    "rpc_empty_list": (
+        "{path} is an empty list, which the service would read as no {path} at all. "
+        "If it chooses what to act on, give at least one item, or make no call",
+        "{path} 是空列表，服务会将其视为未提供 {path}。如果它用于选择操作对象，请至少提供一项，否则不要调用",
+    ),
+    "rpc_null": (
+        "{path} cannot be sent as null: the service would read it as no {path} at all, and clear nothing",
+        "{path} 无法以 null 发送：服务会将其视为未提供 {path}，不会清空任何内容",
+    ),
+    "rpc_fraction": ("{path} must be a whole number", "{path} 必须是整数"),
+    "rpc_digits": (
+        "{path} has more digits than the service's field holds (15 significant digits), and would be rounded",
+        "{path} 的位数超过了服务字段能保存的位数（15 位有效数字），会被舍入",
+    ),
+    "rpc_rounded": (
+        "the service takes {names} as a 32-bit float, so it was rounded to about 7 significant digits",
+        "服务以 32 位浮点数接收 {names}，因此已舍入到约 7 位有效数字",
+    ),
     "rpc_metadata": (
         "gRPC carries a credential only as headers of plain ASCII text",
         "gRPC 只能以纯 ASCII 文本的请求头携带凭据",
