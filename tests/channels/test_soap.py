@@ -1,8 +1,11 @@
 """Envelopes, both ways."""
 
+from decimal import Decimal
+
 import pytest
 from lxml import etree
 
+from agent_reach.channels.soap.empties import wraps_list
 from support.soap import ENCODING, SOAP_12, XSI, answer, element, envelope, wrapper, wsdl
 from support.upstream import Answer
 
@@ -115,6 +118,76 @@ async def test_a_reply_is_read_in_the_encoding_that_it_names(order, declared, co
     body = answer("<result>镕𠀀</result>", before=f'<?xml version="1.0" encoding="{declared}"?>').body
     call = await order(wsdl(), Answer(body.decode().encode(codec), headers={"Content-Type": media_type}))
     assert (await call(text="a")).output == "镕𠀀"
+
+
+async def test_a_long_number_keeps_every_digit_both_ways(upstream, order):
+    amount = """<xs:element name="amount"><xs:simpleType><xs:restriction base="xs:decimal">
+      <xs:maxInclusive value="99999999999999.9999"/></xs:restriction></xs:simpleType></xs:element>"""
+    types = wrapper("Order", amount) + wrapper("OrderResponse", element("rate", "xs:double"))
+    call = await order(wsdl(types), answer("<rate>0.12345678901234567890123</rate>"))
+    for text in ("99999999999999.9999", "0.000000012345678901234567890123"):
+        assert (await call(amount=Decimal(text))).output == Decimal("0.12345678901234567890123")
+        assert sent(upstream)[0].text == text
+
+
+NILLABLE = f'{OPTIONAL} nillable="true"'
+EMPTIES = wsdl(
+    TYPES
+    + f'<xs:complexType name="Ids"><xs:sequence>{element("id", "xs:int", MANY)}</xs:sequence></xs:complexType>'
+    + wrapper(
+        "Order",
+        element("tag", more=MANY),
+        element("ids", "t:Ids", OPTIONAL),
+        element("filter", "t:Ids", OPTIONAL),
+        element("plain", more=OPTIONAL),
+        element("note", more=NILLABLE),
+        f"<xs:sequence {OPTIONAL}>{element('owner', more=NILLABLE)}</xs:sequence>",
+    )
+)
+NIL = {f"{{{XSI}}}nil": "true"}
+
+
+@pytest.mark.parametrize(
+    ("risk", "schema", "args", "elements"),
+    [
+        ("write", {}, {"tag": []}, None),
+        ("read", {}, {"tag": []}, None),
+        ("write", {}, {"tag": [None]}, None),
+        ("write", {}, {"filter": {"id": []}}, None),
+        ("write", {}, {"ids": {"id": []}}, [("ids", {}, None)]),
+        ("write", {}, {"note": None, "owner": None}, [("note", NIL, None), ("owner", NIL, None)]),
+        ("write", {}, {"plain": None}, None),
+        ("read", {}, {"plain": None}, []),
+        ("write", {"tag": {"default": []}, "note": {"default": None}, "plain": {"default": None}}, {}, []),
+    ],
+)
+async def test_an_empty_list_or_a_null_is_sent_or_refused(upstream, open_reach, tmp_path, risk, schema, args, elements):
+    (tmp_path / "shop.wsdl").write_text(EMPTIES, "utf-8")
+    upstream.answer("soap", answer(""))
+    execution = {"channel": "soap", "wsdl": "shop.wsdl", "operation": "Order", "endpoint": f"{upstream.url}/soap"}
+    schema = {"type": "object", "properties": schema, "additionalProperties": True}
+    reach = await open_reach(
+        {"name": "o", "risk": risk, "gate": "none", "input_schema": schema, "execution": execution}
+    )
+    action = await reach.call("o", args)
+    assert action.status == ("param_error" if elements is None else "ok"), action.summary
+    assert (outline(sent(upstream)) if upstream.received else None) == elements
+
+
+@pytest.mark.parametrize(
+    ("names", "is_list"),
+    [
+        (("ids", "ArrayOfInt", "int"), True),
+        (("orderIds", "", "id"), True),
+        (("categories", "", "category"), True),
+        (("skuList", "", "sku"), True),
+        (("lines", "", "item"), True),
+        (("filter", "Filter", "id"), False),
+        (("criteria", "", "status"), False),
+    ],
+)
+def test_which_element_is_itself_a_list(names, is_list):
+    assert wraps_list(*names) == is_list
 
 
 async def test_the_reply_is_typed_unwrapped_and_keeps_what_the_wsdl_lacks(order):

@@ -2,27 +2,33 @@
 
 import operator
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
+from agent_reach.channels.soap.empties import DefaultList, as_asked, wraps_list
 from agent_reach.channels.soap.scalars import BOUNDS, DECIMAL
 from agent_reach.channels.soap.service import Operation
 from agent_reach.channels.soap.shapes import VARIANT, Field, Group, Shape
-from agent_reach.channels.soap.xml import ARRAY_TYPE, ENCODING, NIL, TYPE, XSD, XSI, Node, etree
+from agent_reach.channels.soap.xml import ARRAY_TYPE, ENCODING, NIL, TYPE, XSD, XSI, Node, etree, local
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _WITHIN = dict(zip(BOUNDS.values(), (operator.ge, operator.le, operator.gt, operator.lt), strict=True))
-_KINDS = {bool: "boolean", int: "long", float: "double", str: "string"}
+_KINDS = {bool: "boolean", int: "long", float: "double", Decimal: "decimal", str: "string"}
+_HEADERS = "soap_headers."
 
 
 class Writer:
     """Raises BadArgument. Each `path` is the place of a value among the arguments, and ends in a dot."""
 
-    def __init__(self, operation: Operation, say: Say) -> None:
-        self._operation, self._say = operation, say
+    def __init__(self, operation: Operation, say: Say, defaulted: Collection[str] = (), *, writes: bool = True) -> None:
+        self._operation = operation
+        self._say = say
+        self._defaulted = defaulted
+        self._writes = writes
 
     def envelope(self, args: dict[str, Any], headers: dict[str, Any]) -> bytes:
         operation, soap = self._operation, self._operation.version
@@ -30,28 +36,55 @@ class Writer:
         root = etree.Element(f"{{{soap}}}Envelope", nsmap={"soap": soap, "xsi": XSI, **encoding})
         if headers:
             header = etree.SubElement(root, f"{{{soap}}}Header")
-            self._group(header, Group(tuple(operation.headers.values())), dict(headers), "soap_headers.")
+            self._group(header, Group(tuple(operation.headers.values())), dict(headers), _HEADERS)
         holder = etree.SubElement(root, f"{{{soap}}}Body")
         if operation.wrapper:
             holder = etree.SubElement(holder, operation.wrapper.tag)
         if operation.encoded:
             holder.set(f"{{{soap}}}encodingStyle", ENCODING)
         is_open = operation.wrapper is not None and operation.wrapper.shape.is_open
-        self._object(holder, operation.content, args, "", is_open=is_open)
+        asked = as_asked(args, self._defaulted) if self._defaulted else args
+        self._object(holder, operation.content, asked, "", is_open=is_open)
         return bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))
 
     def _object(self, node: Node, content: Group, values: dict[str, Any], path: str, *, is_open: bool) -> None:
-        names = dict.fromkeys(field.name for field in content.fields())
+        names = {field.name: field for field in content.fields()}
         others = [name for name in values if name not in names]
         if others and not is_open:
             raise BadArgument(self._say("soap_unknown", path=path + others[0], names=", ".join(names) or "-"))
+        for name, value in values.items():
+            self._check_not_dropped(names.get(name) or self._unnamed(name, ""), value, path)
         self._group(node, content, dict(values), path)
         for name in others:
             try:
                 tag = etree.QName(etree.QName(node).namespace, name).text
             except ValueError:
                 raise BadArgument(self._say("soap_character", path=path + name)) from None
-            self._field(node, Field(name, tag, self._operation.shapes.anything, 0, None), values[name], path)
+            self._field(node, self._unnamed(name, tag), values[name], path)
+
+    def _unnamed(self, name: str, tag: str) -> Field:
+        """An element that open content takes."""
+        return Field(name, tag, self._operation.shapes.anything, 0, None)
+
+    def _check_not_dropped(self, field: Field, value: Any, path: str) -> None:
+        """Headers are the configuration's own, and a required field has its own refusal."""
+        if path.startswith(_HEADERS):
+            return
+        if value == [] and field.repeats and not (field.least or isinstance(value, DefaultList)):
+            raise BadArgument(self._say("soap_empty_list", path=path + field.name))
+        if value is None and self._writes and not (field.least or field.nillable):
+            raise BadArgument(self._say("soap_null", path=path + field.name))
+
+    def _given(self, part: Field | Group, values: dict[str, Any]) -> set[str]:
+        """The fields that have something to write."""
+        return {
+            field.name for field in part.fields() if field.name in values and self._shows(field, values[field.name])
+        }
+
+    def _shows(self, field: Field, value: Any) -> bool:
+        if value is None:
+            return self._writes and field.nillable
+        return value != [] or not (field.repeats or isinstance(value, DefaultList))
 
     def _group(self, node: Node, part: Field | Group, values: dict[str, Any], path: str) -> None:
         """Takes what it writes out of `values`."""
@@ -59,7 +92,7 @@ class Writer:
             if part.name in values or part.least:
                 self._field(node, part, values.pop(part.name, None), path)
             return
-        given = _given(part, values)
+        given = self._given(part, values)
         if part.optional and not given:
             return
         if part.repeats and given:
@@ -73,11 +106,11 @@ class Writer:
         for index in range(max(map(len, lists.values()))):
             row = {name: items[index] for name, items in lists.items() if index < len(items)}
             for member in group.members:
-                if not group.is_choice or _given(member, row):
+                if not group.is_choice or self._given(member, row):
                     self._group(node, member, row, path)
 
     def _chosen(self, choice: Group, given: set[str], values: dict[str, Any], path: str) -> Field | Group:
-        fitting = [member for member in choice.members if _given(member, values) == given]
+        fitting = [member for member in choice.members if self._given(member, values) == given]
         whole = (each for each in fitting if all(field.name in given for field in each.fields() if field.least))
         chosen = next((each for each in whole if given or isinstance(each, Group)), None)
         if chosen is None:
@@ -95,6 +128,8 @@ class Writer:
             elif item is None:
                 if field.least:
                     raise BadArgument(self._say("soap_missing", path=path))
+                if value is not None:
+                    raise BadArgument(self._say("soap_null", path=path))
             elif field.is_attribute:
                 parent.set(field.tag, self._text(field.shape, item, path))
             elif not field.tag:
@@ -113,7 +148,8 @@ class Writer:
         elif isinstance(value, dict) and shape.variants:
             self._variant(node, shape.variants, dict(value), f"{path}.")
         elif isinstance(value, dict) and not shape.kind:
-            self._object(node, shape.content, value, f"{path}.", is_open=shape.is_open)
+            members = {} if _is_empty_list(tag, shape, value) else value
+            self._object(node, shape.content, members, f"{path}.", is_open=shape.is_open)
         elif shape.is_object:
             raise BadArgument(self._say("soap_type", path=path, kind="object"))
         else:
@@ -139,6 +175,8 @@ class Writer:
             raise BadArgument(self._say("soap_type", path=path, kind=shape.kind or "string"))
         if isinstance(value, float) and shape.scalar.get("type") != "number":  # only a float may have an exponent
             value = int(value) if value.is_integer() and abs(value) < 2**53 else f"{Decimal(repr(value)):f}"
+        elif isinstance(value, Decimal):
+            value = int(value) if shape.scalar.get("type") == "integer" and value == int(value) else f"{value:f}"
         text = as_text(value)
         if _NOT_XML.search(text):
             raise BadArgument(self._say("soap_character", path=path))
@@ -155,8 +193,12 @@ class Writer:
                 raise BadArgument(self._say("soap_range", path=path, bound=bound, limit=schema[bound]))
 
 
-def _given(part: Field | Group, values: dict[str, Any]) -> set[str]:
-    return {field.name for field in part.fields() if values.get(field.name) not in (None, [])}
+def _is_empty_list(tag: str, shape: Shape, value: dict[str, Any]) -> bool:
+    """Whether an element with nothing in it is how the service is told of this empty list."""
+    if len(shape.fields) != 1:
+        return False
+    (item,) = shape.fields.values()
+    return item.repeats and value == {item.name: []} and wraps_list(local(tag), local(shape.name or ""), item.name)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from agent_reach.arguments.schema import Schema
 from agent_reach.channels.soap.xml import XSD, Node, local, qualified, words
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import exact_number
 
 DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$"
 BOUNDS = {
@@ -69,8 +71,8 @@ def value_of(kind: str, text: str) -> Any:
             return {"true": True, "1": True, "false": False, "0": False}[text]
         if wanted == "integer" and len(text) < 1000:
             return int(text)
-        if wanted == "number" and math.isfinite(number := float(text)):
-            return number
+        if wanted == "number":
+            return exact_number(text)
     return text or None
 
 
@@ -79,18 +81,29 @@ def _facets(kind: str, restriction: Node, *, is_text: bool) -> dict[str, Any]:
     for facet in restriction:
         name, text = local(facet.tag), facet.get("value", "")
         if name in BOUNDS and not is_text and re.match(DECIMAL, text):
-            schema[BOUNDS[name]] = float(text) if "." in text else int(text)
+            schema[BOUNDS[name]] = _bound(name, text)
         elif name in _LENGTHS and kind not in _BUILT_IN and text.isdecimal():
             schema |= dict.fromkeys(_LENGTHS[name], int(text))
     if options := restriction.findall(f"{{{XSD}}}enumeration"):
         texts = [each.get("value", "") for each in options]
-        schema["enum"] = list(dict.fromkeys(value_of(kind, text) for text in texts))
+        values = (value_of(kind, text) for text in texts)
+        schema["enum"] = list(dict.fromkeys(float(each) if isinstance(each, Decimal) else each for each in values))
         labels = {text: [said] for text, each in zip(texts, options, strict=True) if 0 < len(said := words(each)) < 40}
         schema |= {"x-labels": labels} if labels else {}
     patterns = "|".join(each.get("value", "") for each in restriction.iterfind(f"{{{XSD}}}pattern"))
     if patterns and kind not in _BUILT_IN and not _FOREIGN.search(patterns) and _compiles(patterns):
         schema["pattern"] = f"^(?:{patterns})$"
     return schema
+
+
+def _bound(facet: str, text: str) -> int | float:
+    """One that a float cannot hold is widened, so that it bars no value that the service takes."""
+    if "." not in text:
+        return int(text)
+    number = float(text)
+    if Decimal(repr(number)) == Decimal(text):
+        return number
+    return math.nextafter(number, math.inf if facet.startswith("max") else -math.inf)
 
 
 def _compiles(pattern: str) -> bool:
