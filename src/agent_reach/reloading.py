@@ -21,8 +21,8 @@ from agent_reach.config.first_start import tokens_file
 from agent_reach.config.loader import Config, find_store, load_config, parse_config
 from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.core.model import within
+from agent_reach.core.secret_names import MASK
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.results.secrets import MASK
 
 log = logging.getLogger("agent_reach")
 POLL_S = 0.4

@@ -19,7 +19,7 @@ GBK = "名称,数量\r\n螺丝,42\r\n".encode("gbk")
         ("货".encode("utf-32"), None, False),
         ("货\n".encode("utf-16-le"), "text/csv", False),
         (b"\xff\xd8\xff\xe0", "image/jpeg", True),
-        (gzip.compress(GBK), None, True),
+        (gzip.compress(GBK, mtime=0), None, True),
         (bytes(range(256)), "application/vnd.ms-excel", True),
         (bytes(64), None, True),
     ],

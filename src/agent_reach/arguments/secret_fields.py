@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Set
 from typing import Any
 
 from agent_reach.arguments.schema import Node
-from agent_reach.core.names import fold
 from agent_reach.core.secret_names import MASK, is_secret, kind_of
 
 #: Given a secret's name and value, gives what takes its place.
@@ -101,7 +100,7 @@ def _members(nodes: list[Node], key: str) -> list[Node]:
     members = [node.member(key) for node in nodes]
     for node in nodes:
         if key not in node.properties:
-            members += [node.properties[name] for name in node.spellings.get(fold(key), ())]
+            members += [node.properties[name] for name in node.meant_by(key, aliases_only=False)]
     return _with_branches(members)
 
 

@@ -35,14 +35,14 @@ def fail(
         advice = " ".join([*notes, say("unknown_tail", id=action.action_id)])
         end(action, "unknown", say, say("unknown", tool=action.tool, why=why), advice, limit)
         return
-    retryable = failure.transient or failure.busy or failure.retry_after is not None
+    retryable = failure.transient or failure.busy or (failure.retry_after is not None and not failure.partly)
     set_error(action, failure.code, why, retryable)
     advice_parts = [*notes]
     if isinstance(failure, NotSent) and not action.sent:
         advice_parts.append(say("unsent"))
     elif writes:
         advice_parts.append(say("failed_partly" if failure.partly else "failed_unapplied"))
-    if retryable:
+    if retryable or failure.retry_after is not None:
         pause = failure.retry_after
         advice_parts.append(say("try_later") if pause is None else say("try_in", seconds=math.ceil(pause)))
     what = say("busy" if failure.busy else "failed", tool=action.tool, why=why)

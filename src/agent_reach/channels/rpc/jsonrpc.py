@@ -27,6 +27,7 @@ class JsonRpcSender(Sender):
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
         self._keys, self._say = keys, context.say
         self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
+        self.sends = keys.arguments_sent(self._endpoint.slots)
         self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
         self.advice, self.repeatable = self._exchange.advice, keys.idempotency_header is not None
 

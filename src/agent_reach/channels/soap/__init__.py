@@ -83,7 +83,7 @@ class SoapSender(Sender):
             headers = self._headers.render(request.scope()) if self._headers else {}
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        body = Writer(operation, self._say).envelope(args, headers)
+        body = Writer(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
         return WebRequest("POST", self._endpoint.url(request.args), CIMultiDict(operation.http_headers), body)
 
     async def _read(self, response: WebResponse) -> Answer:

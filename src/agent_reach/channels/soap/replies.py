@@ -23,7 +23,7 @@ from agent_reach.channels.soap.xml import (
     words,
 )
 from agent_reach.channels.web.client import WebResponse
-from agent_reach.channels.web.replies import MAX_REPLY_DEPTH, SUPERSETS
+from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.core.reply import MAX_REPLY, File
 
 #: References within a reply may make it this many times larger.
@@ -57,24 +57,19 @@ def _unpack(response: WebResponse) -> tuple[Node, tuple[File, ...]]:
     head = f"Content-Type: {response.headers.get('Content-Type', 'text/xml')}\r\n\r\n".encode(errors="replace")
     whole, body = message_from_bytes(head), response.body or b""
     if whole.get_content_maintype() != "multipart":
-        return parse(body, _charset(whole)), ()
+        return parse(body, whole.get_content_charset()), ()
     parts = [part for part in message_from_bytes(head + body).walk() if not part.is_multipart()]
     if not parts:
         raise ValueError("it has no parts")
     first = next((part for part in parts if part.get("Content-ID", "") == whole.get_param("start")), parts[0])
     others = (part for part in parts if part is not first)
     files = (File(f"attachment-{n}", part.get_content_type(), _bytes(part)) for n, part in enumerate(others, 1))
-    return parse(_bytes(first), _charset(first)), tuple(files)
+    return parse(_bytes(first), first.get_content_charset()), tuple(files)
 
 
 def _bytes(part: Message) -> bytes:
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
-
-
-def _charset(part: Message) -> str | None:
-    charset = part.get_content_charset()
-    return SUPERSETS.get(charset, charset) if charset else None
 
 
 def _fault(fault: Node, reader: "_Reader") -> Answer:

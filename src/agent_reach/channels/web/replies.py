@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Any
 
 from agent_reach.channels.web.client import WebResponse
-from agent_reach.core.decoding import SUPERSETS as SUPERSETS
 from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.jsontext import decode_in_pieces
 from agent_reach.core.messages import Say
