@@ -34,14 +34,14 @@ services:
     command: ["mosquitto", "-c", "/mosquitto-no-auth.conf"]
     ports: ["127.0.0.1:1883:1883"]
 
-  # Two nodes of one gateway: `REACH_ADMIN_TOKEN=… docker compose --profile gateway up`.
+  # Two nodes of one gateway: `REACH_ADMIN_TOKEN=… REACH_SECRET_KEY=… docker compose --profile gateway up`.
   node-a: &node
     profiles: [gateway]
     build: .
     restart: unless-stopped # also until the database is ready
     stop_grace_period: 70s
     depends_on: [postgres, redis]
-    environment: [REACH_ADMIN_TOKEN]
+    environment: [REACH_ADMIN_TOKEN, REACH_SECRET_KEY]
     volumes: ["./examples/cluster.yaml:/home/reach/config.yaml:ro"]
     ports: ["127.0.0.1:8001:8000"]
 

@@ -35,7 +35,7 @@ class Relay:
         async def copy(reader, writer):
             nonlocal doomed
             with suppress(OSError):
-                while data := await reader.read(1 << 16):
+                while (data := await reader.read(1 << 16)) and not self.is_away:
                     if self.status and self.status in data:
                         self.status = None
                         doomed = True

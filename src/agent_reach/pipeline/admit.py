@@ -54,7 +54,7 @@ def recheck(flight: Flight) -> None:
     """After a yes: the caller is still allowed, and what would be sent is exactly what was previewed."""
     action = flight.action
     changed = Stop("error", flight.setup.say("changed"), stage="recheck", code="tool_changed")
-    if flight.entry.execution_hash != action.execution:
+    if flight.entry.execution_hash != (action.execution or "").removesuffix(gate.SEALED):
         raise changed
     name.permit(flight)
     approved = flight.args

@@ -153,6 +153,8 @@ class Desk:
             plan.definition = sealed_definition(plan.definition or {}, setup, self._pipeline.secrets, placeholders)
         except NoKey:
             raise BadRequest(setup.say("no_key")) from None
+        if has_placeholders([plan.input, plan.definition]):
+            plan.definition = {**(plan.definition or {}), "sealed": True}
 
     def _opened(self, value: Any) -> Any:
         """An edit, or an upgrade, may have changed which of its values count as secrets."""

@@ -47,6 +47,8 @@ class Workflow(Model):
     input_schema: dict[str, Any] | None = None
     examples: Many[Text] = ()
     avoid: Many[Text] = ()
+    #: Set on a task that holds placeholders. A node that predates them cannot read it, and leaves it to a newer one.
+    sealed: bool = False
 
     @classmethod
     def parse(cls, data: Any) -> Self:

@@ -17,6 +17,8 @@ from agent_reach.pipeline.stages import consent, intent
 from agent_reach.results.text import compose, cut
 
 MAX_PREVIEW = 4000
+#: After the hash of `execution`. A node that predates sealed arguments then refuses the call, rather than send masks.
+SEALED = " sealed"
 
 
 def gate_of(flight: Flight) -> Gate:
@@ -47,11 +49,14 @@ async def over_cap(flight: Flight) -> bool:
 async def hold(flight: Flight) -> None:
     """Stores the call as `pending`."""
     action, setup = flight.action, flight.setup
-    if not action.sealed and set(action.masked_args) - flight.entry.tool.bind.keys():
+    needs_unsealing = bool(set(action.masked_args) - flight.entry.tool.bind.keys())
+    if needs_unsealing and not action.sealed:
         raise Stop("error", setup.say("no_key"), stage="gate", code="no_key")
     pending = action.copy()
     pending.status, pending.escalated = "pending", True
     pending.expires_at = time.time() + setup.settings.approvals.expire_s
+    if needs_unsealing:
+        pending.execution = f"{action.execution}{SEALED}"
     pending.preview = preview_of(flight)
     pending.approved_requests = consent.requests_of(flight)
     describe(flight, pending)
