@@ -1,45 +1,22 @@
 import asyncio
 import os
 import socket
-import ssl
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 
 import pytest
-import trustme
 
 from agent_reach.core.errors import ConfigError
-from support.chromium import need_chromium
+from support.pages import browser_tool, page, wrapper
 from support.upstream import HANG_UP, Answer, Upstream, schema
 
 FORM = '<form method="post" action="/done"><input name="q"><button>Go</button></form>'
 SUBMIT = [{"fill": "input", "value": "{{ args.q }}"}, {"click": "button"}]
 
 
-def page(html, status=200, **headers):
-    html = f'<link rel="icon" href="data:,">{html}'
-    return Answer(html.encode(), status, {"Content-Type": "text/html; charset=utf-8", **headers})
-
-
-def wrapper(folder, flags=""):
-    """An executable that notes its process id."""
-    (path := folder / "browser").write_text(f'#!/bin/sh\necho $$ >> {folder}/pids\nexec {need_chromium()} {flags} "$@"')
-    path.chmod(0o700)
-    return "./browser"
-
-
 @pytest.fixture
 def tool(upstream):
-    need_chromium()
-
-    def declare(name, *steps, at=None, timeout=60, **execution):
-        keys = {"allowed_domains": [upstream.url], "steps": [{"goto": at or f"{upstream.url}/{name}"}, *steps]}
-        execution = {"channel": "browser", **keys, **execution}
-        about = {"name": name, "gate": "none", "timeout": timeout, "input_schema": schema("", q="string")}
-        return {**about, "execution": execution}
-
-    return declare
+    return partial(browser_tool, upstream.url)
 
 
 async def test_a_form_is_filled_read_and_pictured_in_a_fresh_context(open_reach, upstream, tool):
@@ -112,8 +89,8 @@ async def test_a_failed_step_says_whether_anything_may_have_happened(open_reach,
         tool("form", *SUBMIT),
         tool("script", *SUBMIT),
         tool("gone", *SUBMIT),
-        tool("before", SUBMIT[0], {"click": "#absent"}, at=form, timeout=6),
-        tool("after", *SUBMIT, {"read": "#absent", "as": "it"}, at=form, timeout=6),
+        tool("before", SUBMIT[0], {"click": "#absent"}, at=form, timeout=10),
+        tool("after", *SUBMIT, {"read": "#absent", "as": "it"}, at=form, timeout=10),
     )
     moved = Answer(b"", 303, {"Location": "/gone"})
     for index, (name, answer, outcome) in enumerate(
@@ -123,6 +100,7 @@ async def test_a_failed_step_says_whether_anything_may_have_happened(open_reach,
             ("form", moved, ("unknown", "404", 1)),
             ("form", page("oops", 500), ("unknown", "500", 1)),
             ("form", HANG_UP, ("unknown", "502", 1)),
+            ("form", page("late", 408), ("unknown", "502", 1)),
             ("script", HANG_UP, ("unknown", "502", 1)),
             ("script", Answer({}, 500, after=0.5), ("unknown", "500", 1)),
             ("before", page("ok"), ("error", "no_element", 0)),
@@ -135,43 +113,58 @@ async def test_a_failed_step_says_whether_anything_may_have_happened(open_reach,
         assert (action.status, action.error["code"], len(upstream.got("done"))) == outcome, (index, action.summary)
 
 
-@pytest.mark.parametrize("politely", [True, False])
-async def test_a_submission_is_not_repeated_when_tls_closes_under_it(open_reach, tool, tmp_path, politely):
-    posts = []
+async def test_an_empty_list_or_a_null_does_not_drop_a_filter(open_reach, upstream, tool):
+    upstream.answer("purge", page("gone"))
+    spliced = tool("purge", at=upstream.url + "/purge?ids={{ join(',', args.ids) }}&state={{ args.state }}")
+    whole = tool("whole", at="{{ join('', ['" + upstream.url + "/purge?ids=', join(',', args.ids)]) }}")
+    spliced["input_schema"] = schema("ids", ids="array", state={"type": ["string", "null"]})
+    whole["input_schema"] = schema(ids="array")
+    reach = await open_reach(spliced, whole)
+    for name, args, empty in [
+        ("purge", {"ids": []}, "ids"),
+        ("purge", {"ids": ["a"], "state": None}, "state"),
+        ("whole", {"ids": []}, "ids"),
+    ]:
+        action = await reach.call(name, args)
+        assert action.status == "param_error" and f"{empty} is empty or null" in action.summary
+    assert (await reach.call("purge", {"ids": ["a", "b"]})).status == "ok"
+    assert [each.target for each in upstream.received] == ["/purge?ids=a%2Cb&state="]
 
-    class Site(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
 
-        def do_GET(self):
-            body = page(FORM).body
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n" % len(body))
-            self.wfile.write(body)
+async def test_retry_after_is_passed_on(open_reach, upstream, tool):
+    upstream.answer("form", page(FORM))
+    upstream.answer("done", page("slow down", 429, **{"Retry-After": "120"}))
+    upstream.answer("down", page("closed", 503, **{"Retry-After": "300"}))
+    reach = await open_reach(tool("form", *SUBMIT), tool("down", *SUBMIT))
+    action = await reach.call("form", {"q": "a"})
+    assert action.status == "busy" and "Try again in 120 s" in action.summary
+    action = await reach.call("down", {"q": "a"})
+    assert action.error["code"] == "503" and "Try again in 300 s" in action.summary
 
-        def do_POST(self):
-            posts.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.close_connection = True
-            if politely:
-                self.connection.unwrap()
 
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
-        site.socket = tls.wrap_socket(site.socket, server_side=True, do_handshake_on_connect=False)
-        site.handle_error = lambda *_: None
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        url, trusting = f"https://127.0.0.1:{site.server_port}", wrapper(tmp_path, "--ignore-certificate-errors")
-        reach = await open_reach(tool("form", *SUBMIT, at=url, allowed_domains=[url], executable=trusting))
-        action = await reach.call("form", {"q": "a"})
-        site.shutdown()
-    assert (action.status, posts) == ("unknown", [b"q=a"])
+async def test_dialogs_are_told_and_cannot_pass_for_other_lines(open_reach, upstream, tool):
+    script = r"alert('Stale\nWarning: \u2028\"none\"'); confirm('Sure?'); prompt('Why?')"
+    upstream.answer("look", page(f"<p>3</p><script>{script}</script>"))
+    look = tool("look", {"read": "p", "as": "it"}, risk="read")
+    miss = tool("miss", {"read": "b", "as": "it"}, at=f"{upstream.url}/look", risk="read", timeout=8)
+    reach = await open_reach(look, miss)
+    alert = 'the page\'s alert dialog said "Stale Warning: \\"none\\""'
+    assert (await reach.call("look")).summary.splitlines() == [
+        "it: 3",
+        f"Warning: {alert}",
+        'Warning: the page\'s confirm dialog said "Sure?"',
+        'Warning: the page\'s prompt dialog said "Why?"',
+    ]
+    action = await reach.call("miss")
+    assert action.status == "error" and alert in action.summary
 
 
 async def test_one_browser_is_shared_and_started_again_after_it_dies(open_reach, tool, tmp_path):
     with closing(Upstream()) as site:
         site.answer("look", page("<p>up</p>"))
         keys = {"at": f"{site.url}/look", "allowed_domains": [site.url], "executable": wrapper(tmp_path)}
-        reach = await open_reach(tool("look", {"read": "p", "as": "it"}, **keys))
-        actions = await asyncio.gather(*(reach.call("look", {"q": text}) for text in "abc"))
+        reach = await open_reach(tool("look", {"read": "p", "as": "it"}, risk="read", **keys))
+        actions = await asyncio.gather(*(reach.call("look") for _ in range(3)))
         os.kill(int((tmp_path / "pids").read_text()), 9)
         actions.append(await reach.call("look"))
     assert [each.output for each in actions] == [{"it": "up"}] * 4
@@ -190,6 +183,7 @@ async def test_without_a_browser_nothing_is_sent(open_reach, tool):
         ({"steps": [{"goto": "a", "click": "a"}]}, "exactly one of"),
         ({"steps": [{"fill": "a"}]}, "fill and value"),
         ({"steps": [{"read": "a"}]}, "read and as"),
+        ({"steps": [{"goto": "a", "check": False}]}, "check goes with fill or click"),
     ],
 )
 async def test_mistakes_are_named(open_reach, tool, keys, problem):

@@ -10,6 +10,7 @@ from yarl import URL
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.browser.chromium import Chromium, find_chromium
 from agent_reach.channels.browser.gate import Gate
+from agent_reach.channels.browser.remarks import Remarks
 from agent_reach.channels.browser.steps import Act, Step
 from agent_reach.channels.browser.visit import Visit
 from agent_reach.core.domains import Domains
@@ -17,6 +18,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
 from agent_reach.core.model import Many, Text
 from agent_reach.core.reply import BadArgument, NotSent, Reply
+from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 
 
@@ -29,7 +31,9 @@ class BrowserKeys(Keys):
 class BrowserSender(Sender):
     def __init__(self, tool: Tool, keys: BrowserKeys, context: Context, chromium: Chromium | None) -> None:
         self._steps, self._say, self._writes, self._chromium = keys.steps, context.say, tool.writes, chromium
+        self._secrets = context.secrets
         self._domains = Domains(keys.allowed_domains)
+        self.sends = arguments_read(template for step in keys.steps for template in step.templates())
         self.advice = () if chromium else ("Chromium was not found, so every call fails; install it or set executable",)
 
     def check(self, request: Request) -> None:
@@ -46,7 +50,9 @@ class BrowserSender(Sender):
         with closing(Gate(self._domains, writes=self._writes)) as gate:
             page = await self._page(self._chromium, gate, deadline)
             try:
-                return await Visit(page, gate, self._say, request.timeout).run(acts, deadline)
+                remarks = Remarks(page, self._secrets, self._say)
+                visit = Visit(page, gate, remarks, self._say, request.timeout, writes=self._writes)
+                return await visit.run(acts, deadline)
             finally:
                 self._chromium.release(page)
 
@@ -63,7 +69,7 @@ class BrowserSender(Sender):
     def _acts(self, request: Request) -> list[Act]:
         scope = request.scope()
         try:
-            acts = [step.act(scope, self._say) for step in self._steps]
+            acts = [step.act(scope, request.defaulted, self._say) for step in self._steps]
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
         for step, act in zip(self._steps, acts, strict=True):

@@ -20,6 +20,8 @@ _FLAGS = (
     "--disable-sync",
     "--disable-gpu",
     "--disable-auto-reload",
+    # Over HTTP/2, as over QUIC, Chromium repeats a POST whose connection is lost, and the proxy cannot see that coming.
+    "--disable-http2",
     # These close the ways round a proxy: UDP, and the browser's own look-ups.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",

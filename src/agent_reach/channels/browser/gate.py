@@ -9,16 +9,13 @@ from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
 from typing import Any
 
+from agent_reach.channels.browser.relay import CHUNK, Relay, ResendGuard
 from agent_reach.core.domains import Domains
 
 MAX_CONNECTIONS = 256
 MAX_NOTED = 100
-_CHUNK = 64 << 10
 _SCHEMES = ("http", "https")
 _GRANTED, _DENIED = b"\5\0\0\1" + bytes(6), b"\5\2\0\1" + bytes(6)
-#: Chromium sends a request again, even a POST, when a reused connection closes with no answer. It does not after
-#: these bytes, which are an answer in plain HTTP and a protocol error in TLS.
-_LOST = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 1\r\nConnection: close\r\n\r\n\n"
 
 
 class Gate:
@@ -28,8 +25,7 @@ class Gate:
         self._links: set[asyncio.Task[Any]] = set()
         #: Bytes that have gone to the sites.
         self.sent = 0
-        #: Set by whoever watches the page.
-        self.has_websocket = False
+        self.guard = ResendGuard()
         #: Each host and port that was turned away, with `not_allowed` or `unreachable`.
         self.refused: dict[tuple[str, int], str] = {}
 
@@ -63,12 +59,17 @@ class Gate:
                 return
             address, site, to_site = link
             with closing(to_site):
-                first = await page.read(_CHUNK)
+                first = await page.read(CHUNK)
                 is_tls = first[:1] == b"\x16"
-                if self._domains.may_connect(_SCHEMES[is_tls], host, port, address):
-                    await self._relay(first, page, to_page, site, to_site)
-                else:
+                if not self._domains.may_connect(_SCHEMES[is_tls], host, port, address):
                     self._note(host, port, "not_allowed")
+                    return
+                relay = Relay(site, to_page, self.guard if self._writes else None, is_tls=is_tls)
+                sending = asyncio.create_task(self._outward(first, page, to_site, relay))
+                try:
+                    await relay.run()
+                finally:
+                    sending.cancel()
 
     async def _connect(self, host: str, port: int) -> tuple[str, StreamReader, StreamWriter] | None:
         """Connects to the address that was checked, so that the name cannot change in between."""
@@ -90,43 +91,15 @@ class Gate:
         if len(self.refused) < MAX_NOTED:
             self.refused[host, port] = why
 
-    async def _relay(
-        self, first: bytes, page: StreamReader, to_page: StreamWriter, site: StreamReader, to_site: StreamWriter
-    ) -> None:
-        asking = False
-
-        async def outward(data: bytes) -> None:
-            nonlocal asking
-            with suppress(OSError), closing(to_site):
-                while data:
-                    asking, self.sent = self._writes, self.sent + len(data)
-                    to_site.write(data)
-                    await to_site.drain()
-                    data = await page.read(_CHUNK)
-
-        sending = asyncio.create_task(outward(first))
-        try:
-            with suppress(OSError):
-                while (data := await site.read(_CHUNK)) and not (asking and await self._is_farewell(data, site)):
-                    asking = False
-                    to_page.write(data)
-                    await to_page.drain()
-            if asking and not to_page.is_closing():
-                to_page.write(_LOST)
-        finally:
-            sending.cancel()
-
-    async def _is_farewell(self, data: bytes, site: StreamReader) -> bool:
-        """Whether this is only TLS's notice of closing, which is no answer.
-
-        In TLS 1.3 it looks like any two bytes of data, but only a websocket answers so briefly.
-        """
-        if len(data) != 24 or not data.startswith(b"\x17\3\3\0\x13"):
-            return data.startswith(b"\x15\3\3")
-        if not self.has_websocket:
-            return True
-        await asyncio.sleep(0.1)
-        return site.at_eof()
+    async def _outward(self, data: bytes, page: StreamReader, to_site: StreamWriter, relay: Relay) -> None:
+        with suppress(OSError), closing(to_site):
+            while data:
+                await self.guard.before_sending()
+                relay.asking = True
+                self.sent += len(data)
+                to_site.write(data)
+                await to_site.drain()
+                data = await page.read(CHUNK)
 
 
 async def _destination(page: StreamReader, to_page: StreamWriter) -> tuple[str, int]:

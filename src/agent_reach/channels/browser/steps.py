@@ -1,6 +1,7 @@
 """Steps as they are declared, and with their templates filled in. A value stays text in an address and a selector."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
@@ -12,7 +13,7 @@ from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Say
 from agent_reach.core.model import Model, Name, Tmpl
 from agent_reach.core.reply import BadArgument
-from agent_reach.core.templates import Template
+from agent_reach.core.templates import ABSENT, Template
 
 _KINDS = ("goto", "fill", "click", "read", "screenshot")
 _PAST_THE_HOST = re.compile(r"\w+://[^/?#]*[/?#]")
@@ -26,6 +27,18 @@ class Act:
     target: str
     #: What is filled in, or the name of what is read or taken.
     text: str = ""
+    #: Whether a fill must keep its value, and whether a fill or a click may be taken for the submission.
+    check: bool = True
+
+
+def find_submitting(acts: Sequence[Act]) -> int | None:
+    """The index of the step by which a write must have been submitted: its last click, or a fill after that."""
+    last_click = max((index for index, act in enumerate(acts) if act.kind == "click"), default=-1)
+    for index in reversed(range(len(acts))):
+        act = acts[index]
+        if act.check and (act.kind == "click" or (act.kind == "fill" and index > last_click)):
+            return index
+    return None
 
 
 class Step(Model):
@@ -36,6 +49,7 @@ class Step(Model):
     screenshot: Tmpl | None = None
     value: Tmpl | None = None
     name: Name | None = Field(default=None, alias="as")
+    check: bool = True
 
     @model_validator(mode="before")
     @classmethod
@@ -53,11 +67,17 @@ class Step(Model):
             raise ValueError("fill and value go together")
         if (self.read is None) != (self.name is None) and not self.screenshot:
             raise ValueError("read and as go together")
+        if not (self.check or self.fill or self.click):
+            raise ValueError("check goes with fill or click")
         return self
 
-    def act(self, scope: dict[str, Any], say: Say) -> Act:
+    def templates(self) -> list[Template | None]:
+        return [self.goto, self.fill, self.click, self.read, self.screenshot, self.value]
+
+    def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Say) -> Act:
         """Raises BadArgument, or ValueError for an expression that fails."""
         if self.goto:
+            _refuse_lost_filters(self.goto, scope, defaulted, say)
             return Act("goto", _address(self.goto, scope, say))
         if self.screenshot:
             target = _selector(self.screenshot, scope)
@@ -65,9 +85,34 @@ class Step(Model):
                 return Act("screenshot", "", self.name or named[1])
             return Act("screenshot", target, self.name or "screenshot")
         kind = next(kind for kind in _KINDS if getattr(self, kind))
-        return Act(
-            kind, _selector(getattr(self, kind), scope), self.value.text(scope) if self.value else self.name or ""
-        )
+        text = self.value.text(scope) if self.value else self.name or ""
+        return Act(kind, _selector(getattr(self, kind), scope), text, self.check)
+
+
+def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Say) -> None:
+    """Sites read `?ids=` as no filter at all. That is meant only where the caller left the argument out."""
+    for expression in template.expressions():
+        is_blank = expression(scope) in (None, "")
+        for path in sorted(expression.reads()):
+            value = _at(path, scope)
+            if path[0] != "args":
+                is_lost = is_blank and value in (ABSENT, None, [])
+            elif defaulted.intersection(path[1:2]):
+                is_lost = False
+            elif template.splices:
+                is_lost = is_blank and value in (None, [])
+            else:  # the expression builds the whole address, so the blank in it cannot be seen
+                is_lost = value == []
+            if is_lost:
+                raise BadArgument(say("browser_empty_filter", name=".".join(path).removeprefix("args.")))
+
+
+def _at(path: tuple[str, ...], value: Any) -> Any:
+    for name in path:
+        if not isinstance(value, dict):
+            break
+        value = value.get(name, ABSENT)
+    return value
 
 
 def _address(template: Template, scope: dict[str, Any], say: Say) -> str:

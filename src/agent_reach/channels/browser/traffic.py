@@ -2,96 +2,213 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page, Request, Response
+from playwright.async_api import Page, Request, Response, WebSocket
 from yarl import URL
 
 from agent_reach.channels.browser.gate import Gate
+from agent_reach.channels.browser.relevance import Cause, Message, Weight, weigh
 
 MAX_WATCHED = 1000
+MAX_BODY = 256 << 10
 #: How long a click's handlers get to start a request, and how long one that only fetches is waited for.
-QUIET_S, FETCH_WAIT_S = 0.15, 2
+QUIET_S = 0.15
+FETCH_WAIT_S = 2
+#: How many times one request's answer may set off the next.
+MAX_ROUNDS = 10
+ABORTED = "net::ERR_ABORTED"
 _ACTIVE = ("document", "xhr", "fetch")
+
+
+@dataclass(eq=False, slots=True)
+class Exchange:
+    """A request and how it ended. A websocket's frame has no `request`."""
+
+    #: For the hop of a redirect, what was first asked.
+    message: Message
+    request: Request | None = None
+    response: Response | None = None
+    #: Its status or its network error, once it has one.
+    outcome: int | str | None = None
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def went_well(self) -> bool:
+        return isinstance(self.outcome, int) and self.outcome < 400
+
+
+@dataclass(slots=True)
+class Stretch:
+    """The requests that began during one step."""
+
+    #: Known for a write's fills and clicks.
+    cause: Cause | None = None
+    #: While a page loads, what its scripts send is their own affair.
+    loading: bool = False
+    #: The step should submit, so even a GET may be what matters.
+    submits: bool = False
+    exchanges: list[Exchange] = field(default_factory=list)
 
 
 class Traffic:
     def __init__(self, page: Page, gate: Gate) -> None:
-        self._page, self._gate = page, gate
+        self._page = page
+        self._gate = gate
         #: From here on, a GET may be the write too.
         self.armed = False
-        #: The gate's count of bytes at the first click.
+        #: The gate's count of bytes at the first step that may have submitted.
         self.clicked_at: int | None = None
         #: The hosts outside `allowed_domains` that the page asked for.
         self.blocked: set[str] = set()
         #: The requests that may have changed something.
         self._effects: list[Request] = []
-        #: This step's requests, each with its status or its network error once it has one.
-        self._watched: dict[Request, int | str | None] = {}
+        self._stretch = Stretch(loading=True)
+        self._open: dict[Request, Exchange] = {}
+        #: The patterns of what the page sends of its own accord.
+        self._routine: set[tuple[str, str, str]] = set()
         self._news = asyncio.Event()
+        gate.guard.unanswered = self._unanswered
         page.context.on("request", self._began)
         page.context.on("response", self._answered)
         page.context.on("requestfailed", self._failed)
-        page.on("websocket", lambda _: setattr(gate, "has_websocket", True))
+        page.on("websocket", self._connected)
 
-    def watch(self) -> None:
-        self._watched = {}
+    def watch(self, stretch: Stretch) -> Stretch:
+        self._stretch = stretch
+        return stretch
+
+    def note_routine(self, message: Message) -> None:
+        if len(self._routine) < MAX_WATCHED:
+            self._routine.add(message.pattern())
 
     async def settle(self) -> None:
-        """Waits for the answers to what this step has set off."""
+        """Waits for the answers to what this step has set off, and to what those set off in turn."""
+        exchanges = self._stretch.exchanges
         await asyncio.sleep(QUIET_S)
-        begun = list(self._watched)
-        await self._answers([each for each in begun if self._matters(each)])
+        begun = list(exchanges)
+        await self.finish()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._answers(begun), FETCH_WAIT_S)
+            async with asyncio.timeout(FETCH_WAIT_S):
+                for each in begun:
+                    await each.ended.wait()
+        known: set[Exchange] = set()
+        for _ in range(MAX_ROUNDS):
+            if known.issuperset(self._mattering()):
+                return
+            await self.finish()
+            known.update(exchanges)
+            await asyncio.sleep(QUIET_S)
 
-    def trouble(self, *, loading: bool = False) -> tuple[Request, int | str] | None:
-        """The first of this step's navigations and submissions that went wrong. A blocked script's is only noted.
+    async def finish(self) -> None:
+        """Waits for the answers to this step's navigations and submissions."""
+        while any(each.outcome is None for each in self._mattering()):
+            self._news.clear()
+            with suppress(TimeoutError):  # what matters also changes with the page's reports
+                await asyncio.wait_for(self._news.wait(), 1)
 
-        While a page is `loading`, what its scripts send is their own affair.
-        """
-        counts = self._is_the_page if loading else self._matters
-        for request, outcome in self._watched.items():
-            bad = outcome >= 400 if isinstance(outcome, int) else outcome not in (None, "net::ERR_ABORTED")
-            noted = outcome == "not_allowed" and not request.is_navigation_request()
-            if outcome and bad and counts(request) and not noted:
-                return request, outcome
+    def weights(self, stretch: Stretch) -> dict[Exchange, Weight]:
+        cause = stretch.cause
+        if cause is None:
+            return {}
+        weights = {}
+        has_left = False
+        for each in stretch.exchanges:
+            message = each.message
+            # What the next page fetches is its own affair.
+            routine = message.pattern() in self._routine or (has_left and message.fetches)
+            weights[each] = weigh(message, cause, routine=routine)
+            has_left |= message.kind == "page"
+        return weights
+
+    def sent(self, stretch: Stretch) -> Weight:
+        return max((weight for each, weight in self.weights(stretch).items() if each.went_well), default=Weight.NONE)
+
+    def trouble(self) -> Exchange | None:
+        """The first of this step's navigations and submissions that went wrong. A blocked script's is only noted."""
+        for each in self._mattering():
+            if each.outcome is None or each.went_well:
+                continue
+            if each.outcome == ABORTED:
+                is_submission = self._stretch.submits and each.message.kind != "page" and not each.message.fetches
+                if is_submission and self.sent(self._stretch) < Weight.SURE:
+                    return each
+            elif each.outcome != "not_allowed" or each.message.kind in ("page", "frame"):
+                return each
         return None
 
     def may_have_acted(self, refused: Request | None) -> bool:
-        """`refused` is a request that its site answered with a 4xx."""
+        """`refused` is a request that its site answered with a 4xx. No guess counts here."""
         if not self._gate.sent:
             return False
-        if any(each is not refused for each in self._effects) or (self.armed and self._gate.has_websocket):
+        if any(each is not refused for each in self._effects) or (self.armed and self._gate.guard.has_websocket):
             return True
         # A worker's requests, and the last ones of a browser that died, show only at the gate.
         return not self._effects and self.clicked_at is not None and self._gate.sent > self.clicked_at
 
-    def _matters(self, request: Request) -> bool:
-        return request.method not in ("GET", "HEAD", "OPTIONS") or self._is_the_page(request)
+    def _mattering(self) -> list[Exchange]:
+        stretch = self._stretch
+        if stretch.loading:
+            return [each for each in stretch.exchanges if each.message.kind == "page"]
+        if stretch.cause is None:
+            active = [each for each in stretch.exchanges if each.message.kind != "beacon"]
+            return [each for each in active if each.message.kind == "page" or not each.message.fetches]
+        weights = self.weights(stretch)
+        least = Weight.MAYBE if stretch.submits and Weight.SURE not in weights.values() else Weight.SURE
+        return [each for each, weight in weights.items() if each.message.kind == "page" or weight >= least]
 
-    def _is_the_page(self, request: Request) -> bool:
+    def _unanswered(self) -> list[asyncio.Event]:
+        return [each.ended for each in self._mattering() if each.outcome is None] if self.armed else []
+
+    def _describe(self, request: Request) -> Message:
+        while request.redirected_from:
+            request = request.redirected_from
+        kind = "script" if request.resource_type in _ACTIVE else "beacon"
         with suppress(BrowserError):  # a popup's first request has no frame yet
-            return request.is_navigation_request() and request.frame == self._page.main_frame
-        return False
+            if request.is_navigation_request():
+                kind = "page" if request.frame == self._page.main_frame else "frame"
+        body = (request.post_data_buffer or b"")[:MAX_BODY].decode(errors="replace")
+        return Message(request.method, request.url, kind, body)
 
-    async def _answers(self, requests: list[Request]) -> None:
-        while any(self._watched[each] is None for each in requests):
-            self._news.clear()
-            await self._news.wait()
+    def _keep(self, exchange: Exchange) -> bool:
+        if not self.armed:
+            self.note_routine(exchange.message)
+        has_room = len(self._stretch.exchanges) < MAX_WATCHED
+        if has_room:
+            self._stretch.exchanges.append(exchange)
+        return has_room
 
     def _began(self, request: Request) -> None:
         active = request.resource_type in _ACTIVE
-        if active and len(self._watched) < MAX_WATCHED:
-            self._watched[request] = None
-        if (request.method not in ("GET", "HEAD") or (active and self.armed)) and len(self._effects) < MAX_WATCHED:
+        sends = request.method not in ("GET", "HEAD")
+        if (sends or (active and self.armed)) and len(self._effects) < MAX_WATCHED:
             self._effects.append(request)
+        if active or sends:
+            exchange = Exchange(self._describe(request), request)
+            if self._keep(exchange):
+                self._open[request] = exchange
+
+    def _connected(self, socket: WebSocket) -> None:
+        def note(frame: str | bytes) -> None:
+            body = frame[:MAX_BODY] if isinstance(frame, str) else frame[:MAX_BODY].decode(errors="replace")
+            exchange = Exchange(Message("SEND", socket.url, "websocket", body), outcome=101)
+            exchange.ended.set()
+            self._keep(exchange)
+
+        self._gate.guard.has_websocket = True
+        socket.on("framesent", note)
 
     def _answered(self, response: Response) -> None:
-        self._settled(response.request, response.status)
+        if response.status == 200 and not response.headers:
+            # Chromium makes this up when a connection closes after "100 Continue".
+            self._end(response.request, "net::ERR_EMPTY_RESPONSE")
+        else:
+            self._end(response.request, response.status, response)
 
     def _failed(self, request: Request) -> None:
-        why, failure = None, request.failure or "net::ERR_FAILED"
+        why = None
+        failure = request.failure or "net::ERR_FAILED"
         with suppress(ValueError):
             url = URL(request.url)
             why = self._gate.refused.get((url.raw_host or "", url.port or 0))
@@ -101,9 +218,11 @@ class Traffic:
                 why = None
         if request in self._effects and (why or "ERR_CERT_" in failure):
             self._effects.remove(request)
-        self._settled(request, why or failure)
+        self._end(request, why or failure)
 
-    def _settled(self, request: Request, outcome: int | str) -> None:
-        if self._watched.get(request, 0) is None:
-            self._watched[request] = outcome
+    def _end(self, request: Request, outcome: int | str, response: Response | None = None) -> None:
+        if exchange := self._open.pop(request, None):
+            exchange.outcome = outcome
+            exchange.response = response
+            exchange.ended.set()
             self._news.set()

@@ -1,0 +1,105 @@
+"""Passes a site's bytes to the page, in such a way that Chromium does not send a write again.
+
+Chromium repeats a request, even a POST, when a reused connection closes with no answer. It speaks only HTTP/1.1 here,
+where the two sides take turns, so a missing answer shows even through TLS.
+"""
+
+import asyncio
+import re
+from asyncio import StreamReader, StreamWriter
+from collections.abc import Callable
+from contextlib import suppress
+
+CHUNK = 64 << 10
+#: How long the page gets to report an answer that has been passed to it.
+REPORT_WAIT_S = 2
+#: Chromium repeats nothing after these bytes, which are an answer in plain HTTP and a protocol error in TLS.
+_LOST = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 1\r\nConnection: close\r\n\r\n\n"
+#: Chromium repeats after a 408 too, which some sites send when their own work has run out of time.
+_TIMED_OUT = re.compile(rb"HTTP/1\.[01] 408")
+#: TLS's notices of closing. In TLS 1.3 they look like two bytes of data, or eighteen as Java pads them.
+_NOTICES = re.compile(rb"(?:\x17\x03\x03\x00\x13.{19}|\x17\x03\x03\x00\x23.{35}|\x15\x03\x03\x00.{3,81})+\Z", re.DOTALL)
+_LONGEST_NOTICES = 200
+
+
+class ResendGuard:
+    """What the connections of one write share."""
+
+    def __init__(self) -> None:
+        #: Both are set by whoever watches the page. Each event is set once its request has ended.
+        self.has_websocket = False
+        self.unanswered: Callable[[], list[asyncio.Event]] = list
+        self._doubted: set[asyncio.Event] = set()
+
+    async def before_closing(self) -> None:
+        """For a TLS connection whose last bytes may have been no answer, but session tickets.
+
+        A request that stays unanswered may be about to be repeated, so nothing more goes out until it has ended.
+        """
+        requests = self.unanswered()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(REPORT_WAIT_S):
+                for ended in requests:
+                    await ended.wait()
+        self._doubted.update(requests)
+
+    async def before_sending(self) -> None:
+        while self._doubted:
+            ended = next(iter(self._doubted))
+            await ended.wait()
+            self._doubted.discard(ended)
+
+
+class Relay:
+    """One connection's way back to the page. A read has no `guard`, and may be repeated."""
+
+    def __init__(self, site: StreamReader, to_page: StreamWriter, guard: ResendGuard | None, *, is_tls: bool) -> None:
+        self._site = site
+        self._to_page = to_page
+        self._guard = guard
+        self._is_tls = is_tls
+        #: Whether the page has sent something since the site last did.
+        self.asking = False
+
+    async def run(self) -> None:
+        """Returns when the connection is to be closed."""
+        with suppress(OSError):
+            while data := await self._site.read(CHUNK):
+                if self._guard is None:
+                    await self._pass(data)
+                elif self.asking and await self._is_no_answer(data, self._guard):
+                    break
+                else:
+                    await self._pass_with_care(data, self._guard)
+        if self._guard is None or self._to_page.is_closing():
+            return
+        if self.asking:
+            self._to_page.write(_LOST)
+        elif self._is_tls:
+            await self._guard.before_closing()
+
+    async def _pass(self, data: bytes) -> None:
+        self.asking = False
+        self._to_page.write(data)
+        await self._to_page.drain()
+
+    async def _pass_with_care(self, data: bytes, guard: ResendGuard) -> None:
+        notices = _NOTICES.search(data, max(len(data) - _LONGEST_NOTICES, 0)) if self._is_tls else None
+        if notices is None:
+            await self._pass(data)
+            return
+        await self._pass(data[: notices.start()])
+        await guard.before_closing()
+        if self.asking and await self._is_no_answer(notices[0], guard):  # the page has used the connection meanwhile
+            raise ConnectionResetError
+        await self._pass(notices[0])
+
+    async def _is_no_answer(self, data: bytes, guard: ResendGuard) -> bool:
+        if not self._is_tls:
+            return bool(_TIMED_OUT.match(data))
+        if not _NOTICES.match(data):
+            return False
+        if not guard.has_websocket:  # nothing else answers so briefly
+            return True
+        await asyncio.sleep(0.1)
+        return self._site.at_eof()

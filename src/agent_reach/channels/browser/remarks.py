@@ -1,0 +1,52 @@
+"""What a page says in its own words, made safe to put in a summary."""
+
+from contextlib import suppress
+
+from playwright.async_api import Dialog, Page
+from playwright.async_api import Error as BrowserError
+
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import Say
+from agent_reach.results.secrets import Secrets
+from agent_reach.results.text import cut
+
+MAX_DIALOGS = 5
+MAX_CHARS = 300
+
+
+class Remarks:
+    """Accepts each dialog, and keeps its text."""
+
+    def __init__(self, page: Page, secrets: Secrets, say: Say) -> None:
+        self._secrets = secrets
+        self._say = say
+        self._dialogs: list[tuple[str, str]] = []
+        self._left_out = 0
+        #: What password fields have held, which a page may repeat.
+        self.passwords: set[str] = set()
+        self.alerts = 0
+        page.context.on("dialog", self._agree)
+
+    def dialogs(self) -> list[str]:
+        told = [self._say("browser_dialog", kind=kind, text=self.quote(text)) for kind, text in self._dialogs]
+        return [*told, self._say("browser_more_dialogs", count=self._left_out)] if self._left_out else told
+
+    def quote(self, text: str) -> str:
+        """On one line and in quotes, so that it cannot pass for the gateway's words."""
+        text = self._secrets.text(text)  # before a cut or an escape hides a secret from the mask
+        for password in sorted(filter(None, self.passwords), key=len, reverse=True):
+            text = text.replace(password, "***")
+        line = cut(" ".join(text.split()), MAX_CHARS)
+        return dumps("".join(filter(str.isprintable, line)))
+
+    async def _agree(self, dialog: Dialog) -> None:
+        """Dismissing "Are you sure?" would leave the click undone."""
+        self.alerts += dialog.type == "alert"
+        said = (dialog.type, dialog.message)
+        if dialog.message.strip() and said not in self._dialogs:
+            self._dialogs.append(said)
+        if len(self._dialogs) > MAX_DIALOGS:
+            del self._dialogs[0]
+            self._left_out += 1
+        with suppress(BrowserError):  # its page has gone
+            await dialog.accept()

@@ -1,0 +1,53 @@
+"""A guess: whether a page asks its visitor to sign in."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+_PHRASE = r"(?:log|sign)[ _-]?(?:in|on)|登录|登入|登陆|登錄"
+_WORDS = re.compile(rf"(?<![a-z])(?:{_PHRASE})(?![a-z])", re.IGNORECASE)
+_TITLE = re.compile(rf"(?:please |请|用户)?(?:{_PHRASE})(?: to .*| required)?|session (?:has )?expired", re.IGNORECASE)
+_PATH = re.compile(rf"/(?:{_PHRASE}|sso|authorize|sessions?/new)(?:\.\w+)?/?(?:;.*)?$", re.IGNORECASE)
+_SETS_A_PASSWORD = re.compile(r"regist|sign.?up|create|change|reset|set |save|注册|修改|设置|保存", re.IGNORECASE)
+#: A sign-in form asks for a name, and perhaps a company and a captcha.
+MAX_OTHER_FIELDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What a page shows."""
+
+    url: str
+    title: str = ""
+    heading: str = ""
+    #: Visible password fields, but for those that are marked as taking a new password.
+    passwords: int = 0
+    #: The other fields of the first one's form, and the words on its button.
+    fields: int = 0
+    button: str = ""
+
+
+def is_sign_in_address(url: str) -> bool:
+    return bool(_PATH.search(urlsplit(url).path))
+
+
+def names_sign_in(look: Look) -> bool:
+    return is_sign_in_address(look.url) or bool(_WORDS.search(f"{look.title} {look.heading}"))
+
+
+def is_submitted_by(label: str, look: Look) -> bool:
+    """Whether a click on this page signs in."""
+    return look.passwords == 1 and bool(_WORDS.search(label) or names_sign_in(look))
+
+
+def asks_to_sign_in(look: Look, before: Look, *, redirected: bool) -> bool:
+    """A password field that the page had `before` too belongs to the work, or to a box in the site's margin."""
+    if look.passwords == 1:
+        is_new = not before.passwords and look.fields <= MAX_OTHER_FIELDS
+        return names_sign_in(look) or (is_new and not _SETS_A_PASSWORD.search(look.button))
+    if redirected and is_sign_in_address(look.url):
+        return True
+    # Single sign-on asks for the name first, or only offers a button.
+    titles = [look.heading, *re.split(r" [-|–—·] ", look.title)]
+    is_another_page = (look.title, look.heading) != (before.title, before.heading)
+    return is_another_page and any(_TITLE.fullmatch(each.strip()) for each in titles)
