@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from support.model import call
+from support.leaks import files_holding
+from support.model import Model, call
 from support.people import FOR_MEI
 from support.upstream import schema
 
@@ -21,3 +22,13 @@ async def test_they_outlast_the_turn_only_encrypted(talk, open_reach, upstream, 
     assert GIVEN in model.turns[-1].text and MADE in model.turns[-1].text
     with closing(sqlite3.connect(tmp_path / ".reach" / "reach.db")) as store:
         assert "k3Qz81" not in "".join(store.iterdump())
+
+
+async def test_an_events_secret_reaches_a_prompt_whole_and_no_file(open_api, upstream, tmp_path):
+    model = Model(upstream, f"I saw {GIVEN}.")
+    trigger = {"event": "hired", "prompt": "Add an account with {{ event.password }}", **FOR_MEI}
+    mei = (await open_api(model=model.settings(), triggers=[trigger])).client("mei")
+    started = await mei.post("/v1/events/hired", json={"id": "1", "data": {"password": GIVEN}})
+    task = (await mei.get(f"/v1/tasks/{started.json()['tasks'][0]}?wait=60")).json()
+    assert task["output"] == {"reply": "I saw ***."} and GIVEN in model.turns[0].text
+    assert not files_holding(tmp_path, GIVEN)

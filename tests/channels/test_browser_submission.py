@@ -256,3 +256,12 @@ async def test_a_suggestion_can_still_be_picked(call, upstream):
 async def test_a_password_is_never_quoted(call, field):
     action = await call(form(field=f'type="password" {field}'), q="tr0ub4dor&3")
     assert action.status in NOT_OK and "tr0ub" not in f"{action.summary} {action.error} {action.warnings}"
+
+
+async def test_a_fill_whose_argument_was_left_out_leaves_the_field_alone(open_reach, upstream):
+    upstream.answer("form", page(form(field='value="555"')))
+    upstream.answer("done", page("<p>Done</p>"))
+    tool = browser_tool(upstream.url, "form", FILL, CLICK)
+    tool["input_schema"]["required"] = []
+    assert (await (await open_reach(tool)).call("form")).status == "ok"
+    assert upstream.got("done")[0].body == b"q=555"

@@ -41,3 +41,10 @@ async def test_its_user_can_withdraw_it(open_reach):
     assert (
         await reach.decide((await reach.call("count", **FOR_MEI)).action_id, approve=False, user="mei")
     ).status == "rejected"
+
+
+async def test_only_whoever_does_the_work_sees_a_secret_argument(open_reach):
+    reach = await open_reach(COUNT)
+    action_id = (await reach.call("count", {"password": "k3Qz81-safe"}, **FOR_MEI)).action_id
+    seen = [(await reach.get(action_id, user=name)).args["password"] for name in ("fin", "mei", "ada")]
+    assert seen == ["k3Qz81-safe", "***", "***"]

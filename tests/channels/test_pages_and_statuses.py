@@ -158,3 +158,9 @@ async def test_large_headers_do_not_make_a_write_unknown(open_reach, upstream, h
     reach = await open_reach(upstream.write("order", Answer({"id": 1}, headers=headers), gate="none"))
     action = await reach.call("order")
     assert (action.status, action.output) == ("ok", {"id": 1})
+
+
+async def test_a_write_that_is_unknown_passes_the_pause_on_too(open_reach, upstream):
+    reach = await open_reach(upstream.write("order", Answer({}, 503, {"Retry-After": "30"}), gate="none"))
+    action = await reach.call("order")
+    assert action.status == "unknown" and "a pause of 30 s" in action.summary

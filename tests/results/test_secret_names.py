@@ -87,6 +87,12 @@ def test_no_secret(name):
         ({"token": {"id": "7", "value": VALUE}}, {"token": {"id": "7", "value": "***"}}),
         ({"name": "DB_PASSWORD", "value": VALUE}, {"name": "DB_PASSWORD", "value": "***"}),
         ({"paging": {"token": VALUE}}, None),
+        ({"token": VALUE, "hasMore": True}, None),
+        ({"token": VALUE, "landing_page": "/"}, {"token": "***", "landing_page": "/"}),
+        (
+            {"page_access_token": VALUE, "nextcloud_token": VALUE},
+            {"page_access_token": "***", "nextcloud_token": "***"},
+        ),
         ({"token": "USDT", "secret": False, "password": None, "pin": 13}, None),
     ],
 )

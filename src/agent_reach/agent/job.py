@@ -56,8 +56,9 @@ class Job:
     async def _search(self, message: str, wait: bool) -> None:
         """A message that fits no tool, such as "yes, 100 of them", keeps those of the one before."""
         turn, limit = self.turn, self.model.settings.max_tools
+        query = self.pipeline.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
         found = await self.pipeline.finder.search(
-            turn.caller, message[:MAX_QUERY], limit, trace_id=self.trace_id, session=turn.session, wait=wait
+            turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
         )
         self._fits = found.match
         if found.match:

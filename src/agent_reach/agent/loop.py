@@ -48,13 +48,17 @@ class Agent:
         trace_id: str | None = None,
         traceparent: str | None = None,
         wait: bool = False,
+        secrets: tuple[str, ...] = (),
     ) -> Chat:
-        """With `wait`, search waits for its embedding model. If cancelled, it ends after the calls in flight."""
+        """With `wait`, search waits for its embedding model. If cancelled, it ends after the calls in flight.
+
+        `secrets` are those that the message is known to hold.
+        """
         check_label("session", session)
         check_label("trace_id", trace_id)
         self._check(message)
         message, session, trace_id = self._pipeline.secrets.scrub([message, session or None, trace_id])
-        turn = Turn(caller, session, trace_id or trace_of(traceparent) or new_trace_id(), traceparent)
+        turn = Turn(caller, session, trace_id or trace_of(traceparent) or new_trace_id(), traceparent, secrets=secrets)
         abandoned = asyncio.Event()
         try:
             return await self._pipeline.background.shielded(self._in_turn(turn, message, wait, abandoned))
@@ -82,7 +86,7 @@ class Agent:
         except TimeoutError:
             raise Conflict(_BUSY) from None
         try:
-            history = await self._hold(key, message, abandoned)
+            history = await self._hold(key, self._pipeline.secrets.plus(turn.secrets).text(message), abandoned)
             try:
                 return await self._answer(key, history, turn, message, wait, abandoned)
             finally:
@@ -111,6 +115,7 @@ class Agent:
                 masked[:] = history.secrets
                 await self._sessions.mask(key, str(turn.trace_id), self._pipeline.secrets.plus(masked).scrub)
 
+        secret_values.remember(history, turn.secrets)
         await rounds.catch_up(self._pipeline, turn, history)
         history.messages.append(Message("user", message))
         history.given = identifiers.remember(history.given, identifiers.given_in(message))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Set
+from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.schema import Node
@@ -83,10 +84,15 @@ def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Node],
         meant = _name_of_value(value, name) if key in ("value", "Value") else key
         if nodes or paths or isinstance(item, dict | list) or kind_of(meant):
             inner = {path[1:] for path in paths if path[0] == key} if paths else paths
-            new = _conceal(item, replace, nodes and _members(nodes, key), inner, meant, name)
+            new = _conceal(item, replace, nodes and _members(nodes, key), inner, meant, _context(key, value, name))
             if new is not item:
                 changed[key] = new
     return {**value, **changed} if changed else value
+
+
+def _context(key: str, record: dict[str, Any], holder: str) -> str:
+    """A bare `token` beside `has_more` is a place in a list."""
+    return " ".join([holder, *islice(record, 30)]) if key.lower() == "token" else holder
 
 
 def _name_of_value(pair: dict[str, Any], holder: str) -> str:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from multidict import CIMultiDict
+
 from agent_reach.channels.base import Keys, Success
 from agent_reach.channels.content import json_or_text
 from agent_reach.channels.envelopes import failure_in
+from agent_reach.channels.web.headers import retry_after
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import as_text
@@ -25,9 +28,11 @@ def check_success(success: Success, reply: Reply, say: Say) -> None:
     if value is None:
         raise Unanswered("unreadable", say("no_code", code=success.code.source), data=reply.data)
     message = say("code", code=code)
+    pause = _pause_asked(reply)
     if code in success.unknown:
-        raise Unanswered(code, message, transient=True, data=reply.data)
-    raise Refused(code, message, busy=code in success.busy, expired=code in success.expired, data=reply.data)
+        raise Unanswered(code, message, transient=True, retry_after=pause, data=reply.data)
+    busy = code in success.busy
+    raise Refused(code, message, busy=busy, expired=code in success.expired, retry_after=pause, data=reply.data)
 
 
 def check_envelope(reply: Reply, say: Say, *, writes: bool) -> None:
@@ -41,8 +46,8 @@ def check_envelope(reply: Reply, say: Say, *, writes: bool) -> None:
     code = failed.code or "failed"
     message = say("says_failed")
     if writes and not failed.is_refusal:
-        raise Unanswered(code, message, data=data)
-    raise Refused(code, message, partly=failed.has_data, data=data)
+        raise Unanswered(code, message, retry_after=_pause_asked(reply), data=data)
+    raise Refused(code, message, partly=failed.has_data, retry_after=_pause_asked(reply), data=data)
 
 
 def explain(keys: Keys, failure: Failure, data: Any, say: Say) -> str:
@@ -55,6 +60,10 @@ def explain(keys: Keys, failure: Failure, data: Any, say: Say) -> str:
         said = data
     message = f"{declared} ({failure.message})" if declared else failure.message
     return message if said in (None, "") else say("note", text=message, note=" ".join(as_text(said)[:2000].split()))
+
+
+def _pause_asked(reply: Reply) -> float | None:
+    return retry_after(CIMultiDict(reply.response["headers"])) if reply.response else None
 
 
 def _read(expression: Expression, data: Any) -> Any:

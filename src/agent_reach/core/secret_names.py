@@ -30,12 +30,15 @@ _KINDS: list[tuple[Kind, re.Pattern[str]]] = [
 ]
 #: A token that only marks a place in a list, names a document, or makes a request repeatable.
 _PUBLIC_TOKEN = re.compile(
-    r"pag(?:e|ing|ination)|next|prev|continu|cursor|scroll|marker|offset|(?:^| )(?:sync|delta|skip|resume|resumption"
-    r"|start|starting|after|before|last|more|idempotency|idempotence|client request|file|folder|node|doc|document"
-    r"|sheet|spreadsheet|obj|parent|image|max|total|input|output|stop|eos|bos|pad) ?(?:batch |link )?token$"
-    r"|分页|翻页|下一?页"
+    r"(?:^| )(?:(?:next|prev|previous)?(?:pag(?:e|ing|ination))?|continu(?:e|ation)|cursor|scroll|marker|offset|sync"
+    r"|delta|skip|resume|resumption|start|starting|after|before|last|more|forward|backward|position|idempoten(?:cy|ce)"
+    r"|client request|file|folder|node|doc|document|sheet|spreadsheet|obj|parent|image|max|total|input|output|stop|eos"
+    r"|bos|pad)(?<=[a-z]) ?(?:batch |link |result |results )?token$|分页|翻页|下一?页"
 )
-_PAGING = re.compile(r"\b(?:pag(?:e|es|ing|ination)|continuation|cursor|next)\b|分页|翻页|下一?页")
+_PAGING = re.compile(
+    r"\b(?:pag(?:ing|ination)|(?:next|previous|per) page|page (?:size|token|info)|continuation|cursor|has more"
+    r"|truncated)\b|分页|翻页|下一?页"
+)
 #: In the configuration, where no key names a record, these are secrets too.
 _SETTING = re.compile(r"(?:^| )(?:key|auth|pat|pass|sig|sign|signature|webhook|hook|dsn|sk|appcode)(?: url)?$")
 _PUBLIC_KEY = re.compile(r"(?:public|partition|routing|project|primary|sort|cache|idempotency|object|space|row) key$")
@@ -52,7 +55,7 @@ def kind_of(name: str) -> Kind | None:
 
 
 def is_secret(name: str, value: Any, context: str = "") -> bool:
-    """For one value of an argument or a reply. `context` is the name of what holds it, or its description."""
+    """For one value of an argument or a reply. `context` is its description, and the names around it."""
     kind = kind_of(name)
     if kind is None or type(value) not in (str, int) or str(value).strip().lower() in _NO_VALUE:
         return False

@@ -32,7 +32,8 @@ def fail(
     if writes and isinstance(failure, Unanswered):
         action.escalated = action.sent = True
         set_error(action, failure.code, why)
-        advice = " ".join([*notes, say("unknown_tail", id=action.action_id)])
+        asked = [] if failure.retry_after is None else [say("asked_to_wait", seconds=math.ceil(failure.retry_after))]
+        advice = " ".join([*notes, *asked, say("unknown_tail", id=action.action_id)])
         end(action, "unknown", say, say("unknown", tool=action.tool, why=why), advice, limit)
         return
     retryable = failure.transient or failure.busy or (failure.retry_after is not None and not failure.partly)

@@ -104,7 +104,8 @@ def _failed(flight: Flight, failure: Failure) -> None:
     flight.shaped = Shaped()
     if failure.data is not None:
         try:
-            data, flight.shaped.blobs["raw"] = masking.data(failure.data)
+            said = masking.fields_in(failure.data) if isinstance(failure.data, str) else failure.data
+            data, flight.shaped.blobs["raw"] = masking.data(said)
             action.raw = "blob"
         except RecursionError:
             pass  # the failure is still told, without its body

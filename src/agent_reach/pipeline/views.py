@@ -19,6 +19,7 @@ from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import File
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline import earlier_writes, endings, rights
+from agent_reach.pipeline.resume import resume
 from agent_reach.results import revealed
 from agent_reach.results.query import run_query
 from agent_reach.results.revealed import Revealed
@@ -71,7 +72,7 @@ class Views:
         action = await self.stored(viewer, action_id)
         action = self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
         [action] = await self.with_earlier_writes(viewer, [action])
-        return await self.revealed(viewer, action)
+        return await self.revealed(viewer, self._for_its_worker(viewer, action))
 
     async def page(
         self,
@@ -239,6 +240,15 @@ class Views:
                 of_step = await self._earlier_writes([step])
                 found.setdefault(action.action_id, []).extend(of_step.get(step.action_id, ()))
         return found
+
+    def _for_its_worker(self, viewer: Caller, action: Action) -> Action:
+        """Whoever does a call's work by hand stands for the other system, and so gets the arguments whole."""
+        is_to_do = action.by_hand and action.status == "pending" and action.sealed
+        if not (is_to_do and action.args is not None and viewer.is_person_with(*self.approver_roles(action))):
+            return action
+        flight = resume(self._pipeline, action)
+        bound = flight.entry.tool.bind if flight.has_tool else {}
+        return msgspec.structs.replace(action, args={**flight.args, **{name: action.args.get(name) for name in bound}})
 
     async def _revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Revealed | None:
         if not action.reveals or not (viewer.is_owner or rights.is_its_user(viewer, action)):

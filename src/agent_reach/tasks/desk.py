@@ -20,7 +20,7 @@ from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
 from agent_reach.tasks.flow import first_progress
-from agent_reach.tasks.secret_inputs import sealed_definition, sealed_input
+from agent_reach.tasks.secret_inputs import seal_plan
 from agent_reach.tasks.workflow import Workflow
 
 POLL_S = 0.1
@@ -49,19 +49,21 @@ class Desk:
         trace_id: str | None = None,
         secrets: tuple[str, ...] = (),
     ) -> Plan:
-        """Raises BadRequest for what could not run. `secrets` are those that the input took from another call."""
+        """Raises BadRequest for what could not run. `secrets` came with it from another call or an event."""
         for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
             check_label(field, value)
         plan = Plan(task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt)
         plan.user, plan.agent = caller.user_name, caller.agent_name
         plan.external = isinstance(caller.user, ExternalUser)
         plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller)["user"]
-        workflow_used = self._define(plan, steps, given) if prompt is None else None
+        defined = self._define(plan, steps, given) if prompt is None else None
         kept = [None if workflow else plan.definition, plan.input, prompt, session, trace_id]
         if self._pipeline.secrets.scrub(kept) is not kept or has_placeholders(kept):
             raise BadRequest("a task cannot be given one of the gateway's credentials")
-        if workflow_used:
-            self._seal(plan, workflow_used, secrets)
+        try:
+            seal_plan(self._pipeline, plan, defined, secrets)
+        except NoKey:
+            raise BadRequest(self._pipeline.setup.say("no_key")) from None
         return plan
 
     async def start(self, caller: Caller, plan: Plan, idempotency_key: str | None = None) -> Task:
@@ -142,19 +144,6 @@ class Desk:
         plan.input = workflow.accept(given, setup)
         plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
         return workflow
-
-    def _seal(self, plan: Plan, workflow: Workflow, secrets: tuple[str, ...]) -> None:
-        setup = self._pipeline.setup
-        placeholders = self._pipeline.placeholders
-        try:
-            plan.input = sealed_input(plan.input, workflow, setup, placeholders)
-            if secrets:
-                plan.input = placeholders.within(plan.input, self._pipeline.secrets.plus(secrets))
-            plan.definition = sealed_definition(plan.definition or {}, setup, self._pipeline.secrets, placeholders)
-        except NoKey:
-            raise BadRequest(setup.say("no_key")) from None
-        if has_placeholders([plan.input, plan.definition]):
-            plan.definition = {**(plan.definition or {}), "sealed": True}
 
     def _opened(self, value: Any) -> Any:
         """An edit, or an upgrade, may have changed which of its values count as secrets."""

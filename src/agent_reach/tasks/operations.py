@@ -97,10 +97,15 @@ class Operations:
         if self._stored.cancelled:
             return {"status": None}
         try:
-            turn = await self._chat(caller, prompt, session=plan.task_id, trace_id=plan.trace_id)
+            prompt, secrets = self._pipeline.placeholders.filled(prompt, withheld_too=False)
+            turn = await self._chat(caller, prompt, session=plan.task_id, trace_id=plan.trace_id, secrets=secrets)
+        except NoKey:
+            return {**failed, "summary": say("other_key")}
         except BadRequest as error:
             return {**failed, "summary": str(error)}
-        reply = self._pipeline.secrets.plus(each for call in turn.calls for each in call.revealed).text(turn.reply)
+        reply = self._pipeline.secrets.plus([*secrets, *(each for call in turn.calls for each in call.revealed)]).text(
+            turn.reply
+        )
         return {
             "status": turn.status,
             "summary": reply,

@@ -5,7 +5,9 @@ from typing import Any
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.arguments.secret_fields import Paths, conceal
+from agent_reach.core.task import Plan
 from agent_reach.core.templates import Template
+from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.secret_arguments import conceal_for
 from agent_reach.pipeline.setup import Setup
 from agent_reach.results.placeholders import Placeholders, has_placeholders
@@ -18,9 +20,19 @@ def secret_inputs(workflow: Workflow, setup: Setup) -> Paths:
     return {path for step in workflow.steps for path in _inputs_read(step, setup)}
 
 
-def sealed_input(given: Any, workflow: Workflow, setup: Setup, placeholders: Placeholders) -> Any:
-    """Raises NoKey."""
+def seal_plan(pipeline: Pipeline, plan: Plan, workflow: Workflow | None, secrets: tuple[str, ...]) -> None:
+    """`secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
+    placeholders = pipeline.placeholders
+    if workflow and plan.definition:
+        plan.input = _sealed_input(plan.input, workflow, pipeline.setup, placeholders)
+        plan.definition = _sealed_definition(plan.definition, pipeline.setup, pipeline.secrets, placeholders)
+    if secrets:
+        plan.input, plan.prompt = placeholders.within([plan.input, plan.prompt], pipeline.secrets.plus(secrets))
+    if plan.definition and has_placeholders([plan.input, plan.definition]):
+        plan.definition = {**plan.definition, "sealed": True}
 
+
+def _sealed_input(given: Any, workflow: Workflow, setup: Setup, placeholders: Placeholders) -> Any:
     def seal(name: str, value: Any) -> Any:
         return value if has_placeholders(value) else placeholders.of(value)
 
@@ -31,8 +43,8 @@ def sealed_input(given: Any, workflow: Workflow, setup: Setup, placeholders: Pla
     return given
 
 
-def sealed_definition(definition: dict[str, Any], setup: Setup, secrets: Secrets, placeholders: Placeholders) -> Any:
-    """For secrets that are written into a step's `args`. Raises NoKey."""
+def _sealed_definition(definition: dict[str, Any], setup: Setup, secrets: Secrets, placeholders: Placeholders) -> Any:
+    """For secrets that are written into a step's `args`."""
 
     def seal(name: str, value: Any) -> Any:
         return value if any(Template(value).expressions()) else placeholders.of(value)

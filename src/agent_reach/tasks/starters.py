@@ -5,6 +5,7 @@ import time
 from datetime import datetime
 from typing import Any
 
+from agent_reach.arguments.secret_fields import conceal
 from agent_reach.config.starters import Schedule, Starter, Trigger, firings
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, scope_of
@@ -13,6 +14,7 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import Plan
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.results.masking import hidden_texts
 from agent_reach.tasks.desk import Desk
 
 log = logging.getLogger("agent_reach")
@@ -69,6 +71,8 @@ class Starters:
         try:
             if plan := self._plan(schedule, {}):
                 await self._start_when_possible(plan, key, due + STORE_WAIT_S)
+        except BadRequest:  # whose message may quote the input
+            log.error("the schedule %s did not start its task: its workflow or its input was refused", schedule.name)
         except (ReachError, ExpressionError) as error:
             log.error("the schedule %s did not start its task: %s", schedule.name, error)
 
@@ -87,9 +91,11 @@ class Starters:
         scope = {**scope_of(caller), **event}
         if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
             return None
+        secrets = tuple(hidden_texts(conceal(event), event))
         if starter.prompt:
-            return self._desk.plan(caller, prompt=starter.prompt.text(scope))
-        return self._desk.plan(caller, workflow=starter.workflow, given=starter.input and starter.input.render(scope))
+            return self._desk.plan(caller, prompt=starter.prompt.text(scope), secrets=secrets)
+        given = starter.input and starter.input.render(scope)
+        return self._desk.plan(caller, workflow=starter.workflow, given=given, secrets=secrets)
 
 
 def _may_send(sender: Caller, trigger: Trigger) -> bool:

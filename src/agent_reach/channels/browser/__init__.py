@@ -69,10 +69,11 @@ class BrowserSender(Sender):
     def _acts(self, request: Request) -> list[Act]:
         scope = request.scope()
         try:
-            acts = [step.act(scope, request.defaulted, self._say) for step in self._steps]
+            steps = [step for step in self._steps if not step.is_left_out(scope)]
+            acts = [step.act(scope, request.defaulted, self._say) for step in steps]
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        for step, act in zip(self._steps, acts, strict=True):
+        for step, act in zip(steps, acts, strict=True):
             if step.goto and step.goto.reads():  # an address that the model chose is the model's to mend
                 url = URL(act.target)
                 if not self._domains.may_try(url.scheme, url.raw_host or "", url.port):

@@ -74,6 +74,12 @@ class Step(Model):
     def templates(self) -> list[Template | None]:
         return [self.goto, self.fill, self.click, self.read, self.screenshot, self.value]
 
+    def is_left_out(self, scope: dict[str, Any]) -> bool:
+        """A `fill` whose argument was not given leaves its field as the page has it."""
+        if self.value is None or any(path[0] != "args" for path in self.value.reads()):
+            return False
+        return self.value.render(scope, ABSENT) is ABSENT
+
     def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Say) -> Act:
         """Raises BadArgument, or ValueError for an expression that fails."""
         if self.goto:

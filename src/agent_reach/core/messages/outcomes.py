@@ -13,6 +13,7 @@ SENTENCES = {
     ),
     "try_later": ("Try again later.", "请稍后重试。"),
     "try_in": ("Try again in {seconds} s.", "请在 {seconds} 秒后重试。"),
+    "asked_to_wait": ("The system asked for a pause of {seconds} s.", "对方要求等待 {seconds} 秒。"),
     "busy": ("{tool} is busy: {why}", "{tool} 繁忙：{why}"),
     "unknown": ("{tool} was sent, but its outcome is unknown: {why}", "{tool} 已发送，但结果未知：{why}"),
     "unknown_tail": (
