@@ -15,7 +15,8 @@ Paths = Set[tuple[str, ...]]
 NO_PATHS: Paths = frozenset()
 _MAX_BRANCHES = 200
 #: Every name of a secret holds one of these.
-_HINTS = "pass pwd secret token key authoriz credential cookie jwt bearer pin otp cv recovery backup 密 令 钥".encode()
+_WORDS = "pass pwd secret token key authoriz credential cookie jwt bearer pin otp cv recovery backup 密 令 钥"
+_HINTS = _WORDS.encode().split()
 _XML_FIELD = re.compile(r"(<(?:\w+:)?(?P<name>[\w.\-]{1,80})(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?)(?P<value>[^<\]]++)")
 _PARAMETER = re.compile(r"((?:^|[?&#])(?P<name>[\w.\-]{1,80})=)(?P<value>[^&#\s\"'<>]++)")
 
@@ -27,7 +28,7 @@ def mask(name: str, value: Any) -> Any:
 def may_hold_secrets(encoded: bytes) -> bool:
     """A cheap first look at JSON text, for data that no schema marks."""
     lowered = encoded.lower()
-    return any(hint in lowered for hint in _HINTS.split())
+    return any(map(lowered.__contains__, _HINTS))
 
 
 def is_marked(schema: bytes) -> bool:

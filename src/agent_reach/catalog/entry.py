@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from agent_reach.arguments.repair import Arguments
+from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
-from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.jsontext import encode, fingerprint
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
@@ -35,6 +36,10 @@ class Entry:
     def ruling(self) -> tuple["Entry", ...]:
         """The versions whose rules a call to this one must meet."""
         return (self, self.newest) if self.newest else (self,)
+
+    @cached_property
+    def marks_secrets(self) -> bool:
+        return is_marked(encode(self.arguments.schema.document))
 
     @cached_property
     def is_capped(self) -> bool:

@@ -11,7 +11,6 @@ from agent_reach.arguments.secret_fields import (
     Replace,
     conceal,
     conceal_text,
-    is_marked,
     may_hold_secrets,
     texts_of,
 )
@@ -27,7 +26,12 @@ _ALL_STARS = re.compile(r"(?:\w+ )?\*{3,}")
 
 def conceal_for(entry: Entry | None, args: Any, replace: Replace, setup: Setup) -> Any:
     """As `conceal`, for the arguments of this tool."""
-    return conceal(args, replace, entry.arguments.root, _paths(entry, setup)) if entry else conceal(args, replace)
+    if entry is None:
+        return conceal(args, replace)
+    paths = _paths(entry, setup)
+    if not (paths or entry.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
+        return args
+    return conceal(args, replace, entry.arguments.root, paths)
 
 
 def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[Any]]:
@@ -41,7 +45,7 @@ def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[A
     if isinstance(args, dict):
         return conceal_for(entry, args, replace, setup), found
     # What could not be read as an object has no places, so a secret may stand anywhere in it.
-    has_marks = entry and (_paths(entry, setup) or is_marked(encode(entry.tool.input_schema)))
+    has_marks = entry and (_paths(entry, setup) or entry.marks_secrets)
     is_suspect = has_marks or may_hold_secrets(encode(args))
     return (replace("", args) if is_suspect and args is not None else args), found
 
