@@ -1,8 +1,9 @@
 """What whoever decides a write must know: that it may have happened already, or has."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.templates import arguments_read
@@ -10,6 +11,9 @@ from agent_reach.core.tool import Tool
 from agent_reach.pipeline import sameness
 from agent_reach.store.records import Records
 from agent_reach.store.retention import DAY
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.pipeline import Pipeline
 
 MAX_UNKNOWN = 50
 MAX_DONE = 10
@@ -19,7 +23,25 @@ MAX_PIECES = 8
 AT_ONCE = 50
 
 
-async def find(records: Records, waiting: list[Action], tool: Tool, expire_s: float) -> dict[str, list[Action]]:
+async def find(pipeline: "Pipeline", waiting: list[Action]) -> dict[str, list[Action]]:
+    """By the id of each waiting call. A yes to a workflow's call goes to its step, so that step's count too."""
+    records = pipeline.views.records
+    groups: dict[tuple[str | None, Entry], list[Action]] = {}
+    for action in waiting:
+        entry = pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
+        if entry and entry.tool.writes:
+            groups.setdefault((action.user, entry), []).append(action)
+    found: dict[str, list[Action]] = {}
+    for (_, entry), group in groups.items():
+        found |= await _of_one_tool(records, group, entry.tool, pipeline.setup.settings.approvals.expire_s)
+    for action in waiting:
+        if action.waits_on and (step := await records.action(action.waits_on)):
+            of_step = await find(pipeline, [step])
+            found.setdefault(action.action_id, []).extend(of_step.get(step.action_id, ()))
+    return found
+
+
+async def _of_one_tool(records: Records, waiting: list[Action], tool: Tool, expire_s: float) -> dict[str, list[Action]]:
     """For each of one user's calls of a tool: their `unknown` writes of it, then the same write in the last day."""
     user = waiting[0].user
     unknown = await records.unknown_writes(user, tool.name, MAX_UNKNOWN)

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
@@ -18,41 +17,18 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import File
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
-from agent_reach.pipeline import earlier_writes, endings, rights
-from agent_reach.pipeline.resume import resume
-from agent_reach.results import revealed
+from agent_reach.pipeline import disclosure, earlier_writes, endings, rights
+from agent_reach.pipeline.paging import MAX_PAGE, full_page
 from agent_reach.results.query import run_query
 from agent_reach.results.revealed import Revealed
-from agent_reach.results.sealing import NoKey
 from agent_reach.store.records import Records
 
 if TYPE_CHECKING:
     from agent_reach.pipeline.pipeline import Pipeline
 
-T = TypeVar("T")
-MAX_PAGE = 500
 MAX_WAIT_S = 300
 #: How often a wait looks for a change that another process made.
 POLL_S = 0.25
-
-
-async def full_page(
-    fetch: Callable[[int, str | None], Awaitable[list[T]]],
-    is_listed: Callable[[T], bool],
-    id_of: Callable[[T], str],
-    limit: int,
-    cursor: str | None,
-) -> tuple[list[T], str | None]:
-    """The page, and the cursor of the next. It reads past rows that are not listed, so only the last is short."""
-    listed: list[T] = []
-    while len(listed) <= limit:  # one more tells that there is a next page
-        found = await fetch(limit + 1, cursor)
-        listed += filter(is_listed, found)
-        if len(found) <= limit:
-            break
-        cursor = id_of(found[-1])
-    page = listed[:limit]
-    return page, id_of(page[-1]) if len(listed) > limit else None
 
 
 class Views:
@@ -72,7 +48,7 @@ class Views:
         action = await self.stored(viewer, action_id)
         action = self.shown(viewer, await self.wait_while(action, OPEN, min(wait, MAX_WAIT_S), give_up_on_stop=True))
         [action] = await self.with_earlier_writes(viewer, [action])
-        return await self.revealed(viewer, self._for_its_worker(viewer, action))
+        return await self.revealed(viewer, disclosure.for_its_worker(self._pipeline, viewer, action))
 
     async def page(
         self,
@@ -106,7 +82,7 @@ class Views:
 
     async def with_earlier_writes(self, viewer: Caller, actions: list[Action]) -> list[Action]:
         """For those who may decide them. An agent is told only of its own."""
-        found = await self._earlier_writes([action for action in actions if action.status == "pending"])
+        found = await earlier_writes.find(self._pipeline, [action for action in actions if action.status == "pending"])
         told = []
         for action in actions:
             earlier = [
@@ -118,7 +94,7 @@ class Views:
 
     async def revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Action:
         """With the secrets that its tool reveals, if the viewer is its caller."""
-        found = await self._revealed(viewer, action, at_hand)
+        found = await disclosure.result_for(self._pipeline, viewer, action, at_hand)
         return found.on(action) if found else action
 
     async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
@@ -136,7 +112,7 @@ class Views:
     async def raw(self, viewer: Caller, action_id: str, *, reveal: bool = True) -> bytes:
         """The whole reply, as JSON."""
         action = await self._with_result(viewer, action_id)
-        if reveal and (found := await self._revealed(viewer, action)):
+        if reveal and (found := await disclosure.result_for(self._pipeline, viewer, action)):
             return found.raw.encode()
         content = encode(action.output) if action.raw == "output" else await self.records.blob(action_id, "raw")
         if content is None:
@@ -225,40 +201,6 @@ class Views:
             return False  # nobody decides blind, and it has no result yet
         entry = self._entry(action)
         return entry is None or not rights.may_call(viewer, entry)
-
-    async def _earlier_writes(self, waiting: list[Action]) -> dict[str, list[Action]]:
-        groups: dict[tuple[str | None, Entry], list[Action]] = {}
-        for action in waiting:
-            if (entry := self._entry(action)) and entry.tool.writes:
-                groups.setdefault((action.user, entry), []).append(action)
-        found: dict[str, list[Action]] = {}
-        expire_s = self._pipeline.setup.settings.approvals.expire_s
-        for (_, entry), group in groups.items():
-            found |= await earlier_writes.find(self.records, group, entry.tool, expire_s)
-        for action in waiting:  # a yes to a workflow's call goes to its step
-            if action.waits_on and (step := await self.records.action(action.waits_on)):
-                of_step = await self._earlier_writes([step])
-                found.setdefault(action.action_id, []).extend(of_step.get(step.action_id, ()))
-        return found
-
-    def _for_its_worker(self, viewer: Caller, action: Action) -> Action:
-        """Whoever does a call's work by hand stands for the other system, and so gets the arguments whole."""
-        is_to_do = action.by_hand and action.status == "pending" and action.sealed
-        if not (is_to_do and action.args is not None and viewer.is_person_with(*self.approver_roles(action))):
-            return action
-        flight = resume(self._pipeline, action)
-        bound = flight.entry.tool.bind if flight.has_tool else {}
-        return msgspec.structs.replace(action, args={**flight.args, **{name: action.args.get(name) for name in bound}})
-
-    async def _revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Revealed | None:
-        if not action.reveals or not (viewer.is_owner or rights.is_its_user(viewer, action)):
-            return None
-        if self.is_withheld(viewer, action):
-            return None
-        with suppress(NoKey):
-            if at_hand is None and (sealed := await self.records.blob(action.action_id, revealed.BLOB)):
-                return revealed.open_revealed(self._pipeline.sealer, bytes(sealed), action.action_id)
-        return at_hand
 
     def _entry(self, action: Action) -> Entry | None:
         return self._pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")

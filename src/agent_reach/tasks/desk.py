@@ -14,8 +14,9 @@ from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import Plan, State, Task
 from agent_reach.pipeline import rights
+from agent_reach.pipeline.paging import MAX_PAGE, full_page
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.views import MAX_PAGE, MAX_WAIT_S, full_page
+from agent_reach.pipeline.views import MAX_WAIT_S
 from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore

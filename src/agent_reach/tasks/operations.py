@@ -10,21 +10,17 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
-from agent_reach.core.expressions import ExpressionError
-from agent_reach.core.jsontext import decode, dumps, fingerprint
+from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Say
-from agent_reach.core.secret_names import MASK
 from agent_reach.core.task import Plan
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.decisions import Decisions
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.references import arguments_for
-from agent_reach.pipeline.resume import resume
-from agent_reach.pipeline.secret_results import FOR_ITS_TASK
-from agent_reach.results.placeholders import NotSendable, with_masks_as_lost
+from agent_reach.results.placeholders import NotSendable
 from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
 from agent_reach.tasks.flow import REVISION, Outcome
+from agent_reach.tasks.outcomes import outcome_of
 
 BUSY_PATIENCE_S = 60
 #: The agent loop, which lies above tasks: `chat(caller, message, session=, trace_id=)`.
@@ -150,72 +146,20 @@ class Operations:
         told = {"status": status, "action_id": None, "summary": self._pipeline.setup.say(why), "retryable": False}
         return {**await self.signals(), **told}
 
-    async def _output_of(self, action: Action) -> Any:
-        """With a placeholder for each value that is masked on record."""
-        records = self._pipeline.views.records
-        if action.large:
-            blobs = [FOR_ITS_TASK, "output", "raw"]
-        else:
-            blobs = [FOR_ITS_TASK] if MASK in dumps(action.output) else []
-        for name in blobs:
-            if content := await records.blob(action.action_id, name):
-                return with_masks_as_lost(decode(content))
-        return with_masks_as_lost(action.output)
-
     async def _is_cancelled(self) -> bool:
         stored = await TaskStore(self._pipeline.journal).get(self._plan.task_id)
         return bool(stored and stored.cancelled)
 
     async def _outcome(self, action: Action) -> Outcome:
-        output = await self._output_of(action)
-        flight = resume(self._pipeline, action)
-        sender = flight.entry.sender if flight.has_tool else None
-        wrote = action.status == "ok" and action.risk != "read"
-        return {
-            **await self.signals(),
-            "status": action.status,
-            "action_id": action.action_id,
-            "summary": self._pipeline.views.shown(flight.call.caller, action).summary,
-            "output": output,
-            "retryable": bool(action.error and action.error["retryable"]),
-            "retry_after": action.retry_after,
-            "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
-            "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
-            "approved": _was_approved(action),
-            "will_nudge": action.escalated or action.task_id is not None,
-            "wrote": wrote,
-            "undo": self._undoing(action, output) if wrote else None,
-        }
-
-    def _undoing(self, action: Action, output: Any) -> dict[str, Any] | None:
-        flight = resume(self._pipeline, action)
-        reference = flight.entry.tool.compensation if flight.has_tool else None
-        if reference is None:
-            return None
-        # What is rendered here is stored in the task's history.
-        flight.args = self._pipeline.placeholders.in_place_of_masks(action.args, flight.args, lambda _: "secret")
-        flight.args = with_masks_as_lost(flight.args)
-        try:
-            args = arguments_for(flight, reference, {"output": output}, output if isinstance(output, dict) else {})
-        except ExpressionError:
-            return None
-        # Otherwise posting a step that is sure to fail would be a way round the compensation's own gate and roles.
-        entry = flight.setup.registry.index.find(reference.tool)
-        is_free = (
-            entry
-            and rights.may_call(flight.call.caller, entry)
-            and entry.tool.gate == "none"
-            and not any(each.tool.approve_when for each in entry.ruling)
-        )
-        is_covered = self._plan.workflow or _was_approved(action) or is_free
-        return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
+        return {**await self.signals(), **await outcome_of(self._pipeline, self._plan, action)}
 
     def _caller(self) -> Caller | None:
-        return caller_of(self._pipeline, self._plan)
-
-
-def _was_approved(action: Action) -> bool:
-    return bool(action.decision and action.decision["approve"])
+        """With the rights that the caller has today; None if they are no longer known."""
+        try:
+            caller = self._pipeline.setup.directory.caller(self._plan.user, self._plan.agent)
+        except Forbidden:
+            return None
+        return caller if rights.is_its_user(caller, self._plan) else None
 
 
 def _departed(plan: Plan) -> Caller:
@@ -223,12 +167,3 @@ def _departed(plan: Plan) -> Caller:
     kind, department = ExternalUser if plan.external else User, (plan.user_details or {}).get("department")
     user = None if plan.user is None else kind.model_construct(name=plan.user, department=department)
     return Caller(user, None if plan.agent is None else Agent.model_construct(name=plan.agent))
-
-
-def caller_of(pipeline: Pipeline, plan: Plan) -> Caller | None:
-    """With the rights that the caller has today; None if they are no longer known."""
-    try:
-        caller = pipeline.setup.directory.caller(plan.user, plan.agent)
-    except Forbidden:
-        return None
-    return caller if rights.is_its_user(caller, plan) else None

@@ -12,7 +12,7 @@ from agent_reach.doors.console import calls
 from agent_reach.doors.console.cards import Card, card_of, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit, redirect
 from agent_reach.pipeline import rights
-from agent_reach.pipeline.views import MAX_PAGE
+from agent_reach.pipeline.paging import MAX_PAGE
 
 MAX_SHOWN = 50
 #: An admin sees everyone's open calls, so those that wait for them may lie past the first page.

@@ -1,0 +1,78 @@
+"""What a flow is told of a call. It is stored in the task's history, so it holds no secret in clear."""
+
+from typing import Any
+
+from agent_reach.core.action import Action
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import decode, dumps
+from agent_reach.core.secret_names import MASK
+from agent_reach.core.task import Plan
+from agent_reach.pipeline import rights
+from agent_reach.pipeline.flight import Flight
+from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.references import arguments_for
+from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.secret_results import FOR_ITS_TASK
+from agent_reach.results.placeholders import with_masks_as_lost
+from agent_reach.tasks.flow import Outcome
+
+
+async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action) -> Outcome:
+    output = await _output_of(pipeline, action)
+    flight = resume(pipeline, action)
+    sender = flight.entry.sender if flight.has_tool else None
+    wrote = action.status == "ok" and action.risk != "read"
+    return {
+        "status": action.status,
+        "action_id": action.action_id,
+        "summary": pipeline.views.shown(flight.call.caller, action).summary,
+        "output": output,
+        "retryable": bool(action.error and action.error["retryable"]),
+        "retry_after": action.retry_after,
+        "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
+        "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
+        "approved": _was_approved(action),
+        "will_nudge": action.escalated or action.task_id is not None,
+        "wrote": wrote,
+        "undo": _undoing(flight, plan, output) if wrote else None,
+    }
+
+
+def _undoing(flight: Flight, plan: Plan, output: Any) -> dict[str, Any] | None:
+    action = flight.action
+    reference = flight.entry.tool.compensation if flight.has_tool else None
+    if reference is None:
+        return None
+    flight.args = flight.pipeline.placeholders.in_place_of_masks(action.args, flight.args, lambda _: "secret")
+    flight.args = with_masks_as_lost(flight.args)
+    try:
+        args = arguments_for(flight, reference, {"output": output}, output if isinstance(output, dict) else {})
+    except ExpressionError:
+        return None
+    # Otherwise posting a step that is sure to fail would be a way round the compensation's own gate and roles.
+    entry = flight.setup.registry.index.find(reference.tool)
+    is_free = (
+        entry
+        and rights.may_call(flight.call.caller, entry)
+        and entry.tool.gate == "none"
+        and not any(each.tool.approve_when for each in entry.ruling)
+    )
+    is_covered = plan.workflow or _was_approved(action) or is_free
+    return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
+
+
+async def _output_of(pipeline: Pipeline, action: Action) -> Any:
+    """With a placeholder for each value that is masked on record."""
+    records = pipeline.views.records
+    if action.large:
+        blobs = [FOR_ITS_TASK, "output", "raw"]
+    else:
+        blobs = [FOR_ITS_TASK] if MASK in dumps(action.output) else []
+    for name in blobs:
+        if content := await records.blob(action.action_id, name):
+            return with_masks_as_lost(decode(content))
+    return with_masks_as_lost(action.output)
+
+
+def _was_approved(action: Action) -> bool:
+    return bool(action.decision and action.decision["approve"])
