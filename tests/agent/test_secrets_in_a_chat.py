@@ -32,3 +32,12 @@ async def test_an_events_secret_reaches_a_prompt_whole_and_no_file(open_api, ups
     task = (await mei.get(f"/v1/tasks/{started.json()['tasks'][0]}?wait=60")).json()
     assert task["output"] == {"reply": "I saw ***."} and GIVEN in model.turns[0].text
     assert not files_holding(tmp_path, GIVEN)
+
+
+async def test_one_that_was_said_a_turn_earlier_is_masked_once_it_is_used(talk, upstream, tmp_path):
+    add = upstream.write("add", args=schema(password="string"), gate="none")
+    reach, _ = await talk(["For whom?", call("add", password=GIVEN), "Done."], add)
+    await reach.chat(f"add an account with {GIVEN}", **FOR_MEI)
+    await reach.chat("for me", **FOR_MEI)
+    with closing(sqlite3.connect(tmp_path / ".reach" / "reach.db")) as store:
+        assert upstream.got("add") and GIVEN not in "".join(store.iterdump())

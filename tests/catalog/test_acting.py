@@ -19,13 +19,15 @@ ACTING = cases(
         cancelOrderUsingGET_1 orders_cancel_get getOrCreateCart getAndDelete getLogout doLogout batchDelete
         softDeleteUser deleteList queryCancel refundOrder orderRefund passwordReset cacheClear user_disable
         deletePolicy triggerBuild v2CancelOrder unsubscribe restartServer approveRequest markAsRead
-        订单取消 删除部门 order_取消
+        订单取消 删除部门 order_取消 SearchController_deleteIndex getDeleteUser
     """,
     summaries="""
         Delete an order | Deletes an order | Cancels the subscription. | Permanently removes a user | Order cancel
         | Logs out current logged in user session | Log the user out | Sign out | This endpoint revokes a token
         | [Admin] Reset a password | Deprecated. Sends a reminder | Runs the job | Refunds a payment | Executes SQL
         | Fetches the next message and deletes it | Resets password for a user | Applies a coupon | Stop server
+        | This endpoint allows you to delete a user | Admin only. Deletes the user. | Orders - Cancel an order
+        | Endpoint for deleting a user | 统计报表删除
         | Cancel order and return its status | Used to delete orders | Triggers a build
         | 删除部门 | 取消订单 | 订单取消 | 批量删除用户 | 根据ID删除部门 | 退出登录 | 发送验证码 | 重置密码 | 执行任务
         | 删除登录日志 | 删除记录 | 清空列表 | 更新状态 | 查询并删除过期订单 | 取消订单并返回详情 | 删除已取消的订单

@@ -34,14 +34,27 @@ CASES = [
     ({"id": "JOB1", "status": "failed", "error": "disk full"}, DATA, DATA),
     ({"sid": "SM1", "to": "+1", "error_code": 30003}, DATA, DATA),
     ([{"id": 1, "success": False}], DATA, DATA),
-    ({"data": {"success": False}}, DATA, DATA),
+    ({"data": {"success": False}}, REFUSED, DATA),
     ({"errcode": 0, "errmsg": "ok"}, DATA, DATA),
     ({"code": 200, "message": "success"}, DATA, DATA),
-    ({"code": "000000", "msg": "已提交"}, DATA, DATA),
+    ({"code": "000000", "msg": "请稍候"}, DATA, DATA),
     ({"code": 1, "msg": "操作成功"}, DATA, DATA),
     ({"code": 1000, "msg": "已处理", "success": True}, DATA, DATA),
     ({"code": 7, "message": "queued", "data": {"id": 1}}, DATA, DATA),
-    ({"code": "SUMMER", "message": "ten percent off"}, DATA, DATA),
+    ({"code": "SUMMER", "message": "ten percent off"}, IN_DOUBT, DATA),
+    ({"code": "NO_STOCK", "message": "sold out", "data": None}, IN_DOUBT, IN_DOUBT),
+    ({"code": 4001, "msg": "只有支付成功的订单才能退款"}, REFUSED, REFUSED),
+    ({"code": 400, "message": "amount is None", "data": None, "serverTime": 5, "total": 0}, REFUSED, REFUSED),
+    ({"code": 2010, "message": "insufficient balance"}, REFUSED, REFUSED),
+    ({"errcode": 20000, "errmsg": "already created"}, REFUSED, REFUSED),
+    ({"refund_response": {"code": "40004", "msg": "Business Failed"}, "sign": "a"}, REFUSED, REFUSED),
+    ({"refund_response": {"code": "10000", "msg": "Success"}, "sign": "a"}, DATA, DATA),
+    ({"return_code": "SUCCESS", "result_code": "FAIL", "appid": "a", "err_code_des": "余额不足"}, REFUSED, REFUSED),
+    ({"result": '{"success": false}'}, REFUSED, REFUSED),
+    ('<response success="false"/>', REFUSED, REFUSED),
+    ("<order><id>7</id><sms><success>false</success></sms></order>", DATA, DATA),
+    ({"id": "I1", "error_code": "E17", "message": "paper jam"}, DATA, DATA),
+    ({"build": 17, "success": False, "duration": 31, "branch": "main"}, REFUSED, DATA),
     ({"error": None, "result": "fine"}, DATA, DATA),
     ({"error": False, "message": "saved"}, DATA, DATA),
     ({"success": 0, "failed": 0, "skipped": 3}, DATA, DATA),
@@ -70,6 +83,11 @@ async def test_a_refused_refund_is_not_told_as_refunded(open_reach, upstream, an
     action = await reach.call("refund")
     assert (action.status, len(upstream.received)) == (status, 1)
     assert "too low" in action.summary and advice in action.summary and "Refunded" not in action.summary
+
+
+def test_a_201_or_a_202_fails_only_if_it_says_so_outright():
+    assert failure_in({"code": 7, "message": "in line"}, writes=True, status=202) is None
+    assert failure_in({"success": False}, writes=True, status=201)
 
 
 async def test_the_tools_own_words_for_the_code_are_used(open_reach, upstream):

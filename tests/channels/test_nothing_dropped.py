@@ -32,6 +32,27 @@ async def test_an_empty_list_that_would_vanish_is_refused(open_reach, upstream, 
     assert (await reach.call("orders", {"ids": ["A"]})).status == "ok"
 
 
+@pytest.mark.parametrize("ids", ["args.items[].no", "found.no"])
+async def test_a_filter_that_a_template_leaves_empty_is_not_dropped(open_reach, upstream, ids):
+    keys = {"execution": {"query": {"ids": f"{{{{ {ids} }}}}"}}, "exists": [{"tool": "find", "as": "found"}]}
+    orders = upstream.tool("orders", method="DELETE", args={"type": "object"}, gate="none", **keys)
+    reach = await open_reach(orders, upstream.tool("find", {"id": 1}))
+    assert (await reach.call("orders", {"items": [{"id": 1}]})).status == "param_error" and not upstream.got("orders")
+
+
+async def test_a_look_up_may_fill_a_filter(open_reach, upstream):
+    keys = {"execution": {"query": {"id": "{{ found.id }}"}}, "exists": [{"tool": "find", "as": "found"}]}
+    reach = await open_reach(upstream.tool("orders", method="DELETE", **keys), upstream.tool("find", {"id": 1}))
+    done = await reach.decide((await reach.call("orders")).action_id, approve=True)
+    assert (done.status, upstream.got("orders")[0].query) == ("ok", {"id": ["1"]})
+
+
+async def test_a_member_that_is_never_sent_stops_start_up(open_reach, upstream):
+    args = schema(refund=schema(order="string", amount="number"))
+    with pytest.raises(ConfigError, match=r'"refund\.amount" is never sent'):
+        await open_reach(upstream.write("refund", args=args, execution={"body": ["{{ args.refund.order }}"]}))
+
+
 async def test_an_empty_list_goes_in_json_and_as_a_default(open_reach, upstream):
     tags = upstream.write("tag", args=schema(ids=TEXTS), gate="none")
     reach = await open_reach(tags, upstream.tool("orders", args=schema("", ids={**TEXTS, "default": []})))
@@ -67,6 +88,11 @@ async def test_a_form_clears_a_field_with_an_empty_value_and_never_by_default(op
 async def test_a_null_filter_does_not_make_a_bare_delete(open_reach, upstream, state):
     reach = await open_reach(upstream.write("orders", method="DELETE", args=schema("", state=state), gate="none"))
     assert (await reach.call("orders", {"state": None})).status == "param_error" and not upstream.received
+
+
+async def test_a_patch_does_not_drop_a_forbidden_null(open_reach, upstream):
+    reach = await open_reach(upstream.write("edit", method="PATCH", args=schema("", owner="string"), gate="none"))
+    assert (await reach.call("edit", {"owner": None})).status == "param_error" and not upstream.received
 
 
 async def test_a_write_says_that_a_forbidden_null_cleared_nothing(open_reach, upstream):

@@ -70,12 +70,28 @@ async def test_a_read_that_is_sent_to_sign_in_fails_but_one_may_fetch_such_a_pag
         ({"output_schema": {"type": "object"}}, "unknown"),
         ({"result": {"select": "order"}}, "unknown"),
         ({"result": {"summary": "Order {{ output.id }}"}}, "unknown"),
+        ({"execution": {"expects_json": True}}, "unknown"),
         ({}, "ok"),
     ],
 )
 async def test_a_web_page_is_no_answer_where_json_is_promised(open_reach, upstream, keys, status):
-    reach = await open_reach(upstream.write("order", page("<h1>Back soon</h1>"), gate="none", **keys))
+    reach = await open_reach(upstream.write("order", page("<h1>Welcome</h1>"), gate="none", **keys))
     assert (await reach.call("order")).status == status
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        page("<h1>Back soon</h1>"),
+        page("<title>系统维护中</title>"),
+        Answer(b"<html><p>Hello"),
+        redirect(303, "/private"),
+    ],
+    ids=["maintenance", "in Chinese", "labelled as JSON", "result refused"],
+)
+async def test_a_page_that_plainly_is_no_receipt_leaves_a_write_unknown(open_reach, upstream, answer):
+    upstream.answer("private", Answer({}, 401))
+    assert (await (await open_reach(upstream.write("order", answer, gate="none"))).call("order")).status == "unknown"
 
 
 @pytest.mark.parametrize("status", [302, 303])

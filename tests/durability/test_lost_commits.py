@@ -114,3 +114,13 @@ async def test_an_approved_write_is_not_left_running(relay, open_reach, upstream
     after = await reach.get(waiting.action_id, wait=30)
     assert after.status == "error" and after.error["code"] == "store_unavailable"
     assert not upstream.received
+
+
+async def test_over_http_a_commit_in_doubt_is_no_fault_of_the_request(relay, open_api, upstream):
+    api = await open_api(upstream.write("order"), store=relay.url)
+    mei = api.client("mei")
+    waiting = (await mei.post("/v1/calls", json={"tool": "order"})).json()
+    relay.arm("running", stays_away=True)
+    answer = await mei.post(f"/v1/calls/{waiting['action_id']}/decision", json={"approve": True})
+    relay.is_away = False
+    assert answer.status_code == 503 and "may or may not" in answer.text

@@ -1,5 +1,8 @@
 """A yes covers what was seen, and whoever gives it is told what may have happened already."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from agent_reach import Forbidden, Reach
@@ -22,6 +25,41 @@ async def test_only_a_change_in_what_the_request_carries_voids_a_yes(open_reach,
     done = await reach.decide(waiting.action_id, approve=True, user="mei")
     assert [each.json for each in upstream.got("refund")] == sent
     assert sent or (done.error["code"], "call it again" in done.summary) == ("request_changed", True)
+
+
+@pytest.mark.parametrize(
+    ("field", "is_sent"), [("csrf_token", True), ("token", True), ("card_token", False), ("pin", False)]
+)
+async def test_a_looked_up_secret_counts_unless_it_only_lets_the_request_in(open_reach, upstream, field, is_sent):
+    order = upstream.tool("order", {"yuan": 10, field: "k3Qz81-first"}, {"yuan": 10, field: "k3Qz81-later"})
+    refund = upstream.write("refund", execution={"body": {"with": f"{{{{ order.{field} }}}}"}}, **LOOKED_UP)
+    reach = await open_reach(order, refund)
+    await reach.decide((await reach.call("refund")).action_id, approve=True)
+    assert [each.json for each in upstream.got("refund")] == [{"with": "k3Qz81-later"}] * is_sent
+
+
+@pytest.mark.parametrize(("later", "is_sent"), [({"yuan": 100, "views": 1}, False), ({"yuan": 10, "views": 2}, True)])
+async def test_a_call_stored_without_its_hash_is_judged_by_its_preview(tmp_path, upstream, later, is_sent):
+    keys = {**LOOKED_UP, "preview": "Refund {{ order.yuan }} ({{ order.views }} views)"}
+    tools = [
+        upstream.tool("order", {"yuan": 10, "views": 1}, later),
+        upstream.write("refund", execution=REFUND, **keys),
+    ]
+    async with Reach.from_config(write_config(tmp_path, tools)) as reach:
+        waiting = await reach.call("refund")
+    with closing(sqlite3.connect(tmp_path / ".reach" / "reach.db")) as store, store:
+        store.execute("update actions set body = json_remove(body, '$.approved_requests')")
+    async with Reach.from_config(write_config(tmp_path, tools)) as reach:
+        await reach.decide(waiting.action_id, approve=True)
+    assert len(upstream.got("refund")) == is_sent
+
+
+async def test_the_decider_is_told_of_an_unknown_write_that_the_tool_took_as_a_fallback(open_reach, upstream, store):
+    first = upstream.write("refund", Answer({}, 503), fallback="other", execution={"not_applied": [503]})
+    reach = await open_reach(first, upstream.write("other", HANG_UP), store=store)
+    lost = await reach.decide((await reach.call("refund", **FOR_MEI)).action_id, approve=True, user="mei")
+    waiting = await reach.get((await reach.call("other", **FOR_MEI)).action_id, user="mei")
+    assert [each["action_id"] for each in waiting.earlier_writes] == [lost.action_id]
 
 
 async def test_a_fallback_does_not_send_what_has_changed_either(open_reach, upstream):

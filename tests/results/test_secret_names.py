@@ -86,6 +86,14 @@ def test_no_secret(name):
         ({"api_keys": [VALUE]}, {"api_keys": ["***"]}),
         ({"token": {"id": "7", "value": VALUE}}, {"token": {"id": "7", "value": "***"}}),
         ({"name": "DB_PASSWORD", "value": VALUE}, {"name": "DB_PASSWORD", "value": "***"}),
+        ({"password": {"old": VALUE, "min_length": 8}}, {"password": {"old": "***", "min_length": 8}}),
+        ({"tokens": {"access": VALUE, "input": 5}}, {"tokens": {"access": "***", "input": 5}}),
+        ({"api_keys": [{"name": "ci", "key": VALUE}]}, {"api_keys": [{"name": "ci", "key": "***"}]}),
+        ({"secrets": {"db": VALUE, "url": "/s"}}, {"secrets": {"db": "***", "url": "/s"}}),
+        ({"password_new": VALUE, "SecretString": VALUE}, {"password_new": "***", "SecretString": "***"}),
+        ({"secrets": [{"name": "DB", "created_at": "2026-01-02"}]}, None),
+        ({"authorization": {"id": "a7", "status": "held"}, "project": {"key": "PLATFORM"}}, None),
+        ({"next": {"token": VALUE}, "next_records_token": VALUE}, None),
         ({"paging": {"token": VALUE}}, None),
         ({"token": VALUE, "hasMore": True}, None),
         ({"token": VALUE, "landing_page": "/"}, {"token": "***", "landing_page": "/"}),
@@ -106,8 +114,31 @@ def test_fields_in_xml_and_forms():
 
 
 def test_settings():
-    assert all(map(is_secret_setting, ["MAPS_KEY", "GITHUB_PAT", "SLACK_WEBHOOK_URL", "sig", "--token"]))
-    assert not any(map(is_secret_setting, ["REGION", "TOKEN_URL", "PUBLIC_KEY", "Idempotency-Key", "KEY_FILE"]))
+    secret = ["MAPS_KEY", "GITHUB_PAT", "SLACK_WEBHOOK_URL", "sig", "--token", "BOT_TOKEN_EU", "X-Secret-Code"]
+    public = ["REGION", "TOKEN_URL", "PUBLIC_KEY", "Idempotency-Key", "KEY_FILE", "SECRET_ID", "--no-password"]
+    assert [name for name in secret + public if is_secret_setting(name, VALUE)] == secret
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("key", "PLATFORM"),
+        ("key", "PLATFORM-12"),
+        ("key", "customer_reference_id"),
+        ("sign", "Acme Logistics No 2"),
+        ("sign", "某某物流有限公司"),
+        ("auth", "password"),
+        ("PWD", "/srv/shop2"),
+    ],
+)
+def test_a_plain_word_under_a_weak_name_is_no_secret(name, value):
+    assert not is_secret_setting(name, value)
+    assert is_secret_setting("api_key", value)
+
+
+def test_attributes_and_json_amid_text():
+    assert conceal_text(f'<u name="li" password="{VALUE}"/>') == '<u name="li" password="***"/>'
+    assert conceal_text(f'here\n{{"id": "7", "api_key": "{VALUE}"}}') == 'here\n{"id": "7", "api_key": "***"}'
 
 
 @pytest.mark.parametrize(

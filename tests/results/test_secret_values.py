@@ -28,6 +28,7 @@ async def ended(reach, task, **who):
         (schema(rows={"type": "array", "items": schema(word=MARKED)}), {"rows": [{"word": SECRET}]}),
         (schema(password="string", note="string"), {"password": SECRET, "note": f"yours is {SECRET}"}),
         (schema(password="string"), {"password": "q7Zk2"}),
+        (schema(source="string"), {"source": f"https://mei:{SECRET}@git.example/shop"}),
     ],
 )
 async def test_it_waits_encrypted_and_arrives_whole_after_a_restart(tmp_path, upstream, args, given):
@@ -54,12 +55,18 @@ async def test_it_waits_encrypted_and_arrives_whole_after_a_restart(tmp_path, up
         ("add", {"word": SECRET * 9}),
         ("add", {"WORD": SECRET, "other": 1}),
         ("add", f'{{"word": "{SECRET}'),
+        ("add", {"wrod": SECRET}),
+        ("add", {"arguments": {"word": SECRET}}),
+        ("add", {"word": "x", "more": f'{{"word": "{SECRET}'}),
+        ("reach_call", {"name": "add", "arguments": {"word": SECRET * 9}}),
+        ("reach_call", {"tool": "", "args": {"word": SECRET * 9}}),
         ("no_such_tool", {"password": SECRET}),
         ("reach_call", {"tool": "add", "args": {"word": SECRET * 9}}),
     ],
 )
 async def test_a_refused_call_keeps_and_quotes_none(tmp_path, upstream, tool, given):
-    config = write_config(tmp_path, [upstream.write("add", args=schema(word={**MARKED, "maxLength": 20}))])
+    args = schema("word", word={**MARKED, "maxLength": 20}, more=schema(word=MARKED))
+    config = write_config(tmp_path, [upstream.write("add", args=args)])
     async with Reach.from_config(config) as reach:
         action = await reach.call(tool, given)
     assert action.failed and SECRET not in str(action) and not files_holding(tmp_path, SECRET)
@@ -86,7 +93,16 @@ async def test_verify_is_asked_with_the_whole_value(open_reach, upstream):
     assert SECRET not in str(await reach.trace(action.trace_id))
 
 
-@pytest.mark.parametrize("given", [{"password": "***"}, {"note": "***"}, {"note": "<a><password>***</password></a>"}])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"password": "***"},
+        {"note": "***"},
+        {"note": "<a><password>***</password></a>"},
+        {"note": '{"api_key": "***"}'},
+        {"note": "postgres://mei:***@db/shop"},
+    ],
+)
 async def test_a_mask_that_a_model_copied_is_not_sent(open_reach, upstream, given):
     reach = await open_reach(upstream.write("edit", args=schema("", password="string", note="string"), gate="none"))
     assert (await reach.call("edit", given)).status == "param_error" and not upstream.received
@@ -206,3 +222,10 @@ async def test_secrets_of_the_configuration_are_masked_wherever_it_puts_them(tmp
     async with Reach.from_config(write_config(tmp_path, [tool])) as reach:
         action = await reach.call("look")
     assert action.output == ["/look?key=***", "***", "***", "cn-hangzhou"] and not files_holding(tmp_path, SECRET)
+
+
+async def test_a_projects_key_in_the_configuration_is_not_masked(open_reach, upstream):
+    add = upstream.write(
+        "add", {"key": "PLATFORM-12"}, execution={"body": {"project": {"key": "PLATFORM"}}}, gate="none"
+    )
+    assert (await (await open_reach(add)).call("add")).output == {"key": "PLATFORM-12"}

@@ -113,6 +113,29 @@ def test_a_task_goes_on_once_a_full_disk_has_room(start_server, upstream):
     assert len(upstream.got("pay")) == 1
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits a running process")
+def test_a_steps_reply_outlasts_a_disk_that_filled_as_it_was_sent(start_server, upstream):
+    room = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_the_disk(request):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, room[1]))
+        return {"access_token": "k3Qz81-canary"}
+
+    tools = [
+        upstream.write("pay", fill_the_disk, gate="none"),
+        upstream.write("ship", args={"type": "object"}, gate="none"),
+    ]
+    steps = [PAY, {**SHIP, "args": {"text": "{{ pay.access_token }}"}}]
+    server = start_server(*tools, workflows={"sell": {"steps": steps}})
+    with server.client("mei") as mei:
+        path = f"/v1/tasks/{mei.post('/v1/tasks', json={'workflow': 'sell'}).json()['task_id']}"
+        until(lambda: upstream.received)
+        time.sleep(6)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
+        until(lambda: mei.get(path).json().get("state") == "completed", 60)
+    assert [each.json for each in upstream.got("ship")] == [{"text": "k3Qz81-canary"}]
+
+
 async def test_retention_keeps_the_calls_of_an_open_task_and_no_others(open_reach, upstream, store):
     tools = [upstream.write("pay", HANG_UP, gate="none"), upstream.write("ship", args={"type": "object"}, gate="none")]
     steps = [PAY, {**SHIP, "args": {"text": "{{ pay.text }}"}}]

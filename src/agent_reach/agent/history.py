@@ -47,6 +47,8 @@ class History(msgspec.Struct, omit_defaults=True):
     given: list[str] = []
     #: The trace and the start of a round whose calls are on their way.
     sending: tuple[str, float] | None = None
+    #: The traces of its latest turns, in whose events a user's words may stand.
+    traces: list[str] = []
     #: The secrets that the model gave or was shown. With any, the store gets only `sealed`: all of this, encrypted.
     secrets: list[str] = []
     sealed: str | None = None

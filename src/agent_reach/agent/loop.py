@@ -20,6 +20,7 @@ from agent_reach.store.sessions import Sessions, session_id
 #: How long a message waits for the one before it in its session.
 QUEUE_S = 300
 POLL_S = 0.1
+MAX_TRACES = 20
 _BUSY = "this session is still answering an earlier message; send this one again later"
 
 
@@ -113,8 +114,9 @@ class Agent:
             await self._sessions.save(key, secret_values.as_stored(self._pipeline, key, history))
             if history.secrets != masked:  # the user may have said one before it was known to be a secret
                 masked[:] = history.secrets
-                await self._sessions.mask(key, str(turn.trace_id), self._pipeline.secrets.plus(masked).scrub)
+                await self._sessions.mask(key, history.traces, self._pipeline.secrets.plus(masked).scrub)
 
+        history.traces = [*history.traces, str(turn.trace_id)][-MAX_TRACES:]
         secret_values.remember(history, turn.secrets)
         await rounds.catch_up(self._pipeline, turn, history)
         history.messages.append(Message("user", message))

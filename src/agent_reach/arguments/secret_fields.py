@@ -6,18 +6,20 @@ from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.schema import Node
-from agent_reach.core.secret_names import MASK, is_secret, kind_of
+from agent_reach.core.secret_names import MASK, is_secret, kind_of, name_within
 
 #: Given a secret's name and value, gives what takes its place.
 Replace = Callable[[str, Any], Any]
-#: Places by the names that lead to them, without the positions in lists.
-Paths = Set[tuple[str, ...]]
-NO_PATHS: Paths = frozenset()
+#: Values that are secrets wherever they stand.
+Values = Set[Any]
+NO_VALUES: Values = frozenset()
 _MAX_BRANCHES = 200
 #: Every name of a secret holds one of these.
-_WORDS = "pass pwd secret token key authoriz credential cookie jwt bearer pin otp cv recovery backup 密 令 钥"
+_WORDS = "pass pwd secret token key auth credential cookie jwt bearer psk mnemonic pin otp cv recovery backup 密 令 钥"
 _HINTS = _WORDS.encode().split()
 _XML_FIELD = re.compile(r"(<(?:\w+:)?(?P<name>[\w.\-]{1,80})(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?)(?P<value>[^<\]]++)")
+_XML_ATTRIBUTE = re.compile(r"""(\s(?:\w+:)?(?P<name>[\w.\-]{1,80})=(["']))(?P<value>(?:(?!\3)[^<])++)""")
+_JSON_FIELD = re.compile(r'("(?P<name>[\w.\-]{1,80})"\s*:\s*")(?P<value>(?:[^"\\]|\\.)++)')
 _PARAMETER = re.compile(r"((?:^|[?&#])(?P<name>[\w.\-]{1,80})=)(?P<value>[^&#\s\"'<>]++)")
 
 
@@ -31,61 +33,89 @@ def may_hold_secrets(encoded: bytes) -> bool:
     return any(map(lowered.__contains__, _HINTS))
 
 
+def names_secrets(schema: bytes) -> bool:
+    """Whether a schema, as JSON text, may have a property that is named like a secret."""
+    return any(kind_of(name) for name in re.findall(r'"([^"]{1,80})":\{', schema.decode()))
+
+
 def is_marked(schema: bytes) -> bool:
     """Whether a schema, as JSON text, may mark any value as a secret."""
     return b'"format":"password"' in schema or b'"writeOnly":true' in schema
 
 
-def conceal(value: Any, replace: Replace = mask, node: Node | None = None, paths: Paths = NO_PATHS) -> Any:
-    """The value with each secret replaced; the same object if it holds none. `paths` are secrets too."""
-    return _conceal(value, replace, _with_branches([node] if node else []), paths, "", "")
+def conceal(value: Any, replace: Replace = mask, node: Node | None = None, known: Values = NO_VALUES) -> Any:
+    """The value with each secret replaced; the same object if it holds none."""
+    return _conceal(value, replace, _with_branches([node] if node else []), known, "", "")
+
+
+def conceal_misplaced(value: Any, node: Node | None) -> Any:
+    """Masks what the schema has no place for. In refused arguments, that may be a secret under a wrong name."""
+    if node is None or (isinstance(value, str) and {"object", "array"} & {*node.types} and not node.accepts(value)):
+        return MASK
+    if isinstance(value, dict):
+        places = {key: place for each in _with_branches([node]) for key, place in each.properties.items()}
+        return {key: conceal_misplaced(item, places.get(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [conceal_misplaced(item, node.item(at)) for at, item in enumerate(value)]
+    return value
 
 
 def conceal_text(text: str, replace: Replace = mask) -> str:
-    """For XML, a form or an address, whose fields have names too."""
+    """For XML, a form, an address or JSON amid other text, whose fields have names too."""
 
     def field(found: re.Match[str]) -> str:
         name, value = found["name"], found["value"]
         return f"{found[1]}{replace(name, value)}" if is_secret(name, value) else found[0]
 
-    return _PARAMETER.sub(field, _XML_FIELD.sub(field, text) if text.lstrip().startswith("<") else text)
+    of_xml = (_XML_FIELD, _XML_ATTRIBUTE) if text.lstrip().startswith("<") else ()
+    for pattern in (*of_xml, _JSON_FIELD, _PARAMETER):
+        text = pattern.sub(field, text)
+    return text
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
+    """Every text and number inside a value."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves_of(item)
+    elif not isinstance(value, bool | None):
+        yield value
 
 
 def texts_of(value: Any) -> Iterator[str]:
     """Every single value inside a secret, as it would be echoed."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_of(item)
-    elif not isinstance(value, bool | None):
-        yield str(value)
+    return map(str, leaves_of(value))
 
 
-def _conceal(value: Any, replace: Replace, nodes: list[Node], paths: Paths, name: str, holder: str) -> Any:
+def _conceal(value: Any, replace: Replace, nodes: list[Node], known: Values, name: str, holder: str) -> Any:
     if value is None or value == "":
         return value
-    if () in paths or any(map(_is_marked, nodes)):
+    if any(map(_is_marked, nodes)):
         return replace(name, value)
     if isinstance(value, dict):
-        return _conceal_members(value, replace, nodes, paths, name)
+        return _conceal_members(value, replace, nodes, known, name)
     if isinstance(value, list):
         items = [
-            _conceal(item, replace, nodes and _with_branches([n.item(at) for n in nodes]), paths, name, holder)
+            _conceal(item, replace, nodes and _with_branches([n.item(at) for n in nodes]), known, name, holder)
             for at, item in enumerate(value)
         ]
         return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+    if value in known or (isinstance(value, str) and any(_is_unread_holder(node, value) for node in nodes)):
+        return replace(name, value)
     if not kind_of(name) or any(node.options for node in nodes):
         return value
     about = " ".join(str(node.get("description", ""))[:300] for node in nodes)
     return replace(name, value) if is_secret(name, value, f"{holder} {about}") else value
 
 
-def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Node], paths: Paths, name: str) -> Any:
+def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Node], known: Values, name: str) -> Any:
     changed = {}
+    is_record = "name" in value or "id" in value
     for key, item in value.items():
-        meant = _name_of_value(value, name) if key in ("value", "Value") else key
-        if nodes or paths or isinstance(item, dict | list) or kind_of(meant):
-            inner = {path[1:] for path in paths if path[0] == key} if paths else paths
-            new = _conceal(item, replace, nodes and _members(nodes, key), inner, meant, _context(key, value, name))
+        meant = _name_of_value(value) if key in ("value", "Value") else None
+        meant = meant or name_within(name, key, is_record)
+        if nodes or known or isinstance(item, dict | list) or kind_of(meant):
+            new = _conceal(item, replace, nodes and _members(nodes, key), known, meant, _context(key, value, name))
             if new is not item:
                 changed[key] = new
     return {**value, **changed} if changed else value
@@ -96,10 +126,10 @@ def _context(key: str, record: dict[str, Any], holder: str) -> str:
     return " ".join([holder, *islice(record, 30)]) if key.lower() == "token" else holder
 
 
-def _name_of_value(pair: dict[str, Any], holder: str) -> str:
-    """`{name: DB_PASSWORD, value: …}` and `token: {value: …}` both name their value elsewhere."""
+def _name_of_value(pair: dict[str, Any]) -> str | None:
+    """As in `{name: DB_PASSWORD, value: …}`."""
     names = (pair.get(key) for key in ("name", "Name", "key", "Key"))
-    return next((name for name in names if isinstance(name, str) and kind_of(name)), holder)
+    return next((name for name in names if isinstance(name, str) and kind_of(name)), None)
 
 
 def _members(nodes: list[Node], key: str) -> list[Node]:
@@ -117,6 +147,12 @@ def _with_branches(given: list[Node | None] | list[Node]) -> list[Node]:
         if len(nodes) < _MAX_BRANCHES:
             nodes += node.branches
     return nodes
+
+
+def _is_unread_holder(node: Node, text: str) -> bool:
+    """Whether text, such as broken JSON, stands in place of an object that has a secret."""
+    has_secret = any(kind_of(name) or _is_marked(member) for name, member in node.properties.items())
+    return has_secret and not node.accepts(text)
 
 
 def _is_marked(node: Node) -> bool:

@@ -53,10 +53,15 @@ _DESCRIBING = _set("auto current data for last latest next of on pending previou
 _DETERMINERS = _set("a all an any every my one the this your")
 _PREPOSITIONS = _set("about between by for from in of on per since that to which with")
 _FILLERS = _set(
-    "api also batch bulk call deprecated do endpoint force hard it method operation please quick soft that the this "
-    "to use used will"
+    "api also batch bulk call deprecated do endpoint for force hard it method operation please quick soft that the "
+    "this to use used will"
 )
 _PHRASES = re.compile(r"\b(log|sign|shut|roll)s? (out|off|in|up|down|back)\b(?<!log up)(?<!logs in)")
+_EDITING_NAME = re.compile(r"(?:clear|close|edit|mark|pay|refund|reset|save|set|update)[A-Z_\-]")
+_CLASS_NAME = re.compile(r"^\w+?(?:Controller|Service|Resource)[_.](?=\w)")
+_LEAD_IN = re.compile(r"^(?:\w+ ){0,3}(?:(?:allows?|enables?|permits?) (?:\w+ ){1,3}to|lets (?:you|an? \w+|the \w+)) ")
+#: After `get`, these still act on a single thing: `getDeleteUser`.
+_REMOVALS = _set("cancel delete destroy remove revoke")
 _PARTED_PHRASE = re.compile(r"^(?:log|sign)s? (?:\w+ ){1,3}(?:out|off)\b")
 
 _ZH_EDITS = (
@@ -64,6 +69,7 @@ _ZH_EDITS = (
     "|设置|新增|添加|新建|创建|創建|保存|启用|禁用|停用|终止|解绑|解锁|解冻|解除|驳回|拒绝|批准|踢出|强退|退订|标记"
 )
 _ZH_NOUNS_TOO = (
+    "发货|点赞|"
     "发送|發送|重发|推送|执行|執行|运行|启动|停止|暂停|恢复|开启|关闭|提交|发布|下架|上架|下线|审核|审批|确认|支付|付款|退款|转账"
     "|充值|提现|扣款|下单|同步|刷新|导入|上传|绑定|锁定|冻结|激活|登录|注册|订阅|触发|回滚|部署|安装|卸载|分配|切换|领取"
 )
@@ -71,7 +77,9 @@ _ZH_READS = (
     "查询|查詢|查看|查找|获取|獲取|取得|读取|搜索|检索|列出|返回|显示|统计|检查|校验|判断|是否|能否|预览|导出|下载"
 )
 #: An act, unless it describes something: 已删除, 删除的, 取消原因.
-_ZH_ACT = re.compile(rf"(?<![已未待可被])(?<!已经|最近|最后|上次)(?:({_ZH_EDITS})|{_ZH_NOUNS_TOO})(?![的过中]|原因)")
+_ZH_ACT = re.compile(
+    rf"(?<![已未待可被])(?<!已经|最近|最后|上次|当前|今日|今天|昨日|本周|本月)(?:({_ZH_EDITS})|{_ZH_NOUNS_TOO})(?![的过中]|原因)"
+)
 _ZH_ABOUT = re.compile("(?:记录|日志|历史|状态|结果|进度|信息|时间|日期|次数|方式|规则|配置|单|人)$")
 _ZH_LISTING = re.compile(f"(?:列表|清单|详情|明细|分页|{_ZH_READS})(?:数据|接口)?$")
 #: In text longer than a heading, a verb tells something only near the start.
@@ -92,6 +100,8 @@ def acts(name: str, summary: str, path: str = "") -> bool:
     said = [_name_says(name), _summary_says(summary)]
     if said[0] is _Says.NOTHING or _is_method_and_path(name, path):
         said[0] = _path_says(path)
+    if _EDITING_NAME.match(name) and re.match(r"\W*returns?\b", summary, re.I):
+        said[1] = _Says.NOTHING  # an act returns something too
     return _Says.ACTS in said or (_Says.MAY_ACT in said and _Says.READS not in said)
 
 
@@ -126,7 +136,7 @@ def _name_says(name: str) -> _Says:
     if _HAN.search(name):
         return _chinese_says(name)
     # Generators append the method: `cancelOrderUsingGET_1`.
-    return _words_say(_words(re.sub(r"Using(?:GET|HEAD)(?:_\d+)?$", "", name)))
+    return _words_say(_words(_CLASS_NAME.sub("", re.sub(r"Using(?:GET|HEAD)(?:_\d+)?$", "", name))))
 
 
 def _words_say(words: list[str]) -> _Says:
@@ -143,13 +153,19 @@ def _words_say(words: list[str]) -> _Says:
 
 
 def _reading_says(verb: str, after: list[str]) -> _Says:
-    if verb in _ASKS:
+    if verb in _ASKS or (len(after) > 1 and after[0] in ("can", "may", "is", "has")):
         return _Says.READS
+    if verb == "get" and len(after) == 2 and after[0] in _REMOVALS and _is_one_thing(after[1]):
+        return _Says.MAY_ACT
     if _goes_on_to_act(after):
         return _Says.ACTS
     # In `getLogout` the verb is the HTTP method, and in `queryCancel` it is a noun.
     ends_in_act = after and after[-1] in _NEVER_NOUNS and not _DESCRIBING.intersection(after[-2:-1])
     return _Says.MAY_ACT if ends_in_act else _Says.READS
+
+
+def _is_one_thing(word: str) -> bool:
+    return not word.endswith("s") and word not in _ABOUT | _READS | _set("deadline form link page token window")
 
 
 def _goes_on_to_act(words: list[str]) -> bool:
@@ -164,6 +180,8 @@ def _goes_on_to_act(words: list[str]) -> bool:
 
 def _act_says(before: list[str], act: str, after: list[str]) -> _Says:
     last = after[-1] if after else ""
+    if act == "purchase" and after[:1] in (["order"], ["orders"]):
+        return _Says.NOTHING
     if before and before[-1] in _DESCRIBING and not (act in _VERBS and before[-1] in ("data", "result", "soft")):
         return _Says.NOTHING
     if len(after) == 1 and _is_among(last, _ABOUT_ANY_ACT) and (before or act in _NOUNS_TOO or act == "cancel"):
@@ -185,7 +203,14 @@ def _summary_says(summary: str) -> _Says:
     untagged = re.sub(
         r"^(?:\W*(?:\[[^\]]*\]|【[^】]*】|\([^)]*\)|<[^>]*>|deprecated\b))*\W*", "", summary[:300].lower()
     )
-    sentence = re.split(r"\.\s|[\n。;；]", untagged)[0]
+    first, *rest = re.split(r"\.\s|[\n。;；]|:\s|\s-\s", untagged)
+    said = _sentence_says(first)
+    is_heading = said is _Says.NOTHING and rest and len(first.split()) <= 2  # "Orders - Cancel an order"
+    return _sentence_says(rest[0].strip()) if is_heading else said
+
+
+def _sentence_says(sentence: str) -> _Says:
+    sentence = _LEAD_IN.sub("", sentence)
     if _HAN.search(sentence):
         return _chinese_says(sentence)
     words = _words(_PARTED_PHRASE.sub("logout", re.sub(r"^(log|sign)s in (?=a |the |user)", "login ", sentence)))
@@ -196,6 +221,8 @@ def _summary_says(summary: str) -> _Says:
     first, *rest = words
     if verb := _without_s(first, _READS):
         return _Says.ACTS if verb not in _ASKS and _goes_on_to_act(rest) else _Says.READS
+    if rest[:1] in (["a"], ["an"], ["the"]) and _VERBS & {first[:-3], f"{first[:-3]}e"} and first.endswith("ing"):
+        return _Says.ACTS  # "Deleting a user"
     if verb := _without_s(first, _ACTS):
         return _opening_says(verb, first, rest)
     # A short heading reads as a name does ("Order cancel"). Further into a sentence, a verb tells nothing.
@@ -222,7 +249,8 @@ def _chinese_says(text: str) -> _Says:
     if reading and (not act or reading.start() < act.start()):
         if re.search(rf"(?:并且?|然后|后)(?:{_ZH_EDITS})(?!的)", text):
             return _Says.ACTS
-        return _Says.MAY_ACT if act and reading.start() and act.end() == len(text) and "否" not in text else _Says.READS
+        is_noun = reading.start() or (act and act[1] and reading[0] in ("统计", "下载", "导出", "搜索"))  # 统计报表删除
+        return _Says.MAY_ACT if act and is_noun and act.end() == len(text) and "否" not in text else _Says.READS
     if not act or (len(text) > _ZH_HEADING and act.start() > _ZH_HEADING // 2):
         return _Says.NOTHING
     return _chinese_act_says(act, text[act.end() :])

@@ -1,5 +1,6 @@
 """A tool with everything that a call needs, compiled once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import encode, fingerprint
+from agent_reach.core.model import templates_in
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
@@ -56,7 +58,20 @@ class Entry:
         templates = [template for each in (tool.bind, *given) for template in each.values()]
         read = arguments_read([*templates, *(each.require for each in tool.exists)])
         declared = self.arguments.root.properties.keys() - tool.bind.keys()
-        return frozenset() if read is None else frozenset(declared - self.sender.sends - read)
+        if read is None:
+            return frozenset()
+        return frozenset({*(declared - self.sender.sends - read), *self._unsent_members(declared - read)})
+
+    def _unsent_members(self, names: set[str]) -> Iterator[str]:
+        """Of an object from which the request's templates pick single members."""
+        paths = {path[1:3] for each in templates_in(self.keys) for path in each.reads() if path[0] == "args"}
+        for name in names & {path[0] for path in paths if len(path) == 2}:
+            is_placed = f"{{{name}}}" in getattr(self.keys, "endpoint", "") or name in getattr(
+                self.keys, "parameters", ()
+            )
+            if (name,) not in paths and not is_placed:
+                members = self.arguments.root.properties[name].properties
+                yield from (f"{name}.{member}" for member in members if (name, member) not in paths)
 
     @cached_property
     def duplicate_rule(self) -> str:
@@ -66,7 +81,9 @@ class Entry:
 
     @cached_property
     def execution_hash(self) -> str:
-        return fingerprint(self.tool.execution)
+        """Of what decides the request. `expects_json` only judges the reply."""
+        execution = self.tool.execution
+        return fingerprint(execution and {key: value for key, value in execution.items() if key != "expects_json"})
 
     @cached_property
     def identity_bindings(self) -> list[Expression]:

@@ -83,7 +83,11 @@ class Index:
         if not entry.unsent:
             return []
         asked = [self.find(each.tool) for each in entry.tool.exists if each.args is None]
-        return [name for name in sorted(entry.unsent) if not any(not e or e.arguments.root.names(name) for e in asked)]
+        return [
+            name
+            for name in sorted(entry.unsent)
+            if not any(not e or e.arguments.root.names(name.partition(".")[0]) for e in asked)
+        ]
 
     def _hold_older_versions(self) -> None:
         for place, entry in enumerate(self.entries):

@@ -40,7 +40,7 @@ def check_envelope(reply: Reply, say: Say, *, writes: bool) -> None:
     data = reply.data
     if reply.unreadable and len(reply.files) == 1 and reply.size <= LARGE:  # the verdict is ASCII in any encoding
         data = json_or_text(decode_text(reply.files[0].content, "utf-8", errors="replace"))
-    failed = failure_in(data, writes=writes)
+    failed = failure_in(data, writes=writes, status=reply.response["status"] if reply.response else None)
     if failed is None:
         return
     code = failed.code or "failed"

@@ -12,7 +12,7 @@ from agent_reach.channels.web.client import WebRequest
 from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, names_json, query_string
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.exchange import Exchange, WebKeys
-from agent_reach.channels.web.omissions import refuse_empty, refuse_null
+from agent_reach.channels.web.omissions import refuse_blanks, refuse_empty, refuse_null
 from agent_reach.channels.web.placement import Placement
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.errors import ConfigError
@@ -41,6 +41,8 @@ class HttpKeys(WebKeys):
     send_body: Literal["always", "if_any"] | None = None
     #: The fields of a multipart body that are files; or `body`, for one that is a file itself.
     files: Many[str] = ()
+    #: Whether a web page is no answer. By default, whatever the tool's other keys imply.
+    expects_json: bool | None = None
 
 
 class HttpSender(Sender):
@@ -75,7 +77,7 @@ class HttpSender(Sender):
             self.sends = read | self._endpoint.slots | self._parameters_sent()
         if "merge-patch" in _declared_header(keys, "Content-Type"):
             self.merge_patch = frozenset(self._in_body(names))
-        self.heeds_null = self._writes and (keys.body_type != "json" or keys.method == "DELETE")
+        self.heeds_null = self._writes and (keys.body_type != "json" or keys.method in ("DELETE", "PATCH"))
         if not all(re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) for name in placed_headers):
             raise ConfigError("parameters: a header's name holds a character that is not allowed")
         if not context.trusted and any(name.lower() == "host" for name in [*keys.headers, *placed_headers]):
@@ -131,6 +133,8 @@ class HttpSender(Sender):
             body = keys.body.render(scope) if keys.body else body
             if query and not isinstance(query, dict):
                 raise ValueError("query must be an object")
+            if keys.query:
+                refuse_blanks(keys.query, scope, request.defaulted, self._say, writes=self._writes)
             headers, queries = self._headers(scope), [query_string(query or {})]
             if keys.parameters:
                 args = self._place(args, headers, queries, body)
@@ -204,6 +208,8 @@ def _declared_header(keys: HttpKeys, wanted: str) -> str:
 
 
 def _expects_json(tool: Tool, keys: HttpKeys) -> bool:
+    if keys.expects_json is not None:
+        return keys.expects_json
     if accepted := _declared_header(keys, "Accept"):
         return "json" in accepted and "html" not in accepted
     templates = [tool.result.summary] if tool.result.summary else []

@@ -79,7 +79,7 @@ class Variables:
         if escaped:
             return found[0][1:]
         value = self._stored(secret_name, place) if secret_name else self._variable(name, default, place)
-        if secret_name or is_secret_setting(name):
+        if secret_name or is_secret_setting(name, value):
             self.secrets.add(value)
         return value
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
 
-from agent_reach.core.secret_names import is_secret_setting
+from agent_reach.core.secret_names import is_secret_setting, kind_of
 
 _URL_PASSWORD = re.compile(r"[A-Za-z][A-Za-z0-9+.\-]{0,30}://[^/\s:@]*:([^/\s]+)@")
 _EXPRESSION = re.compile(r"\{\{.*?\}\}|\{\w+\}", re.S)
@@ -47,11 +47,11 @@ def _secrets(name: str, value: Any) -> Iterator[str]:
 def _in_text(name: str, text: str) -> Iterator[str]:
     yield from map(unquote, url_passwords(text))
     pieces = _EXPRESSION.split(text)
-    if name and is_secret_setting(name) and (len(pieces) == 1 or name.lower() != "key"):
-        yield from (piece.strip() for piece in pieces)
+    if name and (len(pieces) == 1 or name.lower() != "key"):
+        yield from (piece for piece in map(str.strip, pieces) if is_secret_setting(name, piece))
     for piece in pieces if "=" in text or ":" in text else ():
         for inner, value in _assignments(piece):
-            if is_secret_setting(inner) or name.lower() == "cookie":
+            if is_secret_setting("key" if name.lower() == "cookie" and not kind_of(inner) else inner, value):
                 yield from (value, unquote(value))
 
 

@@ -140,9 +140,10 @@ def _paths(node: Node) -> Iterator[tuple[str, ...]]:
     if node["type"] == "field":
         yield (node["value"],)
     elif node["type"] in _CHAINS:
-        first, second = node["children"][:2]
-        if first["type"] == "field" and node["type"] == "subexpression":
-            yield from [(first["value"], *path) for path in _paths(second)] or [(first["value"],)]
+        first, *rest = node["children"]
+        if first["type"] == "field" and node["type"] == "subexpression" and rest:
+            inner = _paths({**node, "children": rest})
+            yield from [(first["value"], *path) for path in inner] or [(first["value"],)]
         else:
             yield from _paths(first)
     elif node["type"] not in ("expref", "slice"):

@@ -82,6 +82,17 @@ class Model(BaseModel):
             raise ConfigError("; ".join(map(_explain, error.errors()[:5]))) from None
 
 
+def templates_in(declared: Any) -> Iterator[Template]:
+    """At any depth of a model, a mapping or a list."""
+    if isinstance(declared, Template):
+        yield declared
+    elif isinstance(declared, BaseModel):
+        yield from templates_in([value for _, value in declared])
+    elif isinstance(declared, dict | list | tuple):
+        for each in declared.values() if isinstance(declared, dict) else declared:
+            yield from templates_in(each)
+
+
 def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
     message = {

@@ -35,6 +35,8 @@ class Reply:
     stated: bool = False
     #: For a reply over HTTP: `{status, headers}`, with the headers that tell where a result is or that there is more.
     response: dict[str, Any] | None = None
+    #: Its text was joined from pieces, some of which may be JSON.
+    has_fields: bool = False
     #: The same reply with the secrets that its caller may see, and that are stored only encrypted.
     revealed: "Reply | None" = None
 

@@ -11,9 +11,10 @@ Kind = Literal["password", "pin", "token", "key"]
 
 #: Words that say which copy or form of a secret it is.
 _FORM = re.compile(
-    r"(?: ?(?:[0-9]+|confirm|confirmation|again|repeat|hash|digest|value|plain|plaintext|text|raw|pem))+$"
+    r"(?: ?(?:[0-9]+|confirm|confirmation|again|repeat|hash|digest|value|plain|plaintext|text|raw|pem)"
+    r"| (?:new|old|current|live|prod|test|sandbox|string|data|base|b|hex|v))+$"
 )
-_FLAG = re.compile(r"(?:has|is|needs?|requires?|required|uses?|must|can|allow|show|include|with) |是否")
+_FLAG = re.compile(r"(?:has|is|no|needs?|requires?|required|uses?|must|can|allow|show|include|with) |是否")
 _KINDS: list[tuple[Kind, re.Pattern[str]]] = [
     ("password", re.compile(r"(?:pass ?(?:word|wd|phrase|code)s?|pwd|^(?:(?:user|db|smtp|admin|old|new) )?pass)$")),
     ("password", re.compile(r"(?:密码|密碼|口令)(?:确认)?$")),
@@ -23,7 +24,8 @@ _KINDS: list[tuple[Kind, re.Pattern[str]]] = [
         "key",
         re.compile(
             r"(?:secret|(?:api|app|access|secret|private|signing|encryption|aes|auth|client|license|master|session"
-            r"|subscription) ?keys?|(?:^| )(?:authorization|credentials?|cookies?|jwt|bearer)"
+            r"|subscription|ssh|shared) ?keys?|(?:^| )(?:authorization(?: header)?|auth header|credentials?|cookies?"
+            r"|jwt|bearer|psk|mnemonic)"
             r"|(?:recovery|backup) codes?|密钥|秘钥|私钥|密鑰)$"
         ),
     ),
@@ -33,15 +35,24 @@ _PUBLIC_TOKEN = re.compile(
     r"(?:^| )(?:(?:next|prev|previous)?(?:pag(?:e|ing|ination))?|continu(?:e|ation)|cursor|scroll|marker|offset|sync"
     r"|delta|skip|resume|resumption|start|starting|after|before|last|more|forward|backward|position|idempoten(?:cy|ce)"
     r"|client request|file|folder|node|doc|document|sheet|spreadsheet|obj|parent|image|max|total|input|output|stop|eos"
-    r"|bos|pad)(?<=[a-z]) ?(?:batch |link |result |results )?token$|分页|翻页|下一?页"
+    r"|bos|pad|list|change|end|version)(?<=[a-z]) ?(?:batch |link |result |results )?token$|分页|翻页|下一?页"
+    r"|(?:^| )next (?!access|refresh|auth|session|csrf|api|id )[a-z]+ token$"
 )
 _PAGING = re.compile(
     r"\b(?:pag(?:ing|ination)|(?:next|previous|per) page|page (?:size|token|info)|continuation|cursor|has more"
-    r"|truncated)\b|分页|翻页|下一?页"
+    r"|truncated)\b|^(?:next|prev|previous)\b|分页|翻页|下一?页"
 )
-#: In the configuration, where no key names a record, these are secrets too.
-_SETTING = re.compile(r"(?:^| )(?:key|auth|pat|pass|sig|sign|signature|webhook|hook|dsn|sk|appcode)(?: url)?$")
+#: In the configuration these name secrets too, unless the value is a plain word, such as a project's key.
+_SETTING = re.compile(r"(?:^| )(?:key|auth|pat|pass|sig|sign|signature|webhook|hook|dsn|sk|appcode)$")
 _PUBLIC_KEY = re.compile(r"(?:public|partition|routing|project|primary|sort|cache|idempotency|object|space|row) key$")
+#: After a secret's name, these say that the value is only about it.
+_ABOUT = re.compile(
+    r" (?:url|uri|endpoint|host|file|path|dir|id|name|type|header|field|prefix|scope|ttl|seconds|version|policy)$"
+)
+_PLAIN_WORDS = re.compile(r"[^0-9]{0,15}|[A-Za-z]+(?:[_.][A-Za-z]+)+|[A-Z]+-[0-9]+|(?![A-Za-z\-]+ \S{8,}$).* .*")
+#: Members that take their meaning from the object that holds them, as in `password: {old, new}`.
+_MEMBERS = {"value", "key", "old", "new", "current", "access", "refresh", "data", "plain", "raw"}
+_COLLECTIONS = {"secrets", "passwords", "cookies", "api keys"}
 _NO_VALUE = {"", "true", "false", "yes", "no", "null", "none"}
 
 
@@ -68,9 +79,26 @@ def is_secret(name: str, value: Any, context: str = "") -> bool:
     return type(value) is str
 
 
-def is_secret_setting(name: str) -> bool:
+@lru_cache(maxsize=8192)
+def name_within(holder: str, member: str, is_record: bool) -> str:
+    """The name by which an object's member is judged. A record has a name or an id, and is no map of secrets."""
+    words = spell_out(holder[-200:])
+    is_in_map = words in _COLLECTIONS and not (is_record or _ABOUT.search(f" {spell_out(member[-200:])}"))
+    if kind_of(member) or not (is_in_map or member.lower() in _MEMBERS):
+        return member
+    return next((name for name in (holder, words.removesuffix("s")) if kind_of(name)), member)
+
+
+def is_secret_setting(name: str, value: str) -> bool:
     """For a header, a parameter, an option or a variable whose value the configuration gives."""
-    words = _FORM.sub("", spell_out(name))
-    if words.endswith(" url") and not words.endswith("hook url"):
+    if name in ("PWD", "OLDPWD") and value.startswith("/"):
         return False
-    return kind_of(name) is not None or (_SETTING.search(words) is not None and not _PUBLIC_KEY.search(words))
+    if kind_of(name):
+        return True
+    words = _FORM.sub("", spell_out(name))
+    if _PLAIN_WORDS.fullmatch(value) or _PUBLIC_KEY.search(words) or _FLAG.match(words):
+        return False
+    if _ABOUT.search(words):
+        return words.endswith("hook url")
+    qualified = (words[: space.start()] for space in re.finditer(" ", words))  # as in BOT_TOKEN_EU
+    return _SETTING.search(words) is not None or any(map(kind_of, qualified))

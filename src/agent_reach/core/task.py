@@ -31,6 +31,8 @@ class Plan(msgspec.Struct, kw_only=True, omit_defaults=True):
     approver_roles: tuple[str, ...] = ()
     #: The call that it answers, when a workflow was called as a tool.
     action_id: str | None = None
+    #: What its caller is told of the repairs to its input.
+    notes: tuple[str, ...] = ()
 
 
 class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -41,6 +43,8 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     reason: str | None = None
     warnings: list[str] = []
     output: Any = None
+    #: A step got only a part of what its source has.
+    partial: bool = False
     #: The open call that it waits for.
     waits_on: str | None = None
     #: The state to which a paused task goes back, and how often it had been resumed when it paused.

@@ -38,7 +38,7 @@ _STATUSES = {
 
 
 def status_of(error: ReachError) -> int:
-    return _STATUSES.get(type(error), 400)
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 def problem(status: int, detail: str) -> bytes:

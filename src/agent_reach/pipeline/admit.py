@@ -20,6 +20,7 @@ def identify(flight: Flight) -> None:
     except Stop:
         with suppress(ValueError):  # the record shows what was attempted
             secret_arguments.record(flight, plain(flight.call.args))
+            secret_arguments.record_refusal(flight)
         raise
     arguments.prepare(flight)
     arguments.check_scope(flight)
@@ -76,7 +77,7 @@ def check_consent(flight: Flight) -> None:
     if action.approved_requests is not None:
         is_covered = consent.covers(flight)
     else:  # it was stored without that hash, so its preview is all that tells what it carried
-        is_covered = not consent.shows_what_it_carries(flight) or gate.preview_of(flight) == action.preview
+        is_covered = gate.preview_of(flight) == action.preview or consent.preview_covers(flight)
     if not is_covered:
         raise Stop("error", flight.setup.say("request_changed"), stage="recheck", code="request_changed")
 

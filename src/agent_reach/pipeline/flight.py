@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from agent_reach.arguments.secret_fields import Paths
+from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.entry import Entry
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
@@ -131,8 +131,8 @@ class Delegate(Sender):
         """Puts the call on disk, and raises HandedOver."""
 
     @abstractmethod
-    def secret_paths(self, setup: Setup) -> Paths:
-        """The places in its arguments that it passes on as secrets."""
+    def secrets_among(self, args: Any, setup: Setup) -> Values:
+        """The values in these arguments that it passes on as secrets."""
 
     async def send(self, request: Request) -> Reply:
         """Only as another tool's fallback, which cannot be handed over."""

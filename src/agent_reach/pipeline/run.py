@@ -135,7 +135,8 @@ async def keep_trying(flight: Flight) -> bool:
     going_on = True
     while going_on:
         going_on = await flight.pipeline.background.pause(0.5)
-        for blobs in (flight.shaped.blobs, None):  # a nearly full disk may take the status without the whole reply
+        # A nearly full disk may take the status without the whole reply, but a task goes on from that reply.
+        for blobs in (flight.shaped.blobs,) if action.step_of else (flight.shaped.blobs, None):
             try:
                 await journal.move(action, "running", "unknown", blobs=blobs)
             except StoreUnavailable:

@@ -6,15 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from agent_reach.arguments.secret_fields import (
-    NO_PATHS,
-    Paths,
+    NO_VALUES,
     Replace,
     conceal,
+    conceal_misplaced,
     conceal_text,
     may_hold_secrets,
+    names_secrets,
     texts_of,
 )
 from agent_reach.catalog.entry import Entry
+from agent_reach.config.secret_settings import url_passwords
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.secret_names import MASK
 from agent_reach.pipeline.flight import Delegate, Flight
@@ -28,10 +30,10 @@ def conceal_for(entry: Entry | None, args: Any, replace: Replace, setup: Setup) 
     """As `conceal`, for the arguments of this tool."""
     if entry is None:
         return conceal(args, replace)
-    paths = _paths(entry, setup)
-    if not (paths or entry.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
+    known = entry.sender.secrets_among(args, setup) if isinstance(entry.sender, Delegate) else NO_VALUES
+    if not (known or entry.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
         return args
-    return conceal(args, replace, entry.arguments.root, paths)
+    return conceal(args, replace, entry.arguments.root, known)
 
 
 def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[Any]]:
@@ -45,8 +47,7 @@ def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[A
     if isinstance(args, dict):
         return conceal_for(entry, args, replace, setup), found
     # What could not be read as an object has no places, so a secret may stand anywhere in it.
-    has_marks = entry and (_paths(entry, setup) or entry.marks_secrets)
-    is_suspect = has_marks or may_hold_secrets(encode(args))
+    is_suspect = (entry and _takes_secrets(entry)) or may_hold_secrets(encode(args))
     return (replace("", args) if is_suspect and args is not None else args), found
 
 
@@ -54,6 +55,7 @@ def record(flight: Flight, args: Any) -> None:
     """Gives the action these arguments, masked, and masks their secrets in what it already holds."""
     action = flight.action
     masked, found = concealed(args, flight.entry if flight.has_tool else None, flight.setup)
+    found += [each for text in texts_of(args) if "://" in text for each in url_passwords(text)]
     inherited = flight.secrets
     if found:
         flight.secrets = inherited.plus(texts_of(found))
@@ -63,7 +65,17 @@ def record(flight: Flight, args: Any) -> None:
     action.args, action.repairs = inherited.scrub([masked, action.repairs])
     if action.args is not args and isinstance(args, dict):
         action.masked_args = tuple(name for name, value in args.items() if action.args.get(name) != value)
-        action.repairs = [_masked_repair(each, action.masked_args) for each in action.repairs]
+        action.repairs = [masked_repair(each, action.masked_args) for each in action.repairs]
+
+
+def record_refusal(flight: Flight) -> None:
+    """After `record`, for arguments that never came to fit their schema."""
+    action = flight.action
+    if flight.has_tool and _takes_secrets(flight.entry) and isinstance(action.args, dict):
+        masked = conceal_misplaced(action.args, flight.entry.arguments.root)
+        names = tuple(name for name, value in action.args.items() if masked[name] != value)
+        action.args = masked
+        action.repairs = [masked_repair(each, names) for each in action.repairs]
 
 
 def holds_mask(args: dict[str, Any], entry: Entry, setup: Setup) -> str | None:
@@ -107,19 +119,21 @@ def lacks_arguments(flight: Flight) -> bool:
     return any(flight.args.get(name) == action.args.get(name) for name in given)
 
 
-def _paths(entry: Entry, setup: Setup) -> Paths:
-    return entry.sender.secret_paths(setup) if isinstance(entry.sender, Delegate) else NO_PATHS
+def _takes_secrets(entry: Entry) -> bool:
+    """Or may pass its arguments on to a tool that does."""
+    passes_on = isinstance(entry.sender, Delegate) or entry.tool.name == "reach_call"
+    return passes_on or entry.marks_secrets or names_secrets(encode(entry.arguments.schema.document))
 
 
 def _is_mask(text: str) -> bool:
-    """Alone, or as the value of a field in XML or an address."""
+    """Alone, or as the value of a field in XML, JSON or an address."""
     fields: list[Any] = []
     if MASK in text:
         conceal_text(text, lambda _, value: fields.append(value))
-    return text in (MASK, f"Bearer {MASK}") or MASK in fields
+    return text in (MASK, f"Bearer {MASK}") or MASK in (*fields, *url_passwords(text))
 
 
-def _masked_repair(repair: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def masked_repair(repair: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     """A repair of a masked argument, or of all the arguments at once, would show the secret as it was given."""
     path = repair["path"]
     is_within = any(path == name or path.startswith((f"{name}.", f"{name}[")) for name in names)

@@ -9,38 +9,55 @@ from agent_reach.core.expressions import Expression, Interpreter, Node
 _TESTS = ("or_expression", "and_expression", "not_expression")
 
 
-class _Watcher(Interpreter):
-    def __init__(self, below_null: bool) -> None:
+class Watcher(Interpreter):
+    """Applies one expression, and notes whether each field that it reads was there. One row that has it is enough.
+
+    A null and a short list are answers of their own, so what they lack counts only `for_a_sentence`.
+    """
+
+    def __init__(self, *, for_a_sentence: bool = False) -> None:
         super().__init__()
-        self._below_null = below_null
-        #: For each field's node, whether any value had that field.
-        self.fields: dict[int, bool] = {}
-        self._testing = 0
+        self._for_a_sentence = for_a_sentence
+        self._found: dict[int, bool] = {}
+        self._is_testing = False
+
+    @property
+    def has_missed(self) -> bool:
+        return not all(self._found.values())
 
     def visit(self, node: Node, *args: Any, **kwargs: Any) -> Any:
-        is_test = node["type"] in _TESTS or (node["type"] == "function_expression" and node["value"] == "not_null")
-        self._testing += is_test
+        was_testing = self._is_testing
+        if node["type"] in _TESTS or (node["type"] == "function_expression" and node["value"] == "not_null"):
+            self._is_testing = True
+        elif node["type"] == "comparator":
+            self._is_testing = any(each["type"] == "literal" and each["value"] is None for each in node["children"])
         try:
             return super().visit(node, *args, **kwargs)
         finally:
-            self._testing -= is_test
+            self._is_testing = was_testing
 
     def visit_field(self, node: Node, value: Any) -> Any:
         is_there = isinstance(value, dict) and node["value"] in value
-        counts = not self._testing and (value is not None or self._below_null)
-        if counts and (is_there or id(node) not in self.fields):
-            self.fields[id(node)] = is_there
+        if value is not None or self._for_a_sentence:
+            self._note(node, is_there)
         return value[node["value"]] if is_there else None
 
+    def visit_index(self, node: Node, value: Any) -> Any:
+        is_there = isinstance(value, list) and -len(value) <= node["value"] < len(value)
+        if self._for_a_sentence:
+            self._note(node, is_there)
+        return value[node["value"]] if is_there else None
 
-def missed(expressions: Iterable[Expression], data: Any, *, below_null: bool = False) -> str | None:
-    """The first of these expressions that reads a field which is nowhere to be found. One row that has it is enough.
+    def _note(self, node: Node, is_there: bool) -> None:
+        if not self._is_testing:
+            self._found[id(node)] = is_there or self._found.get(id(node), False)
 
-    A null is an answer of its own, so what is read below one is missed only with `below_null`.
-    """
+
+def first_miss(expressions: Iterable[Expression], data: Any) -> str | None:
+    """The first of a sentence's expressions that reads what is not there."""
     for expression in expressions:
-        watcher = _Watcher(below_null)
+        watcher = Watcher(for_a_sentence=True)
         expression(data, watcher)
-        if not all(watcher.fields.values()):
+        if watcher.has_missed:
             return expression.source
     return None

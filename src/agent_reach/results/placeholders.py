@@ -72,6 +72,14 @@ class Placeholders:
             raise NotSendable
         return whole, tuple(secrets)
 
+    def readable(self, value: Any, *, withheld_too: bool) -> Any:
+        """For a condition: with each value that may be sent on, and a mask for any other. Raises NoKey."""
+
+        def content(kind: Kind, placeholder: str) -> Any:
+            return self._open(kind, placeholder) if withheld_too or kind != "withheld" else MASK
+
+        return _replaced(value, content)
+
     def shown(self, value: Any, *, reveal: bool) -> Any:
         """With a mask for each placeholder, but with `reveal` not for those that a tool reveals."""
 

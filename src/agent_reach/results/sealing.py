@@ -1,5 +1,6 @@
 """Encrypts the secrets that must outlast a call: a waiting password, or a token that a later step of a task needs."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,11 @@ class Sealer:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
+    def prepare(self) -> None:
+        """Makes the key now, if it can."""
+        with suppress(NoKey):
+            _ = self._cipher
+
     def seal(self, content: bytes, purpose: str) -> bytes:
         return self._cipher.encrypt(content, [purpose.encode()])
 
@@ -34,7 +40,7 @@ class Sealer:
 
     @cached_property
     def _cipher(self) -> "AESSIV":
-        """Made at first need, so that a gateway that meets no such secret needs no key."""
+        """Made at first need, so that a gateway with no task and no such secret needs no key."""
         from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
         try:

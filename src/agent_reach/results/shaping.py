@@ -22,7 +22,7 @@ from agent_reach.results import response
 from agent_reach.results.digest import Digest
 from agent_reach.results.labels import labelled
 from agent_reach.results.masking import Masking
-from agent_reach.results.misses import missed
+from agent_reach.results.misses import Watcher, first_miss
 from agent_reach.results.text import compose, cut, inline, whole
 
 MAX_OUTPUT = 64 << 10
@@ -68,7 +68,8 @@ class Shaper:
 
     def mask(self, reply: Reply, masking: Masking) -> tuple[Any, bytes]:
         """The whole reply as it may be kept, and its JSON."""
-        data = masking.fields_in(reply.data) if reply.response and isinstance(reply.data, str) else reply.data
+        has_fields = (reply.response or reply.has_fields) and isinstance(reply.data, str)
+        data = masking.fields_in(reply.data) if has_fields else reply.data
         return masking.data(data, self._marks if reply.selected or not self._rules.select else None)
 
     def unmasked(self, reply: Reply) -> Any:
@@ -112,10 +113,11 @@ class Shaper:
     def _select(self, action: Action, draft: _Draft, shaped: Shaped, masking: Masking) -> None:
         select = self._rules.select
         assert select
-        selected = self._apply(action, "select", select, draft.output, otherwise=_SKIPPED)
+        watcher = Watcher(for_a_sentence=draft.output is None)
+        selected = self._apply(action, "select", partial(select, interpreter=watcher), draft.output, otherwise=_SKIPPED)
         if selected is _SKIPPED:
             return
-        if _has_gaps(selected) and missed([select], draft.output, below_null=draft.output is None):
+        if watcher.has_missed:
             action.warnings.append(self._say("rule_missed", rule="select", expression=cut(select.source, 200)))
             if selected in (None, [], {}):
                 draft.text = self._say("select_missed", example=dumps({"action_id": action.action_id}))
@@ -154,7 +156,7 @@ class Shaper:
         if text is None:
             return None
         of_output = [each for each in template.expressions() if any(path[0] == "output" for path in each.reads())]
-        if expression := self._apply(action, "summary", partial(missed, of_output, below_null=True), scope):
+        if expression := self._apply(action, "summary", partial(first_miss, of_output), scope):
             action.warnings.append(self._say("rule_missed", rule="summary", expression=cut(expression, 200)))
             return None
         return text
@@ -208,13 +210,6 @@ class Shaper:
             tail.append(say("truncated", example=dumps({"query": query, "action_id": action.action_id})))
             body = draft.text or digest.text(room - len(tail[-1]) - 1)
         action.summary = compose(limit, lead + body if body else lead.rstrip(), tail)
-
-
-def _has_gaps(selected: Any) -> bool:
-    """Whether it may be the result of a miss. Most are not, and are spared a second pass."""
-    if not selected:
-        return True
-    return b"null" in (encoded := encode(selected)) or b"[]" in encoded
 
 
 def _link(url: str) -> dict[str, Any]:

@@ -95,8 +95,9 @@ class Records:
         return [rows.load(body) for (body,) in found]
 
     async def unknown_writes(self, user: str | None, tool: str, limit: int) -> list[Action]:
-        """Newest first."""
-        query = select(actions.c.body).where(actions.c.status == "unknown", actions.c.tool == tool)
+        """Newest first, with those that the tool took as another's fallback."""
+        stood_in = actions.c.body.contains(f'"answered_by":"{tool}@', autoescape=True)
+        query = select(actions.c.body).where(actions.c.status == "unknown", or_(actions.c.tool == tool, stood_in))
         query = query.where(_unindexed(actions.c.user_name) == user).order_by(actions.c.id.desc()).limit(limit)
         return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
 

@@ -76,14 +76,14 @@ class Sessions:
             lambda cursor: cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
         )
 
-    async def mask(self, key: str, trace_id: str, scrub: Callable[[Any], Any]) -> None:
-        """Rewrites what the session's user said, and the events of this trace."""
+    async def mask(self, key: str, trace_ids: list[str], scrub: Callable[[Any], Any]) -> None:
+        """Rewrites what the session's user said, and the events of these traces."""
 
         def work(cursor: Cursor) -> None:
             for message_id, body in cursor.all(_MESSAGES, key=key):
                 if (masked := scrub(body)) != body:
                     cursor.run(_REWRITE_MESSAGE, row=message_id, text=masked)
-            for event_id, body in cursor.all(_EVENTS, trace=trace_id):
+            for event_id, body in [row for each in trace_ids for row in cursor.all(_EVENTS, trace=each)]:
                 if (masked := scrub(event := decode(body))) is not event:
                     cursor.run(_REWRITE_EVENT, row=event_id, text=dumps(masked))
 

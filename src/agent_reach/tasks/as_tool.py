@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from agent_reach.arguments.secret_fields import Paths
+from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import Action
@@ -19,7 +19,7 @@ from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
 from agent_reach.pipeline.setup import Setup
-from agent_reach.pipeline.stages import intent
+from agent_reach.pipeline.stages import arguments, intent
 from agent_reach.results.text import compose
 from agent_reach.store.tasks import add_task
 from agent_reach.tasks.flow import first_progress
@@ -41,8 +41,8 @@ class _WorkflowSender(Delegate):
         self._name = name
         self._workflow = workflow
 
-    def secret_paths(self, setup: Setup) -> Paths:
-        return secret_inputs(self._workflow, setup)
+    def secrets_among(self, args: Any, setup: Setup) -> Values:
+        return secret_inputs(self._workflow, args, setup)
 
     async def take_over(self, flight: Flight) -> None:
         action, pipeline = flight.action, flight.pipeline
@@ -105,7 +105,8 @@ async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
 async def _conclude(flight: Flight, progress: Progress) -> None:
     placeholders = flight.pipeline.placeholders
     masked = placeholders.shown(progress.output, reveal=False)
-    reply = Reply(masked, len(encode(masked)), warnings=tuple(progress.warnings))
+    reply = Reply(masked, len(encode(masked)), warnings=tuple(progress.warnings), partial=progress.partial)
+    flight.notes += arguments.choices(flight)
     if (shown := placeholders.shown(progress.output, reveal=True)) != masked:
         reply.revealed = replace(reply, data=shown)
     await run.conclude(flight, reply)

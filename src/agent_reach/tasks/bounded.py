@@ -15,13 +15,13 @@ FREE_BYTES = 300_000
 MAX_GROWTH = 10
 
 
-class _Expression(Expression):
+class BoundedExpression(Expression):
     def __call__(self, data: Any, *interpreter: Any) -> Any:
         _afford([Expression(self.source)], data)
         return super().__call__(data, *interpreter)
 
 
-class _Template(Template):
+class BoundedTemplate(Template):
     def render(self, scope: dict[str, Any], absent: Any = None) -> Any:
         _afford(list(self.expressions()), scope)
         return super().render(scope, absent)
@@ -43,5 +43,5 @@ def _rehearse(expressions: Sequence[Expression], data: Any, room: int) -> None:
             raise ExpressionError("the template builds far more than its data holds")
 
 
-Expr = Annotated[model.Expr, AfterValidator(lambda expression: _Expression(expression.source))]
-Tmpl = Annotated[Template, PlainValidator(lambda source: _Template(source))]
+Expr = Annotated[model.Expr, AfterValidator(lambda expression: BoundedExpression(expression.source))]
+Tmpl = Annotated[Template, PlainValidator(lambda source: BoundedTemplate(source))]

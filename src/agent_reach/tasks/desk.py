@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
+from agent_reach.arguments.choices import told
+from agent_reach.arguments.secret_fields import conceal
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
@@ -16,12 +18,13 @@ from agent_reach.core.task import Plan, State, Task
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.paging import MAX_PAGE, full_page
 from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.secret_arguments import masked_repair
 from agent_reach.pipeline.views import MAX_WAIT_S
 from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
 from agent_reach.tasks.flow import first_progress
-from agent_reach.tasks.secret_inputs import seal_plan
+from agent_reach.tasks.secret_inputs import seal_plan, secret_inputs
 from agent_reach.tasks.workflow import Workflow
 
 POLL_S = 0.1
@@ -142,7 +145,11 @@ class Desk:
             workflow.check_tools(setup.registry.index)
         except (ConfigError, ValueError) as error:
             raise BadRequest(str(error)) from None
-        plan.input = workflow.accept(given, setup)
+        fixed = workflow.accept(given, setup)
+        plan.input = fixed.args
+        masked = conceal(fixed.args, node=workflow.arguments().root, known=secret_inputs(workflow, fixed.args, setup))
+        secret = tuple(name for name, value in fixed.args.items() if masked[name] != value)
+        plan.notes = tuple(told([masked_repair(each, secret) for each in fixed.repairs], setup.say))
         plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
         return workflow
 

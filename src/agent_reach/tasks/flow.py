@@ -11,15 +11,17 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.messages import Say
 from agent_reach.core.task import Plan, Progress, State
+from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
 
 Outcome = dict[str, Any]
 #: A wait is ended by a nudge. This only bounds the harm of a lost one.
 LONG_WAIT_S = 7 * 86400
 UNDO_PAUSES_S = (1, 3)
+MAX_CAVEATS = 50
 #: 2: a write that was met twice is undone once, and a cancel that comes just before the end is obeyed.
 REVISION = 2
 
@@ -102,7 +104,7 @@ class Flow:
 
     async def _step(self, step: Step, shown: dict[str, Any]) -> None:
         per_item = step.for_each and step.when and any(path[0] == "item" for path in step.when.reads())
-        if step.needs() & self._skipped or not (per_item or self._holds(step, self._scope)):
+        if step.needs() & self._skipped or not (per_item or await self._holds(step, self._scope)):
             shown["status"] = "skipped"
             self._skipped.add(step.id)
         elif step.for_each is None:
@@ -112,30 +114,49 @@ class Flow:
             if not isinstance(items, list) or len(items) > MAX_ITEMS:
                 raise Failed(self._say("step_items", limit=MAX_ITEMS))
             scopes = [(place, {**self._scope, "item": item}) for place, item in enumerate(items)]
-            chosen = [(f"{step.id}[{place}]", scope) for place, scope in scopes if self._holds(step, scope)]
+            chosen = [(f"{step.id}[{place}]", scope) for place, scope in scopes if await self._holds(step, scope)]
             self._scope[step.id] = [await self._repeated(step, shown, scope, key) for key, scope in chosen]
             shown["status"] = "ok"
 
-    def _holds(self, step: Step, scope: dict[str, Any]) -> bool:
-        verdict = step.when(scope) if step.when else True
+    async def _verdict(self, condition: Expression, scope: dict[str, Any]) -> Any:
+        """A condition is true or false of a secret's value, which only an operation can read."""
+        if not any(has_placeholders(_at(scope, path)) for path in condition.reads()):
+            return condition(scope)
+        outcome = await self._do("judge", condition=condition.source, scope=scope)
+        if outcome["failure"]:
+            raise Failed(outcome["failure"])
+        return outcome["verdict"]
+
+    async def _holds(self, step: Step, scope: dict[str, Any]) -> bool:
+        verdict = await self._verdict(step.when, scope) if step.when else True
         if not isinstance(verdict, bool):
             raise Failed(self._say("step_when"))
         return verdict
 
     async def _repeated(self, step: Step, shown: dict[str, Any], scope: dict[str, Any], key: str) -> Any:
         args, until = step.args.render(scope) if step.args else {}, step.until
-        outcome = await self._call(step, shown, args, key)
+        missed = step.missed(args, scope)
+        outcome = await self._call(step, shown, args, key, missed)
         deadline, tries = outcome["at"] + (until.timeout_s if until else 0), 0
-        while until and until.when({**scope, "args": args, "output": outcome["output"]}) is not True:
+        while (
+            until and await self._verdict(until.when, {**scope, "args": args, "output": outcome["output"]}) is not True
+        ):
             if outcome["at"] >= deadline:
                 raise Failed(self._say("step_until", seconds=until.timeout_s))
             await self._wait(min(until.every_s, deadline - outcome["at"]))
             tries += 1
-            outcome = await self._call(step, shown, args, f"{key}#{tries}")
+            outcome = await self._call(step, shown, args, f"{key}#{tries}", missed)
+        self._progress.partial |= outcome.get("partial", False)
+        for caveat in [*(self._say("step_missed", path=name) for name in missed), *outcome.get("caveats", ())]:
+            warning = self._say("note", text=step.id, note=caveat)
+            if warning not in self._progress.warnings and len(self._progress.warnings) < MAX_CAVEATS:
+                self._progress.warnings.append(warning)
         return outcome["output"]
 
-    async def _call(self, step: Step, shown: dict[str, Any], args: Any, key: str) -> Outcome:
-        outcome = await self._do("step", key=key, tool=step.tool, args=args, fresh=step.until is not None)
+    async def _call(self, step: Step, shown: dict[str, Any], args: Any, key: str, missed: list[str]) -> Outcome:
+        outcome = await self._do(
+            "step", key=key, tool=step.tool, args=args, fresh=step.until is not None, missed=missed
+        )
         if outcome["status"] is None:
             raise Cancelled
         outcome = await self._decided(outcome, shown, withdraw=True)
@@ -189,8 +210,9 @@ class Flow:
 
     async def _undo(self, done: _Done) -> None:
         step_id = done.shown["id"]
+        by_hand = self._say("no_undo", step=step_id, why=self._progress.reason)
         if done.undo is None:
-            await self._until_resumed(self._say("no_undo", step=step_id))
+            await self._until_resumed(by_hand)
             return
         call: dict[str, Any] = {}
         undo, before = dict(done.undo), None
@@ -209,7 +231,7 @@ class Flow:
             if outcome["status"] == "ok":
                 break
             if outcome["status"] == before == "unknown_tool":  # it was not put back, so this write has no compensation
-                await self._until_resumed(self._say("no_undo", step=step_id))
+                await self._until_resumed(by_hand)
                 return
             before = outcome["status"]
             if (outcome["retryable"] or outcome["status"] == "unknown") and tries % 3 < len(UNDO_PAUSES_S):
@@ -259,6 +281,15 @@ class Flow:
         await self._do("wait", seen=self._last["nudges"], until=self._last["at"] + seconds)
 
 
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
 def first_progress(plan: Plan) -> Progress:
     steps = plan.definition["steps"] if plan.definition else []
-    return Progress(steps=[{"id": str(step["id"]), "status": "waiting", "action_id": None} for step in steps])
+    return Progress(
+        steps=[{"id": str(step["id"]), "status": "waiting", "action_id": None} for step in steps],
+        warnings=[*plan.notes],
+    )

@@ -10,6 +10,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
+from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Say
 from agent_reach.core.task import Plan
@@ -19,6 +20,7 @@ from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.results.placeholders import NotSendable
 from agent_reach.results.sealing import NoKey
 from agent_reach.store.tasks import Stored, TaskStore
+from agent_reach.tasks.bounded import BoundedExpression
 from agent_reach.tasks.flow import REVISION, Outcome
 from agent_reach.tasks.outcomes import outcome_of
 
@@ -50,13 +52,28 @@ class Operations:
             raise Halt
         return {}
 
-    async def step(self, key: str, tool: str, args: Any, fresh: bool) -> Outcome:
+    async def step(self, key: str, tool: str, args: Any, fresh: bool, missed: list[str]) -> Outcome:
         """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
+        entry = self._pipeline.setup.registry.index.find(tool)
+        if missed and entry and entry.is_capped and not self._is_rerun:  # it may be the filter of a delete
+            return await self._unsent("param_error", "filter_missing", path=missed[0])
         if caller := self._caller():
             return await self._call(caller, tool, args, key, self._plan.task_id, fresh=fresh)
         return await self._unsent("denied", "why_gone")
+
+    async def judge(self, condition: str, scope: dict[str, Any]) -> Outcome:
+        """Of what a condition gives, only true or false is kept, since anything else may be the secret."""
+        verdict = failure = None
+        try:
+            readable = self._pipeline.placeholders.readable(scope, withheld_too=bool(self._plan.workflow))
+            verdict = BoundedExpression(condition)(readable)
+        except NoKey:
+            failure = self._pipeline.setup.say("other_key")
+        except ExpressionError as error:
+            failure = str(error)
+        return {**await self.signals(), "verdict": verdict if isinstance(verdict, bool) else None, "failure": failure}
 
     async def undo(
         self, key: str, tries: int, tool: str, args: Any, needs_approver: bool, repeats: str | None = None
@@ -122,6 +139,7 @@ class Operations:
             if self._is_rerun:  # a node that has the key may have sent it already
                 raise StoreUnavailable(f"the task {plan.task_id} waits: {Say()('other_key')}") from None
             return await self._unsent("error", "other_key")
+        pipeline.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
         deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
         while True:
             call = Call(tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **how)
@@ -135,23 +153,28 @@ class Operations:
                 continue  # such as a read that a crash cut short, which has freed its key
             pause = max(pause, action.retry_after or 0)
             if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
-                return await self._outcome(action)
+                return await self._outcome(action, flight.shaped.blobs)
             if not await pipeline.background.pause(pause):
                 raise Halt
             if action.status == "busy" and not call.reference and await self._is_cancelled():
                 return {**await self.signals(), "status": None}
             pause = min(2 * pause, 3)
 
-    async def _unsent(self, status: str, why: str) -> Outcome:
-        told = {"status": status, "action_id": None, "summary": self._pipeline.setup.say(why), "retryable": False}
+    async def _unsent(self, status: str, why: str, **values: str) -> Outcome:
+        told = {
+            "status": status,
+            "action_id": None,
+            "summary": self._pipeline.setup.say(why, **values),
+            "retryable": False,
+        }
         return {**await self.signals(), **told}
 
     async def _is_cancelled(self) -> bool:
         stored = await TaskStore(self._pipeline.journal).get(self._plan.task_id)
         return bool(stored and stored.cancelled)
 
-    async def _outcome(self, action: Action) -> Outcome:
-        return {**await self.signals(), **await outcome_of(self._pipeline, self._plan, action)}
+    async def _outcome(self, action: Action, blobs: dict[str, bytes] | None = None) -> Outcome:
+        return {**await self.signals(), **await outcome_of(self._pipeline, self._plan, action, blobs or {})}
 
     def _caller(self) -> Caller | None:
         """With the rights that the caller has today; None if they are no longer known."""

@@ -13,12 +13,15 @@ from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.pipeline.references import arguments_for
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
+from agent_reach.pipeline.stages import arguments
+from agent_reach.results import response
 from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.tasks.flow import Outcome
 
 
-async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action) -> Outcome:
-    output = await _output_of(pipeline, action)
+async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action, at_hand: dict[str, bytes]) -> Outcome:
+    """`at_hand` are the blobs of a call that has just ended, which a full disk may not have taken."""
+    output = await _output_of(pipeline, action, at_hand)
     flight = resume(pipeline, action)
     sender = flight.entry.sender if flight.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
@@ -27,6 +30,8 @@ async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action) -> Outcome:
         "action_id": action.action_id,
         "summary": pipeline.views.shown(flight.call.caller, action).summary,
         "output": output,
+        "caveats": _caveats(flight) if action.status == "ok" else [],
+        "partial": "partial" in action.flags,
         "retryable": bool(action.error and action.error["retryable"]),
         "retry_after": action.retry_after,
         "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
@@ -36,6 +41,16 @@ async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action) -> Outcome:
         "wrote": wrote,
         "undo": _undoing(flight, plan, output) if wrote else None,
     }
+
+
+def _caveats(flight: Flight) -> list[str]:
+    """What the call's summary says beside its data, which the task's output would otherwise lose."""
+    action = flight.action
+    say = flight.setup.say
+    told = [say(key) for flag, key in (("accepted", "only_accepted"), ("partial", "partial")) if flag in action.flags]
+    if action.response and ("partial" in action.flags or action.output is None):
+        told += response.remarks(action.response, say)
+    return [*told, *(arguments.choices(flight) if flight.has_tool else ()), *action.warnings]
 
 
 def _undoing(flight: Flight, plan: Plan, output: Any) -> dict[str, Any] | None:
@@ -61,15 +76,13 @@ def _undoing(flight: Flight, plan: Plan, output: Any) -> dict[str, Any] | None:
     return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
 
 
-async def _output_of(pipeline: Pipeline, action: Action) -> Any:
+async def _output_of(pipeline: Pipeline, action: Action, at_hand: dict[str, bytes]) -> Any:
     """With a placeholder for each value that is masked on record."""
     records = pipeline.views.records
-    if action.large:
-        blobs = [FOR_ITS_TASK, "output", "raw"]
-    else:
-        blobs = [FOR_ITS_TASK] if MASK in dumps(action.output) else []
+    blobs = [FOR_ITS_TASK] if action.large or MASK in dumps(action.output) else []
+    blobs += ["output", "raw"] if action.large else []
     for name in blobs:
-        if content := await records.blob(action.action_id, name):
+        if content := at_hand.get(name) or await records.blob(action.action_id, name):
             return with_masks_as_lost(decode(content))
     return with_masks_as_lost(action.output)
 

@@ -1,68 +1,80 @@
 """Puts placeholders in place of the secrets in a task's input and steps, since both are stored."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from agent_reach.arguments.repair import Arguments
-from agent_reach.arguments.secret_fields import Paths, conceal
+from agent_reach.arguments.secret_fields import Values, conceal, leaves_of, texts_of
+from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.task import Plan
 from agent_reach.core.templates import Template
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.secret_arguments import conceal_for
+from agent_reach.pipeline.secret_arguments import conceal_for, concealed
 from agent_reach.pipeline.setup import Setup
-from agent_reach.results.placeholders import Placeholders, has_placeholders
-from agent_reach.results.secrets import Secrets
-from agent_reach.tasks.workflow import Step, Workflow
+from agent_reach.results.placeholders import has_placeholders
+from agent_reach.results.secrets import MIN_LENGTH
+from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
+
+#: A shorter value, such as the 1 of a `writeOnly` count, would be met all over the input.
+_MIN_SECRET = 3
 
 
-def secret_inputs(workflow: Workflow, setup: Setup) -> Paths:
-    """The places in its input from which a step fills a secret argument, whatever they are called."""
-    return {path for step in workflow.steps for path in _inputs_read(step, setup)}
+def secret_inputs(workflow: Workflow, given: Any, setup: Setup) -> Values:
+    """The values in this input with which a step would fill a secret argument, whatever they are called."""
+    secrets: set[Any] = set()
+    public: set[str] = set()
+    for step in workflow.steps:
+        for masked, found in _rehearsed(step, given, setup):
+            secrets.update(each for each in leaves_of(found) if len(str(each)) >= _MIN_SECRET)
+            public.update(texts_of(masked))
+    if not secrets:
+        return secrets
+    # As in `Bearer {{ input.t }}`. But the name in `{{ input.name }}-1` is no secret if a step also sends it openly.
+    spliced = "\n".join(texts_of([*secrets]))
+    parts = {text for text in {*texts_of(given)} - public if len(text) >= MIN_LENGTH and text in spliced}
+    return secrets | parts
 
 
 def seal_plan(pipeline: Pipeline, plan: Plan, workflow: Workflow | None, secrets: tuple[str, ...]) -> None:
     """`secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
     placeholders = pipeline.placeholders
     if workflow and plan.definition:
-        plan.input = _sealed_input(plan.input, workflow, pipeline.setup, placeholders)
-        plan.definition = _sealed_definition(plan.definition, pipeline.setup, pipeline.secrets, placeholders)
+        known = secret_inputs(workflow, plan.input, pipeline.setup)
+        plan.input = conceal(plan.input, lambda _, value: placeholders.of(value), workflow.arguments().root, known)
+        steps = zip(plan.definition["steps"], workflow.steps, strict=True)
+        plan.definition = {**plan.definition, "steps": [_sealed_step(pipeline, *each, known) for each in steps]}
     if secrets:
         plan.input, plan.prompt = placeholders.within([plan.input, plan.prompt], pipeline.secrets.plus(secrets))
     if plan.definition and has_placeholders([plan.input, plan.definition]):
         plan.definition = {**plan.definition, "sealed": True}
 
 
-def _sealed_input(given: Any, workflow: Workflow, setup: Setup, placeholders: Placeholders) -> Any:
-    def seal(name: str, value: Any) -> Any:
-        return value if has_placeholders(value) else placeholders.of(value)
-
-    given = conceal(given, seal, Arguments(workflow.input_schema or {}).root, secret_inputs(workflow, setup))
-    for step in workflow.steps:  # one that takes the whole input marks it by its tool's schema
-        if step.args and isinstance(step.args.source, str) and step.args.reads() == {("input",)}:
-            given = conceal_for(setup.registry.index.find(step.tool), given, seal, setup)
-    return given
-
-
-def _sealed_definition(definition: dict[str, Any], setup: Setup, secrets: Secrets, placeholders: Placeholders) -> Any:
-    """For secrets that are written into a step's `args`."""
+def _sealed_step(pipeline: Pipeline, written: dict[str, Any], step: Step, known: Values) -> dict[str, Any]:
+    """For secrets that are written into the step itself."""
+    placeholders = pipeline.placeholders
+    sealed = dict(written)
 
     def seal(name: str, value: Any) -> Any:
         return value if any(Template(value).expressions()) else placeholders.of(value)
 
-    steps = []
-    for step in definition["steps"]:
-        args = conceal_for(setup.registry.index.find(str(step["tool"])), step.get("args"), seal, setup)
-        args = placeholders.within(args, secrets)
-        steps.append({**step, "args": args} if "args" in step else step)
-    return {**definition, "steps": steps}
+    if "args" in written:
+        args = conceal_for(pipeline.setup.registry.index.find(step.tool), written["args"], seal, pipeline.setup)
+        sealed["args"] = placeholders.within(args, pipeline.secrets)
+    if step.for_each and not step.for_each.reads():
+        secrets = pipeline.secrets.plus(texts_of([*known]), short_too=False)
+        sealed["for_each"] = placeholders.within(written["for_each"], secrets)
+    return sealed
 
 
-def _inputs_read(step: Step, setup: Setup) -> Iterator[tuple[str, ...]]:
-    templates: list[Any] = []
-    if step.args:
-        entry = setup.registry.index.find(step.tool)
-        conceal_for(entry, step.args.source, lambda _, source: templates.append(source), setup)
-    lists = step.for_each.reads() if step.for_each else set()
-    for path in (path for source in templates for path in Template(source).reads()):
-        whole_paths = [(*each, *path[1:]) for each in lists] if path[0] == "item" else [path]
-        yield from (each[1:] for each in whole_paths if each[0] == "input" and len(each) > 1)
+def _rehearsed(step: Step, given: Any, setup: Setup) -> Iterator[tuple[Any, list[Any]]]:
+    """The step's arguments as far as the input decides them: masked, and their secrets."""
+    if step.args is None:
+        return
+    entry = setup.registry.index.find(step.tool)
+    items = None
+    with suppress(ExpressionError):
+        items = step.for_each({"input": given}) if step.for_each else None
+    for item in items[:MAX_ITEMS] if isinstance(items, list) else [None]:
+        args = step.known_args({"input": given, "item": item})
+        if isinstance(args, dict):
+            yield concealed(args, entry, setup)

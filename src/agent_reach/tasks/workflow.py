@@ -1,17 +1,22 @@
 """A workflow as it is declared, and what is checked before it may run."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic import field_validator, model_validator
 
-from agent_reach.arguments.repair import Arguments
+from agent_reach.arguments.repair import Arguments, Repaired
+from agent_reach.catalog.nulls import with_nullable
 from agent_reach.catalog.registry import Index
 from agent_reach.core.errors import BadRequest, ConfigError, did_you_mean
+from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.model import Many, Model, Name, Positive, Text
+from agent_reach.core.templates import Template
 from agent_reach.pipeline.setup import Setup
-from agent_reach.tasks.bounded import Expr, Tmpl
+from agent_reach.tasks.bounded import BoundedTemplate, Expr, Tmpl
 
 MAX_STEPS = 100
 MAX_ITEMS = 1000
@@ -38,6 +43,30 @@ class Step(Model):
         names = {path[0] for part in (self.args, self.when, self.for_each) if part for path in part.reads()}
         names |= {path[0] for path in self.until.when.reads()} - {"output", "args"} if self.until else set()
         return names - {"item"} if self.for_each else names
+
+    def known_args(self, scope: dict[str, Any]) -> Any:
+        """Its arguments, without those that cannot be made from this part of the scope."""
+        made = {}
+        for name, template in self._each_argument.items():
+            with suppress(ExpressionError):
+                made[name] = template.render(scope)
+        return made.get(None, made)
+
+    @cached_property
+    def _each_argument(self) -> dict[str | None, Template]:
+        """Under None, a template that gives all of them at once."""
+        source = self.args.source if self.args else {}
+        parts = source.items() if isinstance(source, dict) else [(None, source)]
+        return {name: BoundedTemplate(part) for name, part in parts}
+
+    def missed(self, args: Any, scope: dict[str, Any]) -> list[str]:
+        """The arguments that were left out of `args` since an earlier step's output lacks their field."""
+        source = self.args.source if self.args else None
+        if not (isinstance(source, dict) and isinstance(args, dict)):
+            return []
+        outputs = scope.keys() - _GIVEN
+        absent = [name for name in source if name not in args]
+        return [name for name in absent if any(path[0] in outputs for path in Template(source[name]).reads())]
 
 
 class Workflow(Model):
@@ -89,13 +118,16 @@ class Workflow(Model):
     def is_tool(self) -> bool:
         return self.description is not None and self.input_schema is not None
 
-    def accept(self, given: Any, setup: Setup) -> Any:
+    def arguments(self) -> Arguments:
+        return Arguments(with_nullable(self.input_schema or {}))
+
+    def accept(self, given: Any, setup: Setup) -> Repaired:
         """The input, repaired. Raises BadRequest."""
-        arguments = Arguments(self.input_schema or {})
+        arguments = self.arguments()
         fixed = arguments.mend(given, setup.say, setup.now)
         if errors := fixed.errors or arguments.validate(fixed.args, setup.say):
             raise BadRequest(f"input: {'; '.join(errors)}")
-        return fixed.args
+        return fixed
 
     def check_tools(self, index: Index) -> None:
         for place, step in enumerate(self.steps):

@@ -29,6 +29,8 @@ class CliKeys(Keys):
 
 
 class CliSender(Sender):
+    judges_envelopes = True
+
     def __init__(self, tool: Tool, keys: CliKeys, context: Context) -> None:
         self._keys, self._context, self._say, self._writes = keys, context, context.say, tool.writes
         self._cwd = context.folder / keys.cwd

@@ -51,6 +51,7 @@ def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
     reply = Reply(structured, size, files=tuple(files), warnings=tuple(warnings))
     if structured is None:
         reply.data = (text or None) if parsed is None else parsed
+        reply.has_fields = len(texts) > 1
     elif parsed is None:
         reply.summary = text or None
     return reply, text

@@ -10,9 +10,10 @@ from yarl import URL
 
 from agent_reach.channels.base import Context, Keys, Request
 from agent_reach.channels.web.client import WebRequest, WebResponse
+from agent_reach.channels.web.encoding import names_json
 from agent_reach.channels.web.endpoint import Endpoint
 from agent_reach.channels.web.headers import retry_after, telling
-from agent_reach.channels.web.pages import is_page, is_sign_in_address, is_sign_in_page
+from agent_reach.channels.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.config.credentials import HeaderName
 from agent_reach.core.model import Many, Name
@@ -67,13 +68,14 @@ class Exchange:
                 result = await self._follow(message, response, request, deadline)
         except (Failure, TimeoutError):
             return response
-        return result if 200 <= result.status < 300 or _leads_to_sign_in(result) else response
+        return result if 200 <= result.status < 300 or _leads_to_sign_in(result) or result.status == 401 else response
 
     async def judge(self, response: WebResponse) -> Reply:
         """The reply if the status is a good one; otherwise raises what the status proves."""
         say, status = self._context.say, response.status
         is_taken = 200 <= status < 300 or (self._writes and status == 303)
-        if response.reached_by and _leads_to_sign_in(response):  # its status is not that of the request itself
+        # After a redirect, the status is not that of the request itself.
+        if response.reached_by and (_leads_to_sign_in(response) or (self._writes and status == 401)):
             raise Unanswered("sign_in", say("sign_in_page"))
         if not is_taken or status in self._keys.not_applied:
             raise await self._failure(response)
@@ -85,6 +87,8 @@ class Exchange:
             reply = Reply(warnings=(say("unreadable", why=why),), unreadable=True)
         else:
             reply = await read_reply(response, say)
+        if self._writes and isinstance(reply.data, str) and is_page(response.body or b""):
+            reply.warnings += (say("only_a_page"),)
         reply.response = facts_of(response)
         if self._writes and response.reached_by:
             reply.response["headers"].setdefault("location", response.reached_by.encode(errors="replace").decode())
@@ -117,7 +121,8 @@ class Exchange:
         expects_no_form = self._writes or self._expects_data or response.reached_by is not None
         if _leads_to_sign_in(response) or (expects_no_form and is_sign_in_page(*page, response.reached_by)):
             raise Unanswered("sign_in", say("sign_in_page"))
-        if self._expects_data and is_page(*page):
+        expects_data = self._expects_data or names_json(page[1])
+        if is_page(*page) and (expects_data or (self._writes and tells_of_trouble(page[0]))):
             raise Unanswered("web_page", say("web_page"), data=(await read_reply(response, say)).data)
 
     async def _failure(self, response: WebResponse) -> Failure:

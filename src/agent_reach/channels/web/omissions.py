@@ -6,6 +6,7 @@ from typing import Any
 from agent_reach.channels.base import Request
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument
+from agent_reach.core.templates import Template
 
 
 def refuse_empty(request: Request, names: Collection[str], say: Say) -> None:
@@ -19,6 +20,20 @@ def refuse_null(request: Request, names: Collection[str], say: Say) -> None:
     for name, value in request.args.items():
         if name in names and name not in request.defaulted and _has_null(value):
             raise BadArgument(say("null_unsent", path=name))
+
+
+def refuse_blanks(query: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Say, *, writes: bool) -> None:
+    """For a filter that a template works out, from a part of an argument or from a look-up."""
+    looked_up = scope.keys() - {"args", "user", "agent"}  # which is nothing yet when the arguments are first checked
+    for expression in query.expressions():
+        paths = expression.reads()
+        if any(path[0] == "args" and defaulted.intersection(path[1:2]) for path in paths):
+            continue
+        value = expression(scope)
+        if paths and isinstance(value, list) and _has_no_item(value):
+            raise BadArgument(say("empty_list", path=expression.source))
+        if value is None and writes and any(path[0] in looked_up for path in paths):
+            raise BadArgument(say("filter_missing", path=expression.source))
 
 
 def _has_no_item(value: Any) -> bool:

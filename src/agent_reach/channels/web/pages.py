@@ -14,14 +14,20 @@ _HANDS_OVER = re.compile(rb"""name\s*=\s*["']?SAMLRequest""", re.I)
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.I)
 _CHINESE = b"|".join(re.escape(word.encode(code)) for word in ("登录", "登陆", "登入") for code in ("utf-8", "gbk"))
 _SIGN_IN_WORDS = re.compile(rb"\b(?:sign|log)[ \-]?(?:in|on)\b|" + _CHINESE, re.I)
+_HEADINGS = re.compile(rb"<(?:title|h1)[^<>]*>([^<]{0,300})", re.I)
+_TROUBLE_WORDS = re.compile(
+    "\\b(?:errors?|maintenance|back soon|unavailable|denied|forbidden|blocked|rejected|not found|bad gateway|went wrong"
+    "|just a moment)\\b|维护|错误|异常|失败|拦截|拒绝|无权".encode(),
+    re.I,
+)
 _FORWARD = re.compile(
     rb"""(?:location(?:\.href)?\s*=|location\.replace\(|content\s*=\s*["']?[0-9]+;\s*url=)\s*["']?([^"'<>\s]+)""", re.I
 )
 #: A page that only forwards is shorter than this. A longer one may have such a script for other times.
 _FORWARDING_PAGE = 1000
 _SIGN_IN_ADDRESS = re.compile(
-    r"(?:^|/)(?:(?:user_?|to_?|wp-)?(?:log|sign)[_\-]?(?:in|on)(?:\.\w+|_?page)?|sso|sessions?/new|authorize|auth)"
-    r"/?(?:$|[#;])|//(?:login|signin|sso|passport)\.",
+    r"(?:^|/)(?:(?:user_?|to_?|wp-)?(?:log|sign)[_\-]?(?:in|on)(?:\.\w+|_?page)?|adfs/ls)(?:$|[/#;])"
+    r"|(?:^|/)(?:sso|sessions?/new|authorize|auth)/?(?:$|[#;])|//(?:login|signin|sso|passport)\.",
     re.I,
 )
 
@@ -36,6 +42,11 @@ def is_page(body: bytes, content_type: str = "") -> bool:
 def is_sign_in_page(body: bytes, content_type: str, reached_by: str | None) -> bool:
     """A page that draws its form by script shows what it is only by the address to which a redirect led."""
     return is_page(body, content_type) and (is_sign_in_address(reached_by or "") or _asks_to_sign_in(body[:MAX_PAGE]))
+
+
+def tells_of_trouble(page: bytes) -> bool:
+    """Whether its title or its main heading is that of an error page or a maintenance notice."""
+    return any(_TROUBLE_WORDS.search(heading) for heading in _HEADINGS.findall(page, 0, MAX_PAGE)[:2])
 
 
 def _asks_to_sign_in(page: bytes) -> bool:

@@ -9,6 +9,10 @@ SENTENCES = {
         "{path} cannot be sent as null, and the request would mean something else without it; give it a value",
         "{path} 不能以 null 发送，而省略它会改变请求的含义；请给出具体的值",
     ),
+    "filter_missing": (
+        "{path} gives nothing, and the request would mean something else without it",
+        "{path} 没有取到值，而缺少它会改变请求的含义",
+    ),
     "null_refused": (
         "{path} cannot be null; give it a value, or leave it out if the request is not about it",
         "{path} 不能为 null；请给出具体的值，若与本次请求无关则省略它",

@@ -51,6 +51,10 @@ SENTENCES = {
         "对方返回了登录页面，凭据可能已失效",
     ),
     "web_page": ("the system answered with a web page where data was expected", "对方返回了网页，而不是预期的数据"),
+    "only_a_page": (
+        "the system answered with a web page, and only that page tells whether the work was done",
+        "对方返回的是网页，操作是否完成须以该页面的内容为准",
+    ),
     "no_code": ("the reply has no {code}", "响应中没有 {code}"),
     "code": ("code {code}", "错误码 {code}"),
 }

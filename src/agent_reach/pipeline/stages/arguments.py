@@ -32,6 +32,7 @@ def prepare(flight: Flight) -> None:
     finally:
         secret_arguments.record(flight, action.args)
     if fixed.errors:
+        secret_arguments.record_refusal(flight)
         raise bad_arguments(flight, fixed.errors)
 
 

@@ -4,20 +4,24 @@ The arguments and the tool's `execution` are stored with a waiting call. What el
 looked-up amount or the user's department, is kept as a hash, and compared before it is sent.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
-from agent_reach.arguments.secret_fields import conceal
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.expressions import Expression, ExpressionError
-from agent_reach.core.jsontext import evened, fingerprint
-from agent_reach.core.templates import Template
+from agent_reach.core.jsontext import as_text, evened, fingerprint
+from agent_reach.core.model import templates_in
+from agent_reach.core.names import spell_out
 from agent_reach.pipeline.flight import Flight
 
 #: These are stored with the call, so they cannot change.
 _FIXED = {"args", "action_id"}
+#: What a look-up gives anew each time only to let a request in. A card's token, by contrast, says who pays.
+_PASS = re.compile(
+    r"(?:(?:access|auth|api|bearer|session|\bid|csrf|xsrf|authenticity|verification|middleware) ?token"
+    r"|(?<!card)(?<!payment)(?<!method)(?<!source)(?<!account) / token|authorization|cookies?|jwt|nonce|令牌)$"
+)
 
 
 def requests_of(flight: Flight) -> dict[str, str]:
@@ -34,37 +38,48 @@ def covers(flight: Flight) -> bool:
     return recorded.get(flight.entry.tool.full_name, fingerprint([])) == _carried(flight, flight.entry)
 
 
-def shows_what_it_carries(flight: Flight) -> bool:
-    """Whether the preview shows something that the request carries besides the arguments."""
+def preview_covers(flight: Flight) -> bool:
+    """For a call that was stored without that hash: whether its preview differs only in what is not sent."""
     preview = flight.entry.tool.preview
     carried = {path for each in _changeable(flight, flight.entry) for path in each.reads() if path[0] not in _FIXED}
-    return preview is not None and not carried.isdisjoint(preview.reads())
+
+    def is_carried(shown: Expression) -> bool:
+        return any(path[: len(other)] == other[: len(path)] for path in shown.reads() for other in carried)
+
+    if preview is None or not any(map(is_carried, preview.expressions())):
+        return True
+    if not preview.splices:
+        return False
+    pattern = ""
+    expressions = preview.expressions()
+    for piece, is_value in preview.pieces(flight.masked_scope()):
+        is_free = is_value and not is_carried(next(expressions))
+        pattern += ".*" if is_free else re.escape("".join(as_text(piece).split()))
+    return re.fullmatch(pattern, "".join((flight.action.preview or "").split())) is not None
 
 
 def _carried(flight: Flight, entry: Entry) -> str:
-    # A token that a look-up gives anew each time is no part of what a person agreed to.
-    scope = {**flight.scope(), **conceal(flight.seen), "args": flight.args}
-    return fingerprint([_value(each, scope) for each in _changeable(flight, entry)])
+    scope = {**flight.scope(), **flight.seen, "args": flight.args}
+    return fingerprint([_value(each, scope) for each in _changeable(flight, entry) if not _is_pass(each)])
+
+
+def _is_pass(expression: Expression) -> bool:
+    return all(_PASS.search(" / ".join(map(spell_out, path))) for path in expression.reads())
 
 
 def _changeable(flight: Flight, entry: Entry) -> list[Expression]:
     credential = flight.setup.settings.credentials.get(getattr(entry.keys, "credential", None) or "")
     user = flight.action.user
     identity = credential.identity_of(user) if credential and user and user in credential.users else credential
+    schemes = [identity.oauth2, identity.login, identity.hmac] if identity else []
     # Of a credential's templates, only what they say of the user comes from the call.
-    of_the_user = [each for each in _expressions(identity) if any(path[0] == "user" for path in each.reads())]
+    of_the_user = [each for each in _expressions(schemes) if any(path[0] == "user" for path in each.reads())]
     own = [each for each in _expressions([entry.keys, entry.tool.bind]) if {path[0] for path in each.reads()} - _FIXED]
     return sorted([*own, *of_the_user], key=lambda each: each.source)
 
 
-def _expressions(part: Any) -> Iterator[Expression]:
-    if isinstance(part, Template):
-        yield from part.expressions()
-    elif isinstance(part, BaseModel):
-        yield from _expressions([value for name, value in part if name != "users"])
-    elif isinstance(part, dict | list | tuple):
-        for each in part.values() if isinstance(part, dict) else part:
-            yield from _expressions(each)
+def _expressions(declared: Any) -> Iterator[Expression]:
+    return (each for template in templates_in(declared) for each in template.expressions())
 
 
 def _value(expression: Expression, scope: dict[str, Any]) -> Any:

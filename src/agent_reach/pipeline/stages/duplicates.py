@@ -33,7 +33,7 @@ async def heed_edits(flight: Flight) -> None:
     """Adds to a write's claim the open writes that it repeats, though they were stored under another rule."""
     claim = flight.claim
     if claim and claim.sameness:
-        earlier = await flight.pipeline.earlier_rules.writes_like(flight.entry, claim.request, claim.sameness)
+        earlier = await flight.pipeline.earlier_rules.writes_like(flight, claim.request, claim.sameness)
         if earlier:
             flight.claim = replace(claim, repeats=earlier)
 

@@ -73,6 +73,8 @@ class Declarer:
         self._add_body(operation, draft, held - draft.schema["properties"].keys())
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
+        elif self._describes_data(operation):
+            draft.execution["expects_json"] = True
         draft.execution["headers"] |= self._headers
         if definitions := self._schemas.definitions(draft.schema):
             draft.schema["$defs"] = definitions
@@ -239,6 +241,20 @@ class Declarer:
         offered = [name for each in good for name in self._document.resolve(each.get("content"))]
         offered += map(str, as_list(operation.keys.get("produces") or self._document.root.get("produces")))
         return next((name for name in offered if "json" in name and name.isprintable() and "{" not in name), None)
+
+    def _describes_data(self, operation: Operation) -> bool:
+        """Whether its reply has the schema of an object or a list, though no JSON type is named for it."""
+        responses = self._document.resolve(operation.keys.get("responses"))
+        good = [each for status, each in responses.items() if status.startswith("2")] or [responses.get("default")]
+        for response in map(self._document.resolve, good):
+            content = self._document.resolve(response.get("content"))
+            media = [each for name, each in content.items() if name == "*/*" or "json" in name]
+            for schema in (
+                self._schemas.merged(self._document.resolve(each).get("schema")) for each in [response, *media]
+            ):
+                if "properties" in schema or schema.get("type") in ("object", "array"):
+                    return True
+        return False
 
 
 def _is_acting_read(operation: Operation) -> bool:
