@@ -1,6 +1,7 @@
 """Expressions: JMESPath, with exact arithmetic and slices of text."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import jmespath
@@ -140,12 +141,11 @@ def _paths(node: Node) -> Iterator[tuple[str, ...]]:
     if node["type"] == "field":
         yield (node["value"],)
     elif node["type"] in _CHAINS:
-        first, *rest = node["children"]
-        if first["type"] == "field" and node["type"] == "subexpression" and rest:
-            inner = _paths({**node, "children": rest})
-            yield from [(first["value"], *path) for path in inner] or [(first["value"],)]
-        else:
-            yield from _paths(first)
+        links = node["children"]
+        fields = takewhile(lambda link: link["type"] == "field", links[:-1] if node["type"] == "subexpression" else ())
+        start = tuple(field["value"] for field in fields)
+        paths = [(*start, *path) for path in _paths(links[len(start)])]
+        yield from paths or filter(None, [start])
     elif node["type"] not in ("expref", "slice"):
         for child in node["children"]:
             yield from _paths(child)
