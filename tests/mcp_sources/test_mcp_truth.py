@@ -77,6 +77,12 @@ async def test_a_4xx_is_a_refusal_unless_a_running_tool_can_cause_it(source, sta
     assert action.status == "error" and words in action.summary
 
 
+async def test_a_secret_field_is_masked_in_json_beside_a_block_of_prose(source):
+    blocks = [{"type": "text", "text": text} for text in ("Here it is", '{"api_key": "k3Qz81-canary"}')]
+    action = await (await source()).call("look", {"say": f'"result": {json.dumps({"content": blocks})}'})
+    assert action.output == 'Here it is\n{"api_key": "***"}'
+
+
 async def test_a_sign_in_page_is_no_result(source):
     page = Answer(b"<html><input type=password></html>", headers={"Content-Type": "text/html"})
     assert (await (await source("json", lambda _: page)).call("pay")).status == "unknown"

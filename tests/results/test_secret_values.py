@@ -84,6 +84,16 @@ async def test_a_node_with_another_key_leaves_the_call_waiting(tmp_path, upstrea
     assert [each.json for each in upstream.received] == [{"password": SECRET}]
 
 
+async def test_one_that_was_stored_in_clear_is_masked_where_its_reply_echoes_it(tmp_path, upstream):
+    def config(word):
+        return write_config(tmp_path, [upstream.write("add", {"got": SECRET}, args=schema(word=word))])
+
+    async with Reach.from_config(config("string")) as reach:
+        waiting = await reach.call("add", {"word": SECRET})
+    async with Reach.from_config(config(MARKED)) as reach:
+        assert (await reach.decide(waiting.action_id, approve=True)).output == {"got": "***"}
+
+
 async def test_verify_is_asked_with_the_whole_value(open_reach, upstream):
     verify = {"tool": "check", "args": {"q": "{{ args.password }}"}, "applied": "output.ok"}
     add = upstream.write("add", HANG_UP, args=schema(password="string"), gate="none", verify=verify)

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from agent_reach.arguments.secret_fields import texts_of
 from agent_reach.core.jsontext import plain
 from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.flight import Flight, Stop
@@ -68,6 +69,9 @@ def recheck(flight: Flight) -> None:
     arguments.check_scope(flight)
     if _masked(flight, flight.args) not in (action.args, _masked(flight, approved)) or arguments.validate(flight):
         raise changed
+    if not action.masked_args:  # it may have been stored with its secrets in clear, and its reply may echo them
+        _, found = secret_arguments.concealed(approved, flight.entry, flight.setup)
+        flight.secrets = flight.secrets.plus(texts_of(found))
     flight.notes += arguments.choices(flight)
 
 

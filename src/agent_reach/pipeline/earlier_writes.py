@@ -71,9 +71,14 @@ def _identity(action: Action, tool: Tool) -> Any:
     return sameness.unbound(tool, action.args) if key is None else [key]
 
 
+def _has_one_spelling(value: Any) -> bool:
+    """A very large number may be stored with an exponent."""
+    return len(value) < 200 if isinstance(value, str) else isinstance(value, int) and abs(value) < 10**15
+
+
 def _pieces(action: Action, tool: Tool) -> list[str]:
     """Text that the record of the same write must hold, by which the store narrows its search."""
     names = None if isinstance(_identity(action, tool), dict) else arguments_read([tool.duplicate.key])
     args = {name: each for name, each in sameness.unbound(tool, action.args).items() if names is None or name in names}
-    simple = [(name, each) for name, each in args.items() if isinstance(each, str | int) and len(str(each)) < 200]
+    simple = [(name, each) for name, each in args.items() if _has_one_spelling(each)]
     return [dumps({name: each})[1:-1] for name, each in simple[:MAX_PIECES]]
