@@ -1,6 +1,8 @@
 from decimal import Decimal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agent_reach.results.ranges import ends
 from support.upstream import Answer
@@ -48,6 +50,8 @@ def test_values_are_ordered_by_what_they_stand_for(rising):
         ["1.9.0", "1.10.0"],
         ["01/02/2026", "02/01/2026"],
         ["05012026", "31122025"],
+        ["300", "010", "200"],
+        ["2026-01-01", "2026-02-30", "2026-03-01"],
         ["31/12/25", "01/02/26"],
         ["2026-01-05T10:00:00Z", "2026-01-05T11:00:00"],
         ["2026-02-30", "2026-01-01"],
@@ -58,6 +62,11 @@ def test_values_are_ordered_by_what_they_stand_for(rising):
 )
 def test_values_with_no_certain_order_have_no_range(values):
     assert ends(values) is None
+
+
+@given(st.lists(st.decimals(-99_999, 99_999, places=2), min_size=2, max_size=40, unique=True))
+def test_the_ends_of_amounts_in_text_are_those_of_their_numbers(numbers):
+    assert ends([f"${each:,}" for each in numbers]) == (f"${min(numbers):,}", f"${max(numbers):,}")
 
 
 async def test_a_summary_gives_only_true_ranges(open_reach, upstream):

@@ -1,6 +1,7 @@
 """The least and the greatest of a column. Text is ordered by what it stands for, and never by its characters."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from datetime import datetime
 from decimal import Decimal
@@ -26,14 +27,27 @@ _YEAR_FIRST = re.compile(
 )
 _DAY_FIRST = re.compile(rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
 _MONTH_FIRST = re.compile(rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def ends(values: Collection[Any]) -> tuple[Any, Any] | None:
     """None unless all the values can be read in one way, and every such way gives the same two."""
     if all(map(_is_number, values)):
         return min(values), max(values)
-    found = {each for read in _READERS if (each := _ends_by(read, values))}
+    amounts = _extremes(values)
+    found = {_ends_by(partial(_amount, point), amounts) for point in _DIGITS}
+    found |= {_ends_by(partial(_moment, pattern), values) for pattern in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST)}
+    found.discard(None)
     return found.pop() if len(found) == 1 else None
+
+
+def _extremes(values: Collection[Any]) -> list[Any]:
+    """Of amounts that differ only in their digits, the first and last by character stand for all. Few are then read."""
+    alike: dict[Any, list[Any]] = defaultdict(list)
+    for value in values:
+        shape = value.encode(errors="surrogatepass").translate(_ZEROS) if isinstance(value, str) else type(value)
+        alike[shape].append(value)
+    return [end for group in alike.values() for end in (min(group), max(group))]
 
 
 def _ends_by(read: Reader, values: Collection[Any]) -> tuple[Any, Any] | None:
@@ -79,9 +93,3 @@ def _moment(pattern: re.Pattern[str], value: Any) -> tuple[Any, Any]:
     day = f"{found['year']}-{found['month']:0>2}-{found['day'] or 1:0>2}"
     clock = f"{found['hour'] or 0:0>2}:{found['rest'] or '00'}{found['zone'] or ''}"
     return bool(found["zone"]), datetime.fromisoformat(f"{day}T{clock}")
-
-
-_READERS: list[Reader] = [
-    *(partial(_amount, point) for point in _DIGITS),
-    *(partial(_moment, pattern) for pattern in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST)),
-]
