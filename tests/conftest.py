@@ -11,6 +11,7 @@ from agent_reach import Reach
 from agent_reach.config.loader import load_config
 from agent_reach.doors.server import listen, serving
 from agent_reach.gateway import Gateway
+from support.databases import KINDS, shop
 from support.people import write_config
 from support.process import Server, client
 from support.upstream import Upstream
@@ -27,6 +28,12 @@ def upstream():
     server = Upstream()
     yield server
     server.close()
+
+
+@pytest.fixture(params=KINDS)
+def db(request, tmp_path):
+    with shop(request.param, tmp_path) as made:
+        yield made
 
 
 @pytest.fixture

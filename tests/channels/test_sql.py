@@ -3,17 +3,7 @@
 import pytest
 
 from agent_reach.core.errors import ConfigError
-from support.databases import KINDS, Db, shop
-
-
-@pytest.fixture(params=KINDS)
-def db(request, tmp_path):
-    with shop(request.param, tmp_path) as made:
-        yield made
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("db", kinds, indirect=True)
+from support.databases import Db, on
 
 
 async def output(reach, name, args=None):

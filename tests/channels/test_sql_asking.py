@@ -4,19 +4,8 @@ import socket
 
 import pytest
 
-from support.databases import KINDS, Db, shop
+from support.databases import Db, on
 from support.waiting import soon
-
-
-@pytest.fixture(params=KINDS)
-def db(request, tmp_path):
-    with shop(request.param, tmp_path) as made:
-        yield made
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("db", kinds, indirect=True)
-
 
 ALLOWED = [
     "select 'update; me -- /*' as t from stock limit 1;",

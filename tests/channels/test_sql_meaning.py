@@ -4,19 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from support.databases import KINDS, shop
+from support.databases import on
 
 AMOUNT = Decimal("1234567890.123456789012")
-
-
-@pytest.fixture(params=KINDS)
-def db(request, tmp_path):
-    with shop(request.param, tmp_path) as made:
-        yield made
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("db", kinds, indirect=True)
 
 
 async def test_an_amount_keeps_every_digit(open_reach, db):

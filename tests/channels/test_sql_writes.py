@@ -5,23 +5,13 @@ from contextlib import closing
 
 import pytest
 
-from support.databases import KINDS, shop
+from support.databases import on
 from support.faults import MARKER, Networked, Relay
 from support.waiting import soon
 
 ADD = "insert into stock values (:sku, 0)"
 SKU = {"sku": "string"}
 ONCE = {"max_attempts": 1}
-
-
-@pytest.fixture(params=KINDS)
-def db(request, tmp_path):
-    with shop(request.param, tmp_path) as made:
-        yield made
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("db", kinds, indirect=True)
 
 
 async def test_a_write_commits_and_reports_its_rows(open_reach, db):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from agent_reach.core.expressions import Expression
 from agent_reach.core.messages import Say
+from agent_reach.core.text import compose, whole
 from agent_reach.results.digest import Digest
-from agent_reach.results.text import compose, whole
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),

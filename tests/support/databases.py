@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import pytest
+
 from support.upstream import schema
 from support.waiting import need_service
 
@@ -113,3 +115,8 @@ def shop(kind, folder):
             "insert into salaries values (7391)",
         )
         yield db
+
+
+def on(*kinds):
+    """Runs a test that takes `db` on these kinds only."""
+    return pytest.mark.parametrize("db", kinds, indirect=True)

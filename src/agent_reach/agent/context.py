@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agent_reach.agent.history import History, Message, Step
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
-from agent_reach.results.text import cut
+from agent_reach.core.text import cut
 
 WHOLE_ROUNDS = 3
 LINE = 120

@@ -16,10 +16,10 @@ from agent_reach.agent.outcome import Chat, ChatStatus
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
+from agent_reach.core.text import cut
 from agent_reach.pipeline.dispatch import Turn, run_calls
 from agent_reach.pipeline.pipeline import Pipeline
 from agent_reach.results.secrets import MIN_LENGTH
-from agent_reach.results.text import cut
 
 
 @dataclass

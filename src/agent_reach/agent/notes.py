@@ -6,7 +6,7 @@ from agent_reach.agent.context import LINE, WHOLE_ROUNDS, shortened, size
 from agent_reach.agent.history import History, Message
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
-from agent_reach.results.text import cut
+from agent_reach.core.text import cut
 
 CALLS_PER_NOTE = 5
 #: About 500 tokens. A character outside ASCII weighs four.

@@ -1,6 +1,5 @@
 """A model's conversation holds secrets whole, since the model gave or was shown them. So it is stored encrypted."""
 
-import base64
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
@@ -44,7 +43,7 @@ def as_stored(pipeline: Pipeline, key: str, history: History) -> str:
     if not history.secrets:
         return dumps(history)
     try:
-        return dumps(History(sealed=base64.b64encode(pipeline.sealer.seal(encode(history), key)).decode()))
+        return dumps(History(sealed=pipeline.sealer.seal_as_text(encode(history), key)))
     except NoKey:
         log.warning("a conversation that holds a secret is not kept, since there is no key: set REACH_SECRET_KEY")
         return dumps(History())
@@ -53,7 +52,7 @@ def as_stored(pipeline: Pipeline, key: str, history: History) -> str:
 def from_stored(pipeline: Pipeline, key: str, body: str) -> History:
     history = _load(body)
     try:
-        return _load(pipeline.sealer.open(base64.b64decode(history.sealed), key)) if history.sealed else history
+        return _load(pipeline.sealer.open_text(history.sealed, key)) if history.sealed else history
     except NoKey:
         log.warning("a conversation begins anew, since it was kept under another REACH_SECRET_KEY")
         return History()

@@ -9,10 +9,11 @@ from agent_reach.arguments.readings import is_json_text, parsed_items, split_ite
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.messages import Say
 from agent_reach.core.names import fold
+from agent_reach.core.secret_names import MASK
+from agent_reach.core.text import cut
 
 MAX_LINES = 5
 MAX_LINES_AN_ARGUMENT = 2
-_MASK = "***"
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d|(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d[\d.]*[+-][\d:]+")
 #: In much of the world, this comma is the decimal point.
 _ONE_GROUP = re.compile(r"[+-]?\d{1,3},\d{3}")
@@ -36,7 +37,7 @@ def told(repairs: list[dict[str, Any]], say: Say) -> list[str]:
         if len(first) > room:
             untold.append(_label(name))
     if untold:
-        lines.append(say("read_likewise", names=_cut(say("comma").join(untold), 120)))
+        lines.append(say("read_likewise", names=cut(say("comma").join(untold), 120)))
     return lines
 
 
@@ -53,7 +54,7 @@ def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]
 
 def _choices(path: str, given: Any, value: Any) -> Iterator[_Choice]:
     """A repaired list or object is one entry, so the choices inside it are found by comparing its two sides."""
-    if given == value or _MASK in (given, value):
+    if given == value or MASK in (given, value):
         return
     if isinstance(value, list):
         yield from _in_list(path, given, value)
@@ -69,7 +70,7 @@ def _in_list(path: str, given: Any, items: list[Any]) -> Iterator[_Choice]:
     if isinstance(given, str) and is_json_text(given):
         given = parsed_items(given)
     elif isinstance(given, str) and len(items) > 1:
-        if _MASK not in items:
+        if MASK not in items:
             yield _Choice(path, given, items)
         return
     elif isinstance(given, str) and len(pieces := split_items(given)) == 1:
@@ -98,8 +99,8 @@ def _was_chosen(given: Any, value: Any) -> bool:
 
 def _line(choice: _Choice, say: Say) -> str:
     path = _label(choice.path)
-    given = _cut(dumps(choice.given), 50)
-    value = _cut(as_text(choice.value), 90)
+    given = cut(dumps(choice.given), 50)
+    value = cut(as_text(choice.value), 90)
     if isinstance(choice.value, list):
         return say("read_as_list", path=path, given=given, count=len(choice.value), value=value)
     return say("read_as", path=path, given=given, value=value)
@@ -107,8 +108,4 @@ def _line(choice: _Choice, say: Say) -> str:
 
 def _label(path: str) -> str:
     """A key with a line break is quoted, so that it cannot pass for another line of the summary."""
-    return _cut(path if path.isprintable() else dumps(path), 50)
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return cut(path if path.isprintable() else dumps(path), 50)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.schema import Node
+from agent_reach.core.jsontext import leaves_of
 from agent_reach.core.secret_names import MASK, is_secret, kind_of, name_within
 
 #: Given a secret's name and value, gives what takes its place.
@@ -71,15 +72,6 @@ def conceal_text(text: str, replace: Replace = mask) -> str:
     for pattern in (*of_xml, _JSON_FIELD, _PARAMETER):
         text = pattern.sub(field, text)
     return text
-
-
-def leaves_of(value: Any) -> Iterator[Any]:
-    """Every text and number inside a value."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves_of(item)
-    elif not isinstance(value, bool | None):
-        yield value
 
 
 def texts_of(value: Any) -> Iterator[str]:

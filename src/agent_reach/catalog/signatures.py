@@ -12,9 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel, TypeAdapter, creat
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
-from agent_reach.connectors.numbers import holds_decimal
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import encode
+from agent_reach.core.jsontext import encode, holds_decimal
 
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters|Returns|Raises|Yields):?$|:(?:param|returns?|raises)\b)", re.M)
 #: One parameter's line in the Google, Sphinx and NumPy styles.

@@ -97,6 +97,10 @@ class Request:
         """A channel gives up connecting after this long, in time to say that nothing was sent."""
         return self.timeout * 0.9
 
+    def without_default_nulls(self) -> dict[str, Any]:
+        """The arguments, but for the nulls that the caller did not give."""
+        return {name: value for name, value in self.args.items() if value is not None or name not in self.defaulted}
+
 
 class Sender(ABC):
     """One tool's way to its system, compiled when the tool is registered."""

@@ -121,7 +121,7 @@ class HttpSender(Sender):
     def _build(self, request: Request) -> WebRequest:
         keys, args = self._keys, request.args
         if keys.body_type != "json":  # a null that is only a default must not clear a field
-            args = {name: value for name, value in args.items() if value is not None or name not in request.defaulted}
+            args = request.without_default_nulls()
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
         query, body = (loose, None) if self._in_query else (None, loose)
         if query and (clash := self._endpoint.fixed & query.keys()):

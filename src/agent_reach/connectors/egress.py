@@ -13,8 +13,9 @@ from agent_reach.channels.base import Context, Request
 from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
 from agent_reach.channels.web.credentials import Credential
 from agent_reach.channels.web.exchange import MAX_REDIRECTS
+from agent_reach.channels.web.headers import REDIRECTS, SAFE_METHODS
 from agent_reach.connectors.evidence import Evidence
-from agent_reach.connectors.session import REDIRECTS, SAFE_METHODS, Outgoing, Response, SessionError
+from agent_reach.connectors.session import Outgoing, Response, SessionError
 from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
 

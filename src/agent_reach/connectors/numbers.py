@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from agent_reach.core.jsontext import exact_number
+from agent_reach.core.jsontext import exact_number, leaves_of
 
 #: By `id`. Each is held, so that no other object takes its id.
 _received: ContextVar[dict[int, Decimal]] = ContextVar("received")
@@ -17,7 +17,7 @@ _received: ContextVar[dict[int, Decimal]] = ContextVar("received")
 @contextmanager
 def receiving(args: dict[str, Any]) -> Iterator[None]:
     """For the length of one call."""
-    token = _received.set({id(number): number for number in _decimals(args)})
+    token = _received.set({id(number): number for number in leaves_of(args) if isinstance(number, Decimal)})
     try:
         yield
     finally:
@@ -33,15 +33,3 @@ def read_number(text: str) -> float | Decimal:
 
 def write_decimal(number: Decimal) -> Any:
     return msgspec.Raw(str(number)) if id(number) in _received.get({}) else str(number)
-
-
-def holds_decimal(value: Any) -> bool:
-    return next(_decimals(value), None) is not None
-
-
-def _decimals(value: Any) -> Iterator[Decimal]:
-    if isinstance(value, Decimal):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _decimals(item)

@@ -6,7 +6,7 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 
 from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
-from agent_reach.connectors.session import LONG_HEADERS
+from agent_reach.channels.web.headers import HEADER_LIMITS
 from agent_reach.core.domains import Domains
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import NotSent
@@ -42,7 +42,7 @@ class PinnedClient(WebClient):
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "agent-reach"},
-            **LONG_HEADERS,
+            **HEADER_LIMITS,
         )
         self._session._retry_connection = False  # as in the base class
         return self._session

@@ -11,15 +11,11 @@ from urllib.parse import urlencode
 
 from multidict import CIMultiDict
 
-from agent_reach.channels.web.headers import MAX_HEADER, MAX_HEADERS
+from agent_reach.channels.web.headers import HEADER_LIMITS, REDIRECTS, SAFE_METHODS
 from agent_reach.connectors.numbers import read_number
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.jsontext import as_text, encode
 
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-REDIRECTS = (301, 302, 303, 307, 308)
-#: For aiohttp, which by itself gives up on a header over 8 kB.
-LONG_HEADERS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 _loads = partial(jsonlib.loads, parse_float=read_number)
 
 
@@ -181,7 +177,7 @@ async def _directly(request: Outgoing) -> Response:
 
     if request.omitted.empty_lists and request.method not in SAFE_METHODS:
         raise SessionError(f"{request.omitted.empty_lists[0]} is an empty list", "bad_request")
-    options: dict[str, Any] = {"headers": request.headers, "data": request.body or None, **LONG_HEADERS}
+    options: dict[str, Any] = {"headers": request.headers, "data": request.body or None, **HEADER_LIMITS}
     try:
         async with aiohttp.request(request.method, request.url, allow_redirects=request.follow, **options) as reply:
             return Response(reply.status, list(reply.headers.items()), str(reply.url), await reply.read())

@@ -10,9 +10,9 @@ from agent_reach.core.messages import Say
 
 MARK = "\ufeff"
 #: Systems that name an older Chinese character set send its successor, and browsers read it so.
-SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030"}
 #: With no byte order in the name and no mark, Windows is the sender.
-_READ_AS = {**SUPERSETS, "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+_READ_AS = {**_SUPERSETS, "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 #: UTF-32LE comes first, since its mark starts with that of UTF-16LE.
 _MARKED = ("UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE", "UTF-8", "GB18030")
 _DECLARATION_BYTES = 256

@@ -5,7 +5,7 @@ A number with a fraction is a float, unless a float would lose some of its digit
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, time
 from decimal import Context, Decimal
 from enum import Enum
@@ -84,6 +84,19 @@ def as_text(value: Any) -> str:
 def fingerprint(*values: Any) -> str:
     """A hash that is equal for equal values, whatever the order of their keys."""
     return hashlib.blake2b(_encode_sorted(values), digest_size=20).hexdigest()
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
+    """Every text and number inside a value."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves_of(item)
+    elif not isinstance(value, bool | None):
+        yield value
+
+
+def holds_decimal(value: Any) -> bool:
+    return any(isinstance(each, Decimal) for each in leaves_of(value))
 
 
 def evened(value: Any) -> Any:

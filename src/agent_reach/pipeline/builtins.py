@@ -13,8 +13,8 @@ from agent_reach.core.call import MAX_LABEL
 from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
+from agent_reach.core.text import cut, inline
 from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.results.text import cut, inline
 
 Work = Callable[[Pipeline, Request], Awaitable[Reply]]
 SEARCH_CHARS = 8000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from agent_reach.core.action import Action, Status
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import Failure, NotSent, Unanswered
+from agent_reach.core.text import compose, cut
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
-from agent_reach.results.text import compose, cut
 
 MAX_MESSAGE = 2000
 

@@ -1,6 +1,5 @@
 """Keeps a call's secret arguments out of its record, and gives them back whole when they are needed later."""
 
-import base64
 import re
 from contextlib import suppress
 from typing import Any
@@ -98,7 +97,7 @@ def seal(flight: Flight) -> None:
     if action.masked_args:
         content = encode([flight.args, flight.secrets.of_the_call])
         with suppress(NoKey):
-            action.sealed = base64.b64encode(flight.pipeline.sealer.seal(content, action.action_id)).decode()
+            action.sealed = flight.pipeline.sealer.seal_as_text(content, action.action_id)
 
 
 def unseal(flight: Flight) -> None:
@@ -106,9 +105,7 @@ def unseal(flight: Flight) -> None:
     action = flight.action
     if action.sealed:
         with suppress(NoKey):
-            flight.args, secrets = decode(
-                flight.pipeline.sealer.open(base64.b64decode(action.sealed), action.action_id)
-            )
+            flight.args, secrets = decode(flight.pipeline.sealer.open_text(action.sealed, action.action_id))
             flight.secrets = flight.secrets.plus(secrets)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
+from agent_reach.core.text import cut, inline
 from agent_reach.results.ranges import ends
-from agent_reach.results.text import cut, inline
 
 MAX_COLUMNS = 60
 MAX_FIELDS = 4000

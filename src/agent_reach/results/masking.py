@@ -9,10 +9,10 @@ from agent_reach.arguments.secret_fields import conceal, conceal_text, may_hold_
 from agent_reach.core.jsontext import encode
 from agent_reach.core.names import fold
 from agent_reach.core.secret_names import MASK
+from agent_reach.core.text import cut
 from agent_reach.core.tool import ResultRules
 from agent_reach.results.redaction import redact, redact_words
 from agent_reach.results.secrets import MAX_OF_A_CALL, Secrets
-from agent_reach.results.text import cut
 
 #: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
 SPARE_CHARS = 16_000

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agent_reach.core.messages import Say
-from agent_reach.results.text import cut, inline
+from agent_reach.core.text import cut, inline
 
 MAX_ADDRESS = 400
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")

@@ -1,5 +1,6 @@
 """Encrypts the secrets that must outlast a call: a waiting password, or a token that a later step of a task needs."""
 
+import base64
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +38,13 @@ class Sealer:
             return self._cipher.decrypt(sealed, [purpose.encode()])
         except (InvalidTag, ValueError):
             raise NoKey from None
+
+    def seal_as_text(self, content: bytes, purpose: str) -> str:
+        """For a field of a record that is stored as JSON."""
+        return base64.b64encode(self.seal(content, purpose)).decode()
+
+    def open_text(self, sealed: str, purpose: str) -> bytes:
+        return self.open(base64.b64decode(sealed), purpose)
 
     @cached_property
     def _cipher(self) -> "AESSIV":

@@ -17,13 +17,13 @@ from agent_reach.core.messages import Say
 from agent_reach.core.model import within
 from agent_reach.core.reply import Reply
 from agent_reach.core.templates import Template
+from agent_reach.core.text import compose, cut, inline, whole
 from agent_reach.core.tool import Tool
 from agent_reach.results import response
 from agent_reach.results.digest import Digest
 from agent_reach.results.labels import labelled
 from agent_reach.results.masking import Masking
 from agent_reach.results.misses import Watcher, first_miss
-from agent_reach.results.text import compose, cut, inline, whole
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100

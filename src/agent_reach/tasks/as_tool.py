@@ -13,6 +13,7 @@ from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
 from agent_reach.core.task import Plan, Progress
+from agent_reach.core.text import compose
 from agent_reach.pipeline import endings, run
 from agent_reach.pipeline.flight import Delegate, Flight, HandedOver, Stop
 from agent_reach.pipeline.pipeline import Pipeline
@@ -20,7 +21,6 @@ from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
 from agent_reach.pipeline.setup import Setup
 from agent_reach.pipeline.stages import arguments, intent
-from agent_reach.results.text import compose
 from agent_reach.store.tasks import add_task
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.secret_inputs import secret_inputs

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, get_args
 
 from agent_reach.arguments.choices import told
-from agent_reach.arguments.secret_fields import conceal
+from agent_reach.arguments.secret_fields import NO_VALUES, Values, conceal
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
@@ -60,12 +60,12 @@ class Desk:
         plan.user, plan.agent = caller.user_name, caller.agent_name
         plan.external = isinstance(caller.user, ExternalUser)
         plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller)["user"]
-        defined = self._define(plan, steps, given) if prompt is None else None
+        defined, known = self._define(plan, steps, given) if prompt is None else (None, NO_VALUES)
         kept = [None if workflow else plan.definition, plan.input, prompt, session, trace_id]
         if self._pipeline.secrets.scrub(kept) is not kept or has_placeholders(kept):
             raise BadRequest("a task cannot be given one of the gateway's credentials")
         try:
-            seal_plan(self._pipeline, plan, defined, secrets)
+            seal_plan(self._pipeline, plan, defined, known, secrets)
         except NoKey:
             raise BadRequest(self._pipeline.setup.say("no_key")) from None
         return plan
@@ -132,7 +132,8 @@ class Desk:
         self.wake.set()
         return await self.get(viewer, task_id)
 
-    def _define(self, plan: Plan, steps: Any, given: Any) -> Workflow:
+    def _define(self, plan: Plan, steps: Any, given: Any) -> tuple[Workflow, Values]:
+        """Gives the workflow, and the values in its input that its steps send as secrets."""
         setup = self._pipeline.setup
         declared = setup.settings.workflows
         if (plan.workflow is None) == (steps is None):
@@ -147,11 +148,12 @@ class Desk:
             raise BadRequest(str(error)) from None
         fixed = workflow.accept(given, setup)
         plan.input = fixed.args
-        masked = conceal(fixed.args, node=workflow.arguments().root, known=secret_inputs(workflow, fixed.args, setup))
+        known = secret_inputs(workflow, fixed.args, setup)
+        masked = conceal(fixed.args, node=workflow.arguments.root, known=known)
         secret = tuple(name for name, value in fixed.args.items() if masked[name] != value)
         plan.notes = tuple(told([masked_repair(each, secret) for each in fixed.repairs], setup.say))
         plan.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(setup.registry.index)))
-        return workflow
+        return workflow, known
 
     def _opened(self, value: Any) -> Any:
         """An edit, or an upgrade, may have changed which of its values count as secrets."""

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.arguments.secret_fields import Values, conceal, leaves_of, texts_of
+from agent_reach.arguments.secret_fields import Values, conceal, texts_of
 from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import leaves_of
 from agent_reach.core.task import Plan
 from agent_reach.core.templates import Template
 from agent_reach.pipeline.pipeline import Pipeline
@@ -35,12 +36,13 @@ def secret_inputs(workflow: Workflow, given: Any, setup: Setup) -> Values:
     return secrets | parts
 
 
-def seal_plan(pipeline: Pipeline, plan: Plan, workflow: Workflow | None, secrets: tuple[str, ...]) -> None:
-    """`secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
+def seal_plan(
+    pipeline: Pipeline, plan: Plan, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
+) -> None:
+    """`known` are its `secret_inputs`. `secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
     placeholders = pipeline.placeholders
     if workflow and plan.definition:
-        known = secret_inputs(workflow, plan.input, pipeline.setup)
-        plan.input = conceal(plan.input, lambda _, value: placeholders.of(value), workflow.arguments().root, known)
+        plan.input = conceal(plan.input, lambda _, value: placeholders.of(value), workflow.arguments.root, known)
         steps = zip(plan.definition["steps"], workflow.steps, strict=True)
         plan.definition = {**plan.definition, "steps": [_sealed_step(pipeline, *each, known) for each in steps]}
     if secrets:

@@ -66,7 +66,7 @@ class Step(Model):
             return []
         outputs = scope.keys() - _GIVEN
         absent = [name for name in source if name not in args]
-        return [name for name in absent if any(path[0] in outputs for path in Template(source[name]).reads())]
+        return [name for name in absent if any(path[0] in outputs for path in self._each_argument[name].reads())]
 
 
 class Workflow(Model):
@@ -118,14 +118,14 @@ class Workflow(Model):
     def is_tool(self) -> bool:
         return self.description is not None and self.input_schema is not None
 
+    @cached_property
     def arguments(self) -> Arguments:
         return Arguments(with_nullable(self.input_schema or {}))
 
     def accept(self, given: Any, setup: Setup) -> Repaired:
         """The input, repaired. Raises BadRequest."""
-        arguments = self.arguments()
-        fixed = arguments.mend(given, setup.say, setup.now)
-        if errors := fixed.errors or arguments.validate(fixed.args, setup.say):
+        fixed = self.arguments.mend(given, setup.say, setup.now)
+        if errors := fixed.errors or self.arguments.validate(fixed.args, setup.say):
             raise BadRequest(f"input: {'; '.join(errors)}")
         return fixed
 

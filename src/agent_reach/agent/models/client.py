@@ -16,9 +16,9 @@ from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode, plain
 from agent_reach.core.messages import Say
+from agent_reach.core.text import cut
 from agent_reach.pipeline.dispatch import MAX_CALLS
 from agent_reach.results.secrets import Secrets
-from agent_reach.results.text import cut
 
 WIRES: dict[str, Wire] = {"openai": OpenAIWire(), "anthropic": AnthropicWire()}
 RETRIES = 2

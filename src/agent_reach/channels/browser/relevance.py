@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
+from agent_reach.channels.web.headers import SAFE_METHODS
 from agent_reach.core.jsontext import as_text, decode
 
 #: A shorter value turns up in any request.
@@ -43,7 +44,7 @@ class Message:
 
     @property
     def fetches(self) -> bool:
-        return self.method in ("GET", "HEAD", "OPTIONS")
+        return self.method in SAFE_METHODS
 
     def pattern(self) -> tuple[str, str, str]:
         """The same for each round of a poll, whatever its counter or its clock says."""

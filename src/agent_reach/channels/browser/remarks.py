@@ -7,8 +7,9 @@ from playwright.async_api import Error as BrowserError
 
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Say
+from agent_reach.core.secret_names import MASK
+from agent_reach.core.text import cut
 from agent_reach.results.secrets import Secrets
-from agent_reach.results.text import cut
 
 MAX_DIALOGS = 5
 MAX_CHARS = 300
@@ -35,7 +36,7 @@ class Remarks:
         """On one line and in quotes, so that it cannot pass for the gateway's words."""
         text = self._secrets.text(text)  # before a cut or an escape hides a secret from the mask
         for password in sorted(filter(None, self.passwords), key=len, reverse=True):
-            text = text.replace(password, "***")
+            text = text.replace(password, MASK)
         line = cut(" ".join(text.split()), MAX_CHARS)
         return dumps("".join(filter(str.isprintable, line)))
 

@@ -69,7 +69,7 @@ class Fitting:
             return {key: self._single(member, item, (*path, key), masked) for key, item in value.items()}
         if repeats and isinstance(value, list):
             if not value:
-                self._vanishes("rpc_empty_list", path, masked)
+                self._vanishes("empty_list_unread", path, masked)
             return [self._single(field, item, (*path, index), masked) for index, item in enumerate(value)]
         return self._single(field, value, path, masked)
 

@@ -71,7 +71,7 @@ class Writer:
         if path.startswith(_HEADERS):
             return
         if value == [] and field.repeats and not (field.least or isinstance(value, DefaultList)):
-            raise BadArgument(self._say("soap_empty_list", path=path + field.name))
+            raise BadArgument(self._say("empty_list_unread", path=path + field.name))
         if value is None and self._writes and not (field.least or field.nillable):
             raise BadArgument(self._say("soap_null", path=path + field.name))
 

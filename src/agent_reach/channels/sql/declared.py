@@ -12,7 +12,7 @@ from agent_reach.channels.sql.connection import Layout, Statement, Table
 from agent_reach.channels.sql.lexer import Dialect, Token
 from agent_reach.channels.sql.omitted import Omissions
 from agent_reach.core.errors import ConfigError, did_you_mean
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import dumps, holds_decimal
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import BadArgument
 
@@ -64,7 +64,7 @@ class Declared:
             return layouts[table]
 
         args = request.args
-        given = {name: value for name, value in args.items() if value is not None or name not in request.defaulted}
+        given = request.without_default_nulls()
         self._check_lists(request)
         edits: dict[int, str] = {}
         if writes and not self.parameters <= given.keys():
@@ -93,7 +93,7 @@ class Declared:
 
     def _unrounded(self, name: str, value: Any, place: int, layout: Callable[[Table], Layout]) -> Any:
         """SQLite has no decimal type. A number that its floats cannot hold goes only where it stays text."""
-        if numbers.holds_decimal(value) and place in self._places.parsed:
+        if holds_decimal(value) and place in self._places.parsed:
             raise BadArgument(self._say("sql_rounded", name=name))
         if not numbers.is_long(value):
             return value

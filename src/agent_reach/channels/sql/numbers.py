@@ -27,12 +27,6 @@ def for_mysql(number: int | float | Decimal) -> int | float | Decimal | None:
     return number if fits else None
 
 
-def holds_decimal(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(holds_decimal, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, Decimal)
-
-
 def is_long(value: Any) -> bool:
     """Whether SQLite could round it: it computes in floats, and turns one into text with 15 digits."""
     if isinstance(value, float):

@@ -15,8 +15,8 @@ from agent_reach.channels.sql.guard import Guard
 from agent_reach.channels.sql.rows import Rows
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import MAX_REPLY, BadArgument, NotSent, Refused, Reply
+from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
-from agent_reach.results.text import cut
 
 log = logging.getLogger("agent_reach")
 

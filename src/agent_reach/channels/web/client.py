@@ -4,12 +4,12 @@ import asyncio
 import math
 from dataclasses import dataclass, field
 from ssl import SSLContext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from agent_reach.channels.web.headers import MAX_HEADER, MAX_HEADERS
+from agent_reach.channels.web.headers import HEADER_LIMITS
 from agent_reach.core.messages import Say
 from agent_reach.core.reply import MAX_REPLY, NotSent, Unanswered
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 #: is `unknown`, which a person must settle.
 KEEP_ALIVE_S = 4
 MAX_CONNECTIONS = 512
-_HEADER_LIMITS: Any = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 
 
 @dataclass(slots=True)
@@ -97,7 +96,7 @@ class WebClient:
             headers=pool.headers,
             timeout=aiohttp.ClientTimeout(),
             middlewares=(_no_redirect,),
-            **_HEADER_LIMITS,
+            **HEADER_LIMITS,
         ) as session:
             session._retry_connection = False
             return await session.ws_connect(
@@ -112,7 +111,7 @@ class WebClient:
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "agent-reach"},
-            **_HEADER_LIMITS,
+            **HEADER_LIMITS,
         )
         # aiohttp repeats a PUT or a DELETE whose connection drops, and has no public switch for it.
         self._session._retry_connection = False

@@ -12,7 +12,7 @@ from agent_reach.channels.base import Context, Keys, Request
 from agent_reach.channels.web.client import WebRequest, WebResponse
 from agent_reach.channels.web.encoding import names_json
 from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.headers import retry_after, telling
+from agent_reach.channels.web.headers import REDIRECTS, retry_after, telling
 from agent_reach.channels.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
 from agent_reach.channels.web.replies import read_reply
 from agent_reach.config.credentials import HeaderName
@@ -20,7 +20,6 @@ from agent_reach.core.model import Many, Name
 from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 
 MAX_REDIRECTS = 5
-_REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class WebKeys(Keys):
@@ -127,7 +126,7 @@ class Exchange:
 
     async def _failure(self, response: WebResponse) -> Failure:
         say, status = self._context.say, response.status
-        moved = say("redirect", target=self._location(response)) if status in _REDIRECTS else None
+        moved = say("redirect", target=self._location(response)) if status in REDIRECTS else None
         refused = 400 <= status < 500 or status in self._keys.not_applied
         return (Refused if refused else Unanswered)(
             str(status),
@@ -161,14 +160,14 @@ def facts_of(response: WebResponse) -> dict[str, Any]:
 
 
 def _leads_to_sign_in(response: WebResponse) -> bool:
-    if response.status in _REDIRECTS:
+    if response.status in REDIRECTS:
         return is_sign_in_address(response.headers.get("Location", ""))
     return response.status >= 400 and is_sign_in_address(response.reached_by or "")
 
 
 def _target(message: WebRequest, response: WebResponse) -> URL | None:
     """Where a redirect leads, if that is within the same origin."""
-    if response.status not in _REDIRECTS or "Location" not in response.headers:
+    if response.status not in REDIRECTS or "Location" not in response.headers:
         return None
     try:
         target, here = message.url.join(URL(response.headers["Location"])), message.url

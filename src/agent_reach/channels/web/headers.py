@@ -1,15 +1,20 @@
-"""What a reply's headers tell a caller."""
+"""What HTTP's methods, statuses and headers tell a caller."""
 
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 from multidict import MultiMapping
 
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+REDIRECTS = (301, 302, 303, 307, 308)
 #: The longest header that is read. Content security policies and cookies pass the clients' usual 8 kB.
 MAX_HEADER = 1 << 20
 MAX_HEADERS = 1000
+#: As aiohttp takes them.
+HEADER_LIMITS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 #: Those that say where a result is, or that there is more of it.
 _TELLING = ("Location", "Operation-Location", "Link", "Content-Range", "X-Total-Count", "X-Next-Page", "Retry-After")
 _MAX_KEPT = 16_000

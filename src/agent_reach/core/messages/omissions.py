@@ -5,6 +5,11 @@ SENTENCES = {
         "{path} has an empty list, which cannot be sent and would then restrict nothing; name at least one item",
         "{path} 含有空列表，空列表无法发送，请求将因此不受它限制；请至少给出一项",
     ),
+    "empty_list_unread": (
+        "{path} is an empty list, which the service would read as no {path} at all. "
+        "If it chooses what to act on, give at least one item, or make no call",
+        "{path} 是空列表，服务会将其视为未提供 {path}。如果它用于选择操作对象，请至少提供一项，否则不要调用",
+    ),
     "null_unsent": (
         "{path} cannot be sent as null, and the request would mean something else without it; give it a value",
         "{path} 不能以 null 发送，而省略它会改变请求的含义；请给出具体的值",

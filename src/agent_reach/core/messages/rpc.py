@@ -10,11 +10,6 @@ SENTENCES = {
         "服务端反射未能描述 {method}（{why}）；请检查 method，或设置 descriptor_set",
     ),
     "rpc_unfit": ("the arguments do not fit {message}: {why}", "参数不符合 {message}：{why}"),
-    "rpc_empty_list": (
-        "{path} is an empty list, which the service would read as no {path} at all. "
-        "If it chooses what to act on, give at least one item, or make no call",
-        "{path} 是空列表，服务会将其视为未提供 {path}。如果它用于选择操作对象，请至少提供一项，否则不要调用",
-    ),
     "rpc_null": (
         "{path} cannot be sent as null: the service would read it as no {path} at all, and clear nothing",
         "{path} 无法以 null 发送：服务会将其视为未提供 {path}，不会清空任何内容",

@@ -7,11 +7,6 @@ SENTENCES = {
     "soap_choice": ("give exactly one of: {names}", "以下各项须且只须提供一项：{names}"),
     "soap_type": ("{path} must be of the type {kind}", "{path} 的类型必须是 {kind}"),
     "soap_range": ("{path} is out of range ({bound} {limit})", "{path} 超出范围（{bound} {limit}）"),
-    "soap_empty_list": (
-        "{path} is an empty list, which the service would read as no {path} at all. "
-        "If it chooses what to act on, give at least one item, or make no call",
-        "{path} 是空列表，服务会将其视为未提供 {path}。如果它用于选择操作对象，请至少提供一项，否则不要调用",
-    ),
     "soap_null": (
         "{path} cannot be sent as null, since the service does not take nil there",
         "{path} 无法以 null 发送，服务在此处不接受 nil",

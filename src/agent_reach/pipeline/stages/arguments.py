@@ -10,10 +10,10 @@ from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
 from agent_reach.core.reply import BadArgument
 from agent_reach.core.templates import ABSENT
+from agent_reach.core.text import cut, inline
 from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.stages.name import denial
-from agent_reach.results.text import cut, inline
 
 
 def prepare(flight: Flight) -> None:

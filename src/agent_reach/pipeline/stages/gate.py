@@ -10,11 +10,11 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.jsontext import dumps, fingerprint
+from agent_reach.core.text import compose, cut
 from agent_reach.core.tool import Gate
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.references import follow
 from agent_reach.pipeline.stages import consent, intent
-from agent_reach.results.text import compose, cut
 
 MAX_PREVIEW = 4000
 #: After the hash of `execution`. A node that predates sealed arguments then refuses the call, rather than send masks.

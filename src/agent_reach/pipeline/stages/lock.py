@@ -9,8 +9,8 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.reply import BadArgument, NotSent, Reply
+from agent_reach.core.text import cut, inline
 from agent_reach.pipeline.flight import Flight, Send
-from agent_reach.results.text import cut, inline
 
 POLL_S = 0.05
 

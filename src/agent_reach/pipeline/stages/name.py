@@ -6,10 +6,10 @@ from functools import partial
 from agent_reach.catalog import nearness
 from agent_reach.catalog.entry import Entry
 from agent_reach.core.call import Call
+from agent_reach.core.text import cut, inline
 from agent_reach.pipeline import rights
 from agent_reach.pipeline.flight import Flight, Stop
 from agent_reach.pipeline.setup import Setup
-from agent_reach.results.text import cut, inline
 
 
 def unwrap(call: Call, setup: Setup) -> Call:

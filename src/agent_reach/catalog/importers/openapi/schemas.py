@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.catalog.importers.openapi.document import Document
 from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords, secret_marks
 from agent_reach.catalog.importers.openapi.operations import as_list
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import dumps, encode
 
 #: A definition up to this long is written out where it is used, which models follow better than a reference.
 MAX_INLINE = 1200
@@ -14,7 +15,6 @@ MAX_NESTING = 12
 MAX_UNION_NESTING = 3
 _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
-_SECRET = re.compile(r'"format":"password"|"writeOnly":true')
 
 
 class Schemas:
@@ -85,7 +85,7 @@ class Schemas:
 
     def holds_secrets(self, schema: dict[str, Any]) -> bool:
         """Whether a converted schema marks a secret anywhere inside it."""
-        return bool(_SECRET.search(dumps([schema, self.definitions(schema)])))
+        return is_marked(encode([schema, self.definitions(schema)]))
 
     def _joined(self, union: dict[str, Any], branch: dict[str, Any]) -> dict[str, Any]:
         shared = {key: value for key, value in union.items() if key not in _UNIONS}
