@@ -66,7 +66,8 @@ async def measure(rows: int) -> float:
         chat = await reach.chat(REQUEST, session=str(rows))
     upstream.close()
     assert chat.status == "done" and [each.status for each in chat.calls] == ["ok"] * CALLS, chat.reply
-    sent, raw = sum(size(asked.body) for asked in model.turns + model.notes), raw_total(model.turns[0].body, rows)
+    sent = sum(size(asked.body) for asked in model.turns + model.notes)
+    raw = raw_total(model.turns[0].body, rows)
     print(f"| {rows} | {size(page(0, rows)):,} | {raw:,} | {sent:,} | {1 - sent / raw:.1%} |")
     return 1 - sent / raw
 

@@ -8,7 +8,9 @@ import httpx2
 import uvicorn
 from fastmcp import FastMCP
 
-document, credential, port = json.loads(Path(sys.argv[1]).read_text()), sys.argv[2], int(sys.argv[3])
+document = json.loads(Path(sys.argv[1]).read_text())
+credential = sys.argv[2]
+port = int(sys.argv[3])
 headers = {"Authorization": f"Bearer {credential}"}
 client = httpx2.AsyncClient(base_url=document["servers"][0]["url"], headers=headers, trust_env=False)
 app = FastMCP.from_openapi(document, client).http_app("/mcp", stateless_http=True, json_response=True)

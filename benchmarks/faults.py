@@ -24,7 +24,8 @@ from support.process import Server
 from support.upstream import HANG_UP, Answer, Upstream
 from support.waiting import until
 
-TASKS, KILLS = 500, 6
+TASKS = 500
+KILLS = 6
 POSTGRES = os.environ.get("REACH_TEST_POSTGRES", "postgresql://postgres@127.0.0.1:5432/postgres")
 REDIS = os.environ.get("REACH_TEST_REDIS", "redis://127.0.0.1:6379/0")
 SEED = sys.argv[1] if len(sys.argv) > 1 else "1"

@@ -19,7 +19,8 @@ SECONDS = float(sys.argv[2]) if len(sys.argv) > 2 else 3
 
 
 def install_fastmcp(folder):
-    uv, python = HERE.parent / "scripts" / "uv", folder / "bin" / "python"
+    uv = HERE.parent / "scripts" / "uv"
+    python = folder / "bin" / "python"
     subprocess.run([uv, "venv", "-q", "--python", sys.executable, folder], check=True)
     subprocess.run(
         [uv, "pip", "install", "-q", "--compile-bytecode", "--python", python, "fastmcp", "uvloop", "httptools"],
@@ -30,7 +31,8 @@ def install_fastmcp(folder):
 
 
 def main(folder, url):
-    python, runs = install_fastmcp(folder / "venv"), defaultdict(list)
+    python = install_fastmcp(folder / "venv")
+    runs = defaultdict(list)
     os.environ["FASTMCP_LOG_ENABLED"] = "false"
     proxy = [python, HERE / "fastmcp_proxy.py", folder / "ours" / "shop.json", rig.CREDENTIAL]
     starters = {"Agent-Reach": lambda: rig.gateway(folder / "ours", url), "FastMCP": lambda: rig.Server(proxy, folder)}

@@ -48,7 +48,8 @@ def calls(path: Path, spoil: Spoiler, rename: Callable[[str], str] = str) -> Ite
         schema = row["input_schema"]
         given = {rename(name): spoil(value, schema["properties"][name]) for name, value in row["args"].items()}
         if given != row["args"]:
-            fixed, wanted = repair_arguments(schema, given), repair_arguments(schema, row["args"]).args
+            fixed = repair_arguments(schema, given)
+            wanted = repair_arguments(schema, row["args"]).args
             yield (
                 "refused" if fixed.errors else "right" if fixed.args == wanted else "wrong",
                 f"{given} -> {fixed.args}",

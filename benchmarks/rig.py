@@ -16,7 +16,8 @@ from pathlib import Path
 
 import uvloop
 
-TOKEN, CREDENTIAL = "token-of-the-benchmarks-agent", "credential-of-the-upstream"
+TOKEN = "token-of-the-benchmarks-agent"
+CREDENTIAL = "credential-of-the-upstream"
 ADMIN_TOKEN = "token-of-the-benchmarks-admin"
 _REVISION = "2026-07-28"
 _META = json.dumps(
@@ -66,7 +67,8 @@ class _Messages(asyncio.Protocol):
     """Cuts a stream into HTTP messages that have a Content-Length, or no body."""
 
     def connection_made(self, transport):
-        self.transport, self._unread = transport, b""
+        self.transport = transport
+        self._unread = b""
 
     def data_received(self, data):
         self._unread += data
@@ -107,10 +109,13 @@ def request(door, tool, sku="87234"):
     number = next(_NUMBERS)
     args = f'{{"sku":"{sku}","quantity":{number}}}' if tool == "write" else f'{{"sku":"{sku}"}}'
     if door == "REST":
-        path, headers, body = "/v1/calls", "", f'{{"tool":"{tool}","args":{args}}}'
+        path = "/v1/calls"
+        headers = ""
+        body = f'{{"tool":"{tool}","args":{args}}}'
     else:
         params = f'{{"name":"{tool}","arguments":{args},"_meta":{_META}}}'
-        path, headers = "/mcp", f"MCP-Protocol-Version: {_REVISION}\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
+        path = "/mcp"
+        headers = f"MCP-Protocol-Version: {_REVISION}\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
         body = f'{{"jsonrpc":"2.0","id":{number},"method":"tools/call","params":{params}}}'
     return f"POST {path} HTTP/1.1\r\n{_HEADERS}{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
@@ -131,7 +136,8 @@ class _Caller(_Messages):
 
 async def call(port, door, tool, callers, seconds, sku="87234"):
     """Gives each call's seconds. Every caller makes at least one, and any failure ends the benchmark."""
-    took, end = [], time.perf_counter() + seconds
+    took = []
+    end = time.perf_counter() + seconds
 
     async def one():
         transport, caller = await asyncio.get_running_loop().create_connection(_Caller, "127.0.0.1", port)
@@ -153,7 +159,8 @@ class Server:
     def __init__(self, command, folder):
         with socket.create_server(("127.0.0.1", 0)) as spare:
             self.port = spare.getsockname()[1]
-        began, self.log = time.perf_counter(), folder / "log"
+        began = time.perf_counter()
+        self.log = folder / "log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen([*map(str, command), str(self.port)], stdout=log, stderr=log)
         while self.process.poll() is None:
@@ -180,7 +187,8 @@ class Server:
         return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
 
     def measure(self, door, tool, callers, seconds):
-        cpu, began = self.cpu_s(), time.perf_counter()
+        cpu = self.cpu_s()
+        began = time.perf_counter()
         took = uvloop.run(call(self.port, door, tool, callers, seconds))
         rate = len(took) / (time.perf_counter() - began)
         time.sleep(0.2)  # for the records and log lines that follow the answers

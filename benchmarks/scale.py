@@ -48,7 +48,8 @@ def fill(folder, url, count):
                 body = {"tool": "ask", "args": {"n": n}, "trace_id": "sample"}
                 client.post("/v1/calls", json=body, headers={"Authorization": f"Bearer {rig.TOKEN}"})
     with closing(sqlite3.connect(folder / ".reach" / "reach.db")) as store, store:
-        (body,), now = store.execute("SELECT body FROM actions WHERE status = 'ok'").fetchone(), time.time()
+        (body,) = store.execute("SELECT body FROM actions WHERE status = 'ok'").fetchone()
+        now = time.time()
         sample = json.loads(body)["action_id"]
         store.executemany(
             "INSERT INTO actions (id, trace_id, tool, status, user_name, audited, updated_at, body)"
@@ -58,10 +59,12 @@ def fill(folder, url, count):
                 for n in range(count)
             ),
         )
-        counts, total = figures.new_counts(), store.execute("SELECT body FROM figures").fetchall()
+        counts = figures.new_counts()
+        total = store.execute("SELECT body FROM figures").fetchall()
         for (each,) in total:
             figures.add_up(counts, each)
-        factor, hours = count / 696 / counts["read"]["calls"], range(int(now // 3600) - 696, int(now // 3600))
+        factor = count / 696 / counts["read"]["calls"]
+        hours = range(int(now // 3600) - 696, int(now // 3600))
         hourly = json.dumps({"read": {name: max(round(n * factor), 1) for name, n in counts["read"].items()}})
         store.executemany(
             "INSERT INTO figures VALUES (?, 3600, ?, ?)", ((f"3600:{h * 3600}", h * 3600, hourly) for h in hours)
@@ -94,7 +97,8 @@ def large(folder, url):
 
     for size in ("3MB", "30MB"):
         with rig.gateway(folder / size, url) as server:
-            before, took = server.megabytes(), []
+            before = server.megabytes()
+            took = []
             for _ in range(5):
                 took += uvloop.run(rig.call(server.port, "MCP", "read", 1, 0, size))
                 time.sleep(1.5)

@@ -51,7 +51,8 @@ async def quality(data, work):
 
 async def with_examples(data, work):
     """Five times over, a fifth of the queries are asked, and the others lend up to five examples to their tools."""
-    cases, scores = rows(data / "toole/queries.jsonl"), []
+    cases = rows(data / "toole/queries.jsonl")
+    scores = []
     for fold in range(5):
         examples = defaultdict(list)
         for case in (case for n, case in enumerate(cases) if n % 5 != fold):
@@ -64,7 +65,8 @@ async def with_examples(data, work):
 
 async def refusals(data, work):
     tools = rows(data / "toole/tools.jsonl")[::8]
-    names, matched = {tool["name"] for tool in tools}, defaultdict(list)
+    names = {tool["name"] for tool in tools}
+    matched = defaultdict(list)
     async with gateway(work, tools) as reach:
         for case in rows(data / "toole/queries.jsonl"):
             matched[case["tools"][0] in names].append((await reach.search(case["query"])).match)

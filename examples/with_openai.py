@@ -11,7 +11,8 @@ WHO = {"user": "li", "agent": "assistant"}
 
 async def main(question, model="gpt-4.1-mini"):
     async with Reach.from_config("config.yaml") as reach, AsyncOpenAI() as client:
-        messages, tools = [{"role": "user", "content": question}], reach.tools("openai", **WHO)
+        messages = [{"role": "user", "content": question}]
+        tools = reach.tools("openai", **WHO)
         for _ in range(5):
             message = (
                 (await client.chat.completions.create(model=model, messages=messages, tools=tools)).choices[0].message

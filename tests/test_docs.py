@@ -73,7 +73,8 @@ def examples(language):
 @pytest.fixture(autouse=True)
 def only_loopback(monkeypatch):
     """The docs name hosts that are not ours. A look-up is refused, and fails the test even if that is swallowed."""
-    refused, look_up = [], socket.getaddrinfo
+    refused = []
+    look_up = socket.getaddrinfo
 
     def guarded(host, *args, **keys):
         if host != "127.0.0.1":

@@ -28,8 +28,10 @@ async def use(reach, question, tool="stock"):
 
 
 async def test_an_example_counts_everywhere_from_acceptance_to_dismissal(open_api, open_reach, tools, store):
-    api, other = await open_api(*tools, store=store, **LEARN), await open_reach(*tools, store=store)
-    bot, ada = api.client("bot", "mei"), api.client("ada")
+    api = await open_api(*tools, store=store, **LEARN)
+    other = await open_reach(*tools, store=store)
+    bot = api.client("bot", "mei")
+    ada = api.client("ada")
     await bot.post("/v1/tools/search", json={"query": QUESTION}, headers={"X-Reach-Session": "s"})
     await bot.post("/v1/calls", json={"tool": "stock", "session": "s"})
     (example,) = await soon(lambda: listed(ada))
@@ -49,7 +51,8 @@ async def test_an_example_counts_everywhere_from_acceptance_to_dismissal(open_ap
 
 
 async def test_only_the_askers_own_first_success_is_proposed(open_api, open_reach, tools):
-    ada, off = (await open_api(*tools)).client("ada"), await open_reach(*tools)
+    ada = (await open_api(*tools)).client("ada")
+    off = await open_reach(*tools)
     await use(off, "asked while learning is off")
     reach = await open_reach(*tools, **LEARN)
     await use(reach, "long " * 100)
@@ -76,7 +79,8 @@ async def test_only_an_admin_in_person_sees_or_decides(open_api, tools):
 
 
 async def test_proposals_are_bounded_and_pruned_but_accepted_ones_stay(open_api, open_reach, tools, tmp_path):
-    ada, reach = (await open_api(*tools)).client("ada"), await open_reach(*tools, **LEARN)
+    ada = (await open_api(*tools)).client("ada")
+    reach = await open_reach(*tools, **LEARN)
     for number in range(55):
         await use(reach, f"question {number}")
     await use(reach, "is it raining", "weather")

@@ -45,8 +45,10 @@ class Parts(Protocol):
 
 class Assembly:
     def __init__(self, gateway: Parts, *, embedded: bool) -> None:
-        self._gateway, self._embedded = gateway, embedded
-        self._secrets, self._channels = gateway.secrets, gateway.channels
+        self._gateway = gateway
+        self._embedded = embedded
+        self._secrets = gateway.secrets
+        self._channels = gateway.channels
 
     def again(self, old: Setup, tools: list[PythonTool], watched: set[Path]) -> Setup:
         config = read_again(old.config)
@@ -58,7 +60,8 @@ class Assembly:
         return setup
 
     def set_up(self, config: Config, watched: set[Path], old: Setup | None = None) -> Setup:
-        settings, say = config.settings, Say(config.settings.language)
+        settings = config.settings
+        say = Say(config.settings.language)
         watched |= files_of(config)
         self._secrets.add_from([settings.store, settings.redis])
         self._secrets.add_all(config.variables.secrets)
@@ -68,7 +71,8 @@ class Assembly:
                 self._secrets.add(endpoint.api_key)
         store = None if self._gateway.database.is_remote else self._gateway.database.url.database
         private = tuple(Path(each) for each in (config.path, config.state_folder, store, config.env_file) if each)
-        web, credentials = self._channels.web, self._credentials(config, say, old)
+        web = self._channels.web
+        credentials = self._credentials(config, say, old)
         context = Context(config.folder, say, self._secrets, web, credentials, watched=watched, private=private)
         builder = Builder(context, self._channels, config.variables)
         live = {

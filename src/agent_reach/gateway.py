@@ -41,7 +41,8 @@ from agent_reach.tasks.starters import Starters
 
 log = logging.getLogger("agent_reach")
 #: How long opening waits for live sources' first listings. A server can take them in as they come.
-SOURCE_WAIT_S, SERVER_SOURCE_WAIT_S = 15.0, 2.0
+SOURCE_WAIT_S = 15.0
+SERVER_SOURCE_WAIT_S = 2.0
 
 
 class Gateway:
@@ -59,9 +60,11 @@ class Gateway:
         self.python_tools = list(tools)
         #: Off for a command that ends at once, which must not take tasks from a server.
         self.runs_tasks = True
-        self.watcher, began_ns = Watcher(files_of(config)), time.time_ns()
+        self.watcher = Watcher(files_of(config))
+        began_ns = time.time_ns()
         self._served_text = text_of(config.path)
-        self.secrets, self.channels = Secrets(), Channels()
+        self.secrets = Secrets()
+        self.channels = Channels()
         self._assembly = Assembly(self, embedded=embedded)
         with within(config.label):
             with within("store"):
@@ -182,7 +185,8 @@ class Gateway:
         return sorted(revocation.unreadable)
 
     async def _replace_setup(self, watched: set[Path]) -> None:
-        old, tools = self.setup, list(self.python_tools)
+        old = self.setup
+        tools = list(self.python_tools)
         setup = await asyncio.to_thread(self._assembly.again, old, tools, watched)
         try:
             async with self.registration.moving_to(setup):

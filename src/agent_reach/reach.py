@@ -40,7 +40,8 @@ class Reach:
     async def __aenter__(self) -> Self:
         if self._state == "open":
             raise ReachError("this Reach is already open")
-        config, tools = self._gateway.setup.config, self._gateway.python_tools
+        config = self._gateway.setup.config
+        tools = self._gateway.python_tools
         if self._gateway.watcher.is_stale():
             self._gateway = Gateway(load_config(config.path) if config.path else config, tools, embedded=True)
         elif self._state == "used":

@@ -69,22 +69,27 @@ class Watcher:
 
     async def run(self, pipeline: Pipeline, reload: Callable[[set[Path]], Awaitable[None]]) -> None:
         """Until the gateway stops. `reload` adds the paths that it reads, even when it fails."""
-        last, began = self._read, 0.0
+        last = self._read
+        began = 0.0
         moved = dict.fromkeys(last, 0.0)
         while await pipeline.background.pause(POLL_S):
-            seen, now = await asyncio.to_thread(_stamps, self._read), time.monotonic()
+            seen = await asyncio.to_thread(_stamps, self._read)
+            now = time.monotonic()
             moved = {path: moved.get(path, 0) if stamp == last.get(path) else now for path, stamp in seen.items()}
-            last, began = seen, 0 if seen == self._read else began or now
+            last = seen
+            began = 0 if seen == self._read else began or now
             moving = [path for path, at in moved.items() if now - at < QUIET_S]
             if began and all(isinstance(seen[path], list) and now - began > RESTLESS_S for path in moving):
                 await self._try(pipeline, reload, seen)
-                last, began = self._read, 0
+                last = self._read
+                began = 0
 
     async def _try(
         self, pipeline: Pipeline, reload: Callable[[set[Path]], Awaitable[None]], seen: dict[Path, Stamp]
     ) -> None:
         watched: set[Path] = set()
-        since_ns, self._read = time.time_ns(), seen
+        since_ns = time.time_ns()
+        self._read = seen
         try:
             await reload(watched)
         except ReachError as error:
@@ -161,7 +166,9 @@ class Lingering(LiveSource):
     """A live source that, when an edit removes it, stays up for the calls in flight."""
 
     def __init__(self, source: LiveSource, pipeline: Callable[[], Pipeline]) -> None:
-        self._source, self._pipeline, self._removed = source, pipeline, asyncio.Event()
+        self._source = source
+        self._pipeline = pipeline
+        self._removed = asyncio.Event()
 
     def might_offer(self, name: str) -> bool:
         return self._source.might_offer(name)

@@ -8,7 +8,8 @@ from support.model import Model, call
 from support.people import FOR_MEI
 from support.upstream import schema
 
-GIVEN, MADE = "k3Qz81-given", "k3Qz81-made"
+GIVEN = "k3Qz81-given"
+MADE = "k3Qz81-made"
 
 
 async def test_they_outlast_the_turn_only_encrypted(talk, open_reach, upstream, tmp_path, protocol):

@@ -69,7 +69,8 @@ async def test_what_users_said_is_kept_until_it_is_pruned(tmp_path, upstream, st
 
 
 def test_after_a_crash_within_a_round_the_model_hears_of_the_write(start_server, upstream):
-    model, held = Model(upstream, call("pay"), "ok"), threading.Event()
+    model = Model(upstream, call("pay"), "ok")
+    held = threading.Event()
     server = start_server(upstream.write("pay", Answer({}, after=held), gate="none"), model=model.settings())
     with server.client("mei") as mei, ThreadPoolExecutor() as pool:
         pool.submit(mei.post, "/v1/chat", json={"message": "pay"})

@@ -45,7 +45,8 @@ def test_a_valid_value_stays_and_a_second_repair_changes_nothing(wanted, value):
 
 
 def jumbles(pieces):
-    chance, options = random.Random(1), pieces.split("|")
+    chance = random.Random(1)
+    options = pieces.split("|")
     return (chance.choice(["", " "]).join(chance.choices(options, k=chance.randint(1, 6))) for _ in range(2000))
 
 

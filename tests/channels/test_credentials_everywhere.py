@@ -11,7 +11,8 @@ from support.mail import certify
 from support.upstream import Answer, schema
 
 SECRET = "the-signing-secret"
-OLD, NEW = "first-fetched-token", "second-fetched-token"
+OLD = "first-fetched-token"
+NEW = "second-fetched-token"
 SIGNING = {
     "secret": SECRET,
     "message": "{{ method }} {{ path }} {{ body }}",

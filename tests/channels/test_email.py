@@ -34,11 +34,13 @@ def inbox():
 
 async def test_chinese_arrives_whole_in_seven_bits(open_reach, inbox):
     reach = await open_reach(tool(inbox.port))
-    subject, body = "您的订单已发货，" * 20, "你好\n.\nMAIL FROM:<x@example.com>\n" + "长" * 2000
+    subject = "您的订单已发货，" * 20
+    body = "你好\n.\nMAIL FROM:<x@example.com>\n" + "长" * 2000
     to = '李雷 <li@example.com>，"Han, Mei" <han@例子.example>; li2@example.com'
     action = await reach.call("mail", {"to": to, "subject": subject, "body": body})
     assert action.status == "ok"
-    mail, envelope = inbox.last(), inbox.envelopes[0]
+    mail = inbox.last()
+    envelope = inbox.envelopes[0]
     assert envelope.content.isascii()
     assert envelope.rcpt_tos == ["li@example.com", "han@xn--fsqu00a.example", "li2@example.com"]
     assert [each.display_name for each in mail["To"].addresses] == ["李雷", "Han, Mei", ""]
@@ -110,7 +112,9 @@ async def test_it_reconnects_after_a_restart(open_reach):
 
 @pytest.mark.parametrize("scheme", ["smtp", "smtps"])
 async def test_tls_and_login(open_reach, tmp_path, scheme):
-    context, seen, trust = certify(tmp_path), [], {"tls": {"ca": "ca.pem"}}
+    context = certify(tmp_path)
+    seen = []
+    trust = {"tls": {"ca": "ca.pem"}}
     tls = {"tls_context": context} if scheme == "smtp" else {"ssl_context": context, "auth_require_tls": False}
     with mail_server(authenticator=authenticator(seen), **tls) as inbox:
         reach = await open_reach(

@@ -5,7 +5,9 @@ import pytest
 from agent_reach.channels.envelopes import failure_in
 from support.upstream import Answer
 
-REFUSED, IN_DOUBT, DATA = "refused", "in doubt", None
+REFUSED = "refused"
+IN_DOUBT = "in doubt"
+DATA = None
 CASES = [
     # The reply, then the verdict for a write and for a read.
     ({"success": False, "message": "balance too low"}, REFUSED, REFUSED),

@@ -60,7 +60,8 @@ async def test_the_gateways_own_files_are_out_of_reach(files):
 
 
 async def test_a_reader_never_sees_half_a_write(files, root):
-    reach, seen = await files(), set()
+    reach = await files()
+    seen = set()
     (root / "a").write_text("0" * 200_000)
     writes = asyncio.gather(*(reach.call("write", {"path": "a", "content": n * 200_000}) for n in "12345"))
     while not writes.done():
@@ -73,7 +74,8 @@ async def test_a_reader_never_sees_half_a_write(files, root):
 async def test_encodings_and_binary_files(files, root):
     (root / "bom.csv").write_text("货", "utf-8-sig")
     (root / "a.png").write_bytes(b"\x89PNG\0")
-    plain, chinese = await files(), await files(encoding="gbk")
+    plain = await files()
+    chinese = await files(encoding="gbk")
     assert (await plain.call("read", {"path": "bom.csv"})).output == "货"
     await chinese.call("write", {"path": "old.txt", "content": "货"})
     assert (root / "old.txt").read_bytes() == "货".encode("gbk")

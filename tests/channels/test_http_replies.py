@@ -102,7 +102,8 @@ async def test_see_other_is_ok_even_when_the_result_never_comes(open_reach, upst
     never = threading.Event()
     upstream.answer("made", {"id": 7}, Answer({}, after=never))
     reach = await open_reach(upstream.write("save", Answer({}, 303, {"Location": "/made"}), gate="none", timeout=2))
-    first, second = await reach.call("save", {}), await reach.call("save", {})
+    first = await reach.call("save", {})
+    second = await reach.call("save", {})
     never.set()
     assert (first.output, second.status, len(second.warnings)) == ({"id": 7}, "ok", 1)
 

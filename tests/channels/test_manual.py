@@ -15,7 +15,8 @@ async def test_an_approvers_answer_becomes_the_output(open_api):
     api = await open_api(COUNT)
     call = (await api.client("bot", "mei").post("/v1/calls", json={"tool": "count"})).json()
     assert call["status"] == "pending" and "Count the shelf" in call["summary"]
-    path, answer = f"/v1/calls/{call['action_id']}", {"applied": True, "output": {"units": 17}}
+    path = f"/v1/calls/{call['action_id']}"
+    answer = {"applied": True, "output": {"units": 17}}
     assert (await api.client("fin").post(f"{path}/decision", json={"approve": True})).status_code == 409
     codes = [
         (await api.client(name).post(f"{path}/resolution", json=answer)).status_code

@@ -147,7 +147,8 @@ async def test_a_bad_url_stops_start_up_and_is_not_quoted(open_reach, url, caplo
 
 
 async def test_a_tool_registered_over_http_names_nothing_local(open_api, upstream, tmp_path):
-    admin, template = (await open_api()).client("ada"), tmp_path / "card.json"
+    admin = (await open_api()).client("ada")
+    template = tmp_path / "card.json"
     template.write_text("{}")
     for url in ["syslog://", f"slack://T1JJ3T3L2/A1BRTD4JD/abcdef?Template={template}"]:
         refused = await admin.put("/v1/tools/push", json=tool(url))

@@ -69,7 +69,8 @@ async def test_a_message_that_nothing_takes_is_an_error(open_reach, kind):
 async def test_mqtt_with_no_subscriber_is_ok_and_says_so(open_reach):
     with place("mqtt") as there:
         reach = await open_reach(tool(there.execution(target=f"{there.target}-x"), "lost"), tool(there.execution()))
-        unheard, heard = await reach.call("lost", {}), await reach.call("publish", {})
+        unheard = await reach.call("lost", {})
+        heard = await reach.call("publish", {})
     assert (unheard.status, heard.status, heard.warnings) == ("ok", "ok", [])
     assert "Nobody is subscribed" in unheard.summary
 
@@ -129,7 +130,8 @@ async def test_an_older_mqtt_broker_is_spoken_to_in_its_version(open_reach):
 
 def guarded(kind, folder):
     """A broker with TLS on which the user `shop` may publish only to `open`."""
-    pem, config = folder / "server.pem", folder / "broker.conf"
+    pem = folder / "server.pem"
+    config = folder / "broker.conf"
 
     def redis(port):
         config.write_text(

@@ -39,7 +39,8 @@ async def test_reflection_is_enough_and_the_connection_is_kept(start_shop, open_
 
 
 async def test_many_first_calls_all_find_the_older_reflection(start_shop, open_reach):
-    port, names = start_shop().port, [f"place{n}" for n in range(40)]
+    port = start_shop().port
+    names = [f"place{n}" for n in range(40)]
     reach = await open_reach(
         *(tool(port, keys={"name": name, "risk": "read", "timeout": 60}) for name in names), retry={"max_attempts": 1}
     )
@@ -128,7 +129,8 @@ def retry_info(seconds):
 )
 async def test_the_pause_that_a_server_asks_for_is_passed_on(start_shop, open_reach, trailer, said):
     shop = start_shop()
-    shop.details, shop.trailers = "quota", [trailer]
+    shop.details = "quota"
+    shop.trailers = [trailer]
     action = await (await open_reach(tool(shop.port))).call("place", {"text": "RESOURCE_EXHAUSTED"})
     assert (action.status, said in action.summary) == ("busy", True), action.summary
 
@@ -141,7 +143,8 @@ async def test_large_metadata_leaves_no_doubt(start_shop, open_reach):
 
 
 async def test_no_number_is_rounded_in_silence(start_shop, open_reach):
-    shop, amount = start_shop(), Decimal("1234567890.123456789012")
+    shop = start_shop()
+    amount = Decimal("1234567890.123456789012")
     reach = await open_reach(tool(shop.port))
     payment = {"total": 0.1, "weight": 0.1, "cents": Decimal("9007199254740993.0"), "tip": "2.5", "extra": [None, []]}
     action = await reach.call("place", {"text": amount, "payment": payment})
@@ -214,7 +217,8 @@ async def test_one_calls_timeout_does_not_end_another(start_shop, open_reach):
 
 async def test_tls_with_a_private_authority_and_a_client_certificate(start_shop, open_reach, tmp_path):
     authority = trustme.CA()
-    server, client = authority.issue_cert("127.0.0.1"), authority.issue_cert("gateway.example")
+    server = authority.issue_cert("127.0.0.1")
+    client = authority.issue_cert("gateway.example")
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     client.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
     locked = serialization.load_pem_private_key(client.private_key_pem.bytes(), None).private_bytes(

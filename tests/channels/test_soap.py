@@ -9,7 +9,8 @@ from agent_reach.channels.soap.empties import wraps_list
 from support.soap import ENCODING, SOAP_12, XSI, answer, element, envelope, wrapper, wsdl
 from support.upstream import Answer
 
-MANY, OPTIONAL = 'minOccurs="0" maxOccurs="unbounded"', 'minOccurs="0"'
+MANY = 'minOccurs="0" maxOccurs="unbounded"'
+OPTIONAL = 'minOccurs="0"'
 TYPES = f"""
 <xs:complexType name="Money"><xs:simpleContent><xs:extension base="xs:decimal">
   <xs:attribute name="currency" type="xs:string" use="required"/>

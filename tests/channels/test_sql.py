@@ -79,7 +79,8 @@ VALUES = {
 
 
 async def test_every_type_arrives_as_json(open_reach, db):
-    values, source = VALUES[db.kind], ""
+    values = VALUES[db.kind]
+    source = ""
     if db.kind == "postgresql":
         name = db.url.rpartition("/")[2]
         db.run(f"alter database {name} set timezone = 'PRC'", f"alter database {name} set datestyle = German")
@@ -98,7 +99,8 @@ async def test_rows_past_the_limit_are_never_fetched(open_reach, db):
         db.tool("endless", "select a.n from n a, n b, n c, n d"), db.tool("exact", "select * from stock", max_rows=3)
     )
     for _ in range(2):
-        endless, exact = await reach.call("endless"), await reach.call("exact")
+        endless = await reach.call("endless")
+        exact = await reach.call("exact")
         assert len(endless.output) == 1000 and "partial" in endless.flags
         assert len(exact.output) == 3 and "partial" not in exact.flags
 

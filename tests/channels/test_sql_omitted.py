@@ -28,7 +28,9 @@ def bob(phone="none", n=None):
     return [ANN, (2, "X", phone, n)]
 
 
-OLD, NEW, MOVED = {"id": 1, "city": "X"}, {"id": 2, "city": "X"}, ann(city="X")
+OLD = {"id": 1, "city": "X"}
+NEW = {"id": 2, "city": "X"}
+MOVED = ann(city="X")
 SET = "update c set city = :city, {} where id = :id"
 ADD = "insert into c (id, city, phone) values (:id, :city, :phone)"
 #: A statement, its arguments, and the rows afterwards, or REFUSED for a call that must name `phone`.

@@ -34,7 +34,8 @@ def test_nodes_start_together_on_an_empty_database(start_node, upstream):
 
 
 def test_a_stalled_nodes_task_goes_on_and_it_sends_nothing_when_it_wakes(start_node, upstream):
-    a, gate = start_node("a"), threading.Event()
+    a = start_node("a")
+    gate = threading.Event()
     upstream.answer("charge", Answer({}, after=gate))
     task_id = start_trip(a.client("mei"))
     until(lambda: upstream.got("charge"))

@@ -40,7 +40,8 @@ async def test_a_cap_and_the_cache_are_shared(open_pair, upstream):
 
 
 async def test_a_breaker_opens_for_all_and_lets_one_probe_through(open_pair, upstream):
-    gate, failure = threading.Event(), Answer(status=503)
+    gate = threading.Event()
+    failure = Answer(status=503)
     tool = upstream.tool("shaky", failure, failure, Answer({}, after=gate))
     a, b = await open_pair(tool, breaker={"failures": 2, "reset_s": 2}, retry={"max_attempts": 1})
     assert await statuses([a, b, a, b], "shaky") == ["error", "error", "busy", "busy"]

@@ -79,7 +79,8 @@ async def test_a_worker_that_hangs_is_replaced(sandbox, open_reach, connector):
 
 
 async def test_a_first_call_does_not_spend_its_timeout_on_starting_a_worker(open_reach, connector, tmp_path):
-    entry, file = connector(timeout=1), tmp_path / "probe/connector.py"
+    entry = connector(timeout=1)
+    file = tmp_path / "probe/connector.py"
     file.write_text(f"import time; time.sleep(1)\n{file.read_text()}")
     reach = await open_reach(entry, retry={"max_attempts": 1})
     assert (await reach.call("probe")).summary == "fine"
@@ -114,7 +115,9 @@ async def test_a_crowd_is_served_and_each_gets_its_own_answer(open_reach, connec
 
 @pytest.mark.parametrize(("base", "method"), [(object, "execute"), (ReachConnector, "handle")])
 async def test_a_blocking_class_has_threads_of_its_own(open_reach, base, method):
-    reach, go, inside = await open_reach(), threading.Event(), []
+    reach = await open_reach()
+    go = threading.Event()
+    inside = []
     keys = {"name": "block", "description": "Blocks.", "risk": "read", "timeout": 60}
     reach.register(type("Block", (base,), {**keys, method: lambda *_: inside.append(1) or go.wait(60)}))
     blocked = asyncio.gather(*(reach.call("block") for _ in range(70)))

@@ -54,7 +54,8 @@ async def test_it_has_python_and_its_own_files_and_nothing_else(
     sandbox, open_reach, connector, upstream, neighbours, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("SHOP_TOKEN", "secret")
-    entry, (udp, unix, pid) = connector(TRY), neighbours
+    entry = connector(TRY)
+    (udp, unix, pid) = neighbours
     (tmp_path / "probe/table.txt").write_text("own")
     (tmp_path / "probe/.env").write_text("hidden")
     allowed = {
@@ -89,7 +90,8 @@ async def test_it_has_python_and_its_own_files_and_nothing_else(
 
 @pytest.mark.parametrize("on_path", ["the project", "its parent"])
 async def test_the_project_stays_hidden_under_the_import_path(sandbox, connector, tmp_path, monkeypatch, on_path):
-    project, _ = tmp_path / "project", connector(TRY)
+    project = tmp_path / "project"
+    _ = connector(TRY)
     config = write_config(project, [{"connector": "../probe"}])
     (project / "private.py").write_text("")
     (project / "lib").mkdir()

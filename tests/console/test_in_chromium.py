@@ -63,7 +63,9 @@ def button(within, name):
 
 def test_calls_are_approved_rejected_and_settled(start_server, sign_in, upstream, order):
     server = start_server(order, upstream.write("pay", HANG_UP, gate="none"), COUNT)
-    yes, no, lost = call(server, "order", sku="A"), call(server, "order", sku="B"), call(server, "pay")
+    yes = call(server, "order", sku="A")
+    no = call(server, "order", sku="B")
+    lost = call(server, "pay")
     by_hand = call(server, "count")
     cards = sign_in(server, "mei").locator("article")
     expect(cards).to_have_count(3)
@@ -92,7 +94,8 @@ def test_calls_are_approved_rejected_and_settled(start_server, sign_in, upstream
 
 def test_the_inbox_updates_without_disturbing_anything(start_server, sign_in, order):
     server = start_server(order)
-    first, second = call(server, "order", sku="A"), call(server, "order", sku="B")
+    first = call(server, "order", sku="A")
+    second = call(server, "order", sku="B")
     page = sign_in(server, "mei")
     cards = page.locator("article")
     note = cards.nth(1).get_by_label("Note")
@@ -257,7 +260,8 @@ def test_a_refused_edit_comes_and_goes_in_an_open_inbox_and_moves_no_button(star
     server = start_server(order)
     call(server, "order", sku="A")
     good = server.config.read_text("utf-8")
-    mei, ada = sign_in(server, "mei", locale="zh-CN"), sign_in(server, "ada")
+    mei = sign_in(server, "mei", locale="zh-CN")
+    ada = sign_in(server, "ada")
     place = mei.locator("article button").first.bounding_box()
     server.config.write_text(good.replace('"preview"', '"preveiw"'), "utf-8")
     expect(ada.locator("#refused")).to_contain_text('unknown key "preveiw"')
@@ -284,7 +288,8 @@ def test_removing_a_tool_removes_every_version_and_says_so_first(start_server, s
 
 
 def test_a_decimal_keeps_every_digit_from_the_form_to_the_result(start_server, sign_in, upstream):
-    amount, balance = "1234567890.123456789012", "98765432109876543.21"
+    amount = "1234567890.123456789012"
+    balance = "98765432109876543.21"
     reply = f'{{"balance": {balance}}}'.encode()
     page = sign_in(start_server(upstream.write("pay", reply, args=schema(amount="number"), gate="none")), "mei")
     page.goto("/console/tool?id=pay")

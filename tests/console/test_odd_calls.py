@@ -10,9 +10,11 @@ async def call(api, tool, args=None):
 
 async def test_a_huge_call_is_answered_on_its_own_page_and_crowds_out_no_other(open_api, console, upstream):
     api = await open_api(upstream.write("save", args={"type": "object"}))
-    huge, small = await call(api, "save", {"memo": "m" * 600_000 + "end"}), await call(api, "save", {"memo": "short"})
+    huge = await call(api, "save", {"memo": "m" * 600_000 + "end"})
+    small = await call(api, "save", {"memo": "short"})
     mei = await console(api.url, "mei")
-    inbox, trace = (await mei.open("/console")).text, (await mei.open("/console/trace", id="odd")).text
+    inbox = (await mei.open("/console")).text
+    trace = (await mei.open("/console/trace", id="odd")).text
     assert f"decide?id={small}" in inbox and f"decide?id={huge}" not in inbox and f"call?id={huge}" in inbox
     assert ">short<" in inbox and ">short<" in trace and len(inbox + trace) < 100_000
     own = (await mei.open("/console/call", id=huge)).text

@@ -20,7 +20,8 @@ async def test_the_console_has_the_apis_rights_and_no_more(open_api, console, up
     api = await open_api(big, upstream.tool("books", permission={"required_roles": ["finance"]}))
     made = await call(api, "big")
     mei, tao, fin = [await console(api.url, name) for name in ("mei", "tao", "fin")]
-    own, theirs = (await mei.open("/console")).text, (await fin.open("/console")).text
+    own = (await mei.open("/console")).text
+    theirs = (await fin.open("/console")).text
     assert "Waits for an approver" in own and ">Approve<" not in own and ">Approve<" in theirs
     assert made["action_id"] not in (await tao.open("/console")).text + (await tao.open("/console/calls")).text
     hidden = {"call": made["action_id"], "trace": made["trace_id"], "trace/replay": made["trace_id"], "tool": "books"}
@@ -36,7 +37,8 @@ async def test_the_console_has_the_apis_rights_and_no_more(open_api, console, up
 
 async def test_a_double_click_sends_once_and_a_late_answer_is_told_so(open_api, console, upstream):
     api = await open_api(upstream.write("order"))
-    made, mei = (await call(api, "order"))["action_id"], await console(api.url, "mei")
+    made = (await call(api, "order"))["action_id"]
+    mei = await console(api.url, "mei")
     clicks = [mei.submit("/console/call/decide", made, approve="yes", back="inbox") for _ in range(2)]
     for page in await asyncio.gather(*clicks):
         assert page.status_code == 200 and "Approved by mei" in page.text and "already" not in page.text
@@ -46,7 +48,8 @@ async def test_a_double_click_sends_once_and_a_late_answer_is_told_so(open_api, 
 
 async def test_a_result_that_cannot_be_read_is_given_back(open_api, console, upstream):
     api = await open_api(upstream.write("pay", HANG_UP, gate="none"))
-    made, mei = (await call(api, "pay"))["action_id"], await console(api.url, "mei")
+    made = (await call(api, "pay"))["action_id"]
+    mei = await console(api.url, "mei")
     page = await mei.submit("/console/call/settle", made, applied="yes", output="{receipt: 7", note="by phone")
     assert page.status_code == 400 and "{receipt: 7</textarea>" in page.text and "by phone</textarea>" in page.text
 
@@ -67,7 +70,8 @@ async def test_a_huge_result_is_cut_and_only_web_addresses_are_links(open_api, c
     api = await open_api(
         upstream.tool("report", reply, result={"artifacts": "output.urls"}), upstream.tool("pdf", page)
     )
-    made, mei = (await call(api, "report"))["action_id"], await console(api.url, "mei")
+    made = (await call(api, "report"))["action_id"]
+    mei = await console(api.url, "mei")
     shown = (await mei.open("/console/call", id=made)).text
     assert "only its start" in shown and len(shown) < 100_000
     assert 'href="https://files.invalid/a.pdf"' in shown and 'href="javascript' not in shown
@@ -103,7 +107,8 @@ async def test_calls_are_filtered_and_paged(open_api, console, upstream):
 
 async def test_a_paused_task_is_resumed_and_another_cancelled(open_api, console, upstream):
     api = await open_api(upstream.write("pay", HANG_UP, gate="none"), upstream.write("order"))
-    bot, mei = api.client("bot", "mei"), await console(api.url, "mei")
+    bot = api.client("bot", "mei")
+    mei = await console(api.url, "mei")
 
     async def start(tool):
         return (await bot.post("/v1/tasks", json={"steps": [{"id": "only", "tool": tool}]})).json()["task_id"]
@@ -149,7 +154,8 @@ async def test_the_dashboard_draws_every_range(open_api, console, upstream):
 
 async def test_the_browser_picks_the_language_and_the_configuration_the_zone(open_api, console, upstream):
     api = await open_api(upstream.tool("stock"), timezone="Asia/Kathmandu")
-    made, mei = (await call(api, "stock"))["action_id"], await console(api.url, "mei")
+    made = (await call(api, "stock"))["action_id"]
+    mei = await console(api.url, "mei")
     for accepted, word in [("zh-TW,en;q=0.8", "待办"), ("zh;q=0.5, en", "Inbox"), ("fr,zh;q=.", "Inbox")]:
         assert f"<h1>{word}</h1>" in (await mei.get("/console", headers={"Accept-Language": accepted})).text
     at = datetime.fromisoformat((await api.client("mei").get(f"/v1/calls/{made}")).json()["created_at"])
@@ -167,7 +173,8 @@ async def test_the_demo_stays_up_with_work_in_the_inbox(console):
     with subprocess.Popen([*COMMAND, "demo", "--serve"], **pipes) as demo:
         try:
             url = next(line.split()[1] for line in demo.stdout if line.split()[:1] == ["Open"])
-            token, li = next(demo.stdout).split()[-1], await console(url.removesuffix("/console"))
+            token = next(demo.stdout).split()[-1]
+            li = await console(url.removesuffix("/console"))
             await li.open("/console")
             inbox = (await li.submit("/console/sign-in", token=token)).text
             assert all(each in inbox for each in ("Needs your yes", "Did it happen?", "To do by hand"))

@@ -41,8 +41,10 @@ async def test_the_cookie_is_guarded_and_opens_only_the_console(open_api, consol
 
 
 async def test_a_sign_in_holds_on_every_node_until_it_is_ended(open_api, console, store):
-    one, two = await open_api(store=store), await open_api(store=store)
-    here, there = await console(one.url, "mei"), await console(two.url)
+    one = await open_api(store=store)
+    two = await open_api(store=store)
+    here = await console(one.url, "mei")
+    there = await console(two.url)
     there.cookies.update(here.cookies)
     assert await there.is_signed_in()
     await here.submit("/console/sign-out")
@@ -79,7 +81,9 @@ async def test_a_users_sign_ins_are_bounded(open_api, console):
 async def test_every_form_needs_its_own_sign_ins_token(open_api, console, upstream):
     api = await open_api(upstream.write("order"))
     call = (await api.client("bot", "mei").post("/v1/calls", json={"tool": "order"})).json()["action_id"]
-    mei, tao, stranger = await console(api.url, "mei"), await console(api.url, "tao"), await console(api.url)
+    mei = await console(api.url, "mei")
+    tao = await console(api.url, "tao")
+    stranger = await console(api.url)
     for path in ("call/decide", "call/settle", "task", "tool", "tool/edit", "tool/remove", "examples", "sign-out"):
         for csrf in ("", "é", tao.csrf):
             refused = await mei.submit(f"/console/{path}", call, csrf=csrf, approve="yes")

@@ -28,7 +28,8 @@ async def till(open_reach):
     async def handle(request):
         if request.method != "POST":
             return web.Response(status=405)
-        message, admitted = await request.json(), till.admits(request.headers, await request.read())
+        message = await request.json()
+        admitted = till.admits(request.headers, await request.read())
         if message["method"] == "tools/call":
             till.calls.append(admitted)
         if not (admitted and message["method"] in RESULTS):

@@ -19,7 +19,8 @@ IN_HEADERS = {
     ("method", "body_type"), [("GET", "json"), ("POST", "json"), ("POST", "form"), ("POST", "multipart")]
 )
 async def test_the_signature_covers_the_bytes_that_arrive(upstream, open_reach, method, body_type):
-    args, execution = schema(id="string", note="string"), {**USES, "body_type": body_type}
+    args = schema(id="string", note="string")
+    execution = {**USES, "body_type": body_type}
     tool = upstream.tool("item", [SECRET], method=method, path="/{id}", args=args, execution=execution, gate="none")
     reach = await open_reach(tool, credentials={"shop": {"hmac": IN_HEADERS, "query": {"app": "app one/1"}}})
     assert (await reach.call("item", {"id": "甲 /1", "note": "a+b & {{ nonce }} 好"})).output == ["***"]

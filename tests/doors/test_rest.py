@@ -63,7 +63,8 @@ async def test_a_request_may_have_one_mebibyte(open_api, upstream):
 
 async def test_a_decision_and_a_finding_take_real_booleans_from_a_person(open_api, upstream):
     api = await open_api(upstream.write("pay", HANG_UP))
-    bot, mei = api.client("bot", "mei"), api.client("mei")
+    bot = api.client("bot", "mei")
+    mei = api.client("mei")
     call = f"/v1/calls/{(await bot.post('/v1/calls', json={'tool': 'pay'})).json()['action_id']}"
     for route, key, status in (("decision", "approve", "unknown"), ("resolution", "applied", "ok")):
         for body in ({}, {key: "no"}, {key: 1}, [True]):

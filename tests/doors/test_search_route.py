@@ -5,8 +5,10 @@ TOOLS = [
 
 
 async def test_a_search_is_answered_for_its_caller_and_joins_the_trace(open_api):
-    api, trace = await open_api(*TOOLS), "ab" * 16
-    fin, headers = api.client("fin"), {"traceparent": f"00-{trace}-{'1' * 16}-01"}
+    api = await open_api(*TOOLS)
+    trace = "ab" * 16
+    fin = api.client("fin")
+    headers = {"traceparent": f"00-{trace}-{'1' * 16}-01"}
     found = (await fin.post("/v1/tools/search", json={"query": "payslip", "limit": 1}, headers=headers)).json()
     assert ([hit["name"] for hit in found["tools"]], found["match"], found["trace_id"]) == (["salary"], True, trace)
     assert "payslip" in (await fin.get(f"/v1/traces/{trace}")).text

@@ -33,10 +33,14 @@ class Expected:
 class Life(RuleBasedStateMachine):
     def __init__(self, upstream, folder, seen):
         super().__init__()
-        self.upstream, self.folder, self.seen = upstream, Path(tempfile.mkdtemp(dir=folder)), seen
+        self.upstream = upstream
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        self.seen = seen
         self.tools = [upstream.write(gate, args=schema(n="integer"), gate=gate) for gate in ("none", "confirm")]
         upstream.received.clear()
-        self.actions, self.keys, self.sent = [], {}, []
+        self.actions = []
+        self.keys = {}
+        self.sent = []
         self.loop = asyncio.Runner()
         self.open()
 

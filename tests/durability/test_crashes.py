@@ -30,8 +30,11 @@ class Writers:
     """Clients that repeat a request until it is answered, and remember every answer."""
 
     def __init__(self, server):
-        self.server, self.numbers, self.done = server, itertools.count(1), threading.Event()
-        self.answers, self.retried = defaultdict(list), set()
+        self.server = server
+        self.numbers = itertools.count(1)
+        self.done = threading.Event()
+        self.answers = defaultdict(list)
+        self.retried = set()
 
     def write_on(self, tool):
         with self.server.client("bot", "mei") as agent, self.server.client("mei") as person:
@@ -61,7 +64,8 @@ class Writers:
 
 
 def stored_calls(server):
-    calls, page = [], {"limit": 200}
+    calls = []
+    page = {"limit": 200}
     with server.client("ada") as admin:
         while True:
             found = admin.get("/v1/calls", params=page).raise_for_status().json()
@@ -72,7 +76,8 @@ def stored_calls(server):
 
 
 def assert_true(call, times_sent):
-    number, status = call["args"]["n"], call["status"]
+    number = call["args"]["n"]
+    status = call["status"]
     if status == "ok":
         assert (times_sent, call["output"]) == (1, {"n": number}) and number % 10, call
     elif status == "error":
@@ -92,7 +97,8 @@ def test_no_write_is_repeated_forgotten_or_misreported(start_server, upstream, s
         upstream.write("gated", ledger, args=schema(n="integer"), gate="confirm", timeout=60),
         store=store,
     )
-    writers, chance = Writers(server), random.Random(SEED)
+    writers = Writers(server)
+    chance = random.Random(SEED)
     with ThreadPoolExecutor(len(TOOLS)) as pool:
         running = [pool.submit(writers.write_on, tool) for tool in TOOLS]
         try:

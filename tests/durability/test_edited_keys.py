@@ -10,7 +10,8 @@ from agent_reach import Reach
 from support.people import FOR_MEI, write_config
 from support.upstream import HANG_UP, schema
 
-BY_ORDER, BY_AMOUNT = "{{ args.order }}", "{{ args.order }} for {{ args.yuan }}"
+BY_ORDER = "{{ args.order }}"
+BY_AMOUNT = "{{ args.order }} for {{ args.yuan }}"
 FIRST = {"order": "SO1", "yuan": 10, "note": "late", "password": "k3Qz81-canary"}
 
 

@@ -57,7 +57,8 @@ def test_an_unwritable_store_refuses_writes_unsent_and_service_returns(start_ser
         until(lambda: upstream.got("slow"))
         with full_disk(server) if store.startswith("sqlite") else read_only(store):
             release.set()
-            refused, read = call(agent, "order", idempotency_key="k"), call(agent, "stock")
+            refused = call(agent, "order", idempotency_key="k")
+            read = call(agent, "stock")
             assert (refused["status"], refused["error"]["code"]) == ("error", "store_unavailable")
             assert refused["error"]["retryable"] and read["status"] == "ok"
             assert person.post(decision, json={"approve": True}).status_code == 503

@@ -63,7 +63,8 @@ async def test_a_write_is_new_again_after_within_s_unless_its_key_met_the_duplic
 async def test_a_running_write_has_duplicates_only_among_calls_without_a_key(open_reach, upstream, store, key, sent):
     release = threading.Event()
     tool = upstream.write("order", Answer({}, after=release), **ORDER)
-    one, two = await open_reach(tool, store=store), await open_reach(tool, store=store)
+    one = await open_reach(tool, store=store)
+    two = await open_reach(tool, store=store)
     first = asyncio.create_task(one.call("order", ONE))
     await soon(lambda: upstream.received)
     second = asyncio.create_task(two.call("order", ONE, idempotency_key=key))

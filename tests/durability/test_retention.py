@@ -51,7 +51,8 @@ async def test_open_calls_and_live_duplicates_outlast_audit_days_but_keys_do_not
 async def test_a_raw_result_goes_after_raw_hours_unless_its_call_is_open(open_reach, upstream, store):
     tools = upstream.tool("report", REPORT), upstream.write("lost", Answer({"ref": 7}, 500), gate="none")
     keeping = await open_reach(*tools, store=store)
-    lost, report = await keeping.call("lost"), await keeping.call("report")
+    lost = await keeping.call("lost")
+    report = await keeping.call("report")
     assert await keeping.raw(report.action_id) == REPORT
     reach = await open_reach(*tools, store=store, retention={"raw_hours": 0})
     await gone(reach.raw, report)

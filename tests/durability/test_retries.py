@@ -4,7 +4,10 @@ import pytest
 
 from support.upstream import HANG_UP, Answer
 
-OK, BROKEN, REFUSED, BUSY = Answer({}), Answer({}, 500), Answer({}, 422), Answer({}, 429)
+OK = Answer({})
+BROKEN = Answer({}, 500)
+REFUSED = Answer({}, 422)
+BUSY = Answer({}, 429)
 READ = {"method": "GET"}
 WITH_HEADER = {"execution": {"idempotency_header": "Idempotency-Key"}}
 

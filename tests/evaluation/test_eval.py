@@ -24,7 +24,8 @@ def cases(tmp_path):
 def test_the_figures_are_the_usual_ones():
     both = Outcome(Case("q", ("a", "b")), ["a", "x", "b"], True)
     sixth = Outcome(Case("q", ("a",)), [*"uvwxy", "a"], False)
-    perfect, refused = Outcome(Case("q", ("a", "b")), ["b", "a"], True), Outcome(Case("q", ()), ["a"], False)
+    perfect = Outcome(Case("q", ("a", "b")), ["b", "a"], True)
+    refused = Outcome(Case("q", ()), ["a"], False)
     assert score([both]) == {"recall@1": 0.5, "recall@5": 1, "ndcg@5": 0.9197, "matched": 1, "refused": None}
     assert score([sixth, refused]) == {"recall@1": 0, "recall@5": 0, "ndcg@5": 0, "matched": 0, "refused": 1}
     assert misses([perfect, both, refused, sixth]) == [sixth, both]

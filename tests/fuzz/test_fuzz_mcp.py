@@ -83,7 +83,8 @@ async def test_both_paths_give_the_same_answer(upstream, open_api):
 
     async def compare(share):
         for body, headers in share:
-            direct, sdk = await answer(body, headers), await answer(body, headers | {"Mcp-Param-X": "1"})
+            direct = await answer(body, headers)
+            sdk = await answer(body, headers | {"Mcp-Param-X": "1"})
             assert direct == sdk, (body[:500], headers)
 
     requests = [*reshaped(), *misspelled(), *with_other_headers()]

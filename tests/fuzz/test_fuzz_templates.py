@@ -60,7 +60,8 @@ def posted(**keys):
 
 @pytest.mark.parametrize("step", ["[@, @] | ", "join('', [@, @]) | ", "[@, @][] | "])
 def test_a_posted_step_cannot_double_its_data_for_ever(step):
-    source, scope = f"input | {step * 60} to_string(@)", {"input": "x"}
+    source = f"input | {step * 60} to_string(@)"
+    scope = {"input": "x"}
     with pytest.raises(ExpressionError, match="builds far more"):
         posted(args={"v": "{{ " + source + " }}"}).args.render(scope)
     with pytest.raises(ExpressionError, match="builds far more"):

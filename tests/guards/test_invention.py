@@ -43,7 +43,8 @@ async def test_a_value_is_grounded_only_where_it_stands_whole(upstream, open_rea
     seen = {"note": "订单SO-12已发货, 12.50", "n": 77, "rows": [{"id": f"R{n}"} for n in range(9000)]}
     reach = await open_reach(upstream.tool("look", seen), upstream.tool("use", args=schema(id={}), grounded="id"))
     await reach.call("look")
-    good, bad = ["SO-12", "77", 77, "R8999", ["R1", "R2"]], ["SO", "12", "7", "R9000", ["R1", "X"], ""]
+    good = ["SO-12", "77", 77, "R8999", ["R1", "R2"]]
+    bad = ["SO", "12", "7", "R9000", ["R1", "X"], ""]
     assert [(await reach.call("use", {"id": each})).status for each in good + bad] == ["ok"] * 5 + ["param_error"] * 6
 
 

@@ -66,19 +66,22 @@ async def test_a_half_open_breaker_lets_one_probe_through(upstream, open_reach):
 
 async def test_an_open_breaker_does_not_hide_an_unknown_write(upstream, open_reach):
     reach = await open_reach(upstream.write("pay", Answer({}, 500), gate="none"), breaker={"failures": 1})
-    first, again = await reach.call("pay"), await reach.call("pay")
+    first = await reach.call("pay")
+    again = await reach.call("pay")
     assert (again.action_id, again.status) == (first.action_id, "unknown")
 
 
 async def test_a_lock_holds_across_gateways_and_an_approved_call_waits_for_it(upstream, open_reach, store):
-    finish, lock = threading.Event(), {"key": "order:{{ args.id }}"}
+    finish = threading.Event()
+    lock = {"key": "order:{{ args.id }}"}
     slow = upstream.write("slow", Answer({}, after=finish), args=schema(id="string"), gate="none", lock=lock)
     tools = [
         slow,
         upstream.write("asked", args=schema(id="string"), lock=lock),
         upstream.tool("peek", args=schema(id="string"), lock=lock),
     ]
-    one, other = await open_reach(*tools, store=store), await open_reach(*tools, store=store)
+    one = await open_reach(*tools, store=store)
+    other = await open_reach(*tools, store=store)
     holder = asyncio.create_task(one.call("slow", {"id": "1"}))
     await soon(lambda: upstream.received)
     assert await statuses(other.call("peek", {"id": "1"}), other.call("peek", {"id": "2"})) == ["busy", "ok"]
@@ -100,7 +103,8 @@ async def test_an_approved_call_that_stays_busy_stays_pending(upstream, tmp_path
 
 
 async def test_a_locks_own_wait_does_not_stretch_an_approved_calls(upstream, tmp_path):
-    finish, lock = threading.Event(), {"key": "books", "wait_s": 600}
+    finish = threading.Event()
+    lock = {"key": "books", "wait_s": 600}
     tools = upstream.tool("audit", Answer({}, after=finish), lock=lock), upstream.write("pay", lock=lock)
     async with Gateway(load_config(write_config(tmp_path, tools)), approved_wait_s=0.1) as gateway:
         holder = asyncio.create_task(gateway.pipeline.call(Call("audit", {}, OWNER)))

@@ -54,7 +54,8 @@ async def test_a_caller_lists_and_calls_its_own_tools(upstream, open_api, mode):
     ],
 )
 async def test_the_person_decides_by_elicitation(upstream, open_api, mode, action, content, status):
-    api, asked = await open_api(upstream.write("pay", args=schema(yuan="integer"), preview="Pay")), []
+    api = await open_api(upstream.write("pay", args=schema(yuan="integer"), preview="Pay"))
+    asked = []
     async with connected(api.url, "mei", mode=mode, elicitation_callback=answering(action, asked, **content)) as client:
         result = await client.call_tool("pay", {"yuan": "7"})
     assert result.meta["agent-reach/call"]["status"] == status and '{"yuan":7}' in asked[0]
@@ -63,7 +64,8 @@ async def test_the_person_decides_by_elicitation(upstream, open_api, mode, actio
 
 @pytest.mark.parametrize(("name", "gate"), [("bot", "confirm"), ("ada", "approve")])
 async def test_nobody_else_is_asked(upstream, open_api, name, gate):
-    api, asked = await open_api(upstream.write("pay", gate=gate)), []
+    api = await open_api(upstream.write("pay", gate=gate))
+    asked = []
     async with connected(api.url, name, elicitation_callback=answering("accept", asked, approve=True)) as client:
         assert (await client.call_tool("pay", {})).meta["agent-reach/call"]["status"] == "pending"
     assert not asked
@@ -71,7 +73,8 @@ async def test_nobody_else_is_asked(upstream, open_api, name, gate):
 
 @both_generations
 async def test_clients_are_told_when_the_tools_change(upstream, open_api, mode):
-    api, heard = await open_api(), []
+    api = await open_api()
+    heard = []
 
     async def hear(message):
         heard.append(message)

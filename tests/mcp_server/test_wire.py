@@ -47,17 +47,16 @@ async def test_the_direct_path_answers_as_the_sdk_does(upstream, open_api, name,
 @pytest.mark.parametrize("method", ["tools/list", "server/discover"])
 async def test_the_direct_path_describes_the_server_as_the_sdk_does(upstream, open_api, method):
     odd = schema(a={"type": ["string", "null"], "default": None}, b={"enum": [1.5, "中"]})
-    client, request = (
-        (await open_api(upstream.tool("stock"), upstream.write("库存", args=odd))).client("bot"),
-        calling("", {}),
-    )
+    client = (await open_api(upstream.tool("stock"), upstream.write("库存", args=odd))).client("bot")
+    request = calling("", {})
     request["json"] |= {"method": method, "params": {"_meta": request["json"]["params"]["_meta"]}}
     direct, sdk = await both_ways(client, {**request, "headers": {**HEADERS, "Mcp-Method": method}})
     assert direct == sdk and "result" in direct[1]
 
 
 async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_api):
-    client, dice = (await open_api(upstream.tool("stock"))).client("bot"), random.Random(4)
+    client = (await open_api(upstream.tool("stock"))).client("bot")
+    dice = random.Random(4)
     for _ in range(60):
         request = calling("stock", {})
         holder = dice.choice([request["json"], request["json"]["params"], request["json"]["params"]["_meta"]])
@@ -68,7 +67,8 @@ async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_a
 
 async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
     api = await open_api(upstream.write("pay", args=schema(n="integer")))
-    mei, offers = api.client("mei"), {"elicitation": {}}
+    mei = api.client("mei")
+    offers = {"elicitation": {}}
     state = (await mei.post("/mcp", **calling("pay", {"n": 1}, offers))).json()["result"]["requestState"]
     yes = {"requestState": state, "inputResponses": {"approve": {"action": "accept", "content": {"approve": True}}}}
     for client, n in [(mei, 2), (api.client("bot", "mei"), 1), (api.client("ada"), 1)]:
@@ -80,15 +80,14 @@ async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
 
 
 async def test_a_session_serves_only_the_caller_that_opened_it(open_api):
-    api, accept = await open_api(), {"Accept": HEADERS["Accept"]}
+    api = await open_api()
+    accept = {"Accept": HEADERS["Accept"]}
     params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     opened = await api.client("mei").post(
         "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}, headers=accept
     )
-    session, ping = (
-        accept | {"Mcp-Session-Id": opened.headers["Mcp-Session-Id"]},
-        {"jsonrpc": "2.0", "id": 2, "method": "ping"},
-    )
+    session = accept | {"Mcp-Session-Id": opened.headers["Mcp-Session-Id"]}
+    ping = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
     assert [
         (await api.client(name).post("/mcp", json=ping, headers=session)).status_code for name in ("tao", "mei")
     ] == [404, 200]
@@ -96,7 +95,8 @@ async def test_a_session_serves_only_the_caller_that_opened_it(open_api):
 
 async def test_a_page_from_another_origin_is_refused(upstream, open_api):
     api = await open_api(upstream.tool("stock"), server={"allowed_origins": ["https://app.example"]})
-    request, codes = calling("stock", {}), []
+    request = calling("stock", {})
+    codes = []
     for origin in ["https://other.example", "null", "https://app.example", api.url]:
         codes.append(
             (

@@ -17,7 +17,8 @@ while Path("hold").exists():
 Path("started").touch()
 for line in sys.stdin:
     message = json.loads(line)
-    params, answer = message.get("params") or {}, {"error": {"code": -32601, "message": "no such method"}}
+    params = message.get("params") or {}
+    answer = {"error": {"code": -32601, "message": "no such method"}}
     if message["method"] == "initialize":
         about = {"name": "plain", "version": "1"}
         answer = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}

@@ -37,7 +37,8 @@ async def test_a_stdio_server_is_called_followed_and_revived(tmp_path):
 
 
 async def test_an_http_server_may_come_late_and_a_write_after_its_death_is_not_sent(tmp_path):
-    port, write = unused_port(), {"risk": "write", "gate": "none"}
+    port = unused_port()
+    write = {"risk": "write", "gate": "none"}
     entry = {"mcp": {"url": f"http://127.0.0.1:{port}/mcp"}, "overrides": UNGATED | {"grow": write}}
     async with gateway_of(tmp_path, entry) as gateway:
         server = await asyncio.to_thread(subprocess.Popen, [*SHOP, str(port)], cwd=tmp_path)

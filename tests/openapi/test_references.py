@@ -33,7 +33,8 @@ def elsewhere():
 
 
 async def test_a_file_refers_to_its_own_folder_and_below(open_reach, tmp_path, elsewhere, caplog):
-    home, outside = tmp_path / "C# 100%", tmp_path / "C# 100%-other" / "words.json"
+    home = tmp_path / "C# 100%"
+    outside = tmp_path / "C# 100%-other" / "words.json"
     save(outside, WORDS)
     save(home / "a b.json", WORDS)
     save(home / "sub" / "up.json", {"$ref": "../a%20b.json"})
@@ -83,7 +84,8 @@ def test_check_shows_every_warning_once(tmp_path):
     own = {"bearer": "token-of-the-shop"}
     entry = {"openapi": "api.json", "base_url": "http://127.0.0.1:9"}
     write_config(tmp_path, [entry], credentials={"shop": {"users": {"mei": own, "meii": own}}})
-    plain, warnings = cli("check", cwd=tmp_path), json.loads(cli("check", "--json", cwd=tmp_path).stdout)["warnings"]
+    plain = cli("check", cwd=tmp_path)
+    warnings = json.loads(cli("check", "--json", cwd=tmp_path).stdout)["warnings"]
     assert (plain.stdout + plain.stderr).count("is not followed") == 25
     assert "api.json: $ref #/gone24 is not followed: there is no such part" in warnings
     assert [each for each in warnings if each.startswith("credentials")] == [

@@ -4,10 +4,13 @@ import pytest
 
 from support.upstream import schema
 
-LIST, PAIR = ["a,b", "c"], {"x": 1, "y": "甲"}
+LIST = ["a,b", "c"]
+PAIR = {"x": 1, "y": "甲"}
 JIA = "%E7%94%B2"
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
-BINARY, PNG = {"type": "string", "format": "binary"}, "data:image/png;base64,AP8="
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+BINARY = {"type": "string", "format": "binary"}
+PNG = "data:image/png;base64,AP8="
 
 
 def body(value, media="application/json", required=True, **keys):

@@ -71,7 +71,8 @@ async def test_an_object_or_null_is_an_object(upstream, imported):
 )
 @pytest.mark.parametrize("union", [False, True])
 async def test_a_file_is_sent_as_one_however_it_is_declared(upstream, imported, file, union):
-    value, args = schema(f=file), {"f": "data:image/png;base64,AP8="}
+    value = schema(f=file)
+    args = {"f": "data:image/png;base64,AP8="}
     reach = await imported(body({"oneOf": [value, CAT]} if union else value, "multipart/form-data"))
     await reach.call("op", {"body": args} if union else args)
     (part,) = parts(upstream.received[0])

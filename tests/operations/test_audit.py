@@ -40,7 +40,8 @@ async def records(database):
 
 async def test_writes_high_reads_decisions_denials_and_registry_changes_are_covered(open_api, tools, store, database):
     api = await open_api(*tools, store=store)
-    bot, ada = api.client("bot", "mei"), api.client("ada")
+    bot = api.client("bot", "mei")
+    ada = api.client("ada")
     for tool in ("glance", "salaries", "ask"):
         asked = (await bot.post("/v1/calls", json={"tool": tool})).json()
     for person in (bot, api.client("mei")):
@@ -96,7 +97,8 @@ async def test_tampering_is_found(open_reach, tools, store, database, sql, said)
 
 async def test_retention_keeps_the_chain_whole_and_an_open_call_in_it(open_reach, tools, store, database):
     reach = await open_reach(*tools, store=store, retention={"audit_days": 0.5 / 86400})
-    lost, paid = await reach.call("lose"), await reach.call("pay", {"n": 1})
+    lost = await reach.call("lose")
+    paid = await reach.call("pay", {"n": 1})
 
     async def is_pruned():
         return (found := await records(database))[0]["seq"] > 5 and found

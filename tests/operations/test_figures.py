@@ -22,7 +22,8 @@ async def test_each_call_counts_once_whatever_its_way(open_api, upstream, store)
         users=listed({**USERS, "eye": {"roles": ["monitor"]}}),
     )
     upstream.answer("no", Answer(status=503))
-    mei, eye = api.client("mei"), api.client("eye")
+    mei = api.client("mei")
+    eye = api.client("eye")
 
     async def call(tool, **keys):
         return f"/v1/calls/{(await mei.post('/v1/calls', json={'tool': tool, **keys})).json()['action_id']}"
@@ -48,7 +49,8 @@ async def test_each_call_counts_once_whatever_its_way(open_api, upstream, store)
 
 
 async def test_merging_old_counts_changes_no_total(tmp_path, store):
-    now, ages = time.time(), [10, 200, 201, 3 * 3600, 3 * 3600 + 1, 40 * 86400, 50 * 86400]
+    now = time.time()
+    ages = [10, 200, 201, 3 * 3600, 3 * 3600 + 1, 40 * 86400, 50 * 86400]
     rows = [f"('{age}', 0, {now - age}, '{dumps({'pay': {'calls': 1}})}')" for age in ages]
     async with Gateway(load_config(write_config(tmp_path, [], store=store))) as gateway:
         await gateway.database.write(lambda cursor: cursor.control(f"INSERT INTO figures VALUES {','.join(rows)}"))

@@ -9,11 +9,13 @@ async def test_a_call_and_its_parts_exist_only_for_its_people(open_api, upstream
     api = await open_api(upstream.tool("stock"), upstream.tool("photo", picture))
     bot = api.client("bot", "mei")
     stock, photo = [(await bot.post("/v1/calls", json={"tool": name})).json() for name in ("stock", "photo")]
-    call, file = f"/v1/calls/{stock['action_id']}", photo["artifacts"][0]["url"]
+    call = f"/v1/calls/{stock['action_id']}"
+    file = photo["artifacts"][0]["url"]
     assert (await bot.get(file)).content == picture.body
     insiders = [("mei",), ("ada",), ("bot", "mei")]
     for who in [*insiders, ("tao",), ("bot",), ("bot", "tao"), ("superbot", "mei"), ("superbot", "ada")]:
-        viewer, sees = api.client(*who), who in insiders
+        viewer = api.client(*who)
+        sees = who in insiders
         for path in (call, f"{call}/raw", file, f"/v1/traces/{stock['trace_id']}"):
             assert (await viewer.get(path)).status_code == (200 if sees else 404), (who, path)
         assert (stock["action_id"] in (await viewer.get("/v1/calls")).text) == sees

@@ -44,7 +44,8 @@ async def test_an_atomic_save_takes_effect_and_python_tools_stay(upstream, open_
     ],
 )
 async def test_a_bad_edit_is_logged_once_and_changes_nothing(upstream, open_reach, tmp_path, caplog, text, cause):
-    reach, path = await open_reach(upstream.tool("stock")), tmp_path / "config.yaml"
+    reach = await open_reach(upstream.tool("stock"))
+    path = tmp_path / "config.yaml"
     path.unlink() if text is None else path.write_text(text)
     await soon(lambda: cause in caplog.text)
     assert (await reach.call("stock", user="mei")).status == "ok"
@@ -63,10 +64,13 @@ async def test_a_file_of_tools_is_followed_even_if_it_comes_late(upstream, open_
 
 
 async def test_a_call_finishes_on_its_tool_which_is_closed_afterwards(tmp_path):
-    made, finish, heard = [], asyncio.Event(), []
+    made = []
+    finish = asyncio.Event()
+    heard = []
 
     class Slow(Sender):
-        risk, closed = "read", False
+        risk = "read"
+        closed = False
 
         async def send(self, request):
             await finish.wait()
@@ -129,7 +133,8 @@ async def test_an_unchanged_credential_keeps_its_token_and_the_store_stays(upstr
         "token": "token",
         "send": {"query": {"t": "{{ token }}"}},
     }
-    credentials, stock = {"shop": {"login": login}}, upstream.tool("stock", execution={"credential": "shop"})
+    credentials = {"shop": {"login": login}}
+    stock = upstream.tool("stock", execution={"credential": "shop"})
     reach = await open_reach(stock, credentials=credentials)
     first = await reach.call("stock")
     write_config(tmp_path, [stock, upstream.tool("more")], credentials=credentials, store="sqlite:///other.db")

@@ -45,7 +45,8 @@ def listing(reach, name):
 
 
 async def test_the_signature_is_the_schema_and_arguments_arrive_as_its_types(open_reach):
-    reach, got = await open_reach(), []
+    reach = await open_reach()
+    got = []
 
     @reach.tool(risk="read")
     def ship(
@@ -71,7 +72,8 @@ async def test_the_signature_is_the_schema_and_arguments_arrive_as_its_types(ope
     about = {name: each.get("description") for name, each in shown["inputSchema"]["properties"].items()}
     assert [about[name] for name in ("day", "boxes", "schema")] == ["When it leaves.", "How many.", "Which form."]
     assert shown["description"] == "Price a shipment.\nReturns: {day, price}"
-    day, args = date(2026, 1, 5), {"day": "2026年1月5日", "speed": "FAST", "boxes": "2"}
+    day = date(2026, 1, 5)
+    args = {"day": "2026年1月5日", "speed": "FAST", "boxes": "2"}
     action = await reach.call("ship", {**args, "stays": {"first": "2026/1/5", "last": "2026/1/5"}})
     assert (action.output, action.warnings) == ({"day": "2026-01-05", "price": "1.10"}, [])
     assert got == [day, Speed.FAST, 2, "a", [Stay(first=day, last=day)], []]
@@ -131,7 +133,9 @@ async def test_failures_show_no_traceback_or_secret(open_reach, caplog, risk, ra
 
 
 async def test_blocking_functions_hold_up_nothing_else(open_reach):
-    reach, go, inside = await open_reach(), threading.Event(), []
+    reach = await open_reach()
+    go = threading.Event()
+    inside = []
     reach.tool(lambda: inside.append(1) or go.wait(60), name="block", risk="read", timeout=60)
     reach.tool(lambda: "done", name="quick", gate="none")
     blocked = asyncio.gather(*(reach.call("block") for _ in range(80)))
@@ -142,7 +146,8 @@ async def test_blocking_functions_hold_up_nothing_else(open_reach):
 
 
 async def test_a_blocking_write_that_outlasts_its_timeout_is_unknown(open_reach):
-    reach, go = await open_reach(), threading.Event()
+    reach = await open_reach()
+    go = threading.Event()
     reach.tool(lambda: go.wait(60), name="block", gate="none", timeout=0.05)
     assert (await reach.call("block")).status == "unknown"
     go.set()
@@ -150,14 +155,19 @@ async def test_a_blocking_write_that_outlasts_its_timeout_is_unknown(open_reach)
 
 async def test_classes_and_instances_are_registered_before_opening_and_keep_their_state(tmp_path):
     class Counter:
-        name, description, risk, input_schema, count = "count", "Count.", "read", {"type": "object"}, 0
+        name = "count"
+        description = "Count."
+        risk = "read"
+        input_schema = {"type": "object"}
+        count = 0
 
         async def execute(self):
             self.count += 1
             return self.count
 
     class Hello(ReachConnector):
-        name, idempotent = "hello", True
+        name = "hello"
+        idempotent = True
 
         async def handle(self, ctx, req):
             return Result(status="ok", summary="hello")

@@ -33,6 +33,7 @@ async def test_a_miss_is_a_warning_in_the_summary(open_reach, upstream, result, 
 async def test_a_miss_is_not_told_as_an_empty_result_or_with_a_gap(open_reach, upstream):
     selected = upstream.tool("selected", REPLY, result={"select": "data"})
     reach = await open_reach(selected, upstream.tool("worded", REPLY, result={"summary": "{{ output.n }} are open"}))
-    first, second = (await reach.call("selected")).summary, (await reach.call("worded")).summary
+    first = (await reach.call("selected")).summary
+    second = (await reach.call("worded")).summary
     assert "empty" not in first and "reach_raw" in first
     assert "are open" not in second and '"note":"late"' in second

@@ -7,7 +7,9 @@ from support.upstream import schema
 @pytest.mark.parametrize("status", ["ok", "error"])
 async def test_a_connectors_summary_loses_what_its_reply_does(open_reach, tmp_path, status):
     class Person(ReachConnector):
-        name, idempotent, stale_accept = "person", True, 60
+        name = "person"
+        idempotent = True
+        stale_accept = 60
         result = {"redact": ["id_card", "grade"]}
 
         async def handle(self, ctx, req):

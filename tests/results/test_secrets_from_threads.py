@@ -6,7 +6,8 @@ from agent_reach.results.secrets import Secrets
 
 
 def test_none_is_lost_when_threads_add_at_once():
-    secrets, values = Secrets(), [f"secret{n:04}value" for n in range(1000)]
+    secrets = Secrets()
+    values = [f"secret{n:04}value" for n in range(1000)]
     usual = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:

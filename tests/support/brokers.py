@@ -117,7 +117,9 @@ def _redis(url, name):
 def _mqtt(url, name):
     from paho.mqtt import client as paho
 
-    client, subscribed, got = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5), queue.Queue(), []
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
+    subscribed = queue.Queue()
+    got = []
     client.on_subscribe = lambda *_: subscribed.put(True)
     client.on_message = lambda _, __, m: got.append((dict(m.properties.UserProperty)["message_id"], _loads(m.payload)))
     client.username_pw_set(url.user, url.password)

@@ -9,8 +9,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def issue(folder, name, authority=None):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    subject, day = x509.Name.from_rfc4514_string(f"CN={name}"), datetime.timedelta(days=1)
+    key = ec.generate_private_key(ec.SECP256R1())
+    now = datetime.datetime.now(datetime.UTC)
+    subject = x509.Name.from_rfc4514_string(f"CN={name}")
+    day = datetime.timedelta(days=1)
     issuer, signer = authority or (subject, key)
     draft = x509.CertificateBuilder(
         issuer, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
@@ -23,7 +25,8 @@ def issue(folder, name, authority=None):
         (x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False),
     ]:
         draft = draft.add_extension(extension, critical)
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    pem = serialization.Encoding.PEM
+    form = serialization.PrivateFormat.PKCS8
     lock = serialization.BestAvailableEncryption(b"key-phrase") if name == "mei" else serialization.NoEncryption()
     (folder / f"{name}.pem").write_bytes(draft.sign(signer, hashes.SHA256()).public_bytes(pem))
     (folder / f"{name}.key").write_bytes(key.private_bytes(pem, form, lock))

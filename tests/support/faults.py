@@ -36,7 +36,10 @@ class Relay:
     """Passes bytes on until the request has gone through. Then it `hangs`, or `dies`; with no fault it goes on."""
 
     def __init__(self, peer, fault):
-        self._peer, self._fault, self._sockets, self.requests = peer, fault, [], 0
+        self._peer = peer
+        self._fault = fault
+        self._sockets = []
+        self.requests = 0
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -45,7 +48,8 @@ class Relay:
         with suppress(OSError):
             while True:
                 near = self._listener.accept()[0]
-                far, failed = socket.create_connection(("127.0.0.1", self._peer.port)), threading.Event()
+                far = socket.create_connection(("127.0.0.1", self._peer.port))
+                failed = threading.Event()
                 self._sockets += [near, far]
                 threading.Thread(target=self._forward, args=(near, far, failed), daemon=True).start()
                 threading.Thread(target=self._back, args=(far, near, failed), daemon=True).start()

@@ -58,9 +58,11 @@ class Shop:
     """`Place` echoes its order, unless the text is a status's name, `hang` or `huge`."""
 
     def __init__(self, *, port=0, reflects=True, credentials=None):
-        self.received, self.release = [], threading.Event()
+        self.received = []
+        self.release = threading.Event()
         #: What each answer carries.
-        self.details, self.trailers = "库存不足", ()
+        self.details = "库存不足"
+        self.trailers = ()
         self._server = grpc.server(ThreadPoolExecutor(8))
         place = grpc.unary_unary_rpc_method_handler(self._place, Order.FromString, Order.SerializeToString)
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("shop.Orders", {"Place": place})])

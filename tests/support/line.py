@@ -7,7 +7,8 @@ from support.faults import Networked, Relay, cut
 
 class Line(Relay):
     def __init__(self, url):
-        self._is_cut, parts = False, urlsplit(url)
+        self._is_cut = False
+        parts = urlsplit(url)
         super().__init__(Networked(parts.port, None, self._watch), None)
         self.url = url.replace(f":{parts.port}", f":{self.port}")
 

@@ -13,7 +13,8 @@ from support.waiting import unused_port
 
 def certify(folder):
     """Writes ca.pem and server.pem, which holds its key too. Gives a server's context."""
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     certificate = authority.issue_cert("127.0.0.1")
     authority.cert_pem.write_to_path(folder / "ca.pem")
     certificate.private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
@@ -25,7 +26,9 @@ class Inbox:
     """Refuses any recipient named nobody, and answers a message with `verdict`."""
 
     def __init__(self):
-        self.envelopes, self.peers, self.verdict = [], set(), "250 OK"
+        self.envelopes = []
+        self.peers = set()
+        self.verdict = "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody"):

@@ -51,8 +51,13 @@ class Model:
     """
 
     def __init__(self, upstream, *turns, protocol="openai", note="the notes so far"):
-        self.protocol, self.note, self.turns, self.notes = protocol, note, [], []
-        self._script, self._ids, self._url = list(turns), count(), f"{upstream.url}/model/v1"
+        self.protocol = protocol
+        self.note = note
+        self.turns = []
+        self.notes = []
+        self._script = list(turns)
+        self._ids = count()
+        self._url = f"{upstream.url}/model/v1"
         upstream.answer("model", self._respond)
 
     def settings(self, **keys):
@@ -79,7 +84,8 @@ class Model:
 def _read_openai(path, asked):
     assert path == "/model/v1/chat/completions", path
     asked.tools = [tool["function"]["name"] for tool in asked.body.get("tools", [])]
-    waiting, seen = [], []
+    waiting = []
+    seen = []
     for message in asked.body["messages"]:
         if message["role"] == "tool":
             assert waiting and message["tool_call_id"] == waiting.pop(0), "a result without its call"
@@ -97,7 +103,8 @@ def _read_openai(path, asked):
 def _read_anthropic(path, asked):
     assert path == "/model/v1/messages" and asked.body["max_tokens"] and asked.headers["anthropic-version"], path
     asked.tools = [tool["name"] for tool in asked.body.get("tools", [])]
-    waiting, seen = [], []
+    waiting = []
+    seen = []
     for at, message in enumerate(asked.body["messages"]):
         blocks = message["content"]
         assert blocks and message["role"] == ("user", "assistant")[at % 2], "roles must alternate"

@@ -31,8 +31,12 @@ class Server:
     """`agent-reach serve`. It keeps its port across restarts."""
 
     def __init__(self, config, *options, env=None):
-        self.config, self.log = config, config.parent / "server.log"
-        self._options, self._env, self.port, self.process = options, {**os.environ, **(env or {})}, 0, None
+        self.config = config
+        self.log = config.parent / "server.log"
+        self._options = options
+        self._env = {**os.environ, **(env or {})}
+        self.port = 0
+        self.process = None
 
     def start(self, **popen):
         command = [*COMMAND, "serve", "--config", str(self.config), "--port", str(self.port), *self._options]

@@ -40,7 +40,8 @@ HISTORY = [
 
 
 async def test_a_flow_asks_for_exactly_what_its_history_holds():
-    left, states = list(HISTORY), []
+    left = list(HISTORY)
+    states = []
 
     async def world(progress, operation, details):
         expected, key, outcome = left.pop(0)

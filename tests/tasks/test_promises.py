@@ -16,7 +16,8 @@ from support.line import Line
 from support.upstream import HANG_UP, Answer
 from support.waiting import soon, until
 
-PAY, SHIP = {"id": "pay", "tool": "pay"}, {"id": "ship", "tool": "ship"}
+PAY = {"id": "pay", "tool": "pay"}
+SHIP = {"id": "ship", "tool": "ship"}
 
 
 def shop(upstream, *refunds, pay=None, **refund):

@@ -26,7 +26,8 @@ def test_a_waiting_task_keeps_its_definition_across_a_restart(start_server, upst
 
 
 def test_a_crash_while_undoing_sends_nothing_twice(start_server, upstream):
-    server, gate = start_server(*errand_tools(upstream), workflows={"trip": TRIP}), threading.Event()
+    server = start_server(*errand_tools(upstream), workflows={"trip": TRIP})
+    gate = threading.Event()
     upstream.answer("deliver", Answer(status=400))
     upstream.answer("refund", Answer({}, after=gate))
     task_id = start_trip(server.client("mei"))

@@ -45,7 +45,8 @@ async def test_a_schedule_keeps_firing_and_follows_an_edit(open_errands, upstrea
     ],
 )
 async def test_a_prompt_needs_a_person_only_if_it_failed_after_a_write(open_api, upstream, turns, state):
-    model, trigger = Model(upstream, *turns), {"event": "low", "prompt": "book {{ event.ref }}", **FOR_MEI}
+    model = Model(upstream, *turns)
+    trigger = {"event": "low", "prompt": "book {{ event.ref }}", **FOR_MEI}
     api = await open_api(*errand_tools(upstream), workflows={"trip": TRIP}, triggers=[trigger], model=model.settings())
     mei = api.client("mei")
     (task_id,) = (await mei.post("/v1/events/low", json={"id": 1, "data": {"ref": "{{ agent }}"}})).json()["tasks"]

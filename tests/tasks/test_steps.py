@@ -146,5 +146,6 @@ async def test_cancelling_stops_a_busy_step_from_being_tried_again(open_errands,
 
 
 async def test_two_stores_in_one_process_take_turns(open_errands, finish):
-    first, second = await open_errands(), await open_errands(store="sqlite:///other.db")
+    first = await open_errands()
+    second = await open_errands(store="sqlite:///other.db")
     assert [(await finish(reach)).state for reach in (first, second, first)] == ["completed"] * 3

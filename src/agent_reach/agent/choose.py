@@ -15,7 +15,8 @@ async def choose(pipeline: Pipeline, caller: Caller, query: str) -> list[ToolCal
 
     Tools have their names in the registry. Arguments are as the model wrote them, which may be JSON text.
     """
-    model, setup = agent_of(pipeline).model, pipeline.setup
+    model = agent_of(pipeline).model
+    setup = pipeline.setup
     limit = model.settings.max_tools
     found = await pipeline.finder.search(caller, query[:MAX_QUERY], limit, wait=True, record=False)
     tools = offer(setup, caller, [hit.name for hit in found.tools if found.match], limit)

@@ -50,7 +50,9 @@ def _folded(message: Message, limit: int, say: Say) -> Message:
 
 def _views(history: History, say: Say) -> Iterator[list[Message]]:
     """Ever smaller ones. Old results give way first, and the latest ones last."""
-    kept, rounds, note = dict(enumerate(history.messages)), history.rounds, history.note
+    kept = dict(enumerate(history.messages))
+    rounds = history.rounds
+    note = history.note
     request = max(at for at, message in kept.items() if message.by == "user")
     latest = _unread(history.messages, request)
     others = sorted(kept.keys() - {request, *latest}, key=lambda at: (kept[at].by == "user", at))

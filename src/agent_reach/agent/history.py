@@ -20,7 +20,9 @@ class Step(msgspec.Struct, omit_defaults=True):
     carried: dict[str, Any] = {}
 
     def take(self, action: Action) -> None:
-        self.result, self.action_id, self.status = action.summary, action.action_id, action.status
+        self.result = action.summary
+        self.action_id = action.action_id
+        self.status = action.status
 
 
 class Message(msgspec.Struct, omit_defaults=True):

@@ -45,7 +45,8 @@ def remember(given: list[str], more: list[str]) -> list[str]:
 
 def ungrounded(reply: str, given: Iterable[str], texts: Iterable[str]) -> list[str]:
     """`texts` are read only while something is unaccounted for."""
-    text, known = unicodedata.normalize("NFKC", reply), set(given)
+    text = unicodedata.normalize("NFKC", reply)
+    known = set(given)
     suspects = {_key(word[0]): word[0] for word in _WORD.finditer(text) if _is_identifier(word)}
     missing = suspects.keys() - known
     for each in texts:
@@ -56,7 +57,8 @@ def ungrounded(reply: str, given: Iterable[str], texts: Iterable[str]) -> list[s
 
 
 def _is_identifier(found: re.Match[str]) -> bool:
-    word, text = found[0], found.string
+    word = found[0]
+    text = found.string
     digits = sum(map(str.isdigit, word))
     if not digits or not 4 <= len(word) <= 128 or _NOT_AN_IDENTIFIER.fullmatch(word):
         return False

@@ -37,7 +37,8 @@ class Job:
     _tools: list[Entry] = field(default_factory=list)
 
     async def run(self, message: str, wait: bool) -> Chat:
-        say, settings = self.pipeline.setup.say, self.model.settings
+        say = self.pipeline.setup.say
+        settings = self.model.settings
         await self._search(message, wait)
         try:
             for step in range(1, settings.max_steps + 1):
@@ -55,7 +56,8 @@ class Job:
 
     async def _search(self, message: str, wait: bool) -> None:
         """A message that fits no tool, such as "yes, 100 of them", keeps those of the one before."""
-        turn, limit = self.turn, self.model.settings.max_tools
+        turn = self.turn
+        limit = self.model.settings.max_tools
         query = self.pipeline.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
         found = await self.pipeline.finder.search(
             turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
@@ -65,7 +67,9 @@ class Job:
             self.history.found = [hit.name for hit in found.tools]
 
     async def _ask(self, step: int) -> Answer:
-        setup, history, settings = self.pipeline.setup, self.history, self.model.settings
+        setup = self.pipeline.setup
+        history = self.history
+        settings = self.model.settings
         names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
         self._tools = offer(setup, self.turn.caller, names, settings.max_tools)
         system = instructions(setup, self._fits or bool(self.calls))
@@ -108,16 +112,19 @@ class Job:
         return actions
 
     async def _take_notes(self) -> None:
-        history, say = self.history, self.pipeline.setup.say
+        history = self.history
+        say = self.pipeline.setup.say
         if not (count := notes.due(history)):
             return
         system = say("agent_write_note")
         record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
         try:
             answer = await self._unless_stopped(system, [Message("user", record)])
-            note, tokens = self.pipeline.secrets.text(answer.text.strip()), answer.tokens
+            note = self.pipeline.secrets.text(answer.text.strip())
+            tokens = answer.tokens
         except ModelFailed:
-            note, tokens = "", None
+            note = ""
+            tokens = None
         notes.replace_with(history, count, note or notes.plain_note(history, count, say))
         self._event("model_note", note=history.note, by="model" if note else "gateway", tokens=tokens)
 
@@ -136,7 +143,8 @@ class Job:
         raise ModelFailed(say("model_failed", why=say("model_stopped")))
 
     async def _done(self, answer: Answer) -> Chat:
-        say, reply = self.pipeline.setup.say, self.pipeline.secrets.text(answer.text.strip())
+        say = self.pipeline.setup.say
+        reply = self.pipeline.secrets.text(answer.text.strip())
         self.history.messages.append(Message("model", reply))
         outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
         texts = chain((entry.tool.name for entry in self._tools), outputs)

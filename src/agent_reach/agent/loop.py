@@ -97,7 +97,8 @@ class Agent:
             leave()
 
     async def _hold(self, key: str, message: str, abandoned: asyncio.Event) -> History:
-        hours, deadline = self._pipeline.setup.settings.retention.session_hours, time.monotonic() + QUEUE_S
+        hours = self._pipeline.setup.settings.retention.session_hours
+        deadline = time.monotonic() + QUEUE_S
         while not abandoned.is_set() and time.monotonic() < deadline:
             if (body := await self._sessions.hold(key, message, hours)) is not None:
                 return secret_values.from_stored(self._pipeline, key, body)

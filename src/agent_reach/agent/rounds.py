@@ -25,13 +25,16 @@ _USABLE_ID = re.compile(r"[\w.:\-]{1,128}", re.ASCII)
 
 def begin(pipeline: Pipeline, history: History, answer: Answer) -> list[Step]:
     """Adds a round. Until they are answered, its steps say that they were interrupted."""
-    taken, steps, scrub = {step.id for step in history.steps}, [], pipeline.secrets.scrub
+    taken = {step.id for step in history.steps}
+    steps = []
+    scrub = pipeline.secrets.scrub
     for at, call in enumerate(answer.calls):
         # Some servers give no ids, or the same ones on every turn. The strictest want nine letters and digits.
         is_usable = call.id and call.id not in taken and _USABLE_ID.fullmatch(call.id)
         call_id = call.id if call.id and is_usable else os.urandom(5).hex()[:9]
         taken.add(call_id)
-        name, args = portable(scrub(call.name)), scrub(_as_object(call.args))
+        name = portable(scrub(call.name))
+        args = scrub(_as_object(call.args))
         carried = answer.carried_by_call.get(at, {})
         steps.append(Step(call_id, name, args, pipeline.setup.say("agent_interrupted"), carried=carried))
     history.messages.append(Message("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
@@ -82,7 +85,8 @@ async def _recover(pipeline: Pipeline, turn: Turn, history: History, trace_id: s
     mine = [a for a in recorded if (a.user, a.agent, a.session) == whose and a.created_at >= began and not a.reference]
     steps = history.messages[-1].steps
     for name in {step.name for step in steps}:
-        asked, made = [s for s in steps if s.name == name], [a for a in mine if portable(a.tool) == name]
+        asked = [s for s in steps if s.name == name]
+        made = [a for a in mine if portable(a.tool) == name]
         if len(asked) == len(made):
             for step, action in zip(asked, made, strict=True):
                 take(history, step, action)

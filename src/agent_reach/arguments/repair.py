@@ -112,7 +112,8 @@ def repair_arguments(
 
     `now` is the moment, with its time zone, from which words such as 明天 count.
     """
-    arguments, say = _compiled(encode(schema)), Say(language)
+    arguments = _compiled(encode(schema))
+    say = Say(language)
     fixed = arguments.mend(args, say, lambda: now if now and now.tzinfo else _local_now(now))
     if isinstance(fixed.args, dict):
         fixed.errors += arguments.validate(fixed.args, say)

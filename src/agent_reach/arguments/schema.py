@@ -69,7 +69,9 @@ class Schema:
 
 class Node:
     def __init__(self, schema: Schema, pointers: list[Pointer], chosen: frozenset[Pointer]) -> None:
-        self._schema, self._pointers, self._chosen = schema, pointers, chosen
+        self._schema = schema
+        self._pointers = pointers
+        self._chosen = chosen
 
     @cached_property
     def parts(self) -> dict[Pointer, dict[str, Any]]:

@@ -65,7 +65,8 @@ def conceal_text(text: str, replace: Replace = mask) -> str:
     """For XML, a form, an address or JSON amid other text, whose fields have names too."""
 
     def field(found: re.Match[str]) -> str:
-        name, value = found["name"], found["value"]
+        name = found["name"]
+        value = found["value"]
         return f"{found[1]}{replace(name, value)}" if is_secret(name, value) else found[0]
 
     of_xml = (_XML_FIELD, _XML_ATTRIBUTE) if text.lstrip().startswith("<") else ()

@@ -58,7 +58,9 @@ def _describe(errors: Iterable[ValidationError], at: Path, say: Say, top: _Top) 
 
 
 def _sentences(error: ValidationError, at: Path, say: Say, top: _Top) -> Iterator[str]:
-    rule, facts, inner = error.kind.name, error.kind.as_dict(), tuple(error.instance_path)
+    rule = error.kind.name
+    facts = error.kind.as_dict()
+    inner = tuple(error.instance_path)
     path = (*at, *inner)
     if rule == "required":
         yield say("required", path=show_path((*path, str(facts["property"]))))
@@ -73,7 +75,8 @@ def _sentences(error: ValidationError, at: Path, say: Say, top: _Top) -> Iterato
 def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, top: _Top) -> str:
     place = top.place((*at, *path))
     if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
-        rule, facts = "type", {"types": [name for each in facts["context"] for name in _wrong_type(each, path)]}
+        rule = "type"
+        facts = {"types": [name for each in facts["context"] for name in _wrong_type(each, path)]}
     if rule == "type":
         names = sorted(set(facts["types"]), key=lambda name: (name == "null", name))
         return say("type", path=place, types=say("or").join(say(f"type_{name}") for name in names))

@@ -124,7 +124,8 @@ def _checked_schema(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
     if schema.get("type", "object") != "object":
         Arguments(schema)  # a misspelt type gets the better message
         raise ConfigError('type: must be "object", since arguments have names')
-    name, properties = tool.permission.scope_arg, schema.get("properties")
+    name = tool.permission.scope_arg
+    properties = schema.get("properties")
     if name and isinstance(properties, dict) and isinstance(properties.setdefault(name, {}), dict):
         properties[name].pop("default", None)
     for name, each in properties.items() if isinstance(properties, dict) else ():

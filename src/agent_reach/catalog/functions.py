@@ -89,7 +89,9 @@ class _Function:
     sealed = False
 
     def __init__(self, signature: Signature, blocks: bool, say: Say) -> None:
-        self._signature, self._blocks, self._say = signature, blocks, say
+        self._signature = signature
+        self._blocks = blocks
+        self._say = say
         self._threads = Threads(say)
         self.parameters = signature.parameters()
 

@@ -49,7 +49,8 @@ def suggest(index: Index, name: str, allowed: Callable[[Entry], bool]) -> list[s
     bare = name.partition("@")[0]
     if tool := index.find(bare):
         return [each.tool.full_name for each in index.versions[tool.tool.name].values() if allowed(each)]
-    known, wanted = _spellings_of(index), spell_out(bare)
+    known = _spellings_of(index)
+    wanted = spell_out(bare)
     scores: dict[Entry, float] = {}
     for words, score, place in process.extract(wanted, known.words, scorer=fuzz.WRatio, limit=None):
         entry = known.entries[place]

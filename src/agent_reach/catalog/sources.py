@@ -58,7 +58,8 @@ class Sources:
 
     async def follow(self, registry: Registry) -> None:
         """Runs the registry's live sources. One that already runs under the same key goes on, with its tools."""
-        before, self._registry = self._running, registry
+        before = self._running
+        self._registry = registry
         self._running = {key: before.pop(key, _Running(source)) for key, source in registry.live.items()}
         if any(each.entries for each in self._running.values()):
             self._install()
@@ -93,7 +94,8 @@ class Sources:
         return True
 
     async def close(self) -> None:
-        running, self._running = self._running, {}
+        running = self._running
+        self._running = {}
         await _stop(running.values())
 
     async def _run(self, running: _Running) -> None:

@@ -31,7 +31,8 @@ def respell(declaration: dict[str, Any]) -> dict[str, Any]:
 
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """One declaration over another. `execution`, `permission` and `result` are merged key by key."""
-    base, changes = respell(base), respell(changes)
+    base = respell(base)
+    changes = respell(changes)
     merged = {**base, **changes}
     for key in ("execution", "permission", "result"):
         if isinstance(base.get(key), dict) and isinstance(changes.get(key), dict):

@@ -13,14 +13,16 @@ PAUSE_S = 0.5
 
 class Studies:
     def __init__(self, registry: Callable[[], Registry], report: Callable[[str, BaseException], None]) -> None:
-        self._registry, self._report = registry, report
+        self._registry = registry
+        self._report = report
         self._index: Index | None = None
         self._senders: list[Sender] = []
 
     async def start(self) -> asyncio.Task[None]:
         """Gives a task that goes on until it is cancelled."""
         studied = asyncio.Event()
-        task, first = asyncio.create_task(self._run(studied)), asyncio.create_task(studied.wait())
+        task = asyncio.create_task(self._run(studied))
+        first = asyncio.create_task(studied.wait())
         try:
             await asyncio.wait([first], timeout=FIRST_WAIT_S)
         except BaseException:
@@ -34,7 +36,8 @@ class Studies:
         while True:
             if (index := self._registry().index) is not self._index:
                 senders = (entry.sender for entry in index.entries if entry.sender)
-                self._index, self._senders = index, [each for each in senders if type(each).study is not Sender.study]
+                self._index = index
+                self._senders = [each for each in senders if type(each).study is not Sender.study]
             await asyncio.gather(*map(self._study, self._senders))
             studied.set()
             await asyncio.sleep(PAUSE_S)

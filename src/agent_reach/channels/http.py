@@ -49,7 +49,8 @@ class HttpSender(Sender):
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: HttpKeys, context: Context) -> None:
-        self._keys, self._say = keys, context.say
+        self._keys = keys
+        self._say = context.say
         self.risk = "read" if keys.method in ("GET", "HEAD") else "dangerous" if keys.method == "DELETE" else "write"
         self.repeatable = keys.idempotency_header is not None
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
@@ -109,7 +110,8 @@ class HttpSender(Sender):
 
     def _check_omissions(self, request: Request) -> None:
         """Only JSON can say "no item" or null. A form says null with an empty field, which `_attach` writes."""
-        keys, names = self._keys, request.args.keys()
+        keys = self._keys
+        names = request.args.keys()
         in_body = self._in_body(names)
         as_json = {name for name, each in keys.parameters.items() if each.style == "json"}
         sent = names if self.sends is None else self.sends
@@ -119,7 +121,8 @@ class HttpSender(Sender):
             refuse_null(request, elsewhere, self._say)
 
     def _build(self, request: Request) -> WebRequest:
-        keys, args = self._keys, request.args
+        keys = self._keys
+        args = request.args
         if keys.body_type != "json":  # a null that is only a default must not clear a field
             args = request.without_default_nulls()
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
@@ -135,7 +138,8 @@ class HttpSender(Sender):
                 raise ValueError("query must be an object")
             if keys.query:
                 refuse_blanks(keys.query, scope, request.defaulted, self._say, writes=self._writes)
-            headers, queries = self._headers(scope), [query_string(query or {})]
+            headers = self._headers(scope)
+            queries = [query_string(query or {})]
             if keys.parameters:
                 args = self._place(args, headers, queries, body)
             message = WebRequest(keys.method, self._endpoint.url(args, *queries), headers)
@@ -160,9 +164,11 @@ class HttpSender(Sender):
     def _place(self, args: dict[str, Any], headers: CIMultiDict[str], queries: list[str], body: Any) -> dict[str, Any]:
         """Adds each of `parameters` to its part of the request. Gives the arguments as the path spells them."""
         self._endpoint.check(args)
-        spelled, cookies = dict(args), headers.popall("Cookie", [])
+        spelled = dict(args)
+        cookies = headers.popall("Cookie", [])
         for argument, placement in self._keys.parameters.items():
-            name, value = placement.name or argument, args.get(argument)
+            name = placement.name or argument
+            value = args.get(argument)
             if placement.place == "body" and argument in args and isinstance(body, dict):
                 is_json = self._keys.body_type == "json"
                 body.update({name: value} if is_json else self._unshadowed(name, dict(placement.fields(name, value))))

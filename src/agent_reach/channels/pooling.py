@@ -29,7 +29,8 @@ class Idle(Generic[T]):
     """Each connection goes to `drop` after IDLE_S, or at once if the pool has closed."""
 
     def __init__(self, drop: Callable[[T], object]) -> None:
-        self._drop, self._closed = drop, False
+        self._drop = drop
+        self._closed = False
         self._expiries: dict[T, asyncio.TimerHandle] = {}
 
     def keep(self, connection: T) -> None:

@@ -36,7 +36,9 @@ class Site(urllib.request.HTTPRedirectHandler):
         self.url = str(url.with_user(None))
         self.files: set[Path] = set()
         self._login = basic(url.user, url.password or "") if url.user else None
-        self._seconds, self._bytes, self._fetches = float(FETCH_TIMEOUT_S), MAX_REPLY, 0
+        self._seconds = float(FETCH_TIMEOUT_S)
+        self._bytes = MAX_REPLY
+        self._fetches = 0
 
     def first(self) -> tuple[str, str]:
         """The document's text, and the address from which its references count."""
@@ -70,7 +72,8 @@ class Site(urllib.request.HTTPRedirectHandler):
         return request
 
     def _fetch(self, url: str) -> Fetched:
-        deadline, body = time.monotonic() + self._seconds, bytearray()
+        deadline = time.monotonic() + self._seconds
+        body = bytearray()
         self._fetches += 1
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), self)
         try:

@@ -45,7 +45,10 @@ def chat(
 
 class _Terminal:
     def __init__(self, gateway: "Gateway", caller: "Caller", session: str, as_json: bool) -> None:
-        self._gateway, self._caller, self.session, self._as_json = gateway, caller, session, as_json
+        self._gateway = gateway
+        self._caller = caller
+        self.session = session
+        self._as_json = as_json
 
     async def converse(self) -> bool:
         went_well = True

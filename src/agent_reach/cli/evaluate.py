@@ -49,8 +49,10 @@ def evaluate(
             return first + await search_cases(gateway, caller, cases[1:], advance, ask)
 
     outcomes = act(config, user, agent, work)
-    figures, missed = score(outcomes), misses(outcomes)
-    dropped, listed = drops(figures, before), [_miss(each) for each in missed[:worst]]
+    figures = score(outcomes)
+    missed = misses(outcomes)
+    dropped = drops(figures, before)
+    listed = [_miss(each) for each in missed[:worst]]
     if as_json:
         show_json({"cases": len(outcomes), **figures, "missed": len(missed), "misses": listed, "drops": dropped})
     else:

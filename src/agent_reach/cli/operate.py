@@ -31,7 +31,8 @@ def pending(
     """List the calls that wait for a person."""
 
     async def every_page(gateway: "Gateway", caller: "Caller") -> list[dict[str, Any]]:
-        calls, cursor = [], None
+        calls = []
+        cursor = None
         while True:
             page, cursor = await gateway.views.page(caller, "unknown" if unknown else "pending", 500, cursor)
             calls += [action.details() for action in await gateway.views.with_earlier_writes(caller, page)]

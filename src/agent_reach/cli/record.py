@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from agent_reach.store.audit import Audit
 
 T = TypeVar("T")
-commands, audit = typer.Typer(), typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
+audit = typer.Typer(no_args_is_help=True)
 commands.add_typer(audit, name="audit", help="Check or export the audit chain.")
 _RATES = ("success", "repair", "intercept", "fallback", "rejection")
 

@@ -54,7 +54,8 @@ def examples(
     """List the questions proposed as examples of tools, or decide one. For admin users."""
     if accepted + (accept is not None) + (dismiss is not None) > 1:
         raise BadRequest("give only one of --accepted, --accept and --dismiss")
-    chosen, status = dismiss if accept is None else accept, "accepted" if accepted else "proposed"
+    chosen = dismiss if accept is None else accept
+    status = "accepted" if accepted else "proposed"
 
     async def work(gateway: "Gateway", admin: "Caller") -> list[dict[str, Any]]:
         if chosen is None:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 MAX_VALUE = 64 << 10
 
-commands, secret = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+commands = typer.Typer()
+secret = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 commands.add_typer(secret, name="secret", help="Keep values encrypted in the store, for use as ${secret:NAME}.")
 SecretName = Annotated[str, typer.Argument(metavar="NAME")]
 

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from agent_reach.core.task import Task
     from agent_reach.gateway import Gateway
 
-commands, task = typer.Typer(), typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
+task = typer.Typer(no_args_is_help=True)
 commands.add_typer(task, name="task", help="Start, see and steer tasks.")
 TaskId = Annotated[str, typer.Argument(metavar="ID")]
 

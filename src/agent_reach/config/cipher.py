@@ -12,7 +12,8 @@ from agent_reach.config.environment import environment_of
 from agent_reach.core.errors import ConfigError
 
 KEY_VARIABLE = "REACH_SECRET_KEY"
-_SALT, _NONCE = 16, 12
+_SALT = 16
+_NONCE = 12
 
 
 class Cipher:
@@ -29,7 +30,8 @@ class Cipher:
         """It shares the salt of the sealed value `like`, so that start-up stretches the key only once."""
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        salt, nonce = like[:_SALT] if like else os.urandom(_SALT), os.urandom(_NONCE)
+        salt = like[:_SALT] if like else os.urandom(_SALT)
+        nonce = os.urandom(_NONCE)
         return salt + nonce + AESGCM(_stretch(self._key, salt)).encrypt(nonce, value.encode(), name.encode())
 
     def key_for(self, purpose: str) -> bytes:
@@ -40,7 +42,9 @@ class Cipher:
         from cryptography.exceptions import InvalidTag
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        salt, nonce, text = sealed[:_SALT], sealed[_SALT : _SALT + _NONCE], sealed[_SALT + _NONCE :]
+        salt = sealed[:_SALT]
+        nonce = sealed[_SALT : _SALT + _NONCE]
+        text = sealed[_SALT + _NONCE :]
         try:
             return AESGCM(_stretch(self._key, salt)).decrypt(nonce, text, name.encode()).decode()
         except (InvalidTag, ValueError):

@@ -44,7 +44,8 @@ def json_slip(error: Exception) -> str:
     """The likely cause of an error, as the end of its message."""
     if not isinstance(error, json.JSONDecodeError):
         return ""
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :]
     if not error.doc.strip():
         return " (the file is empty)"
     # Python stops at the bracket before 3.13, and at the comma from then on.

@@ -13,7 +13,8 @@ from agent_reach.core.errors import ConfigError, did_you_mean
 
 class StoredSecrets:
     def __init__(self, store: str, folder: Path) -> None:
-        self.store, self.folder = store, folder
+        self.store = store
+        self.folder = folder
 
     def __call__(self, name: str) -> str:
         if name not in self._sealed:
@@ -27,9 +28,11 @@ class StoredSecrets:
         from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
         try:
-            url, options = make_url(self.store), {}
+            url = make_url(self.store)
+            options = {}
             if url.get_backend_name() in ("postgresql", "postgres"):
-                url, options = url.set(drivername="postgresql+psycopg"), {"connect_timeout": 5}
+                url = url.set(drivername="postgresql+psycopg")
+                options = {"connect_timeout": 5}
             elif url.get_backend_name() != "sqlite":
                 raise ValueError
             elif (path := self.folder / Path(url.database or "").expanduser()).is_file():

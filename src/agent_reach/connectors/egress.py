@@ -33,7 +33,9 @@ class Egress:
     """One connector's rules. With no `domains`, it may reach any host."""
 
     def __init__(self, context: Context, domains: Domains | None, credential: Credential | None) -> None:
-        self.context, self.domains, self.credential = context, domains, credential
+        self.context = context
+        self.domains = domains
+        self.credential = credential
         self._clients: dict[str, WebClient] = {}
         #: The list is fixed, and so is its verdict on an origin. What a name resolves to is checked on connecting.
         self._may_try = lru_cache(8)(self._judge)
@@ -69,7 +71,9 @@ class Trip:
     """The requests of one call."""
 
     def __init__(self, egress: Egress, request: Request, *, writes: bool) -> None:
-        self._egress, self._request, self._writes = egress, request, writes
+        self._egress = egress
+        self._request = request
+        self._writes = writes
         self._say = egress.context.say
         self._connect_by = asyncio.get_running_loop().time() + request.connect_timeout
         self.evidence = Evidence()
@@ -83,7 +87,8 @@ class Trip:
             for _ in range(MAX_REDIRECTS if outgoing.follow else 0):
                 if not (onward := self._redirected(message, response)):
                     break
-                message, response = onward, await self._hop(onward)
+                message = onward
+                response = await self._hop(onward)
             if response.problem:
                 raise response.problem
         except Failure as failure:
@@ -132,7 +137,8 @@ class Trip:
 
     async def _hop(self, message: WebRequest) -> WebResponse:
         """Only the refused request is sent again with a new token: running the call again would repeat the others."""
-        client, credential = self._egress.client(message.url), self._egress.credential
+        client = self._egress.client(message.url)
+        credential = self._egress.credential
         ready, token = await self._with_credential(message)
         response = await self._send(client, ready)
         if response.status == 401 and token and credential and await credential.renew(self._request.caller, token):
@@ -167,13 +173,15 @@ class Trip:
 
     def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
         """A write's body is never sent a second time, and no credential follows to another origin."""
-        status, here = response.status, message.url
+        status = response.status
+        here = message.url
         if status not in REDIRECTS or "Location" not in response.headers:
             return None
         target = here.join(URL(response.headers["Location"])).with_fragment(None)
         onward = replace(message, url=target, headers=message.headers.copy())
         if (status == 303 and message.method != "HEAD") or (status < 303 and message.method == "POST"):
-            onward.method, onward.body = "GET", None
+            onward.method = "GET"
+            onward.body = None
             onward.headers.popall("Content-Type", None)
         if self._writes and onward.method not in ("GET", "HEAD"):
             return None

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from agent_reach.core.errors import ConfigError
 
-MAX_FILES, MAX_BYTES = 5000, 64 << 20
-SETTINGS, README = ("config.yaml", "config.yml"), ("readme.md",)
+MAX_FILES = 5000
+MAX_BYTES = 64 << 20
+SETTINGS = ("config.yaml", "config.yml")
+README = ("readme.md",)
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def _main_file(named: Path) -> Path:
 
 
 def _contents(root: Path) -> dict[str, bytes]:
-    files, size = {}, 0
+    files = {}
+    size = 0
     for count, path in enumerate(_walk(root, root), 1):
         size += path.stat().st_size
         if count > MAX_FILES or size > MAX_BYTES:

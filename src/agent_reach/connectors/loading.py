@@ -48,7 +48,8 @@ def load_trusted(folder: Folder, wanted: str | None, attributes: tuple[str, ...]
 def load_sandboxed(folder: Folder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
     if sys.platform == "win32":
         raise ConfigError("Windows has no sandbox for connectors; use WSL, or set trusted: true if you trust its code")
-    jail, digest = Jail(folder, [context.folder, *context.private], wanted, attributes), folder.digest()
+    jail = Jail(folder, [context.folder, *context.private], wanted, attributes)
+    digest = folder.digest()
     found, confined, parameters = _once((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
     return Code(deepcopy(found), Pool(jail, confined, parameters, context.say), digest, _gap(confined, jail))
 

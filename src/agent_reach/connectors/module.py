@@ -28,7 +28,8 @@ def make_tool(file: Path, package: str, wanted: str | None) -> object:
 def make_trusted(file: Path, package: str, wanted: str | None) -> object:
     """Leaves nothing behind that another connector, or this one after an edit, could import by mistake."""
     with _importing:
-        before, bytecode = set(sys.modules), sys.dont_write_bytecode
+        before = set(sys.modules)
+        bytecode = sys.dont_write_bytecode
         sys.dont_write_bytecode = True  # cached bytecode misses an edit of the same size within one second
         sys.path.insert(0, str(file.parent))
         invalidate_caches()
@@ -62,6 +63,7 @@ def _explain(error: BaseException, folder: Path) -> str:
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     said = str(error)
     if isinstance(error, SyntaxError):
-        places, said = [*places, (error.filename or "", error.lineno)], error.msg
+        places = [*places, (error.filename or "", error.lineno)]
+        said = error.msg
     own = [f"{Path(name).name} line {line}: " for name, line in places if Path(name).is_relative_to(folder)]
     return f"{own[-1] if own else ''}{type(error).__name__}: {said}".removesuffix(": ")

@@ -15,7 +15,9 @@ from agent_reach.core.reply import NotSent
 class _Resolver(aiohttp.ThreadedResolver):
     def __init__(self, domains: Domains, scheme: str, say: Say) -> None:
         super().__init__()
-        self._domains, self._scheme, self._say = domains, scheme, say
+        self._domains = domains
+        self._scheme = scheme
+        self._say = say
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET

@@ -36,7 +36,8 @@ class InProcess:
     sealed = False
 
     def __init__(self, tool: object, say: Say) -> None:
-        self._tool, self._threads = tool, Threads(say)
+        self._tool = tool
+        self._threads = Threads(say)
         self.parameters = parameters(tool)
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
@@ -55,8 +56,11 @@ class ConnectorSender(Sender):
 
     def __init__(self, runner: Runner, egress: Egress, names: list[str]) -> None:
         """`names` are those under which the connector may ask for its credential. The first is the tool's."""
-        self._runner, self._egress, self._names = runner, egress, names
-        self._say, self._secrets = egress.context.say, egress.context.secrets
+        self._runner = runner
+        self._egress = egress
+        self._names = names
+        self._say = egress.context.say
+        self._secrets = egress.context.secrets
         self.writes = True
         self.sends = runner.parameters
 
@@ -65,7 +69,8 @@ class ConnectorSender(Sender):
             await self._runner.warm_up()
 
     async def send(self, request: Request) -> Reply:
-        trip, caller = Trip(self._egress, request, writes=self.writes), request.caller
+        trip = Trip(self._egress, request, writes=self.writes)
+        caller = request.caller
         about = {"user": caller.user_name, "agent": caller.agent_name, "session": request.session}
         about |= {"action_id": request.action_id, "trace_id": request.trace_id}
         call = Call(request.args, about, dict.fromkeys(self._names, self._egress.placeholders()))

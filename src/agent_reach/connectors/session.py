@@ -42,7 +42,9 @@ class SessionError(OSError):
 
     def __init__(self, message: str, code: str = "failed", transient: bool = False, status: int | None = None) -> None:
         super().__init__(message)
-        self.code, self.transient, self.status = code, transient, status
+        self.code = code
+        self.transient = transient
+        self.status = status
 
 
 class Response:
@@ -52,7 +54,10 @@ class Response:
     _unfollowed = False
 
     def __init__(self, status: int, headers: list[tuple[str, str]], url: str, body: bytes) -> None:
-        self.status, self.headers, self.url, self._body = status, CIMultiDict(headers), url, body
+        self.status = status
+        self.headers = CIMultiDict(headers)
+        self.url = url
+        self._body = body
 
     @property
     def ok(self) -> bool:

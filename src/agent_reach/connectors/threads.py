@@ -21,7 +21,8 @@ class Threads:
     """One tool's share. Each `run` uses up one `reserve`."""
 
     def __init__(self, say: "Say") -> None:
-        self._say, self._free = say, asyncio.Semaphore(MAX_THREADS)
+        self._say = say
+        self._free = asyncio.Semaphore(MAX_THREADS)
 
     async def reserve(self, start_within: float) -> None:
         try:

@@ -64,7 +64,8 @@ class _Strict(Interpreter):
         return super().visit_or_expression(node, value)
 
 
-_LENIENT, _STRICT = Interpreter(), _Strict()
+_LENIENT = Interpreter()
+_STRICT = _Strict()
 
 
 class Expression:
@@ -118,7 +119,8 @@ def _check_calls(nodes: list[Node]) -> None:
     for node in nodes:
         if node["type"] != "function_expression":
             continue
-        name, given = node["value"], node["children"]
+        name = node["value"]
+        given = node["children"]
         if name not in _FUNCTIONS:
             raise ExpressionError(f'unknown function "{name}"{did_you_mean(name, _FUNCTIONS)}')
         wanted = _FUNCTIONS[name]["signature"]

@@ -22,7 +22,9 @@ _TABLES = """
 class Shop(ThreadingHTTPServer):
     def __init__(self, path: Path, token: str) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.path, self.token, self.url = path, token, f"http://127.0.0.1:{self.server_port}"
+        self.path = path
+        self.token = token
+        self.url = f"http://127.0.0.1:{self.server_port}"
         cities = ["杭州", "上海", "杭州", "深圳", "北京", "杭州", "上海"]
         sales = [
             (

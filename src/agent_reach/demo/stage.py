@@ -18,7 +18,8 @@ TRACE = "demo"
 
 class Stage:
     def __init__(self, http: aiohttp.ClientSession, tokens: dict[str, str]) -> None:
-        self._http, self._tokens = http, tokens
+        self._http = http
+        self._tokens = tokens
         self._console = Console(highlight=False, markup=False, emoji=False)
         self._scenes = 0
 

@@ -28,7 +28,8 @@ async def tell(model: ModelSettings | None = None, serve: bool = False) -> None:
         signal.signal(signal.SIGTERM, on_ctrl_c)  # either way, its files are removed
     tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
     with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:
-        config, template = Path(folder, "config.yaml"), (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
+        config = Path(folder, "config.yaml")
+        template = (files("agent_reach.demo") / "config.yaml").read_text("utf-8")
         await asyncio.to_thread(config.write_text, Template(template).substitute(tokens, SHOP_URL=shop.url), "utf-8")
         loaded = load_config(config)
         loaded = replace(loaded, settings=loaded.settings.model_copy(update={"model": model}))

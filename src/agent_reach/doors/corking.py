@@ -12,7 +12,8 @@ class _Corked:
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self._held: list[bytes] = []
-        self._soon, self.is_closing = asyncio.get_running_loop().call_soon, transport.is_closing
+        self._soon = asyncio.get_running_loop().call_soon
+        self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
         if not self._held:
@@ -24,7 +25,8 @@ class _Corked:
         self._transport.close()
 
     def _flush(self) -> None:
-        held, self._held = self._held, []
+        held = self._held
+        self._held = []
         if held and not self.is_closing():
             self._transport.write(b"".join(held))
 

@@ -24,7 +24,8 @@ class JsonLog(logging.Handler):
 
     def __init__(self, stream: TextIO, secrets: Secrets) -> None:
         super().__init__()
-        self._stream, self._secrets = stream, secrets
+        self._stream = stream
+        self._secrets = secrets
         self._waiting: deque[dict[str, Any]] = deque(maxlen=MAX_WAITING)
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write_on, name="reach-log", daemon=True)

@@ -66,7 +66,8 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
 
 async def until_signalled(ready: Callable[[], object]) -> None:
     """Returns on SIGTERM or Ctrl-C. A second one ends the process at once."""
-    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    signalled = asyncio.Event()
 
     def on_signal(*_: object) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -12,7 +12,8 @@ from agent_reach.evaluation.scores import MODEL_FIGURES, Figures, score
 def read_baseline(path: Path) -> dict[str, float]:
     """The figures in a file that `eval --json` printed, or in one that a person wrote with some of them."""
     with within(str(path)):
-        saved, names = parse_json(read_text(path)), (*score([]), *MODEL_FIGURES)
+        saved = parse_json(read_text(path))
+        names = (*score([]), *MODEL_FIGURES)
         figures = {name: saved[name] for name in names if isinstance(saved, dict) and saved.get(name) is not None}
         if not figures:
             raise ConfigError(f"holds none of {', '.join(names)}; save a baseline from `agent-reach eval FILE --json`")

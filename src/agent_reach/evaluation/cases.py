@@ -31,7 +31,8 @@ def read_cases(path: Path, index: Index, caller: Caller) -> list[Case]:
     with within(str(path)):
         for place, record in read_records(path):
             with within(place):
-                query, names = _query(record), _names(record)
+                query = _query(record)
+                names = _names(record)
                 tools = dict.fromkeys(_tool(name, index, caller) for name in names)
             cases.append(Case(query, tuple(tools), record.get("args"), place))
         if not cases:

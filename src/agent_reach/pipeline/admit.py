@@ -33,7 +33,8 @@ def identify(flight: Flight) -> None:
 
 async def clear(flight: Flight) -> bool:
     """The remaining checks, then the gate. True if the call may be sent now, and False if it is `pending`."""
-    action, entry = flight.action, flight.entry
+    action = flight.action
+    entry = flight.entry
     if entry.sender is None:
         return True  # nobody is asked about a call that can only fail
     plan = plan_for(entry, flight.setup.settings)
@@ -61,7 +62,8 @@ def recheck(flight: Flight) -> None:
     name.permit(flight)
     approved = flight.args
     flight.args = dict(approved)
-    repairs, action.repairs = action.repairs, []
+    repairs = action.repairs
+    action.repairs = []
     try:
         arguments.bind(flight)  # again, since a bound secret is not kept in the store
     finally:

@@ -28,7 +28,8 @@ def advise(setup: Setup) -> Iterator[str]:
 
 
 def _about(entry: Entry, setup: Setup) -> Iterator[str]:
-    tool, directory = entry.tool, setup.directory
+    tool = entry.tool
+    directory = setup.directory
     permission = tool.permission
     for other in filter(None, map(setup.registry.index.find, tool.fallback)):
         if RISKS.index(other.tool.risk) > RISKS.index(tool.risk) or GATES.index(other.tool.gate) > GATES.index(
@@ -52,7 +53,9 @@ def _about(entry: Entry, setup: Setup) -> Iterator[str]:
 
 
 def _why_nobody_approves(entry: Entry, setup: Setup) -> str | None:
-    tool, users, agents = entry.tool, setup.directory.users.values(), setup.directory.agents.values()
+    tool = entry.tool
+    users = setup.directory.users.values()
+    agents = setup.directory.agents.values()
     roles = tool.permission.approver_roles
     no_role = f"no user has the role {' or '.join(roles)}"
     needs_approver = tool.gate == "approve" or tool.approve_when or tool.risk == "dangerous"

@@ -43,13 +43,15 @@ def _status_of(action: Action) -> Reply:
 
 
 async def _search(pipeline: Pipeline, request: Request) -> Reply:
-    say, index = pipeline.setup.say, pipeline.setup.registry.index
+    say = pipeline.setup.say
+    index = pipeline.setup.registry.index
     query = request.args["query"]
     found = await pipeline.finder.search(request.caller, query, trace_id=request.trace_id, session=request.session)
     if not found.match:
         return Reply({"match": False, "tools": []}, summary=say("no_tool_fits"))
     tools = [mcp_tool(index.latest[hit.name]) for hit in found.tools if hit.name in index.latest]
-    lines, room = [say("found_tools")], SEARCH_CHARS - 200
+    lines = [say("found_tools")]
+    room = SEARCH_CHARS - 200
     for tool in tools:  # a schema is shown whole or not at all
         about = f"{tool['name']}: {cut(inline(tool['description']), 600)}"
         schema = dumps(tool["inputSchema"])
@@ -122,7 +124,8 @@ class _BuiltinSender(Sender):
     risk = "read"
 
     def __init__(self, pipeline: Pipeline, work: Work) -> None:
-        self._pipeline, self._work = pipeline, work
+        self._pipeline = pipeline
+        self._work = work
 
     async def send(self, request: Request) -> Reply:
         try:

@@ -14,12 +14,15 @@ from agent_reach.store.cursor import Cursor, insert_into
 from agent_reach.store.tables import facts
 
 _NAMED = facts.c.name == "configuration"
-_LAST, _FORGET, _KEEP = select(facts.c.value).where(_NAMED), facts.delete().where(_NAMED), insert_into(facts)
+_LAST = select(facts.c.value).where(_NAMED)
+_FORGET = facts.delete().where(_NAMED)
+_KEEP = insert_into(facts)
 
 
 async def audit_configuration(pipeline: Pipeline) -> None:
     """Its files are told by their hashes, since they may hold secrets."""
-    setup, database = pipeline.setup, pipeline.journal.database
+    setup = pipeline.setup
+    database = pipeline.journal.database
     if setup.config.path is None:
         return
     files = await asyncio.to_thread(_hashes, {setup.config.path, *setup.builder.context.watched})

@@ -23,7 +23,9 @@ TASK_WAIT_S = 30
 
 class Decisions:
     def __init__(self, pipeline: Pipeline, sources: Sources) -> None:
-        self._pipeline, self._views, self._sources = pipeline, pipeline.views, sources
+        self._pipeline = pipeline
+        self._views = pipeline.views
+        self._sources = sources
 
     async def decide(self, person: Caller, action_id: str, approve: bool, note: str | None = None) -> Action:
         """Gives the action once it has run, or was rejected. Of several decisions, the first counts."""
@@ -130,7 +132,8 @@ class Decisions:
             await self._pipeline.finish(flight)
 
     def _readmit(self, flight: Flight) -> None:
-        action, setup = flight.action, flight.setup
+        action = flight.action
+        setup = flight.setup
         if not flight.has_tool:
             raise Stop("error", setup.say("changed"), stage="recheck", code="tool_changed")
         if flight.call.caller is GONE or not rights.is_its_user(flight.call.caller, action):
@@ -142,7 +145,8 @@ class Decisions:
         action = flight.action
         if action.gate == "approve" or gate.gate_of(flight) != "approve":
             return
-        action.gate, action.approver_roles = "approve", self._views.approver_roles(action)
+        action.gate = "approve"
+        action.approver_roles = self._views.approver_roles(action)
         if not rights.may_approve(person, action, action.approver_roles):
             action.decision = None
             gate.describe(flight, action)

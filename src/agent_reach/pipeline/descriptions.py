@@ -12,7 +12,8 @@ from agent_reach.catalog.search.words import terms
 MAX_NAMED = 10
 #: The share of their words that two descriptions have in common when they are too alike.
 ALIKE = 0.75
-MAX_HOLDERS, MAX_COMPARED = 50, 8
+MAX_HOLDERS = 50
+MAX_COMPARED = 8
 
 
 def weak_descriptions(entries: Sequence[Entry]) -> Iterator[str]:

@@ -67,11 +67,13 @@ class Finder:
         check_label("query", query, MAX_QUERY)
         check_label("trace_id", trace_id)
         check_label("session", session)
-        setup, query = self._pipeline.setup, self._pipeline.secrets.text(query.strip())
+        setup = self._pipeline.setup
+        query = self._pipeline.secrets.text(query.strip())
         found = Found([], False)
         if query:
             audience = Audience(_standing(caller), partial(rights.may_call, caller))
-            least, limit = setup.settings.semantic_router.min_score, min(limit, MAX_LIMIT)
+            least = setup.settings.semantic_router.min_score
+            limit = min(limit, MAX_LIMIT)
             found = await self.engine.search(
                 setup.registry.index, audience, query, limit=limit, min_score=least, say=setup.say, wait=wait
             )
@@ -91,7 +93,8 @@ class Finder:
 
     def reset(self) -> None:
         """After `semantic_router` has changed. Searches under way get a while to finish on the old engine."""
-        engine, self._engine = self._engine, None
+        engine = self._engine
+        self._engine = None
         if engine:
             self.warm()
             self._pipeline.background.spawn(self._retire(engine))
@@ -101,7 +104,8 @@ class Finder:
         await engine.close()
 
     async def close(self) -> None:
-        engine, self._engine = self._engine, None
+        engine = self._engine
+        self._engine = None
         if engine:
             await engine.close()
 

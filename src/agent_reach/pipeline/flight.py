@@ -105,7 +105,10 @@ class Stop(Exception):
     """Ends a call that was not sent. `reason` is a clause, such as "sku is required"."""
 
     def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None) -> None:
-        self.status, self.reason, self.stage, self.code = status, reason, stage, code or status
+        self.status = status
+        self.reason = reason
+        self.stage = stage
+        self.code = code or status
 
 
 class Repeat(Exception):

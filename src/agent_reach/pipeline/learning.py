@@ -36,7 +36,8 @@ class _Question:
 
 class Learning:
     def __init__(self, pipeline: Pipeline, finder: Finder) -> None:
-        self._pipeline, self._finder = pipeline, finder
+        self._pipeline = pipeline
+        self._finder = finder
         self._examples = Examples(pipeline.journal.database)
         #: The latest question of each caller's session and trace, oldest first.
         self._asked: dict[Hashable, _Question] = {}

@@ -49,7 +49,9 @@ class Pipeline:
     def __init__(
         self, setup: Setup, journal: Journal, secrets: Secrets, *, approved_wait_s: float = APPROVED_WAIT_S
     ) -> None:
-        self.setup, self.journal, self.secrets = setup, journal, secrets
+        self.setup = setup
+        self.journal = journal
+        self.secrets = secrets
         self.approved_wait_s = approved_wait_s
         #: The ids of the calls that may yet use a sender.
         self.flying: set[str] = set()
@@ -112,7 +114,9 @@ class Pipeline:
 
     def stop(self, flight: Flight, stop: Stop) -> None:
         """Ends an action that was not sent."""
-        action, say, reason = flight.action, flight.setup.say, flight.secrets.text(stop.reason)
+        action = flight.action
+        say = flight.setup.say
+        reason = flight.secrets.text(stop.reason)
         endings.set_error(action, stop.code, reason)
         endings.end(action, stop.status, say, reason, " ".join([*flight.notes, say("unsent")]), flight.max_chars)
         action.mark(stop.stage, False)
@@ -121,7 +125,8 @@ class Pipeline:
         await run.record(flight)
         self.announce(flight.action)
         if flight.action.status == "unknown" and (verified := await self.verifier.verify(flight.action)):
-            flight.action, flight.shaped.output = verified, verified.output
+            flight.action = verified
+            flight.shaped.output = verified.output
 
     def announce(self, action: Action) -> None:
         self.verifier.watch(action)
@@ -185,14 +190,16 @@ class Pipeline:
 
     def _refuse_unrecorded(self, flight: Flight, error: StoreUnavailable) -> None:
         log.error("a call to %s was refused, since the store is unavailable: %s", flight.action.tool, error)
-        say, tried_intent = flight.setup.say, flight.action.status == "running"
+        say = flight.setup.say
+        tried_intent = flight.action.status == "running"
         failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
         endings.fail(flight.action, failure, failure.message, say, flight.max_chars)
         if tried_intent and self.journal.database.is_remote:  # a commit whose answer was lost may have gone through
             self.background.spawn(run.keep_trying(flight))
 
     def new_action(self, call: Call) -> Action:
-        now, caller = time.time(), call.caller
+        now = time.time()
+        caller = call.caller
         tool, trace_id, session, reason = self.secrets.scrub([call.tool, call.trace_id, call.session, call.reason])
         watched = self.setup.registry.index.watches_sessions
         return Action(

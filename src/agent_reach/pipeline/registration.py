@@ -115,7 +115,8 @@ class Registration:
     async def _sync(self) -> None:
         if await self._shelf.revisions() != self._declarations.keys():
             declarations = await self._shelf.declarations()
-            self._declarations, self._built = declarations, _install(self._pipeline.setup, declarations, self._built)
+            self._built = _install(self._pipeline.setup, declarations, self._built)
+            self._declarations = declarations
 
 
 def _holds_a_secret(declaration: dict[str, Any]) -> bool:

@@ -25,7 +25,8 @@ async def replay(pipeline: Pipeline, viewer: Caller, trace_id: str) -> dict[str,
     calls = []
     for action in (await pipeline.views.trace_parts(viewer, trace_id))[0]:
         if not pipeline.views.is_withheld(viewer, action):
-            then, now = _facts(action), await _again(pipeline, viewer, action)
+            then = _facts(action)
+            now = await _again(pipeline, viewer, action)
             changes = [{"what": key, "then": then[key], "now": now[key]} for key in now if now[key] != then[key]]
             calls.append(
                 {"action_id": action.action_id, "tool": action.tool, "status": action.status, "changes": changes}
@@ -53,7 +54,8 @@ async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, A
     asked = f"{old.tool}@{old.version}" if old.pinned else old.tool
     call = Call(asked, _as_asked(old), caller, origin=old.origin, reference=old.reference)
     new = pipeline.new_action(call)
-    new.action_id, new.flags = old.action_id, [flag for flag in old.flags if flag == "guessed_name"]
+    new.action_id = old.action_id
+    new.flags = [flag for flag in old.flags if flag == "guessed_name"]
     flight = Flight(pipeline, pipeline.setup, call, new)
     try:
         if caller is GONE:
@@ -68,8 +70,10 @@ async def _again(pipeline: Pipeline, viewer: Caller, old: Action) -> dict[str, A
         )
     if old.garbled:
         return {}
-    tool, keys = flight.entry.tool, ["admission", "tool", "risk", "args"]
-    new.gate, new.execution = gate.gate_of(flight), flight.entry.execution_hash
+    tool = flight.entry.tool
+    keys = ["admission", "tool", "risk", "args"]
+    new.gate = gate.gate_of(flight)
+    new.execution = flight.entry.execution_hash
     reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
     # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
     may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")

@@ -19,7 +19,9 @@ def may_call(caller: Caller, entry: Entry) -> bool:
 
 def refusal(caller: Caller, entry: Entry, say: Say) -> str | None:
     """Why the caller may not call the tool, if so. The call must be allowed to the user and to the agent."""
-    tool, user, agent = entry.tool, caller.user, caller.agent
+    tool = entry.tool
+    user = caller.user
+    agent = caller.agent
     if entry.builtin:
         return None
     if entry.newest and (by_newest := refusal(caller, entry.newest, say)):

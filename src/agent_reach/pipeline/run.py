@@ -69,16 +69,20 @@ async def conclude(flight: Flight, reply: Reply) -> None:
 
 
 def _succeeded(flight: Flight, reply: Reply) -> None:
-    action, say = flight.action, flight.setup.say
+    action = flight.action
+    say = flight.setup.say
     began = time.perf_counter()
-    action.status, action.error = "ok", None
+    action.status = "ok"
+    action.error = None
     try:
         _shape(flight, reply)
     except Exception as error:  # whatever a reply holds, a write that was accepted stays `ok`
         if not isinstance(error, RecursionError):
             flight.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
         why = say("unreadable", why=type(error).__name__)
-        action.output, action.raw, action.artifacts = None, None, []
+        action.output = None
+        action.raw = None
+        action.artifacts = []
         if flight.entry.tool.writes:
             _shape(flight, Reply(warnings=(why,), unreadable=True))
         else:
@@ -98,7 +102,9 @@ def _shape(flight: Flight, reply: Reply) -> None:
 
 
 def _failed(flight: Flight, failure: Failure) -> None:
-    action, entry, say = flight.action, flight.entry, flight.setup.say
+    action = flight.action
+    entry = flight.entry
+    say = flight.setup.say
     masking = flight.masking()
     data = None
     flight.shaped = Shaped()
@@ -131,7 +137,8 @@ async def record(flight: Flight) -> None:
 
 async def keep_trying(flight: Flight) -> bool:
     """Until it succeeds the stored call stays `running`, which holds back its duplicates."""
-    action, journal = flight.action, flight.pipeline.journal
+    action = flight.action
+    journal = flight.pipeline.journal
     going_on = True
     while going_on:
         going_on = await flight.pipeline.background.pause(0.5)

@@ -20,14 +20,16 @@ async def settle(
     action = await verdicts.find(pipeline, person, action_id)
     if action.task_id:
         raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
-    roles, was = pipeline.views.approver_roles(action), action.status
+    roles = pipeline.views.approver_roles(action)
+    was = action.status
     if action.by_hand and not person.is_person_with(*roles):
         raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
     if not rights.may_settle(person, action, roles):
         raise Forbidden("only the call's user or an approver may settle it")
     if was != ("pending" if action.by_hand else "unknown"):
         raise Conflict(f"this call is {action.status}, so there is nothing to settle")
-    flight, say = resume(pipeline, action), pipeline.setup.say
+    flight = resume(pipeline, action)
+    say = pipeline.setup.say
     action.resolution = verdicts.signed(flight, person, note, applied=applied)
     by = action.resolution["by"]
     if applied:
@@ -51,5 +53,8 @@ async def _take_output(flight: Flight, output: Any, remark: str) -> None:
         reply = Reply(output, len(encode(output)), selected=True, unreadable=output is None)
         await run.conclude(flight, reply)
     else:  # the tool is gone, and its rules with it
-        action.status, action.error, action.summary = "ok", None, remark
-        action.output, action.raw = flight.secrets.scrub(conceal(output)), "output"
+        action.status = "ok"
+        action.error = None
+        action.summary = remark
+        action.output = flight.secrets.scrub(conceal(output))
+        action.raw = "output"

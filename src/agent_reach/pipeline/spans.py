@@ -26,7 +26,8 @@ FLUSH_S = 3
 class _Ids(RandomIdGenerator):
     """A span is made once its call has ended, with the ids that the other system was already given."""
 
-    trace_id, span_id = "", ""
+    trace_id = ""
+    span_id = ""
 
     def generate_trace_id(self) -> int:
         return int(self.trace_id, 16)
@@ -40,7 +41,8 @@ class Spans:
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "agent-reach"}))
-        self._pipeline, self._ids = pipeline, _Ids()
+        self._pipeline = pipeline
+        self._ids = _Ids()
         self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("agent_reach")
@@ -91,7 +93,8 @@ class Spans:
                 "gen_ai.request.model": event["model"],
                 **{f"gen_ai.usage.{side}_tokens": count for side, count in event["tokens"].items()},
             }
-            self._ids.trace_id, self._ids.span_id = w3c_trace_id(trace_id), ""
+            self._ids.trace_id = w3c_trace_id(trace_id)
+            self._ids.span_id = ""
             self._export(f"chat {event['model']}", SpanKind.CLIENT, None, attributes, time.time(), event["latency_ms"])
 
     def _export(

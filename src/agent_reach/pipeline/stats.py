@@ -51,7 +51,8 @@ class Stats:
         return await asyncio.to_thread(work)
 
     async def counts(self, viewer: Caller, since: float | None = None, until: float = 1e18) -> ByTool:
-        rows, total = await self._rows(viewer, since, until), new_counts()
+        rows = await self._rows(viewer, since, until)
+        total = new_counts()
 
         def work() -> None:
             for _, body in rows:
@@ -104,7 +105,8 @@ def _rates(counts: Counts) -> dict[str, Any]:
         """A call that began before the window may end within it."""
         return min(counts[part] / counts[whole], 1) if counts[whole] else None
 
-    spread, kept = latencies(counts), share("summary_bytes", "reply_bytes")
+    spread = latencies(counts)
+    kept = share("summary_bytes", "reply_bytes")
     timed = sum(count for _, count in spread)
     return {
         "calls": counts["calls"],

@@ -39,11 +39,13 @@ async def tidy(pipeline: Pipeline) -> float:
 
 async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]]) -> None:
     """Does a chore each second, or after the pause that it gives, until the task is cancelled."""
-    pause, failing = TICK_S, False
+    pause = TICK_S
+    failing = False
     while True:
         await asyncio.sleep(pause)
         try:
-            pause, failing = await chore() or TICK_S, False
+            pause = await chore() or TICK_S
+            failing = False
         except StoreUnavailable as error:
             if not failing:
                 log.error("the store is unavailable: %s", error)

@@ -45,7 +45,8 @@ class Verifier:
         read = reference and await follow(flight, reference, {}, {})
         if not (reference and read and read.action.status == "ok"):
             return None
-        output, settled = read.shaped.output, flight.action
+        output = read.shaped.output
+        settled = flight.action
         with suppress(ExpressionError, StoreUnavailable):
             if reference.applied({**flight.scope(), "output": read.shaped.unmasked}):
                 flight.notes.append(flight.setup.say("verified", tool=reference.tool))

@@ -144,7 +144,9 @@ class Views:
     ) -> Action:
         if holds(action) or seconds <= 0:
             return await self.expire_if_due(action)
-        changed, deadline, going_on = asyncio.Event(), time.monotonic() + seconds, True
+        changed = asyncio.Event()
+        deadline = time.monotonic() + seconds
+        going_on = True
         unwatch = self._pipeline.journal.watch(action.action_id, changed)
         try:
             while True:

@@ -33,7 +33,8 @@ class Digest:
     @property
     def query(self) -> str:
         """An expression that fetches more, as an example to the model."""
-        path, value = self._main.path, self._main.value
+        path = self._main.path
+        value = self._main.value
         path = path or "@"
         if isinstance(value, dict):
             return f"keys({path})[:{max(_fitting(list(islice(value, 50))), 1)}]"
@@ -43,7 +44,8 @@ class Digest:
         return f"{path}[:{PAGE}]" if isinstance(value, str) else path
 
     def text(self, limit: int) -> str:
-        say, main = self._say, self._main
+        say = self._say
+        main = self._main
         rest = [field for field in self._fields[:200] if field is not main]
         others = [f"{field.path}: {self._glance(field.value)}" for field in rest]
         lines = _within(others, limit // 4 if _weight(main.value) > limit // 2 else limit * 3 // 4)
@@ -60,7 +62,8 @@ class Digest:
         return cut(inline(value), 120)
 
     def _rows(self, field: _Field, room: int) -> list[str]:
-        say, keyed = self._say, isinstance(field.value, dict)
+        say = self._say
+        keyed = isinstance(field.value, dict)
         rows = list(field.value.values()) if keyed else field.value
         lines = [say("entries" if keyed else "rows", path=field.path or "@", count=len(rows))]
         columns = [f"- {name}: {self._describe(cells)}" for name, cells in _columns(rows)]

@@ -49,7 +49,8 @@ class Secrets:
         if len(self._fetched) > MAX_FETCHED + 2 * len(self._held):
             in_use = {form for held in self._held.values() for form in (held, held.rpartition(" ")[2])}
             del self._fetched[next(old for old in self._fetched if old not in in_use)]
-            needles, fresh = {}, [*self._kept.values(), *self._fetched.values()]
+            needles = {}
+            fresh = [*self._kept.values(), *self._fetched.values()]
         for each in fresh:
             for needle in each.needles:
                 needles[needle] = [*needles.get(needle, ()), each]

@@ -57,13 +57,18 @@ class Walk:
 
     def take(self, seq: int, body: str, link: str, call_id: str | None, *call: Any) -> None:
         if not (body or self.seq or call_id):
-            self.seq, self.head = self.stump = seq, link
+            self.seq = seq
+            self.head = link
+            self.stump = (seq, link)
             return
         if seq != self.seq + 1:
             raise Broken(f"record {self.seq + 1} is missing")
         if chain.digest(self.head + body) != link:
             raise Broken(f"record {seq} was changed")
-        self.seq, self.head, self.records, record = seq, link, self.records + 1, decode(body)
+        self.seq = seq
+        self.head = link
+        self.records += 1
+        record = decode(body)
         if call_id and (record["event"], record.get("action_id")) != ("call", call_id):
             raise Broken(f"record {seq} was changed, to stand for the call {call_id}")
         if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.stump:
@@ -122,7 +127,8 @@ class Audit:
 
     async def export(self, after: int = 0) -> AsyncIterator[str]:
         """Each record as a line of JSON, with `seq`, `prev` and `hash` put before its own fields."""
-        seq, before = max(after - 1, 0), chain.GENESIS
+        seq = max(after - 1, 0)
+        before = chain.GENESIS
         while page := await self._database.read(partial(_links_after, seq)):
             for seq, body, link in page:
                 if body and seq > after:
@@ -162,7 +168,8 @@ def _is_old(body: str, horizon: str) -> bool:
 
 def _prune(horizon: str, cursor: Cursor) -> bool:
     """A call that is still stored, as an open one is, has its latest record carried to the end of the chain."""
-    last, before = None, chain.GENESIS
+    last = None
+    before = chain.GENESIS
     for seq, body, link, call_id, latest, *_ in cursor.all(_WITH_CALLS, after=0):
         if body:
             if not _is_old(body, horizon) or chain.digest(before + body) != link:  # a changed one is evidence

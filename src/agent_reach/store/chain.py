@@ -48,9 +48,11 @@ def next_seq(cursor: Cursor) -> int:
 
 def append(cursor: Cursor, record: str, action_id: str | None = None) -> None:
     """The writers' lock makes this one chain, however many nodes there are."""
-    seq, before = _head(cursor)
-    cursor.head = seq, link = seq + 1, digest(before + record)
-    cursor.defer(_APPEND, {"seq": seq, "action_id": action_id, "body": record, "hash": link})
+    last_seq, previous_hash = _head(cursor)
+    seq = last_seq + 1
+    record_hash = digest(previous_hash + record)
+    cursor.head = (seq, record_hash)
+    cursor.defer(_APPEND, {"seq": seq, "action_id": action_id, "body": record, "hash": record_hash})
 
 
 def append_event(cursor: Cursor, event: str, **facts: Any) -> None:
@@ -58,5 +60,6 @@ def append_event(cursor: Cursor, event: str, **facts: Any) -> None:
 
 
 def _head(cursor: Cursor) -> tuple[int, str]:
-    head = cursor.head = cursor.head or cursor.first(_HEAD) or (0, GENESIS)
-    return head
+    if cursor.head is None:
+        cursor.head = cursor.first(_HEAD) or (0, GENESIS)
+    return cursor.head

@@ -30,7 +30,9 @@ def _bulk_form(insert: Insert, mark: str) -> tuple[str, str, list[str]]:
 
 class Cursor:
     def __init__(self, driver: Any, dialect: Dialect, compiled: Compiled) -> None:
-        self._driver, self._dialect, self._compiled = driver, dialect, compiled
+        self._driver = driver
+        self._dialect = dialect
+        self._compiled = compiled
         #: The number and the hash of the audit chain's last record, once this transaction has asked.
         self.head: tuple[int, str] | None = None
         #: The number of this transaction, on PostgreSQL.

@@ -22,7 +22,8 @@ Outcome = tuple[Any, Exception | None]
 MAX_GROUP = 256
 MAX_WAITING = 10_000
 #: When it is crowded, a commit waits this long for more to join it.
-CROWD, GATHER_S = 8, 0.003
+CROWD = 8
+GATHER_S = 0.003
 #: A database server that has been silent for this long is taken to be away.
 SILENCE_S = 20
 #: For how long the server is asked about a commit whose answer was lost.
@@ -40,7 +41,8 @@ class Database:
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
         self._connection: Any = None
-        self._last_group, self._clocks = 0, (0.0, 0.0)
+        self._last_group = 0
+        self._clocks = (0.0, 0.0)
 
     async def open(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._writer, self._open)
@@ -79,7 +81,8 @@ class Database:
             while self._waiting:
                 if self._is_crowded():
                     await asyncio.sleep(GATHER_S)
-                group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+                group = self._waiting[:MAX_GROUP]
+                self._waiting = self._waiting[MAX_GROUP:]
                 self._last_group = len(group)
                 alarm = loop.create_task(self._hang_up_when_silent()) if self.is_remote else None
                 outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
@@ -97,7 +100,8 @@ class Database:
 
     def _is_crowded(self) -> bool:
         """Many shared the last commit, and the process has not been idle since: a wait then costs no throughput."""
-        (wall, cpu), self._clocks = self._clocks, (time.perf_counter(), time.process_time())
+        (wall, cpu) = self._clocks
+        self._clocks = (time.perf_counter(), time.process_time())
         was_busy = self._clocks[1] - cpu > 0.9 * (self._clocks[0] - wall)
         return was_busy and self._last_group >= CROWD and len(self._waiting) < MAX_GROUP
 
@@ -189,7 +193,8 @@ class Database:
         self._engine.dispose()
 
     def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
+        connection = self._connection
+        self._connection = None
         if connection is None:
             return
         if not self.is_remote:  # SQLite puts off closing, and keeps its lock, while a failed statement is referred to

@@ -38,7 +38,8 @@ class Examples:
 
     async def propose(self, tool: str, query: str) -> None:
         """A question that is decided already is passed over, and so is a new one while the list is full."""
-        example, now = f"ex_{fingerprint(tool, query.casefold())[:16]}", time.time()
+        example = f"ex_{fingerprint(tool, query.casefold())[:16]}"
+        now = time.time()
 
         def work(cursor: Cursor) -> None:
             if cursor.first(_ONE, example=example):

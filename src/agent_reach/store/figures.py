@@ -20,7 +20,9 @@ from agent_reach.store.tables import figures
 
 Counts = defaultdict[str, float]
 ByTool = defaultdict[str, Counts]
-MINUTE, HOUR, TOTAL = 60, 3600, -1
+MINUTE = 60
+HOUR = 3600
+TOTAL = -1
 MINUTES_KEPT_S = 2 * HOUR
 #: The counts of latency are named by number: count `n` holds those from STEP ** n milliseconds up to the next,
 #: and `nms` their sum.
@@ -52,14 +54,17 @@ def add_up(total: ByTool, body: str) -> None:
 
 class Figures:
     def __init__(self, database: Database, backlog: Backlog) -> None:
-        self._database, self._backlog = database, backlog
-        self._counts, self._since = new_counts(), 0.0
+        self._database = database
+        self._backlog = backlog
+        self._counts = new_counts()
+        self._since = 0.0
 
     def count(self, action: Action, was: Status | None) -> None:
         """Told of each change that was stored. `was` is None for a new call."""
         if not self._counts:
             self._since = time.time()
-        counts, status = self._counts[action.tool if action.version else NO_TOOL], action.status
+        counts = self._counts[action.tool if action.version else NO_TOOL]
+        status = action.status
         if was is None:
             counts["calls"] += 1
             if action.repairs:
@@ -77,7 +82,8 @@ class Figures:
             counts["summary_bytes"] += min(len(action.summary.encode()), action.size)
 
     async def save(self) -> None:
-        counts, self._counts = self._counts, new_counts()
+        counts = self._counts
+        self._counts = new_counts()
         if counts:
             body = dumps(counts)
             self._backlog.add(_INSERT, {"id": new_id("fig"), "span": 0, "start": self._since, "body": body}, len(body))

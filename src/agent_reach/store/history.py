@@ -33,11 +33,14 @@ class Past:
     """Usable only inside `read_session`."""
 
     def __init__(self, cursor: Cursor, current: Action, silence_s: float) -> None:
-        self._cursor, self._current, self._silence_s = cursor, current, silence_s
+        self._cursor = cursor
+        self._current = current
+        self._silence_s = silence_s
 
     def calls(self) -> Iterator[Action]:
         """Back to the silence that began the session."""
-        before, later = "act_g", time.time()
+        before = "act_g"
+        later = time.time()
         for _ in range(MAX_CALLS // _PAGE):
             page = self._cursor.all(_CALLS, session=self._current.session_key, before=before)
             for before, body in page:  # noqa: B007

@@ -98,7 +98,8 @@ class Journal:
         self, action: Action, *was: Status, blobs: rows.Blobs | None = None, also: Work | None = None
     ) -> bool:
         """Stores the action if its stored status is one of `was`. Of several that try, one succeeds."""
-        row, blob_rows = rows.to_row(action, self.lease.id), rows.blob_rows(action, blobs or {})
+        row = rows.to_row(action, self.lease.id)
+        blob_rows = rows.blob_rows(action, blobs or {})
 
         def work(cursor: Cursor) -> Status | None:
             moved = next((status for status in was if rows.swap(cursor, row, status)), None)

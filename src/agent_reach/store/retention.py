@@ -29,7 +29,8 @@ from agent_reach.store.tables import (
 )
 
 STEP = 500
-HOUR, DAY = 3600, 86400
+HOUR = 3600
+DAY = 86400
 
 _OLD_ACTIONS = (
     select(actions.c.id, actions.c.trace_id)

@@ -49,7 +49,8 @@ class Sessions:
 
     async def hold(self, key: str, message: str, hours: float) -> str | None:
         """Takes the session for this process, records the message and gives the history. None if another has it."""
-        now, message_id = time.time(), new_id("msg")
+        now = time.time()
+        message_id = new_id("msg")
 
         def work(cursor: Cursor) -> str | None:
             self._lease.renew(cursor)

@@ -19,7 +19,8 @@ _c = tasks.c
 _THIS = _c.id == param("task")
 _OPEN = ("pending", "dispatching", "compensating", "paused")
 _ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress)
-_ONE, _BY_KEY = _ROWS.where(_THIS), _ROWS.where(_c.start_key == param("key"))
+_ONE = _ROWS.where(_THIS)
+_BY_KEY = _ROWS.where(_c.start_key == param("key"))
 _INSERT = insert_into(tasks)
 _SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at")}
 _SAVE = tasks.update().where(_THIS).values(heeded=_c.nudges, **_SAVED)
@@ -36,7 +37,8 @@ _ENDED_BEFORE = and_(_c.swept == param("is_swept"), _c.state.in_(ENDED), _c.upda
 _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
 _SWEPT = tasks.update().where(_THIS).values(swept=1)
 _DELETE = tasks.delete().where(_c.id == param("id"))
-_EXECUTORS, _ENLIST = select(executors.c.lease), insert_into(executors)
+_EXECUTORS = select(executors.c.lease)
+_ENLIST = insert_into(executors)
 _DISMISS = executors.delete().where(executors.c.lease == param("lease"))
 
 
@@ -81,7 +83,8 @@ def add_task(cursor: Cursor, plan: Plan, progress: Progress, key: str | None) ->
 
 class TaskStore:
     def __init__(self, journal: Journal) -> None:
-        self._journal, self._database = journal, journal.database
+        self._journal = journal
+        self._database = journal.database
 
     async def add(self, plan: Plan, progress: Progress, key: str | None) -> Stored:
         return await self._database.write(lambda cursor: add_task(cursor, plan, progress, key))

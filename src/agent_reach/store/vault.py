@@ -19,14 +19,16 @@ _ANOTHER = select(secrets.c.name, secrets.c.sealed).where(secrets.c.name != para
 
 class Vault:
     def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self._folder = database, folder
+        self._database = database
+        self._folder = folder
 
     async def set(self, name: str, value: str) -> None:
         """Refuses a key that does not open the other secrets, since no one key could then open them all."""
 
         def work(cursor: Cursor) -> None:
             other = cursor.first(_ANOTHER, name=name)
-            cipher, like = Cipher(self._folder, create=other is None), None
+            cipher = Cipher(self._folder, create=other is None)
+            like = None
             if other:
                 like = bytes(other[1])
                 cipher.open(other[0], like)

@@ -45,7 +45,8 @@ class _WorkflowSender(Delegate):
         return secret_inputs(self._workflow, args, setup)
 
     async def take_over(self, flight: Flight) -> None:
-        action, pipeline = flight.action, flight.pipeline
+        action = flight.action
+        pipeline = flight.pipeline
         try:
             plan = self._desk.plan(
                 flight.call.caller,
@@ -56,10 +57,14 @@ class _WorkflowSender(Delegate):
             )
         except BadRequest as error:
             raise Stop("param_error", str(error), stage="task") from None
-        plan.trace_id, plan.action_id = action.trace_id, action.action_id
+        plan.trace_id = action.trace_id
+        plan.action_id = action.action_id
         running = action.copy()
-        running.task_id, running.sent, running.approver_roles = plan.task_id, True, plan.approver_roles
-        running.status, running.summary = "running", flight.setup.say("running", id=action.action_id)
+        running.task_id = plan.task_id
+        running.sent = True
+        running.approver_roles = plan.approver_roles
+        running.status = "running"
+        running.summary = flight.setup.say("running", id=action.action_id)
 
         def add(cursor: Any) -> None:
             add_task(cursor, plan, first_progress(plan), None)
@@ -92,8 +97,10 @@ async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
     action = await pipeline.views.records.action(plan.action_id or "")
     if action is None or not action.is_open:
         return
-    flight, before = resume(pipeline, action), (action.status, action.summary)
-    action.error, action.waits_on = None, progress.waits_on
+    flight = resume(pipeline, action)
+    before = (action.status, action.summary)
+    action.error = None
+    action.waits_on = progress.waits_on
     await _describe(flight, action, progress)
     if (action.status, action.summary) != before:
         action.mark("task", action.error is None, state=progress.state, waits_on=action.waits_on)
@@ -115,11 +122,13 @@ async def _conclude(flight: Flight, progress: Progress) -> None:
 
 
 async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
-    say, reason = flight.setup.say, progress.reason or ""
+    say = flight.setup.say
+    reason = progress.reason or ""
     if progress.state == "completed" and flight.has_tool:
         await _conclude(flight, progress)
     elif progress.state == "completed":
-        action.status, action.summary = "ok", say("done")
+        action.status = "ok"
+        action.summary = say("done")
     elif progress.state == "compensated":
         endings.set_error(action, "compensated", reason)
         endings.end(action, "error", say, say("failed", tool=action.tool, why=reason), say("task_undone"))
@@ -128,7 +137,8 @@ async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
         endings.fail(action, Unanswered("paused", reason), reason, say)
     elif progress.waits_on and (step := await flight.pipeline.views.records.action(progress.waits_on)):
         asked = f"{step.tool} {dumps(step.args)}"
-        action.status, action.escalated = "pending", True
+        action.status = "pending"
+        action.escalated = True
         # A door asks its user by the gate, and a yes to this call reaches only the first step that waits.
         is_first = all(mark.get("waits_on") in (None, step.action_id) for mark in action.timeline)
         action.gate = step.gate if is_first and not step.by_hand else "none"
@@ -137,4 +147,5 @@ async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
         action.summary = compose(flight.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
     else:
-        action.status, action.summary = "running", say("running", id=action.action_id)
+        action.status = "running"
+        action.summary = say("running", id=action.action_id)

@@ -32,7 +32,8 @@ POLL_S = 0.1
 
 class Desk:
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._store = pipeline, TaskStore(pipeline.journal)
+        self._pipeline = pipeline
+        self._store = TaskStore(pipeline.journal)
         #: Set when there is something for the runner to look at.
         self.wake = asyncio.Event()
         pipeline.observers.append(self._notice)
@@ -57,9 +58,12 @@ class Desk:
         for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
             check_label(field, value)
         plan = Plan(task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt)
-        plan.user, plan.agent = caller.user_name, caller.agent_name
+        plan.user = caller.user_name
+        plan.agent = caller.agent_name
         plan.external = isinstance(caller.user, ExternalUser)
-        plan.session, plan.workflow, plan.user_details = session or None, workflow, scope_of(caller)["user"]
+        plan.session = session or None
+        plan.workflow = workflow
+        plan.user_details = scope_of(caller)["user"]
         defined, known = self._define(plan, steps, given) if prompt is None else (None, NO_VALUES)
         kept = [None if workflow else plan.definition, plan.input, prompt, session, trace_id]
         if self._pipeline.secrets.scrub(kept) is not kept or has_placeholders(kept):
@@ -88,9 +92,11 @@ class Desk:
 
     async def get(self, viewer: Caller, task_id: str, wait: float = 0) -> Task:
         """`wait` holds the answer until the task has ended or is paused."""
-        deadline, pause = time.monotonic() + min(wait, MAX_WAIT_S), POLL_S / 4
+        deadline = time.monotonic() + min(wait, MAX_WAIT_S)
+        pause = POLL_S / 4
         while (stored := await self._find(viewer, task_id)).state in ("pending", "dispatching", "compensating"):
-            left, pause = deadline - time.monotonic(), min(2 * pause, 0.5)
+            left = deadline - time.monotonic()
+            pause = min(2 * pause, 0.5)
             if left <= 0 or not await self._pipeline.background.pause(min(left, pause)):
                 break
         return self._shown(viewer, stored)
@@ -184,7 +190,8 @@ def _may_see(viewer: Caller, plan: Plan, *, as_approver: bool = True) -> bool:
 
 def _as_task(viewer: Caller, stored: Stored) -> Task:
     """The output holds the results of steps that were never an approver's to see."""
-    plan, progress = stored.plan, stored.progress
+    plan = stored.plan
+    progress = stored.progress
     return Task(
         task_id=plan.task_id,
         state=stored.state,

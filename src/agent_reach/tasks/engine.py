@@ -30,7 +30,8 @@ Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any
 VERSION = "1"
 RETRY_S = 1
 
-_in_use, _wanted = threading.Lock(), threading.Event()
+_in_use = threading.Lock()
+_wanted = threading.Event()
 _served: URL | None = None
 _perform: Callable[..., Awaitable[Outcome | None]]
 
@@ -66,7 +67,8 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
 
 @DBOS.workflow(name="task", max_recovery_attempts=None)
 async def _task(plan: str, language: Language) -> None:
-    parsed, turns = load_plan(plan), count(1)
+    parsed = load_plan(plan)
+    turns = count(1)
 
     async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
         return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
@@ -94,7 +96,8 @@ class Engine:
             raise StoreUnavailable("tasks wait until another gateway in this process has none of its own open")
         _served = store
         _wanted.clear()
-        home, engine = asyncio.get_running_loop(), cls()
+        home = asyncio.get_running_loop()
+        engine = cls()
         _perform = lambda *given: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(perform(*given), home))  # noqa: E731
         engine._thread.start()
         try:
@@ -172,7 +175,8 @@ async def _launch(store: URL, executor_id: str) -> None:
         config["db_engine_kwargs"] = {"connect_args": dict(PATIENCE), "pool_pre_ping": True}
     DBOS(config=config)
     logger = logging.getLogger("dbos")
-    logger.handlers, logger.propagate = [], True  # into the gateway's log, which masks secrets
+    logger.handlers = []
+    logger.propagate = True  # into the gateway's log, which masks secrets
     DBOS.launch()
     logger.setLevel(logging.ERROR)
 

@@ -50,7 +50,9 @@ class _Done:
 
 class Flow:
     def __init__(self, plan: Plan, world: World, say: Say) -> None:
-        self._plan, self._world, self._say = plan, world, say
+        self._plan = plan
+        self._world = world
+        self._say = say
         self._progress = first_progress(plan)
         self._scope = {"input": plan.input, "user": plan.user_details, "agent": plan.agent, "task_id": plan.task_id}
         self._skipped: set[str] = set()
@@ -67,7 +69,8 @@ class Flow:
             await (self._steps(Workflow.parse(self._plan.definition)) if self._plan.definition else self._prompt())
             await self._complete()
         except (Failed, Cancelled) as ending:
-            progress.state, progress.reason = "compensating", str(ending) or self._say("task_cancelled")
+            progress.state = "compensating"
+            progress.reason = str(ending) or self._say("task_cancelled")
             while self._done:
                 await self._undo_once(self._done.pop())
             progress.state = "compensated"
@@ -134,10 +137,12 @@ class Flow:
         return verdict
 
     async def _repeated(self, step: Step, shown: dict[str, Any], scope: dict[str, Any], key: str) -> Any:
-        args, until = step.args.render(scope) if step.args else {}, step.until
+        args = step.args.render(scope) if step.args else {}
+        until = step.until
         missed = step.missed(args, scope)
         outcome = await self._call(step, shown, args, key, missed)
-        deadline, tries = outcome["at"] + (until.timeout_s if until else 0), 0
+        deadline = outcome["at"] + (until.timeout_s if until else 0)
+        tries = 0
         while (
             until and await self._verdict(until.when, {**scope, "args": args, "output": outcome["output"]}) is not True
         ):
@@ -183,7 +188,8 @@ class Flow:
 
     async def _settled(self, outcome: Outcome, step_id: str, shown: dict[str, Any]) -> Outcome:
         """Pauses until the call is settled and, if a person settled it, until the task is resumed or cancelled too."""
-        action_id, resumes = outcome["action_id"], outcome["resumes"]
+        action_id = outcome["action_id"]
+        resumes = outcome["resumes"]
         before = self._pause(self._say("step_unknown", step=step_id, id=action_id), action_id)
         while True:
             outcome = await self._do("look", action_id=action_id, withdraw=False)
@@ -215,7 +221,8 @@ class Flow:
             await self._until_resumed(by_hand)
             return
         call: dict[str, Any] = {}
-        undo, before = dict(done.undo), None
+        undo = dict(done.undo)
+        before = None
         for tries in count():
             outcome = await self._do("undo", key=done.key, tries=tries, **undo)
             done.shown["compensation"] = call
@@ -263,13 +270,18 @@ class Flow:
     def _pause(self, reason: str, waits_on: str | None) -> tuple[State, str | None]:
         progress = self._progress
         before = progress.state, progress.reason
-        progress.resumes_as, progress.state = progress.state, "paused"
-        progress.reason, progress.waits_on, progress.resumes = reason, waits_on, self._last["resumes"]
+        progress.resumes_as = progress.state
+        progress.state = "paused"
+        progress.reason = reason
+        progress.waits_on = waits_on
+        progress.resumes = self._last["resumes"]
         return before
 
     def _go_on(self, before: tuple[State, str | None]) -> None:
         progress = self._progress
-        (progress.state, progress.reason), progress.waits_on, progress.resumes_as = before, None, None
+        (progress.state, progress.reason) = before
+        progress.waits_on = None
+        progress.resumes_as = None
 
     async def _do(self, operation: str, **details: Any) -> Outcome:
         self._last = await self._world(self._progress, operation, details)

@@ -12,7 +12,8 @@ class Tasks:
     """Each method acts as the configuration's owner unless it is given a `user`, an `agent` or both."""
 
     def __init__(self, desk: Desk, caller: Callable[[str | None, str | None], Caller]) -> None:
-        self._desk, self._caller = desk, caller
+        self._desk = desk
+        self._caller = caller
 
     async def start(
         self,

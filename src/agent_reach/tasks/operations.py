@@ -39,8 +39,13 @@ class Operations:
     def __init__(
         self, pipeline: Pipeline, decisions: Decisions, chat: Chat, stored: Stored, news: asyncio.Event, turn: int
     ) -> None:
-        self._pipeline, self._decisions, self._chat, self._news = pipeline, decisions, chat, news
-        self._stored, self._plan, self._is_rerun = stored, stored.plan, stored.turn == turn
+        self._pipeline = pipeline
+        self._decisions = decisions
+        self._chat = chat
+        self._news = news
+        self._stored = stored
+        self._plan = stored.plan
+        self._is_rerun = stored.turn == turn
 
     async def signals(self) -> Outcome:
         stored = self._stored
@@ -103,7 +108,9 @@ class Operations:
 
     async def chat(self, prompt: str) -> Outcome:
         """A model's calls have no keys, so a prompt that was interrupted is not given again."""
-        plan, caller, say = self._plan, self._caller(), self._pipeline.setup.say
+        plan = self._plan
+        caller = self._caller()
+        say = self._pipeline.setup.say
         failed: Outcome = {"status": "error", "output": None, "warnings": [], "wrote": self._is_rerun}
         if self._is_rerun or caller is None:
             return {**failed, "summary": say("prompt_interrupted" if self._is_rerun else "why_gone")}
@@ -128,7 +135,8 @@ class Operations:
         }
 
     async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
-        plan, pipeline = self._plan, self._pipeline
+        plan = self._plan
+        pipeline = self._pipeline
         try:  # in posted steps, a redacted field would otherwise be any caller's to send anywhere
             args, how["secrets"] = pipeline.placeholders.filled(
                 args, withheld_too=bool(plan.workflow) or "reference" in how
@@ -140,7 +148,8 @@ class Operations:
                 raise StoreUnavailable(f"the task {plan.task_id} waits: {Say()('other_key')}") from None
             return await self._unsent("error", "other_key")
         pipeline.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
-        deadline, pause = time.monotonic() + BUSY_PATIENCE_S, 0.25
+        deadline = time.monotonic() + BUSY_PATIENCE_S
+        pause = 0.25
         while True:
             call = Call(tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **how)
             flight = await pipeline.fly(call)
@@ -187,6 +196,7 @@ class Operations:
 
 def _departed(plan: Plan) -> Caller:
     """The caller by name alone, for undoing what they did before they were taken out of the configuration."""
-    kind, department = ExternalUser if plan.external else User, (plan.user_details or {}).get("department")
+    kind = ExternalUser if plan.external else User
+    department = (plan.user_details or {}).get("department")
     user = None if plan.user is None else kind.model_construct(name=plan.user, department=department)
     return Caller(user, None if plan.agent is None else Agent.model_construct(name=plan.agent))

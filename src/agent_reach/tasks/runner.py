@@ -36,7 +36,10 @@ HISTORY_S = 600
 
 class Runner:
     def __init__(self, pipeline: Pipeline, decisions: Decisions, chat: Chat, wake: asyncio.Event) -> None:
-        self._pipeline, self._decisions, self._chat, self._wake = pipeline, decisions, chat, wake
+        self._pipeline = pipeline
+        self._decisions = decisions
+        self._chat = chat
+        self._wake = wake
         self._store = TaskStore(pipeline.journal)
         self._engine: Engine | None = None
         self._places = asyncio.Semaphore(MAX_OPERATIONS)
@@ -103,7 +106,8 @@ class Runner:
 
     async def _give_way(self) -> None:
         if self._engine and not self._pipeline.background.stopping.is_set():
-            engine, self._engine = self._engine, None
+            engine = self._engine
+            self._engine = None
             await self._pipeline.background.shielded(engine.close())
 
     async def _tidy(self) -> None:
@@ -134,7 +138,8 @@ class Runner:
         self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
         """Tried until it succeeds, since the engine would record an error for good. None once the gateway stops."""
-        background, pause = self._pipeline.background, 0.5
+        background = self._pipeline.background
+        pause = 0.5
         while not background.stopping.is_set():
             try:
                 async with self._other_places.get(name, self._places):

@@ -26,13 +26,16 @@ STORE_WAIT_S = 90
 
 class Starters:
     def __init__(self, pipeline: Pipeline, desk: Desk) -> None:
-        self._pipeline, self._desk = pipeline, desk
+        self._pipeline = pipeline
+        self._desk = desk
         self._next: dict[tuple[str, str, str | None], float] = {}
 
     async def tick(self) -> float:
         """Fires the schedules that are due, and gives the seconds until it is worth looking again."""
-        settings, now = self._pipeline.setup.settings, time.time()
-        known, self._next = self._next, {}
+        settings = self._pipeline.setup.settings
+        now = time.time()
+        known = self._next
+        self._next = {}
         for schedule in settings.schedules:
             key = (schedule.name, schedule.cron, settings.timezone)
             due = known.get(key)

@@ -100,7 +100,8 @@ class Workflow(Model):
 
     @model_validator(mode="after")
     def _steps_look_only_back(self) -> Self:
-        known, ids = set(_GIVEN), [step.id for step in self.steps]
+        known = set(_GIVEN)
+        ids = [step.id for step in self.steps]
         for place, step in enumerate(self.steps):
             if step.id in known or step.id in ("item", "output", "args"):
                 raise ValueError(

@@ -26,8 +26,10 @@ RETRIES = 2
 
 class ModelClient:
     def __init__(self, settings: ModelSettings, secrets: Secrets, say: Say) -> None:
-        self.settings, self.wire = settings, WIRES[settings.protocol]
-        self._secrets, self._say = secrets, say
+        self.settings = settings
+        self.wire = WIRES[settings.protocol]
+        self._secrets = secrets
+        self._say = say
         self._sdk: Any = None
         self._client: Any = None
         self._headers: dict[str, Any] = {}
@@ -52,7 +54,8 @@ class ModelClient:
         return answer
 
     async def close(self) -> None:
-        client, self._client = self._client, None
+        client = self._client
+        self._client = None
         if client:
             await client.close()
 
@@ -85,12 +88,14 @@ class ModelClient:
 
     def _open(self) -> None:
         """Slow: it imports the SDK and loads certificates."""
-        settings, prefix = self.settings, self.settings.protocol.upper()
+        settings = self.settings
+        prefix = self.settings.protocol.upper()
         try:
             self._sdk = sdk = import_module(settings.protocol)
         except ImportError:
             raise self._failure("model_no_sdk", protocol=settings.protocol) from None
-        key, headers = settings.api_key, {}
+        key = settings.api_key
+        headers = {}
         if settings.base_url:  # what the environment holds for the vendor is not for this server
             extra = [line.partition(":")[0].strip() for line in os.getenv(f"{prefix}_CUSTOM_HEADERS", "").split("\n")]
             names = ["Authorization", "OpenAI-Organization", "OpenAI-Project", *filter(None, extra)]

@@ -82,7 +82,8 @@ def _in_month(found: re.Match[str], month: date) -> date:
 
 
 def _written(found: re.Match[str], today: date) -> date:
-    year, month = _year(found, today), int(found["month"])
+    year = _year(found, today)
+    month = int(found["month"])
     if found["day"]:
         return days.month_day(today, year, month, int(found["day"]))
     return days.yearly(today, year, lambda each: _in_month(found, date(each, month, 1)))

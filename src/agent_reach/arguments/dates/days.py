@@ -95,7 +95,9 @@ def _only(candidates: Iterable[Parts]) -> date:
 
 
 def _any_order(found: re.Match[str], today: date) -> date:
-    first, second, year = int(found[1]), int(found[3]), full_year(found[4], today)
+    first = int(found[1])
+    second = int(found[3])
+    year = full_year(found[4], today)
     orders = [(year, first, second), (year, second, first)]
     if len(found[1]) == len(found[4]) == 2:
         orders.append((full_year(found[1], today), second, int(found[4])))

@@ -81,7 +81,9 @@ def _clock(text: str, period: str | None) -> tuple[Clock | None, str]:
 
 
 def _on_clock(part: Callable[[str], str | None], period: str | None, dated: bool) -> Clock:
-    digits, minutes, half = part("hour") or "", part("minutes") or "0", part("half")
+    digits = part("hour") or ""
+    minutes = part("minutes") or "0"
+    half = part("half")
     if part("colon"):
         return digital(digits, minutes, part("seconds"), period, dated)
     if lead := part("lead"):

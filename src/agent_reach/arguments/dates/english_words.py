@@ -14,8 +14,10 @@ _ORDINALS = (
 )
 _SERIES = [*range(1, 20), *range(20, 100, 10)]
 _VALUES = {word: n for words in (_CARDINALS, _ORDINALS) for word, n in zip(words.split(), _SERIES, strict=False)}
-_C, _O = _CARDINALS.split(), _ORDINALS.split()
-_UNITS, _TENS = "|".join(_C[:9]), "|".join(_C[19:])
+_C = _CARDINALS.split()
+_O = _ORDINALS.split()
+_UNITS = "|".join(_C[:9])
+_TENS = "|".join(_C[19:])
 _TWO_DIGITS = rf"(?:{_TENS})(?:[ -](?:{_UNITS}))?|{'|'.join(_C[9:19])}"
 _NAMES = (
     r"\b(january|february|march|april|june|july|august|sept(?:ember)?|october|november|december"

@@ -69,7 +69,8 @@ def _without_zone(text: str) -> tuple[str, tzinfo | None]:
         return _BEIJING.sub("", text).strip(), timezone(timedelta(hours=8))
     if not (found := _OFFSET.fullmatch(text)):
         return text, None
-    hours, minutes = found[2] or found[4] or "+0", found[3] or found[5] or "0"
+    hours = found[2] or found[4] or "+0"
+    minutes = found[3] or found[5] or "0"
     offset = timedelta(hours=abs(int(hours)), minutes=int(minutes))
     # 09:00-10:00 is a range of hours, unless seconds or a T mark it as a timestamp.
     ranged = (found[4] or "").startswith("-") and not re.search(r"\dt\d|:\d\d:", found[1])

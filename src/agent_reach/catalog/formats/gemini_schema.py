@@ -31,7 +31,9 @@ def gemini_schema(root: dict[str, Any]) -> dict[str, Any]:
 
 class _Translation:
     def __init__(self, root: dict[str, Any], depth: int, budget: float) -> None:
-        self._root, self._depth, self._budget = root, depth, budget
+        self._root = root
+        self._depth = depth
+        self._budget = budget
 
     def of(self, schema: Any, inside: tuple[int, ...]) -> dict[str, Any]:
         """`inside` are the schemas that are being written out around this one."""

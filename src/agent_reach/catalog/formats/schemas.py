@@ -16,7 +16,8 @@ _CHILDREN = ("items", "additionalProperties", "not", "prefixItems", "allOf", *_U
 
 def flat_schema(entry: Entry) -> dict[str, Any]:
     """One plain object at the top, where OpenAI and Anthropic refuse a union, `allOf` or `$ref`."""
-    schema, tool = entry.shown_schema, entry.tool
+    schema = entry.shown_schema
+    tool = entry.tool
     if not _NOT_AT_THE_TOP & schema.keys():
         return schema
     whole = merged(schema, schema)

@@ -52,7 +52,8 @@ ATTRIBUTES = (*Tool.model_fields, "parameters", "args_schema", "danger_level", "
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     from agent_reach.connectors.loading import load_sandboxed, load_trusted
 
-    context, keys = builder.context, dict(declaration)
+    context = builder.context
+    keys = dict(declaration)
     path = Source.parse(_take(keys, ("connector",))).connector
     grants = Grants.parse(_take(keys, GRANTS))
     with within(path):
@@ -118,7 +119,8 @@ def _build(
 
 def _beside(folder: Folder) -> tuple[dict[str, Any], str]:
     """The folder's keys and its README. `${NAME}` is not expanded: the connector's author could read any secret."""
-    settings, readme = None, ""
+    settings = None
+    readme = ""
     if file := folder.find(SETTINGS):
         with within(file.name):
             settings = read_document(file)

@@ -20,7 +20,8 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     builder.context.watched.add(path)
     with within(source.file):
         records = list(read_records(path))
-    entries, names = [], []
+    entries = []
+    names = []
     for position, record in records:
         place = label(f"{source.file} {position}", record)
         with within(place):

@@ -37,8 +37,11 @@ def source(declaration: dict[str, Any], builder: Builder, place: str) -> LiveSou
 
 class McpSource(LiveSource):
     def __init__(self, entry: McpEntry, builder: Builder, place: str) -> None:
-        self._entry, self._builder, self._place = entry, builder, place
-        context, address = builder.context, entry.mcp
+        self._entry = entry
+        self._builder = builder
+        self._place = place
+        context = builder.context
+        address = entry.mcp
         if entry.credential and not address.url:
             raise ConfigError("credential: goes with a url; give a command its secrets in mcp.env")
         self._credential = context.credential(entry.credential)
@@ -128,7 +131,8 @@ class McpSource(LiveSource):
         return self._build({**tool, "outputSchema": None}, place)
 
     def _build(self, tool: dict[str, Any], place: str) -> Entry | None:
-        name, description = tool["name"], tool.get("description") or tool.get("title") or ""
+        name = tool["name"]
+        description = tool.get("description") or tool.get("title") or ""
         declaration = self._entry.apply(
             {
                 "name": name,

@@ -33,7 +33,8 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     channel = builder.channels.get("soap")
     assert isinstance(channel, SoapChannel)
     service = channel.service(source.wsdl, builder.context)
-    operations, label = service.operations(source.port), label_of(source.wsdl)
+    operations = service.operations(source.port)
+    label = label_of(source.wsdl)
     source.check_overrides(operations)
     headers = {name for operation in operations.values() for name in operation.headers}
     for name in source.soap_headers.keys() - headers:

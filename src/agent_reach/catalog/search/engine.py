@@ -23,7 +23,8 @@ log = logging.getLogger("agent_reach")
 #: After a small change to the registry, a search waits this long for the new vectors rather than go without.
 BRIEF_WAIT_S = 2
 QUERY_TIMEOUT_S = 10
-FIRST_RETRY_S, LAST_RETRY_S = 30, 3600
+FIRST_RETRY_S = 30
+LAST_RETRY_S = 3600
 MAX_AUDIENCES = 256
 
 
@@ -47,11 +48,13 @@ class Audience:
 
 class Engine:
     def __init__(self, encoders: list[Encoder], cache: VectorCache) -> None:
-        self._encoders, self._cache = encoders, cache
+        self._encoders = encoders
+        self._cache = cache
         self._learned: Mapping[str, Sequence[str]] = {}
         self._edition: _Edition | None = None
         self._has_worked = self._has_warned = False
-        self._retry_at, self._retry_s = 0.0, float(FIRST_RETRY_S)
+        self._retry_at = 0.0
+        self._retry_s = float(FIRST_RETRY_S)
 
     def set_learned(self, learned: Mapping[str, Sequence[str]]) -> None:
         """More examples, by tool name."""
@@ -91,7 +94,8 @@ class Engine:
         await asyncio.gather(*(encoder.close() for encoder in self._encoders))
 
     def _drop_edition(self) -> None:
-        edition, self._edition = self._edition, None
+        edition = self._edition
+        self._edition = None
         if edition and edition.semantic:
             edition.semantic.cancel()
 
@@ -122,7 +126,8 @@ class Engine:
         except (ModelUnavailable, TimeoutError) as error:
             self._go_without(error)
             return None
-        self._has_warned, self._retry_s = False, FIRST_RETRY_S
+        self._has_warned = False
+        self._retry_s = FIRST_RETRY_S
         return embedded
 
     def _go_without(self, error: Exception) -> None:
@@ -131,7 +136,8 @@ class Engine:
                 "search goes by words alone, since there is no embedding model: %s", str(error) or "it timed out"
             )
         self._has_warned = True
-        self._retry_at, self._retry_s = time.monotonic() + self._retry_s, min(2 * self._retry_s, LAST_RETRY_S)
+        self._retry_at = time.monotonic() + self._retry_s
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
 
 
 def _ranker(index: Index, learned: Mapping[str, Sequence[str]]) -> Ranker:

@@ -12,7 +12,8 @@ from agent_reach.core.messages import Say
 from agent_reach.core.names import fold
 
 #: Words add at most this to a nearness, and half of it when their BM25 score is `WORDS_HALF`.
-WORDS_WEIGHT, WORDS_HALF = 0.8, 40
+WORDS_WEIGHT = 0.8
+WORDS_HALF = 40
 #: How much a tool's best clause counts against the whole query.
 CLAUSE_WEIGHT = 0.7
 #: How far a weak clause is raised towards the strongest, so that each thing that is asked for gets a tool.
@@ -41,7 +42,8 @@ class Ranker:
         self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
 
     def rank(self, question: Question, meaning: Meaning | None) -> Found:
-        allowed, query = question.allowed, question.texts[0]
+        allowed = question.allowed
+        query = question.texts[0]
         if not allowed.any():
             return Found([], False)
         words = self._lexical.scores(question.texts) * allowed
@@ -71,7 +73,8 @@ class Ranker:
 
 
 def _over_clauses(scores: np.ndarray) -> np.ndarray:
-    whole, parts = scores[0], scores[1:]
+    whole = scores[0]
+    parts = scores[1:]
     if not len(parts):
         return np.array(whole)
     best = parts.max(axis=1, keepdims=True)

@@ -57,7 +57,8 @@ class Semantic:
         """The nearness of each text to each tool, and each tool's lift for being a general one."""
         blended = len(embedded) > len(self._general)
         spaces, share = (self._spaces, self._english_share) if blended else (self._general, np.float32(0))
-        nearness, lift = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
+        nearness = np.zeros((1, 1), np.float32)
+        lift = np.zeros(1, np.float32)
         for space, queries in zip(spaces, embedded, strict=True):
             weight = share if space.encoder.english_only else (1 - share) / len(self._general)
             nearness = nearness + weight * (space.vectors @ queries.T).T

@@ -41,7 +41,8 @@ class VectorCache:
 
     def _exchange(self, model: str, wanted: list[str], fresh: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Saves the fresh vectors, and gives those of the wanted ones that are on disk."""
-        now, found = time.time(), {}
+        now = time.time()
+        found = {}
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             with closing(sqlite3.connect(self._path, timeout=30)) as database, database:

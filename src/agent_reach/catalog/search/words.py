@@ -25,7 +25,8 @@ _FILLER = frozenset(
     us ve want was we were what when where which who whom why will with would you your
     请问 帮我 我想 我要 我们 一下 一个 可以 什么 怎么 么样 需要""".split()  # noqa: SIM905
 ) | frozenset("的了吗呢吧啊我你您他她它们是在有和与及或请帮把被给想要能这那个一下")
-_stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
+_stemmer = snowballstemmer.stemmer("english")
+_stemming = threading.Lock()
 
 
 def spelled_terms(text: str) -> Iterator[tuple[str, str]]:

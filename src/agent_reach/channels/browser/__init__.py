@@ -30,7 +30,10 @@ class BrowserKeys(Keys):
 
 class BrowserSender(Sender):
     def __init__(self, tool: Tool, keys: BrowserKeys, context: Context, chromium: Chromium | None) -> None:
-        self._steps, self._say, self._writes, self._chromium = keys.steps, context.say, tool.writes, chromium
+        self._steps = keys.steps
+        self._say = context.say
+        self._writes = tool.writes
+        self._chromium = chromium
         self._secrets = context.secrets
         self._domains = Domains(keys.allowed_domains)
         self.sends = arguments_read(template for step in keys.steps for template in step.templates())
@@ -44,7 +47,8 @@ class BrowserSender(Sender):
             await self._chromium.warm_up()
 
     async def send(self, request: Request) -> Reply:
-        acts, deadline = self._acts(request), asyncio.get_running_loop().time() + request.connect_timeout
+        acts = self._acts(request)
+        deadline = asyncio.get_running_loop().time() + request.connect_timeout
         if self._chromium is None:
             raise NotSent("no_browser", self._say("browser_missing"))
         with closing(Gate(self._domains, writes=self._writes)) as gate:

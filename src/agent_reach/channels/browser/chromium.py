@@ -40,7 +40,8 @@ class Chromium:
         self._executable = executable
         self._driver: Playwright | None = None
         self._browser: Browser | None = None
-        self._starting, self._room = asyncio.Lock(), asyncio.Semaphore(MAX_PAGES)
+        self._starting = asyncio.Lock()
+        self._room = asyncio.Semaphore(MAX_PAGES)
         self._chores = Chores()
 
     async def warm_up(self) -> None:
@@ -114,7 +115,10 @@ class Chromium:
         return self._browser
 
     async def _stop(self) -> None:
-        browser, driver, self._browser, self._driver = self._browser, self._driver, None, None
+        browser = self._browser
+        driver = self._driver
+        self._browser = None
+        self._driver = None
         for stop in filter(None, [browser.close if browser else None, driver.stop if driver else None]):
             with suppress(Exception):
                 await asyncio.wait_for(stop(), CLOSE_WAIT_S)

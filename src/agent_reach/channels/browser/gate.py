@@ -15,12 +15,14 @@ from agent_reach.core.domains import Domains
 MAX_CONNECTIONS = 256
 MAX_NOTED = 100
 _SCHEMES = ("http", "https")
-_GRANTED, _DENIED = b"\5\0\0\1" + bytes(6), b"\5\2\0\1" + bytes(6)
+_GRANTED = b"\5\0\0\1" + bytes(6)
+_DENIED = b"\5\2\0\1" + bytes(6)
 
 
 class Gate:
     def __init__(self, domains: Domains, *, writes: bool) -> None:
-        self._domains, self._writes = domains, writes
+        self._domains = domains
+        self._writes = writes
         self._server: asyncio.Server | None = None
         self._links: set[asyncio.Task[Any]] = set()
         #: Bytes that have gone to the sites.
@@ -36,7 +38,8 @@ class Gate:
 
     def close(self) -> None:
         """Nothing passes from here on."""
-        server, self._server = self._server, None
+        server = self._server
+        self._server = None
         if server:
             server.close()
         for link in self._links:
@@ -73,12 +76,14 @@ class Gate:
 
     async def _connect(self, host: str, port: int) -> tuple[str, StreamReader, StreamWriter] | None:
         """Connects to the address that was checked, so that the name cannot change in between."""
-        domains, why = self._domains, "not_allowed"
+        domains = self._domains
+        why = "not_allowed"
         if schemes := [each for each in _SCHEMES if domains.may_try(each, host, port)]:
             try:
                 found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
             except OSError:
-                found, why = [], "unreachable"
+                found = []
+                why = "unreachable"
             for address in (str(each[4][0]) for each in found):
                 if any(domains.may_connect(each, host, port, address) for each in schemes):
                     why = "unreachable"

@@ -32,7 +32,10 @@ class CliSender(Sender):
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: CliKeys, context: Context) -> None:
-        self._keys, self._context, self._say, self._writes = keys, context, context.say, tool.writes
+        self._keys = keys
+        self._context = context
+        self._say = context.say
+        self._writes = tool.writes
         self._cwd = context.folder / keys.cwd
         names = {*tool.input_schema.get("properties", ()), *tool.bind, *filter(None, [tool.permission.scope_arg])}
         self._command = Command(keys.command, names, context.say)

@@ -41,7 +41,8 @@ class Command:
         """A word whose argument is absent is left out, and a list that is a whole word gives one word an item."""
         words = []
         for index, pieces in enumerate(self._words):
-            values, in_script = {name: args.get(name) for name in pieces[1::2]}, index == self._script
+            values = {name: args.get(name) for name in pieces[1::2]}
+            in_script = index == self._script
             absent = [name for name, value in values.items() if value is None]
             if in_script and absent:  # without its script, the interpreter would run the next word
                 raise BadArgument(self._say("cli_empty", path=absent[0]))

@@ -18,10 +18,13 @@ class Run(asyncio.SubprocessProtocol):
     """Keeps the start of stdout and the end of stderr, and goes on reading so that the command is never held up."""
 
     def __init__(self, *, writes: bool) -> None:
-        self.stdout, self.stderr = bytearray(), bytearray()
+        self.stdout = bytearray()
+        self.stderr = bytearray()
         #: There was more output than was kept.
         self.cut = False
-        self._writes, self._over, self._drained = writes, asyncio.Event(), asyncio.Event()
+        self._writes = writes
+        self._over = asyncio.Event()
+        self._drained = asyncio.Event()
 
     async def __call__(self, words: list[str], cwd: Path, env: dict[str, str]) -> int | None:
         """The exit code, or None for a read that was stopped for its size. Raises OSError if it cannot start."""

@@ -41,12 +41,15 @@ class EmailKeys(ServerKeys):
 
 
 class EmailSender(Sender):
-    takes, needs = ("to", "subject", "body"), ("to",)
+    takes = ("to", "subject", "body")
+    needs = ("to",)
     sends = frozenset(takes)
 
     def __init__(self, tool: Tool, keys: EmailKeys, context: Context, pool: Pool[MailConnection]) -> None:
         self._server = find_server(keys, context, plain={}, secure={"smtp": 25, "smtps": 465})
-        self._author, self._pool, self._say = keys.author, pool, context.say
+        self._author = keys.author
+        self._pool = pool
+        self._say = context.say
         allowed = keys.allowed_recipients
         self._allowed = None if allowed is None else {each.address.lower() for each in allowed}
         self._named = Named(tool, self.takes, context.say)
@@ -56,7 +59,8 @@ class EmailSender(Sender):
 
     async def send(self, request: Request) -> Reply:
         deadline = asyncio.get_running_loop().time() + request.connect_timeout
-        (to, subject, body), say = self._read(request.args), self._say
+        (to, subject, body) = self._read(request.args)
+        say = self._say
         message_id = f"<{request.action_id}@{self._author.domain}>"
         content = compose(self._author, to, subject, body, message_id)
         addresses = [each.address for each in to]
@@ -80,7 +84,8 @@ class EmailSender(Sender):
         return to, subject, self._named.text(args, "body", limit=MAX_BODY)
 
     def _recipients(self, given: Any) -> list[Mailbox]:
-        say, texts = self._say, given if isinstance(given, list) else [given]
+        say = self._say
+        texts = given if isinstance(given, list) else [given]
         if not texts or not all(isinstance(text, str) for text in texts):
             raise BadArgument(say("email_address"))
         if sum(map(len, texts)) > MAX_RECIPIENTS * 400:

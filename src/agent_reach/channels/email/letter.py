@@ -36,7 +36,8 @@ class Mailbox:
 
 def mailboxes(text: str) -> list[Mailbox]:
     """Raises ValueError unless all of the text is addresses. The standard library's parser guesses instead."""
-    found, at = list[Mailbox](), 0
+    found = list[Mailbox]()
+    at = 0
     if BREAKS.search(text):
         raise ValueError("not one line")
     while at < len(text) or not found:

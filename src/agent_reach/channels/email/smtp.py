@@ -24,7 +24,8 @@ class MailConnection(Connection):
         )
 
     async def open(self, timeout: float) -> None:
-        smtp, url = self._smtp, self.server.url
+        smtp = self._smtp
+        url = self.server.url
         await smtp.connect()
         if not url.user:
             return

@@ -38,7 +38,9 @@ class FileKeys(Keys):
 
 class FileSender(Sender):
     def __init__(self, keys: FileKeys, context: Context) -> None:
-        self._keys, self._context, self._say = keys, context, context.say
+        self._keys = keys
+        self._context = context
+        self._say = context.say
         self.risk = "write" if keys.operation == "write" else "read"
         self.takes = ("path", "content") if keys.operation == "write" else ("path",)
         self.needs = () if keys.operation == "list" else self.takes
@@ -53,7 +55,8 @@ class FileSender(Sender):
         return await asyncio.to_thread(self._operate, request.args)
 
     def _path(self, args: dict[str, Any]) -> Path:
-        listing, text = self._keys.operation == "list", args.get("path")
+        listing = self._keys.operation == "list"
+        text = args.get("path")
         if listing and text in (None, "/"):
             return Path()
         if not isinstance(text, str):
@@ -77,7 +80,8 @@ class FileSender(Sender):
         return content
 
     def _operate(self, args: dict[str, Any]) -> Reply:
-        path, root = self._path(args), Root(self._context.folder / self._keys.root, self._context.private, self._say)
+        path = self._path(args)
+        root = Root(self._context.folder / self._keys.root, self._context.private, self._say)
         try:
             if self._keys.operation == "write":
                 return self._write(root, path, args)
@@ -114,7 +118,8 @@ class FileSender(Sender):
         return Reply(size=len(content), summary=summary, files=(file,))
 
     def _write(self, root: Root, path: Path, args: dict[str, Any]) -> Reply:
-        real, old = root.locate(path), None
+        real = root.locate(path)
+        old = None
         with suppress(FileNotFoundError):
             old = self._plain(root.stat(real), path)
         with root.enter(real.parent, create=True) as folder:
@@ -126,7 +131,8 @@ class FileSender(Sender):
         return Reply({"path": str(path), "size": len(content)})
 
     def _list(self, root: Root, path: Path) -> Reply:
-        real, rows = root.locate(path), []
+        real = root.locate(path)
+        rows = []
         with root.enter(real) as folder, os.scandir(folder) as entries:
             names = heapq.nsmallest(MAX_ENTRIES + 1, (entry.name for entry in entries))
         for name in names[:MAX_ENTRIES]:

@@ -49,7 +49,8 @@ class Connection:
 
     async def call(self, name: str, request: Request) -> dict[str, Any]:
         """Through the session, since `Client.call_tool` may send a call a second time."""
-        attempt, done = Attempt(request.connect_timeout / 2), asyncio.get_running_loop().create_future()
+        attempt = Attempt(request.connect_timeout / 2)
+        done = asyncio.get_running_loop().create_future()
         meta = {"traceparent": request.traceparent} if request.traceparent else None
         arguments = wrap(request.args)
         self._called.set()

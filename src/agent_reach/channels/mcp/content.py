@@ -27,7 +27,8 @@ def read_result(result: dict[str, Any], say: Say) -> Reply:
     except Unanswered:
         if not result.get("isError"):
             raise
-        reply, text = Reply(), ""
+        reply = Reply()
+        text = ""
     if result.get("isError"):
         # What it said goes as data, to which the tool's `redact` applies.
         raise Refused(
@@ -37,7 +38,8 @@ def read_result(result: dict[str, Any], say: Say) -> Reply:
 
 
 def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
-    blocks, structured = result.get("content", []), result.get("structuredContent")
+    blocks = result.get("content", [])
+    structured = result.get("structuredContent")
     try:
         if (size := len(encode(result))) > MAX_REPLY:
             raise Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20))
@@ -47,7 +49,8 @@ def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
     except ValueError as error:
         raise Unanswered("unreadable", say("unreadable", why=error)) from None
     texts, files, warnings = _sort(blocks, say)
-    text, parsed = "\n".join(texts), _as_json(texts)
+    text = "\n".join(texts)
+    parsed = _as_json(texts)
     reply = Reply(structured, size, files=tuple(files), warnings=tuple(warnings))
     if structured is None:
         reply.data = (text or None) if parsed is None else parsed

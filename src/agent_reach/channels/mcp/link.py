@@ -28,12 +28,16 @@ START_S = 120
 LIST_S = 30
 #: Listing again finds changes that were not announced, and a server that hangs.
 RELIST_S = 60
-MIN_PAUSE_S, MAX_PAUSE_S = 0.25, 15
+MIN_PAUSE_S = 0.25
+MAX_PAUSE_S = 15
 
 
 class Link:
     def __init__(self, address: Address, credential: Credential | None, context: Context, place: str) -> None:
-        self._address, self._credential, self._context, self._place = address, credential, context, place
+        self._address = address
+        self._credential = credential
+        self._context = context
+        self._place = place
         self._connection: Connection | None = None
         self._life = anyio.CancelScope()
         self._wanted = asyncio.Event()
@@ -47,7 +51,8 @@ class Link:
         pause = MIN_PAUSE_S
         with self._life, values_unlogged():
             while True:
-                began, opening = anyio.current_time(), Attempt()
+                began = anyio.current_time()
+                opening = Attempt()
                 try:
                     await self._connect(opening, listed)
                 except Exception as error:
@@ -87,10 +92,13 @@ class Link:
             with anyio.fail_after(LIST_S if self._address.url else START_S) as starting:
                 async with connection.client, anyio.create_task_group() as group:
                     current.set(None)
-                    opening.failure, opening.status = None, 200
+                    opening.failure = None
+                    opening.status = 200
                     await listed(await connection.list_tools())
                     starting.deadline = math.inf
-                    self._connection, self._problem, self._failure = connection, None, None
+                    self._connection = connection
+                    self._problem = None
+                    self._failure = None
                     self._end_try()
                     group.start_soon(connection.listen)
                     try:

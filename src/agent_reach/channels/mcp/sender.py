@@ -28,12 +28,17 @@ class McpSender(Sender):
     def __init__(self, name: str, risk: Risk, link: Callable[[], "Link"], risks: dict[str, Risk], say: Say) -> None:
         """`risks` follows what the server lists."""
         self.risk = risk
-        self._name, self._link, self._risks, self._say = name, link, risks, say
-        self._writes, self._own_words = True, False
+        self._name = name
+        self._link = link
+        self._risks = risks
+        self._say = say
+        self._writes = True
+        self._own_words = False
 
     def fit(self, tool: Tool) -> None:
         """The server's prose may hold what the tool's rules take out of its data."""
-        self._writes, self._own_words = tool.writes, not (tool.result.redact or tool.result.select)
+        self._writes = tool.writes
+        self._own_words = not (tool.result.redact or tool.result.select)
 
     async def send(self, request: Request) -> Reply:
         connection = await self._link().connection(request.timeout / 2)

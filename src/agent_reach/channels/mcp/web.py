@@ -43,7 +43,8 @@ class _Transport(httpx2.AsyncHTTPTransport):
     def __init__(self, credential: Credential | None, say: Say) -> None:
         limits = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S)
         super().__init__(verify=(credential and credential.ssl_context(_ANYONE)) or True, limits=limits)
-        self._credential, self._say = credential, say
+        self._credential = credential
+        self._say = say
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         attempt = (request.method == "POST" and current.get()) or Attempt()
@@ -77,8 +78,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
 
     async def _signed(self, request: httpx2.Request, attempt: Attempt) -> tuple[httpx2.Request, str | None]:
         """A copy, so that the SDK never holds or logs a secret; and the fetched token that it carries."""
-        url, body = URL(str(request.url), encoded=True), unwrap_text(await request.aread())
-        message, token = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body), None
+        url = URL(str(request.url), encoded=True)
+        body = unwrap_text(await request.aread())
+        message = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body)
+        token = None
         if self._credential:
             token = await self._credential.apply(message, _ANYONE, wait_s=attempt.connect_timeout)
         wait = NOTICE_S if request.method == "DELETE" else None

@@ -10,7 +10,8 @@ from agent_reach.core.tool import Tool
 
 class Named:
     def __init__(self, tool: Tool, names: tuple[str, ...], say: Say) -> None:
-        self._names, self._say = names, say
+        self._names = names
+        self._say = say
         read = {name for template in tool.bind.values() for path in template.reads() for name in path[1:2]}
         declared = tool.input_schema.get("properties", {})
         self._known = {*names, *declared, *tool.bind, *read, tool.permission.scope_arg}
@@ -18,7 +19,8 @@ class Named:
     def check(self, args: dict[str, Any]) -> None:
         """A tool with no schema takes any name, and a `cc` must not be dropped in silence."""
         if others := args.keys() - self._known:
-            say, names = self._say, ", ".join(self._names)
+            say = self._say
+            names = ", ".join(self._names)
             raise BadArgument(
                 say("note", text=say("unexpected", path=min(others)[:100]), note=say("expected_names", names=names))
             )

@@ -24,7 +24,8 @@ class Connection(ABC):
     """It never reconnects: the libraries that do so also send again what was unanswered."""
 
     def __init__(self, server: Server, say: Say) -> None:
-        self.server, self.say = server, say
+        self.server = server
+        self.say = say
         self.lost = asyncio.Event()
         self.why_lost: Exception = ConnectionError()
 
@@ -45,7 +46,8 @@ class Connection(ABC):
 
     async def unless_lost(self, work: Coroutine[Any, Any, T]) -> T:
         """Raises `why_lost` where a library would wait for ever on a dead connection, or cancel its caller."""
-        task, lost = asyncio.create_task(work), asyncio.create_task(self.lost.wait())
+        task = asyncio.create_task(work)
+        lost = asyncio.create_task(self.lost.wait())
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             await asyncio.wait((task, lost), return_when=asyncio.FIRST_COMPLETED)
@@ -65,7 +67,8 @@ C = TypeVar("C", bound=Connection)
 class Pool(Generic[C]):
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
-        self._idle, self._closing = Idle[C](self._drop), Chores()
+        self._idle = Idle[C](self._drop)
+        self._closing = Chores()
 
     @asynccontextmanager
     async def lease(self, kind: type[C], server: Server, say: Say, timeout: float) -> AsyncIterator[C]:

@@ -34,7 +34,8 @@ def find_server(keys: ServerKeys, context: Context, *, plain: Mapping[str, int],
     ports = {**plain, **secure}
     try:
         url = URL(keys.url.strip())
-        host, port = url.raw_host, url.explicit_port
+        host = url.raw_host
+        port = url.explicit_port
     except ValueError:
         raise ConfigError("url: is not a valid URL; percent-encode any / ? or # in its password") from None
     if url.scheme not in ports or not host:

@@ -23,12 +23,15 @@ class PushKeys(Keys):
 
 
 class PushSender(Sender):
-    takes, needs = ("title", "body"), ("body",)
+    takes = ("title", "body")
+    needs = ("body",)
     sends = frozenset(takes)
 
     def __init__(self, tool: Tool, keys: PushKeys, context: Context, threads: ThreadPoolExecutor) -> None:
         self._service = Service(keys.url.strip(), context)
-        self._keys, self._say, self._threads = keys, context.say, threads
+        self._keys = keys
+        self._say = context.say
+        self._threads = threads
         self._named = Named(tool, self.takes, context.say)
         if not self._service.over_http:
             self.advice = (f"{self._service.name} is not reached over HTTP, so every failure leaves a call unknown",)
@@ -37,7 +40,9 @@ class PushSender(Sender):
         self._read(request.args)
 
     async def send(self, request: Request) -> Reply:
-        service, say, witness = self._service, self._say, Witness(request.timeout * 2)
+        service = self._service
+        say = self._say
+        witness = Witness(request.timeout * 2)
         work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), witness))
         try:
             await asyncio.wait((work,), timeout=request.connect_timeout)
@@ -55,7 +60,8 @@ class PushSender(Sender):
         return judge(confirmed, witness.hops, service.name, say, own_codes=self._keys.success is not None)
 
     def _read(self, args: dict[str, Any]) -> tuple[str, str]:
-        service, say = self._service, self._say
+        service = self._service
+        say = self._say
         self._named.check(args)
         room = service.max_body or MAX_TEXT
         title = self._named.text(args, "title", limit=service.max_title or room // 2)

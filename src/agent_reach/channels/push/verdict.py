@@ -44,7 +44,8 @@ def _failure(hop: Hop, service: str, say: Say, *, confirmed: bool, own_codes: bo
         return NotSent("unreachable", say("unreachable", host=hop.host), transient=True)
     if hop.response is None:
         return Unanswered("connection_lost", say("connection_lost"), transient=True)
-    status, data = hop.response.status_code, _data(hop)
+    status = hop.response.status_code
+    data = _data(hop)
     if not _is_good(hop):
         return (Refused if status // 100 == 4 else Unanswered)(
             str(status),

@@ -42,7 +42,8 @@ class Witness(HTTPAdapter):
     def __init__(self, timeout: float) -> None:
         super().__init__()
         self.hops: list[Hop] = []
-        self._timeout, self._lock = timeout, threading.Lock()
+        self._timeout = timeout
+        self._lock = threading.Lock()
         self._stopped = self._sent = False
         self._socket: socket.socket | None = None
 
@@ -87,7 +88,8 @@ class Witness(HTTPAdapter):
             hop.bad_tls = isinstance(error, requests.exceptions.SSLError)
             self._stopped = self._stopped or hop.sent
             raise
-        hop.response, status = response, response.status_code
+        hop.response = response
+        status = response.status_code
         if status == 429 or status // 100 not in (2, 4):  # some plugins would try again, or follow the redirect
             self._stopped = True
         hop.body = _read(response)

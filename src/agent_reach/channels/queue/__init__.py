@@ -21,13 +21,18 @@ _PLAIN_FORM = dict(zip(_SECURE, _PLAIN, strict=True))
 
 class QueueSender(Sender):
     def __init__(self, keys: QueueKeys, kind: type[Broker], server: Server, pool: Pool[Broker], say: Say) -> None:
-        self._keys, self._kind, self._server, self._pool, self._say = keys, kind, server, pool, say
+        self._keys = keys
+        self._kind = kind
+        self._server = server
+        self._pool = pool
+        self._say = say
 
     def check(self, request: Request) -> None:
         self._message(request)
 
     async def send(self, request: Request) -> Reply:
-        message, say = self._message(request), self._say
+        message = self._message(request)
+        say = self._say
         with values_unlogged():
             async with self._pool.lease(self._kind, self._server, say, request.connect_timeout) as broker:
                 try:

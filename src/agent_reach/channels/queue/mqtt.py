@@ -41,7 +41,8 @@ class MqttBroker(Broker):
 
     async def _start(self, version: ProtocolVersion, timeout: float) -> None:
         self._version = version
-        self._client, ready = self._new_client(timeout), asyncio.Event()
+        self._client = self._new_client(timeout)
+        ready = asyncio.Event()
         self._session = asyncio.create_task(self._hold(self._client, ready))
         await ready.wait()
         if self._session.done() and (error := self._session.result()):
@@ -61,13 +62,15 @@ class MqttBroker(Broker):
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
         # aiomqtt counts every PUBACK as success, and has no public way to its reason.
-        paho, wake = client._client, client._on_publish
+        paho = client._client
+        wake = client._on_publish
 
         def on_publish(*args: Any) -> None:
             self._reason = args[3]
             wake(*args)
 
-        paho.on_publish, paho.connect_timeout = on_publish, timeout
+        paho.on_publish = on_publish
+        paho.connect_timeout = timeout
         return client
 
     async def _hold(self, client: Client, ready: asyncio.Event) -> Exception | None:

@@ -86,7 +86,8 @@ async def _reflect(
     # One question a call. Writing to a stream that the server has already refused would hide its status.
     ask: Any = channel.unary_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
     files: dict[str, FileDescriptorProto] = {}
-    question, asked = ServerReflectionRequest(file_containing_symbol=service), set[str]()
+    question = ServerReflectionRequest(file_containing_symbol=service)
+    asked = set[str]()
     while True:
         call = ask(question.SerializeToString(), metadata=metadata)
         try:
@@ -108,7 +109,8 @@ async def _reflect(
 
 def _pool(files: dict[str, FileDescriptorProto]) -> Any:
     """A pool of its own, so that two servers may give one name different meanings."""
-    pool, added = descriptor_pool.DescriptorPool(), set()
+    pool = descriptor_pool.DescriptorPool()
+    added = set()
 
     def add(name: str) -> None:
         if name not in added:

@@ -28,7 +28,9 @@ _METADATA = re.compile(r"[0-9a-z_.-]+(?<!-bin):[ -~]*")
 
 class GrpcSender(Sender):
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
-        self._keys, self._say, self._writes = keys, context.say, tool.writes
+        self._keys = keys
+        self._say = context.say
+        self._writes = tool.writes
         if not (named := _METHOD.fullmatch(keys.method)):
             raise ConfigError("method: must be package.Service/Method")
         self._names = named[1], named[2]
@@ -37,7 +39,8 @@ class GrpcSender(Sender):
         self.advice = self._credential.vet(self._url, context.trusted) if self._credential else ()
         self.repeatable = keys.idempotency_header is not None
         self.sends = keys.arguments_sent()
-        self._links, self._declared = Links(self._url, context.folder), None
+        self._links = Links(self._url, context.folder)
+        self._declared = None
         if keys.descriptor_set:
             path = context.folder / keys.descriptor_set
             if not (context.trusted or path.resolve().is_relative_to(context.folder.resolve())):
@@ -103,14 +106,18 @@ class GrpcSender(Sender):
                 link.method = await by_reflection(link.channel, metadata, *self._names)
                 return link.method
         except ValueError as error:
-            why, transient = str(error), False
+            why = str(error)
+            transient = False
         except TimeoutError:
-            why, transient, link.spent = "DEADLINE_EXCEEDED", True, True
+            why = "DEADLINE_EXCEEDED"
+            transient = True
+            link.spent = True
         except grpc.aio.AioRpcError as error:
             failure = failure_of(error, (), self._say, writes=False)
             if isinstance(failure, Refused) and (failure.expired or failure.busy):
                 raise failure from None
-            why, transient = failure.code, failure.transient
+            why = failure.code
+            transient = failure.transient
         message = self._say("rpc_undescribed", method=self._keys.method, why=why)
         raise NotSent("reflection", message, transient=transient)
 

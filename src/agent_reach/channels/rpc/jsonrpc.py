@@ -25,11 +25,13 @@ class JsonRpcSender(Sender):
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
-        self._keys, self._say = keys, context.say
+        self._keys = keys
+        self._say = context.say
         self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
         self.sends = keys.arguments_sent(self._endpoint.slots)
         self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
-        self.advice, self.repeatable = self._exchange.advice, keys.idempotency_header is not None
+        self.advice = self._exchange.advice
+        self.repeatable = keys.idempotency_header is not None
 
     def check(self, request: Request) -> None:
         self._endpoint.check(request.args)
@@ -42,7 +44,8 @@ class JsonRpcSender(Sender):
         response = await self._exchange.send(message, request)
         reply = await read_reply(_as_json(response), self._say)
         answer = reply.data if isinstance(reply.data, dict) else {}
-        error, is_ours = answer.get("error"), answer.get("id") == request.action_id
+        error = answer.get("error")
+        is_ours = answer.get("id") == request.action_id
         good = 200 <= response.status < 300
         # A server that could not read the id answers with null. A proxy's own JSON has no id at all.
         if error and (is_ours or answer.get("id", None if good else ...) is None):
@@ -59,7 +62,8 @@ class JsonRpcSender(Sender):
         return await self._exchange.renew(refused)
 
     def _failure(self, error: Any, response: WebResponse) -> Failure:
-        status, pause = response.status, retry_after(response.headers)
+        status = response.status
+        pause = retry_after(response.headers)
         fields = error if isinstance(error, dict) else {"message": error}
         code = as_text(fields.get("code", "error"))
         said = fields.get("message") if fields.keys() <= {"code", "message"} else fields

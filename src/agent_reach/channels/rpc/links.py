@@ -35,7 +35,8 @@ _State = grpc.ChannelConnectivity
 
 class Link:
     def __init__(self, channel: grpc.aio.Channel) -> None:
-        self.channel, self.users = channel, 0
+        self.channel = channel
+        self.users = 0
         #: What reflection said over the present connection.
         self.method: Method | None = None
         #: Set when it failed or fell silent. It then takes no new call, and closes after its last.
@@ -54,7 +55,8 @@ class Links:
     """One link for each TLS identity that calls a tool."""
 
     def __init__(self, origin: URL, folder: Path) -> None:
-        self._origin, self._folder = origin, folder
+        self._origin = origin
+        self._folder = folder
         self._links: dict[Tls | None, Link] = {}
 
     @asynccontextmanager
@@ -82,7 +84,8 @@ class Links:
         authorities = (tls and tls.ca) or ssl.get_default_verify_paths().cafile
         key = chain = None
         if tls and tls.cert:
-            chain, key = self._read(tls.cert), self._read(tls.key or tls.cert)
+            chain = self._read(tls.cert)
+            key = self._read(tls.key or tls.cert)
             key = _decrypted(key, tls.password) if b"ENCRYPTED" in key else key
         credentials = grpc.ssl_channel_credentials(self._read(authorities) if authorities else None, key, chain)
         return grpc.aio.secure_channel(target, credentials, _OPTIONS)

@@ -40,13 +40,16 @@ class SoapSender(Sender):
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: SoapKeys, operation: Operation, context: Context) -> None:
-        self._operation, self._headers, self._say = operation, keys.soap_headers, context.say
+        self._operation = operation
+        self._headers = keys.soap_headers
+        self._say = context.say
         if not (address := keys.endpoint or operation.address):
             raise ConfigError("endpoint: is required, since the WSDL gives no address")
         self._endpoint = Endpoint(address, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
         self._writes = tool.writes
         self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
-        self.advice, self.repeatable = self._exchange.advice, keys.idempotency_header is not None
+        self.advice = self._exchange.advice
+        self.repeatable = keys.idempotency_header is not None
 
     def check(self, request: Request) -> None:
         self._build(request)
@@ -77,7 +80,8 @@ class SoapSender(Sender):
         return await self._exchange.renew(refused)
 
     def _build(self, request: Request) -> WebRequest:
-        operation, slots = self._operation, self._endpoint.slots
+        operation = self._operation
+        slots = self._endpoint.slots
         args = {name: each for name, each in request.args.items() if name in operation.arguments or name not in slots}
         try:
             headers = self._headers.render(request.scope()) if self._headers else {}

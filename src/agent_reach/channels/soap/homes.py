@@ -12,7 +12,9 @@ from agent_reach.core.reply import MAX_REPLY
 
 class Folder:
     def __init__(self, path: Path, watched: set[Path]) -> None:
-        self.location, self._folder, self._watched = str(path), path.parent, watched
+        self.location = str(path)
+        self._folder = path.parent
+        self._watched = watched
         self.stamps: dict[Path, tuple[int, int] | None] = {}
 
     def read(self, location: str) -> Node:
@@ -45,7 +47,8 @@ class Origin:
 
     def read(self, location: str) -> Node:
         if location == self.location and self._first is not None:
-            root, self._first = self._first, None  # its reader changes it
+            root = self._first
+            self._first = None  # its reader changes it
             return root
         with within(location.partition("?")[0]):
             return self._fetch(location)[1]

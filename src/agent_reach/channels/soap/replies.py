@@ -55,7 +55,8 @@ def read_answer(response: WebResponse, operation: Operation) -> Answer:
 def _unpack(response: WebResponse) -> tuple[Node, tuple[File, ...]]:
     """With MTOM or attachments, the envelope is one of several parts."""
     head = f"Content-Type: {response.headers.get('Content-Type', 'text/xml')}\r\n\r\n".encode(errors="replace")
-    whole, body = message_from_bytes(head), response.body or b""
+    whole = message_from_bytes(head)
+    body = response.body or b""
     if whole.get_content_maintype() != "multipart":
         return parse(body, whole.get_content_charset()), ()
     parts = [part for part in message_from_bytes(head + body).walk() if not part.is_multipart()]
@@ -86,14 +87,16 @@ def _fault(fault: Node, reader: "_Reader") -> Answer:
 
 class _Reader:
     def __init__(self, body: Node, shapes: Shapes, size: int) -> None:
-        self._body, self._shapes = body, shapes
+        self._body = body
+        self._shapes = shapes
         self._left = min(MAX_GROWTH * size + (1 << 18), 2 * MAX_REPLY)
         #: SOAP's encoding may put a value beside the answer, and refer to it.
         self._shared = {f"#{node.get('id')}": node for node in body[1:] if node.get("id")}
 
     def output(self, operation: Operation) -> Any:
         """What is wrapped depends on the WSDL alone, so that a tool's output always has the same form."""
-        nodes, parts = self._body[:1] if operation.is_rpc or self._shared else self._body[:], operation.output
+        nodes = self._body[:1] if operation.is_rpc or self._shared else self._body[:]
+        parts = operation.output
         if not nodes:
             return None
         if len(parts) > 1 or len(nodes) > 1:

@@ -31,7 +31,8 @@ class Writer:
         self._writes = writes
 
     def envelope(self, args: dict[str, Any], headers: dict[str, Any]) -> bytes:
-        operation, soap = self._operation, self._operation.version
+        operation = self._operation
+        soap = self._operation.version
         encoding = {"xsd": XSD, "soapenc": ENCODING} if operation.encoded else {}
         root = etree.Element(f"{{{soap}}}Envelope", nsmap={"soap": soap, "xsi": XSI, **encoding})
         if headers:

@@ -65,7 +65,8 @@ def value_of(kind: str, text: str) -> Any:
     """Text that does not fit its type stays text. Decimals do too, so that they are exact."""
     if kind not in _BUILT_IN:
         return text
-    text, wanted = text.strip(), _BUILT_IN[kind]["type"]
+    text = text.strip()
+    wanted = _BUILT_IN[kind]["type"]
     with suppress(ValueError, KeyError):
         if wanted == "boolean":
             return {"true": True, "1": True, "false": False, "0": False}[text]
@@ -79,7 +80,8 @@ def value_of(kind: str, text: str) -> Any:
 def _facets(kind: str, restriction: Node, *, is_text: bool) -> dict[str, Any]:
     schema: dict[str, Any] = {}
     for facet in restriction:
-        name, text = local(facet.tag), facet.get("value", "")
+        name = local(facet.tag)
+        text = facet.get("value", "")
         if name in BOUNDS and not is_text and re.match(DECIMAL, text):
             schema[BOUNDS[name]] = _bound(name, text)
         elif name in _LENGTHS and kind not in _BUILT_IN and text.isdecimal():

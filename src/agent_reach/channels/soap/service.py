@@ -79,7 +79,8 @@ class Service:
         return self._ports[port]
 
     def _operation(self, source: Any, address: str | None) -> Operation:
-        binding, shapes = source.binding, self._shapes
+        binding = source.binding
+        shapes = self._shapes
         parts = self._parts(source.input)
         lone = parts[0] if len(parts) == 1 and parts[0].shape.is_object and not parts[0].shape.item else None
         content = lone.shape.content if lone else Group(parts)

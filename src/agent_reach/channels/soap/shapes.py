@@ -68,7 +68,9 @@ class Shape:
     """A type. Its parts are worked out when they are first asked for, since a type may hold itself."""
 
     def __init__(self, source: Any, shapes: "Shapes", definition: Node | None = None) -> None:
-        self._source, self._shapes, self._definition = source, shapes, definition
+        self._source = source
+        self._shapes = shapes
+        self._definition = definition
         self.is_object = isinstance(source, xsd.ComplexType)
         #: The built-in type from which a simple one derives.
         self.kind = local(str(source._default_qname)) if isinstance(source, xsd.AnySimpleType) else None
@@ -130,7 +132,8 @@ class Shape:
 
 class Shapes:
     def __init__(self, types: Any, files: Files) -> None:
-        self._types, self.files = types, files
+        self._types = types
+        self.files = files
         self._made: dict[int, Shape] = {}
         self.anything = Shape(xsd.AnyType(), self)  # type: ignore[no-untyped-call]
 

@@ -12,7 +12,9 @@ WSDL = "http://schemas.xmlsoap.org/wsdl/"
 ENCODING = "http://schemas.xmlsoap.org/soap/encoding/"
 SOAP_11 = "http://schemas.xmlsoap.org/soap/envelope/"
 SOAP_12 = "http://www.w3.org/2003/05/soap-envelope"
-NIL, TYPE, ARRAY_TYPE = f"{{{XSI}}}nil", f"{{{XSI}}}type", f"{{{ENCODING}}}arrayType"
+NIL = f"{{{XSI}}}nil"
+TYPE = f"{{{XSI}}}type"
+ARRAY_TYPE = f"{{{ENCODING}}}arrayType"
 
 #: An element of lxml, which has no annotations.
 Node = Any

@@ -34,7 +34,8 @@ def address(text: str, context: Context) -> Address:
         raise ConfigError(_FORMS) from None
     for password in (url.password, *url.normalized_query.get("password", ())):
         context.secrets.add(password or "")
-    backend, label = url.get_backend_name(), f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}"
+    backend = url.get_backend_name()
+    label = f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}"
     if backend == "sqlite" and not url.host and url.database and url.database != ":memory:":
         if url.query:
             raise ConfigError("url: SQLite takes no options after the path")

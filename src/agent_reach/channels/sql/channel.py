@@ -43,7 +43,9 @@ class SqlChannel(Channel[SqlKeys]):
         self._pools: dict[tuple[Path, str], Pool] = {}
 
     def bind(self, tool: Tool, keys: SqlKeys, context: Context) -> Sender:
-        where, say, arguments = address(keys.url, context), context.say, _arguments(tool)
+        where = address(keys.url, context)
+        say = context.say
+        arguments = _arguments(tool)
         database = Database(where, self._pools.setdefault((context.folder, keys.url), Pool(where.connect)), say)
         if not (name := keys.query_arg):
             query = Declared(keys.query or "", where.dialect, arguments, say)

@@ -65,14 +65,16 @@ class DatabaseError(Exception):
 
     def __init__(self, kind: Literal["lost", "passing", "statement", "other"], code: str, message: str) -> None:
         super().__init__(message)
-        self.kind, self.code = kind, code
+        self.kind = kind
+        self.code = code
 
 
 class OutOfBounds(Exception):
     """Model-written SQL names a table or a function that it may not."""
 
     def __init__(self, kind: Literal["table", "function"], name: str) -> None:
-        self.kind, self.name = kind, name
+        self.kind = kind
+        self.name = name
 
 
 class Connection(ABC):

@@ -16,7 +16,10 @@ from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Unans
 
 class Database:
     def __init__(self, address: Address, pool: Pool, say: Say) -> None:
-        self.dialect, self._label, self._pool, self._say = address.dialect, address.label, pool, say
+        self.dialect = address.dialect
+        self._label = address.label
+        self._pool = pool
+        self._say = say
 
     async def read(self, statement: Statement, rows: Rows, request: Request) -> None:
         async with self.transaction(Terms(False, time.monotonic() + request.connect_timeout)) as lease:

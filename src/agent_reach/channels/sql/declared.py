@@ -31,7 +31,8 @@ class LayoutNeeded(Exception):
 class Declared:
     def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Say) -> None:
         """`arguments` is None for a tool that takes any."""
-        self._dialect, self._say = dialect, say
+        self._dialect = dialect
+        self._say = say
         try:
             self._tokens = lexer.statement(query, dialect)
         except ValueError as error:

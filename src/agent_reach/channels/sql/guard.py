@@ -43,7 +43,9 @@ _CATALOG_TYPE = re.compile(r"_?reg(class|role|namespace|type|proc|procedure|oper
 
 class Guard:
     def __init__(self, dialect: Dialect, allowed: frozenset[Table], say: Say) -> None:
-        self._dialect, self._allowed, self._say = dialect, allowed, say
+        self._dialect = dialect
+        self._allowed = allowed
+        self._say = say
 
     def statement(self, text: str) -> Statement:
         """Raises BadArgument or OutOfBounds."""
@@ -113,7 +115,8 @@ class Guard:
         return token.text if re.fullmatch(r"'[0-9A-Fa-f]*'", token.text) else "'$'"  # `x'1F'` needs its digits
 
     def _functions(self, code: list[Token]) -> tuple[frozenset[str], frozenset[str]]:
-        called, dotted = set(), set()
+        called = set()
+        dotted = set()
         for before, token, after in zip(code, code[1:], [*code[2:], Token("sign", "")], strict=False):
             if token.kind not in ("word", "quoted"):
                 continue

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 Dialect = Literal["sqlite", "postgres", "mysql"]
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
-_STANDARD, _ESCAPED = r"{0}(?:[^{0}]|{0}{0})*+{0}", r"{0}(?:[^{0}\\]|\\.|{0}{0})*+{0}"
+_STANDARD = r"{0}(?:[^{0}]|{0}{0})*+{0}"
+_ESCAPED = r"{0}(?:[^{0}\\]|\\.|{0}{0})*+{0}"
 _OWN: dict[Dialect, dict[str, list[str]]] = {
     "sqlite": {
         "comment": [r"--[^\n]*", r"/\*.*?\*/"],
@@ -93,11 +94,13 @@ def fold(name: str) -> str:
 def _scan(text: str, dialect: Dialect) -> Iterator[Token]:
     position = 0
     while found := _PATTERNS[dialect].match(text, position):
-        kind, end = str(found.lastgroup), found.end()
+        kind = str(found.lastgroup)
+        end = found.end()
         if kind in ("open", "unclosed"):
             raise ValueError(found[0])
         if kind == "nested":
-            kind, end = "comment", _comment_end(text, position)
+            kind = "comment"
+            end = _comment_end(text, position)
         yield Token("word" if kind == "digit_name" else kind, text[position:end])
         position = end
 

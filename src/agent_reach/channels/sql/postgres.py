@@ -150,7 +150,8 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
-        state, said = error.sqlstate or "", error.diag
+        state = error.sqlstate or ""
+        said = error.diag
         # The detail is left out, since it quotes rows that the tool may not be meant to show.
         message = " ".join("; ".join(filter(None, [said.message_primary or str(error), said.message_hint])).split())
         if not state and not isinstance(error, psycopg.OperationalError | psycopg.InterfaceError):

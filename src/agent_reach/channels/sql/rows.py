@@ -27,9 +27,11 @@ class Rows:
 
     def start(self, names: Iterable[str]) -> None:
         """A repeated name becomes `name_2`, `name_3` and so on."""
-        given, self.names = list(names), []
+        given = list(names)
+        self.names = []
         for name in given:
-            unique, number = name, 1
+            unique = name
+            number = 1
             while unique in self.names or (number > 1 and unique in given):
                 number += 1
                 unique = f"{name}_{number}"

@@ -20,14 +20,19 @@ from agent_reach.core.tool import Tool
 
 log = logging.getLogger("agent_reach")
 
-STUDY_S, RETRY_S, REFRESH_S = 5, 3, 60
+STUDY_S = 5
+RETRY_S = 3
+REFRESH_S = 60
 MAX_ABOUT = 12_000
 _PRODUCTS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
 
 
 class DeclaredSender(Sender):
     def __init__(self, tool: Tool, database: Database, query: Declared, max_rows: int, say: Say) -> None:
-        self._database, self._query, self._max_rows, self._say = database, query, max_rows, say
+        self._database = database
+        self._query = query
+        self._max_rows = max_rows
+        self._say = say
         self.risk = "read" if query.only_selects else "write"
         self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
         self.sends = query.parameters
@@ -63,11 +68,15 @@ class AskingSender(Sender):
 
     def __init__(self, database: Database, argument: str, tables: dict[Table, str], max_rows: int, say: Say) -> None:
         """`tables` gives each one's name as it was declared."""
-        self._database, self._argument, self._tables = database, argument, tables
-        self._max_rows, self._say = max_rows, say
+        self._database = database
+        self._argument = argument
+        self._tables = tables
+        self._max_rows = max_rows
+        self._say = say
         self.sends = frozenset([argument])
         self._guarded = lru_cache(32)(Guard(database.dialect, frozenset(tables), say).statement)
-        self._study_at, self._missing = 0.0, set[str]()
+        self._study_at = 0.0
+        self._missing = set[str]()
         self._tell(list(tables.values()))
 
     def check(self, request: Request) -> None:
@@ -96,7 +105,8 @@ class AskingSender(Sender):
         missing = {name for name, columns in found.items() if not columns}
         for name in sorted(missing - self._missing):
             log.warning('tables: the database has no table named "%s"', name)
-        self._study_at, self._missing = time.monotonic() + (RETRY_S if missing else REFRESH_S), missing
+        self._study_at = time.monotonic() + (RETRY_S if missing else REFRESH_S)
+        self._missing = missing
         self._tell([self._outline(name, columns) for name, columns in found.items()])
 
     def _outline(self, table: str, columns: list[tuple[str, str, str | None]]) -> str:

@@ -24,7 +24,8 @@ def tables_in(
     tree: exp.Expression, dialect: Dialect, allowed: frozenset[Table]
 ) -> tuple[frozenset[Table], frozenset[str]]:
     """Raises OutOfBounds. Gives the tables whose schema is still in doubt, and the names that were taken for CTEs."""
-    respelled, ctes = set(), set()
+    respelled = set()
+    ctes = set()
     # SQLite reads `x IN name` as a query of that table.
     after_in = [each.args["field"] for each in tree.find_all(exp.In) if isinstance(each.args.get("field"), exp.Column)]
     for node in [*tree.find_all(exp.Table), *after_in]:

@@ -118,7 +118,8 @@ class WebClient:
         return self._session
 
     async def close(self) -> None:
-        session, self._session = self._session, None
+        session = self._session
+        self._session = None
         if session:
             await session.close()
 
@@ -140,7 +141,9 @@ async def _read(response: "aiohttp.ClientResponse", say: Say, deadline: float | 
     import aiohttp
 
     too_large = response.method != "HEAD" and (response.content_length or 0) > MAX_REPLY
-    chunks, size, stream = [], 0, response.content
+    chunks = []
+    size = 0
+    stream = response.content
     try:
         while not too_large and not stream.at_eof():
             if not (chunk := stream.read_nowait()):

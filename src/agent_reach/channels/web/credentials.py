@@ -57,7 +57,11 @@ class Credential:
         folder: Path | None = None,
     ) -> None:
         """`web` fetches tokens, and the paths in `tls` start at `folder`. Raises ConfigError."""
-        self.name, self._settings, self._secrets, self._say, self._web = name, settings, secrets, say, web
+        self.name = name
+        self._settings = settings
+        self._secrets = secrets
+        self._say = say
+        self._web = web
         self._load_tls = cache(partial(load_tls, folder=folder or Path.cwd()))
         for value in settings.secrets():
             secrets.add(value)

@@ -23,7 +23,8 @@ class Endpoint:
         self, text: str, names: Collection[str], say: Say, schemes: Collection[str] = ("http", "https")
     ) -> None:
         """`names` are the arguments that the tool declares."""
-        self._names, self._say = names, say
+        self._names = names
+        self._say = say
         parts = _PARTS.fullmatch(text.strip())
         if parts and "{" in parts[1]:
             raise ConfigError("endpoint: an argument cannot stand in the host; put it in the path or the query")

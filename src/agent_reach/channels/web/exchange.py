@@ -71,7 +71,8 @@ class Exchange:
 
     async def judge(self, response: WebResponse) -> Reply:
         """The reply if the status is a good one; otherwise raises what the status proves."""
-        say, status = self._context.say, response.status
+        say = self._context.say
+        status = response.status
         is_taken = 200 <= status < 300 or (self._writes and status == 303)
         # After a redirect, the status is not that of the request itself.
         if response.reached_by and (_leads_to_sign_in(response) or (self._writes and status == 401)):
@@ -125,7 +126,8 @@ class Exchange:
             raise Unanswered("web_page", say("web_page"), data=(await read_reply(response, say)).data)
 
     async def _failure(self, response: WebResponse) -> Failure:
-        say, status = self._context.say, response.status
+        say = self._context.say
+        status = response.status
         moved = say("redirect", target=self._location(response)) if status in REDIRECTS else None
         refused = 400 <= status < 500 or status in self._keys.not_applied
         return (Refused if refused else Unanswered)(
@@ -144,7 +146,8 @@ class Exchange:
         return self._context.secrets.text(location).partition("?")[0][:200]
 
     async def _hop(self, message: WebRequest, request: Request, deadline: float) -> WebResponse:
-        context, to_connect = self._context, request.connect_timeout
+        context = self._context
+        to_connect = request.connect_timeout
         if self._credential:
             began = time.monotonic()
             # A write that went out at the last moment would end as `unknown`, so it keeps half of its time.
@@ -170,7 +173,8 @@ def _target(message: WebRequest, response: WebResponse) -> URL | None:
     if response.status not in REDIRECTS or "Location" not in response.headers:
         return None
     try:
-        target, here = message.url.join(URL(response.headers["Location"])), message.url
+        target = message.url.join(URL(response.headers["Location"]))
+        here = message.url
         same = (target.scheme, target.host, target.port) == (here.scheme, here.host, here.port)
         return target.with_user(None).with_fragment(None) if same else None
     except ValueError:

@@ -40,19 +40,27 @@ class Issuer:
         web: WebClient | None,
         tls: ssl.SSLContext | None,
     ) -> None:
-        self._name, self._secrets, self._say, self._web = name, secrets, say, web
+        self._name = name
+        self._secrets = secrets
+        self._say = say
+        self._web = web
         self._lifetime: Expression | None
         if isinstance(settings, OAuth2):
-            asked, self._token, self._lifetime = _grant(settings), Expression("access_token"), Expression("expires_in")
+            asked = _grant(settings)
+            self._token = Expression("access_token")
+            self._lifetime = Expression("expires_in")
         else:
-            asked, self._token, self._lifetime = settings.request, settings.token, settings.expires_in
+            asked = settings.request
+            self._token = settings.token
+            self._lifetime = settings.expires_in
         self._request = replace(_request(asked), ssl=tls)
         secrets.add(self._request.headers.get("Authorization", ""))
 
     async def fetch(self) -> tuple[str, float]:
         """A token, and the seconds that it lasts. Raises NotSent, since the call itself has gone nowhere."""
         response = await self._ask()
-        data, status = (await read_reply(response, self._say)).data, response.status
+        data = (await read_reply(response, self._say)).data
+        status = response.status
         if not 200 <= status < 300:
             why = f"HTTP {status}{self._reason(data)}"
             raise self._failure(why, transient=status >= 500 or status == 429, pause=retry_after(response.headers))
@@ -108,7 +116,9 @@ def _grant(oauth: OAuth2) -> LoginRequest:
 
 
 def _request(asked: LoginRequest) -> WebRequest:
-    url, headers, body = URL(asked.endpoint), CIMultiDict(asked.headers), None
+    url = URL(asked.endpoint)
+    headers = CIMultiDict(asked.headers)
+    body = None
     headers.setdefault("Accept", "application/json")
     if url.user or url.password:
         headers.setdefault("Authorization", basic(url.user or "", url.password or ""))

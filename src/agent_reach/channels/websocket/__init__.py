@@ -22,7 +22,8 @@ from agent_reach.core.tool import Tool
 
 CLOSE_WAIT_S = 0.25
 #: Shares of the tool's timeout: collecting ends at the first, and the farewells at the second.
-_COLLECT_BY, _DONE_BY = 0.9, 0.97
+_COLLECT_BY = 0.9
+_DONE_BY = 0.97
 _JSON_TEXT = re.compile(r'\s*(\[|\{\s*")')
 
 
@@ -35,7 +36,9 @@ class WebsocketKeys(Keys):
 
 class WebsocketSender(Sender):
     def __init__(self, tool: Tool, keys: WebsocketKeys, context: Context) -> None:
-        self._keys, self._context, self._say = keys, context, context.say
+        self._keys = keys
+        self._context = context
+        self._say = context.say
         self._writes = tool.writes
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
         self._endpoint = Endpoint(keys.endpoint, names, context.say, ("ws", "wss"))
@@ -59,7 +62,8 @@ class WebsocketSender(Sender):
 
     async def send(self, request: Request) -> Reply:
         now = asyncio.get_running_loop().time
-        message, began = self._message(request), now()
+        message = self._message(request)
+        began = now()
         collect_by, done_by = (began + request.timeout * share for share in (_COLLECT_BY, _DONE_BY))
         socket = await self._connect(request, collect_by, silent=message is None)
         listener = Listener(socket, self._keys.collect, self._context, request.timeout)
@@ -89,8 +93,10 @@ class WebsocketSender(Sender):
 
     async def _connect(self, request: Request, deadline: float, *, silent: bool) -> aiohttp.ClientWebSocketResponse:
         """With nothing to send, the handshake is the request. Otherwise its failure leaves the message unsent."""
-        opening, say = WebRequest("GET", self._endpoint.url(request.args)), self._say
-        host, in_doubt = opening.url.host_port_subcomponent, Unanswered if silent else NotSent
+        opening = WebRequest("GET", self._endpoint.url(request.args))
+        say = self._say
+        host = opening.url.host_port_subcomponent
+        in_doubt = Unanswered if silent else NotSent
         if request.traceparent:
             opening.headers["traceparent"] = request.traceparent
         if self._endpoint.login:

@@ -29,7 +29,9 @@ class Listener:
     def __init__(
         self, socket: aiohttp.ClientWebSocketResponse, collect: Collect, context: Context, timeout: float
     ) -> None:
-        self._socket, self._collect, self._say = socket, collect, context.say
+        self._socket = socket
+        self._collect = collect
+        self._say = context.say
         self._count = collect.count or (None if collect.seconds else 1)
         self._silence = Unanswered("timeout", context.say("timeout", seconds=timeout), transient=True)
         self._heard: list[str | bytes] = []

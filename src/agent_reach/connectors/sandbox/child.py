@@ -41,7 +41,8 @@ class _Server:
     def __init__(self, wire: Wire, tool: object) -> None:
         self._wire = wire
         self._tool = tool
-        self._numbers, self._slots = itertools.count(), asyncio.Semaphore(MAX_FETCHES)
+        self._numbers = itertools.count()
+        self._slots = asyncio.Semaphore(MAX_FETCHES)
         self._waiting: dict[int, asyncio.Future[tuple[Answer, bytes]]] = {}
         self._running: asyncio.Task[None] | None = None
 
@@ -60,7 +61,8 @@ class _Server:
         try:
             outcome, body = await run(self._tool, call, self._fetch)
         except BaseException as error:
-            outcome, body = raised(error), b""
+            outcome = raised(error)
+            body = b""
         # What the call left running must not act during the next one, which may be another user's.
         if strays := asyncio.all_tasks() - {self._own, self._running}:
             for task in strays:

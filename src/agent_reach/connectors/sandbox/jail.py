@@ -36,7 +36,10 @@ class Jail:
     """`launch` and `remove` block, and are for the `starter` thread."""
 
     def __init__(self, folder: Folder, hidden: Sequence[Path], wanted: str | None, attributes: tuple[str, ...]) -> None:
-        self._folder, self._hidden, self._wanted, self._attributes = folder, hidden, wanted, attributes
+        self._folder = folder
+        self._hidden = hidden
+        self._wanted = wanted
+        self._attributes = attributes
         self._copy: tuple[Path, View] | None = None
         self.bubblewrap = working_bubblewrap()
 

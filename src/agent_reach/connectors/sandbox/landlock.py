@@ -7,8 +7,12 @@ from pathlib import Path
 
 from agent_reach.connectors.sandbox.seccomp import no_new_privileges
 
-_CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
-_WRITE_FILE, _READ_FILE, _READ_DIR = 1 << 1, 1 << 2, 1 << 3
+_CREATE = 444
+_ADD_RULE = 445
+_RESTRICT = 446
+_WRITE_FILE = 1 << 1
+_READ_FILE = 1 << 2
+_READ_DIR = 1 << 3
 #: How many kinds of file access each version can refuse. Later ones have at least 16.
 _KINDS = {1: 13, 2: 14, 3: 15, 4: 15}
 
@@ -21,7 +25,8 @@ def restrict(readable: list[str]) -> bool:
     """Whether it took hold."""
     if not (abi := version()):
         return False
-    tcp, other_processes = (0b11 if abi >= 4 else 0), (0b11 if abi >= 6 else 0)
+    tcp = 0b11 if abi >= 4 else 0
+    other_processes = 0b11 if abi >= 6 else 0
     handled = struct.pack("QQQ", (1 << _KINDS.get(abi, 16)) - 1, tcp, other_processes)
     rules = _syscall(_CREATE, handled, len(handled), 0)
     if rules < 0:

@@ -23,7 +23,9 @@ WARM_UP_S = 5
 
 class Pool:
     def __init__(self, jail: Jail, confined: Confined, parameters: frozenset[str] | None, say: Say) -> None:
-        self._jail, self._confined, self._say = jail, confined, say
+        self._jail = jail
+        self._confined = confined
+        self._say = say
         self.parameters = parameters
         self.sealed = confined.files and (confined.syscalls or jail.bubblewrap is not None)
         self._workers: set[Worker] = set()
@@ -40,7 +42,8 @@ class Pool:
                 self._offer(await self._take(WARM_UP_S))
 
     async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
-        worker, fit = await self._take(start_within), False
+        worker = await self._take(start_within)
+        fit = False
         try:
             outcome, body = await worker.call(call, fetch)
             fit = not outcome.spent

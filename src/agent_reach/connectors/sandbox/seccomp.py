@@ -11,10 +11,19 @@ import struct
 
 from agent_reach.connectors.sandbox.syscalls import FREE, JUDGED, MACHINES
 
-_LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
-_ALLOW, _ERRNO = 0x7FFF0000, 0x00050000
-_SET_SECCOMP, _FILTER, _NO_NEW_PRIVS, _DEATH_SIGNAL = 22, 2, 38, 1
-_CLONE_THREAD, _AF_UNIX, _SOCK_STREAM = 0x10000, 1, 1
+_LOAD = 0x20
+_AND = 0x54
+_IF_EQUAL = 0x15
+_RETURN = 0x06
+_ALLOW = 0x7FFF0000
+_ERRNO = 0x00050000
+_SET_SECCOMP = 22
+_FILTER = 2
+_NO_NEW_PRIVS = 38
+_DEATH_SIGNAL = 1
+_CLONE_THREAD = 0x10000
+_AF_UNIX = 1
+_SOCK_STREAM = 1
 #: Copying a descriptor and its flags. Not F_SETOWN, which has the kernel signal another process.
 _FCNTLS = (0, 1, 2, 3, 4, 1030)
 #: TCGETS, FIONREAD, FIONBIO, FIONCLEX and FIOCLEX.
@@ -41,7 +50,8 @@ def restrict(*, may_truncate: bool) -> bool:
 
 
 def _program(architecture: int, column: int, may_truncate: bool) -> list[bytes]:
-    allow, deny = _step(_RETURN, _ALLOW), _step(_RETURN, _ERRNO | errno.EPERM)
+    allow = _step(_RETURN, _ALLOW)
+    deny = _step(_RETURN, _ERRNO | errno.EPERM)
     truncating = 0 if may_truncate else os.O_TRUNC
     judged = {
         "open": [*_require(1, 0, mask=truncating), allow],

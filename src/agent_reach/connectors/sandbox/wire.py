@@ -77,7 +77,9 @@ class Wire(asyncio.Protocol):
     transport: asyncio.Transport
 
     def __init__(self, bounded: bool) -> None:
-        self._bounded, self._buffer, self._writable = bounded, bytearray(), asyncio.Event()
+        self._bounded = bounded
+        self._buffer = bytearray()
+        self._writable = asyncio.Event()
         self._receiver: tuple[asyncio.Future[tuple[Any, bytes]], Take | None] | None = None
         self._paused = self._ended = False
         self._writable.set()

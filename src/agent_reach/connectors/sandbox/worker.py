@@ -23,7 +23,8 @@ class Worker:
     parameters: frozenset[str] | None
 
     def __init__(self, launched: Launched, wire: Wire) -> None:
-        self._launched, self._wire = launched, wire
+        self._launched = launched
+        self._wire = wire
 
     @classmethod
     async def start(cls, jail: Jail, expected: Confined | None = None) -> "Worker":
@@ -99,11 +100,14 @@ class Worker:
         try:
             reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body, ask.omitted))
             headers = [(str(name), value) for name, value in reply.headers.items()]  # msgspec refuses multidict's istr
-            answer, body = Answer(ask.number, reply.status, headers, reply.url), await reply.read()
+            answer = Answer(ask.number, reply.status, headers, reply.url)
+            body = await reply.read()
         except SessionError as error:
-            answer, body = Answer(ask.number, failure=(str(error), error.code, error.transient)), b""
+            answer = Answer(ask.number, failure=(str(error), error.code, error.transient))
+            body = b""
         except Exception as error:  # its text has not been scrubbed
-            answer, body = Answer(ask.number, failure=(type(error).__name__, "internal", False)), b""
+            answer = Answer(ask.number, failure=(type(error).__name__, "internal", False))
+            body = b""
         with suppress(OSError):
             await self._wire.send(answer, body)
 

@@ -68,7 +68,8 @@ class Card:
 def card_of(visit: Visit, call: Action) -> Card:
     if call.task_id or call.status not in ("pending", "unknown"):  # a workflow's call only mirrors its step
         return Card(call)
-    person, roles = visit.caller, visit.gateway.views.approver_roles(call)
+    person = visit.caller
+    roles = visit.gateway.views.approver_roles(call)
     is_concerned = rights.may_settle(person, call, roles)
     if call.status == "unknown":
         return Card(call, may_settle=is_concerned)

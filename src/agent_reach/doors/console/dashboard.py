@@ -42,7 +42,9 @@ class Chart:
 
 
 async def show(visit: Visit) -> Response:
-    span, tool, stats = visit.asked("range") or "24h", visit.asked("tool") or None, visit.gateway.stats
+    span = visit.asked("range") or "24h"
+    tool = visit.asked("tool") or None
+    stats = visit.gateway.stats
     if span not in RANGES:
         raise BadRequest(f"range must be one of {', '.join(RANGES)}")
     step_s, count, pattern = RANGES[span]
@@ -80,7 +82,8 @@ def _chart(starts: list[float], write: Callable[[float], str], least: float, *se
     top = _round_up(max([least, *(value for values in series for value in values if value)]))
 
     def point(step: int, value: float) -> Point:
-        x, y = (step + 0.5) / len(starts), 1 - value / top
+        x = (step + 0.5) / len(starts)
+        y = 1 - value / top
         return Point(round(100 * x, 2), round(100 * y, 2), starts[step], write(value))
 
     lines = [[None if value is None else point(step, value) for step, value in enumerate(each)] for each in series]

@@ -52,7 +52,8 @@ def rows_in(form: Form) -> int:
 
 
 def with_changes(declared: dict[str, Any], form: Form, words: Words) -> dict[str, Any]:
-    changed, before = deepcopy(declared), form_of(declared)
+    changed = deepcopy(declared)
+    before = form_of(declared)
     for name, place in _PLACES.items():
         if (typed := form.get(name, "").strip()) != before[name]:
             holder = changed
@@ -67,7 +68,8 @@ def with_changes(declared: dict[str, Any], form: Form, words: Words) -> dict[str
 
 
 def _arguments(schema: dict[str, Any], form: Form, words: Words) -> tuple[dict[str, Any], list[str]]:
-    known, properties = schema.get("properties", {}), {}
+    known = schema.get("properties", {})
+    properties = {}
     required = [name for name in schema.get("required", ()) if name not in known]
     for row in range(rows_in(form)):
         cells = {
@@ -102,7 +104,8 @@ def _argument(declared: Any, cells: Form) -> Any:
 def _cells(each: Any) -> dict[str, str]:
     each = each if isinstance(each, dict) else {}
     fitting = [kind for kind, keys in TYPES.items() if all(each.get(key) == value for key, value in keys.items())]
-    about, choices = _text("about", each.get("description")), _text("choices", each.get("enum"))
+    about = _text("about", each.get("description"))
+    choices = _text("choices", each.get("enum"))
     return {"type": fitting[-1] if fitting else "", "about": about, "choices": choices}
 
 

@@ -41,7 +41,8 @@ async def serve(gateway: Gateway, wrong_tokens: WrongTokenLog, scope: Message, r
 
 
 async def _answer(page: Page, wrong_tokens: WrongTokenLog) -> Response:
-    path, method = page.path, page.request.method.replace("HEAD", "GET")
+    path = page.path
+    method = page.request.method.replace("HEAD", "GET")
     if path in ASSETS:
         return Response(ASSETS[path][0], headers={"Cache-Control": "max-age=86400"}, media_type=ASSETS[path][1])
     if not path:

@@ -23,7 +23,8 @@ async def show(visit: Visit) -> Response:
 
 
 async def save(visit: Visit) -> Response:
-    declared, form = await _declared(visit), visit.page.form
+    declared = await _declared(visit)
+    form = visit.page.form
     if visit.typed("add"):
         return await _editor(visit, declared, form)
     try:

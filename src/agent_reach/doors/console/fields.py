@@ -34,7 +34,8 @@ class Field:
 
 def fields_of(entry: Entry, words: Words) -> list[Field]:
     """What a model would be asked for: nothing that the gateway binds."""
-    root, shown = entry.arguments.root, entry.shown_schema
+    root = entry.arguments.root
+    shown = entry.shown_schema
     nodes = dict.fromkeys(shown["properties"], _TEXT) | root.properties
     required = {*root.required, *shown.get("required", ())} - {entry.tool.permission.scope_arg}
     return [_field(name, node, name in required, words) for name, node in nodes.items() if name not in entry.tool.bind]
@@ -61,9 +62,11 @@ def _field(name: str, node: Node, is_required: bool, words: Words) -> Field:
     real = [branch for branch in node.branches if branch.types != ("null",)]
     node = real[0] if len(real) == 1 else node  # as an optional value is often written
     types = [each for each in node.types if each != "null"]
-    kind, choices = types[0] if len(types) == 1 else "json", {}
+    kind = types[0] if len(types) == 1 else "json"
+    choices = {}
     if node.options:
-        kind, choices = "choice", {dumps(value): _label(node, value) for value in node.options}
+        kind = "choice"
+        choices = {dumps(value): _label(node, value) for value in node.options}
     elif kind == "boolean":
         choices = {"true": words("yes"), "false": words("no")}
     elif kind == "string":

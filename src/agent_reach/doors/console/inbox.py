@@ -21,7 +21,8 @@ MAX_PAGES = 4
 
 async def show(visit: Visit) -> Response:
     """Oldest first, so that what arrives goes at the end and moves nothing."""
-    (pending, more_pending), (unknown, more_unknown) = await _open(visit, "pending"), await _open(visit, "unknown")
+    (pending, more_pending) = await _open(visit, "pending")
+    (unknown, more_unknown) = await _open(visit, "unknown")
     cards = [card_of(visit, call) for call in sorted([*pending, *unknown], key=lambda call: call.action_id)]
     mine = [card for card in cards if card.may_approve or card.may_settle]
     own = (card for card in cards if rights.is_its_user(visit.caller, card.call))

@@ -12,14 +12,17 @@ from agent_reach.store.sign_ins import LIFETIME_S, SignIns
 
 PATH = "/console/sign-in"
 #: The second ties the sign-in form to a browser, before there is a first.
-SIGNED_IN, VISITOR = "reach_console", "reach_visitor"
+SIGNED_IN = "reach_console"
+VISITOR = "reach_visitor"
 _OWN_PAGE = re.compile(r"/console(/[a-z-]+)*(\?[!-~]*)?")
 
 
 async def visit_of(page: Page) -> Visit | None:
-    gateway, cookie = page.gateway, page.request.cookies.get(SIGNED_IN)
+    gateway = page.gateway
+    cookie = page.request.cookies.get(SIGNED_IN)
     if cookie and (user := await SignIns(gateway.database).holder(cookie, gateway.setup.directory.users)):
-        page.cookie, page.viewer = cookie, Caller(user)
+        page.cookie = cookie
+        page.viewer = Caller(user)
         return Visit(page, gateway, page.viewer)
     return None
 
@@ -48,7 +51,8 @@ async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     if caller is None or caller.user is None or caller.agent:
         wrong_tokens.note("the console's sign-in", page.request.scope)
         return await form(page, 403, "sign_in_agent" if caller else "sign_in_wrong")
-    sign_ins, wanted = SignIns(page.gateway.database), page.query.get("next", "")
+    sign_ins = SignIns(page.gateway.database)
+    wanted = page.query.get("next", "")
     if earlier := page.request.cookies.get(SIGNED_IN):
         await sign_ins.end(earlier)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/console")

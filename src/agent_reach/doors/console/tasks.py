@@ -13,7 +13,8 @@ SETTLING_S = 1.5
 
 
 async def listing(visit: Visit) -> Response:
-    state, cursor = visit.asked("state") or None, visit.asked("cursor") or None
+    state = visit.asked("state") or None
+    cursor = visit.asked("cursor") or None
     found, following = await visit.gateway.tasks.page(visit.caller, state, 50, cursor)
     return await visit.page.render("tasks", tasks=found, following=following, state=state, states=get_args(State))
 

@@ -17,11 +17,14 @@ PAGE = 60
 
 
 async def listing(visit: Visit) -> Response:
-    gateway, first, question = visit.gateway, visit.offset(), visit.asked("q")
+    gateway = visit.gateway
+    first = visit.offset()
+    question = visit.asked("q")
     entries = sorted(gateway.tools(visit.caller), key=lambda entry: (entry.builtin, entry.tool.name))
     # A try is not recorded, or it would be proposed as an example.
     found = await gateway.finder.search(visit.caller, question, 10, record=False) if question else None
-    is_admin, listed = visit.caller.is_person_with("admin"), set(entries)
+    is_admin = visit.caller.is_person_with("admin")
+    listed = set(entries)
     registered = gateway.setup.registry.sources.get(SOURCE, []) if is_admin else []
     return await visit.page.render(
         "tools",
@@ -36,7 +39,8 @@ async def listing(visit: Visit) -> Response:
 
 
 async def show(visit: Visit, problem: str | None = None) -> Response:
-    entry, caller = _entry(visit), visit.caller
+    entry = _entry(visit)
+    caller = visit.caller
     declared = caller.is_person_with("admin") and visit.gateway.registration.declaration(caller, entry.tool.full_name)
     return await visit.page.render(
         "tool",
@@ -52,7 +56,9 @@ async def show(visit: Visit, problem: str | None = None) -> Response:
 
 
 async def call(visit: Visit) -> Response:
-    entry, gateway, words = _entry(visit), visit.gateway, visit.page.words
+    entry = _entry(visit)
+    gateway = visit.gateway
+    words = visit.page.words
     try:
         args = plain(arguments_of(fields_of(entry, words), visit.page.form, gateway.setup.now().tzinfo, words))
         # The same form sent twice is one call.
@@ -76,7 +82,8 @@ def _entry(visit: Visit) -> Entry:
 
 
 async def examples(visit: Visit) -> Response:
-    status, first = visit.asked("status") or "proposed", visit.offset()
+    status = visit.asked("status") or "proposed"
+    first = visit.offset()
     found = await visit.gateway.learning.examples(visit.caller, status)
     following = first + PAGE if first + PAGE < len(found) else None
     return await visit.page.render("examples", examples=found[first : first + PAGE], status=status, following=following)

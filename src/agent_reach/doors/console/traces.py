@@ -18,7 +18,8 @@ async def show(visit: Visit) -> Response:
     calls, events = await visit.gateway.views.trace_parts(visit.caller, visit.id)
     every: list[Card | dict[str, Any]] = [*events, *map(Card, calls)]
     every.sort(key=_place)
-    first, left = visit.offset(), RAW_BUDGET
+    first = visit.offset()
+    left = RAW_BUDGET
     shown = every[first : first + PAGE]
     cards = [each for each in shown if isinstance(each, Card)]
     skip_long_requests(cards)

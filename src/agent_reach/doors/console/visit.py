@@ -32,7 +32,8 @@ class Page:
     """What is known of a request, whoever made it."""
 
     def __init__(self, gateway: Gateway, request: Request) -> None:
-        self.gateway, self.request = gateway, request
+        self.gateway = gateway
+        self.request = request
         self.path: str = request.scope["path"].rstrip("/")
         self.words = Words(request.headers.get("accept-language", ""))
         self.query: dict[str, str] = {}
@@ -66,7 +67,8 @@ class Page:
         return timestamp(self._refused_edit.at) if self._refused_edit else ""
 
     async def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        zone, viewer = self.gateway.setup.now().tzinfo, self.viewer
+        zone = self.gateway.setup.now().tzinfo
+        viewer = self.viewer
         is_admin = viewer and viewer.is_person_with("admin")
         shared = {
             "t": self.words,

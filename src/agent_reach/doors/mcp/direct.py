@@ -60,7 +60,8 @@ async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes
         return None
     try:
         message = decode(body)
-        method, params = message["method"], message["params"]
+        method = message["method"]
+        params = message["params"]
         meta = msgspec.convert(params["_meta"], _Meta)
         if not (_is_plain(message, params, meta) and method.encode() == headers[b"mcp-method"]):
             return None

@@ -21,7 +21,8 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 class McpDoor:
     def __init__(self, gateway: Gateway, *, stateless: bool) -> None:
         """`stateless` is for workers, where a client's next request may reach another process."""
-        self._gateway, self._stateless = gateway, stateless
+        self._gateway = gateway
+        self._stateless = stateless
         self._sessions: asyncio.Task[Sessions] | None = None
 
     async def serve(

@@ -26,7 +26,8 @@ NOTICE_TIMEOUT_S = 5
 
 class ToolServer(Server[Any]):
     def __init__(self, gateway: Gateway, client_of: Callable[[Any], Client]) -> None:
-        self._gateway, self._client_of = gateway, client_of
+        self._gateway = gateway
+        self._client_of = client_of
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
         #: Sessions of the earlier revisions that have listed the tools, and so are told when those change.

@@ -35,7 +35,8 @@ class Sessions:
     async def serve(self, scope: Message, receive: Receive, send: Send, client: Client) -> None:
         # The SDK lets only the identity that opened a session use it.
         identity = fingerprint(client.caller.user_name, client.caller.agent_name)
-        scope["user"], scope[_CLIENT] = AuthenticatedUser(AccessToken(token="", client_id=identity, scopes=[])), client
+        scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=identity, scopes=[]))
+        scope[_CLIENT] = client
         is_post = scope["method"] == "POST"
         self._posts += is_post
         try:

@@ -27,7 +27,8 @@ class Event(Body):
 @router.post("/tasks")
 async def start_task(gateway: TheGateway, caller: Who, body: NewTask, request: Request) -> Response:
     """Starts `steps`, or a named `workflow`, and answers at once."""
-    session, trace_id = session_of(request, body.session), body.trace_id or trace_of(request.headers.get("traceparent"))
+    session = session_of(request, body.session)
+    trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
     plan = gateway.tasks.plan(
         caller, workflow=body.workflow, steps=body.steps, given=body.input, session=session, trace_id=trace_id
     )

@@ -65,7 +65,8 @@ class LocalLimits:
         trouble = self._troubles.setdefault(name, _Trouble()) if health == "failed" else self._troubles.get(name)
         if trouble is None or (trouble.open_until and trouble.probe != holder):
             return  # once it is open, only its probe has a say
-        was_probe, trouble.probe = trouble.probe == holder, None
+        was_probe = trouble.probe == holder
+        trouble.probe = None
         if health == "ok" or (was_probe and health == "answered"):
             del self._troubles[name]
         elif health == "failed":

@@ -85,7 +85,9 @@ def connector(url: str) -> Callable[[str], "SharedLimits"]:
 
 class SharedLimits:
     def __init__(self, redis: Redis, store_id: str) -> None:
-        self._redis, self._prefix, self._local = redis, f"reach:{store_id}:", LocalLimits()
+        self._redis = redis
+        self._prefix = f"reach:{store_id}:"
+        self._local = LocalLimits()
         self._scripts = {name: redis.register_script(_NOW + text) for name, text in _SCRIPTS.items()}
         #: 0 while Redis answers.
         self._away_until = 0.0

@@ -17,9 +17,13 @@ from agent_reach.pipeline.stages.name import denial
 
 
 def prepare(flight: Flight) -> None:
-    entry, action, say = flight.entry, flight.action, flight.setup.say
+    entry = flight.entry
+    action = flight.action
+    say = flight.setup.say
     fixed = entry.arguments.mend(flight.call.args, say, flight.setup.now)
-    action.args, action.repairs, action.garbled = fixed.args, fixed.repairs, bool(fixed.errors)
+    action.args = fixed.args
+    action.repairs = fixed.repairs
+    action.garbled = bool(fixed.errors)
     try:
         if isinstance(fixed.args, dict):
             flight.args = fixed.args
@@ -46,14 +50,16 @@ def choices(flight: Flight) -> list[str]:
 
 
 def bad_arguments(flight: Flight, errors: list[str]) -> Stop:
-    say, known = flight.setup.say, flight.entry.shown_schema["properties"]
+    say = flight.setup.say
+    known = flight.entry.shown_schema["properties"]
     if known and any(name not in known and name not in flight.entry.tool.bind for name in flight.args):
         errors = [*errors, say("expected_names", names=say("comma").join(known))]
     return Stop("param_error", say("and").join(errors), stage="arguments")
 
 
 def validate(flight: Flight) -> list[str]:
-    entry, args = flight.entry, flight.args
+    entry = flight.entry
+    args = flight.args
     if entry.tool.bind:  # a bound argument need not be in the schema
         args = {
             name: value
@@ -71,7 +77,9 @@ def validate(flight: Flight) -> list[str]:
 
 def bind(flight: Flight) -> None:
     """Sets each bound argument, in place of any spelling of it that the model sent."""
-    entry, args, say = flight.entry, flight.args, flight.setup.say
+    entry = flight.entry
+    args = flight.args
+    say = flight.setup.say
     if not entry.tool.bind:
         return
     scope = {**flight.scope(), "args": dict(args)}

@@ -65,7 +65,8 @@ async def _with_a_live_token(flight: Flight, entry: Entry) -> Reply:
 
 
 async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
-    action, say = flight.action, flight.setup.say
+    action = flight.action
+    say = flight.setup.say
     if entry.sender is None:
         raise NotSent("no_execution", say("no_execution"))
     await entry.sender.warm_up()

@@ -12,7 +12,9 @@ def guard(entry: Entry, proceed: Send) -> Send:
     name = f"{entry.tool.full_name} {entry.execution_hash}"  # an edit that mends the tool ends its rest
 
     async def send(flight: Flight) -> Reply:
-        limits, breaker, holder = flight.pipeline.limits, flight.setup.settings.breaker, flight.action.action_id
+        limits = flight.pipeline.limits
+        breaker = flight.setup.settings.breaker
+        holder = flight.action.action_id
         if wait := await limits.pass_breaker(name, breaker, holder, flight.longest_s(entry)):
             raise NotSent(OPEN, flight.setup.say("breaker_open"), busy=True, retry_after=wait)
         health: Health = "untried"

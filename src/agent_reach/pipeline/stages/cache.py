@@ -18,7 +18,8 @@ def guard(entry: Entry, proceed: Send) -> Send:
         return proceed
 
     async def send(flight: Flight) -> Reply:
-        action, limits = flight.action, flight.pipeline.limits
+        action = flight.action
+        limits = flight.pipeline.limits
         if action.reference or flight.stored or flight.call.fresh:  # a stored read is one that a person approved
             return await proceed(flight)
         tool = (entry.tool.full_name, entry.execution_hash, entry.tool.result.redact)

@@ -6,12 +6,14 @@ from agent_reach.pipeline.flight import Flight, Send
 
 
 def guard(entry: Entry, proceed: Send) -> Send:
-    name, limit = entry.tool.full_name, entry.tool.max_concurrency
+    name = entry.tool.full_name
+    limit = entry.tool.max_concurrency
     if limit is None:
         return proceed
 
     async def send(flight: Flight) -> Reply:
-        limits, holder = flight.pipeline.limits, flight.action.action_id
+        limits = flight.pipeline.limits
+        holder = flight.action.action_id
         if not await limits.enter(name, limit, holder, flight.longest_s(entry)):
             raise NotSent("at_capacity", flight.setup.say("at_capacity", limit=limit), busy=True, retry_after=1)
         try:

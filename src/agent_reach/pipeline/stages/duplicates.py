@@ -13,7 +13,8 @@ from agent_reach.store.leases import LEASE_S
 
 
 def claim_of(flight: Flight) -> Claim | None:
-    call, tool = flight.call, flight.entry.tool
+    call = flight.call
+    tool = flight.entry.tool
     if not (tool.writes or call.idempotency_key):
         return None
     action = flight.action
@@ -49,7 +50,9 @@ async def look_ahead(flight: Flight) -> None:
 
 async def answer(flight: Flight, twin: Twin) -> Action:
     """The earlier action, once it is no longer being sent."""
-    say, tool, views = flight.setup.say, flight.entry.tool, flight.pipeline.views
+    say = flight.setup.say
+    tool = flight.entry.tool
+    views = flight.pipeline.views
     if twin.kind == "key_reused":
         raise Stop("param_error", say("key_reused"), stage="duplicates")
     action = twin.action

@@ -17,11 +17,15 @@ _WHOLE = r"(?<![A-Za-z0-9])(?<![A-Za-z0-9][\-_.]){}(?![\-_.]?[A-Za-z0-9])"
 
 
 async def check(flight: Flight) -> None:
-    tool, say, index = flight.entry.tool, flight.setup.say, flight.setup.registry.index
+    tool = flight.entry.tool
+    say = flight.setup.say
+    index = flight.setup.registry.index
     needed = {entry.tool.name if (entry := index.find(name)) else name for name in tool.after}
     unseen = {(name, text) for name in tool.grounded for text in _texts(flight.args.get(name))}
 
-    journal, current, hours = flight.pipeline.journal, flight.action, flight.setup.settings.retention.session_hours
+    journal = flight.pipeline.journal
+    current = flight.action
+    hours = flight.setup.settings.retention.session_hours
     messages = await Sessions(journal).said(current.user, current.agent, current.session, hours) if unseen else []
 
     def look(past: Past) -> None:

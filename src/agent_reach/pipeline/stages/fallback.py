@@ -63,9 +63,12 @@ async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply 
     trial = await _admitted(flight, candidate, plan_for)
     if trial is None:
         return None
-    action, own = flight.action, (flight.entry, flight.args, flight.seen, flight.seen_masked)
+    action = flight.action
+    own = (flight.entry, flight.args, flight.seen, flight.seen_masked)
     action.mark("fallback", tool=trial.entry.tool.name)
-    flight.entry, flight.args, action.answered_by = trial.entry, trial.args, trial.entry.tool.full_name
+    flight.entry = trial.entry
+    flight.args = trial.args
+    action.answered_by = trial.entry.tool.full_name
     flight.seen = trial.seen
     flight.seen_masked = trial.seen_masked
     flight.secrets = trial.secrets
@@ -89,7 +92,8 @@ async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply 
 
 async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight | None:
     """The call as the other tool would admit it, if that needs no more than this call has been given."""
-    tool, other = flight.entry.tool, flight.setup.registry.index.find(candidate)
+    tool = flight.entry.tool
+    other = flight.setup.registry.index.find(candidate)
     if other is None or other.sender is None or RISKS.index(other.tool.risk) > RISKS.index(tool.risk):
         return None
     args = {key: value for key, value in flight.args.items() if key not in tool.bind or other.arguments.root.names(key)}
@@ -110,6 +114,7 @@ async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight
         return None
     needed = gate.gate_of(trial)
     # A yes from one tool's approvers says nothing of a tool that has others.
-    asked, its_own = set(tool.permission.approver_roles), set(other.tool.permission.approver_roles)
+    asked = set(tool.permission.approver_roles)
+    its_own = set(other.tool.permission.approver_roles)
     same_people = needed != "approve" or asked <= its_own
     return trial if same_people and GATES.index(needed) <= GATES.index(flight.action.gate) else None

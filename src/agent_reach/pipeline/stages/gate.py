@@ -39,7 +39,8 @@ def gate_of(flight: Flight) -> Gate:
 
 async def over_cap(flight: Flight) -> bool:
     """Counts a dangerous call against its user, or with none, its agent."""
-    caller, cap = flight.call.caller, flight.setup.settings.approvals.cap
+    caller = flight.call.caller
+    cap = flight.setup.settings.approvals.cap
     if flight.call.reference or caller.is_owner:
         return False
     subject = fingerprint(caller.user_name, None if caller.user else caller.agent_name)
@@ -48,12 +49,14 @@ async def over_cap(flight: Flight) -> bool:
 
 async def hold(flight: Flight) -> None:
     """Stores the call as `pending`."""
-    action, setup = flight.action, flight.setup
+    action = flight.action
+    setup = flight.setup
     needs_unsealing = bool(set(action.masked_args) - flight.entry.tool.bind.keys())
     if needs_unsealing and not action.sealed:
         raise Stop("error", setup.say("no_key"), stage="gate", code="no_key")
     pending = action.copy()
-    pending.status, pending.escalated = "pending", True
+    pending.status = "pending"
+    pending.escalated = True
     pending.expires_at = time.time() + setup.settings.approvals.expire_s
     if needs_unsealing:
         pending.execution = f"{action.execution}{SEALED}"
@@ -61,7 +64,8 @@ async def hold(flight: Flight) -> None:
     pending.approved_requests = consent.requests_of(flight)
     describe(flight, pending)
     await intent.hand_over(flight, pending)
-    flight.action, flight.stored = pending, "pending"
+    flight.action = pending
+    flight.stored = "pending"
     notify(flight)
 
 

@@ -23,8 +23,12 @@ async def secure(flight: Flight) -> None:
         flight.stored == "running" and now - flight.held_at < TRUST_S
     ):
         return
-    action, journal, say = flight.action, flight.pipeline.journal, flight.setup.say
-    action.status, action.summary, action.updated_at = "running", say("running", id=action.action_id), now
+    action = flight.action
+    journal = flight.pipeline.journal
+    say = flight.setup.say
+    action.status = "running"
+    action.summary = say("running", id=action.action_id)
+    action.updated_at = now
     if flight.stored is None:
         if flight.claim and (twin := await journal.begin(action, flight.claim)):
             raise Repeat(twin)
@@ -32,7 +36,8 @@ async def secure(flight: Flight) -> None:
         if flight.stored == "pending":
             raise Conflict("this call has already been decided")
         raise NotSent("stalled", say("stalled"))
-    flight.stored, flight.held_at = "running", now
+    flight.stored = "running"
+    flight.held_at = now
     flight.leave()
     await secure(flight)  # the commit itself may have taken too long
 
@@ -59,7 +64,9 @@ async def _hold(flight: Flight, was: Status) -> bool:
 
 async def _withdraw(flight: Flight) -> None:
     """An approval whose commit went unanswered may be on disk, as a `running` call that nobody is sending."""
-    action, pipeline, say = flight.action.copy(), flight.pipeline, flight.setup.say
+    action = flight.action.copy()
+    pipeline = flight.pipeline
+    say = flight.setup.say
     failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
     endings.fail(action, failure, failure.message, say, flight.max_chars)
     going_on = True

@@ -21,12 +21,14 @@ def guard(entry: Entry, proceed: Send) -> Send:
         return proceed
 
     async def send(flight: Flight) -> Reply:
-        say, locks = flight.setup.say, flight.pipeline.locks
+        say = flight.setup.say
+        locks = flight.pipeline.locks
         try:
             key = lock.key.text(flight.scope())
         except ExpressionError as error:
             raise BadArgument(say("template_failed", why=error)) from None
-        name, holder = fingerprint(key), flight.action.action_id
+        name = fingerprint(key)
+        holder = flight.action.action_id
         approved = flight.stored == "pending"  # it is tried again, for as long as an approved call waits
         deadline = time.monotonic() + (0 if approved else lock.wait_s)
         held = False

@@ -23,9 +23,13 @@ def unwrap(call: Call, setup: Setup) -> Call:
 
 def resolve(flight: Flight) -> None:
     flight.entry = entry = flight.setup.registry.index.find(flight.call.tool) or _guess(flight)
-    tool, action = entry.tool, flight.action
-    action.tool, action.version, action.risk = tool.name, tool.version, tool.risk
-    action.approver_roles, action.execution = tool.permission.approver_roles, entry.execution_hash
+    tool = entry.tool
+    action = flight.action
+    action.tool = tool.name
+    action.version = tool.version
+    action.risk = tool.risk
+    action.approver_roles = tool.permission.approver_roles
+    action.execution = entry.execution_hash
     action.audited = tool.writes or tool.permission.audit_level == "high"
     action.pinned = "@" in flight.call.tool
 
@@ -41,8 +45,11 @@ def denial(flight: Flight, why: str) -> Stop:
 
 
 def _guess(flight: Flight) -> Entry:
-    setup, name = flight.setup, flight.call.tool
-    say, index, shown = setup.say, setup.registry.index, cut(inline(flight.action.tool), 80)
+    setup = flight.setup
+    name = flight.call.tool
+    say = setup.say
+    index = setup.registry.index
+    shown = cut(inline(flight.action.tool), 80)
     allowed = partial(rights.may_call, flight.call.caller)
     # What the configuration or a task names is never guessed at.
     entry = (

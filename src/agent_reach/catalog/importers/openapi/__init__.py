@@ -30,7 +30,8 @@ class OpenApiEntry(Selection):
 
 
 def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
-    source, context = OpenApiEntry.parse(declaration), builder.context
+    source = OpenApiEntry.parse(declaration)
+    context = builder.context
     context.secrets.add_from(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
     with within(label):
@@ -41,7 +42,8 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     source.check_overrides([each.name for each in found])
     entries = []
     for operation in (each for each in found if source.apply({"name": each.name})):
-        name, origin = f"{source.prefix}{operation.name}", declarer.origin_of(operation)
+        name = f"{source.prefix}{operation.name}"
+        origin = declarer.origin_of(operation)
         held = _held(source.overrides.get(name, {}))
         try:
             declared = declarer.declare(operation, origin, held)
@@ -70,7 +72,8 @@ def _supplied(document: Document, credential: Credential | None) -> set[tuple[st
 
 def _held(override: dict[str, Any]) -> set[str]:
     """The arguments that the gateway sets or checks. A mistake in their keys is the builder's to name."""
-    bind, permission = override.get("bind"), override.get("permission")
+    bind = override.get("bind")
+    permission = override.get("permission")
     names = [*(bind if isinstance(bind, dict) else ()), isinstance(permission, dict) and permission.get("scope_arg")]
     return {name for name in names if isinstance(name, str)}
 

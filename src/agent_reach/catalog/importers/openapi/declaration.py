@@ -54,7 +54,10 @@ class Declarer:
         headers: dict[str, Any],
     ) -> None:
         """`supplied` are the places and lower-case names of the parameters that the credential sets."""
-        self._document, self._base_url, self._credential, self._headers = document, base_url, credential, headers
+        self._document = document
+        self._base_url = base_url
+        self._credential = credential
+        self._headers = headers
         self._supplied = supplied | {("header", name.lower()) for name in headers}
         self._schemas = Schemas(document)
 
@@ -109,11 +112,9 @@ class Declarer:
         supplied = self._supplied | {("query", pair.partition("=")[0].lower()) for pair in kept}
         declared = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "path"}
         slots = dict.fromkeys(SLOT.findall(path))
-        parameters, bare, homeless = (
-            operation.parameters,
-            slots.keys() - declared.keys(),
-            declared.keys() - slots.keys(),
-        )
+        parameters = operation.parameters
+        bare = slots.keys() - declared.keys()
+        homeless = declared.keys() - slots.keys()
         if len(bare) == len(homeless) == 1:  # one parameter, under two names
             declared[bare.pop()] = misnamed = declared.pop(homeless.pop())
             parameters = [each for each in parameters if each is not misnamed]
@@ -122,7 +123,8 @@ class Declarer:
                 self._document.warn(f"{operation.name} does not declare the path parameter {name}; it is taken as text")
             self._add_parameter(draft, "path", name, {**declared.get(name, {"type": "string"}), "required": True})
         for parameter in parameters:
-            place, name = parameter["in"], str(parameter.get("name") or "")
+            place = parameter["in"]
+            name = str(parameter.get("name") or "")
             if place == "path" and f"{{{name}}}" not in path:
                 self._document.warn(f"{operation.name} has no slot for the path parameter {name}; it goes in the query")
                 place = "query"
@@ -184,7 +186,9 @@ class Declarer:
     def _add_fields(self, draft: _Draft, raw: dict[str, Any], media: dict[str, Any], required: bool) -> dict[str, str]:
         """Gives the argument for each property."""
         properties, needed = self._schemas.writable(raw)
-        encodings, kind, names = self._document.resolve(media.get("encoding")), draft.execution["body_type"], {}
+        encodings = self._document.resolve(media.get("encoding"))
+        kind = draft.execution["body_type"]
+        names = {}
         for name in dict.fromkeys([*properties, *needed]):
             style = media.get("styles", {}).get(name) or style_of(self._document.resolve(encodings.get(name)))
             schema = self._schemas.convert(properties.get(name))

@@ -20,7 +20,8 @@ MAX_HOPS = 32
 
 class Document:
     def __init__(self, home: Folder | Site) -> None:
-        self._home, self.url = home, home.url if isinstance(home, Site) else None
+        self._home = home
+        self.url = home.url if isinstance(home, Site) else None
         self.warnings: dict[str, None] = {}
         text, self._address = home.first()
         self.root = self._parse(text, self._address)
@@ -79,7 +80,8 @@ class Document:
             root = json.loads(text, strict=False, parse_float=_number) if is_json else parse_yaml(text, repeats=True)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"is not valid JSON: {error}{json_slip(error)}") from None
-        queue, seen = [root], set()
+        queue = [root]
+        seen = set()
         for part in queue:
             if isinstance(part, dict | list) and id(part) not in seen:
                 seen.add(id(part))

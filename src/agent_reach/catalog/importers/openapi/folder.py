@@ -14,7 +14,8 @@ class Folder:
     """A file's own folder and those below it, without the gateway's `private` files."""
 
     def __init__(self, path: Path, private: Collection[Path]) -> None:
-        self._path, self._private = path.resolve(), [each.resolve() for each in private]
+        self._path = path.resolve()
+        self._private = [each.resolve() for each in private]
         self.files = {self._path}
 
     def first(self) -> tuple[str, str]:

@@ -11,7 +11,8 @@ from agent_reach.catalog.importers.openapi.keywords import is_file
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 MAX_NAME = 150
-FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
 SLOT = re.compile(r"\{([^{}]+)\}")
 _PLACES = ("path", "query", "header", "cookie", "body", "formData")
 _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -32,10 +33,12 @@ def operations(document: Document) -> Iterator[Operation]:
     items = [(path, document.resolve(item)) for path, item in paths.items() if not path.startswith("x-")]
     found = [(path, item, method) for path, item in items for method in item if method.lower() in METHODS]
     wanted = [_name(document.resolve(item[method]), method.lower(), path) for path, item, method in found]
-    reserved, taken = set(wanted), set()
+    reserved = set(wanted)
+    taken = set()
     for (path, item, method), name in zip(found, wanted, strict=True):
         if name in taken:
-            first, name = name, next(f"{name}_{n}" for n in range(2, len(found) + 2) if f"{name}_{n}" not in reserved)
+            first = name
+            name = next(f"{name}_{n}" for n in range(2, len(found) + 2) if f"{name}_{n}" not in reserved)
             document.warn(f"the name {first} is used twice, so {method.upper()} {path} is {name}")
         reserved.add(name)
         taken.add(name)

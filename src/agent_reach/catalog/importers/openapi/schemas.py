@@ -142,7 +142,8 @@ class Schemas:
         if reference not in self._names:
             base = re.sub(r"[^A-Za-z0-9]+", "_", reference.rpartition("/")[2]).strip("_")[:60] or "part"
             name = base if base not in self._references else f"{base}_{len(self._names)}"
-            self._names[reference], self._references[name] = name, reference
+            self._names[reference] = name
+            self._references[name] = reference
         return {"$ref": f"#/$defs/{self._names[reference]}"}
 
     def _conversion(self, reference: str) -> tuple[dict[str, Any], str]:

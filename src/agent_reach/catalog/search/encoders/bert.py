@@ -41,12 +41,14 @@ def _quantise(rows: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
 class _Graph:
     def __init__(self, weight: Any, config: dict[str, Any]) -> None:
-        self._weight, self._config = weight, config
+        self._weight = weight
+        self._config = config
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
 
     def model(self) -> onnx.ModelProto:
-        weight, width = self._weight, self._config["hidden_size"]
+        weight = self._weight
+        width = self._config["hidden_size"]
         places = weight("embeddings.position_embeddings.weight") + weight("embeddings.token_type_embeddings.weight")[0]
         length = self._op("Shape", "words", start=0, end=1)
         state = self._op("Add", "words", self._op("Slice", places, np.array([0]), length))
@@ -60,7 +62,8 @@ class _Graph:
         )
 
     def _layer(self, state: str, name: str) -> str:
-        heads, width = self._config["num_attention_heads"], self._config["hidden_size"]
+        heads = self._config["num_attention_heads"]
+        width = self._config["hidden_size"]
 
         def by_head(part: str, order: list[int]) -> str:
             projected = self._dense(state, f"{name}.attention.self.{part}")
@@ -81,11 +84,13 @@ class _Graph:
     def _dense(self, state: str, name: str) -> str:
         # Seven bits, since eight overflow on processors without VNNI.
         values, scales = _quantise(self._weight(f"{name}.weight"), 63)
-        zeros, bias = np.zeros(len(scales), np.int8), self._weight(f"{name}.bias")
+        zeros = np.zeros(len(scales), np.int8)
+        bias = self._weight(f"{name}.bias")
         return self._op("DynamicQuantizeMatMul", state, values.T.copy(), scales, zeros, bias, domain="com.microsoft")
 
     def _normalise(self, state: str, name: str) -> str:
-        scale, shift = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
+        scale = self._weight(f"{name}.weight")
+        shift = self._weight(f"{name}.bias")
         return self._op("LayerNormalization", state, scale, shift, epsilon=self._config.get("layer_norm_eps", 1e-12))
 
     def _op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ def readied(source: str) -> Path:
         version = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         fetch: Fetch = lambda name: folder / name if (folder / name).is_file() else None  # noqa: E731
     else:
-        version, fetch = [], lambda name: _download(source, name)
+        version = []
+        fetch = partial(_download, source)
     models = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "agent-reach", "models")
     ready = models / f"{folder.name}-{hashlib.sha256(repr((_FORMAT, source, version)).encode()).hexdigest()[:16]}"
     if not ready.exists():
@@ -44,7 +46,8 @@ def _ready(fetch: Fetch, folder: Path) -> None:
     if tokenizer is None:
         raise ValueError("its tokenizer.json cannot be found or downloaded")
     shutil.copy(tokenizer, folder / "tokenizer.json")
-    config, pooling = _settings(fetch("config.json")), _settings(fetch("1_Pooling/config.json"))
+    config = _settings(fetch("config.json"))
+    pooling = _settings(fetch("1_Pooling/config.json"))
     (folder / "pooling").write_text("first" if pooling.get("pooling_mode_cls_token") else "mean")
     if config.get("model_type") == "bert" and (weights := fetch("model.safetensors")):
         from agent_reach.catalog.search.encoders.bert import convert

@@ -17,7 +17,8 @@ _NEEDS = ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub")
 class LocalEncoder:
     def __init__(self, source: str, *, english_only: bool = False) -> None:
         """`source` is a folder's absolute path, or a name on the model hub."""
-        self.english_only, self._source = english_only, source
+        self.english_only = english_only
+        self._source = source
         self._process: asyncio.subprocess.Process | None = None
         self._identity = ""
         self._turn = asyncio.Lock()
@@ -69,7 +70,8 @@ class LocalEncoder:
         self._process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
 
     async def _stop(self) -> None:
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process:
             with suppress(ProcessLookupError):
                 process.kill()

@@ -16,11 +16,13 @@ class Model:
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         self._first_token = (folder / "pooling").read_text() == "first"
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3  # the other cores are for calls
+        options.intra_op_num_threads = 1  # the other cores are for calls
+        options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, providers=["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
         if self._inputs == ["words"]:  # a graph that `bert.py` built
-            self._words, self._scales = np.load(folder / "words.npy", mmap_mode="r"), np.load(folder / "scales.npy")
+            self._words = np.load(folder / "words.npy", mmap_mode="r")
+            self._scales = np.load(folder / "scales.npy")
 
     def embed(self, text: str) -> np.ndarray:
         ids = np.array(self._tokenizer.encode(text, padding=None, truncation=Truncation(MAX_TOKENS)).ids, np.int64)

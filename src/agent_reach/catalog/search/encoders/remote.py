@@ -19,7 +19,8 @@ class RemoteEncoder:
     english_only = False
 
     def __init__(self, endpoint: EmbeddingsEndpoint, web: WebClient) -> None:
-        self._endpoint, self._web = endpoint, web
+        self._endpoint = endpoint
+        self._web = web
         self._url = URL(f"{endpoint.base_url.rstrip('/')}/embeddings")
 
     async def identity(self) -> str:
