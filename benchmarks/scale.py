@@ -16,7 +16,7 @@ import rig
 import uvloop
 
 from agent_reach.core.ids import new_id, new_trace_id
-from agent_reach.store import figures
+from agent_reach.store import metrics
 
 DAY = 86400
 
@@ -59,10 +59,10 @@ def fill(folder, url, count):
                 for n in range(count)
             ),
         )
-        counts = figures.new_counts()
+        counts = metrics.new_counts()
         total = store.execute("SELECT body FROM figures").fetchall()
         for (each,) in total:
-            figures.add_up(counts, each)
+            metrics.add_up(counts, each)
         factor = count / 696 / counts["read"]["calls"]
         hours = range(int(now // 3600) - 696, int(now // 3600))
         hourly = json.dumps({"read": {name: max(round(n * factor), 1) for name, n in counts["read"].items()}})

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from agent_reach import Reach
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
 from agent_reach.doors.server import listen, serving
-from agent_reach.gateway import Gateway
 from support.databases import KINDS, shop
 from support.people import write_config
 from support.process import Server, client

@@ -17,14 +17,14 @@ from markdown_it import MarkdownIt
 from openai import AsyncOpenAI
 
 from agent_reach import Reach
+from agent_reach.app.gateway import Gateway
 from agent_reach.cli import app
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.loader import load_config
 from agent_reach.config.settings import Settings
-from agent_reach.gateway import Gateway
+from agent_reach.credentials.vault import Vault
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
-from agent_reach.store.vault import Vault
 from support import soap
 from support.certificates import issue
 from support.model import Model, call
@@ -137,7 +137,9 @@ async def test_a_yaml_example_loads(text, folder, monkeypatch):
     await set_values(text, folder, monkeypatch)
     settings = whole(parse_yaml(text))
     (folder / "config.yaml").write_text(json.dumps(settings), "utf-8")
-    tools = Gateway(load_config(folder / "config.yaml")).setup.registry.index.entries  # as `check` does: never opened
+    tools = Gateway(
+        load_config(folder / "config.yaml")
+    ).snapshot.registry.index.compiled_tools  # as `check` does: never opened
     wanted = [entry for entry in settings["registry"] if "mcp" not in entry]  # a server's tools come when it is up
     assert sum(not tool.builtin for tool in tools) >= len(wanted)
 
@@ -145,7 +147,7 @@ async def test_a_yaml_example_loads(text, folder, monkeypatch):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.yaml")), ids=lambda path: path.name)
 async def test_an_example_configuration_loads(path, tmp_path, monkeypatch):
     await set_values(path.read_text("utf-8"), tmp_path, monkeypatch)
-    assert Gateway(load_config(path)).setup.settings.users
+    assert Gateway(load_config(path)).snapshot.settings.users
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
         StoreUnavailable,
     )
     from agent_reach.core.task import Task
-    from agent_reach.pipeline.dispatch import Dispatched
     from agent_reach.reach import Reach
+    from agent_reach.services.dispatch import Dispatched
 
 __all__ = [
     "Action",
@@ -50,7 +50,7 @@ _HOMES = {
     "Action": "core.action",
     "Chat": "agent.outcome",
     "Credential": "connectors.base",
-    "Dispatched": "pipeline.dispatch",
+    "Dispatched": "services.dispatch",
     "Found": "catalog.search.found",
     "Hit": "catalog.search.found",
     "Reach": "reach",

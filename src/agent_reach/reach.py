@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar, overload
 
 from agent_reach.agent import agent_of
 from agent_reach.agent.outcome import Chat
+from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.formats import list_tools
 from agent_reach.catalog.search.found import Found
 from agent_reach.config.loader import Config, load_config, parse_config
@@ -14,8 +15,7 @@ from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ReachError
-from agent_reach.gateway import Gateway
-from agent_reach.pipeline.dispatch import Dispatched, Turn, dispatch
+from agent_reach.services.dispatch import Dispatched, Turn, dispatch
 from agent_reach.tasks.library import Tasks
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Reach:
     async def __aenter__(self) -> Self:
         if self._state == "open":
             raise ReachError("this Reach is already open")
-        config = self._gateway.setup.config
+        config = self._gateway.snapshot.config
         tools = self._gateway.python_tools
         if self._gateway.watcher.is_stale():
             self._gateway = Gateway(load_config(config.path) if config.path else config, tools, embedded=True)
@@ -210,4 +210,4 @@ class Reach:
         return self._gateway
 
     def _caller(self, user: str | None, agent: str | None) -> Caller:
-        return self._gateway.setup.directory.caller(user, agent)
+        return self._gateway.snapshot.directory.caller(user, agent)

@@ -7,13 +7,13 @@ from typer.testing import CliRunner
 
 from agent_reach.agent import agent_of
 from agent_reach.agent.choose import choose
+from agent_reach.app.gateway import Gateway
 from agent_reach.cli import app
 from agent_reach.config.loader import load_config
 from agent_reach.config.settings import Retention
 from agent_reach.core.caller import OWNER
-from agent_reach.gateway import Gateway
 from agent_reach.store.retention import prune
-from agent_reach.store.sessions import Sessions
+from agent_reach.store.sessions import ChatSessions
 from support.model import Model, call
 from support.people import FOR_MEI, write_config
 from support.upstream import Answer
@@ -61,7 +61,7 @@ async def test_what_users_said_is_kept_until_it_is_pruned(tmp_path, upstream, st
         assert [each.name for each in await choose(gateway.pipeline, OWNER, "stock")] == ["stock"]
         for message in ("one", "two"):
             await agent_of(gateway.pipeline).chat(OWNER, message, session="s")
-        sessions = Sessions(gateway.pipeline.journal)
+        sessions = ChatSessions(gateway.pipeline.journal)
         await prune(gateway.database, Retention(), 1)
         assert await sessions.said(None, None, "s", 24) == ["one", "two"]
         await prune(gateway.database, Retention(session_hours=0), 1)

@@ -5,7 +5,7 @@ import pytest
 
 from agent_reach import repair_arguments
 from agent_reach.arguments.choices import told
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from support.upstream import schema
 
 NOW = datetime(2027, 1, 14, 8, tzinfo=ZoneInfo("Asia/Shanghai"))
@@ -18,7 +18,7 @@ STAY = schema("", nights="integer", note="string", first_day={**DATE, "x-aliases
 def lines(wanted, given, language="en"):
     fixed = repair_arguments(schema(v=wanted), {"v": given}, now=NOW)
     assert fixed.repairs and not fixed.errors
-    return told(fixed.repairs, Say(language))
+    return told(fixed.repairs, Translator(language))
 
 
 @pytest.mark.parametrize(
@@ -88,18 +88,18 @@ def test_it_is_told_in_chinese():
     ],
 )
 def test_nothing_is_told_of_a_masked_value(given, value):
-    assert told([{"path": "v", "from": given, "to": value}], Say()) == []
+    assert told([{"path": "v", "from": given, "to": value}], Translator()) == []
 
 
 def test_a_reading_that_a_bound_value_replaced_is_not_told():
     read = {"path": "day", "from": "Mar 5", "to": "2027-03-05"}
-    assert told([read, {"path": "day", "from": "2027-03-05", "to": "2027-01-01", "kind": "bound"}], Say()) == []
+    assert told([read, {"path": "day", "from": "2027-03-05", "to": "2027-01-01", "kind": "bound"}], Translator()) == []
 
 
 def test_many_choices_take_a_few_short_lines_that_name_every_argument():
     wanted = schema(days=DATES, **dict.fromkeys("abcd", WORDS))
     given = {"days": ["Mar 5"] * 50, **dict.fromkeys("abcd", "x\ny, " * 500 + "z")}
-    said = told(repair_arguments(wanted, given, now=NOW).repairs, Say())
+    said = told(repair_arguments(wanted, given, now=NOW).repairs, Translator())
     assert [line.partition(":")[0] for line in said[:-1]] == ["days[0]", "days[1]", "a", "b", "c"]
     assert said[-1] == "More values were interpreted in: days, d."
     assert all(len(line) < 200 and "\n" not in line for line in said)

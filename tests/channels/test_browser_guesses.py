@@ -3,7 +3,7 @@
 import pytest
 
 from agent_reach.channels.browser.moves import Move, find_unsubmitted
-from agent_reach.channels.browser.relevance import Cause, Form, Message, Weight, weigh
+from agent_reach.channels.browser.relevance import Cause, Form, PageMessage, Weight, weigh
 from agent_reach.channels.browser.sign_in import Look, asks_to_sign_in
 from agent_reach.channels.browser.values import same_meaning, was_spoilt
 
@@ -126,7 +126,7 @@ def test_a_sent_value_may_be_encoded_but_not_cut(typed, sent, spoilt):
 )
 def test_a_request_is_weighed(method, path, kind, body, cause, weight):
     cause = Cause(**{"page": f"{SITE}/form", "typed": ["1250"], **cause})
-    assert weigh(Message(method, SITE + path, kind, body), cause, routine=False) == weight
+    assert weigh(PageMessage(method, SITE + path, kind, body), cause, routine=False) == weight
 
 
 FILL = Move("fill")

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from agent_reach.channels.content import is_binary
+from agent_reach.channels.shared.content import is_binary
 
 GBK = "名称,数量\r\n螺丝,42\r\n".encode("gbk")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_reach.channels.envelopes import failure_in
+from agent_reach.web.envelopes import failure_in
 from support.upstream import Answer
 
 REFUSED = "refused"

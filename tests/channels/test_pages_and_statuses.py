@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from agent_reach.channels.web.pages import is_page, is_sign_in_page
+from agent_reach.web.pages import is_page, is_sign_in_page
 from support.upstream import Answer
 
 SIGN_IN = '<form method="post"><input name="user"><input name="word" type="password"></form>'

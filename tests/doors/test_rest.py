@@ -2,9 +2,9 @@ import re
 
 import httpx
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
 from agent_reach.doors.server import listen, serving
-from agent_reach.gateway import Gateway
 from support.people import write_config
 from support.process import client
 from support.upstream import HANG_UP

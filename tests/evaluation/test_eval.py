@@ -4,7 +4,7 @@ import pytest
 
 from agent_reach import ConfigError
 from agent_reach.evaluation.cases import Case
-from agent_reach.evaluation.scores import Outcome, misses, score
+from agent_reach.evaluation.scores import CaseOutcome, misses, score
 
 CASES = [
     {"query": "天气预报", "tools": ["sky"], "args": {"city": "上海"}},
@@ -22,10 +22,10 @@ def cases(tmp_path):
 
 
 def test_the_figures_are_the_usual_ones():
-    both = Outcome(Case("q", ("a", "b")), ["a", "x", "b"], True)
-    sixth = Outcome(Case("q", ("a",)), [*"uvwxy", "a"], False)
-    perfect = Outcome(Case("q", ("a", "b")), ["b", "a"], True)
-    refused = Outcome(Case("q", ()), ["a"], False)
+    both = CaseOutcome(Case("q", ("a", "b")), ["a", "x", "b"], True)
+    sixth = CaseOutcome(Case("q", ("a",)), [*"uvwxy", "a"], False)
+    perfect = CaseOutcome(Case("q", ("a", "b")), ["b", "a"], True)
+    refused = CaseOutcome(Case("q", ()), ["a"], False)
     assert score([both]) == {"recall@1": 0.5, "recall@5": 1, "ndcg@5": 0.9197, "matched": 1, "refused": None}
     assert score([sixth, refused]) == {"recall@1": 0, "recall@5": 0, "ndcg@5": 0, "matched": 0, "refused": 1}
     assert misses([perfect, both, refused, sixth]) == [sixth, both]

@@ -4,10 +4,10 @@ import asyncio
 import threading
 import time
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER
-from agent_reach.gateway import Gateway
 from support.people import FOR_MEI, write_config
 from support.upstream import Answer, schema
 from support.waiting import soon

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from agent_reach import ConfigError, Reach
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import parse_config
 from agent_reach.core.call import Call
-from agent_reach.gateway import Gateway
 from support.waiting import soon, unused_port
 
 SHOP = [sys.executable, str(Path(__file__).with_name("mcp_shop.py"))]
@@ -21,16 +21,16 @@ def gateway_of(folder, *registry, **keys):
 
 
 async def call(gateway, tool, args=None):
-    return await gateway.pipeline.call(Call(tool, args or {}, gateway.setup.directory.caller(None, None)))
+    return await gateway.pipeline.call(Call(tool, args or {}, gateway.snapshot.directory.caller(None, None)))
 
 
 async def test_a_stdio_server_is_called_followed_and_revived(tmp_path):
     async with gateway_of(tmp_path, {"mcp": {"command": SHOP}, "overrides": UNGATED}) as gateway:
-        await soon(lambda: gateway.setup.registry.index.find("add"))
+        await soon(lambda: gateway.snapshot.registry.index.find("add"))
         assert "sum=3" in (await call(gateway, "add", {"a": "1", "b": 2})).summary
         assert (await call(gateway, "photo")).artifacts[0]["media_type"] == "image/png"
         await call(gateway, "grow")
-        await soon(lambda: gateway.setup.registry.index.find("plus"))
+        await soon(lambda: gateway.snapshot.registry.index.find("plus"))
         assert (await call(gateway, "crash")).status == "unknown"
         assert (await call(gateway, "add", {"a": 3, "b": 4})).output == {"result": "sum=7"}
     assert (tmp_path / "crashes").read_text() == "x"
@@ -103,16 +103,16 @@ async def test_a_pending_call_outlives_a_slow_restart_but_not_a_changed_server(t
     gateway.source_wait_s = 0
     async with gateway:
         asyncio.get_running_loop().call_later(0.2, (tmp_path / "hold").unlink)
-        decided = await gateway.decisions.decide(gateway.setup.directory.caller(None, None), pending.action_id, True)
+        decided = await gateway.decisions.decide(gateway.snapshot.directory.caller(None, None), pending.action_id, True)
     assert decided.status == status
 
 
 async def test_an_unchanged_source_is_kept_for_a_new_registry(tmp_path):
     entry = {"mcp": {"command": PLAIN}}
     async with gateway_of(tmp_path, entry) as gateway:
-        registry = gateway_of(tmp_path, entry).setup.registry
+        registry = gateway_of(tmp_path, entry).snapshot.registry
         await gateway.sources.follow(registry)
-        assert registry.index.find("echo") is gateway.setup.registry.index.latest["echo"]
+        assert registry.index.find("echo") is gateway.snapshot.registry.index.latest["echo"]
 
 
 def test_a_reference_may_name_a_tool_that_is_still_to_come(tmp_path):

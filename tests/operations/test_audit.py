@@ -6,7 +6,7 @@ from hashlib import sha256
 import pytest
 
 from agent_reach.store import chain
-from agent_reach.store.audit import PAGE, Audit, Broken
+from agent_reach.store.audit import PAGE, Audit, BrokenChain
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from support.people import FOR_MEI, write_config
@@ -91,7 +91,7 @@ async def test_tampering_is_found(open_reach, tools, store, database, sql, said)
     for n in range(2):
         await reach.call("pay", {"n": n}, **FOR_MEI)
     await database.write(lambda cursor: cursor.control(sql))
-    with pytest.raises(Broken, match=said):
+    with pytest.raises(BrokenChain, match=said):
         await Audit(database).verify()
 
 
@@ -108,7 +108,7 @@ async def test_retention_keeps_the_chain_whole_and_an_open_call_in_it(open_reach
     assert [call.tool for call in await reach.calls()] == ["lose"]
     await Audit(database).verify()
     await database.write(lambda cursor: cursor.control("DELETE FROM actions"))
-    with pytest.raises(Broken, match=f"the open call {lost.action_id} was deleted"):
+    with pytest.raises(BrokenChain, match=f"the open call {lost.action_id} was deleted"):
         await Audit(database).verify()
 
 

@@ -2,10 +2,10 @@ import time
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
 from agent_reach.core.caller import OWNER
 from agent_reach.core.jsontext import dumps
-from agent_reach.gateway import Gateway
 from support.people import USERS, listed, write_config
 from support.upstream import HANG_UP, Answer, schema
 from support.waiting import soon

@@ -6,11 +6,11 @@ from copy import deepcopy
 import pytest
 import yaml
 
-from agent_reach.config.directory import Directory
-from agent_reach.config.first_start import create_people
+from agent_reach.auth.directory import Directory
+from agent_reach.auth.first_start import create_people
+from agent_reach.auth.revocation import Revocation, common_globs
+from agent_reach.auth.salvage import looks_cut_off
 from agent_reach.config.loader import load_config
-from agent_reach.config.revocation import Revocation, common_globs
-from agent_reach.config.salvage import looks_cut_off
 from support.console import Console
 from support.people import AGENTS, USERS, listed, token_of
 from support.upstream import schema

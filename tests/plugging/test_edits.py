@@ -8,14 +8,14 @@ import threading
 import pytest
 
 from agent_reach import Reach
+from agent_reach.app.gateway import Gateway
+from agent_reach.auth.first_start import create_people
 from agent_reach.catalog.builder import Builder
 from agent_reach.channels.base import Sender
-from agent_reach.config.first_start import create_people
 from agent_reach.config.loader import load_config
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER
 from agent_reach.core.reply import Reply
-from agent_reach.gateway import Gateway
 from support.people import USERS, listed, write_config
 from support.upstream import Answer
 from support.waiting import soon
@@ -84,7 +84,7 @@ async def test_a_call_finishes_on_its_tool_which_is_closed_afterwards(tmp_path):
         return builder.build({"name": "slow"}, "slow", sender=made[-1])
 
     async with Gateway(load_config(write_config(tmp_path, [])), [build]) as gateway:
-        gateway.setup.registry.listeners.append(lambda: heard.append(gateway.setup.settings.language))
+        gateway.snapshot.registry.listeners.append(lambda: heard.append(gateway.snapshot.settings.language))
         call = asyncio.create_task(gateway.pipeline.call(Call("slow", {}, OWNER)))
         write_config(tmp_path, [], language="zh")
         await soon(lambda: heard == ["zh"])
@@ -193,7 +193,7 @@ async def test_a_watched_folder_is_followed_but_for_its_litter(tmp_path):
         (folder / ".helper.py.swp").write_text("")
         assert not gateway.watcher.is_stale()
         (folder / "helper.py").write_text("")
-        await soon(lambda: gateway.setup.registry.index.find("plug").tool.examples == ("helper.py",))
+        await soon(lambda: gateway.snapshot.registry.index.find("plug").tool.examples == ("helper.py",))
 
 
 SERVER = """

@@ -3,9 +3,9 @@
 import pytest
 from pydantic import BaseModel, Field
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.signatures import Signature
 from agent_reach.config.loader import load_config
-from agent_reach.gateway import Gateway
 from support.people import write_config
 
 
@@ -39,7 +39,7 @@ def test_each_sender_says_what_it_sends(tmp_path, trusted):
         {"name": "mail", "execution": {"channel": "email", "url": "smtp://127.0.0.1", "from": "a@example.com"}},
         {"name": "push", "execution": {"channel": "push", "url": "json://127.0.0.1/hook"}},
     ]
-    index = Gateway(load_config(write_config(tmp_path, tools))).setup.registry.index
+    index = Gateway(load_config(write_config(tmp_path, tools))).snapshot.registry.index
     sends = [index.find(name).sender.sends for name in ("plain", "mail", "push")]
     assert sends == [{"order"}, {"to", "subject", "body"}, {"title", "body"}]
 

@@ -3,9 +3,9 @@
 import pytest
 
 from agent_reach.arguments.secret_fields import conceal, conceal_text, may_hold_secrets
-from agent_reach.config.secret_settings import secrets_in
 from agent_reach.core.jsontext import encode
 from agent_reach.core.secret_names import is_secret_setting
+from agent_reach.credentials.secret_settings import secrets_in
 
 VALUE = "k3Qz81-value"
 

@@ -2,7 +2,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from agent_reach.core.secret_names import MASK
-from agent_reach.results.secrets import Secrets
+from agent_reach.credentials.secrets import Secrets
 
 
 def test_none_is_lost_when_threads_add_at_once():

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_reach.core.expressions import Expression
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import compose, whole
 from agent_reach.results.digest import Digest
 
@@ -30,7 +30,7 @@ SHAPES = {
 @settings(max_examples=150)
 @given(VALUES, st.integers(1, 400), st.lists(st.text(), max_size=3), st.sampled_from(["en", "zh"]))
 def test_a_digest_of_anything_keeps_to_its_limit_and_suggests_a_valid_query(value, limit, tail, language):
-    digest = Digest(value, Say(language))
+    digest = Digest(value, Translator(language))
     assert len(compose(limit, digest.text(limit - 100), tail)) <= limit
     assert Expression(digest.query)(value) is not None or "null" in json.dumps(value)
 

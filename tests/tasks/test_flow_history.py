@@ -1,7 +1,7 @@
 """A waiting task is replayed from its history after an upgrade. If this test has to change, that would strand it."""
 
-from agent_reach.core.messages import Say
-from agent_reach.core.task import Plan
+from agent_reach.core.messages import Translator
+from agent_reach.core.task import TaskSpec
 from agent_reach.tasks.flow import Flow
 
 STEPS = [
@@ -49,5 +49,7 @@ async def test_a_flow_asks_for_exactly_what_its_history_holds():
         states.append(progress.state)
         return {**USUAL, **outcome}
 
-    await Flow(Plan(task_id="task_1", trace_id="t", created_at=0, definition={"steps": STEPS}), world, Say()).run()
+    await Flow(
+        TaskSpec(task_id="task_1", trace_id="t", created_at=0, definition={"steps": STEPS}), world, Translator()
+    ).run()
     assert (left, states[-1]) == ([], "compensated")

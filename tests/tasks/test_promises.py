@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from agent_reach import Conflict, NotFound
-from agent_reach.core.messages import Say
-from agent_reach.core.task import Plan
+from agent_reach.core.messages import Translator
+from agent_reach.core.task import TaskSpec
 from agent_reach.tasks.flow import Flow
 from support.line import Line
 from support.upstream import HANG_UP, Answer
@@ -75,7 +75,7 @@ async def test_an_older_history_is_replayed_as_it_was_made(revision, undone):
         }
 
     definition = {"steps": [PAY, {**PAY, "id": "again"}, SHIP]}
-    await Flow(Plan(task_id="task_1", trace_id="t", created_at=0, definition=definition), world, Say()).run()
+    await Flow(TaskSpec(task_id="task_1", trace_id="t", created_at=0, definition=definition), world, Translator()).run()
     assert asked.count("undo") == undone
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from agent_reach import ConfigError
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
-from agent_reach.gateway import Gateway
 from support.errands import TRIP, errand_tools
 from support.model import Model, call
 from support.people import FOR_MEI, write_config

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from agent_reach.agent import agent_of
-from agent_reach.agent.history import Message
+from agent_reach.agent.history import ChatMessage
 from agent_reach.agent.offer import MAX_QUERY, instructions, offer
 from agent_reach.catalog.formats.base import ToolCall
 from agent_reach.core.caller import Caller
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.driver import Pipeline
 
 
 async def choose(pipeline: Pipeline, caller: Caller, query: str) -> list[ToolCall]:
@@ -16,10 +16,12 @@ async def choose(pipeline: Pipeline, caller: Caller, query: str) -> list[ToolCal
     Tools have their names in the registry. Arguments are as the model wrote them, which may be JSON text.
     """
     model = agent_of(pipeline).model
-    setup = pipeline.setup
+    snapshot = pipeline.snapshot
     limit = model.settings.max_tools
     found = await pipeline.finder.search(caller, query[:MAX_QUERY], limit, wait=True, record=False)
-    tools = offer(setup, caller, [hit.name for hit in found.tools if found.match], limit)
-    answer = await model.ask(instructions(setup, found.match), [Message("user", pipeline.secrets.text(query))], tools)
-    named = ((call, setup.registry.index.find(call.name)) for call in answer.calls)
-    return [replace(call, name=entry.tool.name) if entry else call for call, entry in named]
+    tools = offer(snapshot, caller, [hit.name for hit in found.tools if found.match], limit)
+    answer = await model.ask(
+        instructions(snapshot, found.match), [ChatMessage("user", pipeline.secrets.text(query))], tools
+    )
+    named = ((call, snapshot.registry.index.find(call.name)) for call in answer.calls)
+    return [replace(call, name=compiled.tool.name) if compiled else call for call, compiled in named]

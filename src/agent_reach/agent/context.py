@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agent_reach.agent.history import History, Message, Step
+from agent_reach.agent.history import ChatMessage, ChatStep, History
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut
 
 WHOLE_ROUNDS = 3
@@ -25,7 +25,7 @@ def longest_request(context_chars: int) -> int:
     return max(context_chars - RESERVE, context_chars // 4)
 
 
-def fit(history: History, fits: Callable[[list[Message]], bool], say: Say) -> list[Message]:
+def fit(history: History, fits: Callable[[list[ChatMessage]], bool], say: Translator) -> list[ChatMessage]:
     """The fullest view that fits."""
     for view in _views(history, say):
         if fits(view):
@@ -33,7 +33,7 @@ def fit(history: History, fits: Callable[[list[Message]], bool], say: Say) -> li
     return view
 
 
-def shortened(step: Step, limit: int, say: Say) -> Step:
+def shortened(step: ChatStep, limit: int, say: Translator) -> ChatStep:
     """With at most that much of its result, on one line with its action id."""
     start = cut(" ".join(step.result.split()), limit)
     line = say("agent_folded", start=start, status=step.status, id=step.action_id).strip()
@@ -43,12 +43,12 @@ def shortened(step: Step, limit: int, say: Say) -> Step:
     return replace(step, result=result, args=args)
 
 
-def _folded(message: Message, limit: int, say: Say) -> Message:
+def _folded(message: ChatMessage, limit: int, say: Translator) -> ChatMessage:
     steps = [shortened(step, limit, say) for step in message.steps]
-    return Message(message.by, cut(message.text, max(3 * limit, 2 * LINE)), steps)
+    return ChatMessage(message.by, cut(message.text, max(3 * limit, 2 * LINE)), steps)
 
 
-def _views(history: History, say: Say) -> Iterator[list[Message]]:
+def _views(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
     """Ever smaller ones. Old results give way first, and the latest ones last."""
     kept = dict(enumerate(history.messages))
     rounds = history.rounds
@@ -57,19 +57,19 @@ def _views(history: History, say: Say) -> Iterator[list[Message]]:
     latest = _unread(history.messages, request)
     others = sorted(kept.keys() - {request, *latest}, key=lambda at: (kept[at].by == "user", at))
 
-    def view() -> list[Message]:
+    def view() -> list[ChatMessage]:
         messages = list(kept.values())
         while messages[0].by == "model":  # a conversation begins with the user
             del messages[0]
         lead = next((at for at, message in enumerate(messages) if message.by != "user"), len(messages) - 1)
-        noted = [Message("gateway", say("agent_note", note=note))] if note else []
+        noted = [ChatMessage("gateway", say("agent_note", note=note))] if note else []
         return [*messages[:lead], *noted, *messages[lead:]]
 
-    def fold(places: list[int], limit: int) -> list[Message]:
+    def fold(places: list[int], limit: int) -> list[ChatMessage]:
         kept.update({at: _folded(history.messages[at], limit, say) for at in places})
         return view()
 
-    def drop(places: list[int]) -> Iterator[list[Message]]:
+    def drop(places: list[int]) -> Iterator[list[ChatMessage]]:
         for at in places:
             del kept[at]
             yield view()
@@ -86,7 +86,7 @@ def _views(history: History, say: Say) -> Iterator[list[Message]]:
     yield from drop(latest)
 
 
-def _unread(messages: list[Message], request: int) -> list[int]:
+def _unread(messages: list[ChatMessage], request: int) -> list[int]:
     """What the model has not seen yet: the latest round, or the outcomes that arrived with the request."""
     if request < len(messages) - 1:
         return [len(messages) - 1]

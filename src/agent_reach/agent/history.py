@@ -7,7 +7,7 @@ import msgspec
 from agent_reach.core.action import Action
 
 
-class Step(msgspec.Struct, omit_defaults=True):
+class ChatStep(msgspec.Struct, omit_defaults=True):
     """A call together with its result, so that nothing can part them."""
 
     id: str
@@ -25,18 +25,18 @@ class Step(msgspec.Struct, omit_defaults=True):
         self.status = action.status
 
 
-class Message(msgspec.Struct, omit_defaults=True):
+class ChatMessage(msgspec.Struct, omit_defaults=True):
     """One of the model's that has steps is a round."""
 
     by: Literal["user", "model", "gateway"]
     text: str = ""
-    steps: list[Step] = []
+    steps: list[ChatStep] = []
     #: The model's reasoning, which some servers want back with its calls.
     carried: dict[str, Any] = {}
 
 
 class History(msgspec.Struct, omit_defaults=True):
-    messages: list[Message] = []
+    messages: list[ChatMessage] = []
     #: Stands for the messages that are gone.
     note: str = ""
     calls_since_note: int = 0
@@ -60,5 +60,5 @@ class History(msgspec.Struct, omit_defaults=True):
         return [at for at, message in enumerate(self.messages) if message.steps]
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[ChatStep]:
         return [step for message in self.messages for step in message.steps]

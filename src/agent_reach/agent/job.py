@@ -8,18 +8,18 @@ from itertools import chain
 from typing import Any
 
 from agent_reach.agent import context, identifiers, notes, rounds, secret_values
-from agent_reach.agent.history import History, Message
-from agent_reach.agent.models.base import Answer, ModelFailed
+from agent_reach.agent.history import ChatMessage, History
+from agent_reach.agent.models.base import ModelAnswer, ModelFailed
 from agent_reach.agent.models.client import ModelClient
 from agent_reach.agent.offer import MAX_QUERY, instructions, offer
 from agent_reach.agent.outcome import Chat, ChatStatus
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.text import cut
-from agent_reach.pipeline.dispatch import Turn, run_calls
-from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.results.secrets import MIN_LENGTH
+from agent_reach.credentials.secrets import MIN_LENGTH
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.services.dispatch import Turn, run_calls
 
 
 @dataclass
@@ -34,10 +34,10 @@ class Job:
     abandoned: asyncio.Event
     calls: list[Action] = field(default_factory=list)
     _fits: bool = False
-    _tools: list[Entry] = field(default_factory=list)
+    _tools: list[CompiledTool] = field(default_factory=list)
 
     async def run(self, message: str, wait: bool) -> Chat:
-        say = self.pipeline.setup.say
+        say = self.pipeline.snapshot.say
         settings = self.model.settings
         await self._search(message, wait)
         try:
@@ -66,29 +66,29 @@ class Job:
         if found.match:
             self.history.found = [hit.name for hit in found.tools]
 
-    async def _ask(self, step: int) -> Answer:
-        setup = self.pipeline.setup
+    async def _ask(self, step: int) -> ModelAnswer:
+        snapshot = self.pipeline.snapshot
         history = self.history
         settings = self.model.settings
         names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
-        self._tools = offer(setup, self.turn.caller, names, settings.max_tools)
-        system = instructions(setup, self._fits or bool(self.calls))
+        self._tools = offer(snapshot, self.turn.caller, names, settings.max_tools)
+        system = instructions(snapshot, self._fits or bool(self.calls))
 
-        def fits(view: list[Message]) -> bool:
+        def fits(view: list[ChatMessage]) -> bool:
             return context.size(self.model.wire.conversation(system, view)) < settings.context_chars
 
         began = time.perf_counter()
-        answer = await self._unless_stopped(system, context.fit(history, fits, setup.say), self._tools)
+        answer = await self._unless_stopped(system, context.fit(history, fits, snapshot.say), self._tools)
         tool_calls = []
         for call in answer.calls:
-            args, found = secret_values.masked_arguments(setup, self.turn.caller, call)
+            args, found = secret_values.masked_arguments(snapshot, self.turn.caller, call)
             secret_values.remember(history, found)
             tool_calls.append({"id": call.id, "name": call.name, "args": args})
         self._event(
             "model_turn",
             step=step,
             model=settings.name,
-            candidates=[entry.tool.name for entry in self._tools if not entry.builtin],
+            candidates=[compiled.tool.name for compiled in self._tools if not compiled.builtin],
             tool_calls=tool_calls,
             text=answer.text,
             tokens=answer.tokens,
@@ -96,7 +96,7 @@ class Job:
         )
         return answer
 
-    async def _run_round(self, answer: Answer) -> list[Action]:
+    async def _run_round(self, answer: ModelAnswer) -> list[Action]:
         history = self.history
         steps = rounds.begin(self.pipeline, history, answer)
         history.sending = self.trace_id, time.time()
@@ -113,13 +113,13 @@ class Job:
 
     async def _take_notes(self) -> None:
         history = self.history
-        say = self.pipeline.setup.say
+        say = self.pipeline.snapshot.say
         if not (count := notes.due(history)):
             return
         system = say("agent_write_note")
         record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
         try:
-            answer = await self._unless_stopped(system, [Message("user", record)])
+            answer = await self._unless_stopped(system, [ChatMessage("user", record)])
             note = self.pipeline.secrets.text(answer.text.strip())
             tokens = answer.tokens
         except ModelFailed:
@@ -128,7 +128,9 @@ class Job:
         notes.replace_with(history, count, note or notes.plain_note(history, count, say))
         self._event("model_note", note=history.note, by="model" if note else "gateway", tokens=tokens)
 
-    async def _unless_stopped(self, system: str, messages: list[Message], tools: Sequence[Entry] = ()) -> Answer:
+    async def _unless_stopped(
+        self, system: str, messages: list[ChatMessage], tools: Sequence[CompiledTool] = ()
+    ) -> ModelAnswer:
         stops = (self.abandoned, self.pipeline.background.stopping)
         if not any(stop.is_set() for stop in stops):
             asking = asyncio.ensure_future(self.model.ask(system, messages, tools))
@@ -139,15 +141,15 @@ class Job:
             await asyncio.wait(racing)
             if asking in done:
                 return asking.result()
-        say = self.pipeline.setup.say
+        say = self.pipeline.snapshot.say
         raise ModelFailed(say("model_failed", why=say("model_stopped")))
 
-    async def _done(self, answer: Answer) -> Chat:
-        say = self.pipeline.setup.say
+    async def _done(self, answer: ModelAnswer) -> Chat:
+        say = self.pipeline.snapshot.say
         reply = self.pipeline.secrets.text(answer.text.strip())
-        self.history.messages.append(Message("model", reply))
+        self.history.messages.append(ChatMessage("model", reply))
         outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
-        texts = chain((entry.tool.name for entry in self._tools), outputs)
+        texts = chain((compiled.tool.name for compiled in self._tools), outputs)
         made_up = await asyncio.to_thread(identifiers.ungrounded, reply, self.history.given, texts)
         warnings = [say("agent_ungrounded", identifier=each) for each in made_up]
         if answer.cut_short:

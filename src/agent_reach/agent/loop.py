@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from agent_reach.agent import context, identifiers, rounds, secret_values
-from agent_reach.agent.history import History, Message
+from agent_reach.agent.history import ChatMessage, History
 from agent_reach.agent.job import Job
 from agent_reach.agent.models.client import ModelClient
 from agent_reach.agent.outcome import Chat
@@ -13,9 +13,9 @@ from agent_reach.core.call import check_label, trace_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.ids import new_trace_id
-from agent_reach.pipeline.dispatch import Turn
-from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.store.sessions import Sessions, session_id
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.services.dispatch import Turn
+from agent_reach.store.sessions import ChatSessions, session_id
 
 #: How long a message waits for the one before it in its session.
 QUEUE_S = 300
@@ -24,20 +24,20 @@ MAX_TRACES = 20
 _BUSY = "this session is still answering an earlier message; send this one again later"
 
 
-class Agent:
+class AgentLoop:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._sessions = Sessions(pipeline.journal)
+        self._sessions = ChatSessions(pipeline.journal)
         #: The last is today's. Others, from before the configuration changed, may still be in use.
         self._models: list[ModelClient] = []
 
     @property
     def model(self) -> ModelClient:
-        setup = self._pipeline.setup
-        if setup.settings.model is None:
+        snapshot = self._pipeline.snapshot
+        if snapshot.settings.model is None:
             raise BadRequest("there is no model to talk to: add `model` to the configuration")
-        if not self._models or self._models[-1].settings != setup.settings.model:
-            self._models.append(ModelClient(setup.settings.model, self._pipeline.secrets, setup.say))
+        if not self._models or self._models[-1].settings != snapshot.settings.model:
+            self._models.append(ModelClient(snapshot.settings.model, self._pipeline.secrets, snapshot.say))
         return self._models[-1]
 
     async def chat(
@@ -97,7 +97,7 @@ class Agent:
             leave()
 
     async def _hold(self, key: str, message: str, abandoned: asyncio.Event) -> History:
-        hours = self._pipeline.setup.settings.retention.session_hours
+        hours = self._pipeline.snapshot.settings.retention.session_hours
         deadline = time.monotonic() + QUEUE_S
         while not abandoned.is_set() and time.monotonic() < deadline:
             if (body := await self._sessions.hold(key, message, hours)) is not None:
@@ -120,7 +120,7 @@ class Agent:
         history.traces = [*history.traces, str(turn.trace_id)][-MAX_TRACES:]
         secret_values.remember(history, turn.secrets)
         await rounds.catch_up(self._pipeline, turn, history)
-        history.messages.append(Message("user", message))
+        history.messages.append(ChatMessage("user", message))
         history.given = identifiers.remember(history.given, identifiers.given_in(message))
         return await Job(self._pipeline, self.model, turn, str(turn.trace_id), history, save, abandoned).run(
             message, wait

@@ -3,9 +3,9 @@
 from itertools import accumulate
 
 from agent_reach.agent.context import LINE, WHOLE_ROUNDS, shortened, size
-from agent_reach.agent.history import History, Message
+from agent_reach.agent.history import ChatMessage, History
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut
 
 CALLS_PER_NOTE = 5
@@ -25,7 +25,7 @@ def due(history: History) -> int:
     return len(history.messages) - MAX_MESSAGES // 2 if len(history.messages) > MAX_MESSAGES else 0
 
 
-def record(history: History, count: int, room: int, say: Say) -> str:
+def record(history: History, count: int, room: int, say: Translator) -> str:
     """What the model writes its note from, in at most `room` characters of JSON."""
     for limit in (8000, 2000, 1000, 500, 250, LINE):
         text = "\n".join(filter(None, [history.note, *_lines(history.messages[:count], limit, say)]))
@@ -36,7 +36,7 @@ def record(history: History, count: int, room: int, say: Say) -> str:
     return text
 
 
-def plain_note(history: History, count: int, say: Say) -> str:
+def plain_note(history: History, count: int, say: Translator) -> str:
     """For when the model writes none: a line for each step, as many of the latest as fit."""
     replaced = [message for message in history.messages[:count] if message.by != "user"]
     lines = [*history.note.splitlines(), *_lines(replaced, LINE, say)]
@@ -51,7 +51,7 @@ def replace_with(history: History, count: int, note: str) -> None:
     history.calls_since_note = 0
 
 
-def _lines(messages: list[Message], limit: int, say: Say) -> list[str]:
+def _lines(messages: list[ChatMessage], limit: int, say: Translator) -> list[str]:
     lines = []
     for message in messages:
         if message.text:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.auth import rights
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.caller import Caller
-from agent_reach.pipeline import rights
-from agent_reach.pipeline.setup import Setup
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
 #: Of a message, for search.
 MAX_QUERY = 4000
 
 
-def instructions(setup: Setup, fits: bool) -> str:
-    text = setup.say("agent_system", today=setup.now().strftime("%Y-%m-%d (%A, UTC%z)"))
-    return text if fits else f"{text}\n{setup.say('agent_no_fit')}"
+def instructions(snapshot: ConfigSnapshot, fits: bool) -> str:
+    text = snapshot.say("agent_system", today=snapshot.now().strftime("%Y-%m-%d (%A, UTC%z)"))
+    return text if fits else f"{text}\n{snapshot.say('agent_no_fit')}"
 
 
-def offer(setup: Setup, caller: Caller, names: Iterable[str], limit: int) -> list[Entry]:
+def offer(snapshot: ConfigSnapshot, caller: Caller, names: Iterable[str], limit: int) -> list[CompiledTool]:
     """The first of these that the caller may call today, then the built-ins."""
-    latest = setup.registry.index.latest
+    latest = snapshot.registry.index.latest
     named = (latest[name] for name in dict.fromkeys(names) if name in latest)
-    tools = [entry for entry in named if not entry.builtin and rights.may_call(caller, entry)]
-    return tools[:limit] + [entry for entry in latest.values() if entry.builtin]
+    tools = [compiled for compiled in named if not compiled.builtin and rights.may_call(caller, compiled)]
+    return tools[:limit] + [compiled for compiled in latest.values() if compiled.builtin]

@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import Any
 
 from agent_reach.agent import identifiers, secret_values
-from agent_reach.agent.history import History, Message, Step
-from agent_reach.agent.models.base import Answer
+from agent_reach.agent.history import ChatMessage, ChatStep, History
+from agent_reach.agent.models.base import ModelAnswer
 from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import decode, dumps, plain
 from agent_reach.core.names import portable
-from agent_reach.pipeline.dispatch import Turn
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.services.dispatch import Turn
 
 MAX_OPEN = 256
 MAX_USED = 50
@@ -23,7 +23,7 @@ RUNNING_WAIT_S = 10
 _USABLE_ID = re.compile(r"[\w.:\-]{1,128}", re.ASCII)
 
 
-def begin(pipeline: Pipeline, history: History, answer: Answer) -> list[Step]:
+def begin(pipeline: Pipeline, history: History, answer: ModelAnswer) -> list[ChatStep]:
     """Adds a round. Until they are answered, its steps say that they were interrupted."""
     taken = {step.id for step in history.steps}
     steps = []
@@ -36,13 +36,13 @@ def begin(pipeline: Pipeline, history: History, answer: Answer) -> list[Step]:
         name = portable(scrub(call.name))
         args = scrub(_as_object(call.args))
         carried = answer.carried_by_call.get(at, {})
-        steps.append(Step(call_id, name, args, pipeline.setup.say("agent_interrupted"), carried=carried))
-    history.messages.append(Message("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
+        steps.append(ChatStep(call_id, name, args, pipeline.snapshot.say("agent_interrupted"), carried=carried))
+    history.messages.append(ChatMessage("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
     history.calls_since_note += len(steps)
     return steps
 
 
-def take(history: History, step: Step, action: Action) -> None:
+def take(history: History, step: ChatStep, action: Action) -> None:
     step.take(action)
     _heed(history, action, step.args)
     names = [] if action.tool.startswith("reach_") else [action.tool]
@@ -66,7 +66,7 @@ async def catch_up(pipeline: Pipeline, turn: Turn, history: History) -> None:
                     step.take(action)
             _heed(history, action, None)
             facts = {"tool": action.tool, "id": action_id, "status": action.status, "summary": dumps(action.summary)}
-            history.messages.append(Message("gateway", pipeline.setup.say("agent_update", **facts)))
+            history.messages.append(ChatMessage("gateway", pipeline.snapshot.say("agent_update", **facts)))
 
 
 async def _now(pipeline: Pipeline, caller: Caller, action_id: str) -> Action | None:

@@ -9,27 +9,28 @@ from typing import Any
 from agent_reach.agent.history import History
 from agent_reach.arguments import loose_json
 from agent_reach.arguments.secret_fields import texts_of
-from agent_reach.catalog import nearness
+from agent_reach.auth import rights
+from agent_reach.catalog import fuzzy_names
 from agent_reach.catalog.formats.base import ToolCall
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import decoder, dumps, encode
-from agent_reach.pipeline import rights, secret_arguments
-from agent_reach.pipeline.pipeline import Pipeline
-from agent_reach.pipeline.setup import Setup
+from agent_reach.credentials.secrets import MAX_OF_A_CALL
+from agent_reach.pipeline import secret_arguments
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.driver import Pipeline
 from agent_reach.results.sealing import NoKey
-from agent_reach.results.secrets import MAX_OF_A_CALL
 
 log = logging.getLogger("agent_reach")
 _load = decoder(History)
 
 
-def masked_arguments(setup: Setup, caller: Caller, call: ToolCall) -> tuple[Any, list[str]]:
+def masked_arguments(snapshot: ConfigSnapshot, caller: Caller, call: ToolCall) -> tuple[Any, list[str]]:
     """A call's arguments as a record may show them, and the secrets among them."""
     args = _parsed(call.args)
     if call.name == "reach_call" and isinstance(args, dict):
-        inner, found = _masked(setup, caller, str(args.get("tool")), _parsed(args.get("args")))
+        inner, found = _masked(snapshot, caller, str(args.get("tool")), _parsed(args.get("args")))
         return ({**args, "args": inner} if found else call.args), found
-    masked, found = _masked(setup, caller, call.name, args)
+    masked, found = _masked(snapshot, caller, call.name, args)
     return (masked if found else call.args), found
 
 
@@ -58,11 +59,11 @@ def from_stored(pipeline: Pipeline, key: str, body: str) -> History:
         return History()
 
 
-def _masked(setup: Setup, caller: Caller, name: str, args: Any) -> tuple[Any, list[str]]:
-    index = setup.registry.index
-    threshold = setup.settings.semantic_router.threshold
-    entry = index.find(name) or nearness.guess(index, name[:200], threshold, partial(rights.may_call, caller))
-    masked, found = secret_arguments.concealed(args, entry, setup)
+def _masked(snapshot: ConfigSnapshot, caller: Caller, name: str, args: Any) -> tuple[Any, list[str]]:
+    index = snapshot.registry.index
+    threshold = snapshot.settings.semantic_router.threshold
+    compiled = index.find(name) or fuzzy_names.guess(index, name[:200], threshold, partial(rights.may_call, caller))
+    masked, found = secret_arguments.concealed(args, compiled, snapshot)
     return masked, list(texts_of(found))
 
 

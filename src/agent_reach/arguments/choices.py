@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
 from agent_reach.core.jsontext import as_text, dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.text import cut
@@ -25,7 +25,7 @@ class _Choice(NamedTuple):
     value: Any
 
 
-def told(repairs: list[dict[str, Any]], say: Say) -> list[str]:
+def told(repairs: list[dict[str, Any]], say: Translator) -> list[str]:
     """A line for each of the first choices, then one that names the arguments that hold more."""
     lines: list[str] = []
     untold = []
@@ -97,7 +97,7 @@ def _was_chosen(given: Any, value: Any) -> bool:
     return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
 
 
-def _line(choice: _Choice, say: Say) -> str:
+def _line(choice: _Choice, say: Translator) -> str:
     path = _label(choice.path)
     given = cut(dumps(choice.given), 50)
     value = cut(as_text(choice.value), 90)

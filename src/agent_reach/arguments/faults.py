@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema_rs import ValidationError
 
-from agent_reach.arguments.schema import Node, Schema
+from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.arguments.walk import Path
 
 _EXPLAINED_WHOLE = 4
@@ -23,7 +23,7 @@ def faults(schema: Schema, value: Any) -> Iterator[Fault]:
     return ((error, ()) for error in schema.validator.iter_errors(value))
 
 
-def _faults(node: Node, value: Any, path: Path) -> Iterator[Fault]:
+def _faults(node: SchemaNode, value: Any, path: Path) -> Iterator[Fault]:
     wrong = []
     if _is_deeper(value, _EXPLAINED_WHOLE):
         while node.branches and not any(branch.accepts(value) for branch in node.branches):
@@ -37,19 +37,19 @@ def _faults(node: Node, value: Any, path: Path) -> Iterator[Fault]:
         yield from _faults(child, value[step], (*path, step))
 
 
-def _distance(branch: Node, value: Any) -> tuple[bool, int]:
+def _distance(branch: SchemaNode, value: Any) -> tuple[bool, int]:
     """The nearest branch is the one that was meant."""
     fits = not branch.types or ("object" if isinstance(value, dict) else "array") in branch.types
     return not fits, len(_wrong_members(branch, value)) + len(_missing(branch, value))
 
 
-def _wrong_members(node: Node, value: Any) -> list[tuple[str | int, Node]]:
+def _wrong_members(node: SchemaNode, value: Any) -> list[tuple[str | int, SchemaNode]]:
     steps = value if isinstance(value, dict) else range(len(value))
     children = ((step, node.member(step) if isinstance(step, str) else node.item(step)) for step in steps)
     return [(step, child) for step, child in children if child and not child.accepts(value[step])]
 
 
-def _missing(node: Node, value: Any) -> list[str]:
+def _missing(node: SchemaNode, value: Any) -> list[str]:
     return sorted(node.required - value.keys()) if isinstance(value, dict) else []
 
 

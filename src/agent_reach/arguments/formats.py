@@ -4,16 +4,16 @@ from collections.abc import Callable
 from datetime import datetime
 
 from agent_reach.arguments.contacts import read_email, read_phone
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 
 DATES = ("date", "date-time", "time")
 
 
-def region_of(node: Node) -> str:
+def region_of(node: SchemaNode) -> str:
     return str(node.get("x-region", "CN")).upper()
 
 
-def reformat(node: Node, text: str, now: Callable[[], datetime]) -> str | None:
+def reformat(node: SchemaNode, text: str, now: Callable[[], datetime]) -> str | None:
     """None where the text has no certain reading, or the format has no repair."""
     name = node.get("format")
     try:

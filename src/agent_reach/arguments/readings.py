@@ -9,7 +9,7 @@ from agent_reach.arguments import loose_json
 from agent_reach.arguments.formats import DATES
 from agent_reach.arguments.notation import changes_meaning
 from agent_reach.arguments.numbers import has_decimal_comma, has_grouping_comma, read_integer, read_number
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
 
@@ -27,23 +27,23 @@ def is_null_word(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() in _NULLS
 
 
-def may_be_one_or_many(node: Node, value: Any) -> bool:
+def may_be_one_or_many(node: SchemaNode, value: Any) -> bool:
     """Whether this is text such as "100,200", where the schema takes a list as well as a number."""
     return isinstance(value, str) and bool(_GROUPS_OR_ITEMS.fullmatch(value.strip())) and _takes_list(node)
 
 
-def _takes_list(node: Node) -> bool:
+def _takes_list(node: SchemaNode) -> bool:
     return "array" in node.types or any(map(_takes_list, node.branches))
 
 
-def names_option(node: Node, value: Any) -> bool:
+def names_option(node: SchemaNode, value: Any) -> bool:
     """Whether the value names an option other than null, here or in any branch."""
     return any(option is not None for option in enum_matches(node, value)) or any(
         names_option(branch, value) for branch in node.branches
     )
 
 
-def enum_matches(node: Node, value: Any) -> list[Any]:
+def enum_matches(node: SchemaNode, value: Any) -> list[Any]:
     """The options that the value names: in another letter case or by a label, or failing that, by other separators."""
     if value is None or isinstance(value, dict | list):
         return []
@@ -64,23 +64,23 @@ def enum_matches(node: Node, value: Any) -> list[Any]:
     return []
 
 
-def _boolean(value: Any, _: Node) -> Iterator[Any]:
+def _boolean(value: Any, _: SchemaNode) -> Iterator[Any]:
     word = str(value).strip().lower() if isinstance(value, str | int) else None
     if word in _BOOLEANS:
         yield _BOOLEANS[word]
 
 
-def _integer(value: Any, _: Node) -> Iterator[Any]:
+def _integer(value: Any, _: SchemaNode) -> Iterator[Any]:
     if isinstance(value, str) and (number := read_integer(value)) is not None:
         yield number
 
 
-def _number(value: Any, _: Node) -> Iterator[Any]:
+def _number(value: Any, _: SchemaNode) -> Iterator[Any]:
     if isinstance(value, str) and (number := read_number(value)) is not None:
         yield number
 
 
-def _string(value: Any, _: Node) -> Iterator[Any]:
+def _string(value: Any, _: SchemaNode) -> Iterator[Any]:
     # 87234.0 could be "87234" or "87234.0", and a float of many digits has already lost some.
     if type(value) is int or (type(value) is float and re.fullmatch(r"-?[0-9.]{1,15}[1-9]", repr(value))):
         yield repr(value)
@@ -88,12 +88,12 @@ def _string(value: Any, _: Node) -> Iterator[Any]:
         yield f"{value:f}"
 
 
-def _object(value: Any, _: Node) -> Iterator[Any]:
+def _object(value: Any, _: SchemaNode) -> Iterator[Any]:
     if isinstance(value, str) and isinstance(parsed := _parsed(value), dict):
         yield parsed
 
 
-def _array(value: Any, node: Node) -> Iterator[Any]:
+def _array(value: Any, node: SchemaNode) -> Iterator[Any]:
     if not isinstance(value, str):
         if value is not None:
             yield [value]
@@ -121,7 +121,7 @@ def parsed_items(text: str) -> Any:
     return _parsed(text) or _parsed(f"[{text}]" if text.lstrip().startswith("{") else text)
 
 
-def _lists(value: str, item: Node | None) -> Iterator[list[str]]:
+def _lists(value: str, item: SchemaNode | None) -> Iterator[list[str]]:
     """The text cut at its commas, and the text as one item. Neither, where a comma may belong to an item."""
     pieces = split_items(value)
     if len(pieces) == 1:
@@ -157,7 +157,7 @@ def _parsed(text: str) -> Any:
         return None
 
 
-READERS: dict[str, Callable[[Any, Node], Iterator[Any]]] = {
+READERS: dict[str, Callable[[Any, SchemaNode], Iterator[Any]]] = {
     "boolean": _boolean,
     "integer": _integer,
     "number": _number,

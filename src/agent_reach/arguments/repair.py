@@ -9,10 +9,10 @@ from typing import Any
 
 from agent_reach.arguments import loose_json
 from agent_reach.arguments.schema import Schema
-from agent_reach.arguments.walk import MAX_REPAIRS, TooManyRepairs, Walk, is_open, repair, show_path
+from agent_reach.arguments.walk import MAX_REPAIRS, RepairWalk, TooManyRepairs, is_open, repair_record, show_path
 from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
 from agent_reach.core.jsontext import decode, encode, plain
-from agent_reach.core.messages import Language, Say
+from agent_reach.core.messages import Language, Translator
 
 _WALKED = (float, Decimal, dict, list)
 
@@ -34,7 +34,7 @@ class Arguments:
         self.root = self.schema.root
         self._has_phone = b'"format":"phone"' in encode(schema)
 
-    def mend(self, given: Any, say: Say, now: Callable[[], datetime]) -> Repaired:
+    def repair(self, given: Any, say: Translator, now: Callable[[], datetime]) -> Repaired:
         """Repairs without validating. `args` is not a dict only when `errors` says why."""
         repairs = []
         try:
@@ -46,27 +46,29 @@ class Arguments:
                 args = _from_text(args)
             except ValueError as error:
                 return Repaired(args, [], [say("bad_json", why=error)])
-            repairs.append(repair((), given, args))
+            repairs.append(repair_record((), given, args))
         if not isinstance(args, dict):
             return Repaired(args, [], [say("bad_json", why=brief(args))])
         if self._needs_nothing(args):
             return Repaired(args, repairs, [])
         try:
-            mended = Walk(now).mend(self.root, args)
+            repaired = RepairWalk(now).repair(self.root, args)
         except TooManyRepairs:
             return Repaired(args, repairs, [say("too_many_repairs", limit=MAX_REPAIRS)])
-        errors = [say(key, path=show_path(path), other=other) for key, path, other in mended.problems]
-        return Repaired(mended.value if isinstance(mended.value, dict) else args, repairs + mended.repairs, errors)
+        errors = [say(key, path=show_path(path), other=other) for key, path, other in repaired.problems]
+        return Repaired(
+            repaired.value if isinstance(repaired.value, dict) else args, repairs + repaired.repairs, errors
+        )
 
     def coerce(self, name: str, value: Any, now: Callable[[], datetime] | None = None) -> Any:
         """A value that the gateway supplies, in the type that the schema wants."""
         node = self.root.member(name)
         try:
-            return Walk(now or _local_now).mend(node, value, (name,)).value if node else value
+            return RepairWalk(now or _local_now).repair(node, value, (name,)).value if node else value
         except TooManyRepairs:
             return value
 
-    def validate(self, args: dict[str, Any], say: Say) -> list[str]:
+    def validate(self, args: dict[str, Any], say: Translator) -> list[str]:
         """A sentence for every bad argument."""
         errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
         if self._closed and (strangers := [name for name in args if not self.root.names(name)]):
@@ -113,8 +115,8 @@ def repair_arguments(
     `now` is the moment, with its time zone, from which words such as 明天 count.
     """
     arguments = _compiled(encode(schema))
-    say = Say(language)
-    fixed = arguments.mend(args, say, lambda: now if now and now.tzinfo else _local_now(now))
+    say = Translator(language)
+    fixed = arguments.repair(args, say, lambda: now if now and now.tzinfo else _local_now(now))
     if isinstance(fixed.args, dict):
         fixed.errors += arguments.validate(fixed.args, say)
     return fixed

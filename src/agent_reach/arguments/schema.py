@@ -26,14 +26,14 @@ class Schema:
         self.document = _with_escaped_references(document) if b'"$ref"' in text else document
         self.may_recur_in_unions = b'"$ref"' in text and (b'"anyOf"' in text or b'"oneOf"' in text)
         self.validator = _compile(self.document)
-        self._nodes: dict[Any, Node] = {}
+        self._nodes: dict[Any, SchemaNode] = {}
         self.root = self.node([()])
 
-    def node(self, pointers: list[Pointer], chosen: frozenset[Pointer] = frozenset()) -> "Node":
+    def node(self, pointers: list[Pointer], chosen: frozenset[Pointer] = frozenset()) -> "SchemaNode":
         """The node at which all these parts apply. `chosen` are the unions whose branch is among them."""
         key = (tuple(pointers), chosen)
         if key not in self._nodes:
-            self._nodes[key] = Node(self, pointers, chosen)
+            self._nodes[key] = SchemaNode(self, pointers, chosen)
         return self._nodes[key]
 
     def at(self, pointer: Pointer) -> Any:
@@ -67,7 +67,7 @@ class Schema:
         return jsonschema_rs.Registry([(_ROOT, self.document)])
 
 
-class Node:
+class SchemaNode:
     def __init__(self, schema: Schema, pointers: list[Pointer], chosen: frozenset[Pointer]) -> None:
         self._schema = schema
         self._pointers = pointers
@@ -98,7 +98,7 @@ class Node:
         return next((part[keyword] for part in self.parts.values() if keyword in part), default)
 
     @cached_property
-    def branches(self) -> list["Node"]:
+    def branches(self) -> list["SchemaNode"]:
         """The alternatives of an `anyOf` or `oneOf`, each with everything else that holds here."""
         for pointer, part in self.parts.items():
             for keyword in ("anyOf", "oneOf"):
@@ -124,7 +124,7 @@ class Node:
         return ("object",) if self.get("properties") else ("array",) if self.get("items") else ()
 
     @cached_property
-    def properties(self) -> dict[str, "Node"]:
+    def properties(self) -> dict[str, "SchemaNode"]:
         found: dict[str, list[Pointer]] = {}
         for pointer, part in self.parts.items():
             for name in part.get("properties", ()):
@@ -169,7 +169,7 @@ class Node:
             for value, each in declared.items()
         }
 
-    def member(self, name: str) -> "Node | None":
+    def member(self, name: str) -> "SchemaNode | None":
         """The node of one key of an object, if the schema says anything of it."""
         if name in self.properties:
             return self.properties[name]
@@ -180,7 +180,7 @@ class Node:
         """Whether a property or a pattern, here or in any branch, covers this key."""
         return name in self.properties or any(self._matching(name)) or any(b.names(name) for b in self.branches)
 
-    def item(self, index: int) -> "Node | None":
+    def item(self, index: int) -> "SchemaNode | None":
         for pointer, part in self.parts.items():
             for keyword in ("prefixItems", "items"):
                 if isinstance(part.get(keyword), list) and index < len(part[keyword]):
@@ -188,7 +188,7 @@ class Node:
         return self._items
 
     @cached_property
-    def _items(self) -> "Node | None":
+    def _items(self) -> "SchemaNode | None":
         pointers = self._subschemas("items")
         return self._schema.node(pointers) if pointers else None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Set
 from itertools import islice
 from typing import Any
 
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import leaves_of
 from agent_reach.core.secret_names import MASK, is_secret, kind_of, name_within
 
@@ -44,12 +44,12 @@ def is_marked(schema: bytes) -> bool:
     return b'"format":"password"' in schema or b'"writeOnly":true' in schema
 
 
-def conceal(value: Any, replace: Replace = mask, node: Node | None = None, known: Values = NO_VALUES) -> Any:
+def conceal(value: Any, replace: Replace = mask, node: SchemaNode | None = None, known: Values = NO_VALUES) -> Any:
     """The value with each secret replaced; the same object if it holds none."""
     return _conceal(value, replace, _with_branches([node] if node else []), known, "", "")
 
 
-def conceal_misplaced(value: Any, node: Node | None) -> Any:
+def conceal_misplaced(value: Any, node: SchemaNode | None) -> Any:
     """Masks what the schema has no place for. In refused arguments, that may be a secret under a wrong name."""
     if node is None or (isinstance(value, str) and {"object", "array"} & {*node.types} and not node.accepts(value)):
         return MASK
@@ -80,7 +80,7 @@ def texts_of(value: Any) -> Iterator[str]:
     return map(str, leaves_of(value))
 
 
-def _conceal(value: Any, replace: Replace, nodes: list[Node], known: Values, name: str, holder: str) -> Any:
+def _conceal(value: Any, replace: Replace, nodes: list[SchemaNode], known: Values, name: str, holder: str) -> Any:
     if value is None or value == "":
         return value
     if any(map(_is_marked, nodes)):
@@ -101,7 +101,7 @@ def _conceal(value: Any, replace: Replace, nodes: list[Node], known: Values, nam
     return replace(name, value) if is_secret(name, value, f"{holder} {about}") else value
 
 
-def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Node], known: Values, name: str) -> Any:
+def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[SchemaNode], known: Values, name: str) -> Any:
     changed = {}
     is_record = "name" in value or "id" in value
     for key, item in value.items():
@@ -125,7 +125,7 @@ def _name_of_value(pair: dict[str, Any]) -> str | None:
     return next((name for name in names if isinstance(name, str) and kind_of(name)), None)
 
 
-def _members(nodes: list[Node], key: str) -> list[Node]:
+def _members(nodes: list[SchemaNode], key: str) -> list[SchemaNode]:
     """Also under another spelling, since arguments that were refused may not have been repaired."""
     members = [node.member(key) for node in nodes]
     for node in nodes:
@@ -134,7 +134,7 @@ def _members(nodes: list[Node], key: str) -> list[Node]:
     return _with_branches(members)
 
 
-def _with_branches(given: list[Node | None] | list[Node]) -> list[Node]:
+def _with_branches(given: list[SchemaNode | None] | list[SchemaNode]) -> list[SchemaNode]:
     nodes = [node for node in given if node]
     for node in nodes:
         if len(nodes) < _MAX_BRANCHES:
@@ -142,11 +142,11 @@ def _with_branches(given: list[Node | None] | list[Node]) -> list[Node]:
     return nodes
 
 
-def _is_unread_holder(node: Node, text: str) -> bool:
+def _is_unread_holder(node: SchemaNode, text: str) -> bool:
     """Whether text, such as broken JSON, stands in place of an object that has a secret."""
     has_secret = any(kind_of(name) or _is_marked(member) for name, member in node.properties.items())
     return has_secret and not node.accepts(text)
 
 
-def _is_marked(node: Node) -> bool:
+def _is_marked(node: SchemaNode) -> bool:
     return any(part.get("format") == "password" or part.get("writeOnly") is True for part in node.parts.values())

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_reach.arguments.formats import reformat, region_of
 from agent_reach.arguments.readings import READERS, enum_matches, is_null_word, may_be_one_or_many, names_option
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import MAX_DEPTH, dumps
 
 Path = tuple[str | int, ...]
@@ -26,38 +26,38 @@ def show_path(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
-def repair(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
+def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
     """An entry of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
     entry = {"path": show_path(path), "from": before, "to": after}
     return {**entry, "kind": kind} if kind else entry
 
 
 @dataclass(slots=True)
-class Mended:
+class RepairedValue:
     value: Any
     repairs: list[dict[str, Any]] = field(default_factory=list)
     #: What validation will not see: a sentence's key, the place, and what else the sentence names.
     problems: list[tuple[str, Path, str]] = field(default_factory=list)
 
-    def take(self, part: "Mended") -> Any:
+    def take(self, part: "RepairedValue") -> Any:
         self.repairs += part.repairs
         self.problems += part.problems
         return part.value
 
 
-class Walk:
+class RepairWalk:
     """One pass over one set of arguments, which it never changes in place."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         self._now = now
         self._repairs_left = MAX_REPAIRS
         # Without this, unions inside recursive schemas would cost exponential time.
-        self._unions: dict[tuple[Node, Path, str], Mended] = {}
+        self._unions: dict[tuple[SchemaNode, Path, str], RepairedValue] = {}
 
-    def mend(self, node: Node, value: Any, path: Path = ()) -> Mended:
+    def repair(self, node: SchemaNode, value: Any, path: Path = ()) -> RepairedValue:
         """The value as the schema wants it if it has exactly one such reading, else as near as it came."""
         if len(path) > MAX_DEPTH:
-            return Mended(value)
+            return RepairedValue(value)
         if node.branches:
             key = (node, path, dumps(value))
             if key not in self._unions:
@@ -73,16 +73,16 @@ class Walk:
             return self._reread(node, value, path)
         if type(value) in (float, Decimal) and "integer" in node.types:
             if type(value) is float and abs(value) >= MAX_EXACT_FLOAT:
-                return Mended(value, problems=[("inexact", path, "")])
-            return Mended(int(value), [repair(path, value, int(value))])
-        return Mended(value)
+                return RepairedValue(value, problems=[("inexact", path, "")])
+            return RepairedValue(int(value), [repair_record(path, value, int(value))])
+        return RepairedValue(value)
 
     def _count_repair(self) -> None:
         self._repairs_left -= 1
         if self._repairs_left < 0:
             raise TooManyRepairs
 
-    def _formatted(self, node: Node, text: str, path: Path) -> Mended | None:
+    def _formatted(self, node: SchemaNode, text: str, path: Path) -> RepairedValue | None:
         """The validator takes any text for a phone, so a phone is judged here."""
         phone = node.get("format") == "phone" and "string" in (node.types or ("string",))
         if not phone and node.accepts(text):
@@ -91,83 +91,96 @@ class Walk:
         if proper != text and (proper or phone):  # other failures are counted when they are read again
             self._count_repair()
         if proper is not None:
-            return Mended(proper, [repair(path, text, proper)]) if proper != text and node.accepts(proper) else None
+            return (
+                RepairedValue(proper, [repair_record(path, text, proper)])
+                if proper != text and node.accepts(proper)
+                else None
+            )
         if phone and is_null_word(text) and node.accepts(None):
-            return Mended(None, [repair(path, text, None)])
-        return Mended(text, problems=[("bad_phone", path, region_of(node))]) if phone and node.accepts(text) else None
+            return RepairedValue(None, [repair_record(path, text, None)])
+        return (
+            RepairedValue(text, problems=[("bad_phone", path, region_of(node))])
+            if phone and node.accepts(text)
+            else None
+        )
 
-    def _reread(self, node: Node, value: Any, path: Path) -> Mended:
+    def _reread(self, node: SchemaNode, value: Any, path: Path) -> RepairedValue:
         self._count_repair()
         if _has_two_readings(node, value):
-            return Mended(value)
+            return RepairedValue(value)
         if is_null_word(value) and node.accepts(None):
-            return Mended(None, [repair(path, value, None)])
+            return RepairedValue(None, [repair_record(path, value, None)])
         if options := enum_matches(node, value):
-            return _choose(node, value, [Mended(option, [repair(path, value, option)]) for option in options])
+            return _choose(
+                node, value, [RepairedValue(option, [repair_record(path, value, option)]) for option in options]
+            )
         tried = []
         for readings in self._readings(node, value):
-            mended = [self._reading(node, value, reading, path) for reading in readings]
-            tried += [each for each in mended if node.accepts(each.value)][:1] or mended[:1]
+            repaired = [self._reading(node, value, reading, path) for reading in readings]
+            tried += [each for each in repaired if node.accepts(each.value)][:1] or repaired[:1]
         return _choose(node, value, tried)
 
-    def _readings(self, node: Node, value: Any) -> Iterator[Iterator[Any]]:
+    def _readings(self, node: SchemaNode, value: Any) -> Iterator[Iterator[Any]]:
         """For each type that the node allows, what the value could mean."""
         numeric_enum = not node.types and any(type(option) in (int, float, Decimal) for option in node.options or ())
         for name in ("number",) if numeric_enum else node.types:
             if name in READERS:
                 yield READERS[name](value, node)
 
-    def _reading(self, node: Node, value: Any, reading: Any, path: Path) -> Mended:
-        inner = self.mend(node, reading, path) if isinstance(reading, dict | list | str) else Mended(reading)
-        return Mended(inner.value, [repair(path, value, inner.value)], inner.problems)
+    def _reading(self, node: SchemaNode, value: Any, reading: Any, path: Path) -> RepairedValue:
+        inner = self.repair(node, reading, path) if isinstance(reading, dict | list | str) else RepairedValue(reading)
+        return RepairedValue(inner.value, [repair_record(path, value, inner.value)], inner.problems)
 
-    def _union(self, node: Node, value: Any, path: Path) -> Mended:
+    def _union(self, node: SchemaNode, value: Any, path: Path) -> RepairedValue:
         # At the top, a name that no branch lists is a mistake even though the schema accepts it.
         if node.accepts(value) and (path or is_open(node) or all(map(node.names, value))):
-            mended = self._fitting(node, value, path)
-            return mended if node.accepts(mended.value) else Mended(value)
+            repaired = self._fitting(node, value, path)
+            return repaired if node.accepts(repaired.value) else RepairedValue(value)
         if _has_two_readings(node, value):
-            return Mended(value)
+            return RepairedValue(value)
         if is_null_word(value) and node.accepts(None):
-            return Mended(None, [repair(path, value, None)])
-        tried = [self.mend(branch, value, path) for branch in node.branches]
+            return RepairedValue(None, [repair_record(path, value, None)])
+        tried = [self.repair(branch, value, path) for branch in node.branches]
         return _choose(node, value, [each for each in tried if each.repairs])
 
-    def _fitting(self, node: Node, value: Any, path: Path) -> Mended:
+    def _fitting(self, node: SchemaNode, value: Any, path: Path) -> RepairedValue:
         """For a value that the validator accepts, which may only seem to fit: any text passes for a phone."""
-        fitting = [self.mend(branch, value, path) for branch in node.branches if branch.accepts(value)]
+        fitting = [self.repair(branch, value, path) for branch in node.branches if branch.accepts(value)]
         sound = [each for each in fitting if not each.problems]
         if sound or not fitting:
-            return sound[0] if len(sound) == 1 else Mended(value)
-        others = ((branch, self.mend(branch, value, path)) for branch in node.branches)
+            return sound[0] if len(sound) == 1 else RepairedValue(value)
+        others = ((branch, self.repair(branch, value, path)) for branch in node.branches)
         sound = [each for branch, each in others if not each.problems and branch.accepts(each.value)]
         return sound[0] if len(sound) == 1 else fitting[0]
 
-    def _array(self, node: Node, items: list[Any], path: Path) -> Mended:
-        mended = Mended([])
+    def _array(self, node: SchemaNode, items: list[Any], path: Path) -> RepairedValue:
+        repaired = RepairedValue([])
         for index, item in enumerate(items):
             child = node.item(index)
-            mended.value.append(mended.take(self.mend(child, item, (*path, index))) if child else item)
-        return mended
+            repaired.value.append(repaired.take(self.repair(child, item, (*path, index))) if child else item)
+        return repaired
 
-    def _object(self, node: Node, given: dict[str, Any], path: Path) -> Mended:
-        mended = Mended({})
-        for name, item in self._renamed(node, given, path, mended).items():
+    def _object(self, node: SchemaNode, given: dict[str, Any], path: Path) -> RepairedValue:
+        repaired = RepairedValue({})
+        for name, item in self._renamed(node, given, path, repaired).items():
             child = node.member(name)
             if child and item is None and name not in node.required and not child.accepts(None):
-                mended.repairs.append(repair((*path, name), None, None, "dropped"))
+                repaired.repairs.append(repair_record((*path, name), None, None, "dropped"))
             else:
-                mended.value[name] = mended.take(self.mend(child, item, (*path, name))) if child else item
-        missing = {name: value for name, value in node.defaults.items() if name not in mended.value}
+                repaired.value[name] = repaired.take(self.repair(child, item, (*path, name))) if child else item
+        missing = {name: value for name, value in node.defaults.items() if name not in repaired.value}
         for name, default in missing.items():
             # A default goes through the walk as well, so that a second repair finds nothing to do.
-            filled = {**mended.value, name: self.mend(node.properties[name], deepcopy(default), (*path, name)).value}
-            if node.accepts(filled) or not node.accepts(mended.value):
-                mended.value = filled
-                mended.repairs.append(repair((*path, name), None, filled[name], "default"))
-        return mended
+            filled = {
+                **repaired.value,
+                name: self.repair(node.properties[name], deepcopy(default), (*path, name)).value,
+            }
+            if node.accepts(filled) or not node.accepts(repaired.value):
+                repaired.value = filled
+                repaired.repairs.append(repair_record((*path, name), None, filled[name], "default"))
+        return repaired
 
-    def _renamed(self, node: Node, given: dict[str, Any], path: Path, mended: Mended) -> dict[str, Any]:
+    def _renamed(self, node: SchemaNode, given: dict[str, Any], path: Path, repaired: RepairedValue) -> dict[str, Any]:
         """An extra key of a valid object may be meant as it is, so only a declared alias renames it."""
         if all(name in node.properties for name in given):
             return given
@@ -180,32 +193,32 @@ class Walk:
             if proper != name:
                 other = given.get(proper, renamed.get(proper, item))
                 if other is not item and (other != item or dumps(other) != dumps(item)):
-                    mended.problems.append(("given_twice", (*path, proper), name))
+                    repaired.problems.append(("given_twice", (*path, proper), name))
                     continue
-                mended.repairs.append(repair((*path, proper), name, proper, "name"))
+                repaired.repairs.append(repair_record((*path, proper), name, proper, "name"))
             renamed[proper] = item
         return renamed
 
 
-def is_open(node: Node) -> bool:
+def is_open(node: SchemaNode) -> bool:
     """Whether the top of a schema takes names that it does not list."""
     if node.get("additionalProperties", False) is not False:
         return True
     return node.get("properties") is None and (not node.branches or any(map(is_open, node.branches)))
 
 
-def _has_two_readings(node: Node, value: Any) -> bool:
+def _has_two_readings(node: SchemaNode, value: Any) -> bool:
     """Those that no one type's reader can see: "None" as null or as the option `none`, "100,200" as one or two."""
     return may_be_one_or_many(node, value) or (is_null_word(value) and node.accepts(None) and names_option(node, value))
 
 
-def _choose(node: Node, value: Any, tried: list[Mended]) -> Mended:
+def _choose(node: SchemaNode, value: Any, tried: list[RepairedValue]) -> RepairedValue:
     """The one valid reading. With none, the only attempt is kept, since its errors are the more exact."""
     valid = {dumps(each.value): each for each in reversed(tried) if node.accepts(each.value)}
     # "5" is 5 rather than [5], where both are allowed.
     unwrapped = [each for each in valid.values() if isinstance(value, list) or not _is_lone_item(each.value)]
     best = unwrapped or list(valid.values()) or tried
-    return best[0] if len(best) == 1 else Mended(value)
+    return best[0] if len(best) == 1 else RepairedValue(value)
 
 
 def _is_lone_item(value: Any) -> bool:

@@ -12,7 +12,7 @@ from agent_reach.arguments.schema import Schema
 from agent_reach.arguments.secret_fields import conceal
 from agent_reach.arguments.walk import Path, show_path
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import SENTENCES, Say
+from agent_reach.core.messages import SENTENCES, Translator
 
 MAX_ERRORS = 50
 _FORMAT_HINTS = {
@@ -44,7 +44,7 @@ def brief(value: Any, limit: int = 60) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def describe(schema: Schema, value: Any, say: Say, whole: str) -> list[str]:
+def describe(schema: Schema, value: Any, say: Translator, whole: str) -> list[str]:
     """What is wrong with the value, quoting no secret. `whole` is what to call its top."""
     sentences = []
     top = _Top(whole, conceal(value, node=schema.root))
@@ -53,11 +53,11 @@ def describe(schema: Schema, value: Any, say: Say, whole: str) -> list[str]:
     return sentences
 
 
-def _describe(errors: Iterable[ValidationError], at: Path, say: Say, top: _Top) -> list[str]:
+def _describe(errors: Iterable[ValidationError], at: Path, say: Translator, top: _Top) -> list[str]:
     return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, top)]
 
 
-def _sentences(error: ValidationError, at: Path, say: Say, top: _Top) -> Iterator[str]:
+def _sentences(error: ValidationError, at: Path, say: Translator, top: _Top) -> Iterator[str]:
     rule = error.kind.name
     facts = error.kind.as_dict()
     inner = tuple(error.instance_path)
@@ -72,7 +72,7 @@ def _sentences(error: ValidationError, at: Path, say: Say, top: _Top) -> Iterato
         yield say("got", text=_demand(rule, facts, at, inner, say, top), value=top.quote(path))
 
 
-def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Say, top: _Top) -> str:
+def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Translator, top: _Top) -> str:
     place = top.place((*at, *path))
     if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
         rule = "type"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agent_reach.arguments.repair import Arguments
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.keyword_check import check_keywords
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
 from agent_reach.catalog.spellings import respell
@@ -64,7 +64,7 @@ class Builder:
         sender: Sender | None = None,
         keys: type[Keys] = Keys,
         builtin: bool = False,
-    ) -> Entry:
+    ) -> CompiledTool:
         """`sender` and `keys` are for a source that runs the tool its own way. Raises ConfigError, naming the place."""
         with within(place):
             if not isinstance(declaration, dict):
@@ -93,7 +93,7 @@ class Builder:
             self.context.secrets.add_from(_fixed_arguments(tool))
             tool = _with_defaults(tool, sender)
             shaper = Shaper(tool, self.context.say)
-        return Entry(tool, place, arguments, shaper, parsed, sender, builtin, is_stored=self.is_stored)
+        return CompiledTool(tool, place, arguments, shaper, parsed, sender, builtin, is_stored=self.is_stored)
 
     def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:
         if sender or tool.execution is None:

@@ -9,31 +9,31 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
-from agent_reach.catalog.importers.connector import entry_for
+from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.importers.connector import tool_for
 from agent_reach.catalog.signatures import Signature, is_model
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Context, Request
-from agent_reach.channels.outbound.arguments import Named
+from agent_reach.channels.shared.named_arguments import NamedArguments
 from agent_reach.connectors.egress import Egress
-from agent_reach.connectors.running import Call, Outcome, is_tool, run
+from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome, is_tool, run
 from agent_reach.connectors.sender import ConnectorSender
 from agent_reach.connectors.session import Fetch
 from agent_reach.connectors.threads import Threads
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import BadArgument
 from agent_reach.core.tool import Tool
 
 
-def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Entry]:
+def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], CompiledTool]:
     """What builds its entry, for each reading of the configuration. A class is made once. Raises ConfigError."""
     own_name = getattr(tool.func if isinstance(tool, partial) else tool, "__name__", None)
     place = f"the Python tool {keys.get('name') or getattr(tool, 'name', None) or own_name or type(tool).__name__}"
     with within(place):
         if is_tool(tool if isinstance(tool, type) else type(tool)):
-            return partial(entry_for, _instance(tool), place=place, keys=keys)
+            return partial(tool_for, _instance(tool), place=place, keys=keys)
         if isinstance(tool, type) or not callable(tool):
             raise ConfigError("must be a function, a ReachConnector with handle(), or have name and execute()")
         if "name" not in keys and own_name in (None, "<lambda>"):
@@ -48,7 +48,7 @@ def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Entry]:
         declaration = overlay({**own, "execution": {"channel": "python"}}, given)
         if (declaration["execution"] or {}).get("channel") != "python":
             raise ConfigError("execution.channel: a function runs its own code; remove this key")
-    return partial(_entry, declaration, signature, not inspect.iscoroutinefunction(tool), place)
+    return partial(_compiled, declaration, signature, not inspect.iscoroutinefunction(tool), place)
 
 
 def _instance(tool: Any) -> Any:
@@ -58,11 +58,13 @@ def _instance(tool: Any) -> Any:
         raise ConfigError(f"cannot be made with no arguments ({error}); register an instance") from None
 
 
-def _entry(declaration: dict[str, Any], signature: Signature, blocks: bool, place: str, builder: Builder) -> Entry:
+def _compiled(
+    declaration: dict[str, Any], signature: Signature, blocks: bool, place: str, builder: Builder
+) -> CompiledTool:
     sender = _FunctionSender(str(declaration["name"]), signature, blocks, builder.context)
-    entry = builder.build(declaration, place, sender=sender)
-    sender.fit(entry.tool)
-    return entry
+    compiled = builder.build(declaration, place, sender=sender)
+    sender.fit(compiled.tool)
+    return compiled
 
 
 class _FunctionSender(ConnectorSender):
@@ -71,13 +73,13 @@ class _FunctionSender(ConnectorSender):
     def __init__(self, name: str, signature: Signature, blocks: bool, context: Context) -> None:
         self._function = _Function(signature, blocks, context.say)
         super().__init__(self._function, Egress(context, None, None), [name])
-        self._named: Named | None = None
+        self._named: NamedArguments | None = None
 
     def fit(self, tool: Tool) -> None:
         """A declared schema may let in names that the function lacks, and a write must not lose them in silence."""
         self.writes = tool.writes
         if tool.writes and self.sends is not None:
-            self._named = Named(tool, tuple(sorted(self.sends)), self._say)
+            self._named = NamedArguments(tool, tuple(sorted(self.sends)), self._say)
 
     def check(self, request: Request) -> None:
         if self._named:
@@ -88,7 +90,7 @@ class _FunctionSender(ConnectorSender):
 class _Function:
     sealed = False
 
-    def __init__(self, signature: Signature, blocks: bool, say: Say) -> None:
+    def __init__(self, signature: Signature, blocks: bool, say: Translator) -> None:
         self._signature = signature
         self._blocks = blocks
         self._say = say
@@ -107,7 +109,7 @@ class _Function:
         except Exception as error:  # a validator that these arguments broke
             raise BadArgument(self._say("connector_raised", error=f"{type(error).__name__}: {error}")) from None
 
-    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
+    async def run(self, call: ConnectorCall, fetch: Fetch, start_within: float) -> tuple[ConnectorOutcome, bytes]:
         bound = self.bind(call.args)
         if self._blocks:
             await self._threads.reserve(start_within)
@@ -117,7 +119,7 @@ class _Function:
             return await value if inspect.isawaitable(value) else value
 
         # The arguments are bound already, as the function's own types.
-        return await run(SimpleNamespace(execute=execute), Call({}, call.about, call.credentials), fetch)
+        return await run(SimpleNamespace(execute=execute), ConnectorCall({}, call.about, call.credentials), fetch)
 
     async def close(self) -> None:
         """A thread cannot be stopped."""

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.registry import Registry
 from agent_reach.core.errors import ConfigError
 
 log = logging.getLogger("agent_reach")
 
 #: Takes all of a source's entries. None says that it could not be reached, and leaves the last ones listed.
-Publish = Callable[[list[Entry] | None], None]
+Publish = Callable[[list[CompiledTool] | None], None]
 
 
 class LiveSource(ABC):
@@ -41,7 +41,7 @@ class LiveSource(ABC):
 class _Running:
     source: LiveSource
     task: asyncio.Task[None] | None = None
-    entries: list[Entry] = field(default_factory=list)
+    compiled_tools: list[CompiledTool] = field(default_factory=list)
     #: Its first try has ended, well or not.
     tried: asyncio.Event = field(default_factory=asyncio.Event)
     listed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -61,7 +61,7 @@ class Sources:
         before = self._running
         self._registry = registry
         self._running = {key: before.pop(key, _Running(source)) for key, source in registry.live.items()}
-        if any(each.entries for each in self._running.values()):
+        if any(each.compiled_tools for each in self._running.values()):
             self._install()
         for each in self._running.values():
             each.task = each.task or asyncio.create_task(self._run(each))
@@ -106,9 +106,9 @@ class Sources:
         finally:
             running.tried.set()
 
-    def _publish(self, running: _Running, entries: list[Entry] | None) -> None:
-        if entries is not None and any(each is running for each in self._running.values()):
-            running.entries = entries
+    def _publish(self, running: _Running, compiled_tools: list[CompiledTool] | None) -> None:
+        if compiled_tools is not None and any(each is running for each in self._running.values()):
+            running.compiled_tools = compiled_tools
             running.listed.set()
             self._install()
         running.tried.set()
@@ -122,29 +122,33 @@ class Sources:
                 self._registry.update(changes)
                 break
             except ConfigError as error:
-                entries = [entry for each in changes.values() for entry in each]
-                blamed = [each for each in entries if str(error).startswith(f"{each.place}:")]
-                misfit = (blamed or [each for each in entries if each.tool.name in str(error)] or entries)[-1]
+                compiled_tools = [compiled for each in changes.values() for compiled in each]
+                blamed = [each for each in compiled_tools if str(error).startswith(f"{each.place}:")]
+                misfit = (
+                    blamed or [each for each in compiled_tools if each.tool.name in str(error)] or compiled_tools
+                )[-1]
                 warnings.add(f"{misfit.tool.name} is left out: {error}")
-                changes = {key: [entry for entry in each if entry is not misfit] for key, each in changes.items()}
+                changes = {
+                    key: [compiled for compiled in each if compiled is not misfit] for key, each in changes.items()
+                }
         if all(each.listed.is_set() for each in self._running.values()):
             warnings.update(self._registry.index.dangling)
         for warning in sorted(warnings - self._warned):
             log.warning("%s", warning)
         self._warned = warnings
 
-    def _without_clashes(self, warnings: set[str]) -> dict[str, list[Entry]]:
-        changes: dict[str, list[Entry]] = {key: [] for key in self._running}
+    def _without_clashes(self, warnings: set[str]) -> dict[str, list[CompiledTool]]:
+        changes: dict[str, list[CompiledTool]] = {key: [] for key in self._running}
         others = self._registry.trial(changes)
-        taken: dict[str, Entry] = {}
+        taken: dict[str, CompiledTool] = {}
         for key, running in self._running.items():
-            for entry in running.entries:
-                names = (entry.tool.name, *entry.tool.aliases)
+            for compiled in running.compiled_tools:
+                names = (compiled.tool.name, *compiled.tool.aliases)
                 if holder := next(filter(None, (others.find(name) or taken.get(name) for name in names)), None):
-                    warnings.add(f"{entry.place} is left out: its name belongs to {holder.place}; set a prefix")
+                    warnings.add(f"{compiled.place} is left out: its name belongs to {holder.place}; set a prefix")
                 else:
-                    taken.update(dict.fromkeys(names, entry))
-                    changes[key].append(entry)
+                    taken.update(dict.fromkeys(names, compiled))
+                    changes[key].append(compiled)
         return changes
 
 

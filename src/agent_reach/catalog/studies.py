@@ -35,7 +35,7 @@ class Studies:
     async def _run(self, studied: asyncio.Event) -> None:
         while True:
             if (index := self._registry().index) is not self._index:
-                senders = (entry.sender for entry in index.entries if entry.sender)
+                senders = (compiled.sender for compiled in index.compiled_tools if compiled.sender)
                 self._index = index
                 self._senders = [each for each in senders if type(each).study is not Sender.study]
             await asyncio.gather(*map(self._study, self._senders))

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.tool import GATES, Tool
 
 
-def held_to(older: Entry, newest: Entry) -> Entry:
+def held_to(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
     """The older version, with at least the newest one's gate, approvers and audit."""
     own = older.tool
     ruling = newest.tool

@@ -12,15 +12,15 @@ from agent_reach.config.settings import Attempts
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import as_text
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import Expr, Many, Model, NonNegative, Text
 from agent_reach.core.reply import Reply
 from agent_reach.core.tool import Gate, Risk, Tool
-from agent_reach.results.secrets import Secrets
+from agent_reach.credentials.secrets import Secrets
 
 if TYPE_CHECKING:
-    from agent_reach.channels.web.client import WebClient
-    from agent_reach.channels.web.credentials import Credential
+    from agent_reach.credentials.credential import OutboundCredential
+    from agent_reach.web.client import WebClient
 
 #: Codes are compared as text, since systems send 0 and "0" alike.
 Code = Annotated[str, BeforeValidator(as_text)]
@@ -54,10 +54,10 @@ class Context:
     """What the configuration lends to a channel."""
 
     folder: Path
-    say: Say
+    say: Translator
     secrets: Secrets
     web: "WebClient"
-    credentials: Mapping[str, "Credential"]
+    credentials: Mapping[str, "OutboundCredential"]
     #: False for a tool registered over HTTP, whose author is not the configuration's owner.
     trusted: bool = True
     #: An importer adds each file or folder that it reads, so that an edit to it takes effect.
@@ -67,7 +67,7 @@ class Context:
     #: An importer adds what it had to mend or leave out, for `agent-reach check`.
     warnings: list[str] = field(default_factory=list)
 
-    def credential(self, name: str | None) -> "Credential | None":
+    def credential(self, name: str | None) -> "OutboundCredential | None":
         if name is None:
             return None
         if name not in self.credentials:

@@ -8,19 +8,19 @@ from multidict import CIMultiDict
 from pydantic import BeforeValidator, Field
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
-from agent_reach.channels.web.client import WebRequest
-from agent_reach.channels.web.encoding import BodyType, encode_body, file_of, names_json, query_string
-from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.exchange import Exchange, WebKeys
-from agent_reach.channels.web.omissions import refuse_blanks, refuse_empty, refuse_null
-from agent_reach.channels.web.placement import Placement
-from agent_reach.config.credentials import HeaderName
+from agent_reach.channels.shared.endpoint import Endpoint
+from agent_reach.channels.shared.exchange import HttpExchange, WebKeys
+from agent_reach.channels.shared.omissions import refuse_blanks, refuse_empty, refuse_null
+from agent_reach.channels.shared.placement import Placement
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.model import Many, Tmpl
 from agent_reach.core.reply import BadArgument, Reply
 from agent_reach.core.templates import Template, arguments_read
 from agent_reach.core.tool import Tool
+from agent_reach.credentials.settings import HeaderName
+from agent_reach.web.client import WebRequest
+from agent_reach.web.encoding import BodyType, encode_body, file_of, names_json, query_string
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"],
@@ -56,7 +56,7 @@ class HttpSender(Sender):
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
         self._endpoint = Endpoint(keys.endpoint, names, context.say)
         self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
-        self._exchange = Exchange(
+        self._exchange = HttpExchange(
             keys, self._endpoint, context, writes=self._writes, expects_data=_expects_json(tool, keys)
         )
         self.advice = self._exchange.advice

@@ -6,8 +6,8 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from agent_reach.channels.base import Channel
-from agent_reach.channels.web.client import WebClient
 from agent_reach.core.errors import ConfigError, did_you_mean, needing
+from agent_reach.web.client import WebClient
 
 _EXTRAS = {"browser": "browser", "message_queue": "queues", "push": "push", "soap": "soap", "sql": "db"}
 

@@ -8,10 +8,10 @@ from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, Conf
 from agent_reach.cli.printing import finish_with, show, show_json
 
 if TYPE_CHECKING:
-    from agent_reach.catalog.entry import Entry
+    from agent_reach.app.gateway import Gateway
+    from agent_reach.catalog.compiled_tool import CompiledTool
     from agent_reach.core.action import Action
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 
@@ -27,17 +27,17 @@ def tools(
     """List the tools that the caller may call."""
     from agent_reach.catalog.formats import list_tools
 
-    async def find(gateway: "Gateway", caller: "Caller") -> list["Entry"]:
-        return [entry for entry in gateway.tools(caller) if not entry.builtin]
+    async def find(gateway: "Gateway", caller: "Caller") -> list["CompiledTool"]:
+        return [compiled for compiled in gateway.tools(caller) if not compiled.builtin]
 
-    entries = act(config, user, agent, find)
+    compiled_tools = act(config, user, agent, find)
     if as_json:
-        show_json({"tools": list_tools(entries, format)})
+        show_json({"tools": list_tools(compiled_tools, format)})
         return
-    width = max((len(entry.tool.full_name) for entry in entries), default=0)
-    for tool in (entry.tool for entry in entries):
+    width = max((len(compiled.tool.full_name) for compiled in compiled_tools), default=0)
+    for tool in (compiled.tool for compiled in compiled_tools):
         show(f"{tool.full_name:{width}}  {tool.risk:9}  {tool.gate:7}  {' '.join(tool.description.split())[:80]}")
-    if not entries:
+    if not compiled_tools:
         show("There are no tools.")
 
 

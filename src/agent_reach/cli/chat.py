@@ -11,9 +11,9 @@ from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 
 if TYPE_CHECKING:
     from agent_reach.agent.outcome import Chat
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.action import Action
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 _VERDICTS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False}
@@ -74,12 +74,12 @@ class _Terminal:
             if not all([await self._decide(action) for action in waiting.values()]):
                 show(f"Once it is decided, go on with --session {self.session}")
                 return True
-            message = self._gateway.setup.say("agent_go_on")
+            message = self._gateway.snapshot.say("agent_go_on")
 
     async def _decide(self, action: "Action") -> bool:
         """The person at the terminal is the user, or else the owner. An agent alone decides nothing."""
+        from agent_reach.auth.rights import may_approve
         from agent_reach.core.caller import Caller, ExternalUser
-        from agent_reach.pipeline.rights import may_approve
 
         person = Caller(self._caller.user)
         is_present = self._caller.is_owner or not isinstance(person.user, ExternalUser | None)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
 
 T = TypeVar("T")
 
@@ -32,8 +32,8 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def load(config: Path) -> "Gateway":
+    from agent_reach.app.gateway import Gateway
     from agent_reach.config.loader import load_config
-    from agent_reach.gateway import Gateway
 
     return Gateway(load_config(config))
 
@@ -42,7 +42,7 @@ def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gate
     """Opens the gateway for one piece of work. A server that shares the store is not disturbed."""
     gateway = load(config)
     gateway.runs_tasks = False
-    caller = gateway.setup.directory.caller(user, agent)
+    caller = gateway.snapshot.directory.caller(user, agent)
 
     async def opened() -> T:
         async with gateway:
@@ -54,13 +54,13 @@ def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gate
 def look(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
     """As `act`, for a configuration that may not be in force: it is not audited, and prunes and verifies nothing."""
     gateway = load(config)
-    caller = gateway.setup.directory.caller(user, agent)
+    caller = gateway.snapshot.directory.caller(user, agent)
 
     async def opened() -> T:
         await gateway.database.open()
         try:
             await gateway.registration.sync()
-            await gateway.sources.follow(gateway.setup.registry)
+            await gateway.sources.follow(gateway.snapshot.registry)
             await gateway.sources.settle(gateway.source_wait_s)
             return await work(gateway, caller)
         finally:

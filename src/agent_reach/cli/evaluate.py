@@ -13,9 +13,9 @@ from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, Conf
 from agent_reach.cli.printing import show, show_json
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
-    from agent_reach.evaluation.scores import Figures, Outcome
-    from agent_reach.gateway import Gateway
+    from agent_reach.evaluation.scores import CaseOutcome, Scores
 
 commands = typer.Typer()
 
@@ -39,9 +39,9 @@ def evaluate(
 
     before = read_baseline(baseline) if baseline else {}
 
-    async def work(gateway: "Gateway", caller: "Caller") -> list["Outcome"]:
-        cases = read_cases(file, gateway.setup.registry.index, caller)
-        ask = model and gateway.setup.settings.model is not None
+    async def work(gateway: "Gateway", caller: "Caller") -> list["CaseOutcome"]:
+        cases = read_cases(file, gateway.snapshot.registry.index, caller)
+        ask = model and gateway.snapshot.settings.model is not None
         # The first search loads the embedding model, which may draw a bar of its own.
         first = await search_cases(gateway, caller, cases[:1], ask_model=ask)
         with _progress(len(cases)) as advance:
@@ -49,15 +49,15 @@ def evaluate(
             return first + await search_cases(gateway, caller, cases[1:], advance, ask)
 
     outcomes = act(config, user, agent, work)
-    figures = score(outcomes)
+    scores = score(outcomes)
     missed = misses(outcomes)
-    dropped = drops(figures, before)
+    dropped = drops(scores, before)
     listed = [_miss(each) for each in missed[:worst]]
     if as_json:
-        show_json({"cases": len(outcomes), **figures, "missed": len(missed), "misses": listed, "drops": dropped})
+        show_json({"cases": len(outcomes), **scores, "missed": len(missed), "misses": listed, "drops": dropped})
     else:
         show(f"{len(outcomes)} case{'' if len(outcomes) == 1 else 's'}, {len(missed)} missed")
-        _show_figures(figures, before)
+        _show_scores(scores, before)
         _show_misses(listed)
     for drop in dropped:
         typer.echo(f"{drop['figure']} fell from {_figure(drop['baseline'])} to {_figure(drop['now'])}", err=True)
@@ -78,7 +78,7 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def _miss(outcome: "Outcome") -> dict[str, Any]:
+def _miss(outcome: "CaseOutcome") -> dict[str, Any]:
     case = outcome.case
     miss = {"at": case.place, "query": case.query, "tools": case.tools, "found": outcome.found, "match": outcome.match}
     choice = outcome.choice
@@ -89,8 +89,8 @@ def _figure(value: float | None) -> str:
     return "none" if value is None else f"{value:.4f}"
 
 
-def _show_figures(figures: "Figures", before: dict[str, float]) -> None:
-    for name, value in figures.items():
+def _show_scores(scores: "Scores", before: dict[str, float]) -> None:
+    for name, value in scores.items():
         if value is not None:
             show(f"  {name:9} {_figure(value)}" + (f"  ({value - before[name]:+.4f})" if name in before else ""))
 

@@ -10,8 +10,8 @@ from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 ActionId = Annotated[str, typer.Argument(metavar="ID")]

@@ -7,7 +7,7 @@ import typer
 
 from agent_reach.core.action import warnings_of
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.terminal import STATUS_COLOURS, harmless
 
 
@@ -27,7 +27,7 @@ def show_call(call: dict[str, Any], *, in_full: bool = False) -> None:
     if in_full:
         who = " for ".join(filter(None, [call["agent"], call["user"]])) or "the owner"
         lines += [f"asked by {who} at {call['created_at']}", f"args: {as_json_text(call['args'])}"]
-        lines += warnings_of(call["earlier_writes"], Say())
+        lines += warnings_of(call["earlier_writes"], Translator())
         lines += [f"reason: {as_json_text(call['reason'])}"] if call["reason"] else []
     lines += [
         f"repaired {each['path'] or 'args'}: {as_json_text(each['from'])} → {as_json_text(each['to'])}"

@@ -53,7 +53,7 @@ def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
 
     settings, variables = starter(source, config.absolute().parent, base_url)
     _write(config, yaml.safe_dump(settings, allow_unicode=True, sort_keys=False))
-    count = sum(not entry.builtin for entry in load(config).setup.registry.index.entries)
+    count = sum(not compiled.builtin for compiled in load(config).snapshot.registry.index.compiled_tools)
     # A client seldom has this environment's PATH, and a model chooses badly among many tools.
     script = shutil.which("agent-reach", path=Path(sys.executable).parent)
     args = [] if script else ["-m", "agent_reach"]
@@ -86,20 +86,20 @@ def _write(config: Path, text: str) -> None:
 @commands.command()
 def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Validate a configuration, and point out what is weak in it. It sends nothing and writes nothing."""
-    from agent_reach.pipeline.advice import advise
+    from agent_reach.services.lint import advise
 
     importers = logging.getLogger("agent_reach.importers")
     importers.disabled = True  # their warnings are among those shown below
     try:
-        setup = load(config).setup
+        snapshot = load(config).snapshot
     except ReachError as error:
         if as_json:
             show_json({"valid": False, "problem": str(error)})
         raise
     finally:
         importers.disabled = False
-    warnings = list(advise(setup))
-    count = sum(not entry.builtin for entry in setup.registry.index.entries)
+    warnings = list(advise(snapshot))
+    count = sum(not compiled.builtin for compiled in snapshot.registry.index.compiled_tools)
     if as_json:
         show_json({"valid": True, "tools": count, "warnings": warnings})
         return

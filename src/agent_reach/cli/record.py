@@ -22,8 +22,8 @@ from agent_reach.cli.printing import as_json_text, show, show_json
 from agent_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
     from agent_reach.store.audit import Audit
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Put a trace's calls to today's configuration, and show what would differ. Nothing is sent."""
-    from agent_reach.pipeline.replay import replay
+    from agent_reach.services.replay import replay
 
     async def work(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
         return await replay(gateway.pipeline, caller, await find_trace(gateway, caller, trace_id))
@@ -88,11 +88,11 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check that no record was changed, and print the chain's head, to keep elsewhere."""
-    from agent_reach.store.audit import Broken
+    from agent_reach.store.audit import BrokenChain
 
     try:
         walk = _with_audit(config, lambda chain: chain.verify(head))
-    except Broken as error:
+    except BrokenChain as error:
         if as_json:
             show_json({"intact": False, "problem": str(error)})
         else:

@@ -9,8 +9,8 @@ from agent_reach.cli.printing import show, show_json
 from agent_reach.core.errors import BadRequest
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
-    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 

@@ -13,7 +13,7 @@ from agent_reach.cli.printing import show, show_json
 from agent_reach.core.errors import BadRequest, NotFound
 
 if TYPE_CHECKING:
-    from agent_reach.store.vault import Vault
+    from agent_reach.credentials.vault import Vault
 
 T = TypeVar("T")
 MAX_VALUE = 64 << 10
@@ -83,9 +83,9 @@ def _vault_of(config: Path) -> Callable[[Callable[["Vault"], Awaitable[T]]], T]:
     """Only the key `store` is read, since the rest may refer to secrets that are not set yet."""
     from agent_reach.config.loader import find_store
     from agent_reach.core.model import within
+    from agent_reach.credentials.vault import Vault
     from agent_reach.store.database import Database
     from agent_reach.store.engines import store_url
-    from agent_reach.store.vault import Vault
 
     store, folder = find_store(config)
     with within(f"{config.name}: store"):

@@ -18,7 +18,7 @@ from agent_reach.core.errors import ReachError
 if TYPE_CHECKING:
     import socket
 
-    from agent_reach.gateway import Gateway
+    from agent_reach.app.gateway import Gateway
 
 commands = typer.Typer()
 
@@ -31,10 +31,10 @@ def serve(
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Serve the gateway over HTTP. SIGTERM lets calls in flight finish."""
-    from agent_reach.config.first_start import create_people, tokens_file
+    from agent_reach.app.gateway import Gateway
+    from agent_reach.auth.first_start import create_people, tokens_file
     from agent_reach.config.loader import load_config
     from agent_reach.doors.server import listen
-    from agent_reach.gateway import Gateway
 
     loaded = load_config(config)
     if tokens := tokens_file(loaded):
@@ -93,10 +93,10 @@ def mcp(
     if tools not in ("all", "search"):
         raise ReachError('--tools must be "all" or "search"')
     gateway = load(config)
-    settings = gateway.setup.settings
+    settings = gateway.snapshot.settings
     if (settings.users or settings.agents) and user is None and agent is None:
         raise ReachError("the configuration names people, so say who this client is with --user or --agent")
-    gateway.setup.directory.caller(user, agent)
+    gateway.snapshot.directory.caller(user, agent)
     from agent_reach.doors.mcp.stdio import serve_stdio
 
     with _logged(gateway):

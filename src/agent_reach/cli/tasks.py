@@ -8,9 +8,9 @@ from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, Conf
 from agent_reach.cli.printing import show, show_json
 
 if TYPE_CHECKING:
+    from agent_reach.app.gateway import Gateway
     from agent_reach.core.caller import Caller
     from agent_reach.core.task import Task
-    from agent_reach.gateway import Gateway
 
 commands = typer.Typer()
 task = typer.Typer(no_args_is_help=True)
@@ -32,7 +32,7 @@ def start(
 
     async def work(gateway: "Gateway", caller: "Caller") -> "Task":
         return await gateway.tasks.start(
-            caller, gateway.tasks.plan(caller, workflow=workflow, given=given), idempotency_key
+            caller, gateway.tasks.spec(caller, workflow=workflow, given=given), idempotency_key
         )
 
     _show(act(config, user, agent, work), as_json)

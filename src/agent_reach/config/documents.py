@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from agent_reach.config.slips import json_slip, refuse_slips, yaml_slip
+from agent_reach.config.syntax_hints import json_hint, refuse_lookalikes, yaml_hint
 from agent_reach.config.written import keep_as_written
 from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
@@ -42,7 +42,7 @@ class _Loader(_Base):  # type: ignore[misc]
                 raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
             seen.add(key.value)
         if self.is_ours:
-            refuse_slips(node)
+            refuse_lookalikes(node)
         self.flatten_mapping(node)
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
@@ -107,7 +107,7 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         )
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        raise ConfigError(f"{place}: {error.msg}{json_slip(error)}") from None
+        raise ConfigError(f"{place}: {error.msg}{json_hint(error)}") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"from line {first_line}: {error}") from None
 
@@ -124,7 +124,7 @@ def parse_yaml(text: str, *, repeats: bool = False) -> Any:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        slip = yaml_slip(text, mark.line) if mark else ""
+        slip = yaml_hint(text, mark.line) if mark else ""
         raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{slip}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None

@@ -7,9 +7,9 @@ from typing import Any
 from agent_reach.config.documents import read_document
 from agent_reach.config.environment import Variables
 from agent_reach.config.settings import Settings
-from agent_reach.config.stored import StoredSecrets
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
+from agent_reach.credentials.stored import StoredSecrets
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent_reach.config.credentials import HeaderValue
 from agent_reach.core.model import Count, HttpUrl, Model, Name, Positive
+from agent_reach.credentials.settings import HeaderValue
 
 
 class ModelSettings(Model):

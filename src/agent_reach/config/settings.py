@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from agent_reach.config.credentials import CredentialSettings, HeaderValue
 from agent_reach.config.model import ModelSettings
 from agent_reach.config.server import ServerSettings
 from agent_reach.config.starters import Schedule, Trigger
@@ -15,6 +14,7 @@ from agent_reach.core.caller import Agent, User
 from agent_reach.core.guards import Breaker, Rate, Reference
 from agent_reach.core.messages import Language
 from agent_reach.core.model import Count, HttpUrl, Many, Model, Name, NonNegative, Positive
+from agent_reach.credentials.settings import CredentialSettings, HeaderValue
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
 MIN_TOKEN = 16

@@ -10,14 +10,14 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from agent_reach.channels.base import Context, Request
-from agent_reach.channels.web.client import WebClient, WebRequest, WebResponse
-from agent_reach.channels.web.credentials import Credential
-from agent_reach.channels.web.exchange import MAX_REDIRECTS
-from agent_reach.channels.web.headers import REDIRECTS, SAFE_METHODS
+from agent_reach.channels.shared.exchange import MAX_REDIRECTS
 from agent_reach.connectors.evidence import Evidence
 from agent_reach.connectors.session import Outgoing, Response, SessionError
 from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
+from agent_reach.credentials.credential import OutboundCredential
+from agent_reach.web.client import WebClient, WebRequest, WebResponse
+from agent_reach.web.headers import REDIRECTS, SAFE_METHODS
 
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 #: These choose the server, frame the message, or would have it encoded in a way that cannot be scrubbed.
@@ -32,7 +32,7 @@ _MARKER = "X-Reach-Credential"
 class Egress:
     """One connector's rules. With no `domains`, it may reach any host."""
 
-    def __init__(self, context: Context, domains: Domains | None, credential: Credential | None) -> None:
+    def __init__(self, context: Context, domains: Domains | None, credential: OutboundCredential | None) -> None:
         self.context = context
         self.domains = domains
         self.credential = credential

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from yarl import URL
 
-from agent_reach.channels.web.client import WebRequest, WebResponse
-from agent_reach.channels.web.headers import REDIRECTS, SAFE_METHODS, retry_after
-from agent_reach.channels.web.pages import is_sign_in_page
 from agent_reach.results.response import next_page
+from agent_reach.web.client import WebRequest, WebResponse
+from agent_reach.web.headers import REDIRECTS, SAFE_METHODS, retry_after
+from agent_reach.web.pages import is_sign_in_page
 
 _RANGE = re.compile(r"-([0-9]{1,18})/([0-9]{1,18})")
 _SIGN_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)

@@ -15,14 +15,14 @@ README = ("readme.md",)
 
 
 @dataclass(frozen=True)
-class Folder:
+class ConnectorFolder:
     path: Path
     #: The name of the file that holds the class.
     main: str
     files: dict[str, bytes]
 
     @classmethod
-    def read(cls, named: Path, private: Sequence[Path]) -> "Folder":
+    def read(cls, named: Path, private: Sequence[Path]) -> "ConnectorFolder":
         """`named` is the folder or its main file. Raises ConfigError."""
         try:
             main = _main_file(named)

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from agent_reach.channels.base import Context
-from agent_reach.connectors.folder import Folder
+from agent_reach.connectors.folder import ConnectorFolder
 from agent_reach.connectors.module import make_trusted
 from agent_reach.connectors.running import describe
 from agent_reach.connectors.sandbox.jail import Jail, starter
-from agent_reach.connectors.sandbox.pool import Pool
+from agent_reach.connectors.sandbox.pool import WorkerPool
 from agent_reach.connectors.sandbox.wire import Confined
 from agent_reach.connectors.sandbox.worker import Worker
-from agent_reach.connectors.sender import InProcess, Runner
+from agent_reach.connectors.sender import ConnectorRunner, InProcess
 from agent_reach.core.errors import ConfigError
 
 MAX_REMEMBERED = 1024
@@ -30,13 +30,13 @@ _remembered: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
 @dataclass(frozen=True)
 class Code:
     attributes: dict[str, Any]
-    runner: Runner
+    runner: ConnectorRunner
     digest: str
     #: What the sandbox does not enforce here, if anything.
     gap: str | None = None
 
 
-def load_trusted(folder: Folder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
+def load_trusted(folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
     digest = folder.digest(".py")  # it may write other files there
     tool = _once((digest, wanted), lambda: make_trusted(folder.path / folder.main, f"reach_connector_{digest}", wanted))
     try:
@@ -45,16 +45,16 @@ def load_trusted(folder: Folder, wanted: str | None, attributes: tuple[str, ...]
         raise ConfigError(str(error)) from None
 
 
-def load_sandboxed(folder: Folder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
+def load_sandboxed(folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
     if sys.platform == "win32":
         raise ConfigError("Windows has no sandbox for connectors; use WSL, or set trusted: true if you trust its code")
     jail = Jail(folder, [context.folder, *context.private], wanted, attributes)
     digest = folder.digest()
     found, confined, parameters = _once((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
-    return Code(deepcopy(found), Pool(jail, confined, parameters, context.say), digest, _gap(confined, jail))
+    return Code(deepcopy(found), WorkerPool(jail, confined, parameters, context.say), digest, _gap(confined, jail))
 
 
-def _describe(jail: Jail, folder: Folder) -> tuple[dict[str, Any], Confined, frozenset[str] | None]:
+def _describe(jail: Jail, folder: ConnectorFolder) -> tuple[dict[str, Any], Confined, frozenset[str] | None]:
     async def ask() -> Worker:
         worker = await Worker.start(jail)
         worker.kill()

@@ -5,15 +5,15 @@ import socket
 import aiohttp
 from aiohttp.abc import ResolveResult
 
-from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
-from agent_reach.channels.web.headers import HEADER_LIMITS
 from agent_reach.core.domains import Domains
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent
+from agent_reach.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
+from agent_reach.web.headers import HEADER_LIMITS
 
 
 class _Resolver(aiohttp.ThreadedResolver):
-    def __init__(self, domains: Domains, scheme: str, say: Say) -> None:
+    def __init__(self, domains: Domains, scheme: str, say: Translator) -> None:
         super().__init__()
         self._domains = domains
         self._scheme = scheme
@@ -32,7 +32,7 @@ class _Resolver(aiohttp.ThreadedResolver):
 class PinnedClient(WebClient):
     """For one connector and one scheme. Its connections are its own, since each was checked against its list."""
 
-    def __init__(self, domains: Domains, scheme: str, say: Say) -> None:
+    def __init__(self, domains: Domains, scheme: str, say: Translator) -> None:
         super().__init__()
         self._rules = domains, scheme, say
 

@@ -20,7 +20,7 @@ MAX_NOTES = 8000
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
-class Call(msgspec.Struct, tag=True):
+class ConnectorCall(msgspec.Struct, tag=True):
     args: dict[str, Any]
     #: The fields of `Ctx`, but for its credentials.
     about: dict[str, Any]
@@ -28,7 +28,7 @@ class Call(msgspec.Struct, tag=True):
     credentials: dict[str, dict[str, str]]
 
 
-class Outcome(msgspec.Struct, tag=True):
+class ConnectorOutcome(msgspec.Struct, tag=True):
     """How a call ended. The output travels beside it, as bytes."""
 
     status: Literal["ok", "param_error", "error", "raised"]
@@ -85,7 +85,9 @@ def blocks(tool: Any) -> bool:
     return not inspect.iscoroutinefunction(tool.handle if isinstance(tool, ReachConnector) else tool.execute)
 
 
-async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_thread) -> tuple[Outcome, bytes]:
+async def run(
+    tool: Any, call: ConnectorCall, fetch: Fetch, offload: Offload = in_a_thread
+) -> tuple[ConnectorOutcome, bytes]:
     """`offload` runs a tool that `blocks`."""
     token = carrier.set(fetch)
     try:
@@ -96,7 +98,7 @@ async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_threa
             value = [item async for item in value] if inspect.isasyncgen(value) else value
             return _returned(value)
     except BadArgument as error:
-        return Outcome("param_error", sendable(error)), b""
+        return ConnectorOutcome("param_error", sendable(error)), b""
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
@@ -107,29 +109,29 @@ async def run(tool: Any, call: Call, fetch: Fetch, offload: Offload = in_a_threa
         carrier.reset(token)
 
 
-def raised(error: BaseException) -> Outcome:
+def raised(error: BaseException) -> ConnectorOutcome:
     notes = sendable(frames(error)[-MAX_NOTES:])
     if isinstance(error, SessionError):
-        return Outcome("raised", sendable(error), code=str(error.code), transient=error.transient, notes=notes)
+        return ConnectorOutcome("raised", sendable(error), code=str(error.code), transient=error.transient, notes=notes)
     summary = sendable(f"{type(error).__name__}: {error}".removesuffix(": "))
     transient = isinstance(error, TimeoutError | ConnectionError)
-    return Outcome("raised", summary, transient=transient, notes=notes, spent=isinstance(error, MemoryError))
+    return ConnectorOutcome("raised", summary, transient=transient, notes=notes, spent=isinstance(error, MemoryError))
 
 
 def sendable(text: object) -> str:
     return str(text)[:MAX_TEXT].encode(errors="replace").decode()
 
 
-def _bound(tool: Any, call: Call) -> Callable[[], Any]:
+def _bound(tool: Any, call: ConnectorCall) -> Callable[[], Any]:
     if not isinstance(tool, ReachConnector):
         return partial(tool.execute, **call.args)
     credentials = {name: Credential(headers) for name, headers in call.credentials.items()}
     return partial(tool.handle, Ctx(**call.about, credentials=credentials), Req(call.args))
 
 
-def _returned(value: Any) -> tuple[Outcome, bytes]:
+def _returned(value: Any) -> tuple[ConnectorOutcome, bytes]:
     result = value if isinstance(value, Result) else Result(raw=value)
-    outcome = Outcome(
+    outcome = ConnectorOutcome(
         result.status, sendable(result.summary or ""), stated=result is value, notes=_figures(result.stats)
     )
     if isinstance(result.raw, bytes | bytearray):

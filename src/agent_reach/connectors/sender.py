@@ -6,28 +6,28 @@ from functools import partial
 from typing import Protocol
 
 from agent_reach.channels.base import Request, Sender
-from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.connectors.egress import Egress, Trip
 from agent_reach.connectors.evidence import Evidence
-from agent_reach.connectors.running import MAX_NOTES, Call, Outcome, blocks, parameters, run
-from agent_reach.connectors.sandbox.pool import Pool
+from agent_reach.connectors.running import MAX_NOTES, ConnectorCall, ConnectorOutcome, blocks, parameters, run
+from agent_reach.connectors.sandbox.pool import WorkerPool
 from agent_reach.connectors.session import Fetch
 from agent_reach.connectors.threads import Threads
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.jsontext import decode, plain
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import LARGE, MAX_REPLY, BadArgument, Failure, File, NotSent, Refused, Reply, Unanswered
+from agent_reach.web.replies import MAX_REPLY_DEPTH
 
 log = logging.getLogger("agent_reach.connectors")
 
 
-class Runner(Protocol):
+class ConnectorRunner(Protocol):
     #: `self.session` is the code's only way to affect anything.
     sealed: bool
     #: The names of the arguments that the code can be given, or None for any.
     parameters: frozenset[str] | None
 
-    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]: ...
+    async def run(self, call: ConnectorCall, fetch: Fetch, start_within: float) -> tuple[ConnectorOutcome, bytes]: ...
 
     async def close(self) -> None: ...
 
@@ -35,12 +35,12 @@ class Runner(Protocol):
 class InProcess:
     sealed = False
 
-    def __init__(self, tool: object, say: Say) -> None:
+    def __init__(self, tool: object, say: Translator) -> None:
         self._tool = tool
         self._threads = Threads(say)
         self.parameters = parameters(tool)
 
-    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
+    async def run(self, call: ConnectorCall, fetch: Fetch, start_within: float) -> tuple[ConnectorOutcome, bytes]:
         call.args = plain(call.args, MAX_REPLY_DEPTH)  # a copy, so that the record keeps what was asked
         if blocks(self._tool):
             await self._threads.reserve(start_within)
@@ -54,7 +54,7 @@ class ConnectorSender(Sender):
     #: For code that passes on what it was answered.
     judges_envelopes = True
 
-    def __init__(self, runner: Runner, egress: Egress, names: list[str]) -> None:
+    def __init__(self, runner: ConnectorRunner, egress: Egress, names: list[str]) -> None:
         """`names` are those under which the connector may ask for its credential. The first is the tool's."""
         self._runner = runner
         self._egress = egress
@@ -65,7 +65,7 @@ class ConnectorSender(Sender):
         self.sends = runner.parameters
 
     async def warm_up(self) -> None:
-        if isinstance(self._runner, Pool):
+        if isinstance(self._runner, WorkerPool):
             await self._runner.warm_up()
 
     async def send(self, request: Request) -> Reply:
@@ -73,7 +73,7 @@ class ConnectorSender(Sender):
         caller = request.caller
         about = {"user": caller.user_name, "agent": caller.agent_name, "session": request.session}
         about |= {"action_id": request.action_id, "trace_id": request.trace_id}
-        call = Call(request.args, about, dict.fromkeys(self._names, self._egress.placeholders()))
+        call = ConnectorCall(request.args, about, dict.fromkeys(self._names, self._egress.placeholders()))
         outcome, body = await self._runner.run(call, trip.fetch, request.connect_timeout)
         if outcome.notes:
             level = logging.WARNING if outcome.status == "raised" else logging.INFO
@@ -104,7 +104,7 @@ class ConnectorSender(Sender):
         """Code that is not sealed in may have acted in ways that the gateway does not see."""
         return self.writes and (bool(evidence.unrefused) or not self._runner.sealed)
 
-    def _raised(self, outcome: Outcome, evidence: Evidence) -> Failure:
+    def _raised(self, outcome: ConnectorOutcome, evidence: Evidence) -> Failure:
         said = " ".join(self._secrets.text(outcome.summary)[:500].split())
         message = said if outcome.code else self._say("connector_raised", error=said)
         kind: type[Failure] = Unanswered
@@ -125,7 +125,7 @@ class ConnectorSender(Sender):
         transient = pause is not None and not partly
         return Refused(code, message, transient=transient, partly=partly, retry_after=pause, data=reply.data)
 
-    def _doubt(self, outcome: Outcome, reply: Reply, evidence: Evidence) -> Failure | None:
+    def _doubt(self, outcome: ConnectorOutcome, reply: Reply, evidence: Evidence) -> Failure | None:
         """A `Result` answers for a bad status, which the code could see. A sign-in page looks like success to it."""
         if evidence.signed_out:
             return Unanswered("sign_in", self._say("connector_sign_in"))
@@ -137,7 +137,7 @@ class ConnectorSender(Sender):
             return self._refused(str(status), message, reply, evidence)
         return Unanswered(str(status), message, retry_after=evidence.retry_after, data=reply.data)
 
-    def _read(self, outcome: Outcome, body: bytes) -> Reply:
+    def _read(self, outcome: ConnectorOutcome, body: bytes) -> Reply:
         summary = outcome.summary or None
         kind = partial(Reply, stated=outcome.stated)
         if len(body) > MAX_REPLY:

@@ -11,10 +11,10 @@ from urllib.parse import urlencode
 
 from multidict import CIMultiDict
 
-from agent_reach.channels.web.headers import HEADER_LIMITS, REDIRECTS, SAFE_METHODS
 from agent_reach.connectors.numbers import read_number
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.jsontext import as_text, encode
+from agent_reach.web.headers import HEADER_LIMITS, REDIRECTS, SAFE_METHODS
 
 _loads = partial(jsonlib.loads, parse_float=read_number)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from agent_reach.core.reply import NotSent
 
 if TYPE_CHECKING:
-    from agent_reach.core.messages import Say
+    from agent_reach.core.messages import Translator
 
 #: For each blocking tool. A call that has timed out keeps its thread until it returns.
 MAX_THREADS = 64
@@ -20,7 +20,7 @@ MAX_THREADS = 64
 class Threads:
     """One tool's share. Each `run` uses up one `reserve`."""
 
-    def __init__(self, say: "Say") -> None:
+    def __init__(self, say: "Translator") -> None:
         self._say = say
         self._free = asyncio.Semaphore(MAX_THREADS)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from agent_reach.core.ids import span_id_of, w3c_trace_id
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.tool import Gate, Risk
 
 Status = Literal[
@@ -208,7 +208,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         )
 
 
-def warnings_of(earlier_writes: list[dict[str, Any]], say: Say) -> list[str]:
+def warnings_of(earlier_writes: list[dict[str, Any]], say: Translator) -> list[str]:
     """A sentence for each of a waiting call's `earlier_writes`."""
     return [say("earlier_done" if each["status"] == "ok" else "earlier_unknown", **each) for each in earlier_writes]
 

@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 import webencodings
 
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 
 MARK = "\ufeff"
 #: Systems that name an older Chinese character set send its successor, and browsers read it so.
@@ -25,9 +25,9 @@ class NotText(ValueError):
     def __init__(self, sentence: str, encoding: str) -> None:
         self._sentence = sentence
         self._encoding = encoding[:_MAX_LABEL]
-        super().__init__(self.told(Say("en")))
+        super().__init__(self.told(Translator("en")))
 
-    def told(self, say: Say) -> str:
+    def told(self, say: Translator) -> str:
         return say(self._sentence, encoding=self._encoding)
 
 

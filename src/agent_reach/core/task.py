@@ -10,7 +10,7 @@ State = Literal["pending", "dispatching", "completed", "compensating", "compensa
 ENDED: tuple[State, ...] = ("completed", "compensated")
 
 
-class Plan(msgspec.Struct, kw_only=True, omit_defaults=True):
+class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Fixed when the task starts."""
 
     task_id: str
@@ -52,7 +52,7 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     resumes: int = 0
 
 
-load_plan = decoder(Plan)
+load_spec = decoder(TaskSpec)
 load_progress = decoder(Progress)
 
 

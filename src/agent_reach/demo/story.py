@@ -13,13 +13,13 @@ from string import Template
 import aiohttp
 from rich.text import Text
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
 from agent_reach.config.model import ModelSettings
 from agent_reach.demo import open_house, with_model
 from agent_reach.demo.shop import SALES, Shop
 from agent_reach.demo.stage import TRACE, Stage
 from agent_reach.doors.server import listen, serving
-from agent_reach.gateway import Gateway
 
 
 async def tell(model: ModelSettings | None = None, serve: bool = False) -> None:

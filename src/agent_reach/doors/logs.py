@@ -11,8 +11,8 @@ from typing import Any, TextIO
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.frames import frames
 from agent_reach.core.jsontext import dumps
+from agent_reach.credentials.secrets import Secrets
 from agent_reach.results.redaction import mask_personal
-from agent_reach.results.secrets import Secrets
 
 MAX_WAITING = 100_000
 FLUSH_S = 0.05

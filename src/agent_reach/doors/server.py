@@ -8,16 +8,16 @@ from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
+from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
 from agent_reach.core.errors import ReachError
+from agent_reach.doors.app import GatewayApp
 from agent_reach.doors.corking import CorkedProtocol
-from agent_reach.doors.front import Front
-from agent_reach.gateway import SERVER_SOURCE_WAIT_S, Gateway
 
 #: How long a stop waits for connections. A write in flight is finished and stored even after that.
 GRACE_S = 60
 
 
-class _Server(uvicorn.Server):
+class _HttpServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # signals belong to whoever runs the loop
@@ -34,7 +34,7 @@ def listen(host: str, port: int) -> socket.socket:
 @asynccontextmanager
 async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: bool = False) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
-    front = Front(gateway, shares_port)
+    front = GatewayApp(gateway, shares_port)
     config = uvicorn.Config(
         front,
         interface="asgi3",
@@ -49,7 +49,7 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
         timeout_keep_alive=75,
         timeout_graceful_shutdown=GRACE_S,
     )
-    server = _Server(config)
+    server = _HttpServer(config)
     gateway.source_wait_s = SERVER_SOURCE_WAIT_S
     async with gateway:
         gateway.channels.web.start()  # the first call should not wait for an import

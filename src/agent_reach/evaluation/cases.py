@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agent_reach.auth.rights import may_call
 from agent_reach.catalog.registry import Index
 from agent_reach.config.documents import read_records
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ConfigError, did_you_mean
 from agent_reach.core.model import within
-from agent_reach.pipeline.finder import MAX_QUERY
-from agent_reach.pipeline.rights import may_call
+from agent_reach.services.search import MAX_QUERY
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +63,12 @@ def _names(record: dict[str, Any]) -> list[str]:
 
 
 def _tool(name: str, index: Index, caller: Caller) -> str:
-    entry = index.find(name) or index.find(name.strip())
-    if entry is None or entry.builtin:
-        known = (each for each, entry in index.latest.items() if not entry.builtin)
+    compiled = index.find(name) or index.find(name.strip())
+    if compiled is None or compiled.builtin:
+        known = (each for each, compiled in index.latest.items() if not compiled.builtin)
         raise ConfigError(f'tools: there is no tool named "{name[:200]}"{did_you_mean(name[:200], known)}')
-    if not may_call(caller, index.latest[entry.tool.name]):
+    if not may_call(caller, index.latest[compiled.tool.name]):
         raise ConfigError(
             f'tools: the caller may not call "{name}", so cannot find it; give a --user or --agent who may'
         )
-    return entry.tool.name
+    return compiled.tool.name

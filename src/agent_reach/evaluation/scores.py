@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from agent_reach.evaluation.cases import Case
 
 DEPTH = 5
-MODEL_FIGURES = ("choice", "arguments")
+MODEL_SCORES = ("choice", "arguments")
 #: By name. A figure is None when no case bears on it.
-Figures = dict[str, float | None]
+Scores = dict[str, float | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CaseOutcome:
     case: Case
     #: Best first.
     found: Sequence[str]
@@ -38,7 +38,7 @@ class Outcome:
         return earned / sum(gains[: len(self.case.tools)])
 
 
-def score(outcomes: Sequence[Outcome]) -> Figures:
+def score(outcomes: Sequence[CaseOutcome]) -> Scores:
     """The ranking is scored whatever `match` said, which has figures of its own."""
     fitting = [each for each in outcomes if each.case.tools]
     return {
@@ -47,10 +47,10 @@ def score(outcomes: Sequence[Outcome]) -> Figures:
         "ndcg@5": _mean(each.ndcg() for each in fitting),
         "matched": _mean(each.match for each in fitting),
         "refused": _mean(not each.match for each in outcomes if not each.case.tools),
-    } | _model_figures([each.choice for each in outcomes if each.choice])
+    } | _model_scores([each.choice for each in outcomes if each.choice])
 
 
-def _model_figures(choices: Sequence[Choice]) -> Figures:
+def _model_scores(choices: Sequence[Choice]) -> Scores:
     if not choices:
         return {}
     return {
@@ -59,12 +59,12 @@ def _model_figures(choices: Sequence[Choice]) -> Figures:
     }
 
 
-def misses(outcomes: Iterable[Outcome]) -> list[Outcome]:
+def misses(outcomes: Iterable[CaseOutcome]) -> list[CaseOutcome]:
     """The cases that were not answered perfectly, worst first."""
     return sorted((each for each in outcomes if _merit(each) < (True, 1, True)), key=_merit)
 
 
-def _merit(outcome: Outcome) -> tuple[bool, float, bool]:
+def _merit(outcome: CaseOutcome) -> tuple[bool, float, bool]:
     choice = outcome.choice
     chose_well = choice is None or (choice.right_tools and choice.right_arguments is not False)
     if outcome.case.tools:

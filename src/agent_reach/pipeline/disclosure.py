@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
-from agent_reach.pipeline import rights
 from agent_reach.pipeline.resume import resume
 from agent_reach.results.revealed import BLOB, Revealed, open_revealed
 from agent_reach.results.sealing import NoKey
 
 if TYPE_CHECKING:
-    from agent_reach.pipeline.pipeline import Pipeline
+    from agent_reach.pipeline.driver import Pipeline
 
 
 async def result_for(
@@ -34,6 +34,6 @@ def for_its_worker(pipeline: "Pipeline", viewer: Caller, action: Action) -> Acti
     is_to_do = action.by_hand and action.status == "pending" and action.sealed
     if not (is_to_do and action.args is not None and viewer.is_person_with(*pipeline.views.approver_roles(action))):
         return action
-    flight = resume(pipeline, action)
-    bound = flight.entry.tool.bind if flight.has_tool else {}
-    return replace(action, args={**flight.args, **{name: action.args.get(name) for name in bound}})
+    context = resume(pipeline, action)
+    bound = context.compiled.tool.bind if context.has_tool else {}
+    return replace(action, args={**context.args, **{name: action.args.get(name) for name in bound}})

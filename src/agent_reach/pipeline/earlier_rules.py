@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.jsontext import encode
 from agent_reach.pipeline import sameness
-from agent_reach.pipeline.flight import Flight
+from agent_reach.pipeline.context import CallContext
 from agent_reach.pipeline.resume import resume
 
 if TYPE_CHECKING:
-    from agent_reach.pipeline.pipeline import Pipeline
+    from agent_reach.pipeline.driver import Pipeline
 
 #: Another node may still follow the earlier rule, so the store is asked again after this long.
 FRESH_S = 1.0
@@ -35,33 +35,35 @@ class EarlierRules:
 
     def __init__(self, pipeline: "Pipeline") -> None:
         self._pipeline = pipeline
-        self._found: WeakKeyDictionary[Entry, _Found] = WeakKeyDictionary()
+        self._found: WeakKeyDictionary[CompiledTool, _Found] = WeakKeyDictionary()
 
-    async def writes_like(self, flight: Flight, *hashes: str) -> tuple[str, ...]:
-        entry = flight.entry
-        found = self._found.get(entry) or self._found.setdefault(entry, _Found())
+    async def writes_like(self, context: CallContext, *hashes: str) -> tuple[str, ...]:
+        compiled = context.compiled
+        found = self._found.get(compiled) or self._found.setdefault(compiled, _Found())
         if time.monotonic() > found.at + FRESH_S:
             async with found.reading:
                 if (now := time.monotonic()) > found.at + FRESH_S:
-                    found.by_hash = await self._read(entry)
+                    found.by_hash = await self._read(compiled)
                     found.at = now
         if not found.by_hash:
             return ()
-        return tuple(action_id for each in (*hashes, *_rounded(flight)) for action_id in found.by_hash.get(each, ()))
+        return tuple(action_id for each in (*hashes, *_rounded(context)) for action_id in found.by_hash.get(each, ()))
 
-    async def _read(self, entry: Entry) -> dict[str, list[str]]:
+    async def _read(self, compiled: CompiledTool) -> dict[str, list[str]]:
         by_hash: dict[str, list[str]] = {}
-        for action in await self._pipeline.views.records.open_under_other_rule(entry.tool.name, entry.duplicate_rule):
-            flight = resume(self._pipeline, action)
-            key = sameness.key_of(entry.tool, flight.scope())
+        for action in await self._pipeline.views.records.open_under_other_rule(
+            compiled.tool.name, compiled.duplicate_rule
+        ):
+            context = resume(self._pipeline, action)
+            key = sameness.key_of(compiled.tool, context.scope())
             marks = "" if action.duplicate_rule else _ROUNDED
-            for each in set(sameness.hashes(entry.tool, action, flight.args, key)):
+            for each in set(sameness.hashes(compiled.tool, action, context.args, key)):
                 by_hash.setdefault(marks + each, []).append(action.action_id)
         return by_hash
 
 
-def _rounded(flight: Flight) -> list[str]:
-    tool = flight.entry.tool
-    args = json.loads(encode(flight.args))
-    key = sameness.key_of(tool, {**flight.scope(), "args": args})
-    return [_ROUNDED + each for each in sameness.hashes(tool, flight.action, args, key)]
+def _rounded(context: CallContext) -> list[str]:
+    tool = context.compiled.tool
+    args = json.loads(encode(context.args))
+    key = sameness.key_of(tool, {**context.scope(), "args": args})
+    return [_ROUNDED + each for each in sameness.hashes(tool, context.action, args, key)]

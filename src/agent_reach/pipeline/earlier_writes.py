@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.templates import arguments_read
@@ -13,7 +13,7 @@ from agent_reach.store.records import Records
 from agent_reach.store.retention import DAY
 
 if TYPE_CHECKING:
-    from agent_reach.pipeline.pipeline import Pipeline
+    from agent_reach.pipeline.driver import Pipeline
 
 MAX_UNKNOWN = 50
 MAX_DONE = 10
@@ -26,14 +26,14 @@ AT_ONCE = 50
 async def find(pipeline: "Pipeline", waiting: list[Action]) -> dict[str, list[Action]]:
     """By the id of each waiting call. A yes to a workflow's call goes to its step, so that step's count too."""
     records = pipeline.views.records
-    groups: dict[tuple[str | None, Entry], list[Action]] = {}
+    groups: dict[tuple[str | None, CompiledTool], list[Action]] = {}
     for action in waiting:
-        entry = pipeline.setup.registry.index.find(f"{action.tool}@{action.version}")
-        if entry and entry.tool.writes:
-            groups.setdefault((action.user, entry), []).append(action)
+        compiled = pipeline.snapshot.registry.index.find(f"{action.tool}@{action.version}")
+        if compiled and compiled.tool.writes:
+            groups.setdefault((action.user, compiled), []).append(action)
     found: dict[str, list[Action]] = {}
-    for (_, entry), group in groups.items():
-        found |= await _of_one_tool(records, group, entry.tool, pipeline.setup.settings.approvals.expire_s)
+    for (_, compiled), group in groups.items():
+        found |= await _of_one_tool(records, group, compiled.tool, pipeline.snapshot.settings.approvals.expire_s)
     for action in waiting:
         if action.waits_on and (step := await records.action(action.waits_on)):
             of_step = await find(pipeline, [step])

@@ -7,39 +7,41 @@ from agent_reach.core.call import Call
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.templates import ABSENT
-from agent_reach.pipeline.flight import Flight
+from agent_reach.pipeline.context import CallContext
 
 log = logging.getLogger("agent_reach")
 
 
-def arguments_for(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Any:
+def arguments_for(context: CallContext, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Any:
     """Its templates also see `seen`. A bare name takes what its schema names from the arguments and from `offered`."""
-    scope = {**flight.scope(), **seen}
+    scope = {**context.scope(), **seen}
     if reference.args is None:
-        target = flight.setup.registry.index.find(reference.tool)
+        target = context.snapshot.registry.index.find(reference.tool)
         names = target.arguments.root.properties if target else {}
         return {name: value for name, value in {**scope["args"], **offered}.items() if name in names}
     rendered = {name: template.render(scope, ABSENT) for name, template in reference.args.items()}
     return {name: value for name, value in rendered.items() if value is not ABSENT}
 
 
-async def follow(flight: Flight, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]) -> Flight | None:
+async def follow(
+    context: CallContext, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]
+) -> CallContext | None:
     """Runs the reference through the pipeline, under the caller's trace. None if its arguments cannot be built."""
-    action = flight.action
+    action = context.action
     try:
-        args = arguments_for(flight, reference, seen, offered)
+        args = arguments_for(context, reference, seen, offered)
     except ExpressionError as error:
         log.error("the reference from %s to %s failed: %s", action.tool, reference.tool, error)
         return None
     call = Call(
         reference.tool,
         args,
-        flight.call.caller,
+        context.call.caller,
         session=action.session,
         trace_id=action.trace_id,
         traceparent=action.traceparent,
         origin=action.action_id,
         reference=True,
-        secrets=flight.secrets.of_the_call,
+        secrets=context.secrets.of_the_call,
     )
-    return await flight.pipeline.fly(call)
+    return await context.pipeline.fly(call)

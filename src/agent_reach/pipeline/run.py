@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 
-from agent_reach.channels.codes import explain
+from agent_reach.channels.shared.codes import explain
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply
-from agent_reach.pipeline import endings, secret_results
-from agent_reach.pipeline.flight import Delegate, Flight, Stop
-from agent_reach.pipeline.plan import plan_for
+from agent_reach.pipeline import outcome, secret_results
+from agent_reach.pipeline.context import CallContext, Delegate, Stop
+from agent_reach.pipeline.guards import plan_for
 from agent_reach.pipeline.stages import breaker, duplicates, manual
 from agent_reach.results.shaping import Shaped
 
@@ -22,128 +22,128 @@ class StillBusy(Exception):
     """An approved call could not be sent in time, and stays `pending`."""
 
 
-async def run(flight: Flight) -> None:
+async def run(context: CallContext) -> None:
     """Sends the call and gives its action a final status, or raises HandedOver."""
-    sender = flight.entry.sender
+    sender = context.compiled.sender
     if sender and sender.by_hand:
-        await manual.hand_over(flight)
+        await manual.hand_over(context)
     if isinstance(sender, Delegate):
-        await sender.take_over(flight)
+        await sender.take_over(context)
     try:
-        reply = await _send(flight)
+        reply = await _send(context)
     except BadArgument as error:
         raise Stop("param_error", str(error), stage="execute") from None
     except Failure as failure:
         if failure.data is None:
-            _failed(flight, failure)
+            _failed(context, failure)
         else:
-            await asyncio.to_thread(_failed, flight, failure)  # an error's body has no known size
+            await asyncio.to_thread(_failed, context, failure)  # an error's body has no known size
     else:
-        await conclude(flight, reply)
+        await conclude(context, reply)
 
 
-async def _send(flight: Flight) -> Reply:
-    send = plan_for(flight.entry, flight.setup.settings).send
-    deadline = time.monotonic() + flight.pipeline.approved_wait_s if flight.stored == "pending" else None
+async def _send(context: CallContext) -> Reply:
+    send = plan_for(context.compiled, context.snapshot.settings).send
+    deadline = time.monotonic() + context.pipeline.approved_wait_s if context.stored == "pending" else None
     while True:
         try:
-            return await send(flight)
+            return await send(context)
         except NotSent as failure:
-            if not failure.busy or flight.stored not in (None, "pending"):
+            if not failure.busy or context.stored not in (None, "pending"):
                 raise
             if deadline is None:
                 if failure.code == breaker.OPEN:  # the one guard that runs without a look for twins
-                    await duplicates.look_ahead(flight)
+                    await duplicates.look_ahead(context)
                 raise
             left = deadline - time.monotonic()
-            if left <= 0 or not await flight.pipeline.background.pause(min(left, failure.retry_after or 1, 0.25)):
+            if left <= 0 or not await context.pipeline.background.pause(min(left, failure.retry_after or 1, 0.25)):
                 raise StillBusy(failure.message) from None
 
 
-async def conclude(flight: Flight, reply: Reply) -> None:
+async def conclude(context: CallContext, reply: Reply) -> None:
     """Makes the action `ok`, with this reply."""
     if reply.size > LARGE:
-        await asyncio.to_thread(_succeeded, flight, reply)
+        await asyncio.to_thread(_succeeded, context, reply)
     else:
-        _succeeded(flight, reply)
+        _succeeded(context, reply)
 
 
-def _succeeded(flight: Flight, reply: Reply) -> None:
-    action = flight.action
-    say = flight.setup.say
+def _succeeded(context: CallContext, reply: Reply) -> None:
+    action = context.action
+    say = context.snapshot.say
     began = time.perf_counter()
     action.status = "ok"
     action.error = None
     try:
-        _shape(flight, reply)
+        _shape(context, reply)
     except Exception as error:  # whatever a reply holds, a write that was accepted stays `ok`
         if not isinstance(error, RecursionError):
-            flight.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
+            context.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
         why = say("unreadable", why=type(error).__name__)
         action.output = None
         action.raw = None
         action.artifacts = []
-        if flight.entry.tool.writes:
-            _shape(flight, Reply(warnings=(why,), unreadable=True))
+        if context.compiled.tool.writes:
+            _shape(context, Reply(warnings=(why,), unreadable=True))
         else:
-            _failed(flight, Refused("unreadable", why))
+            _failed(context, Refused("unreadable", why))
     action.mark("summarise", True, began)
 
 
-def _shape(flight: Flight, reply: Reply) -> None:
-    action = flight.action
-    masking = flight.masking()
+def _shape(context: CallContext, reply: Reply) -> None:
+    action = context.action
+    masking = context.masking()
     unshaped = action.copy() if reply.revealed or masking.rules.reveal else None
-    flight.shaped = flight.entry.shaper.shape(action, reply, flight.masked_scope, flight.notes, masking)
+    context.shaped = context.compiled.shaper.shape(action, reply, context.masked_scope, context.notes, masking)
     if action.origin:
-        secret_results.pass_on(flight, reply, masking)
+        secret_results.pass_on(context, reply, masking)
     if unshaped and (reply.revealed or masking.revealable):
-        secret_results.reveal(flight, reply, unshaped)
+        secret_results.reveal(context, reply, unshaped)
 
 
-def _failed(flight: Flight, failure: Failure) -> None:
-    action = flight.action
-    entry = flight.entry
-    say = flight.setup.say
-    masking = flight.masking()
+def _failed(context: CallContext, failure: Failure) -> None:
+    action = context.action
+    compiled = context.compiled
+    say = context.snapshot.say
+    masking = context.masking()
     data = None
-    flight.shaped = Shaped()
+    context.shaped = Shaped()
     if failure.data is not None:
         try:
             said = masking.fields_in(failure.data) if isinstance(failure.data, str) else failure.data
-            data, flight.shaped.blobs["raw"] = masking.data(said)
+            data, context.shaped.blobs["raw"] = masking.data(said)
             action.raw = "blob"
         except RecursionError:
             pass  # the failure is still told, without its body
     failure.code = masking.secrets.text(failure.code)
-    why = masking.words(explain(entry.keys, failure, data, say), failure.data if action.raw else None)
-    endings.fail(action, failure, why, say, entry.tool.result.max_chars, flight.notes)
+    why = masking.words(explain(compiled.keys, failure, data, say), failure.data if action.raw else None)
+    outcome.fail(action, failure, why, say, compiled.tool.result.max_chars, context.notes)
 
 
-async def record(flight: Flight) -> None:
+async def record(context: CallContext) -> None:
     """Stores the outcome: before the answer if the call is on disk already, and just after it otherwise."""
-    if flight.stored is None:
-        flight.pipeline.journal.note(flight.action, flight.shaped.blobs)
+    if context.stored is None:
+        context.pipeline.journal.note(context.action, context.shaped.blobs)
         return
     try:
-        await _store_outcome(flight)
+        await _store_outcome(context)
     except StoreUnavailable as error:
-        log.error("the outcome of %s could not be stored: %s", flight.action.action_id, error)
-        stored, _ = await asyncio.wait([flight.pipeline.background.spawn(keep_trying(flight))], timeout=PATIENCE_S)
+        log.error("the outcome of %s could not be stored: %s", context.action.action_id, error)
+        stored, _ = await asyncio.wait([context.pipeline.background.spawn(keep_trying(context))], timeout=PATIENCE_S)
         if not (stored and stored.pop().result()):
-            flight.action = flight.action.copy()
-            flight.action.warnings.append(flight.setup.say("outcome_unsaved"))
+            context.action = context.action.copy()
+            context.action.warnings.append(context.snapshot.say("outcome_unsaved"))
 
 
-async def keep_trying(flight: Flight) -> bool:
+async def keep_trying(context: CallContext) -> bool:
     """Until it succeeds the stored call stays `running`, which holds back its duplicates."""
-    action = flight.action
-    journal = flight.pipeline.journal
+    action = context.action
+    journal = context.pipeline.journal
     going_on = True
     while going_on:
-        going_on = await flight.pipeline.background.pause(0.5)
+        going_on = await context.pipeline.background.pause(0.5)
         # A nearly full disk may take the status without the whole reply, but a task goes on from that reply.
-        for blobs in (flight.shaped.blobs,) if action.step_of else (flight.shaped.blobs, None):
+        for blobs in (context.shaped.blobs,) if action.step_of else (context.shaped.blobs, None):
             try:
                 await journal.move(action, "running", "unknown", blobs=blobs)
             except StoreUnavailable:
@@ -152,8 +152,8 @@ async def keep_trying(flight: Flight) -> bool:
     return False
 
 
-async def _store_outcome(flight: Flight) -> None:
+async def _store_outcome(context: CallContext) -> None:
     # Another process may have taken this one for dead. What really happened replaces its `unknown`.
-    action = flight.action
-    if not await flight.pipeline.journal.move(action, "running", "unknown", blobs=flight.shaped.blobs):
+    action = context.action
+    if not await context.pipeline.journal.move(action, "running", "unknown", blobs=context.shaped.blobs):
         log.error("%s ended as %s after a person had settled it", action.action_id, action.status)

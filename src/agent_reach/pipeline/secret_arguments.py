@@ -14,28 +14,28 @@ from agent_reach.arguments.secret_fields import (
     names_secrets,
     texts_of,
 )
-from agent_reach.catalog.entry import Entry
-from agent_reach.config.secret_settings import url_passwords
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.secret_names import MASK
-from agent_reach.pipeline.flight import Delegate, Flight
-from agent_reach.pipeline.setup import Setup
+from agent_reach.credentials.secret_settings import url_passwords
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.context import CallContext, Delegate
 from agent_reach.results.sealing import NoKey
 
 _ALL_STARS = re.compile(r"(?:\w+ )?\*{3,}")
 
 
-def conceal_for(entry: Entry | None, args: Any, replace: Replace, setup: Setup) -> Any:
+def conceal_for(compiled: CompiledTool | None, args: Any, replace: Replace, snapshot: ConfigSnapshot) -> Any:
     """As `conceal`, for the arguments of this tool."""
-    if entry is None:
+    if compiled is None:
         return conceal(args, replace)
-    known = entry.sender.secrets_among(args, setup) if isinstance(entry.sender, Delegate) else NO_VALUES
-    if not (known or entry.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
+    known = compiled.sender.secrets_among(args, snapshot) if isinstance(compiled.sender, Delegate) else NO_VALUES
+    if not (known or compiled.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
         return args
-    return conceal(args, replace, entry.arguments.root, known)
+    return conceal(args, replace, compiled.arguments.root, known)
 
 
-def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[Any]]:
+def concealed(args: Any, compiled: CompiledTool | None, snapshot: ConfigSnapshot) -> tuple[Any, list[Any]]:
     """The arguments with their secrets masked, and those secrets."""
     found = []
 
@@ -44,21 +44,21 @@ def concealed(args: Any, entry: Entry | None, setup: Setup) -> tuple[Any, list[A
         return MASK
 
     if isinstance(args, dict):
-        return conceal_for(entry, args, replace, setup), found
+        return conceal_for(compiled, args, replace, snapshot), found
     # What could not be read as an object has no places, so a secret may stand anywhere in it.
-    is_suspect = (entry and _takes_secrets(entry)) or may_hold_secrets(encode(args))
+    is_suspect = (compiled and _takes_secrets(compiled)) or may_hold_secrets(encode(args))
     return (replace("", args) if is_suspect and args is not None else args), found
 
 
-def record(flight: Flight, args: Any) -> None:
+def record(context: CallContext, args: Any) -> None:
     """Gives the action these arguments, masked, and masks their secrets in what it already holds."""
-    action = flight.action
-    masked, found = concealed(args, flight.entry if flight.has_tool else None, flight.setup)
+    action = context.action
+    masked, found = concealed(args, context.compiled if context.has_tool else None, context.snapshot)
     found += [each for text in texts_of(args) if "://" in text for each in url_passwords(text)]
-    inherited = flight.secrets
+    inherited = context.secrets
     if found:
-        flight.secrets = inherited.plus(texts_of(found))
-        action.reason = action.reason and flight.secrets.text(action.reason)
+        context.secrets = inherited.plus(texts_of(found))
+        action.reason = action.reason and context.secrets.text(action.reason)
         # A short secret is not looked for in the other arguments, which a person must be able to read.
         inherited = inherited.plus(texts_of(found), short_too=False)
     action.args, action.repairs = inherited.scrub([masked, action.repairs])
@@ -67,59 +67,59 @@ def record(flight: Flight, args: Any) -> None:
         action.repairs = [masked_repair(each, action.masked_args) for each in action.repairs]
 
 
-def record_refusal(flight: Flight) -> None:
+def record_refusal(context: CallContext) -> None:
     """After `record`, for arguments that never came to fit their schema."""
-    action = flight.action
-    if flight.has_tool and _takes_secrets(flight.entry) and isinstance(action.args, dict):
-        masked = conceal_misplaced(action.args, flight.entry.arguments.root)
+    action = context.action
+    if context.has_tool and _takes_secrets(context.compiled) and isinstance(action.args, dict):
+        masked = conceal_misplaced(action.args, context.compiled.arguments.root)
         names = tuple(name for name, value in action.args.items() if masked[name] != value)
         action.args = masked
         action.repairs = [masked_repair(each, names) for each in action.repairs]
 
 
-def holds_mask(args: dict[str, Any], entry: Entry, setup: Setup) -> str | None:
+def holds_mask(args: dict[str, Any], compiled: CompiledTool, snapshot: ConfigSnapshot) -> str | None:
     """The argument in which a model has copied a mask from an earlier result."""
     if b"***" not in encode(args):
         return None
     for name, value in args.items():
-        secrets = texts_of(concealed({name: value}, entry, setup)[1])
+        secrets = texts_of(concealed({name: value}, compiled, snapshot)[1])
         if any(_ALL_STARS.fullmatch(each) for each in secrets):
             return name
-        node = entry.arguments.root.member(name)
-        if entry.tool.writes and not (node and node.options) and any(map(_is_mask, texts_of(value))):
+        node = compiled.arguments.root.member(name)
+        if compiled.tool.writes and not (node and node.options) and any(map(_is_mask, texts_of(value))):
             return name
     return None
 
 
-def seal(flight: Flight) -> None:
+def seal(context: CallContext) -> None:
     """Puts the whole arguments in the action, encrypted, if this node has a key."""
-    action = flight.action
+    action = context.action
     if action.masked_args:
-        content = encode([flight.args, flight.secrets.of_the_call])
+        content = encode([context.args, context.secrets.of_the_call])
         with suppress(NoKey):
-            action.sealed = flight.pipeline.sealer.seal_as_text(content, action.action_id)
+            action.sealed = context.pipeline.sealer.seal_as_text(content, action.action_id)
 
 
-def unseal(flight: Flight) -> None:
+def unseal(context: CallContext) -> None:
     """For a stored action. Without the key, the flight keeps the masked arguments."""
-    action = flight.action
+    action = context.action
     if action.sealed:
         with suppress(NoKey):
-            flight.args, secrets = decode(flight.pipeline.sealer.open_text(action.sealed, action.action_id))
-            flight.secrets = flight.secrets.plus(secrets)
+            context.args, secrets = decode(context.pipeline.sealer.open_text(action.sealed, action.action_id))
+            context.secrets = context.secrets.plus(secrets)
 
 
-def lacks_arguments(flight: Flight) -> bool:
+def lacks_arguments(context: CallContext) -> bool:
     """Whether a secret that the caller gave is only a mask here. A bound one can be made again."""
-    action = flight.action
-    given = (name for name in action.masked_args if not (flight.has_tool and name in flight.entry.tool.bind))
-    return any(flight.args.get(name) == action.args.get(name) for name in given)
+    action = context.action
+    given = (name for name in action.masked_args if not (context.has_tool and name in context.compiled.tool.bind))
+    return any(context.args.get(name) == action.args.get(name) for name in given)
 
 
-def _takes_secrets(entry: Entry) -> bool:
+def _takes_secrets(compiled: CompiledTool) -> bool:
     """Or may pass its arguments on to a tool that does."""
-    passes_on = isinstance(entry.sender, Delegate) or entry.tool.name == "reach_call"
-    return passes_on or entry.marks_secrets or names_secrets(encode(entry.arguments.schema.document))
+    passes_on = isinstance(compiled.sender, Delegate) or compiled.tool.name == "reach_call"
+    return passes_on or compiled.marks_secrets or names_secrets(encode(compiled.arguments.schema.document))
 
 
 def _is_mask(text: str) -> bool:

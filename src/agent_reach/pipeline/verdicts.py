@@ -6,8 +6,8 @@ from typing import Any
 from agent_reach.core.action import Action, Status, timestamp
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import Conflict, Forbidden
-from agent_reach.pipeline.flight import Flight
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.driver import Pipeline
 
 
 async def find(pipeline: Pipeline, person: Caller, action_id: str) -> Action:
@@ -16,13 +16,13 @@ async def find(pipeline: Pipeline, person: Caller, action_id: str) -> Action:
     return await pipeline.views.stored(person, action_id)
 
 
-def signed(flight: Flight, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
-    note = note and flight.secrets.text(note)
+def signed(context: CallContext, person: Caller, note: str | None, **verdict: bool) -> dict[str, Any]:
+    note = note and context.secrets.text(note)
     return {"by": person.user_name or "owner", **verdict, "note": note, "at": timestamp(time.time())}
 
 
-async def commit(flight: Flight, was: Status) -> None:
+async def commit(context: CallContext, was: Status) -> None:
     """Of several verdicts, the first counts."""
-    if not await flight.pipeline.journal.move(flight.action, was, blobs=flight.shaped.blobs):
+    if not await context.pipeline.journal.move(context.action, was, blobs=context.shaped.blobs):
         raise Conflict("this call has already been decided")
-    flight.pipeline.announce(flight.action)
+    context.pipeline.announce(context.action)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut, inline
 from agent_reach.results.ranges import ends
 
@@ -19,13 +19,13 @@ MAX_END = 48
 
 
 @dataclass(frozen=True, slots=True)
-class _Field:
+class _Column:
     path: str  # as an expression
     value: Any
 
 
 class Digest:
-    def __init__(self, value: Any, say: Say) -> None:
+    def __init__(self, value: Any, say: Translator) -> None:
         self._say = say
         self._fields = list(islice(_flatten("", value), MAX_FIELDS))
         self._main = max(self._fields, key=lambda field: _weight(field.value))
@@ -61,7 +61,7 @@ class Digest:
             return f"[{len(value)}] {cut(dumps(list(islice(value, 3))), 60)}"
         return cut(inline(value), 120)
 
-    def _rows(self, field: _Field, room: int) -> list[str]:
+    def _rows(self, field: _Column, room: int) -> list[str]:
         say = self._say
         keyed = isinstance(field.value, dict)
         rows = list(field.value.values()) if keyed else field.value
@@ -99,10 +99,10 @@ class Digest:
         return "; ".join(facts)
 
 
-def _flatten(path: str, value: Any, depth: int = 0) -> Iterator[_Field]:
+def _flatten(path: str, value: Any, depth: int = 0) -> Iterator[_Column]:
     """An object's fields by path. One with very many keys is a table in its own right."""
     if not isinstance(value, dict) or not 0 < len(value) <= MAX_COLUMNS or depth > 4:
-        yield _Field(path, value)
+        yield _Column(path, value)
         return
     for key, item in value.items():
         step = key if key.isascii() and key.isidentifier() else dumps(key)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import as_text
 
 
-def labelled(node: Node | None, value: Any) -> Any:
+def labelled(node: SchemaNode | None, value: Any) -> Any:
     """A copy for reading, in which `2` has become `2 (shipped)`."""
     if node is None:
         return value

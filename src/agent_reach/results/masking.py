@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_reach.arguments.schema import Node
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.arguments.secret_fields import conceal, conceal_text, may_hold_secrets, texts_of
 from agent_reach.core.jsontext import encode
 from agent_reach.core.names import fold
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.text import cut
 from agent_reach.core.tool import ResultRules
+from agent_reach.credentials.secrets import MAX_OF_A_CALL, Secrets
 from agent_reach.results.redaction import redact, redact_words
-from agent_reach.results.secrets import MAX_OF_A_CALL, Secrets
 
 #: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
 SPARE_CHARS = 16_000
@@ -32,7 +32,7 @@ class Masking:
     found: list[Any] = field(default_factory=list)
     revealable: list[Any] = field(default_factory=list)
 
-    def data(self, data: Any, marks: Node | None = None) -> tuple[Any, bytes]:
+    def data(self, data: Any, marks: SchemaNode | None = None) -> tuple[Any, bytes]:
         """The data as it may be shown, and its JSON. `marks` is a schema that marks secrets."""
         if self.rules.redact:
             data = redact(data, self.rules.redacted_names)

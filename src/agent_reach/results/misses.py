@@ -9,7 +9,7 @@ from agent_reach.core.expressions import Expression, Interpreter, Node
 _TESTS = ("or_expression", "and_expression", "not_expression")
 
 
-class Watcher(Interpreter):
+class MissingFieldFinder(Interpreter):
     """Applies one expression, and notes whether each field that it reads was there. One row that has it is enough.
 
     A null and a short list are answers of their own, so what they lack counts only `for_a_sentence`.
@@ -56,7 +56,7 @@ class Watcher(Interpreter):
 def first_miss(expressions: Iterable[Expression], data: Any) -> str | None:
     """The first of a sentence's expressions that reads what is not there."""
     for expression in expressions:
-        watcher = Watcher(for_a_sentence=True)
+        watcher = MissingFieldFinder(for_a_sentence=True)
         expression(data, watcher)
         if watcher.has_missed:
             return expression.source

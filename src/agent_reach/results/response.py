@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut, inline
 
 MAX_ADDRESS = 400
@@ -24,7 +24,7 @@ def is_partial(response: dict[str, Any]) -> bool:
     return found is not None and int(found[2]) + 1 < int(found[3])
 
 
-def remarks(response: dict[str, Any], say: Say) -> list[str]:
+def remarks(response: dict[str, Any], say: Translator) -> list[str]:
     headers = response["headers"]
     told = {
         "location": headers.get("location") or headers.get("operation-location"),

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_reach.config.cipher import Cipher
 from agent_reach.core.errors import ConfigError
+from agent_reach.credentials.cipher import Cipher
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV

@@ -13,7 +13,7 @@ from agent_reach.arguments.wording import describe
 from agent_reach.core.action import Action
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import decode, dumps, encode
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import Reply
 from agent_reach.core.templates import Template
@@ -23,7 +23,7 @@ from agent_reach.results import response
 from agent_reach.results.digest import Digest
 from agent_reach.results.labels import labelled
 from agent_reach.results.masking import Masking
-from agent_reach.results.misses import Watcher, first_miss
+from agent_reach.results.misses import MissingFieldFinder, first_miss
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100
@@ -41,7 +41,7 @@ class Shaped:
 
 
 @dataclass(slots=True)
-class _Draft:
+class _SummaryDraft:
     """What a summary is made from."""
 
     output: Any
@@ -57,7 +57,7 @@ class _Draft:
 class Shaper:
     """Compiled once for a tool."""
 
-    def __init__(self, tool: Tool, say: Say) -> None:
+    def __init__(self, tool: Tool, say: Translator) -> None:
         self._rules = tool.result
         self._say = say
         with within("output_schema"):
@@ -86,7 +86,7 @@ class Shaper:
         """Fills in the action's output, summary, flags, warnings and artifacts. `notes` end up in the summary."""
         rules = self._rules
         shaped = Shaped()
-        draft = _Draft(*self.mask(reply, masking), [*notes], partial=reply.partial)
+        draft = _SummaryDraft(*self.mask(reply, masking), [*notes], partial=reply.partial)
         draft.text = reply.summary and masking.words(reply.summary, reply.data)
         action.warnings += map(masking.secrets.text, reply.warnings)
         action.raw = "output"
@@ -110,10 +110,10 @@ class Shaper:
         self._summarise(action, draft)
         return shaped
 
-    def _select(self, action: Action, draft: _Draft, shaped: Shaped, masking: Masking) -> None:
+    def _select(self, action: Action, draft: _SummaryDraft, shaped: Shaped, masking: Masking) -> None:
         select = self._rules.select
         assert select
-        watcher = Watcher(for_a_sentence=draft.output is None)
+        watcher = MissingFieldFinder(for_a_sentence=draft.output is None)
         selected = self._apply(action, "select", partial(select, interpreter=watcher), draft.output, otherwise=_SKIPPED)
         if selected is _SKIPPED:
             return
@@ -129,13 +129,15 @@ class Shaper:
         shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
         draft.text = draft.text and masking.words(draft.text, selected)
 
-    def _tell_strays(self, action: Action, schema: Schema, reply: Reply, draft: _Draft, masking: Masking) -> None:
+    def _tell_strays(
+        self, action: Action, schema: Schema, reply: Reply, draft: _SummaryDraft, masking: Masking
+    ) -> None:
         if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
             return
         problems = describe(schema, draft.output, self._say, "output")
         action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
 
-    def _follow_rules(self, action: Action, scope: dict[str, Any], draft: _Draft, masking: Masking) -> None:
+    def _follow_rules(self, action: Action, scope: dict[str, Any], draft: _SummaryDraft, masking: Masking) -> None:
         rules = self._rules
         for rule in rules.warn:
             if self._apply(action, "warn", rule.when, scope) not in (None, False, "", [], {}):
@@ -161,7 +163,7 @@ class Shaper:
             return None
         return text
 
-    def _heed_response(self, action: Action, reply: Reply, draft: _Draft, masking: Masking) -> None:
+    def _heed_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
         action.response = facts = masking.response(reply.response)
         if draft.partial or (facts and response.is_partial(facts)):
             action.flags.append("partial")
@@ -186,7 +188,7 @@ class Shaper:
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})
 
-    def _summarise(self, action: Action, draft: _Draft) -> None:
+    def _summarise(self, action: Action, draft: _SummaryDraft) -> None:
         say = self._say
         limit = self._rules.max_chars
         output = draft.output

@@ -35,12 +35,12 @@ _EMPTY = audit.update().where(audit.c.seq == param("through")).values(body="", a
 _POINT = actions.update().where(actions.c.id == param("action")).values(audit_seq=param("seq"))
 
 
-class Broken(ReachError):
+class BrokenChain(ReachError):
     """The record has been changed."""
 
 
 @dataclass(slots=True)
-class Walk:
+class ChainWalk:
     """Follows the chain from its oldest record, and raises Broken."""
 
     seq: int = 0
@@ -62,15 +62,15 @@ class Walk:
             self.stump = (seq, link)
             return
         if seq != self.seq + 1:
-            raise Broken(f"record {self.seq + 1} is missing")
+            raise BrokenChain(f"record {self.seq + 1} is missing")
         if chain.digest(self.head + body) != link:
-            raise Broken(f"record {seq} was changed")
+            raise BrokenChain(f"record {seq} was changed")
         self.seq = seq
         self.head = link
         self.records += 1
         record = decode(body)
         if call_id and (record["event"], record.get("action_id")) != ("call", call_id):
-            raise Broken(f"record {seq} was changed, to stand for the call {call_id}")
+            raise BrokenChain(f"record {seq} was changed, to stand for the call {call_id}")
         if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.stump:
             self.stump = None
         elif record["event"] == "expiry":
@@ -82,47 +82,49 @@ class Walk:
             latest, stored, *searched = call
             told = [record[name] for name in ("digest", *_SEARCHED.values())]
             if (latest or 0) <= seq and [chain.digest(stored), *searched] != told:
-                raise Broken(f"the call {call_id} was changed, and differs from record {seq}")
+                raise BrokenChain(f"the call {call_id} was changed, and differs from record {seq}")
 
     def finish(self) -> None:
         if self.stump:
-            raise Broken(f"the records up to {self.stump[0]} were deleted, but not by retention")
+            raise BrokenChain(f"the records up to {self.stump[0]} were deleted, but not by retention")
         if self.gone_open:
-            raise Broken(f"the open call {min(self.gone_open)} was deleted")
+            raise BrokenChain(f"the open call {min(self.gone_open)} was deleted")
         if self.gone[0] > self.horizon:
-            raise Broken(f"the call {self.gone[1]} was deleted, but not by retention")
+            raise BrokenChain(f"the call {self.gone[1]} was deleted, but not by retention")
 
 
 class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def verify(self, earlier_head: str | None = None) -> Walk:
+    async def verify(self, earlier_head: str | None = None) -> ChainWalk:
         """Raises Broken. Only a head that was kept elsewhere can show that the whole chain was written anew."""
         for _ in range(MAX_WALKS):
             oldest = await self._database.read(_first_seq)
             try:
                 return await self._verify(earlier_head)
-            except Broken:
+            except BrokenChain:
                 if await self._database.read(_first_seq) == oldest:
                     raise
         raise ReachError("retention keeps pruning the chain while it is checked; try again later")
 
-    async def _verify(self, earlier_head: str | None) -> Walk:
+    async def _verify(self, earlier_head: str | None) -> ChainWalk:
         """A running gateway may prune what this has yet to read."""
-        walk = Walk()
+        walk = ChainWalk()
         while page := await self._database.read(lambda cursor: cursor.all(_WITH_CALLS, after=walk.seq)):
             for row in page:
                 walk.take(*row)
                 earlier_head = None if earlier_head == walk.head else earlier_head
         walk.finish()
         if earlier_head not in (None, chain.GENESIS):
-            raise Broken("the given head is not in the chain: it was written anew or cut short, or has been pruned")
+            raise BrokenChain(
+                "the given head is not in the chain: it was written anew or cut short, or has been pruned"
+            )
         after = ""
         while page := await self._database.read(partial(_calls_after, after)):
             for after, is_unrecorded in page:
                 if is_unrecorded:
-                    raise Broken(f"the call {after} has no record")
+                    raise BrokenChain(f"the call {after} has no record")
         return walk
 
     async def export(self, after: int = 0) -> AsyncIterator[str]:

@@ -38,39 +38,41 @@ NO_CLAIM = Claim("", None, None, while_running=False)
 
 
 @dataclass(frozen=True, slots=True)
-class Twin:
+class EarlierCall:
     action: Action
     kind: Literal["replayed", "duplicate", "key_reused"]
 
 
-def find_twin(cursor: Cursor, claim: Claim) -> Twin | None:
+def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
     if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
         request, borrowed, body = found
         action = rows.load(body)
         if _uses_key(action, borrowed):
-            return Twin(action, "key_reused" if request != claim.request else "duplicate" if borrowed else "replayed")
+            return EarlierCall(
+                action, "key_reused" if request != claim.request else "duplicate" if borrowed else "replayed"
+            )
     if claim.sameness:
         for _, status, body in sorted(cursor.all(_BY_SAMENESS, sameness=claim.sameness, now=time.time())):
             if status != "running" or claim.while_running:
-                return Twin(rows.load(body), "duplicate")
+                return EarlierCall(rows.load(body), "duplicate")
     for action_id in claim.repeats:
         found = cursor.first(rows.BODY, action=action_id)
         if found and (action := rows.load(found[0])).is_open and (action.status != "running" or claim.while_running):
-            return Twin(action, "duplicate")
+            return EarlierCall(action, "duplicate")
     return None
 
 
-def stake(cursor: Cursor, claim: Claim, action_id: str | None) -> Twin | None:
+def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> EarlierCall | None:
     """Gives the twin if there is one. Otherwise the key, if any, goes to `action_id`.
 
     A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
     """
-    twin = find_twin(cursor, claim)
-    holder = twin.action.action_id if twin else action_id
-    if claim.key and holder and (twin is None or twin.kind == "duplicate"):
+    earlier = find_earlier(cursor, claim)
+    holder = earlier.action.action_id if earlier else action_id
+    if claim.key and holder and (earlier is None or earlier.kind == "duplicate"):
         cursor.run(_FREE_KEY, key=claim.key)
-        cursor.run(_TAKE_KEY, id=claim.key, request=claim.request, action_id=holder, borrowed=int(twin is not None))
-    return twin
+        cursor.run(_TAKE_KEY, id=claim.key, request=claim.request, action_id=holder, borrowed=int(earlier is not None))
+    return earlier
 
 
 def _uses_key(action: Action, borrowed: int) -> bool:

@@ -60,5 +60,5 @@ class Past:
 
 async def read_session(journal: Journal, current: Action, hours: float, look: Callable[[Past], None]) -> None:
     """Calls `look` in a thread, with the session of this call."""
-    await journal.backlog.flush()
+    await journal.buffer.flush()
     await journal.database.read(lambda cursor: look(Past(cursor, current, hours * 3600)))

@@ -13,13 +13,13 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
 from agent_reach.store import chain, rows
-from agent_reach.store.backlog import Backlog
-from agent_reach.store.claims import Claim, Twin, stake
+from agent_reach.store.claims import Claim, EarlierCall, claim_or_find
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database, Work
-from agent_reach.store.figures import Figures
 from agent_reach.store.leases import Lease
+from agent_reach.store.metrics import MetricsStore
 from agent_reach.store.tables import actions, events, tallies
+from agent_reach.store.write_buffer import WriteBuffer
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ _HOLDER = select(actions.c.lease, actions.c.updated_at).where(actions.c.id == pa
 class Journal:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.backlog = Backlog(database)
-        self.figures = Figures(database, self.backlog)
+        self.buffer = WriteBuffer(database)
+        self.metrics = MetricsStore(database, self.buffer)
         self.lease = Lease()
         #: Told the trace id and the content of each event.
         self.listeners: list[Callable[[str, dict[str, Any]], None]] = []
@@ -48,13 +48,13 @@ class Journal:
         """Records a finished call that changed nothing, without waiting for the disk."""
         row = rows.to_row(action)
         if row["record"]:
-            self.backlog.add(rows.insert, row, len(row["body"]) + len(row["record"]), is_audit=True)
+            self.buffer.add(rows.insert, row, len(row["body"]) + len(row["record"]), is_audit=True)
         else:
-            self.backlog.add(rows.INSERT, row, len(row["body"]))
-        self.figures.count(action, None)
+            self.buffer.add(rows.INSERT, row, len(row["body"]))
+        self.metrics.count(action, None)
         if blobs:
             for blob in rows.blob_rows(action, blobs):
-                self.backlog.add(rows.INSERT_BLOB, blob, len(blob["content"]))
+                self.buffer.add(rows.INSERT_BLOB, blob, len(blob["content"]))
 
     def note_event(self, trace_id: str, caller: Caller, event: dict[str, Any]) -> None:
         """Adds something other than a call to a trace."""
@@ -62,37 +62,37 @@ class Journal:
         body = dumps({"ts": timestamp(now), **event})
         who = {"user_name": caller.user_name, "agent_name": caller.agent_name}
         row = {"id": new_id("evt"), "trace_id": trace_id, "created_at": now, "body": body, **who}
-        self.backlog.add(_INSERT_EVENT, row, len(body))
+        self.buffer.add(_INSERT_EVENT, row, len(body))
         for listener in self.listeners:
             listener(trace_id, event)
 
     def note_audit(self, event: str, caller: Caller, **facts: Any) -> None:
         """Adds something other than a call to the audit chain. Raises StoreUnavailable."""
-        if self.backlog.is_full_of_audit:
+        if self.buffer.is_full_of_audit:
             raise StoreUnavailable("the store is not keeping up")
         record = {"event": event, "user": caller.user_name, "agent": caller.agent_name, **facts}
-        self.backlog.add(_append_event, record, 500, is_audit=True)
+        self.buffer.add(_append_event, record, 500, is_audit=True)
 
-    async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> Twin | None:
+    async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> EarlierCall | None:
         """Puts a `pending` or `running` action on disk, unless it repeats an earlier one. `also` commits with it."""
         row = rows.to_row(action, self.lease.id, claim.sameness)
 
-        def work(cursor: Cursor) -> Twin | None:
-            twin = stake(cursor, claim, row["id"])
-            if twin is None:
+        def work(cursor: Cursor) -> EarlierCall | None:
+            earlier = claim_or_find(cursor, claim, row["id"])
+            if earlier is None:
                 rows.insert(cursor, row)
                 if also:
                     also(cursor)
-            return twin
+            return earlier
 
-        twin = await self.write_leased(work, row["lease"])
-        if twin is None:
-            self.figures.count(action, None)
-        return twin
+        earlier = await self.write_leased(work, row["lease"])
+        if earlier is None:
+            self.metrics.count(action, None)
+        return earlier
 
-    async def twin(self, claim: Claim) -> Twin | None:
+    async def earlier(self, claim: Claim) -> EarlierCall | None:
         """The earlier action that a call repeats, asked ahead of `begin`."""
-        return await self.database.write(lambda cursor: stake(cursor, claim, None))
+        return await self.database.write(lambda cursor: claim_or_find(cursor, claim, None))
 
     async def move(
         self, action: Action, *was: Status, blobs: rows.Blobs | None = None, also: Work | None = None
@@ -157,8 +157,8 @@ class Journal:
             await self.write_leased(lambda _: None, self.lease.id)
 
     async def close(self) -> None:
-        await self.figures.save()
-        await self.backlog.close()
+        await self.metrics.save()
+        await self.buffer.close()
         if self.lease.renewed_at:
             await asyncio.gather(self.database.write(self.lease.release), return_exceptions=True)
 
@@ -177,7 +177,7 @@ class Journal:
     def _changed(self, action: Action, was: Status | None) -> bool:
         """`was` is None if another process changed it first."""
         if was:
-            self.figures.count(action, was)
+            self.metrics.count(action, was)
         for changed in self._watchers.get(action.action_id, ()):
             changed.set()
         return was is not None

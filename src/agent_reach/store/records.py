@@ -122,7 +122,7 @@ class Records:
         return str((await self._journal.database.read(lambda cursor: cursor.first(_STORE_ID)))[0])
 
     async def _read(self, work: Callable[[Cursor], T]) -> T:
-        await self._journal.backlog.flush()
+        await self._journal.buffer.flush()
         return await self._journal.database.read(work)
 
 

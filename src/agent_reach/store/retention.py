@@ -9,7 +9,7 @@ from sqlalchemy import ClauseElement, and_, exists, or_, select
 
 from agent_reach.config.settings import Retention
 from agent_reach.core.action import OPEN, timestamp
-from agent_reach.core.task import ENDED, load_plan
+from agent_reach.core.task import ENDED, load_spec
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit
 from agent_reach.store.cursor import Cursor, param
@@ -125,7 +125,7 @@ def _found(find: ClauseElement, values: dict[str, float], cursor: Cursor) -> lis
 
 
 def _traces_of_open_tasks(cursor: Cursor) -> set[str]:
-    return {load_plan(plan).trace_id for (plan,) in cursor.all(_OPEN_TASKS)}
+    return {load_spec(plan).trace_id for (plan,) in cursor.all(_OPEN_TASKS)}
 
 
 async def _end_sessions(database: Database, **values: float) -> None:

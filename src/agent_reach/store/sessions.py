@@ -41,11 +41,11 @@ def session_id(user: str | None, agent: str | None, session: str | None) -> str:
     return fingerprint("session", user, agent, session or None)
 
 
-class Sessions:
+class ChatSessions:
     def __init__(self, journal: Journal) -> None:
         self._database = journal.database
         self._lease = journal.lease
-        self._backlog = journal.backlog
+        self._buffer = journal.buffer
 
     async def hold(self, key: str, message: str, hours: float) -> str | None:
         """Takes the session for this process, records the message and gives the history. None if another has it."""
@@ -88,7 +88,7 @@ class Sessions:
                 if (masked := scrub(event := decode(body))) is not event:
                     cursor.run(_REWRITE_EVENT, row=event_id, text=dumps(masked))
 
-        await self._backlog.flush()
+        await self._buffer.flush()
         await self._database.write(work)
 
     async def said(self, user: str | None, agent: str | None, session: str | None, hours: float) -> list[str]:

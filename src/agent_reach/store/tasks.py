@@ -7,7 +7,7 @@ from sqlalchemy import ClauseElement, and_, or_, select
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.task import ENDED, Plan, Progress, State, load_plan, load_progress
+from agent_reach.core.task import ENDED, Progress, State, TaskSpec, load_progress, load_spec
 from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
@@ -43,13 +43,13 @@ _DISMISS = executors.delete().where(executors.c.lease == param("lease"))
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredTask:
     state: State
     cancelled: bool
     resumes: int
     nudges: int
     turn: int
-    plan: Plan
+    spec: TaskSpec
     progress: Progress
 
     def overrules(self, progress: Progress) -> bool:
@@ -57,28 +57,28 @@ class Stored:
         return self.cancelled and progress.state == "completed"
 
 
-def _first(cursor: Cursor, query: ClauseElement, **values: str) -> Stored | None:
+def _first(cursor: Cursor, query: ClauseElement, **values: str) -> StoredTask | None:
     return next(iter(_all(cursor, query, **values)), None)
 
 
-def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[Stored]:
+def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[StoredTask]:
     return [
-        Stored(state, bool(cancelled), resumes, nudges, turn, load_plan(plan), load_progress(progress))
-        for state, cancelled, resumes, nudges, turn, plan, progress in cursor.all(query, **values)
+        StoredTask(state, bool(cancelled), resumes, nudges, turn, load_spec(spec), load_progress(progress))
+        for state, cancelled, resumes, nudges, turn, spec, progress in cursor.all(query, **values)
     ]
 
 
-def add_task(cursor: Cursor, plan: Plan, progress: Progress, key: str | None) -> Stored:
+def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
     """Gives the task that holds the key, which is an earlier one if there is such."""
     if key and (earlier := _first(cursor, _BY_KEY, key=key)):
         return earlier
-    who = {"user_name": plan.user, "agent_name": plan.agent, "approvers": dumps(plan.approver_roles)}
+    who = {"user_name": spec.user, "agent_name": spec.agent, "approvers": dumps(spec.approver_roles)}
     counts = {"nudges": 1, "heeded": 0, "cancelled": 0, "resumes": 0, "swept": 0, "turn": 0}
-    texts = {"plan": dumps(plan), "progress": dumps(progress)}
+    texts = {"plan": dumps(spec), "progress": dumps(progress)}
     cursor.run(
-        _INSERT, id=plan.task_id, start_key=key, state="pending", updated_at=plan.created_at, **who, **counts, **texts
+        _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
     )
-    return Stored("pending", False, 0, 1, 0, plan, progress)
+    return StoredTask("pending", False, 0, 1, 0, spec, progress)
 
 
 class TaskStore:
@@ -86,22 +86,22 @@ class TaskStore:
         self._journal = journal
         self._database = journal.database
 
-    async def add(self, plan: Plan, progress: Progress, key: str | None) -> Stored:
-        return await self._database.write(lambda cursor: add_task(cursor, plan, progress, key))
+    async def add(self, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
+        return await self._database.write(lambda cursor: add_task(cursor, spec, progress, key))
 
-    async def add_together(self, new: dict[str, tuple[Plan, Progress]], keys: list[str]) -> list[Stored]:
+    async def add_together(self, new: dict[str, tuple[TaskSpec, Progress]], keys: list[str]) -> list[StoredTask]:
         """Adds these under their keys, unless there are tasks that hold any of `keys`. Gives those, or the new ones."""
 
-        def work(cursor: Cursor) -> list[Stored]:
+        def work(cursor: Cursor) -> list[StoredTask]:
             earlier = [found for key in keys if (found := _first(cursor, _BY_KEY, key=key))]
-            return earlier or [add_task(cursor, plan, progress, key) for key, (plan, progress) in new.items()]
+            return earlier or [add_task(cursor, spec, progress, key) for key, (spec, progress) in new.items()]
 
         return await self._database.write(work)
 
-    async def get(self, task_id: str) -> Stored | None:
+    async def get(self, task_id: str) -> StoredTask | None:
         return await self._database.read(lambda cursor: _first(cursor, _ONE, task=task_id))
 
-    async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> list[Stored]:
+    async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> list[StoredTask]:
         roles = viewer.user.roles if viewer.user and not viewer.agent else ()
         approves = (_c.approvers.contains(dumps(role), autoescape=True) for role in roles)
         query = _ROWS.where(or_(made_by(viewer, tasks), *approves)).order_by(_c.id.desc()).limit(limit)
@@ -111,13 +111,13 @@ class TaskStore:
             query = query.where(_c.id < before)
         return await self._database.read(lambda cursor: _all(cursor, query))
 
-    async def save(self, task_id: str, turn: int, progress: Progress) -> Stored | None:
+    async def save(self, task_id: str, turn: int, progress: Progress) -> StoredTask | None:
         """Keeps the progress unless a later turn's is there, or it completes a task that was cancelled.
 
         Gives the task as it was before.
         """
 
-        def work(cursor: Cursor) -> Stored | None:
+        def work(cursor: Cursor) -> StoredTask | None:
             before = _first(cursor, _ONE, task=task_id)
             if before and before.turn < turn and not before.overrules(progress):
                 # A flow that has yet to hear of a resume must not show its task as paused again.

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
 from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
-from agent_reach.core.task import Plan, Progress
+from agent_reach.core.task import Progress, TaskSpec
 from agent_reach.core.text import compose
-from agent_reach.pipeline import endings, run
-from agent_reach.pipeline.flight import Delegate, Flight, HandedOver, Stop
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline import outcome, run
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.context import CallContext, Delegate, HandedOver, Stop
+from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
-from agent_reach.pipeline.setup import Setup
 from agent_reach.pipeline.stages import arguments, intent
 from agent_reach.store.tasks import add_task
 from agent_reach.tasks.flow import first_progress
@@ -27,7 +27,7 @@ from agent_reach.tasks.secret_inputs import secret_inputs
 from agent_reach.tasks.workflow import Workflow
 
 if TYPE_CHECKING:
-    from agent_reach.tasks.desk import Desk
+    from agent_reach.tasks.service import TaskService
 
 #: After this the caller is told that it is still running.
 PATIENCE_S = 60
@@ -36,106 +36,106 @@ _CENTURY_S = 100 * 365 * 86400
 
 
 class _WorkflowSender(Delegate):
-    def __init__(self, desk: "Desk", name: str, workflow: Workflow) -> None:
-        self._desk = desk
+    def __init__(self, service: "TaskService", name: str, workflow: Workflow) -> None:
+        self._service = service
         self._name = name
         self._workflow = workflow
 
-    def secrets_among(self, args: Any, setup: Setup) -> Values:
-        return secret_inputs(self._workflow, args, setup)
+    def secrets_among(self, args: Any, snapshot: ConfigSnapshot) -> Values:
+        return secret_inputs(self._workflow, args, snapshot)
 
-    async def take_over(self, flight: Flight) -> None:
-        action = flight.action
-        pipeline = flight.pipeline
+    async def take_over(self, context: CallContext) -> None:
+        action = context.action
+        pipeline = context.pipeline
         try:
-            plan = self._desk.plan(
-                flight.call.caller,
+            spec = self._service.spec(
+                context.call.caller,
                 workflow=self._name,
-                given=flight.args,
+                given=context.args,
                 session=action.session,
-                secrets=flight.call.secrets,
+                secrets=context.call.secrets,
             )
         except BadRequest as error:
             raise Stop("param_error", str(error), stage="task") from None
-        plan.trace_id = action.trace_id
-        plan.action_id = action.action_id
+        spec.trace_id = action.trace_id
+        spec.action_id = action.action_id
         running = action.copy()
-        running.task_id = plan.task_id
+        running.task_id = spec.task_id
         running.sent = True
-        running.approver_roles = plan.approver_roles
+        running.approver_roles = spec.approver_roles
         running.status = "running"
-        running.summary = flight.setup.say("running", id=action.action_id)
+        running.summary = context.snapshot.say("running", id=action.action_id)
 
         def add(cursor: Any) -> None:
-            add_task(cursor, plan, first_progress(plan), None)
+            add_task(cursor, spec, first_progress(spec), None)
 
-        if flight.stored:
-            if not await pipeline.journal.move(running, flight.stored, also=add):
+        if context.stored:
+            if not await pipeline.journal.move(running, context.stored, also=add):
                 raise Conflict("this call has already been decided")
         else:
-            await intent.hand_over(flight, running, add)
-        flight.leave()
-        self._desk.wake.set()
+            await intent.hand_over(context, running, add)
+        context.leave()
+        self._service.wake.set()
         patience = 0 if action.step_of else PATIENCE_S  # a task has its own, durable way to wait
-        flight.action = running
+        context.action = running
         with suppress(StoreUnavailable):  # the task is on disk, so the call goes on
-            flight.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
-        flight.shaped.output = flight.shaped.unmasked = flight.action.output
+            context.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
+        context.shaped.output = context.shaped.unmasked = context.action.output
         raise HandedOver
 
 
-def entry_for(desk: "Desk", name: str, workflow: Workflow, reads: set[str], builder: Builder) -> Entry:
+def tool_for(service: "TaskService", name: str, workflow: Workflow, reads: set[str], builder: Builder) -> CompiledTool:
     """`reads` are the names of the tools that are known to be reads."""
     told = {key: getattr(workflow, key) for key in ("description", "input_schema", "examples", "avoid")}
     risk = "read" if all(step.tool in reads for step in workflow.steps) else "write"
     declaration = {"name": name, **told, "risk": risk, "gate": "none"}
-    return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(desk, name, workflow))
+    return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(service, name, workflow))
 
 
-async def mirror(pipeline: Pipeline, plan: Plan, progress: Progress) -> None:
+async def mirror(pipeline: Pipeline, spec: TaskSpec, progress: Progress) -> None:
     """Brings the call that a task answers up to date with it."""
-    action = await pipeline.views.records.action(plan.action_id or "")
+    action = await pipeline.views.records.action(spec.action_id or "")
     if action is None or not action.is_open:
         return
-    flight = resume(pipeline, action)
+    context = resume(pipeline, action)
     before = (action.status, action.summary)
     action.error = None
     action.waits_on = progress.waits_on
-    await _describe(flight, action, progress)
+    await _describe(context, action, progress)
     if (action.status, action.summary) != before:
         action.mark("task", action.error is None, state=progress.state, waits_on=action.waits_on)
-        moved = await pipeline.journal.move(action, before[0], blobs=flight.shaped.blobs)
+        moved = await pipeline.journal.move(action, before[0], blobs=context.shaped.blobs)
         if moved and action.status != "running":
             pipeline.announce(action)
 
 
-async def _conclude(flight: Flight, progress: Progress) -> None:
-    placeholders = flight.pipeline.placeholders
+async def _conclude(context: CallContext, progress: Progress) -> None:
+    placeholders = context.pipeline.placeholders
     masked = placeholders.shown(progress.output, reveal=False)
     reply = Reply(masked, len(encode(masked)), warnings=tuple(progress.warnings), partial=progress.partial)
-    flight.notes += arguments.choices(flight)
+    context.notes += arguments.choices(context)
     if (shown := placeholders.shown(progress.output, reveal=True)) != masked:
         reply.revealed = replace(reply, data=shown)
-    await run.conclude(flight, reply)
-    if flight.action.step_of and masked is not progress.output:
-        flight.shaped.blobs[FOR_ITS_TASK] = encode(progress.output)
+    await run.conclude(context, reply)
+    if context.action.step_of and masked is not progress.output:
+        context.shaped.blobs[FOR_ITS_TASK] = encode(progress.output)
 
 
-async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
-    say = flight.setup.say
+async def _describe(context: CallContext, action: Action, progress: Progress) -> None:
+    say = context.snapshot.say
     reason = progress.reason or ""
-    if progress.state == "completed" and flight.has_tool:
-        await _conclude(flight, progress)
+    if progress.state == "completed" and context.has_tool:
+        await _conclude(context, progress)
     elif progress.state == "completed":
         action.status = "ok"
         action.summary = say("done")
     elif progress.state == "compensated":
-        endings.set_error(action, "compensated", reason)
-        endings.end(action, "error", say, say("failed", tool=action.tool, why=reason), say("task_undone"))
+        outcome.set_error(action, "compensated", reason)
+        outcome.end(action, "error", say, say("failed", tool=action.tool, why=reason), say("task_undone"))
     elif progress.state == "paused":
         action.risk = "write"
-        endings.fail(action, Unanswered("paused", reason), reason, say)
-    elif progress.waits_on and (step := await flight.pipeline.views.records.action(progress.waits_on)):
+        outcome.fail(action, Unanswered("paused", reason), reason, say)
+    elif progress.waits_on and (step := await context.pipeline.views.records.action(progress.waits_on)):
         asked = f"{step.tool} {dumps(step.args)}"
         action.status = "pending"
         action.escalated = True
@@ -145,7 +145,7 @@ async def _describe(flight: Flight, action: Action, progress: Progress) -> None:
         action.preview = step.preview if step.task_id or step.preview == asked else f"{step.preview} ({asked})"
         action.expires_at = time.time() + _CENTURY_S
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
-        action.summary = compose(flight.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
+        action.summary = compose(context.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
     else:
         action.status = "running"
         action.summary = say("running", id=action.action_id)

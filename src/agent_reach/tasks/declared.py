@@ -5,70 +5,72 @@ from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
 from agent_reach.arguments.repair import Arguments
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.config.starters import Starter, Trigger
 from agent_reach.core.caller import scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Forbidden, did_you_mean
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.model import within
-from agent_reach.pipeline.setup import Setup
-from agent_reach.tasks.as_tool import entry_for
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.tasks.as_tool import tool_for
 from agent_reach.tasks.workflow import Workflow
 
 if TYPE_CHECKING:
-    from agent_reach.tasks.desk import Desk
+    from agent_reach.tasks.service import TaskService
 
 
-def workflow_tools(desk: "Desk", setup: Setup, others: Iterable[Entry]) -> list[Entry]:
-    workflows = _parsed(setup)
+def workflow_tools(
+    service: "TaskService", snapshot: ConfigSnapshot, others: Iterable[CompiledTool]
+) -> list[CompiledTool]:
+    workflows = _parsed(snapshot)
     if not workflows:
         return []
-    tools = [entry.tool for entry in others]
+    tools = [compiled.tool for compiled in others]
     reads = {tool.name for tool in tools} - {tool.name for tool in tools if tool.writes}
-    return [entry_for(desk, name, each, reads, setup.builder) for name, each in workflows.items() if each.is_tool]
+    return [tool_for(service, name, each, reads, snapshot.builder) for name, each in workflows.items() if each.is_tool]
 
 
-def check_declared(setup: Setup, *, has_every_tool: bool) -> None:
+def check_declared(snapshot: ConfigSnapshot, *, has_every_tool: bool) -> None:
     """Raises ConfigError. A program may register its tools later, so a library checks those as a task starts."""
-    workflows = _parsed(setup)
+    workflows = _parsed(snapshot)
     for name, workflow in workflows.items():
         with within(f"workflows.{name}"):
             if has_every_tool:
-                workflow.check_tools(setup.registry.index)
+                workflow.check_tools(snapshot.registry.index)
             with within("input_schema"):
                 Arguments(workflow.input_schema or {})
             if not workflow.is_tool:  # whose schema is vetted with its tool
-                setup.builder.vet_schema(workflow.input_schema, f"workflows.{name}", "input_schema")
-            source = setup.settings.workflows[name]
+                snapshot.builder.vet_schema(workflow.input_schema, f"workflows.{name}", "input_schema")
+            source = snapshot.settings.workflows[name]
             kept = {**source, "steps": [{**step, "args": None} for step in source["steps"]]}  # `args` are encrypted
-            if setup.builder.context.secrets.scrub(kept) is not kept:
+            if snapshot.builder.context.secrets.scrub(kept) is not kept:
                 raise ConfigError("holds a credential outside a step's args, where it would be stored with each task")
     try:
         tools = {name: each.steps for name, each in workflows.items() if each.is_tool}
         TopologicalSorter({name: [step.tool.partition("@")[0] for step in tools[name]] for name in tools}).prepare()
     except CycleError as error:
         raise ConfigError(f"workflows: they call each other in a circle: {' → '.join(error.args[1])}") from None
-    names = [schedule.name for schedule in setup.settings.schedules]
-    for key, starters in (("schedules", setup.settings.schedules), ("triggers", setup.settings.triggers)):
+    names = [schedule.name for schedule in snapshot.settings.schedules]
+    for key, starters in (("schedules", snapshot.settings.schedules), ("triggers", snapshot.settings.triggers)):
         for place, starter in enumerate(starters):
             with within(f"{key}[{place}]"):
                 if key == "schedules" and names.index(names[place]) != place:
                     raise ConfigError(f'name: "{names[place]}" is used twice')
-                _check_starter(setup, workflows, starter)
+                _check_starter(snapshot, workflows, starter)
 
 
-def _check_starter(setup: Setup, workflows: dict[str, Workflow], starter: Starter) -> None:
+def _check_starter(snapshot: ConfigSnapshot, workflows: dict[str, Workflow], starter: Starter) -> None:
     if starter.workflow and starter.workflow not in workflows:
         raise ConfigError(
             f'workflow: there is none named "{starter.workflow}"{did_you_mean(starter.workflow, workflows)}'
         )
-    if starter.prompt and setup.settings.model is None:
+    if starter.prompt and snapshot.settings.model is None:
         raise ConfigError('prompt: needs "model" in the configuration')
     try:
-        scope = scope_of(setup.directory.caller(starter.user, starter.agent))
+        scope = scope_of(snapshot.directory.caller(starter.user, starter.agent))
         _check_names(starter, {*scope, "event", "event_id"} if isinstance(starter, Trigger) else {*scope})
         if starter.workflow and not (isinstance(starter, Trigger) and starter.input and starter.input.reads()):
-            workflows[starter.workflow].accept(starter.input and starter.input.render(scope), setup)
+            workflows[starter.workflow].accept(starter.input and starter.input.render(scope), snapshot)
     except (Forbidden, BadRequest, ExpressionError) as error:
         raise ConfigError(str(error)) from None
 
@@ -80,9 +82,9 @@ def _check_names(starter: Starter, known: set[str]) -> None:
             raise ConfigError(f'{key}: "{name}" is not known; it sees {", ".join(sorted(known))}')
 
 
-def _parsed(setup: Setup) -> dict[str, Workflow]:
+def _parsed(snapshot: ConfigSnapshot) -> dict[str, Workflow]:
     workflows = {}
-    for name, source in setup.settings.workflows.items():
+    for name, source in snapshot.settings.workflows.items():
         with within(f"workflows.{name}"):
             workflows[name] = Workflow.parse(source)
     return workflows

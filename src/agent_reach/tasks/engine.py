@@ -18,8 +18,8 @@ from sqlalchemy.exc import DBAPIError
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import decode, dumps
-from agent_reach.core.messages import Language, Say
-from agent_reach.core.task import Progress, load_plan, load_progress
+from agent_reach.core.messages import Language, Translator
+from agent_reach.core.task import Progress, load_progress, load_spec
 from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
 from agent_reach.tasks.flow import Flow, Outcome
 
@@ -66,27 +66,27 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
 
 
 @DBOS.workflow(name="task", max_recovery_attempts=None)
-async def _task(plan: str, language: Language) -> None:
-    parsed = load_plan(plan)
+async def _task(spec: str, language: Language) -> None:
+    parsed = load_spec(spec)
     turns = count(1)
 
     async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
         return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
 
     try:
-        await Flow(parsed, world, Say(language)).run()
+        await Flow(parsed, world, Translator(language)).run()
     except Exception:  # DBOS would record it, and never run the task again
         logging.getLogger("dbos").exception("the task %s stops here until its gateway is restarted", parsed.task_id)
         await asyncio.Event().wait()
 
 
-class Engine:
+class TaskEngine:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="reach-tasks", daemon=True)
 
     @classmethod
-    async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "Engine | None":
+    async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "TaskEngine | None":
         """None while another gateway in this process runs this store's tasks. Raises StoreUnavailable."""
         global _perform, _served
         if not _in_use.acquire(blocking=False):
@@ -112,12 +112,12 @@ class Engine:
         """By a gateway in this process that has another store."""
         return _wanted.is_set()
 
-    async def start(self, task_id: str, plan: str, language: Language) -> None:
+    async def start(self, task_id: str, spec: str, language: Language) -> None:
         """Starting a task again does nothing."""
 
         async def begin() -> None:
             with SetWorkflowID(task_id):
-                await DBOS.start_workflow_async(_task, plan, language)
+                await DBOS.start_workflow_async(_task, spec, language)
 
         await self._run(begin())
 

@@ -12,8 +12,8 @@ from itertools import count
 from typing import Any
 
 from agent_reach.core.expressions import Expression, ExpressionError
-from agent_reach.core.messages import Say
-from agent_reach.core.task import Plan, Progress, State
+from agent_reach.core.messages import Translator
+from agent_reach.core.task import Progress, State, TaskSpec
 from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
 
@@ -30,11 +30,11 @@ REVISION = 2
 World = Callable[[Progress, str, dict[str, Any]], Awaitable[Outcome]]
 
 
-class Failed(Exception):
+class TaskFailed(Exception):
     """A step has failed, for this reason."""
 
 
-class Cancelled(Exception):
+class TaskCancelled(Exception):
     pass
 
 
@@ -49,12 +49,12 @@ class _Done:
 
 
 class Flow:
-    def __init__(self, plan: Plan, world: World, say: Say) -> None:
-        self._plan = plan
+    def __init__(self, spec: TaskSpec, world: World, say: Translator) -> None:
+        self._spec = spec
         self._world = world
         self._say = say
-        self._progress = first_progress(plan)
-        self._scope = {"input": plan.input, "user": plan.user_details, "agent": plan.agent, "task_id": plan.task_id}
+        self._progress = first_progress(spec)
+        self._scope = {"input": spec.input, "user": spec.user_details, "agent": spec.agent, "task_id": spec.task_id}
         self._skipped: set[str] = set()
         self._done: list[_Done] = []
         self._undone: set[str] = set()
@@ -66,9 +66,9 @@ class Flow:
         progress = self._progress
         progress.state = "dispatching"
         try:
-            await (self._steps(Workflow.parse(self._plan.definition)) if self._plan.definition else self._prompt())
+            await (self._steps(Workflow.parse(self._spec.definition)) if self._spec.definition else self._prompt())
             await self._complete()
-        except (Failed, Cancelled) as ending:
+        except (TaskFailed, TaskCancelled) as ending:
             progress.state = "compensating"
             progress.reason = str(ending) or self._say("task_cancelled")
             while self._done:
@@ -85,20 +85,20 @@ class Flow:
             progress.output = None
             if self._prompt_wrote:
                 await self._until_resumed(self._say("prompt_cancelled"))
-            raise Cancelled
+            raise TaskCancelled
 
     async def _steps(self, workflow: Workflow) -> None:
         for step, shown in zip(workflow.steps, self._progress.steps, strict=True):
             try:
                 await self._step(step, shown)
-            except (Failed, ExpressionError) as failure:
+            except (TaskFailed, ExpressionError) as failure:
                 shown["status"] = "error" if shown["status"] in ("waiting", "ok") else shown["status"]
                 reason = self._say("step_failed", step=step.id, why=failure)
                 if not step.optional:
-                    raise Failed(reason) from None
+                    raise TaskFailed(reason) from None
                 self._progress.warnings.append(reason)
         if (await self._do("signals"))["cancelled"]:
-            raise Cancelled
+            raise TaskCancelled
         try:
             outputs = {step.id: self._scope[step.id] for step in workflow.steps if step.id in self._scope}
             self._progress.output = workflow.output.render(self._scope) if workflow.output else outputs
@@ -115,7 +115,7 @@ class Flow:
         else:
             items = step.for_each(self._scope)
             if not isinstance(items, list) or len(items) > MAX_ITEMS:
-                raise Failed(self._say("step_items", limit=MAX_ITEMS))
+                raise TaskFailed(self._say("step_items", limit=MAX_ITEMS))
             scopes = [(place, {**self._scope, "item": item}) for place, item in enumerate(items)]
             chosen = [(f"{step.id}[{place}]", scope) for place, scope in scopes if await self._holds(step, scope)]
             self._scope[step.id] = [await self._repeated(step, shown, scope, key) for key, scope in chosen]
@@ -127,13 +127,13 @@ class Flow:
             return condition(scope)
         outcome = await self._do("judge", condition=condition.source, scope=scope)
         if outcome["failure"]:
-            raise Failed(outcome["failure"])
+            raise TaskFailed(outcome["failure"])
         return outcome["verdict"]
 
     async def _holds(self, step: Step, scope: dict[str, Any]) -> bool:
         verdict = await self._verdict(step.when, scope) if step.when else True
         if not isinstance(verdict, bool):
-            raise Failed(self._say("step_when"))
+            raise TaskFailed(self._say("step_when"))
         return verdict
 
     async def _repeated(self, step: Step, shown: dict[str, Any], scope: dict[str, Any], key: str) -> Any:
@@ -147,7 +147,7 @@ class Flow:
             until and await self._verdict(until.when, {**scope, "args": args, "output": outcome["output"]}) is not True
         ):
             if outcome["at"] >= deadline:
-                raise Failed(self._say("step_until", seconds=until.timeout_s))
+                raise TaskFailed(self._say("step_until", seconds=until.timeout_s))
             await self._wait(min(until.every_s, deadline - outcome["at"]))
             tries += 1
             outcome = await self._call(step, shown, args, f"{key}#{tries}", missed)
@@ -163,12 +163,12 @@ class Flow:
             "step", key=key, tool=step.tool, args=args, fresh=step.until is not None, missed=missed
         )
         if outcome["status"] is None:
-            raise Cancelled
+            raise TaskCancelled
         outcome = await self._decided(outcome, shown, withdraw=True)
         if outcome["status"] == "unknown":
             outcome = await self._settled(outcome, step.id, shown)
         if outcome["status"] != "ok":
-            raise Cancelled if outcome["cancelled"] else Failed(outcome["summary"])
+            raise TaskCancelled if outcome["cancelled"] else TaskFailed(outcome["summary"])
         if outcome["wrote"]:
             self._done.append(_Done(shown, key, outcome["undo"], outcome["action_id"]))
         return outcome
@@ -249,16 +249,16 @@ class Flow:
             done.shown["status"] = "compensated"
 
     async def _prompt(self) -> None:
-        outcome = await self._do("chat", prompt=self._plan.prompt)
+        outcome = await self._do("chat", prompt=self._spec.prompt)
         if outcome["status"] is None:
-            raise Cancelled
+            raise TaskCancelled
         self._progress.output = outcome["output"]
         self._progress.warnings += outcome["warnings"]
         self._prompt_wrote = outcome["wrote"]
         if outcome["status"] not in ("done", "pending"):
             if outcome["wrote"]:  # its calls have no compensation to run
                 await self._until_resumed(outcome["summary"])
-            raise Failed(outcome["summary"])
+            raise TaskFailed(outcome["summary"])
 
     async def _until_resumed(self, reason: str) -> None:
         resumes = (await self._do("signals"))["resumes"]
@@ -299,9 +299,9 @@ def _at(value: Any, path: tuple[str, ...]) -> Any:
     return value
 
 
-def first_progress(plan: Plan) -> Progress:
-    steps = plan.definition["steps"] if plan.definition else []
+def first_progress(spec: TaskSpec) -> Progress:
+    steps = spec.definition["steps"] if spec.definition else []
     return Progress(
         steps=[{"id": str(step["id"]), "status": "waiting", "action_id": None} for step in steps],
-        warnings=[*plan.notes],
+        warnings=[*spec.notes],
     )

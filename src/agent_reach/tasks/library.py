@@ -5,14 +5,14 @@ from typing import Any
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.task import Task
-from agent_reach.tasks.desk import Desk
+from agent_reach.tasks.service import TaskService
 
 
 class Tasks:
     """Each method acts as the configuration's owner unless it is given a `user`, an `agent` or both."""
 
-    def __init__(self, desk: Desk, caller: Callable[[str | None, str | None], Caller]) -> None:
-        self._desk = desk
+    def __init__(self, service: TaskService, caller: Callable[[str | None, str | None], Caller]) -> None:
+        self._service = service
         self._caller = caller
 
     async def start(
@@ -29,18 +29,20 @@ class Tasks:
     ) -> Task:
         """Starts a named workflow, or `steps`, and gives the task at once."""
         caller = self._caller(user, agent)
-        plan = self._desk.plan(caller, workflow=workflow, steps=steps, given=input, session=session, trace_id=trace_id)
-        return await self._desk.start(caller, plan, idempotency_key)
+        spec = self._service.spec(
+            caller, workflow=workflow, steps=steps, given=input, session=session, trace_id=trace_id
+        )
+        return await self._service.start(caller, spec, idempotency_key)
 
     async def get(self, task_id: str, *, wait: float = 0, user: str | None = None, agent: str | None = None) -> Task:
         """A task as it is now, or once it has ended or paused if that takes under `wait` seconds."""
-        return await self._desk.get(self._caller(user, agent), task_id, wait)
+        return await self._service.get(self._caller(user, agent), task_id, wait)
 
     async def resume(self, task_id: str, *, user: str | None = None, agent: str | None = None) -> Task:
-        return await self._desk.resume(self._caller(user, agent), task_id)
+        return await self._service.resume(self._caller(user, agent), task_id)
 
     async def cancel(self, task_id: str, *, user: str | None = None, agent: str | None = None) -> Task:
-        return await self._desk.cancel(self._caller(user, agent), task_id)
+        return await self._service.cancel(self._caller(user, agent), task_id)
 
     async def list(
         self,
@@ -52,4 +54,4 @@ class Tasks:
         agent: str | None = None,
     ) -> list[Task]:
         """Newest first. For the next page, give the last one's `task_id` as `cursor`."""
-        return (await self._desk.page(self._caller(user, agent), state, limit, cursor))[0]
+        return (await self._service.page(self._caller(user, agent), state, limit, cursor))[0]

@@ -6,20 +6,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.core.messages import Say
-from agent_reach.core.task import Plan
-from agent_reach.pipeline import rights
-from agent_reach.pipeline.decisions import Decisions
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.core.messages import Translator
+from agent_reach.core.task import TaskSpec
+from agent_reach.pipeline.driver import Pipeline
 from agent_reach.results.placeholders import NotSendable
 from agent_reach.results.sealing import NoKey
-from agent_reach.store.tasks import Stored, TaskStore
+from agent_reach.services.approvals import Approvals
+from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks.bounded import BoundedExpression
 from agent_reach.tasks.flow import REVISION, Outcome
 from agent_reach.tasks.outcomes import outcome_of
@@ -37,14 +37,14 @@ class Operations:
     """`stored` is the task as it was just before this turn, and `news` is set when it is nudged after that."""
 
     def __init__(
-        self, pipeline: Pipeline, decisions: Decisions, chat: Chat, stored: Stored, news: asyncio.Event, turn: int
+        self, pipeline: Pipeline, decisions: Approvals, chat: Chat, stored: StoredTask, news: asyncio.Event, turn: int
     ) -> None:
         self._pipeline = pipeline
         self._decisions = decisions
         self._chat = chat
         self._news = news
         self._stored = stored
-        self._plan = stored.plan
+        self._spec = stored.spec
         self._is_rerun = stored.turn == turn
 
     async def signals(self) -> Outcome:
@@ -61,21 +61,21 @@ class Operations:
         """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
-        entry = self._pipeline.setup.registry.index.find(tool)
-        if missed and entry and entry.is_capped and not self._is_rerun:  # it may be the filter of a delete
+        compiled = self._pipeline.snapshot.registry.index.find(tool)
+        if missed and compiled and compiled.is_capped and not self._is_rerun:  # it may be the filter of a delete
             return await self._unsent("param_error", "filter_missing", path=missed[0])
         if caller := self._caller():
-            return await self._call(caller, tool, args, key, self._plan.task_id, fresh=fresh)
+            return await self._call(caller, tool, args, key, self._spec.task_id, fresh=fresh)
         return await self._unsent("denied", "why_gone")
 
     async def judge(self, condition: str, scope: dict[str, Any]) -> Outcome:
         """Of what a condition gives, only true or false is kept, since anything else may be the secret."""
         verdict = failure = None
         try:
-            readable = self._pipeline.placeholders.readable(scope, withheld_too=bool(self._plan.workflow))
+            readable = self._pipeline.placeholders.readable(scope, withheld_too=bool(self._spec.workflow))
             verdict = BoundedExpression(condition)(readable)
         except NoKey:
-            failure = self._pipeline.setup.say("other_key")
+            failure = self._pipeline.snapshot.say("other_key")
         except ExpressionError as error:
             failure = str(error)
         return {**await self.signals(), "verdict": verdict if isinstance(verdict, bool) else None, "failure": failure}
@@ -91,8 +91,8 @@ class Operations:
             outcome = await self._outcome(earlier)
             if earlier.status == "ok" or (earlier.status == "unknown" and not outcome["repeatable"]):
                 return outcome  # it has been found done, or an edit has made it unsafe to repeat
-        origin = f"{self._plan.task_id}/{fingerprint(key)[:8]}.{tries}"
-        caller = self._caller() or _departed(self._plan)
+        origin = f"{self._spec.task_id}/{fingerprint(key)[:8]}.{tries}"
+        caller = self._caller() or _departed(self._spec)
         how = {"reference": True, "needs_approver": needs_approver, "repeats": repeats}
         return await self._call(caller, tool, args, "undo", origin, **how)
 
@@ -102,15 +102,15 @@ class Operations:
             await TaskStore(self._pipeline.journal).cancel(action.task_id, OWNER)
         elif withdraw and self._stored.cancelled and action.status == "pending":
             with suppress(Conflict):
-                await self._decisions.decide(OWNER, action_id, False, self._pipeline.setup.say("task_cancelled"))
+                await self._decisions.decide(OWNER, action_id, False, self._pipeline.snapshot.say("task_cancelled"))
             action = await self._pipeline.views.stored(OWNER, action_id)
         return await self._outcome(action)
 
     async def chat(self, prompt: str) -> Outcome:
         """A model's calls have no keys, so a prompt that was interrupted is not given again."""
-        plan = self._plan
+        spec = self._spec
         caller = self._caller()
-        say = self._pipeline.setup.say
+        say = self._pipeline.snapshot.say
         failed: Outcome = {"status": "error", "output": None, "warnings": [], "wrote": self._is_rerun}
         if self._is_rerun or caller is None:
             return {**failed, "summary": say("prompt_interrupted" if self._is_rerun else "why_gone")}
@@ -118,7 +118,7 @@ class Operations:
             return {"status": None}
         try:
             prompt, secrets = self._pipeline.placeholders.filled(prompt, withheld_too=False)
-            turn = await self._chat(caller, prompt, session=plan.task_id, trace_id=plan.trace_id, secrets=secrets)
+            turn = await self._chat(caller, prompt, session=spec.task_id, trace_id=spec.trace_id, secrets=secrets)
         except NoKey:
             return {**failed, "summary": say("other_key")}
         except BadRequest as error:
@@ -135,25 +135,25 @@ class Operations:
         }
 
     async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
-        plan = self._plan
+        spec = self._spec
         pipeline = self._pipeline
         try:  # in posted steps, a redacted field would otherwise be any caller's to send anywhere
             args, how["secrets"] = pipeline.placeholders.filled(
-                args, withheld_too=bool(plan.workflow) or "reference" in how
+                args, withheld_too=bool(spec.workflow) or "reference" in how
             )
         except NotSendable:
             return await self._unsent("param_error", "not_sendable")
         except NoKey:
             if self._is_rerun:  # a node that has the key may have sent it already
-                raise StoreUnavailable(f"the task {plan.task_id} waits: {Say()('other_key')}") from None
+                raise StoreUnavailable(f"the task {spec.task_id} waits: {Translator()('other_key')}") from None
             return await self._unsent("error", "other_key")
         pipeline.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
         deadline = time.monotonic() + BUSY_PATIENCE_S
         pause = 0.25
         while True:
-            call = Call(tool, args, caller, plan.session, plan.trace_id, None, fingerprint(key), origin=origin, **how)
-            flight = await pipeline.fly(call)
-            action = flight.action
+            call = Call(tool, args, caller, spec.session, spec.trace_id, None, fingerprint(key), origin=origin, **how)
+            context = await pipeline.fly(call)
+            action = context.action
             if action.error and action.error["code"] == "store_unavailable" and not action.decision:
                 raise StoreUnavailable(action.error["message"])
             is_unsent_replay = "replayed" in action.flags and not (action.sent or action.escalated or action.is_open)
@@ -162,7 +162,7 @@ class Operations:
                 continue  # such as a read that a crash cut short, which has freed its key
             pause = max(pause, action.retry_after or 0)
             if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
-                return await self._outcome(action, flight.shaped.blobs)
+                return await self._outcome(action, context.shaped.blobs)
             if not await pipeline.background.pause(pause):
                 raise Halt
             if action.status == "busy" and not call.reference and await self._is_cancelled():
@@ -173,30 +173,30 @@ class Operations:
         told = {
             "status": status,
             "action_id": None,
-            "summary": self._pipeline.setup.say(why, **values),
+            "summary": self._pipeline.snapshot.say(why, **values),
             "retryable": False,
         }
         return {**await self.signals(), **told}
 
     async def _is_cancelled(self) -> bool:
-        stored = await TaskStore(self._pipeline.journal).get(self._plan.task_id)
+        stored = await TaskStore(self._pipeline.journal).get(self._spec.task_id)
         return bool(stored and stored.cancelled)
 
     async def _outcome(self, action: Action, blobs: dict[str, bytes] | None = None) -> Outcome:
-        return {**await self.signals(), **await outcome_of(self._pipeline, self._plan, action, blobs or {})}
+        return {**await self.signals(), **await outcome_of(self._pipeline, self._spec, action, blobs or {})}
 
     def _caller(self) -> Caller | None:
         """With the rights that the caller has today; None if they are no longer known."""
         try:
-            caller = self._pipeline.setup.directory.caller(self._plan.user, self._plan.agent)
+            caller = self._pipeline.snapshot.directory.caller(self._spec.user, self._spec.agent)
         except Forbidden:
             return None
-        return caller if rights.is_its_user(caller, self._plan) else None
+        return caller if rights.is_its_user(caller, self._spec) else None
 
 
-def _departed(plan: Plan) -> Caller:
+def _departed(spec: TaskSpec) -> Caller:
     """The caller by name alone, for undoing what they did before they were taken out of the configuration."""
-    kind = ExternalUser if plan.external else User
-    department = (plan.user_details or {}).get("department")
-    user = None if plan.user is None else kind.model_construct(name=plan.user, department=department)
-    return Caller(user, None if plan.agent is None else Agent.model_construct(name=plan.agent))
+    kind = ExternalUser if spec.external else User
+    department = (spec.user_details or {}).get("department")
+    user = None if spec.user is None else kind.model_construct(name=spec.user, department=department)
+    return Caller(user, None if spec.agent is None else Agent.model_construct(name=spec.agent))

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.secret_names import MASK
-from agent_reach.core.task import Plan
-from agent_reach.pipeline import rights
-from agent_reach.pipeline.flight import Flight
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.core.task import TaskSpec
+from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.references import arguments_for
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
@@ -19,60 +19,60 @@ from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.tasks.flow import Outcome
 
 
-async def outcome_of(pipeline: Pipeline, plan: Plan, action: Action, at_hand: dict[str, bytes]) -> Outcome:
+async def outcome_of(pipeline: Pipeline, spec: TaskSpec, action: Action, at_hand: dict[str, bytes]) -> Outcome:
     """`at_hand` are the blobs of a call that has just ended, which a full disk may not have taken."""
     output = await _output_of(pipeline, action, at_hand)
-    flight = resume(pipeline, action)
-    sender = flight.entry.sender if flight.has_tool else None
+    context = resume(pipeline, action)
+    sender = context.compiled.sender if context.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
     return {
         "status": action.status,
         "action_id": action.action_id,
-        "summary": pipeline.views.shown(flight.call.caller, action).summary,
+        "summary": pipeline.views.shown(context.call.caller, action).summary,
         "output": output,
-        "caveats": _caveats(flight) if action.status == "ok" else [],
+        "caveats": _caveats(context) if action.status == "ok" else [],
         "partial": "partial" in action.flags,
         "retryable": bool(action.error and action.error["retryable"]),
         "retry_after": action.retry_after,
-        "repeatable": bool(sender and (flight.entry.tool.idempotent or sender.repeatable)),
+        "repeatable": bool(sender and (context.compiled.tool.idempotent or sender.repeatable)),
         "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
         "approved": _was_approved(action),
         "will_nudge": action.escalated or action.task_id is not None,
         "wrote": wrote,
-        "undo": _undoing(flight, plan, output) if wrote else None,
+        "undo": _undoing(context, spec, output) if wrote else None,
     }
 
 
-def _caveats(flight: Flight) -> list[str]:
+def _caveats(context: CallContext) -> list[str]:
     """What the call's summary says beside its data, which the task's output would otherwise lose."""
-    action = flight.action
-    say = flight.setup.say
+    action = context.action
+    say = context.snapshot.say
     told = [say(key) for flag, key in (("accepted", "only_accepted"), ("partial", "partial")) if flag in action.flags]
     if action.response and ("partial" in action.flags or action.output is None):
         told += response.remarks(action.response, say)
-    return [*told, *(arguments.choices(flight) if flight.has_tool else ()), *action.warnings]
+    return [*told, *(arguments.choices(context) if context.has_tool else ()), *action.warnings]
 
 
-def _undoing(flight: Flight, plan: Plan, output: Any) -> dict[str, Any] | None:
-    action = flight.action
-    reference = flight.entry.tool.compensation if flight.has_tool else None
+def _undoing(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any] | None:
+    action = context.action
+    reference = context.compiled.tool.compensation if context.has_tool else None
     if reference is None:
         return None
-    flight.args = flight.pipeline.placeholders.in_place_of_masks(action.args, flight.args, lambda _: "secret")
-    flight.args = with_masks_as_lost(flight.args)
+    context.args = context.pipeline.placeholders.in_place_of_masks(action.args, context.args, lambda _: "secret")
+    context.args = with_masks_as_lost(context.args)
     try:
-        args = arguments_for(flight, reference, {"output": output}, output if isinstance(output, dict) else {})
+        args = arguments_for(context, reference, {"output": output}, output if isinstance(output, dict) else {})
     except ExpressionError:
         return None
     # Otherwise posting a step that is sure to fail would be a way round the compensation's own gate and roles.
-    entry = flight.setup.registry.index.find(reference.tool)
+    compiled = context.snapshot.registry.index.find(reference.tool)
     is_free = (
-        entry
-        and rights.may_call(flight.call.caller, entry)
-        and entry.tool.gate == "none"
-        and not any(each.tool.approve_when for each in entry.ruling)
+        compiled
+        and rights.may_call(context.call.caller, compiled)
+        and compiled.tool.gate == "none"
+        and not any(each.tool.approve_when for each in compiled.ruling)
     )
-    is_covered = plan.workflow or _was_approved(action) or is_free
+    is_covered = spec.workflow or _was_approved(action) or is_free
     return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
 
 

@@ -13,15 +13,15 @@ import msgspec
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.task import Progress
-from agent_reach.pipeline.decisions import Decisions
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.services.approvals import Approvals
 from agent_reach.store.tasks import TaskStore
 from agent_reach.tasks.as_tool import mirror
 from agent_reach.tasks.flow import Outcome
 from agent_reach.tasks.operations import Chat, Halt, Operations
 
 if TYPE_CHECKING:
-    from agent_reach.tasks.engine import Engine
+    from agent_reach.tasks.engine import TaskEngine
 
 log = logging.getLogger("agent_reach")
 #: How soon what another process has left in the store is seen.
@@ -34,14 +34,14 @@ MAX_OUTPUT = 1 << 20
 HISTORY_S = 600
 
 
-class Runner:
-    def __init__(self, pipeline: Pipeline, decisions: Decisions, chat: Chat, wake: asyncio.Event) -> None:
+class TaskRunner:
+    def __init__(self, pipeline: Pipeline, decisions: Approvals, chat: Chat, wake: asyncio.Event) -> None:
         self._pipeline = pipeline
         self._decisions = decisions
         self._chat = chat
         self._wake = wake
         self._store = TaskStore(pipeline.journal)
-        self._engine: Engine | None = None
+        self._engine: TaskEngine | None = None
         self._places = asyncio.Semaphore(MAX_OPERATIONS)
         #: A prompt may call a workflow and wait for its steps, so it must not hold one of their places.
         self._other_places: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
@@ -119,19 +119,19 @@ class Runner:
                 break
             await self._engine.forget(ended)
             await self._store.mark_swept(ended)
-        await self._store.prune(now - self._pipeline.setup.settings.retention.audit_days * 86400)
+        await self._store.prune(now - self._pipeline.snapshot.settings.retention.audit_days * 86400)
         self._tidied_at = now
 
-    async def _launch(self) -> "Engine | None":
+    async def _launch(self) -> "TaskEngine | None":
         """Only once there is a task, since the engine is slow to import and keeps threads."""
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
         journal = self._pipeline.journal
-        engine: Engine | None = await module.Engine.launch(journal.database.url, journal.lease.id, self._operation)
+        engine: TaskEngine | None = await module.Engine.launch(journal.database.url, journal.lease.id, self._operation)
         return engine
 
-    async def _begin(self, engine: "Engine", task_id: str) -> None:
+    async def _begin(self, engine: "TaskEngine", task_id: str) -> None:
         if stored := await self._store.get(task_id):
-            await engine.start(task_id, dumps(stored.plan), self._pipeline.setup.say.language)
+            await engine.start(task_id, dumps(stored.spec), self._pipeline.snapshot.say.language)
             await self._store.mark_started(task_id)
 
     async def _operation(
@@ -163,8 +163,8 @@ class Runner:
         before = await self._store.save(task_id, turn, self._as_kept(progress))
         if before is None or before.turn > turn:
             return None  # this process stalled, and another has gone on with the task
-        if before.plan.action_id and not before.overrules(progress):
-            await mirror(self._pipeline, before.plan, progress)
+        if before.spec.action_id and not before.overrules(progress):
+            await mirror(self._pipeline, before.spec, progress)
         operations = Operations(self._pipeline, self._decisions, self._chat, before, news, turn)
         try:
             return dict(await getattr(operations, name)(**details))
@@ -175,7 +175,7 @@ class Runner:
         """A task is kept for months and listed by the hundred."""
         if len(encode(progress.output)) <= MAX_OUTPUT:
             return progress
-        warnings = [*progress.warnings, self._pipeline.setup.say("task_output_large")]
+        warnings = [*progress.warnings, self._pipeline.snapshot.say("task_output_large")]
         return msgspec.structs.replace(progress, output=None, warnings=warnings)
 
     def _complain(self, trouble: str) -> None:

@@ -7,25 +7,25 @@ from typing import Any
 from agent_reach.arguments.secret_fields import Values, conceal, texts_of
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import leaves_of
-from agent_reach.core.task import Plan
+from agent_reach.core.task import TaskSpec
 from agent_reach.core.templates import Template
-from agent_reach.pipeline.pipeline import Pipeline
+from agent_reach.credentials.secrets import MIN_LENGTH
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.secret_arguments import conceal_for, concealed
-from agent_reach.pipeline.setup import Setup
 from agent_reach.results.placeholders import has_placeholders
-from agent_reach.results.secrets import MIN_LENGTH
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
 
 #: A shorter value, such as the 1 of a `writeOnly` count, would be met all over the input.
 _MIN_SECRET = 3
 
 
-def secret_inputs(workflow: Workflow, given: Any, setup: Setup) -> Values:
+def secret_inputs(workflow: Workflow, given: Any, snapshot: ConfigSnapshot) -> Values:
     """The values in this input with which a step would fill a secret argument, whatever they are called."""
     secrets: set[Any] = set()
     public: set[str] = set()
     for step in workflow.steps:
-        for masked, found in _rehearsed(step, given, setup):
+        for masked, found in _rehearsed(step, given, snapshot):
             secrets.update(each for each in leaves_of(found) if len(str(each)) >= _MIN_SECRET)
             public.update(texts_of(masked))
     if not secrets:
@@ -36,19 +36,19 @@ def secret_inputs(workflow: Workflow, given: Any, setup: Setup) -> Values:
     return secrets | parts
 
 
-def seal_plan(
-    pipeline: Pipeline, plan: Plan, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
+def seal_spec(
+    pipeline: Pipeline, spec: TaskSpec, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
 ) -> None:
     """`known` are its `secret_inputs`. `secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
     placeholders = pipeline.placeholders
-    if workflow and plan.definition:
-        plan.input = conceal(plan.input, lambda _, value: placeholders.of(value), workflow.arguments.root, known)
-        steps = zip(plan.definition["steps"], workflow.steps, strict=True)
-        plan.definition = {**plan.definition, "steps": [_sealed_step(pipeline, *each, known) for each in steps]}
+    if workflow and spec.definition:
+        spec.input = conceal(spec.input, lambda _, value: placeholders.of(value), workflow.arguments.root, known)
+        steps = zip(spec.definition["steps"], workflow.steps, strict=True)
+        spec.definition = {**spec.definition, "steps": [_sealed_step(pipeline, *each, known) for each in steps]}
     if secrets:
-        plan.input, plan.prompt = placeholders.within([plan.input, plan.prompt], pipeline.secrets.plus(secrets))
-    if plan.definition and has_placeholders([plan.input, plan.definition]):
-        plan.definition = {**plan.definition, "sealed": True}
+        spec.input, spec.prompt = placeholders.within([spec.input, spec.prompt], pipeline.secrets.plus(secrets))
+    if spec.definition and has_placeholders([spec.input, spec.definition]):
+        spec.definition = {**spec.definition, "sealed": True}
 
 
 def _sealed_step(pipeline: Pipeline, written: dict[str, Any], step: Step, known: Values) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def _sealed_step(pipeline: Pipeline, written: dict[str, Any], step: Step, known:
         return value if any(Template(value).expressions()) else placeholders.of(value)
 
     if "args" in written:
-        args = conceal_for(pipeline.setup.registry.index.find(step.tool), written["args"], seal, pipeline.setup)
+        args = conceal_for(pipeline.snapshot.registry.index.find(step.tool), written["args"], seal, pipeline.snapshot)
         sealed["args"] = placeholders.within(args, pipeline.secrets)
     if step.for_each and not step.for_each.reads():
         secrets = pipeline.secrets.plus(texts_of([*known]), short_too=False)
@@ -68,15 +68,15 @@ def _sealed_step(pipeline: Pipeline, written: dict[str, Any], step: Step, known:
     return sealed
 
 
-def _rehearsed(step: Step, given: Any, setup: Setup) -> Iterator[tuple[Any, list[Any]]]:
+def _rehearsed(step: Step, given: Any, snapshot: ConfigSnapshot) -> Iterator[tuple[Any, list[Any]]]:
     """The step's arguments as far as the input decides them: masked, and their secrets."""
     if step.args is None:
         return
-    entry = setup.registry.index.find(step.tool)
+    compiled = snapshot.registry.index.find(step.tool)
     items = None
     with suppress(ExpressionError):
         items = step.for_each({"input": given}) if step.for_each else None
     for item in items[:MAX_ITEMS] if isinstance(items, list) else [None]:
         args = step.known_args({"input": given, "item": item})
         if isinstance(args, dict):
-            yield concealed(args, entry, setup)
+            yield concealed(args, compiled, snapshot)

@@ -15,7 +15,7 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.model import Many, Model, Name, Positive, Text
 from agent_reach.core.templates import Template
-from agent_reach.pipeline.setup import Setup
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.tasks.bounded import BoundedTemplate, Expr, Tmpl
 
 MAX_STEPS = 100
@@ -123,21 +123,21 @@ class Workflow(Model):
     def arguments(self) -> Arguments:
         return Arguments(with_nullable(self.input_schema or {}))
 
-    def accept(self, given: Any, setup: Setup) -> Repaired:
+    def accept(self, given: Any, snapshot: ConfigSnapshot) -> Repaired:
         """The input, repaired. Raises BadRequest."""
-        fixed = self.arguments.mend(given, setup.say, setup.now)
-        if errors := fixed.errors or self.arguments.validate(fixed.args, setup.say):
+        fixed = self.arguments.repair(given, snapshot.say, snapshot.now)
+        if errors := fixed.errors or self.arguments.validate(fixed.args, snapshot.say):
             raise BadRequest(f"input: {'; '.join(errors)}")
         return fixed
 
     def check_tools(self, index: Index) -> None:
         for place, step in enumerate(self.steps):
             where = f"steps[{place}] ({step.id})"
-            entry = index.check(Reference(tool=step.tool), f"{where}: tool")
-            if entry and step.until and entry.tool.writes:
+            compiled = index.check(Reference(tool=step.tool), f"{where}: tool")
+            if compiled and step.until and compiled.tool.writes:
                 raise ConfigError(f'{where}: until: repeats its tool, so "{step.tool}" must be a read')
 
     def approver_roles(self, index: Index) -> Iterator[str]:
         for step in self.steps:
-            if (entry := index.find(step.tool)) and (entry.tool.writes or entry.tool.gate != "none"):
-                yield from entry.tool.permission.approver_roles
+            if (compiled := index.find(step.tool)) and (compiled.tool.writes or compiled.tool.gate != "none"):
+                yield from compiled.tool.permission.approver_roles

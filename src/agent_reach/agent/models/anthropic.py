@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agent_reach.agent.history import Message, Step
-from agent_reach.agent.models.base import Answer, Wire, text_of, tokens_of
+from agent_reach.agent.history import ChatMessage, ChatStep
+from agent_reach.agent.models.base import ModelAnswer, ModelProtocol, text_of, tokens_of
 from agent_reach.catalog.formats import VENDORS
 from agent_reach.config.model import ModelSettings
 
 DEFAULT_MAX_TOKENS = 4096
 
 
-class AnthropicWire(Wire):
+class AnthropicProtocol(ModelProtocol):
     client_class = "AsyncAnthropic"
     path = "/v1/messages"
 
@@ -22,7 +22,7 @@ class AnthropicWire(Wire):
         """Servers of this protocol read one or the other."""
         return {**super().key_headers(key), "X-Api-Key": key}
 
-    def conversation(self, system: str, messages: Sequence[Message]) -> dict[str, Any]:
+    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:
         sent: list[dict[str, Any]] = []
 
         def add(role: str, blocks: list[dict[str, Any]]) -> None:
@@ -43,9 +43,9 @@ class AnthropicWire(Wire):
     def limits(self, settings: ModelSettings) -> dict[str, int]:
         return {"max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS}
 
-    def answer(self, reply: Any) -> Answer:
+    def answer(self, reply: Any) -> ModelAnswer:
         thinking = [block for block in reply["content"] if block.get("type") in ("thinking", "redacted_thinking")]
-        return Answer(
+        return ModelAnswer(
             text_of(reply["content"]),
             VENDORS["anthropic"].calls(reply),
             tokens_of(reply, "input_tokens", "output_tokens"),
@@ -54,6 +54,6 @@ class AnthropicWire(Wire):
         )
 
 
-def _result(step: Step) -> dict[str, Any]:
+def _result(step: ChatStep) -> dict[str, Any]:
     failed = step.status not in ("ok", "pending")
     return {"type": "tool_result", "tool_use_id": step.id, "content": step.result, "is_error": failed}

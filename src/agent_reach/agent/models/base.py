@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_reach.agent.history import Message
+from agent_reach.agent.history import ChatMessage
 from agent_reach.catalog.formats.base import ToolCall
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import ReachError
@@ -16,7 +16,7 @@ class ModelFailed(ReachError):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ModelAnswer:
     text: str
     calls: list[ToolCall]
     #: `input` and `output`; None where the server does not count.
@@ -28,7 +28,7 @@ class Answer:
     carried_by_call: dict[int, dict[str, Any]] = field(default_factory=dict)
 
 
-class Wire(ABC):
+class ModelProtocol(ABC):
     #: Of the SDK's asynchronous client.
     client_class: str
     path: str
@@ -40,7 +40,7 @@ class Wire(ABC):
         return {"Authorization": f"Bearer {key}"}
 
     @abstractmethod
-    def conversation(self, system: str, messages: Sequence[Message]) -> dict[str, Any]:
+    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:
         """The part of a request that `context_chars` bounds."""
 
     @abstractmethod
@@ -48,7 +48,7 @@ class Wire(ABC):
         """The part of a request that bounds the answer."""
 
     @abstractmethod
-    def answer(self, reply: Any) -> Answer:
+    def answer(self, reply: Any) -> ModelAnswer:
         """Raises LookupError, TypeError, AttributeError or BadRequest for a reply of another shape."""
 
 

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from agent_reach.agent.history import Message
-from agent_reach.agent.models.anthropic import AnthropicWire
-from agent_reach.agent.models.base import Answer, ModelFailed, Wire
-from agent_reach.agent.models.openai import OpenAIWire
-from agent_reach.catalog.entry import Entry
+from agent_reach.agent.history import ChatMessage
+from agent_reach.agent.models.anthropic import AnthropicProtocol
+from agent_reach.agent.models.base import ModelAnswer, ModelFailed, ModelProtocol
+from agent_reach.agent.models.openai import OpenAIProtocol
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats import list_tools
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode, plain
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut
-from agent_reach.pipeline.dispatch import MAX_CALLS
-from agent_reach.results.secrets import Secrets
+from agent_reach.credentials.secrets import Secrets
+from agent_reach.services.dispatch import MAX_CALLS
 
-WIRES: dict[str, Wire] = {"openai": OpenAIWire(), "anthropic": AnthropicWire()}
+WIRES: dict[str, ModelProtocol] = {"openai": OpenAIProtocol(), "anthropic": AnthropicProtocol()}
 RETRIES = 2
 
 
 class ModelClient:
-    def __init__(self, settings: ModelSettings, secrets: Secrets, say: Say) -> None:
+    def __init__(self, settings: ModelSettings, secrets: Secrets, say: Translator) -> None:
         self.settings = settings
         self.wire = WIRES[settings.protocol]
         self._secrets = secrets
@@ -37,7 +37,9 @@ class ModelClient:
         secrets.add(settings.api_key)
         secrets.add_from(settings.base_url)
 
-    async def ask(self, system: str, messages: Sequence[Message], tools: Sequence[Entry] = ()) -> Answer:
+    async def ask(
+        self, system: str, messages: Sequence[ChatMessage], tools: Sequence[CompiledTool] = ()
+    ) -> ModelAnswer:
         settings = self.settings
         body = {"model": settings.name, **self.wire.limits(settings), **self.wire.conversation(system, messages)}
         if tools:
@@ -59,7 +61,7 @@ class ModelClient:
         if client:
             await client.close()
 
-    def _check(self, answer: Answer) -> None:
+    def _check(self, answer: ModelAnswer) -> None:
         if answer.cut_short and (answer.calls or not answer.text.strip()):  # the arguments may be half there
             raise self._failure("model_cut_off")
         if not answer.calls and not answer.text.strip():

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agent_reach.agent.history import Message, Step
-from agent_reach.agent.models.base import Answer, Wire, text_of, tokens_of
+from agent_reach.agent.history import ChatMessage, ChatStep
+from agent_reach.agent.models.base import ModelAnswer, ModelProtocol, text_of, tokens_of
 from agent_reach.catalog.formats import VENDORS
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.jsontext import dumps
 
 
-class OpenAIWire(Wire):
+class OpenAIProtocol(ModelProtocol):
     client_class = "AsyncOpenAI"
     path = "/chat/completions"
 
-    def conversation(self, system: str, messages: Sequence[Message]) -> dict[str, Any]:
+    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:
         sent: list[dict[str, Any]] = [{"role": "system", "content": system}]
         for message in messages:
             role = "assistant" if message.by == "model" else "user"
@@ -34,10 +34,10 @@ class OpenAIWire(Wire):
         key = "max_completion_tokens" if is_openai else "max_tokens"
         return {key: settings.max_tokens} if settings.max_tokens else {}
 
-    def answer(self, reply: Any) -> Answer:
+    def answer(self, reply: Any) -> ModelAnswer:
         choice = reply["choices"][0]
         message = choice["message"]
-        return Answer(
+        return ModelAnswer(
             text_of(message.get("content") or message.get("refusal")),
             VENDORS["openai"].calls(message),
             tokens_of(reply, "prompt_tokens", "completion_tokens"),
@@ -47,7 +47,7 @@ class OpenAIWire(Wire):
         )
 
 
-def _call(step: Step) -> dict[str, Any]:
+def _call(step: ChatStep) -> dict[str, Any]:
     function = {"name": step.name, "arguments": dumps(step.args)}
     return {"id": step.id, "type": "function", "function": function, **step.carried}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.anthropic import Anthropic
 from agent_reach.catalog.formats.base import Vendor
 from agent_reach.catalog.formats.gemini import Gemini
@@ -20,7 +20,7 @@ def vendor(form: str) -> Vendor:
     return VENDORS[form]
 
 
-def list_tools(entries: Iterable[Entry], form: str) -> list[dict[str, Any]]:
+def list_tools(compiled_tools: Iterable[CompiledTool], form: str) -> list[dict[str, Any]]:
     if form != "mcp" and form not in VENDORS:
         raise BadRequest(f"format must be one of mcp, {', '.join(VENDORS)}")
-    return list(map(mcp_tool if form == "mcp" else VENDORS[form].tool, entries))
+    return list(map(mcp_tool if form == "mcp" else VENDORS[form].tool, compiled_tools))

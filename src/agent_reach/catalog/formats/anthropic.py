@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.base import ToolCall, Vendor, objects
 from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
 from agent_reach.core.action import Action
@@ -14,9 +14,9 @@ _ARGUMENT = re.compile(r"[A-Za-z0-9_.\-]{1,64}")
 
 
 class Anthropic(Vendor):
-    def tool(self, entry: Entry) -> dict[str, Any]:
-        schema = with_argument_names(vendor_schema(entry), _ARGUMENT)
-        return {"name": portable(entry.tool.name), "description": entry.shown_description, "input_schema": schema}
+    def tool(self, compiled: CompiledTool) -> dict[str, Any]:
+        schema = with_argument_names(vendor_schema(compiled), _ARGUMENT)
+        return {"name": portable(compiled.tool.name), "description": compiled.shown_description, "input_schema": schema}
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         blocks = [] if isinstance(message.get("content"), str) else objects(message, "content")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
 from agent_reach.core.errors import BadRequest
 
@@ -26,7 +26,7 @@ class ToolCall:
 
 class Vendor(ABC):
     @abstractmethod
-    def tool(self, entry: Entry) -> dict[str, Any]:
+    def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         """The tool as the vendor's API accepts it."""
 
     @abstractmethod

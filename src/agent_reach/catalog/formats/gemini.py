@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
 from agent_reach.catalog.formats.gemini_schema import gemini_schema
 from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
@@ -12,9 +12,9 @@ from agent_reach.core.names import IDENTIFIER, portable
 
 
 class Gemini(Vendor):
-    def tool(self, entry: Entry) -> dict[str, Any]:
-        declaration: dict[str, Any] = {"name": portable(entry.tool.name), "description": entry.shown_description}
-        schema = vendor_schema(entry)
+    def tool(self, compiled: CompiledTool) -> dict[str, Any]:
+        declaration: dict[str, Any] = {"name": portable(compiled.tool.name), "description": compiled.shown_description}
+        schema = vendor_schema(compiled)
         if schema["properties"]:  # an object without properties is refused
             declaration["parameters"] = with_argument_names(gemini_schema(schema), IDENTIFIER)
         return declaration

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import flat_schema
 from agent_reach.core.names import portable
 
 _NAME = re.compile(r"[A-Za-z0-9_.\-]{1,128}")
 
 
-def mcp_tool(entry: Entry) -> dict[str, Any]:
-    tool = entry.tool
+def mcp_tool(compiled: CompiledTool) -> dict[str, Any]:
+    tool = compiled.tool
     name = tool.name if _NAME.fullmatch(tool.name) else portable(tool.name)
     hints = {
         "readOnlyHint": not tool.writes,
@@ -20,8 +20,8 @@ def mcp_tool(entry: Entry) -> dict[str, Any]:
     }
     listed = {
         "name": name,
-        "description": entry.shown_description,
-        "inputSchema": flat_schema(entry),
+        "description": compiled.shown_description,
+        "inputSchema": flat_schema(compiled),
         "annotations": hints,
     }
     return listed if name == tool.name else {**listed, "title": tool.name}

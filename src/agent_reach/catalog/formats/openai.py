@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from agent_reach.arguments import loose_json
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
 from agent_reach.catalog.formats.schemas import vendor_schema
 from agent_reach.core.action import Action
@@ -14,9 +14,9 @@ from agent_reach.core.names import portable
 
 
 class OpenAI(Vendor):
-    def tool(self, entry: Entry) -> dict[str, Any]:
-        function = {"name": portable(entry.tool.name), "description": entry.shown_description}
-        return {"type": "function", "function": {**function, "parameters": vendor_schema(entry)}}
+    def tool(self, compiled: CompiledTool) -> dict[str, Any]:
+        function = {"name": portable(compiled.tool.name), "description": compiled.shown_description}
+        return {"type": "function", "function": {**function, "parameters": vendor_schema(compiled)}}
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.names import portable_argument
 
 _UNIONS = ("anyOf", "oneOf")
@@ -14,10 +14,10 @@ _MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _CHILDREN = ("items", "additionalProperties", "not", "prefixItems", "allOf", *_UNIONS)
 
 
-def flat_schema(entry: Entry) -> dict[str, Any]:
+def flat_schema(compiled: CompiledTool) -> dict[str, Any]:
     """One plain object at the top, where OpenAI and Anthropic refuse a union, `allOf` or `$ref`."""
-    schema = entry.shown_schema
-    tool = entry.tool
+    schema = compiled.shown_schema
+    tool = compiled.tool
     if not _NOT_AT_THE_TOP & schema.keys():
         return schema
     whole = merged(schema, schema)
@@ -36,8 +36,8 @@ def flat_schema(entry: Entry) -> dict[str, Any]:
     }
 
 
-def vendor_schema(entry: Entry) -> dict[str, Any]:
-    return dict(_plain(flat_schema(entry)))
+def vendor_schema(compiled: CompiledTool) -> dict[str, Any]:
+    return dict(_plain(flat_schema(compiled)))
 
 
 def with_argument_names(schema: dict[str, Any], allowed: re.Pattern[str]) -> dict[str, Any]:

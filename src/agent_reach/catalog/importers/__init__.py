@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.sources import LiveSource
 from agent_reach.config.environment import label
 from agent_reach.config.settings import Settings
@@ -19,21 +19,21 @@ LIVE = ("mcp",)
 _FOREIGN = ("openapi", "wsdl", "mcp")
 
 
-def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) -> list[Entry]:
-    entries = []
+def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) -> list[CompiledTool]:
+    compiled_tools = []
     for index, declaration in enumerate(declarations):
         if any(kind in declaration for kind in LIVE):
             continue
         place = label(f"registry[{index}]", declaration)
         kind = next((kind for kind in IMPORTERS if kind in declaration), None)
         if kind is None:
-            entries.append(builder.build(declaration, place))
+            compiled_tools.append(builder.build(declaration, place))
         else:
             with within(place):
-                entries += import_module(f"{__name__}.{kind}").load(
+                compiled_tools += import_module(f"{__name__}.{kind}").load(
                     declaration, _builder_for(kind, declaration, builder, place)
                 )
-    return entries
+    return compiled_tools
 
 
 def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:

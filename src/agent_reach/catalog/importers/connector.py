@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Keys
 from agent_reach.config.documents import read_document, read_text
 from agent_reach.connectors.egress import Egress
-from agent_reach.connectors.folder import README, SETTINGS, Folder
+from agent_reach.connectors.folder import README, SETTINGS, ConnectorFolder
 from agent_reach.connectors.running import describe, is_tool
-from agent_reach.connectors.sender import ConnectorSender, InProcess, Runner
+from agent_reach.connectors.sender import ConnectorRunner, ConnectorSender, InProcess
 from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
@@ -49,7 +49,7 @@ GRANTS = tuple(Grants.model_fields)
 ATTRIBUTES = (*Tool.model_fields, "parameters", "args_schema", "danger_level", "protocol", *GRANTS)
 
 
-def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     from agent_reach.connectors.loading import load_sandboxed, load_trusted
 
     context = builder.context
@@ -57,7 +57,7 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     path = Source.parse(_take(keys, ("connector",))).connector
     grants = Grants.parse(_take(keys, GRANTS))
     with within(path):
-        folder = Folder.read(context.folder / path, context.private)
+        folder = ConnectorFolder.read(context.folder / path, context.private)
         context.watched.add(folder.path)
         settings, readme = _beside(folder)
         wanted = next((each["name"] for each in (keys, settings) if isinstance(each.get("name"), str)), None)
@@ -72,14 +72,14 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     merged = overlay(merged, {"execution": {"revision": revision}})
     if grants.allowed_domains is None and not grants.trusted:
         grants = grants.model_copy(update={"allowed_domains": ()})
-    entry = _build(merged, grants, code.runner, builder, path, code.attributes.get("name"))
-    if entry.sender:
+    compiled = _build(merged, grants, code.runner, builder, path, code.attributes.get("name"))
+    if compiled.sender:
         advice = [f"{key} counts only in the registry entry, so the connector's own is ignored" for key in ignored]
-        entry.sender.advice = (*advice, *filter(None, [code.gap]))
-    return [replace(entry, readme=readme)]
+        compiled.sender.advice = (*advice, *filter(None, [code.gap]))
+    return [replace(compiled, readme=readme)]
 
 
-def entry_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | None = None) -> Entry:
+def tool_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | None = None) -> CompiledTool:
     """For a ReachConnector or a plain tool, class or instance, run in this process. `keys` win over its attributes."""
     with within(place):
         if not is_tool(tool if isinstance(tool, type) else type(tool)):
@@ -98,8 +98,8 @@ def entry_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | No
 
 
 def _build(
-    declaration: dict[str, Any], grants: Grants, runner: Runner, builder: Builder, place: str, own_name: Any
-) -> Entry:
+    declaration: dict[str, Any], grants: Grants, runner: ConnectorRunner, builder: Builder, place: str, own_name: Any
+) -> CompiledTool:
     context = builder.context
     with within(place):
         traits = Traits.parse({key: declaration[key] for key in Traits.model_fields if key in declaration})
@@ -110,14 +110,14 @@ def _build(
     sender.risk = "read" if traits.idempotent else "write"
     declaration = overlay({"execution": {"channel": "connector"}}, declaration)
     declaration.pop("protocol", None)
-    entry = builder.build(declaration, place, sender=sender, keys=ConnectorKeys)
-    if entry.keys.channel != "connector":
+    compiled = builder.build(declaration, place, sender=sender, keys=ConnectorKeys)
+    if compiled.keys.channel != "connector":
         raise ConfigError(f"{place}: execution.channel: a connector runs its own code; remove this key")
-    sender.writes = entry.tool.writes
-    return entry
+    sender.writes = compiled.tool.writes
+    return compiled
 
 
-def _beside(folder: Folder) -> tuple[dict[str, Any], str]:
+def _beside(folder: ConnectorFolder) -> tuple[dict[str, Any], str]:
     """The folder's keys and its README. `${NAME}` is not expanded: the connector's author could read any secret."""
     settings = None
     readme = ""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.config.documents import read_records
 from agent_reach.config.environment import label
@@ -14,13 +14,13 @@ class FileEntry(Selection):
     file: Text
 
 
-def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     source = FileEntry.parse(declaration)
     path = builder.context.folder / source.file
     builder.context.watched.add(path)
     with within(source.file):
         records = list(read_records(path))
-    entries = []
+    compiled_tools = []
     names = []
     for position, record in records:
         place = label(f"{source.file} {position}", record)
@@ -30,7 +30,7 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
             names.append(record["name"])
             if (record := source.apply(record)) is None:
                 continue
-        entries.append(builder.build(record, place))
+        compiled_tools.append(builder.build(record, place))
     builder.context.secrets.add_all(builder.variables.secrets)
     source.check_overrides(names)
-    return entries
+    return compiled_tools

@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.catalog.sources import LiveSource, Publish
-from agent_reach.channels.mcp.address import Address
+from agent_reach.channels.mcp.address import McpAddress
 from agent_reach.channels.mcp.sender import McpKeys, McpSender
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import encode, fingerprint
@@ -19,7 +19,7 @@ from agent_reach.core.model import Text
 from agent_reach.core.tool import Risk
 
 if TYPE_CHECKING:
-    from agent_reach.channels.mcp.link import Link
+    from agent_reach.channels.mcp.link import McpLink
 
 log = logging.getLogger("agent_reach")
 MAX_TOOL_BYTES = 1 << 20
@@ -27,7 +27,7 @@ MAX_DESCRIPTION = 8000
 
 
 class McpEntry(Selection):
-    mcp: Address
+    mcp: McpAddress
     credential: Text | None = None
 
 
@@ -54,7 +54,7 @@ class McpSource(LiveSource):
         for value in address.secrets():
             context.secrets.add(value)
         self._server = fingerprint(address.model_dump(), entry.credential)
-        self._link: Link | None = None
+        self._link: McpLink | None = None
         self._stopped = False
         self._listing: list[Any] | None = None
         self._risks: dict[str, Risk] = {}
@@ -80,7 +80,7 @@ class McpSource(LiveSource):
         if self._link:
             self._link.hurry()
 
-    def _started(self) -> "Link":
+    def _started(self) -> "McpLink":
         assert self._link, "no tool is published before the source runs"
         return self._link
 
@@ -90,8 +90,8 @@ class McpSource(LiveSource):
         for name in self._entry.overrides:
             if not name.startswith(self._entry.prefix):
                 raise ConfigError(f'overrides: "{name}" lacks the prefix "{self._entry.prefix}"')
-            if entry := self._build({"name": name.removeprefix(self._entry.prefix)}, f"overrides.{name}"):
-                aliases.update((entry.tool.name, *entry.tool.aliases))
+            if compiled := self._build({"name": name.removeprefix(self._entry.prefix)}, f"overrides.{name}"):
+                aliases.update((compiled.tool.name, *compiled.tool.aliases))
         return aliases
 
     async def _listed(self, publish: Publish, tools: list[Any] | None) -> None:
@@ -100,37 +100,37 @@ class McpSource(LiveSource):
         named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
         if len(named) < len(tools):
             self._warn(f"{self._place}: a tool with no name is left out")
-        entries = await asyncio.to_thread(self._build_all, named)
+        compiled_tools = await asyncio.to_thread(self._build_all, named)
         self._listing = tools
         self._risks.clear()
         self._risks.update({tool["name"]: _risk(tool) for tool in reversed(named)})
-        return publish(entries)
+        return publish(compiled_tools)
 
-    def _build_all(self, tools: list[dict[str, Any]]) -> list[Entry]:
-        entries = []
+    def _build_all(self, tools: list[dict[str, Any]]) -> list[CompiledTool]:
+        compiled_tools = []
         for tool in tools:
             try:
-                entries.append(self._build_leniently(tool))
+                compiled_tools.append(self._build_leniently(tool))
             except Exception as error:  # whatever one tool holds, the others stay
                 self._warn(f"{self._place}: the tool {tool['name'][:100]!r} is left out: {error}")
         try:
             self._entry.check_overrides([tool["name"] for tool in tools])
         except ConfigError as error:
             self._warn(f"{self._place}: {error}")
-        return [entry for entry in entries if entry]
+        return [compiled for compiled in compiled_tools if compiled]
 
-    def _build_leniently(self, tool: dict[str, Any]) -> Entry | None:
+    def _build_leniently(self, tool: dict[str, Any]) -> CompiledTool | None:
         """A tool can do without its output schema."""
         if len(encode(tool)) > MAX_TOOL_BYTES:
             raise ConfigError(f"it is larger than {MAX_TOOL_BYTES >> 20} MiB")
         place = f"{self._place} ({tool['name'][:100]!r})"
         with suppress(ConfigError):
-            entry = self._build(tool, place)
-            if not (entry and entry.tool.result.select):  # the schema describes what comes before `select`
-                return entry
+            compiled = self._build(tool, place)
+            if not (compiled and compiled.tool.result.select):  # the schema describes what comes before `select`
+                return compiled
         return self._build({**tool, "outputSchema": None}, place)
 
-    def _build(self, tool: dict[str, Any], place: str) -> Entry | None:
+    def _build(self, tool: dict[str, Any], place: str) -> CompiledTool | None:
         name = tool["name"]
         description = tool.get("description") or tool.get("title") or ""
         declaration = self._entry.apply(
@@ -147,9 +147,9 @@ class McpSource(LiveSource):
             raise ConfigError(f"{place}: execution: must be a mapping of keys to values")
         declaration["execution"] = {**execution, "channel": "mcp", "server": self._server, "tool": name}
         sender = McpSender(name, _risk(tool), self._started, self._risks, self._builder.context.say)
-        entry = self._builder.build(declaration, place, sender=sender, keys=McpKeys)
-        sender.fit(entry.tool)
-        return entry
+        compiled = self._builder.build(declaration, place, sender=sender, keys=McpKeys)
+        sender.fit(compiled.tool)
+        return compiled
 
     def _warn(self, text: str) -> None:
         log.warning("%s", self._builder.context.secrets.text(text)[:1000])

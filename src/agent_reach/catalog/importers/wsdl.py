@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.core.errors import ConfigError, did_you_mean, needing
 from agent_reach.core.model import Name, Text
@@ -25,7 +25,7 @@ class WsdlEntry(Selection):
     success: dict[str, Any] | None = None
 
 
-def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     source = WsdlEntry.parse(declaration)
     with needing("soap", "wsdl"):
         from agent_reach.channels.soap import SoapChannel, label_of
@@ -40,16 +40,16 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
     for name in source.soap_headers.keys() - headers:
         raise ConfigError(f'soap_headers: no operation has a header named "{name}"{did_you_mean(name, headers)}')
     shared = source.model_dump(include={"wsdl", "endpoint", "credential", "port", "success"}, exclude_none=True)
-    entries = []
+    compiled_tools = []
     for name, operation in operations.items():
         own = {header: value for header, value in source.soap_headers.items() if header in operation.headers}
         execution = {"channel": "soap", "operation": name, **shared, **({"soap_headers": own} if own else {})}
         if source.apply({"name": name}):
             tool = {"name": name, "description": operation.description or name, "execution": execution}
             declared = source.apply({**tool, "input_schema": input_schema(operation)})
-            entries.append(builder.build(declared, f"{label} ({source.prefix}{name})"))
+            compiled_tools.append(builder.build(declared, f"{label} ({source.prefix}{name})"))
     warnings = [f"{label}: {each}" for each in service.warnings]
     builder.context.warnings.extend(warnings)
     for warning in warnings[:MAX_WARNINGS]:
         log.warning("%s", warning)
-    return entries
+    return compiled_tools

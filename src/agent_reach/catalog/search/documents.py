@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.names import spell_out
 
 MAX_EXAMPLES = 20
@@ -13,8 +13,8 @@ MAX_PASSAGE = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
-    entry: Entry
+class SearchDocument:
+    compiled: CompiledTool
     #: Each field's text, in the order of `WEIGHTS`.
     fields: tuple[str, ...]
     #: The texts whose meanings are blended into the tool's, each with its weight.
@@ -25,23 +25,23 @@ class Document:
 WEIGHTS = (2.0, 1.0, 0.7, 0.4, 0.4)
 
 
-def document_of(entry: Entry, learned: Sequence[str]) -> Document:
-    tool = entry.tool
-    parameters = list(_parameters(entry.shown_schema))
+def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocument:
+    tool = compiled.tool
+    parameters = list(_parameters(compiled.shown_schema))
     examples = [*tool.examples, *learned]
     fields = (
         " ".join([tool.name, *tool.aliases]),
         tool.description,
         "\n".join(examples),
         "\n".join(" ".join(each) for each in parameters),
-        entry.readme,
+        compiled.readme,
     )
     details = "; ".join(description or spell_out(name) for name, description, _ in parameters)
     passages = [(f"{spell_out(tool.name)}: {tool.description} {details}".strip(), 2.0)]
     passages += [(example, 1.0) for example in examples[-MAX_EXAMPLES:]]
-    passages += [(entry.readme, 1.0)] if entry.readme else []
-    return Document(
-        entry,
+    passages += [(compiled.readme, 1.0)] if compiled.readme else []
+    return SearchDocument(
+        compiled,
         tuple(text[:MAX_FIELD] for text in fields),
         tuple((text[:MAX_PASSAGE], weight) for text, weight in passages if text.strip()),
     )

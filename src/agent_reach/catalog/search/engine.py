@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.registry import Index
 from agent_reach.catalog.search.documents import document_of
 from agent_reach.catalog.search.encoders import Encoder, ModelUnavailable
@@ -17,7 +17,7 @@ from agent_reach.catalog.search.ranking import Question, Ranker
 from agent_reach.catalog.search.semantic import Semantic
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import clauses
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 
 log = logging.getLogger("agent_reach")
 #: After a small change to the registry, a search waits this long for the new vectors rather than go without.
@@ -43,10 +43,10 @@ class Audience:
     """Who is searching. Two with the same `key` may call the same tools."""
 
     key: Hashable
-    may_call: Callable[[Entry], bool]
+    may_call: Callable[[CompiledTool], bool]
 
 
-class Engine:
+class SearchEngine:
     def __init__(self, encoders: list[Encoder], cache: VectorCache) -> None:
         self._encoders = encoders
         self._cache = cache
@@ -76,7 +76,7 @@ class Engine:
         return edition
 
     async def search(
-        self, index: Index, audience: Audience, query: str, *, limit: int, min_score: float, say: Say, wait: bool
+        self, index: Index, audience: Audience, query: str, *, limit: int, min_score: float, say: Translator, wait: bool
     ) -> Found:
         edition = self.prepare(index)
         ranker = await asyncio.shield(edition.ranker)
@@ -142,7 +142,11 @@ class Engine:
 
 def _ranker(index: Index, learned: Mapping[str, Sequence[str]]) -> Ranker:
     return Ranker(
-        [document_of(entry, learned.get(name, ())) for name, entry in index.latest.items() if not entry.builtin]
+        [
+            document_of(compiled, learned.get(name, ()))
+            for name, compiled in index.latest.items()
+            if not compiled.builtin
+        ]
     )
 
 
@@ -150,5 +154,5 @@ def _mask(edition: _Edition, ranker: Ranker, audience: Audience) -> np.ndarray:
     if audience.key not in edition.masks:
         if len(edition.masks) >= MAX_AUDIENCES:
             del edition.masks[next(iter(edition.masks))]
-        edition.masks[audience.key] = np.array([audience.may_call(each.entry) for each in ranker.documents], bool)
+        edition.masks[audience.key] = np.array([audience.may_call(each.compiled) for each in ranker.documents], bool)
     return edition.masks[audience.key]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent_reach.catalog.search.documents import WEIGHTS, Document
+from agent_reach.catalog.search.documents import WEIGHTS, SearchDocument
 from agent_reach.catalog.search.words import is_lone_character, spelled_terms, terms
 
 SATURATION = 1.2
@@ -16,7 +16,7 @@ LENGTH_PENALTY = 0.75
 class Lexical:
     """Each term's weight in each tool is worked out once, so a search only adds up a few rows."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self._count = count = len(documents)
         frequencies: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
         for field, weight in enumerate(WEIGHTS):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent_reach.catalog.search.documents import Document
+from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.found import Found, Hit
 from agent_reach.catalog.search.lexical import Lexical
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
 
 #: Words add at most this to a nearness, and half of it when their BM25 score is `WORDS_HALF`.
@@ -31,14 +31,14 @@ class Question:
     allowed: np.ndarray
     limit: int
     min_score: float
-    say: Say
+    say: Translator
 
 
 class Ranker:
-    def __init__(self, documents: Sequence[Document]) -> None:
+    def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self.documents = documents
         self._lexical = Lexical(documents)
-        tools = [each.entry.tool for each in documents]
+        tools = [each.compiled.tool for each in documents]
         self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
 
     def rank(self, question: Question, meaning: Meaning | None) -> Found:
@@ -63,7 +63,7 @@ class Ranker:
         for place, common in zip(best, shared, strict=True):
             nearness = float(meaning[0][:, place].max()) if meaning else None
             why = _why(question.say, place == named, common, nearness)
-            hits.append(Hit(self.documents[place].entry.tool.name, round(float(scores[place]), 4), why))
+            hits.append(Hit(self.documents[place].compiled.tool.name, round(float(scores[place]), 4), why))
         most_shared = max(map(len, shared), default=0)
         if meaning:
             match = float(fit[:, allowed].max()) >= question.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
@@ -82,7 +82,7 @@ def _over_clauses(scores: np.ndarray) -> np.ndarray:
     return np.array((1 - CLAUSE_WEIGHT) * whole + CLAUSE_WEIGHT * np.maximum(raised.max(axis=0), whole))
 
 
-def _why(say: Say, named: bool, words: list[str], nearness: float | None) -> str:
+def _why(say: Translator, named: bool, words: list[str], nearness: float | None) -> str:
     reasons = [say("why_name")] if named else []
     if words:
         reasons.append(say("why_words", words=say("comma").join(words[:6])))

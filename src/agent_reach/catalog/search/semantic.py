@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent_reach.catalog.search.documents import Document
+from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.encoders import Encoder
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import is_english
@@ -34,8 +34,12 @@ class Semantic:
         self._english_share = english_tools * np.float32(ENGLISH_SHARE)
 
     @classmethod
-    async def build(cls, documents: Sequence[Document], encoders: Sequence[Encoder], cache: VectorCache) -> "Semantic":
-        english = np.array([is_english(each.entry.tool.description or each.entry.tool.name) for each in documents])
+    async def build(
+        cls, documents: Sequence[SearchDocument], encoders: Sequence[Encoder], cache: VectorCache
+    ) -> "Semantic":
+        english = np.array(
+            [is_english(each.compiled.tool.description or each.compiled.tool.name) for each in documents]
+        )
 
         async def space(encoder: Encoder) -> _Space:
             readable = [
@@ -66,7 +70,7 @@ class Semantic:
         return nearness, lift
 
 
-def _space(encoder: Encoder, documents: list[Document | None], known: dict[str, np.ndarray]) -> _Space:
+def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _Space:
     vectors = np.zeros((len(documents), len(next(iter(known.values())))), np.float32)
     for row, document in zip(vectors, documents, strict=True):
         for text, weight in document.passages if document else ():

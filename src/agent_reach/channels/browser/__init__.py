@@ -9,10 +9,10 @@ from yarl import URL
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.browser.chromium import Chromium, find_chromium
-from agent_reach.channels.browser.gate import Gate
 from agent_reach.channels.browser.remarks import Remarks
-from agent_reach.channels.browser.steps import Act, Step
-from agent_reach.channels.browser.visit import Visit
+from agent_reach.channels.browser.socks_proxy import SocksProxy
+from agent_reach.channels.browser.steps import Act, BrowserStep
+from agent_reach.channels.browser.visit import BrowserVisit
 from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
@@ -24,7 +24,7 @@ from agent_reach.core.tool import Tool
 
 class BrowserKeys(Keys):
     allowed_domains: Many[Host] = Field(min_length=1)
-    steps: tuple[Step, ...] = Field(min_length=1)
+    steps: tuple[BrowserStep, ...] = Field(min_length=1)
     executable: Text | None = None
 
 
@@ -51,16 +51,16 @@ class BrowserSender(Sender):
         deadline = asyncio.get_running_loop().time() + request.connect_timeout
         if self._chromium is None:
             raise NotSent("no_browser", self._say("browser_missing"))
-        with closing(Gate(self._domains, writes=self._writes)) as gate:
+        with closing(SocksProxy(self._domains, writes=self._writes)) as gate:
             page = await self._page(self._chromium, gate, deadline)
             try:
                 remarks = Remarks(page, self._secrets, self._say)
-                visit = Visit(page, gate, remarks, self._say, request.timeout, writes=self._writes)
+                visit = BrowserVisit(page, gate, remarks, self._say, request.timeout, writes=self._writes)
                 return await visit.run(acts, deadline)
             finally:
                 self._chromium.release(page)
 
-    async def _page(self, chromium: Chromium, gate: Gate, deadline: float) -> Page:
+    async def _page(self, chromium: Chromium, gate: SocksProxy, deadline: float) -> Page:
         try:
             async with asyncio.timeout_at(deadline):
                 return await chromium.page(await gate.open())

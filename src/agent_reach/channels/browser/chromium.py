@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from playwright.async_api import Browser, Page, Playwright, async_playwright
 
-from agent_reach.channels.pooling import Chores
+from agent_reach.channels.shared.pooling import Chores
 
 MAX_PAGES = 8
 START_WAIT_S = 60

@@ -7,16 +7,16 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import JSHandle, Locator
 
 from agent_reach.channels.browser import scripts
-from agent_reach.channels.browser.relevance import Message
+from agent_reach.channels.browser.relevance import PageMessage
 from agent_reach.channels.browser.remarks import Remarks
 from agent_reach.channels.browser.steps import Act
 from agent_reach.channels.browser.values import is_cut_short, same_meaning, was_spoilt
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Refused
 
 
 @dataclass(frozen=True, slots=True)
-class _Field:
+class _PageField:
     selector: str
     element: JSHandle
     name: str
@@ -27,11 +27,11 @@ class _Field:
 class Fields:
     """A message never quotes a value, since any of them may be a secret."""
 
-    def __init__(self, remarks: Remarks, say: Say) -> None:
+    def __init__(self, remarks: Remarks, say: Translator) -> None:
         self._remarks = remarks
         self._say = say
         #: Those filled since the last click. A click may rightly change one, by picking a suggestion or clearing it.
-        self._filled: dict[str, _Field] = {}
+        self._filled: dict[str, _PageField] = {}
         #: Every value so far.
         self.typed: list[str] = []
 
@@ -48,7 +48,7 @@ class Fields:
         self.typed.append(typed)
         self._filled.pop(act.target, None)
         if act.check:
-            self._filled[act.target] = _Field(act.target, control, name, kind, typed)
+            self._filled[act.target] = _PageField(act.target, control, name, kind, typed)
 
     async def leave_for(self, target: Locator, *, is_last: bool) -> bool:
         """Moves the focus as the click will, since many pages rewrite a value then. False if there is none to check."""
@@ -62,7 +62,7 @@ class Fields:
                 shown, decimal_mark = await field.element.evaluate(scripts.VALUE)
                 self._compare(field, shown, decimal_mark)
 
-    def verify_sent(self, messages: list[Message]) -> None:
+    def verify_sent(self, messages: list[PageMessage]) -> None:
         """A script can still change a value while it submits."""
         sent = [pair for message in messages for pair in message.fields()]
         for field in self._filled.values():
@@ -73,7 +73,7 @@ class Fields:
     def forget(self) -> None:
         self._filled = {}
 
-    def _compare(self, field: _Field, shown: str, decimal_mark: str) -> None:
+    def _compare(self, field: _PageField, shown: str, decimal_mark: str) -> None:
         if field.type == "password":
             self._remarks.passwords.add(shown)
         if field.type in ("password", "select-one", "select-multiple"):

@@ -8,8 +8,8 @@ from enum import IntEnum
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
-from agent_reach.channels.web.headers import SAFE_METHODS
 from agent_reach.core.jsontext import as_text, decode
+from agent_reach.web.headers import SAFE_METHODS
 
 #: A shorter value turns up in any request.
 MIN_VALUE = 3
@@ -33,7 +33,7 @@ class Weight(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class PageMessage:
     """A request, or a websocket's frame, whose method is `SEND`."""
 
     method: str
@@ -95,7 +95,7 @@ class Cause:
     invalid: bool = False
 
 
-def weigh(message: Message, cause: Cause, *, routine: bool) -> Weight:
+def weigh(message: PageMessage, cause: Cause, *, routine: bool) -> Weight:
     """`routine` says that the page would have sent it anyway."""
     weight = Weight.MAYBE if message.fetches else Weight.SURE
     carries = message.carries(cause.typed)
@@ -116,7 +116,7 @@ def weigh(message: Message, cause: Cause, *, routine: bool) -> Weight:
     return weight
 
 
-def _weigh_navigation(message: Message, cause: Cause, carries: bool) -> Weight:
+def _weigh_navigation(message: PageMessage, cause: Cause, carries: bool) -> Weight:
     if not message.fetches or (cause.form and cause.form.method == "GET"):
         return Weight.SURE
     if message.url == cause.page.partition("#")[0]:  # a reload
@@ -126,7 +126,7 @@ def _weigh_navigation(message: Message, cause: Cause, carries: bool) -> Weight:
     return Weight.NONE if cause.form or cause.invalid else Weight.MAYBE
 
 
-def _is_aside(message: Message, cause: Cause, carries: bool) -> bool:
+def _is_aside(message: PageMessage, cause: Cause, carries: bool) -> bool:
     """Goes by the words in its address. One that is also on the button or in the page's address names the work."""
     if message.kind == "websocket":
         return not carries and bool(_HEARTBEAT.fullmatch(message.body))

@@ -6,10 +6,10 @@ from playwright.async_api import Dialog, Page
 from playwright.async_api import Error as BrowserError
 
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.text import cut
-from agent_reach.results.secrets import Secrets
+from agent_reach.credentials.secrets import Secrets
 
 MAX_DIALOGS = 5
 MAX_CHARS = 300
@@ -18,7 +18,7 @@ MAX_CHARS = 300
 class Remarks:
     """Accepts each dialog, and keeps its text."""
 
-    def __init__(self, page: Page, secrets: Secrets, say: Say) -> None:
+    def __init__(self, page: Page, secrets: Secrets, say: Translator) -> None:
         self._secrets = secrets
         self._say = say
         self._dialogs: list[tuple[str, str]] = []

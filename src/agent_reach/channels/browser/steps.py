@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from yarl import URL
 
 from agent_reach.core.jsontext import as_text
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import Model, Name, Tmpl
 from agent_reach.core.reply import BadArgument
 from agent_reach.core.templates import ABSENT, Template
@@ -41,7 +41,7 @@ def find_submitting(acts: Sequence[Act]) -> int | None:
     return None
 
 
-class Step(Model):
+class BrowserStep(Model):
     goto: Tmpl | None = None
     fill: Tmpl | None = None
     click: Tmpl | None = None
@@ -80,7 +80,7 @@ class Step(Model):
             return False
         return self.value.render(scope, ABSENT) is ABSENT
 
-    def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Say) -> Act:
+    def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> Act:
         """Raises BadArgument, or ValueError for an expression that fails."""
         if self.goto:
             _refuse_lost_filters(self.goto, scope, defaulted, say)
@@ -95,7 +95,7 @@ class Step(Model):
         return Act(kind, _selector(getattr(self, kind), scope), text, self.check)
 
 
-def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Say) -> None:
+def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> None:
     """Sites read `?ids=` as no filter at all. That is meant only where the caller left the argument out."""
     for expression in template.expressions():
         is_blank = expression(scope) in (None, "")
@@ -121,7 +121,7 @@ def _at(path: tuple[str, ...], value: Any) -> Any:
     return value
 
 
-def _address(template: Template, scope: dict[str, Any], say: Say) -> str:
+def _address(template: Template, scope: dict[str, Any], say: Translator) -> str:
     """Up to the end of the host a value stands as it is, since `allowed_domains` holds that part."""
     text = ""
     for piece, is_value in template.pieces(scope) if template.splices else [(template.text(scope), False)]:

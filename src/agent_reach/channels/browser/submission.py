@@ -10,12 +10,12 @@ from playwright.async_api import Locator, Page
 
 from agent_reach.channels.browser import scripts, sign_in
 from agent_reach.channels.browser.moves import Move, find_unsubmitted, signs_out
-from agent_reach.channels.browser.relevance import Cause, Form, Message, Weight
+from agent_reach.channels.browser.relevance import Cause, Form, PageMessage, Weight
 from agent_reach.channels.browser.remarks import Remarks
 from agent_reach.channels.browser.sign_in import Look
 from agent_reach.channels.browser.steps import Act
-from agent_reach.channels.browser.traffic import FETCH_WAIT_S, MAX_BODY, Exchange, Stretch, Traffic
-from agent_reach.core.messages import Say
+from agent_reach.channels.browser.traffic import FETCH_WAIT_S, MAX_BODY, PageExchange, Stretch, Traffic
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Refused
 
 #: By what a step has sent so far: the seconds that it always gets to send more, and those that its timers get.
@@ -42,7 +42,7 @@ class _Gesture:
 
 
 class Submission:
-    def __init__(self, page: Page, traffic: Traffic, remarks: Remarks, say: Say) -> None:
+    def __init__(self, page: Page, traffic: Traffic, remarks: Remarks, say: Translator) -> None:
         self._page = page
         self._traffic = traffic
         self._remarks = remarks
@@ -61,7 +61,7 @@ class Submission:
         stretch = self._traffic.watch(Stretch(cause, submits=submits))
         self._gestures.append(_Gesture(act, cause, stretch, look, content, self._remarks.alerts, on_control))
 
-    def messages(self) -> list[Message]:
+    def messages(self) -> list[PageMessage]:
         """What the current step has submitted."""
         weights = self._traffic.weights(self._gestures[-1].stretch)
         return [each.message for each, weight in weights.items() if weight]
@@ -150,7 +150,7 @@ class Submission:
                 return True
         return False
 
-    async def _was_given_sign_in(self, exchange: Exchange, before: Look) -> bool:
+    async def _was_given_sign_in(self, exchange: PageExchange, before: Look) -> bool:
         """A script may ignore the page that it was answered with, and show "Saved"."""
         response = exchange.response
         if response is None or not response.ok:
@@ -177,7 +177,7 @@ class Submission:
 
     def _reported(self, event: str, method: str, url: str, detail: str, complaint: str = "") -> None:
         if event == "routine":
-            self._traffic.note_routine(Message(method, url, body=detail[:MAX_BODY]))
+            self._traffic.note_routine(PageMessage(method, url, body=detail[:MAX_BODY]))
             return
         if not self._gestures or method == "DIALOG":  # such a form only closes its <dialog>
             return

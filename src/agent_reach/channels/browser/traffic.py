@@ -8,8 +8,8 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page, Request, Response, WebSocket
 from yarl import URL
 
-from agent_reach.channels.browser.gate import Gate
-from agent_reach.channels.browser.relevance import Cause, Message, Weight, weigh
+from agent_reach.channels.browser.relevance import Cause, PageMessage, Weight, weigh
+from agent_reach.channels.browser.socks_proxy import SocksProxy
 
 MAX_WATCHED = 1000
 MAX_BODY = 256 << 10
@@ -23,11 +23,11 @@ _ACTIVE = ("document", "xhr", "fetch")
 
 
 @dataclass(eq=False, slots=True)
-class Exchange:
+class PageExchange:
     """A request and how it ended. A websocket's frame has no `request`."""
 
     #: For the hop of a redirect, what was first asked.
-    message: Message
+    message: PageMessage
     request: Request | None = None
     response: Response | None = None
     #: Its status or its network error, once it has one.
@@ -49,11 +49,11 @@ class Stretch:
     loading: bool = False
     #: The step should submit, so even a GET may be what matters.
     submits: bool = False
-    exchanges: list[Exchange] = field(default_factory=list)
+    exchanges: list[PageExchange] = field(default_factory=list)
 
 
 class Traffic:
-    def __init__(self, page: Page, gate: Gate) -> None:
+    def __init__(self, page: Page, gate: SocksProxy) -> None:
         self._page = page
         self._gate = gate
         #: From here on, a GET may be the write too.
@@ -65,7 +65,7 @@ class Traffic:
         #: The requests that may have changed something.
         self._effects: list[Request] = []
         self._stretch = Stretch(loading=True)
-        self._open: dict[Request, Exchange] = {}
+        self._open: dict[Request, PageExchange] = {}
         #: The patterns of what the page sends of its own accord.
         self._routine: set[tuple[str, str, str]] = set()
         self._news = asyncio.Event()
@@ -79,7 +79,7 @@ class Traffic:
         self._stretch = stretch
         return stretch
 
-    def note_routine(self, message: Message) -> None:
+    def note_routine(self, message: PageMessage) -> None:
         if len(self._routine) < MAX_WATCHED:
             self._routine.add(message.pattern())
 
@@ -93,7 +93,7 @@ class Traffic:
             async with asyncio.timeout(FETCH_WAIT_S):
                 for each in begun:
                     await each.ended.wait()
-        known: set[Exchange] = set()
+        known: set[PageExchange] = set()
         for _ in range(MAX_ROUNDS):
             if known.issuperset(self._mattering()):
                 return
@@ -108,7 +108,7 @@ class Traffic:
             with suppress(TimeoutError):  # what matters also changes with the page's reports
                 await asyncio.wait_for(self._news.wait(), 1)
 
-    def weights(self, stretch: Stretch) -> dict[Exchange, Weight]:
+    def weights(self, stretch: Stretch) -> dict[PageExchange, Weight]:
         cause = stretch.cause
         if cause is None:
             return {}
@@ -125,7 +125,7 @@ class Traffic:
     def sent(self, stretch: Stretch) -> Weight:
         return max((weight for each, weight in self.weights(stretch).items() if each.went_well), default=Weight.NONE)
 
-    def trouble(self) -> Exchange | None:
+    def trouble(self) -> PageExchange | None:
         """The first of this step's navigations and submissions that went wrong. A blocked script's is only noted."""
         for each in self._mattering():
             if each.outcome is None or each.went_well:
@@ -147,7 +147,7 @@ class Traffic:
         # A worker's requests, and the last ones of a browser that died, show only at the gate.
         return not self._effects and self.clicked_at is not None and self._gate.sent > self.clicked_at
 
-    def _mattering(self) -> list[Exchange]:
+    def _mattering(self) -> list[PageExchange]:
         stretch = self._stretch
         if stretch.loading:
             return [each for each in stretch.exchanges if each.message.kind == "page"]
@@ -161,7 +161,7 @@ class Traffic:
     def _unanswered(self) -> list[asyncio.Event]:
         return [each.ended for each in self._mattering() if each.outcome is None] if self.armed else []
 
-    def _describe(self, request: Request) -> Message:
+    def _describe(self, request: Request) -> PageMessage:
         while request.redirected_from:
             request = request.redirected_from
         kind = "script" if request.resource_type in _ACTIVE else "beacon"
@@ -169,9 +169,9 @@ class Traffic:
             if request.is_navigation_request():
                 kind = "page" if request.frame == self._page.main_frame else "frame"
         body = (request.post_data_buffer or b"")[:MAX_BODY].decode(errors="replace")
-        return Message(request.method, request.url, kind, body)
+        return PageMessage(request.method, request.url, kind, body)
 
-    def _keep(self, exchange: Exchange) -> bool:
+    def _keep(self, exchange: PageExchange) -> bool:
         if not self.armed:
             self.note_routine(exchange.message)
         has_room = len(self._stretch.exchanges) < MAX_WATCHED
@@ -185,14 +185,14 @@ class Traffic:
         if (sends or (active and self.armed)) and len(self._effects) < MAX_WATCHED:
             self._effects.append(request)
         if active or sends:
-            exchange = Exchange(self._describe(request), request)
+            exchange = PageExchange(self._describe(request), request)
             if self._keep(exchange):
                 self._open[request] = exchange
 
     def _connected(self, socket: WebSocket) -> None:
         def note(frame: str | bytes) -> None:
             body = frame[:MAX_BODY] if isinstance(frame, str) else frame[:MAX_BODY].decode(errors="replace")
-            exchange = Exchange(Message("SEND", socket.url, "websocket", body), outcome=101)
+            exchange = PageExchange(PageMessage("SEND", socket.url, "websocket", body), outcome=101)
             exchange.ended.set()
             self._keep(exchange)
 

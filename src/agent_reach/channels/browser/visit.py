@@ -11,14 +11,14 @@ from yarl import URL
 
 from agent_reach.channels.browser import scripts
 from agent_reach.channels.browser.fields import Fields
-from agent_reach.channels.browser.gate import Gate
 from agent_reach.channels.browser.remarks import Remarks
+from agent_reach.channels.browser.socks_proxy import SocksProxy
 from agent_reach.channels.browser.steps import Act, find_submitting
 from agent_reach.channels.browser.submission import Submission
-from agent_reach.channels.browser.traffic import ABORTED, QUIET_S, Exchange, Stretch, Traffic
-from agent_reach.channels.web.headers import retry_after
-from agent_reach.core.messages import Say
+from agent_reach.channels.browser.traffic import ABORTED, QUIET_S, PageExchange, Stretch, Traffic
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, Failure, File, NotSent, Refused, Reply, Unanswered
+from agent_reach.web.headers import retry_after
 
 #: A wait for more requests ends this long before the deadline, which leaves time to say what came of it.
 SPARE_S = 1.5
@@ -40,8 +40,10 @@ class _Place:
     acts_last: bool
 
 
-class Visit:
-    def __init__(self, page: Page, gate: Gate, remarks: Remarks, say: Say, timeout: float, *, writes: bool) -> None:
+class BrowserVisit:
+    def __init__(
+        self, page: Page, gate: SocksProxy, remarks: Remarks, say: Translator, timeout: float, *, writes: bool
+    ) -> None:
         self._page = page
         self._gate = gate
         self._remarks = remarks
@@ -209,7 +211,7 @@ class Visit:
         pause = retry_after(CIMultiDict(response.headers)) if response and status in (429, 503) else None
         return kind(code, message, transient=transient, busy=status == 429 and not acted, retry_after=pause)
 
-    def _of_request(self, exchange: Exchange) -> tuple[str, str, bool]:
+    def _of_request(self, exchange: PageExchange) -> tuple[str, str, bool]:
         say = self._say
         outcome = exchange.outcome
         host = URL((exchange.request or exchange.message).url).host_port_subcomponent

@@ -9,7 +9,7 @@ from pydantic import Field
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.cli.command import Command
 from agent_reach.channels.cli.process import Run
-from agent_reach.channels.content import Encoding, is_binary, json_or_text
+from agent_reach.channels.shared.content import Encoding, is_binary, json_or_text
 from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import Text

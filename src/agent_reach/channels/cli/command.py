@@ -7,7 +7,7 @@ from typing import Any
 from agent_reach.channels.cli.scripts import FITS, Room, rooms, script_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 #: Within what Linux lets one word of a command hold.
@@ -15,7 +15,7 @@ MAX_WORD = 100_000
 
 
 class Command:
-    def __init__(self, words: Sequence[str], names: Collection[str], say: Say) -> None:
+    def __init__(self, words: Sequence[str], names: Collection[str], say: Translator) -> None:
         """Only `names` are filled in, or a model could make up an argument that matches a script's own braces."""
         self._say = say
         slot = re.compile(rf"\{{({'|'.join(map(re.escape, names)) or '(?!)'})\}}")

@@ -8,9 +8,9 @@ from pydantic import Field, PlainValidator
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.email.letter import BREAKS, Mailbox, compose, mailboxes
 from agent_reach.channels.email.smtp import MailConnection
-from agent_reach.channels.outbound.arguments import Named
-from agent_reach.channels.outbound.pool import Pool, Pools
-from agent_reach.channels.outbound.server import ServerKeys, find_server
+from agent_reach.channels.shared.message_pool import MessagePool, MessagePools
+from agent_reach.channels.shared.message_server import ServerKeys, find_server
+from agent_reach.channels.shared.named_arguments import NamedArguments
 from agent_reach.core.model import Many
 from agent_reach.core.reply import BadArgument, Reply
 from agent_reach.core.tool import Tool
@@ -45,14 +45,14 @@ class EmailSender(Sender):
     needs = ("to",)
     sends = frozenset(takes)
 
-    def __init__(self, tool: Tool, keys: EmailKeys, context: Context, pool: Pool[MailConnection]) -> None:
+    def __init__(self, tool: Tool, keys: EmailKeys, context: Context, pool: MessagePool[MailConnection]) -> None:
         self._server = find_server(keys, context, plain={}, secure={"smtp": 25, "smtps": 465})
         self._author = keys.author
         self._pool = pool
         self._say = context.say
         allowed = keys.allowed_recipients
         self._allowed = None if allowed is None else {each.address.lower() for each in allowed}
-        self._named = Named(tool, self.takes, context.say)
+        self._named = NamedArguments(tool, self.takes, context.say)
 
     def check(self, request: Request) -> None:
         self._read(request.args)
@@ -109,7 +109,7 @@ class EmailChannel(Channel[EmailKeys]):
     remote_safe = True
 
     def __init__(self) -> None:
-        self._pools = Pools[MailConnection]()
+        self._pools = MessagePools[MailConnection]()
 
     def bind(self, tool: Tool, keys: EmailKeys, context: Context) -> Sender:
         return EmailSender(tool, keys, context, self._pools.of(keys))

@@ -6,14 +6,14 @@ from ipaddress import ip_address
 
 from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseException
 
-from agent_reach.channels.outbound.pool import Connection
-from agent_reach.channels.outbound.server import Server
-from agent_reach.core.messages import Say
+from agent_reach.channels.shared.message_pool import MessageConnection
+from agent_reach.channels.shared.message_server import MessageServer
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent, Refused, Unanswered
 
 
-class MailConnection(Connection):
-    def __init__(self, server: Server, say: Say) -> None:
+class MailConnection(MessageConnection):
+    def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._smtp = SMTP(
             hostname=server.host,

@@ -14,9 +14,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
-from agent_reach.channels.content import Encoding, is_binary
 from agent_reach.channels.file.encoding import encode_text
 from agent_reach.channels.file.root import Root, read_start, replace
+from agent_reach.channels.shared.content import Encoding, is_binary
 from agent_reach.core.decoding import NotText, decode_text, marked_encoding
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text

@@ -1,14 +1,14 @@
 """The bytes that a text is written as."""
 
 from agent_reach.core.decoding import MARK, NotText, codec_name, declared_encoding
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 #: These codecs write a mark themselves.
 _SELF_MARKING = ("utf-8-sig", "utf-16", "utf-32")
 
 
-def encode_text(text: str, default: str, marked: str | None, say: Say) -> bytes:
+def encode_text(text: str, default: str, marked: str | None, say: Translator) -> bytes:
     """`marked` is the encoding of the old file's byte-order mark, which is kept. Raises BadArgument."""
     body = text.lstrip(MARK)
     encoding = marked or default

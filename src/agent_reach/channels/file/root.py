@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument, NotSent
 
 
 class Root:
-    def __init__(self, folder: Path, private: Sequence[Path], say: Say) -> None:
+    def __init__(self, folder: Path, private: Sequence[Path], say: Translator) -> None:
         """Looks at the disk, so make one for each call. Raises NotSent."""
         self._say = say
         try:

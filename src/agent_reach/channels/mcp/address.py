@@ -11,7 +11,7 @@ from agent_reach.core.model import HttpUrl, Model, Text
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PASS|PAT|AUTH)$", re.IGNORECASE)
 
 
-class Address(Model):
+class McpAddress(Model):
     url: HttpUrl | None = None
     command: tuple[Text, ...] = ()
     env: dict[str, Text] = Field(default_factory=dict, repr=False)

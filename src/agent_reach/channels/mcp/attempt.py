@@ -16,7 +16,7 @@ from mcp_types import (
     REQUEST_TIMEOUT,
 )
 
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, Refused, Unanswered
 
 #: These do not prove that nothing was done, and the SDK makes up some of them itself.
@@ -36,7 +36,7 @@ class Attempt:
     status: int = 200
     retry_after: float | None = None
 
-    def explain(self, error: BaseException, say: Say) -> Failure:
+    def explain(self, error: BaseException, say: Translator) -> Failure:
         if self.failure:
             return self.failure
         if (status := self.status) >= 300:

@@ -16,15 +16,15 @@ from agent_reach.channels.mcp.attempt import Attempt, current
 from agent_reach.channels.mcp.numbers import unwrap, wrap
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.library_logs import values_unlogged
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Refused
 
 MAX_TOOLS = 10_000
 MAX_PAGES = 1000
 
 
-class Connection:
-    def __init__(self, transport: AbstractAsyncContextManager[Any], say: Say, called: threading.Event) -> None:
+class McpConnection:
+    def __init__(self, transport: AbstractAsyncContextManager[Any], say: Translator, called: threading.Event) -> None:
         """`called` is set before the first call goes out."""
         self._say = say
         self._called = called

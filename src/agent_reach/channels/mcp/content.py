@@ -6,16 +6,16 @@ import re
 from typing import Any
 
 from agent_reach.channels.mcp.numbers import unwrap
-from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.core.jsontext import decode, encode, plain
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, File, Refused, Reply, Unanswered
+from agent_reach.web.replies import MAX_REPLY_DEPTH
 
 MAX_FILES = 100
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 
 
-def read_result(result: dict[str, Any], say: Say) -> Reply:
+def read_result(result: dict[str, Any], say: Translator) -> Reply:
     """Raises Refused if the server says that the call failed, and Unanswered if the result cannot be used.
 
     A tool may fail, or ask for input, at any point of its work. So no refusal here proves that nothing was done.
@@ -37,7 +37,7 @@ def read_result(result: dict[str, Any], say: Say) -> Reply:
     return reply
 
 
-def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
+def _read(result: dict[str, Any], say: Translator) -> tuple[Reply, str]:
     blocks = result.get("content", [])
     structured = result.get("structuredContent")
     try:
@@ -60,7 +60,7 @@ def _read(result: dict[str, Any], say: Say) -> tuple[Reply, str]:
     return reply, text
 
 
-def _sort(blocks: list[Any], say: Say) -> tuple[list[str], list[File], list[str]]:
+def _sort(blocks: list[Any], say: Translator) -> tuple[list[str], list[File], list[str]]:
     texts: list[str] = []
     files: list[File] = []
     odd = set()

@@ -12,14 +12,14 @@ from typing import Any
 import anyio
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.mcp.address import Address
+from agent_reach.channels.mcp.address import McpAddress
 from agent_reach.channels.mcp.attempt import Attempt, current
-from agent_reach.channels.mcp.connection import Connection
+from agent_reach.channels.mcp.connection import McpConnection
 from agent_reach.channels.mcp.process import over_stdio
 from agent_reach.channels.mcp.web import over_http
-from agent_reach.channels.web.credentials import Credential
 from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.core.reply import Failure, NotSent
+from agent_reach.credentials.credential import OutboundCredential
 
 log = logging.getLogger("agent_reach")
 filter_loggers("mcp", "client")  # the second is the logger of the SDK's client session
@@ -32,13 +32,15 @@ MIN_PAUSE_S = 0.25
 MAX_PAUSE_S = 15
 
 
-class Link:
-    def __init__(self, address: Address, credential: Credential | None, context: Context, place: str) -> None:
+class McpLink:
+    def __init__(
+        self, address: McpAddress, credential: OutboundCredential | None, context: Context, place: str
+    ) -> None:
         self._address = address
         self._credential = credential
         self._context = context
         self._place = place
-        self._connection: Connection | None = None
+        self._connection: McpConnection | None = None
         self._life = anyio.CancelScope()
         self._wanted = asyncio.Event()
         #: Set, and replaced, each time that a try to connect ends.
@@ -69,7 +71,7 @@ class Link:
     def hurry(self) -> None:
         self._wanted.set()
 
-    async def connection(self, seconds: float) -> Connection:
+    async def connection(self, seconds: float) -> McpConnection:
         """Waits for one try to connect, if need be. Raises NotSent."""
         if not self._connection or self._connection.lost:
             self.hurry()
@@ -86,7 +88,7 @@ class Link:
 
     async def _connect(self, opening: Attempt, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
         called = threading.Event()
-        connection = Connection(self._transport(called), self._context.say, called)
+        connection = McpConnection(self._transport(called), self._context.say, called)
         current.set(opening)
         try:
             with anyio.fail_after(LIST_S if self._address.url else START_S) as starting:
@@ -112,7 +114,7 @@ class Link:
                 self._end_try()
             self._connection = None
 
-    async def _follow(self, connection: Connection, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
+    async def _follow(self, connection: McpConnection, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
         while True:
             with anyio.move_on_after(RELIST_S):
                 await connection.stale.wait()

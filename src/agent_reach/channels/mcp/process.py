@@ -11,9 +11,9 @@ from typing import Any
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.mcp.address import Address
+from agent_reach.channels.mcp.address import McpAddress
 from agent_reach.channels.mcp.numbers import WrappedLines, unwrap_text
-from agent_reach.results.secrets import Secrets
+from agent_reach.credentials.secrets import Secrets
 
 log = logging.getLogger("agent_reach")
 MAX_LINE = 64 << 10
@@ -22,7 +22,7 @@ _ENCODING = "agent_reach_mcp"
 
 
 @asynccontextmanager
-async def over_stdio(address: Address, context: Context, place: str, called: threading.Event) -> AsyncIterator[Any]:
+async def over_stdio(address: McpAddress, context: Context, place: str, called: threading.Event) -> AsyncIterator[Any]:
     """`called` is set before the server is first given any arguments."""
     program, *args = address.command
     server = StdioServerParameters(

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from agent_reach.channels.base import Keys, Request, Sender
 from agent_reach.channels.mcp.content import read_result
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent, Reply, Unanswered
 from agent_reach.core.tool import Risk, Tool
 
 if TYPE_CHECKING:
-    from agent_reach.channels.mcp.link import Link
+    from agent_reach.channels.mcp.link import McpLink
 
 
 class McpKeys(Keys):
@@ -25,7 +25,9 @@ class McpSender(Sender):
     #: Many servers pass on an API's refusal as their result, without `isError`.
     judges_envelopes = True
 
-    def __init__(self, name: str, risk: Risk, link: Callable[[], "Link"], risks: dict[str, Risk], say: Say) -> None:
+    def __init__(
+        self, name: str, risk: Risk, link: Callable[[], "McpLink"], risks: dict[str, Risk], say: Translator
+    ) -> None:
         """`risks` follows what the server lists."""
         self.risk = risk
         self._name = name

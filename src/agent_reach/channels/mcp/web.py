@@ -12,12 +12,12 @@ from yarl import URL
 
 from agent_reach.channels.mcp.attempt import Attempt, current
 from agent_reach.channels.mcp.numbers import WrappedLines, unwrap_text
-from agent_reach.channels.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebRequest
-from agent_reach.channels.web.credentials import Credential
-from agent_reach.channels.web.headers import retry_after
 from agent_reach.core.caller import Caller
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, Failure, NotSent, Unanswered
+from agent_reach.credentials.credential import OutboundCredential
+from agent_reach.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebRequest
+from agent_reach.web.headers import retry_after
 
 #: For messages that are not requests, which have no timeout of their own.
 NOTICE_S = 5
@@ -26,7 +26,7 @@ _ANYONE = Caller(None, None)
 
 
 @asynccontextmanager
-async def over_http(url: str, credential: Credential | None, say: Say) -> AsyncIterator[Any]:
+async def over_http(url: str, credential: OutboundCredential | None, say: Translator) -> AsyncIterator[Any]:
     """The SDK follows a redirect only within the origin, and only one that keeps the method."""
     transport = await anyio.to_thread.run_sync(_Transport, credential, say)  # it reads the certificates
     headers = {"User-Agent": "agent-reach", "Accept-Encoding": "identity"}
@@ -40,7 +40,7 @@ async def over_http(url: str, credential: Credential | None, say: Say) -> AsyncI
 
 
 class _Transport(httpx2.AsyncHTTPTransport):
-    def __init__(self, credential: Credential | None, say: Say) -> None:
+    def __init__(self, credential: OutboundCredential | None, say: Translator) -> None:
         limits = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S)
         super().__init__(verify=(credential and credential.ssl_context(_ANYONE)) or True, limits=limits)
         self._credential = credential
@@ -99,7 +99,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
 class _Body(httpx2.AsyncByteStream):
     """A reply's body, bounded. A stream of events may go on for ever, so there the bound is on each line."""
 
-    def __init__(self, response: httpx2.Response, attempt: Attempt, say: Say) -> None:
+    def __init__(self, response: httpx2.Response, attempt: Attempt, say: Translator) -> None:
         self._response = response
         self._attempt = attempt
         self._say = say

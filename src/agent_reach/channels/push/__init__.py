@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
-from agent_reach.channels.outbound.arguments import Named
-from agent_reach.channels.push.service import Service
-from agent_reach.channels.push.verdict import judge
-from agent_reach.channels.push.witness import Witness
+from agent_reach.channels.push.judging import judge
+from agent_reach.channels.push.recorder import RequestRecorder
+from agent_reach.channels.push.service import PushService
+from agent_reach.channels.shared.named_arguments import NamedArguments
 from agent_reach.core.reply import BadArgument, NotSent, Reply, Unanswered
 from agent_reach.core.tool import Tool
 
@@ -28,11 +28,11 @@ class PushSender(Sender):
     sends = frozenset(takes)
 
     def __init__(self, tool: Tool, keys: PushKeys, context: Context, threads: ThreadPoolExecutor) -> None:
-        self._service = Service(keys.url.strip(), context)
+        self._service = PushService(keys.url.strip(), context)
         self._keys = keys
         self._say = context.say
         self._threads = threads
-        self._named = Named(tool, self.takes, context.say)
+        self._named = NamedArguments(tool, self.takes, context.say)
         if not self._service.over_http:
             self.advice = (f"{self._service.name} is not reached over HTTP, so every failure leaves a call unknown",)
 
@@ -42,7 +42,7 @@ class PushSender(Sender):
     async def send(self, request: Request) -> Reply:
         service = self._service
         say = self._say
-        witness = Witness(request.timeout * 2)
+        witness = RequestRecorder(request.timeout * 2)
         work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), witness))
         try:
             await asyncio.wait((work,), timeout=request.connect_timeout)

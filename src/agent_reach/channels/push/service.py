@@ -9,7 +9,7 @@ from apprise import Apprise, NotifyFormat
 from apprise.plugins import url_to_dict
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.push.witness import Witness
+from agent_reach.channels.push.recorder import RequestRecorder
 from agent_reach.core.errors import ConfigError
 
 #: These only make HTTP requests. Others reach the desktop, the system's log, a device or a key file.
@@ -18,10 +18,10 @@ _TOKEN = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=~-]{16,}", re.A)
 _SECRET_NAME = re.compile(r"auth|key|token|secret|pass|sig", re.I)
 
 
-class Service:
+class PushService:
     def __init__(self, url: str, context: Context) -> None:
         self._url = url
-        offline = Witness(1)
+        offline = RequestRecorder(1)
         offline.stop()
         with offline.watching():
             parsed = url_to_dict(url)  # type: ignore[no-untyped-call]
@@ -45,7 +45,7 @@ class Service:
     def _plugin(self) -> Any:
         return Apprise.instantiate(self._url)
 
-    def notify(self, title: str, body: str, witness: Witness) -> bool:
+    def notify(self, title: str, body: str, witness: RequestRecorder) -> bool:
         """Blocks. It goes straight to a new plugin: `Apprise.notify` would retry, and a plugin keeps state."""
         with witness.watching():
             plugin = self._plugin()

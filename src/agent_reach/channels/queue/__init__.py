@@ -3,13 +3,13 @@
 from importlib import import_module
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
-from agent_reach.channels.outbound.pool import Pool, Pools
-from agent_reach.channels.outbound.server import Server, find_server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys
+from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage
+from agent_reach.channels.shared.message_pool import MessagePool, MessagePools
+from agent_reach.channels.shared.message_server import MessageServer, find_server
 from agent_reach.core.errors import ConfigError, needing
 from agent_reach.core.jsontext import encode
 from agent_reach.core.library_logs import values_unlogged
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument, Reply, Unanswered
 from agent_reach.core.tool import Tool
 
@@ -20,7 +20,9 @@ _PLAIN_FORM = dict(zip(_SECURE, _PLAIN, strict=True))
 
 
 class QueueSender(Sender):
-    def __init__(self, keys: QueueKeys, kind: type[Broker], server: Server, pool: Pool[Broker], say: Say) -> None:
+    def __init__(
+        self, keys: QueueKeys, kind: type[Broker], server: MessageServer, pool: MessagePool[Broker], say: Translator
+    ) -> None:
         self._keys = keys
         self._kind = kind
         self._server = server
@@ -43,11 +45,13 @@ class QueueSender(Sender):
         summary = say("queue_published", target=self._keys.target, id=message.id)
         return Reply(data, summary=summary, warnings=receipt.warnings)
 
-    def _message(self, request: Request) -> Message:
+    def _message(self, request: Request) -> QueueMessage:
         body = encode(request.args)
         if len(body) > MAX_MESSAGE:
             raise BadArgument(self._say("queue_too_large", limit=MAX_MESSAGE))
-        return Message(request.action_id, body, {"traceparent": request.traceparent} if request.traceparent else {})
+        return QueueMessage(
+            request.action_id, body, {"traceparent": request.traceparent} if request.traceparent else {}
+        )
 
 
 class QueueChannel(Channel[QueueKeys]):
@@ -55,7 +59,7 @@ class QueueChannel(Channel[QueueKeys]):
     remote_safe = True
 
     def __init__(self) -> None:
-        self._pools = Pools[Broker]()
+        self._pools = MessagePools[Broker]()
 
     def bind(self, tool: Tool, keys: QueueKeys, context: Context) -> Sender:
         server = find_server(keys, context, plain=_PLAIN, secure=_SECURE)

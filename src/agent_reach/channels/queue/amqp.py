@@ -4,8 +4,8 @@ import aio_pika
 from aio_pika.abc import AbstractConnection
 from aiormq import exceptions, spec
 
-from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
+from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, Receipt
+from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.library_logs import filter_loggers
 from agent_reach.core.reply import Unanswered
@@ -19,7 +19,7 @@ class AmqpBroker(Broker):
     _connection: AbstractConnection | None = None
 
     @staticmethod
-    def vet(keys: QueueKeys, server: Server) -> None:
+    def vet(keys: QueueKeys, server: MessageServer) -> None:
         if len(keys.target.encode()) > 255:
             raise ConfigError("target: must be at most 255 bytes")
         try:
@@ -37,7 +37,7 @@ class AmqpBroker(Broker):
     async def ping(self) -> None:
         await self._channel.set_qos(prefetch_count=1)
 
-    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+    async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         exchange = await self._channel.get_exchange(keys.exchange or "", ensure=False)
         letter = aio_pika.Message(
             message.body,

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from agent_reach.channels.outbound.pool import Connection
-from agent_reach.channels.outbound.server import Server, ServerKeys
+from agent_reach.channels.shared.message_pool import MessageConnection
+from agent_reach.channels.shared.message_server import MessageServer, ServerKeys
 from agent_reach.core.model import Name
 from agent_reach.core.reply import Refused
 
@@ -16,7 +16,7 @@ class QueueKeys(ServerKeys):
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class QueueMessage:
     id: str
     body: bytes
     headers: dict[str, str]
@@ -29,17 +29,17 @@ class Receipt:
     warnings: tuple[str, ...] = ()
 
 
-class Broker(Connection):
+class Broker(MessageConnection):
     #: What the library raises when the connection breaks.
     breaks: ClassVar[tuple[type[Exception], ...]]
 
     @staticmethod
     @abstractmethod
-    def vet(keys: QueueKeys, server: Server) -> None:
+    def vet(keys: QueueKeys, server: MessageServer) -> None:
         """Raises ConfigError for what this broker could never take."""
 
     @abstractmethod
-    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+    async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         """Waits for the acknowledgement."""
 
     def unroutable(self, keys: QueueKeys) -> Refused:

@@ -12,8 +12,8 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
+from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, Receipt
+from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
 
 _NO_SUBSCRIBERS = 16
@@ -27,7 +27,7 @@ class MqttBroker(Broker):
     _reason: ReasonCode
 
     @staticmethod
-    def vet(keys: QueueKeys, server: Server) -> None:
+    def vet(keys: QueueKeys, server: MessageServer) -> None:
         if "+" in keys.target or "#" in keys.target:
             raise ConfigError("target: must be a topic such as devices/7/commands, with no + and no #")
 
@@ -99,7 +99,7 @@ class MqttBroker(Broker):
     async def ping(self) -> None:
         await self._client.unsubscribe("agent-reach/ping")  # the library offers no PINGREQ
 
-    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+    async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         properties = None
         if self._version == ProtocolVersion.V5:
             properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]

@@ -6,10 +6,10 @@ from nats import errors
 from nats.aio.client import Client
 from nats.js.errors import APIError, NoStreamResponseError
 
-from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
+from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, Receipt
+from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument, Unanswered
 
 #: The server counts headers against its limit, and hangs up on a message that is over it.
@@ -21,12 +21,12 @@ _WAIT_S = 86_400
 class NatsBroker(Broker):
     breaks = (OSError, errors.Error)
 
-    def __init__(self, server: Server, say: Say) -> None:
+    def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._client = Client()
 
     @staticmethod
-    def vet(keys: QueueKeys, server: Server) -> None:
+    def vet(keys: QueueKeys, server: MessageServer) -> None:
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", keys.target):
             raise ConfigError("target: must be a subject such as orders.new, with no space and no wildcard")
 
@@ -55,7 +55,7 @@ class NatsBroker(Broker):
     async def ping(self) -> None:
         await self._client.flush()
 
-    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+    async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         if len(message.body) > (limit := self._client.max_payload - _HEADER_ROOM):
             raise BadArgument(self.say("queue_too_large", limit=limit))
         headers = {"Nats-Msg-Id": message.id, **message.headers}

@@ -6,16 +6,16 @@ from typing import Any
 from redis import exceptions
 from redis.asyncio.connection import Connection
 
-from agent_reach.channels.outbound.server import Server
-from agent_reach.channels.queue.broker import Broker, Message, QueueKeys, Receipt
+from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, Receipt
+from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 
 
 class _Line(Connection):
     """A bare connection, since the library's client tries a command again. It also takes a ready TLS context."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: MessageServer) -> None:
         self._server = server
         super().__init__(
             host=server.host,
@@ -35,12 +35,12 @@ class _Line(Connection):
 class RedisBroker(Broker):
     breaks = (OSError, exceptions.RedisError)
 
-    def __init__(self, server: Server, say: Say) -> None:
+    def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._line = _Line(server)
 
     @staticmethod
-    def vet(keys: QueueKeys, server: Server) -> None:
+    def vet(keys: QueueKeys, server: MessageServer) -> None:
         if not re.fullmatch(r"[0-9]{0,9}", server.url.path.strip("/")):
             raise ConfigError("url: its path must be the number of a database, as in redis://host/0")
 
@@ -58,7 +58,7 @@ class RedisBroker(Broker):
         except exceptions.NoPermissionError:  # a user who may only XADD has been answered all the same
             return
 
-    async def publish(self, keys: QueueKeys, message: Message) -> Receipt:
+    async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         headers = [part for pair in message.headers.items() for part in pair]
         try:
             entry = await self._command(

@@ -63,8 +63,8 @@ def from_file(path: Path, service: str, name: str) -> Method:
     except OSError as error:
         raise ConfigError(f"descriptor_set: {path} cannot be read: {error.strerror}") from None
     except DecodeError:
-        mend = "make one with protoc --include_imports --descriptor_set_out"
-        raise ConfigError(f"descriptor_set: {path.name} is not a descriptor set; {mend}") from None
+        repair = "make one with protoc --include_imports --descriptor_set_out"
+        raise ConfigError(f"descriptor_set: {path.name} is not a descriptor set; {repair}") from None
     except ValueError as error:
         raise ConfigError(f"descriptor_set: {error}") from None
 

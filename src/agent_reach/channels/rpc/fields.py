@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 
 from agent_reach.arguments.walk import Path, show_path
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 _INTEGERS = {
@@ -30,7 +30,7 @@ _FLOAT_DIGITS = 9
 class Fitting:
     """For one request. Raises BadArgument, and leaves what plainly does not fit for protobuf to refuse."""
 
-    def __init__(self, is_unasked: Callable[[Path], bool], say: Say, *, writes: bool) -> None:
+    def __init__(self, is_unasked: Callable[[Path], bool], say: Translator, *, writes: bool) -> None:
         """`is_unasked` tells whether the value at a path is there without the caller's having given it."""
         self._is_unasked = is_unasked
         self._say = say

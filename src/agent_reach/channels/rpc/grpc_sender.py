@@ -13,12 +13,12 @@ from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.descriptors import Metadata, Method, by_reflection, from_file
 from agent_reach.channels.rpc.fields import Fitting
 from agent_reach.channels.rpc.keys import RpcKeys
-from agent_reach.channels.rpc.links import Link, Links
+from agent_reach.channels.rpc.links import GrpcLink, GrpcLinks
 from agent_reach.channels.rpc.statuses import failure_of
-from agent_reach.channels.web.client import WebRequest
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
+from agent_reach.web.client import WebRequest
 
 _SCHEMES = {None: "http", "grpc": "http", "http": "http", "grpcs": "https", "https": "https"}
 _ENDPOINT = re.compile(r"(?:(grpcs?|https?)://)?([^\s/?#@{}]+)/?")
@@ -39,7 +39,7 @@ class GrpcSender(Sender):
         self.advice = self._credential.vet(self._url, context.trusted) if self._credential else ()
         self.repeatable = keys.idempotency_header is not None
         self.sends = keys.arguments_sent()
-        self._links = Links(self._url, context.folder)
+        self._links = GrpcLinks(self._url, context.folder)
         self._declared = None
         if keys.descriptor_set:
             path = context.folder / keys.descriptor_set
@@ -84,7 +84,7 @@ class GrpcSender(Sender):
     async def close(self) -> None:
         await self._links.close()
 
-    async def _connect(self, link: Link, ready_by: float) -> None:
+    async def _connect(self, link: GrpcLink, ready_by: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(ready_by):
                 if await link.connect():
@@ -93,7 +93,7 @@ class GrpcSender(Sender):
         sentence = "rpc_unreachable_tls" if self._url.scheme == "https" else "unreachable"
         raise NotSent("unreachable", self._say(sentence, host=self._url.host_port_subcomponent), transient=True)
 
-    async def _prepare(self, link: Link, request: Request, ready_by: float) -> Method:
+    async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> Method:
         """Whatever fails here, the method itself was not called."""
         if self._declared:
             return self._declared

@@ -7,14 +7,14 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.keys import RpcKeys
-from agent_reach.channels.web.client import WebRequest, WebResponse
-from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.exchange import Exchange, facts_of
-from agent_reach.channels.web.headers import retry_after
-from agent_reach.channels.web.replies import read_reply
+from agent_reach.channels.shared.endpoint import Endpoint
+from agent_reach.channels.shared.exchange import HttpExchange, facts_of
 from agent_reach.core.jsontext import as_text, encode
 from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
+from agent_reach.web.client import WebRequest, WebResponse
+from agent_reach.web.headers import retry_after
+from agent_reach.web.replies import read_reply
 
 #: The server broke somewhere in the call, as with HTTP 500. Every other error is its answer.
 INTERNAL_ERROR = -32603
@@ -29,7 +29,7 @@ class JsonRpcSender(Sender):
         self._say = context.say
         self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
         self.sends = keys.arguments_sent(self._endpoint.slots)
-        self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
+        self._exchange = HttpExchange(keys, self._endpoint, context, writes=tool.writes)
         self.advice = self._exchange.advice
         self.repeatable = keys.idempotency_header is not None
 

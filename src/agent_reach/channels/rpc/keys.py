@@ -7,8 +7,8 @@ from pydantic import model_validator
 
 from agent_reach.arguments.walk import Path, show_path
 from agent_reach.channels.base import Request
-from agent_reach.channels.web.exchange import WebKeys
-from agent_reach.core.messages import Say
+from agent_reach.channels.shared.exchange import WebKeys
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import Name, Text, Tmpl
 from agent_reach.core.reply import BadArgument
 from agent_reach.core.templates import Template, arguments_read
@@ -48,7 +48,7 @@ class RpcKeys(WebKeys):
         reads = Template(source).reads()
         return all(each[0] == "args" and _is_default(request, (*each[1:], *path)) for each in reads)
 
-    def params_of(self, request: Request, say: Say, placed: Collection[str] = ()) -> Any:
+    def params_of(self, request: Request, say: Translator, placed: Collection[str] = ()) -> Any:
         """`placed` are the arguments that the endpoint takes."""
         if self.params is None:
             return {name: value for name, value in request.args.items() if name not in placed}

@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import serialization
 from yarl import URL
 
 from agent_reach.channels.rpc.descriptors import Method
-from agent_reach.channels.web.headers import MAX_HEADER
-from agent_reach.config.credentials import Tls
 from agent_reach.core.reply import MAX_REPLY
+from agent_reach.credentials.settings import Tls
+from agent_reach.web.headers import MAX_HEADER
 
 #: Soon enough that a firewall has not yet forgotten the connection, which would leave a write `unknown`.
 IDLE_S = 30
@@ -33,7 +33,7 @@ _OPTIONS = (
 _State = grpc.ChannelConnectivity
 
 
-class Link:
+class GrpcLink:
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self.channel = channel
         self.users = 0
@@ -51,19 +51,19 @@ class Link:
         return True
 
 
-class Links:
+class GrpcLinks:
     """One link for each TLS identity that calls a tool."""
 
     def __init__(self, origin: URL, folder: Path) -> None:
         self._origin = origin
         self._folder = folder
-        self._links: dict[Tls | None, Link] = {}
+        self._links: dict[Tls | None, GrpcLink] = {}
 
     @asynccontextmanager
-    async def use(self, tls: Tls | None) -> AsyncIterator[Link]:
+    async def use(self, tls: Tls | None) -> AsyncIterator[GrpcLink]:
         link = self._links.get(tls)
         if link is None or link.spent:
-            link = self._links[tls] = Link(self._open(tls))
+            link = self._links[tls] = GrpcLink(self._open(tls))
         link.users += 1
         try:
             yield link

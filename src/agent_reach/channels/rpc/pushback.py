@@ -10,7 +10,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from agent_reach.channels.web.headers import retry_after
+from agent_reach.web.headers import retry_after
 
 #: The numbers of `google.rpc.Status.details` and `google.rpc.RetryInfo.retry_delay`.
 _DETAILS = 3

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import grpc
 
 from agent_reach.channels.rpc.pushback import pause_in
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, Failure, Refused, Unanswered
 
 #: Those that reject a request before its work begins.
@@ -29,7 +29,7 @@ _RATE_LIMIT = re.compile(r"\brate|quota|throttl|too many|overload|concurren|限�
 _STORAGE = re.compile(r"disk|space|storage|memory|open files|磁盘|空间|内存", re.I)
 
 
-def failure_of(error: grpc.aio.AioRpcError, not_applied: Collection[int], say: Say, *, writes: bool) -> Failure:
+def failure_of(error: grpc.aio.AioRpcError, not_applied: Collection[int], say: Translator, *, writes: bool) -> Failure:
     code = error.code().name
     details = error.details() or ""
     message = say("rpc_status", code=code)

@@ -8,18 +8,18 @@ from pathlib import Path
 from multidict import CIMultiDict
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.shared.endpoint import Endpoint
+from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, facts_of
 from agent_reach.channels.soap.homes import Folder, Origin
-from agent_reach.channels.soap.replies import Answer, read_answer
+from agent_reach.channels.soap.replies import SoapReply, read_answer
 from agent_reach.channels.soap.requests import Writer
-from agent_reach.channels.soap.service import Operation, Service
-from agent_reach.channels.web.client import WebRequest, WebResponse
-from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.exchange import Exchange, WebKeys, facts_of
-from agent_reach.channels.web.headers import retry_after
+from agent_reach.channels.soap.service import SoapOperation, SoapService
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Name, Text, Tmpl, within
 from agent_reach.core.reply import LARGE, BadArgument, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
+from agent_reach.web.client import WebRequest, WebResponse
+from agent_reach.web.headers import retry_after
 
 MAX_SERVICES = 32
 #: The codes, in SOAP 1.1 and 1.2, with which a service reports an exception of its own.
@@ -39,7 +39,7 @@ class SoapKeys(WebKeys):
 class SoapSender(Sender):
     judges_envelopes = True
 
-    def __init__(self, tool: Tool, keys: SoapKeys, operation: Operation, context: Context) -> None:
+    def __init__(self, tool: Tool, keys: SoapKeys, operation: SoapOperation, context: Context) -> None:
         self._operation = operation
         self._headers = keys.soap_headers
         self._say = context.say
@@ -47,7 +47,7 @@ class SoapSender(Sender):
             raise ConfigError("endpoint: is required, since the WSDL gives no address")
         self._endpoint = Endpoint(address, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
         self._writes = tool.writes
-        self._exchange = Exchange(keys, self._endpoint, context, writes=tool.writes)
+        self._exchange = HttpExchange(keys, self._endpoint, context, writes=tool.writes)
         self.advice = self._exchange.advice
         self.repeatable = keys.idempotency_header is not None
 
@@ -90,7 +90,7 @@ class SoapSender(Sender):
         body = Writer(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
         return WebRequest("POST", self._endpoint.url(request.args), CIMultiDict(operation.http_headers), body)
 
-    async def _read(self, response: WebResponse) -> Answer:
+    async def _read(self, response: WebResponse) -> SoapReply:
         if len(response.body or b"") > LARGE:
             return await asyncio.to_thread(read_answer, response, self._operation)
         return read_answer(response, self._operation)
@@ -110,9 +110,9 @@ class SoapChannel(Channel[SoapKeys]):
     remote_safe = True
 
     def __init__(self) -> None:
-        self._services: dict[Path | str, Service] = {}
+        self._services: dict[Path | str, SoapService] = {}
 
-    def service(self, wsdl: str, context: Context) -> Service:
+    def service(self, wsdl: str, context: Context) -> SoapService:
         """Read once for all of its tools, and again when one of its files has changed."""
         source = wsdl if wsdl.startswith(("http://", "https://")) else (context.folder / wsdl).resolve()
         if not (context.trusted or (isinstance(source, Path) and source.is_relative_to(context.folder.resolve()))):
@@ -120,7 +120,7 @@ class SoapChannel(Channel[SoapKeys]):
         service = self._services.pop(source, None)
         if service is None or service.files.changed():
             with within(f"wsdl: {label_of(wsdl)}"):
-                service = Service(Origin(source) if isinstance(source, str) else Folder(source, context.watched))
+                service = SoapService(Origin(source) if isinstance(source, str) else Folder(source, context.watched))
         context.watched.update(service.files.home.stamps)
         self._services[source] = service
         if len(self._services) > MAX_SERVICES:
@@ -143,7 +143,7 @@ def label_of(wsdl: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", wsdl)
 
 
-def _check_headers(given: object, operation: Operation) -> None:
+def _check_headers(given: object, operation: SoapOperation) -> None:
     if not isinstance(given, dict):
         raise ConfigError("soap_headers: must be a mapping of each header's name to its value")
     for name in given.keys() - operation.headers.keys():

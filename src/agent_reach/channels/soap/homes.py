@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent_reach.channels.site import Site
+from agent_reach.channels.shared.site import Site
 from agent_reach.channels.soap.xml import Node, parse
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within

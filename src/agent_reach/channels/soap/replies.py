@@ -6,8 +6,8 @@ from email.message import Message
 from typing import Any
 
 from agent_reach.channels.soap.scalars import value_of
-from agent_reach.channels.soap.service import Operation
-from agent_reach.channels.soap.shapes import TEXT, Field, Shape, Shapes
+from agent_reach.channels.soap.service import SoapOperation
+from agent_reach.channels.soap.shapes import TEXT, Shape, Shapes, SoapField
 from agent_reach.channels.soap.xml import (
     ARRAY_TYPE,
     ENCODING,
@@ -22,9 +22,9 @@ from agent_reach.channels.soap.xml import (
     qualified,
     words,
 )
-from agent_reach.channels.web.client import WebResponse
-from agent_reach.channels.web.replies import MAX_REPLY_DEPTH
 from agent_reach.core.reply import MAX_REPLY, File
+from agent_reach.web.client import WebResponse
+from agent_reach.web.replies import MAX_REPLY_DEPTH
 
 #: References within a reply may make it this many times larger.
 MAX_GROWTH = 20
@@ -32,14 +32,14 @@ _PLUMBING = tuple(f"{{{namespace}}}" for namespace in (XSI, ENCODING, SOAP_11, S
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class SoapReply:
     data: Any
     #: A fault's code. `data` is then its text and detail.
     fault: str | None = None
     files: tuple[File, ...] = ()
 
 
-def read_answer(response: WebResponse, operation: Operation) -> Answer:
+def read_answer(response: WebResponse, operation: SoapOperation) -> SoapReply:
     """Raises ValueError unless it is an envelope, of either version."""
     root, files = _unpack(response)
     soap = next((each for each in (SOAP_11, SOAP_12) if root.tag == f"{{{each}}}Envelope"), None)
@@ -49,7 +49,7 @@ def read_answer(response: WebResponse, operation: Operation) -> Answer:
     reader = _Reader(body, operation.shapes, len(response.body or b""))
     if (fault := body.find(f"{{{soap}}}Fault")) is not None:
         return _fault(fault, reader)
-    return Answer(reader.output(operation), files=files)
+    return SoapReply(reader.output(operation), files=files)
 
 
 def _unpack(response: WebResponse) -> tuple[Node, tuple[File, ...]]:
@@ -73,7 +73,7 @@ def _bytes(part: Message) -> bytes:
     return content if isinstance(content, bytes) else b""
 
 
-def _fault(fault: Node, reader: "_Reader") -> Answer:
+def _fault(fault: Node, reader: "_Reader") -> SoapReply:
     codes = [*fault.iterfind("{*}faultcode"), *fault.iterfind("{*}Code//{*}Value")]
     text = words(next(iter([*fault.iterfind("{*}faultstring"), *fault.iterfind("{*}Reason/{*}Text")]), None))
     details = [*fault.iterfind("{*}detail"), *fault.iterfind("{*}Detail")]
@@ -82,7 +82,7 @@ def _fault(fault: Node, reader: "_Reader") -> Answer:
     except ValueError:  # it is a fault all the same
         detail = None
     code = local(words(codes[-1])) if codes else ""
-    return Answer({"message": text, "detail": detail} if detail else text, code or "Fault")
+    return SoapReply({"message": text, "detail": detail} if detail else text, code or "Fault")
 
 
 class _Reader:
@@ -93,7 +93,7 @@ class _Reader:
         #: SOAP's encoding may put a value beside the answer, and refer to it.
         self._shared = {f"#{node.get('id')}": node for node in body[1:] if node.get("id")}
 
-    def output(self, operation: Operation) -> Any:
+    def output(self, operation: SoapOperation) -> Any:
         """What is wrapped depends on the WSDL alone, so that a tool's output always has the same form."""
         nodes = self._body[:1] if operation.is_rpc or self._shared else self._body[:]
         parts = operation.output
@@ -138,7 +138,9 @@ class _Reader:
         said = self._shapes.named(qualified(node, name)) if name and not declared.item else None
         return said if said and (said.kind or said.is_object) else declared
 
-    def _object(self, node: Node, fields: dict[str, Field], attributes: dict[str, str], depth: int) -> dict[str, Any]:
+    def _object(
+        self, node: Node, fields: dict[str, SoapField], attributes: dict[str, str], depth: int
+    ) -> dict[str, Any]:
         data = self._members(node, fields, depth)
         own = fields.get(TEXT)
         if own and not own.tag:
@@ -150,7 +152,7 @@ class _Reader:
             data[key] = value_of(fields[key].shape.kind or "", text) if key in fields else text
         return data
 
-    def _members(self, nodes: Any, fields: dict[str, Field], depth: int) -> dict[str, Any]:
+    def _members(self, nodes: Any, fields: dict[str, SoapField], depth: int) -> dict[str, Any]:
         found: dict[str, list[Any]] = {}
         for node in nodes:
             field = fields.get(name := local(node.tag))

@@ -8,11 +8,11 @@ from typing import Any
 
 from agent_reach.channels.soap.empties import DefaultList, as_asked, wraps_list
 from agent_reach.channels.soap.scalars import BOUNDS, DECIMAL
-from agent_reach.channels.soap.service import Operation
-from agent_reach.channels.soap.shapes import VARIANT, Field, Group, Shape
+from agent_reach.channels.soap.service import SoapOperation
+from agent_reach.channels.soap.shapes import VARIANT, Group, Shape, SoapField
 from agent_reach.channels.soap.xml import ARRAY_TYPE, ENCODING, NIL, TYPE, XSD, XSI, Node, etree, local
 from agent_reach.core.jsontext import as_text
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -24,7 +24,9 @@ _HEADERS = "soap_headers."
 class Writer:
     """Raises BadArgument. Each `path` is the place of a value among the arguments, and ends in a dot."""
 
-    def __init__(self, operation: Operation, say: Say, defaulted: Collection[str] = (), *, writes: bool = True) -> None:
+    def __init__(
+        self, operation: SoapOperation, say: Translator, defaulted: Collection[str] = (), *, writes: bool = True
+    ) -> None:
         self._operation = operation
         self._say = say
         self._defaulted = defaulted
@@ -63,11 +65,11 @@ class Writer:
                 raise BadArgument(self._say("soap_character", path=path + name)) from None
             self._field(node, self._unnamed(name, tag), values[name], path)
 
-    def _unnamed(self, name: str, tag: str) -> Field:
+    def _unnamed(self, name: str, tag: str) -> SoapField:
         """An element that open content takes."""
-        return Field(name, tag, self._operation.shapes.anything, 0, None)
+        return SoapField(name, tag, self._operation.shapes.anything, 0, None)
 
-    def _check_not_dropped(self, field: Field, value: Any, path: str) -> None:
+    def _check_not_dropped(self, field: SoapField, value: Any, path: str) -> None:
         """Headers are the configuration's own, and a required field has its own refusal."""
         if path.startswith(_HEADERS):
             return
@@ -76,20 +78,20 @@ class Writer:
         if value is None and self._writes and not (field.least or field.nillable):
             raise BadArgument(self._say("soap_null", path=path + field.name))
 
-    def _given(self, part: Field | Group, values: dict[str, Any]) -> set[str]:
+    def _given(self, part: SoapField | Group, values: dict[str, Any]) -> set[str]:
         """The fields that have something to write."""
         return {
             field.name for field in part.fields() if field.name in values and self._shows(field, values[field.name])
         }
 
-    def _shows(self, field: Field, value: Any) -> bool:
+    def _shows(self, field: SoapField, value: Any) -> bool:
         if value is None:
             return self._writes and field.nillable
         return value != [] or not (field.repeats or isinstance(value, DefaultList))
 
-    def _group(self, node: Node, part: Field | Group, values: dict[str, Any], path: str) -> None:
+    def _group(self, node: Node, part: SoapField | Group, values: dict[str, Any], path: str) -> None:
         """Takes what it writes out of `values`."""
-        if isinstance(part, Field):
+        if isinstance(part, SoapField):
             if part.name in values or part.least:
                 self._field(node, part, values.pop(part.name, None), path)
             return
@@ -110,7 +112,7 @@ class Writer:
                 if not group.is_choice or self._given(member, row):
                     self._group(node, member, row, path)
 
-    def _chosen(self, choice: Group, given: set[str], values: dict[str, Any], path: str) -> Field | Group:
+    def _chosen(self, choice: Group, given: set[str], values: dict[str, Any], path: str) -> SoapField | Group:
         fitting = [member for member in choice.members if self._given(member, values) == given]
         whole = (each for each in fitting if all(field.name in given for field in each.fields() if field.least))
         chosen = next((each for each in whole if given or isinstance(each, Group)), None)
@@ -118,7 +120,7 @@ class Writer:
             raise BadArgument(self._say("soap_choice", names=f"{path}({choice.branches()})"))
         return chosen
 
-    def _field(self, parent: Node, field: Field, value: Any, path: str) -> None:
+    def _field(self, parent: Node, field: SoapField, value: Any, path: str) -> None:
         path += field.name
         items = _listed(value) if field.repeats and value is not None else [value]
         if field.least and not items:
@@ -145,7 +147,7 @@ class Writer:
             # lxml gives a name its prefix only where it is the attribute's whole value.
             node.set(ARRAY_TYPE, etree.QName(shape.item.name or f"{{{XSD}}}anyType"))
             node.set(ARRAY_TYPE, f"{node.get(ARRAY_TYPE)}[{len(items)}]")
-            self._field(node, Field("item", "item", shape.item, 0, None, nillable=True), items, f"{path}.")
+            self._field(node, SoapField("item", "item", shape.item, 0, None, nillable=True), items, f"{path}.")
         elif isinstance(value, dict) and shape.variants:
             self._variant(node, shape.variants, dict(value), f"{path}.")
         elif isinstance(value, dict) and not shape.kind:

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from agent_reach.channels.soap.service import Operation
-from agent_reach.channels.soap.shapes import VARIANT, Field, Group, Shape
+from agent_reach.channels.soap.service import SoapOperation
+from agent_reach.channels.soap.shapes import VARIANT, Group, Shape, SoapField
 from agent_reach.channels.soap.xml import local
 from agent_reach.core.jsontext import dumps
 
@@ -13,7 +13,7 @@ MAX_INLINE = 1200
 MAX_NESTING = 12
 
 
-def input_schema(operation: Operation) -> dict[str, Any]:
+def input_schema(operation: SoapOperation) -> dict[str, Any]:
     converter = _Converter()
     schema = converter.object(operation.content, is_open=bool(operation.wrapper and operation.wrapper.shape.is_open))
     definitions = converter.definitions()
@@ -41,7 +41,7 @@ class _Converter:
             found |= {name: self._converted(shape) for shape, name in waiting}
         return found
 
-    def _field(self, field: Field) -> dict[str, Any]:
+    def _field(self, field: SoapField) -> dict[str, Any]:
         schema = self._shape(field.shape)
         if field.repeats:
             schema = {"type": "array", "items": schema}

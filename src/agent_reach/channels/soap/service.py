@@ -12,13 +12,13 @@ from zeep.wsdl.bindings import Soap12Binding
 
 from agent_reach.channels.soap.files import Files
 from agent_reach.channels.soap.homes import Folder, Origin
-from agent_reach.channels.soap.shapes import Field, Group, Shapes
+from agent_reach.channels.soap.shapes import Group, Shapes, SoapField
 from agent_reach.channels.soap.xml import SOAP_11, SOAP_12, local
 from agent_reach.core.errors import ConfigError, did_you_mean
 
 
 @dataclass(frozen=True)
-class Operation:
+class SoapOperation:
     name: str
     description: str
     address: str | None
@@ -28,12 +28,12 @@ class Operation:
     #: Whether each value in a request must say its type.
     encoded: bool
     #: The element that holds the arguments. Without one, they lie in the body itself.
-    wrapper: Field | None
+    wrapper: SoapField | None
     content: Group
-    arguments: dict[str, Field]
-    headers: dict[str, Field]
+    arguments: dict[str, SoapField]
+    headers: dict[str, SoapField]
     #: The elements of a reply's body.
-    output: dict[str, Field]
+    output: dict[str, SoapField]
     is_rpc: bool
     shapes: Shapes
 
@@ -45,11 +45,11 @@ class Operation:
         return {"Content-Type": f"application/soap+xml; charset=utf-8{action}"}
 
 
-class Service:
+class SoapService:
     def __init__(self, home: Folder | Origin) -> None:
         """Raises ConfigError."""
         self.files = Files(home)
-        self._ports: dict[str, dict[str, Operation]] = {}
+        self._ports: dict[str, dict[str, SoapOperation]] = {}
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
@@ -67,10 +67,10 @@ class Service:
         if not any(self._ports.values()):
             raise ConfigError("; ".join(["has no operation that is bound to SOAP over HTTP", *self.warnings[:1]]))
 
-    def operations(self, port: str | None) -> dict[str, Operation]:
+    def operations(self, port: str | None) -> dict[str, SoapOperation]:
         """With no port named, each operation comes from the first port that has it."""
         if port is None:
-            found: dict[str, Operation] = {}
+            found: dict[str, SoapOperation] = {}
             for operations in self._ports.values():
                 found |= {name: each for name, each in operations.items() if name not in found}
             return found
@@ -78,7 +78,7 @@ class Service:
             raise ConfigError(f'port: there is none named "{port}"{did_you_mean(port, self._ports)}')
         return self._ports[port]
 
-    def _operation(self, source: Any, address: str | None) -> Operation:
+    def _operation(self, source: Any, address: str | None) -> SoapOperation:
         binding = source.binding
         shapes = self._shapes
         parts = self._parts(source.input)
@@ -86,7 +86,7 @@ class Service:
         content = lone.shape.content if lone else Group(parts)
         headers = (shapes.field(each) for each in source.input.header.type._element)
         port_type = local(str(binding.port_name))
-        return Operation(
+        return SoapOperation(
             name=source.name,
             description=self.files.documentation.get((port_type, source.name), ""),
             address=address,
@@ -102,7 +102,7 @@ class Service:
             shapes=shapes,
         )
 
-    def _parts(self, message: Any) -> tuple[Field, ...]:
+    def _parts(self, message: Any) -> tuple[SoapField, ...]:
         if message is None or message.body is None:
             return ()
         elements = message.body.type._element if message._is_body_wrapped else [message.body]

@@ -19,7 +19,7 @@ VARIANT = "xsi_type"
 
 
 @dataclass(frozen=True)
-class Field:
+class SoapField:
     """An element or an attribute. With no tag, it is its parent's text."""
 
     name: str
@@ -36,18 +36,18 @@ class Field:
     def repeats(self) -> bool:
         return self.most != 1
 
-    def fields(self) -> Iterator["Field"]:
+    def fields(self) -> Iterator["SoapField"]:
         yield self
 
 
 @dataclass(frozen=True)
 class Group:
-    members: tuple["Field | Group", ...]
+    members: tuple["SoapField | Group", ...]
     is_choice: bool = False
     optional: bool = False
     repeats: bool = False
 
-    def fields(self) -> Iterator[Field]:
+    def fields(self) -> Iterator[SoapField]:
         """Its fields as the keys of one object."""
         for field in (field for member in self.members for field in member.fields()):
             least = 0 if self.optional or self.is_choice else field.least
@@ -97,7 +97,7 @@ class Shape:
         source = self._source._element
         if isinstance(source, xsd.Element):  # zeep's stand-in for the base type
             base = self._shapes.of(source.type)
-            inner = Group((Field(TEXT, "", base, least=0),) if base.kind else ())
+            inner = Group((SoapField(TEXT, "", base, least=0),) if base.kind else ())
         else:
             inner = self._shapes.group(source)
         taken = {field.name for field in inner.fields()}
@@ -105,7 +105,7 @@ class Shape:
         return Group((inner, *(replace(a, name=f"@{a.name}") if a.name in taken else a for a in attributes)))
 
     @cached_property
-    def fields(self) -> dict[str, Field]:
+    def fields(self) -> dict[str, SoapField]:
         return {field.name: field for field in self.content.fields()}
 
     @cached_property
@@ -151,12 +151,12 @@ class Shapes:
         except (Error, ValueError):
             return None
 
-    def field(self, source: Any) -> Field:
+    def field(self, source: Any) -> SoapField:
         node = None if source.default is None else self.files.declarations[int(source.default)]
         inline = None if node is None else node.find(f"{{{XSD}}}simpleType")
         shape = self.of(source.type) if inline is None else Shape(source.type, self, inline)
         description = "" if node is None else words(node.find(f"{{{XSD}}}annotation/{{{XSD}}}documentation"))
-        field = Field(source.name, str(source.qname), shape, nillable=source.nillable, description=description)
+        field = SoapField(source.name, str(source.qname), shape, nillable=source.nillable, description=description)
         if isinstance(source, xsd.Attribute):
             return replace(field, least=int(source.required), is_attribute=True)
         most = source.max_occurs

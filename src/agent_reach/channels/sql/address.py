@@ -11,7 +11,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.sql.connection import Connection
+from agent_reach.channels.sql.connection import SqlConnection
 from agent_reach.channels.sql.lexer import Dialect
 from agent_reach.channels.sql.sqlite import SqliteConnection
 from agent_reach.core.errors import ConfigError, needing
@@ -20,14 +20,14 @@ _FORMS = "url: must be sqlite:///FILE, postgresql://HOST/DATABASE or mysql://HOS
 
 
 @dataclass(frozen=True)
-class Address:
+class SqlAddress:
     dialect: Dialect
     #: For messages, so it holds no password.
     label: str
-    connect: Callable[[], Connection]
+    connect: Callable[[], SqlConnection]
 
 
-def address(text: str, context: Context) -> Address:
+def address(text: str, context: Context) -> SqlAddress:
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -40,17 +40,17 @@ def address(text: str, context: Context) -> Address:
         if url.query:
             raise ConfigError("url: SQLite takes no options after the path")
         path = (context.folder / Path(url.database).expanduser()).absolute()
-        return Address("sqlite", path.name, partial(SqliteConnection, path))
+        return SqlAddress("sqlite", path.name, partial(SqliteConnection, path))
     if backend in ("postgresql", "postgres"):
-        return Address("postgres", label, _postgres(f"postgresql://{text.partition('://')[2]}"))
+        return SqlAddress("postgres", label, _postgres(f"postgresql://{text.partition('://')[2]}"))
     if backend in ("mysql", "mariadb"):
         with needing("db", "url: MySQL"):
             from agent_reach.channels.sql.mysql import MysqlConnection
-        return Address("mysql", label, partial(MysqlConnection, _mysql_options(url, context.folder)))
+        return SqlAddress("mysql", label, partial(MysqlConnection, _mysql_options(url, context.folder)))
     raise ConfigError(_FORMS)
 
 
-def _postgres(url: str) -> Callable[[], Connection]:
+def _postgres(url: str) -> Callable[[], SqlConnection]:
     with needing("db", "url: PostgreSQL"):
         import psycopg
 

@@ -8,9 +8,9 @@ from pydantic import model_validator
 
 from agent_reach.channels.base import Channel, Context, Keys, Sender
 from agent_reach.channels.sql.address import address
-from agent_reach.channels.sql.database import Database
+from agent_reach.channels.sql.database import SqlDatabase
 from agent_reach.channels.sql.declared import Declared
-from agent_reach.channels.sql.pool import Pool
+from agent_reach.channels.sql.pool import SqlPool
 from agent_reach.channels.sql.senders import AskingSender, DeclaredSender
 from agent_reach.channels.sql.tables import listed
 from agent_reach.core.errors import ConfigError, did_you_mean
@@ -40,13 +40,13 @@ class SqlChannel(Channel[SqlKeys]):
     keys = SqlKeys
 
     def __init__(self) -> None:
-        self._pools: dict[tuple[Path, str], Pool] = {}
+        self._pools: dict[tuple[Path, str], SqlPool] = {}
 
     def bind(self, tool: Tool, keys: SqlKeys, context: Context) -> Sender:
         where = address(keys.url, context)
         say = context.say
         arguments = _arguments(tool)
-        database = Database(where, self._pools.setdefault((context.folder, keys.url), Pool(where.connect)), say)
+        database = SqlDatabase(where, self._pools.setdefault((context.folder, keys.url), SqlPool(where.connect)), say)
         if not (name := keys.query_arg):
             query = Declared(keys.query or "", where.dialect, arguments, say)
             return DeclaredSender(tool, database, query, keys.max_rows, say)

@@ -77,7 +77,7 @@ class OutOfBounds(Exception):
         self.name = name
 
 
-class Connection(ABC):
+class SqlConnection(ABC):
     """Making one touches nothing. Each step raises DatabaseError, and none is ever repeated."""
 
     #: False once it must not serve another transaction.

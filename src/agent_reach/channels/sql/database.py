@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent_reach.channels.base import Request
-from agent_reach.channels.sql.address import Address
+from agent_reach.channels.sql.address import SqlAddress
 from agent_reach.channels.sql.connection import DatabaseError, Layout, Statement, Table, Terms
-from agent_reach.channels.sql.pool import BRIEF_S, Exhausted, Lease, Pool
+from agent_reach.channels.sql.pool import BRIEF_S, BorrowedConnection, Exhausted, SqlPool
 from agent_reach.channels.sql.rows import Rows
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Unanswered
 
 
-class Database:
-    def __init__(self, address: Address, pool: Pool, say: Say) -> None:
+class SqlDatabase:
+    def __init__(self, address: SqlAddress, pool: SqlPool, say: Translator) -> None:
         self.dialect = address.dialect
         self._label = address.label
         self._pool = pool
@@ -66,7 +66,7 @@ class Database:
                 raise self._failure(NotSent, error) from None
 
     @asynccontextmanager
-    async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
+    async def transaction(self, terms: Terms) -> AsyncIterator[BorrowedConnection]:
         """Entering raises NotSent."""
         unreachable = self._say("unreachable", host=self._label)
         async with AsyncExitStack() as stack:
@@ -88,7 +88,7 @@ class Database:
         return kind(error.code, message, transient=error.kind in ("lost", "passing"))
 
 
-async def _undo(lease: Lease, words: Sequence[str], error: DatabaseError) -> bool:
+async def _undo(lease: BorrowedConnection, words: Sequence[str], error: DatabaseError) -> bool:
     try:
         async with asyncio.timeout(BRIEF_S):
             return await lease.do(lease.connection.undo(words, error))

@@ -9,11 +9,11 @@ from typing import Any
 from agent_reach.channels.base import Request
 from agent_reach.channels.sql import filters, lexer, numbers, syntax
 from agent_reach.channels.sql.connection import Layout, Statement, Table
-from agent_reach.channels.sql.lexer import Dialect, Token
+from agent_reach.channels.sql.lexer import Dialect, SqlToken
 from agent_reach.channels.sql.omitted import Omissions
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import dumps, holds_decimal
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 _TRANSACTION = {"begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release", "prepare", "xa"}
@@ -29,7 +29,7 @@ class LayoutNeeded(Exception):
 
 
 class Declared:
-    def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Say) -> None:
+    def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Translator) -> None:
         """`arguments` is None for a tool that takes any."""
         self._dialect = dialect
         self._say = say
@@ -135,10 +135,10 @@ class Declared:
         return dumps(value) if isinstance(value, dict | list) else value
 
 
-def _only_selects(code: list[Token]) -> bool:
+def _only_selects(code: list[SqlToken]) -> bool:
     if next((each.key for each in code if each.key != "("), "") not in ("select", "with", "values", "table"):
         return False
-    for (before, token), after in zip(pairwise(code), [*code[2:], Token("sign", "")], strict=False):
+    for (before, token), after in zip(pairwise(code), [*code[2:], SqlToken("sign", "")], strict=False):
         if after.key == "(":
             changes = token.key in _CHANGING_FUNCTIONS
         elif token.key == "share":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agent_reach.channels.sql.syntax import FILTERS, Node, Nodes, clauses, everything, keys, split
+from agent_reach.channels.sql.syntax import FILTERS, Nodes, SqlNode, clauses, everything, keys, split
 
 _ITEMS = r"(json_each|json_table|unnest|jsonb?_array_elements(_text)?|jsonb?_to_recordset)"
 #: Conditions that an empty list, written here as `¤`, makes false or leaves as they are.
@@ -60,12 +60,12 @@ def _in_condition(nodes: Nodes) -> Iterator[int]:
             yield from (each.first for each in everything(term) if each.argument and not _narrows(term, each))
 
 
-def _narrows(term: Nodes, parameter: Node) -> bool:
+def _narrows(term: Nodes, parameter: SqlNode) -> bool:
     text = _CAST.sub("¤", " ".join(_words(term, parameter)))
     return bool(_NARROWING.fullmatch(text)) and not _NEGATION.search(text)
 
 
-def _words(nodes: Nodes, parameter: Node) -> Iterator[str]:
+def _words(nodes: Nodes, parameter: SqlNode) -> Iterator[str]:
     for node in nodes:
         yield "¤" if node is parameter else node.key or "x"
         yield from _words(node.inside, parameter)

@@ -16,9 +16,9 @@ from sqlglot.parser import Parser
 
 from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.connection import OutOfBounds, Reached, Statement, Table
-from agent_reach.channels.sql.lexer import Dialect, Token
+from agent_reach.channels.sql.lexer import Dialect, SqlToken
 from agent_reach.channels.sql.tables import tables_in
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 MAX_CHARS = 20_000
@@ -42,7 +42,7 @@ _CATALOG_TYPE = re.compile(r"_?reg(class|role|namespace|type|proc|procedure|oper
 
 
 class Guard:
-    def __init__(self, dialect: Dialect, allowed: frozenset[Table], say: Say) -> None:
+    def __init__(self, dialect: Dialect, allowed: frozenset[Table], say: Translator) -> None:
         self._dialect = dialect
         self._allowed = allowed
         self._say = say
@@ -62,7 +62,7 @@ class Guard:
         reached = Reached(self._allowed, respelled, *self._functions(code), nested)
         return Statement("".join(each.text for each in tokens), reached=reached)
 
-    def _tokens(self, text: str) -> list[Token]:
+    def _tokens(self, text: str) -> list[SqlToken]:
         if len(text) > MAX_CHARS:
             raise BadArgument(self._say("sql_too_long", limit=MAX_CHARS))
         if "\0" in text:
@@ -71,7 +71,7 @@ class Guard:
             tokens = lexer.statement(text, self._dialect)
         except ValueError as error:
             raise BadArgument(self._say("sql_unclosed", mark=error)) from None
-        tokens = [Token("space", " ") if each.kind == "comment" else each for each in tokens]
+        tokens = [SqlToken("space", " ") if each.kind == "comment" else each for each in tokens]
         code = lexer.code(tokens)
         first = next((each.key for each in code if each.key != "("), "")
         if first not in ("select", "with", "values", "table") or any(each.key in (";", "into") for each in code):
@@ -80,7 +80,7 @@ class Guard:
             raise BadArgument(self._say("sql_spelling", text=repr(odd[:40])))
         return tokens
 
-    def _odd_spelling(self, tokens: list[Token], code: list[Token]) -> str | None:
+    def _odd_spelling(self, tokens: list[SqlToken], code: list[SqlToken]) -> str | None:
         for each in code:
             if each.kind == "executable" or (each.kind in ("word", "sign") and _ODD[self._dialect].search(each.text)):
                 return each.text
@@ -92,7 +92,7 @@ class Guard:
         # PostgreSQL joins such strings, and reads the second by the rules of the first.
         return next((b.text for a, b in pairwise(code) if a.kind == b.kind == "string" and "\\" in b.text), None)
 
-    def _parse(self, tokens: list[Token]) -> exp.Expression | None:
+    def _parse(self, tokens: list[SqlToken]) -> exp.Expression | None:
         shown = "".join(map(self._shown, tokens)).replace("--", "- -").replace("--", "- -")
         dialect = sqlglot.Dialect.get_or_raise(self._dialect)
         try:
@@ -105,7 +105,7 @@ class Guard:
             raise BadArgument(self._say("sql_syntax", near=shown[:30])) from None
         return trees[0] if len(trees) == 1 and isinstance(trees[0], exp.Expression) else None
 
-    def _shown(self, token: Token) -> str:
+    def _shown(self, token: SqlToken) -> str:
         # In a form that leaves the parser no doubt about where a name starts and ends.
         if token.kind == "quoted" or (token.kind == "word" and token.text[0] in digits):
             quote = "`" if self._dialect == "mysql" else '"'
@@ -114,10 +114,10 @@ class Guard:
             return token.text
         return token.text if re.fullmatch(r"'[0-9A-Fa-f]*'", token.text) else "'$'"  # `x'1F'` needs its digits
 
-    def _functions(self, code: list[Token]) -> tuple[frozenset[str], frozenset[str]]:
+    def _functions(self, code: list[SqlToken]) -> tuple[frozenset[str], frozenset[str]]:
         called = set()
         dotted = set()
-        for before, token, after in zip(code, code[1:], [*code[2:], Token("sign", "")], strict=False):
+        for before, token, after in zip(code, code[1:], [*code[2:], SqlToken("sign", "")], strict=False):
             if token.kind not in ("word", "quoted"):
                 continue
             name = lexer.name_of(token)

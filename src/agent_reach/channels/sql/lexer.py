@@ -52,7 +52,7 @@ _PATTERNS = {
 _NESTING = re.compile(r"/\*|\*/")
 
 
-class Token(NamedTuple):
+class SqlToken(NamedTuple):
     kind: str
     text: str
 
@@ -62,7 +62,7 @@ class Token(NamedTuple):
         return self.text.lower() if self.kind in ("word", "sign") else ""
 
 
-def statement(text: str, dialect: Dialect) -> list[Token]:
+def statement(text: str, dialect: Dialect) -> list[SqlToken]:
     """The tokens, without any closing semicolon. Raises ValueError at a quote or comment that never ends."""
     tokens = list(_scan(text, dialect))
     while tokens and (tokens[-1].kind in ("space", "comment") or tokens[-1].key == ";"):
@@ -70,11 +70,11 @@ def statement(text: str, dialect: Dialect) -> list[Token]:
     return tokens
 
 
-def code(tokens: list[Token]) -> list[Token]:
+def code(tokens: list[SqlToken]) -> list[SqlToken]:
     return [each for each in tokens if each.kind not in ("space", "comment")]
 
 
-def name_of(token: Token) -> str:
+def name_of(token: SqlToken) -> str:
     """A word or a quoted name, without its quotes."""
     text = token.text
     return text[1:-1].replace(text[-1] * 2, text[-1]) if token.kind == "quoted" else text
@@ -91,7 +91,7 @@ def fold(name: str) -> str:
     return name.encode().lower().decode()
 
 
-def _scan(text: str, dialect: Dialect) -> Iterator[Token]:
+def _scan(text: str, dialect: Dialect) -> Iterator[SqlToken]:
     position = 0
     while found := _PATTERNS[dialect].match(text, position):
         kind = str(found.lastgroup)
@@ -101,7 +101,7 @@ def _scan(text: str, dialect: Dialect) -> Iterator[Token]:
         if kind == "nested":
             kind = "comment"
             end = _comment_end(text, position)
-        yield Token("word" if kind == "digit_name" else kind, text[position:end])
+        yield SqlToken("word" if kind == "digit_name" else kind, text[position:end])
         position = end
 
 

@@ -8,8 +8,16 @@ from typing import Any, Literal
 import aiomysql
 from pymysql.constants import CLIENT, FIELD_TYPE
 
-from agent_reach.channels.content import json_or_text
-from agent_reach.channels.sql.connection import Connection, DatabaseError, OutOfBounds, Reached, Statement, Table, Terms
+from agent_reach.channels.shared.content import json_or_text
+from agent_reach.channels.sql.connection import (
+    DatabaseError,
+    OutOfBounds,
+    Reached,
+    SqlConnection,
+    Statement,
+    Table,
+    Terms,
+)
 from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
 
 #: Any other type is kept as the server's text, which is exact, or as bytes.
@@ -48,7 +56,7 @@ class _Cursor(aiomysql.SSCursor):  # type: ignore[misc]
         """The driver would print them, with the values that they quote."""
 
 
-class MysqlConnection(Connection):
+class MysqlConnection(SqlConnection):
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._db = aiomysql.Connection(

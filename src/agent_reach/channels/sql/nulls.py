@@ -9,9 +9,9 @@ from typing import Any
 from agent_reach.channels.sql.lexer import Dialect
 from agent_reach.channels.sql.syntax import (
     Clause,
-    Node,
+    ColumnReference,
     Nodes,
-    Reference,
+    SqlNode,
     bare,
     clauses,
     everything,
@@ -40,7 +40,7 @@ _TESTS = (["is", "null"], ["is", "not", "null"], ["isnull"], ["notnull"], ["is",
 
 
 @dataclass(frozen=True, slots=True)
-class Flow:
+class ArgumentFlow:
     """The arguments that reach a value."""
 
     #: Those that were left out, and can make it NULL.
@@ -61,17 +61,17 @@ class Flow:
         """Whether nothing that the caller or the SQL says is lost by doing without it."""
         return self.is_null and not self.given
 
-    def provided_for(self) -> "Flow":
-        return Flow(handled=self.handled | self.omitted, given=self.given)
+    def provided_for(self) -> "ArgumentFlow":
+        return ArgumentFlow(handled=self.handled | self.omitted, given=self.given)
 
-    def doubted(self) -> "Flow":
+    def doubted(self) -> "ArgumentFlow":
         return replace(self, unsure=bool(self.omitted))
 
 
-def joined(flows: Iterable[Flow]) -> Flow:
+def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
     """Of a value that is made of all of these."""
     parts = list(flows)
-    return Flow(
+    return ArgumentFlow(
         frozenset().union(*(each.omitted for each in parts)),
         frozenset().union(*(each.handled for each in parts)),
         any(each.given for each in parts),
@@ -79,7 +79,7 @@ def joined(flows: Iterable[Flow]) -> Flow:
     )
 
 
-def one_of(flows: list[Flow]) -> Flow:
+def one_of(flows: list[ArgumentFlow]) -> ArgumentFlow:
     """Of a value that is one of these, depending on the row."""
     return joined(flows) if all(each.omitted for each in flows) else joined(flows).doubted()
 
@@ -89,12 +89,12 @@ class Nulls:
     dialect: Dialect
     given: Mapping[str, Any]
     #: The columns that the statement makes of arguments, by table and name. One with no table may be any of that name.
-    columns: dict[tuple[str, str], Flow] = field(default_factory=dict)
+    columns: dict[tuple[str, str], ArgumentFlow] = field(default_factory=dict)
     #: The table and the column that the expression is assigned to.
     table: str = ""
     column: str = ""
 
-    def flow(self, nodes: Nodes) -> Flow:
+    def flow(self, nodes: Nodes) -> ArgumentFlow:
         terms = split(nodes, ("and", "or"))
         tested = joined(self._operands(each) for each in terms if _is_test(each))
         rest = joined(self._operands(each) for each in terms if not _is_test(each))
@@ -103,7 +103,7 @@ class Nulls:
         is_logic = len(terms) > 1 or "is" in keys(nodes) or "<=>" in "".join(each or " " for each in keys(nodes))
         return whole.doubted() if is_logic or not whole.omitted else whole
 
-    def selected(self, item: Nodes, found: list[Clause]) -> Flow:
+    def selected(self, item: Nodes, found: list[Clause]) -> ArgumentFlow:
         """Of one item in the list of the SELECT that these clauses make."""
         if keys(item[-1:]) == ["*"]:
             return joined(flow for (table, _), flow in self.columns.items() if not table)
@@ -113,18 +113,20 @@ class Nulls:
             return self.flow(item)
         return joined([self.flow(item), self._chooser(found).doubted()])
 
-    def _operands(self, nodes: Nodes) -> Flow:
+    def _operands(self, nodes: Nodes) -> ArgumentFlow:
         parts = operands(nodes)
-        return joined(self._column(each) if isinstance(each, Reference) else self._call(*each) for each in parts)
+        return joined(self._column(each) if isinstance(each, ColumnReference) else self._call(*each) for each in parts)
 
-    def _column(self, reference: Reference) -> Flow:
+    def _column(self, reference: ColumnReference) -> ArgumentFlow:
         if reference.table == self.table != "":
-            return Flow()
-        return self.columns.get((reference.table, reference.name)) or self.columns.get(("", reference.name), Flow())
+            return ArgumentFlow()
+        return self.columns.get((reference.table, reference.name)) or self.columns.get(
+            ("", reference.name), ArgumentFlow()
+        )
 
-    def _call(self, function: str, node: Node) -> Flow:
+    def _call(self, function: str, node: SqlNode) -> ArgumentFlow:
         if node.argument:
-            return Flow(given=True) if node.argument in self.given else Flow(frozenset([node.argument]))
+            return ArgumentFlow(given=True) if node.argument in self.given else ArgumentFlow(frozenset([node.argument]))
         if node.key == "case":
             return self._case(node.inside)
         arguments = split(node.inside)
@@ -140,7 +142,7 @@ class Nulls:
             return flow
         return flow.doubted()
 
-    def _fallbacks(self, arguments: list[Nodes]) -> Flow:
+    def _fallbacks(self, arguments: list[Nodes]) -> ArgumentFlow:
         flows = [self.flow(each) for each in arguments]
         has_value = any(self.given.get(lone_argument(each)) is not None for each in arguments)
         if has_value or not flows[-1].omitted or any(map(self._is_own_column, arguments)):
@@ -149,11 +151,11 @@ class Nulls:
 
     def _is_own_column(self, nodes: Nodes) -> bool:
         parts = list(operands(nodes))
-        if len(parts) != 1 or not isinstance(parts[0], Reference):
+        if len(parts) != 1 or not isinstance(parts[0], ColumnReference):
             return False
         return parts[0].name == self.column and parts[0].table in ("", self.table)
 
-    def _subquery(self, nodes: Nodes) -> Flow:
+    def _subquery(self, nodes: Nodes) -> ArgumentFlow:
         found = clauses(nodes)
         items = [item for each in found if each.key == "select" for item in rows_of(each)[0]]
         flow = joined(self.selected(item, found) for item in items)
@@ -161,13 +163,13 @@ class Nulls:
         flow = joined([flow, chooser.provided_for() if any(map(_has_value_for_no_rows, items)) else chooser])
         return flow.doubted() if any(each.key == "union" for each in found) else flow
 
-    def _chooser(self, found: list[Clause]) -> Flow:
+    def _chooser(self, found: list[Clause]) -> ArgumentFlow:
         """Of the rows that a query finds."""
         flow = joined(self.flow(each.nodes) for each in found if each.key != "select")
         finds_none = any(each.key == "where" and self._holds(each.nodes) is False for each in found)
         return replace(flow, unsure=False) if finds_none else flow
 
-    def _case(self, nodes: Nodes) -> Flow:
+    def _case(self, nodes: Nodes) -> ArgumentFlow:
         parts = split(nodes, ("when", "then", "else"))
         otherwise = parts.pop() if parts and "else" in keys(nodes) else ()
         subject = parts.pop(0) if parts and nodes[0].key != "when" else ()
@@ -177,15 +179,15 @@ class Nulls:
         # Set side by side, the two sides of each comparison are judged as the comparison would be.
         return self._branches([([*subject, *value], result) for value, result in pairs], otherwise)
 
-    def _branches(self, branches: list[tuple[Nodes, Nodes]], otherwise: Nodes) -> Flow:
-        conditions = Flow()
+    def _branches(self, branches: list[tuple[Nodes, Nodes]], otherwise: Nodes) -> ArgumentFlow:
+        conditions = ArgumentFlow()
         results = []
         for condition, result in [*branches, ((), otherwise)]:
             conditions = joined([conditions, self.flow(condition).provided_for()])
             holds = self._holds(condition) if condition else True
             if holds is not False:
                 is_null = keys(bare(result)) in ([], ["null"])
-                results.append(Flow(conditions.handled) if is_null else self.flow(result))
+                results.append(ArgumentFlow(conditions.handled) if is_null else self.flow(result))
             if holds:
                 break
         return joined([conditions, one_of(results)])

@@ -9,17 +9,17 @@ from typing import Any, NoReturn
 
 from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.connection import Layout, Table
-from agent_reach.channels.sql.lexer import Dialect, Token
-from agent_reach.channels.sql.nulls import Flow, Nulls, joined, one_of
-from agent_reach.channels.sql.syntax import Clause, Node, Nodes, clauses, everything, keys, references
+from agent_reach.channels.sql.lexer import Dialect, SqlToken
+from agent_reach.channels.sql.nulls import ArgumentFlow, Nulls, joined, one_of
+from agent_reach.channels.sql.syntax import Clause, Nodes, SqlNode, clauses, everything, keys, references
 from agent_reach.channels.sql.writes import Assignment, Insert, Target, inserts, rows_of, target_of, updates
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
 #: Clauses that name the tables and queries from which rows come.
 _SOURCES = {"with", "from", "join", "using", "update", "delete", "merge"}
 #: A query's columns. One whose name cannot be told has none.
-Columns = list[tuple[str, Flow]]
+Columns = list[tuple[str, ArgumentFlow]]
 
 
 class Omissions:
@@ -27,11 +27,11 @@ class Omissions:
 
     def __init__(
         self,
-        tokens: Sequence[Token],
+        tokens: Sequence[SqlToken],
         dialect: Dialect,
         given: Mapping[str, Any],
         layout: Callable[[Table], Layout],
-        say: Say,
+        say: Translator,
     ) -> None:
         self._tokens = tokens
         self._dialect = dialect
@@ -101,7 +101,7 @@ class Omissions:
 
     def _update(self, assignments: list[Assignment], target: Target, may_do_nothing: bool) -> None:
         left_out: list[Assignment] = []
-        omitted = Flow()
+        omitted = ArgumentFlow()
         for each in assignments:
             column = each.column[-1].name if each.column else ""
             flow = replace(self._nulls, table=target.known_as.name, column=column).flow(each.value)
@@ -121,7 +121,7 @@ class Omissions:
         dropped = [each.whole for each in left_out if each.whole and each not in staying]
         self._drop(dropped)
 
-    def _own_value(self, column: Nodes, target: Target, flow: Flow) -> str:
+    def _own_value(self, column: Nodes, target: Target, flow: ArgumentFlow) -> str:
         if len(column) == 1:
             return f"{target.known_as.token.text}.{column[0].token.text}"
         if self._dialect != "mysql":  # a part of an array or of a composite
@@ -147,7 +147,7 @@ class Omissions:
             self._use_defaults(insert, flows, names, target)
         self._carry_into_upsert(insert, {lexer.fold(name): flow for name, flow in by_column.items()})
 
-    def _use_defaults(self, insert: Insert, flows: list[list[Flow]], names: list[str], target: Target) -> None:
+    def _use_defaults(self, insert: Insert, flows: list[list[ArgumentFlow]], names: list[str], target: Target) -> None:
         for row, row_flows in zip(insert.rows, flows, strict=True):
             for at in (at for at, flow in enumerate(row_flows) if flow.omitted):
                 if self._dialect == "sqlite":  # which has no DEFAULT among values
@@ -155,7 +155,7 @@ class Omissions:
                 else:
                     self._put(row[at], "DEFAULT")
 
-    def _leave_out_of_select(self, insert: Insert, by_column: dict[str, Flow]) -> None:
+    def _leave_out_of_select(self, insert: Insert, by_column: dict[str, ArgumentFlow]) -> None:
         gaps = [at for at, flow in enumerate(by_column.values()) if flow.omitted]
         whole = joined(by_column.values())
         sorts = [node for each in insert.rest if each.key in ("group", "order") for node in each.nodes]
@@ -168,7 +168,7 @@ class Omissions:
             kept = [lexer.quoted(name, self._dialect) for name, flow in by_column.items() if not flow.omitted]
             self._put(insert.head[-1:], f"{self._text(insert.head[-1:])} ({', '.join(kept)})")
 
-    def _carry_into_upsert(self, insert: Insert, by_column: dict[str, Flow]) -> None:
+    def _carry_into_upsert(self, insert: Insert, by_column: dict[str, ArgumentFlow]) -> None:
         """`excluded.name` now holds the column's default, which `coalesce(excluded.name, name)` would store."""
         if len(insert.row_alias) > 1:
             self._refuse_any(joined(by_column.values()))
@@ -176,7 +176,7 @@ class Omissions:
         carried = {(alias, name): flow for alias in aliases for name, flow in by_column.items()}
         self._nulls.columns.update(carried)
         for reference in (each for clause in insert.upsert for each in references(clause.nodes)):
-            flow = carried.get((reference.table, reference.name), Flow())
+            flow = carried.get((reference.table, reference.name), ArgumentFlow())
             if flow.unsure:
                 self._refuse(flow)
             if flow.omitted:
@@ -200,11 +200,11 @@ class Omissions:
                     self._edits[nearest] = ""
                     break
 
-    def _refuse_any(self, flow: Flow) -> None:
+    def _refuse_any(self, flow: ArgumentFlow) -> None:
         if flow.omitted:
             self._refuse(flow)
 
-    def _refuse(self, flow: Flow, sentence: str = "sql_omitted") -> NoReturn:
+    def _refuse(self, flow: ArgumentFlow, sentence: str = "sql_omitted") -> NoReturn:
         raise BadArgument(self._say(sentence, names=self._say("comma").join(sorted(flow.omitted))))
 
 
@@ -212,7 +212,7 @@ def _naming(clause: Clause, index: int) -> tuple[str, list[str]]:
     """The name of the subquery at this place, and any names that are given to its columns."""
     if clause.key == "with":
         before = [each for each in clause.nodes[:index] if each.key not in ("as", "not", "materialized")]
-        around: list[Node] = before[-2:] if keys(before[-1:]) == ["("] else before[-1:]
+        around: list[SqlNode] = before[-2:] if keys(before[-1:]) == ["("] else before[-1:]
     else:
         around = [each for each in clause.nodes[index + 1 : index + 4] if each.key != "as"]
     if not around or not around[0].name:

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from agent_reach.channels.pooling import Chores, Idle
-from agent_reach.channels.sql.connection import Connection, DatabaseError, Terms
+from agent_reach.channels.shared.pooling import Chores, Idle
+from agent_reach.channels.sql.connection import DatabaseError, SqlConnection, Terms
 
 T = TypeVar("T")
 
@@ -19,8 +19,8 @@ class Exhausted(Exception):
     """No connection came free in time."""
 
 
-class Lease:
-    def __init__(self, connection: Connection) -> None:
+class BorrowedConnection:
+    def __init__(self, connection: SqlConnection) -> None:
         self.connection = connection
         self.step: asyncio.Task[Any] | None = None
         self.in_transaction = False
@@ -45,15 +45,15 @@ class Lease:
         return self.connection.reusable and (self.step is None or self.step.done())
 
 
-class Pool:
-    def __init__(self, connect: Callable[[], Connection]) -> None:
+class SqlPool:
+    def __init__(self, connect: Callable[[], SqlConnection]) -> None:
         self._connect = connect
         self._slots = asyncio.Semaphore(SIZE)
-        self._idle = Idle[Connection](lambda connection: self._discard(Lease(connection)))
+        self._idle = Idle[SqlConnection](lambda connection: self._discard(BorrowedConnection(connection)))
         self._closing = Chores()
 
     @asynccontextmanager
-    async def transaction(self, terms: Terms) -> AsyncIterator[Lease]:
+    async def transaction(self, terms: Terms) -> AsyncIterator[BorrowedConnection]:
         """Rolled back unless it was committed. Entering raises Exhausted, TimeoutError or DatabaseError."""
         try:
             async with asyncio.timeout(terms.left_ms / 1000):
@@ -74,7 +74,7 @@ class Pool:
         self._idle.close()
         await self._closing.finish()
 
-    async def _reuse(self, terms: Terms) -> Lease | None:
+    async def _reuse(self, terms: Terms) -> BorrowedConnection | None:
         """An idle connection may have died, loudly or not. Its idle fellows are then likely dead too."""
         if (connection := self._idle.take()) is None:
             return None
@@ -85,8 +85,8 @@ class Pool:
             self._idle.clear()
             return None
 
-    async def _begin(self, connection: Connection, terms: Terms, *, new: bool) -> Lease:
-        lease = Lease(connection)
+    async def _begin(self, connection: SqlConnection, terms: Terms, *, new: bool) -> BorrowedConnection:
+        lease = BorrowedConnection(connection)
         try:
             if new:
                 await lease.do(connection.open())
@@ -97,7 +97,7 @@ class Pool:
         lease.in_transaction = True
         return lease
 
-    async def _give_back(self, lease: Lease) -> None:
+    async def _give_back(self, lease: BorrowedConnection) -> None:
         try:
             if lease.sound and lease.in_transaction:
                 with suppress(DatabaseError, TimeoutError):
@@ -110,11 +110,11 @@ class Pool:
             else:
                 self._discard(lease)
 
-    def _discard(self, lease: Lease) -> None:
+    def _discard(self, lease: BorrowedConnection) -> None:
         self._closing.start(_end(lease))
 
 
-async def _end(lease: Lease) -> None:
+async def _end(lease: BorrowedConnection) -> None:
     if lease.in_transaction:
         with suppress(DatabaseError, TimeoutError):
             async with asyncio.timeout(BRIEF_S):

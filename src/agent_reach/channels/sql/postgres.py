@@ -13,8 +13,16 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.sql import Identifier
 
-from agent_reach.channels.content import json_or_text
-from agent_reach.channels.sql.connection import Connection, DatabaseError, OutOfBounds, Reached, Statement, Table, Terms
+from agent_reach.channels.shared.content import json_or_text
+from agent_reach.channels.sql.connection import (
+    DatabaseError,
+    OutOfBounds,
+    Reached,
+    SqlConnection,
+    Statement,
+    Table,
+    Terms,
+)
 from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
 
 #: Types that psycopg reads into JSON's own. Any other is kept as the server's text, which is exact.
@@ -48,7 +56,7 @@ _HARMLESS = re.compile(
 )
 
 
-class PostgresConnection(Connection):
+class PostgresConnection(SqlConnection):
     def __init__(self, url: str) -> None:
         self._url = url
         self._opened: psycopg.AsyncConnection[Any] | None = None
@@ -92,8 +100,8 @@ class PostgresConnection(Connection):
             with _translated():
                 await self._db.cancel_safe()
         finally:  # wakes a step that waits for a silent server
-            with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._db.fileno())) as twin:
-                twin.shutdown(socket.SHUT_RDWR)
+            with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._db.fileno())) as earlier:
+                earlier.shutdown(socket.SHUT_RDWR)
 
     async def close(self) -> None:
         if self._opened:
@@ -160,5 +168,5 @@ def _translated() -> Iterator[None]:
             raise DatabaseError("lost", state or "connection_lost", message) from None
         if state.startswith(("40", "53", "55P03", "57")):
             raise DatabaseError("passing", state, message) from None
-        mendable = state.startswith(("0A", "21", "22", "25006", "3F", "42", "54")) and state != "42501"
-        raise DatabaseError("statement" if mendable else "other", state, message) from None
+        repairable = state.startswith(("0A", "21", "22", "25006", "3F", "42", "54")) and state != "42501"
+        raise DatabaseError("statement" if repairable else "other", state, message) from None

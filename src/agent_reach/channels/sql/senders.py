@@ -9,11 +9,11 @@ from functools import lru_cache
 
 from agent_reach.channels.base import Request, Sender
 from agent_reach.channels.sql.connection import DatabaseError, Layout, OutOfBounds, Statement, Table, Terms
-from agent_reach.channels.sql.database import Database
+from agent_reach.channels.sql.database import SqlDatabase
 from agent_reach.channels.sql.declared import Declared, LayoutNeeded
 from agent_reach.channels.sql.guard import Guard
 from agent_reach.channels.sql.rows import Rows
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, BadArgument, NotSent, Refused, Reply
 from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
@@ -28,7 +28,7 @@ _PRODUCTS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
 
 
 class DeclaredSender(Sender):
-    def __init__(self, tool: Tool, database: Database, query: Declared, max_rows: int, say: Say) -> None:
+    def __init__(self, tool: Tool, database: SqlDatabase, query: Declared, max_rows: int, say: Translator) -> None:
         self._database = database
         self._query = query
         self._max_rows = max_rows
@@ -66,7 +66,9 @@ class DeclaredSender(Sender):
 class AskingSender(Sender):
     risk = "read"
 
-    def __init__(self, database: Database, argument: str, tables: dict[Table, str], max_rows: int, say: Say) -> None:
+    def __init__(
+        self, database: SqlDatabase, argument: str, tables: dict[Table, str], max_rows: int, say: Translator
+    ) -> None:
         """`tables` gives each one's name as it was declared."""
         self._database = database
         self._argument = argument
@@ -137,7 +139,7 @@ class AskingSender(Sender):
         return BadArgument(self._say(f"sql_{error.kind}", name=cut(error.name, 100), tables=tables))
 
 
-def _as_reply(rows: Rows, say: Say) -> Reply:
+def _as_reply(rows: Rows, say: Translator) -> Reply:
     if rows.partial and not rows.kept:
         raise Refused("too_large", say("too_large", limit=MAX_REPLY >> 20))
     return Reply(rows.kept, rows.size, partial=rows.partial)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.authorizer import authorize
-from agent_reach.channels.sql.connection import Connection, DatabaseError, Layout, Statement, Table, Terms
+from agent_reach.channels.sql.connection import DatabaseError, Layout, SqlConnection, Statement, Table, Terms
 from agent_reach.channels.sql.rows import Rows
 from agent_reach.core.reply import MAX_REPLY
 
@@ -25,7 +25,7 @@ _DEFINITION = "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ? C
 _KEYWORD_VALUES = {"null", "true", "false", "current_date", "current_time", "current_timestamp"}
 
 
-class SqliteConnection(Connection):
+class SqliteConnection(SqlConnection):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._thread = ThreadPoolExecutor(1, "sqlite")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from agent_reach.channels.sql import lexer
-from agent_reach.channels.sql.lexer import Token
+from agent_reach.channels.sql.lexer import SqlToken
 
 QUERIES = {"select", "with", "values", "insert", "update", "delete", "merge"}
 #: Clauses that choose rows. `when` is MERGE's.
@@ -20,16 +20,16 @@ _COMBINERS = {"union", "intersect", "except"}
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class SqlNode:
     """A token, or a pair of brackets or a CASE with all that is inside."""
 
-    token: Token
+    token: SqlToken
     #: What to compare with a keyword or a sign. A word after a dot is never a keyword.
     key: str
     #: The places of its first and last tokens in the statement.
     first: int
     last: int
-    inside: tuple["Node", ...] = ()
+    inside: tuple["SqlNode", ...] = ()
 
     @property
     def name(self) -> str:
@@ -48,18 +48,18 @@ class Node:
         return self.inside[0].key in QUERIES or (len(self.inside) == 1 and self.inside[0].is_query)
 
 
-Nodes = Sequence[Node]
+Nodes = Sequence[SqlNode]
 
 
 @dataclass(frozen=True, slots=True)
 class Clause:
     #: Its keyword, or `conflict` or `duplicate` for an upsert's. Empty for the start of a statement such as CALL.
     key: str
-    nodes: list[Node]
+    nodes: list[SqlNode]
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
+class ColumnReference:
     """A column, as `name` or `table.name`. MySQL's `VALUES(name)` counts as `excluded.name`."""
 
     table: str
@@ -67,23 +67,23 @@ class Reference:
     nodes: Nodes
 
 
-def nested(tokens: Sequence[Token]) -> list[Node]:
-    levels: list[list[Node]] = [[]]
-    opened: list[Node] = []
+def nested(tokens: Sequence[SqlToken]) -> list[SqlNode]:
+    levels: list[list[SqlNode]] = [[]]
+    opened: list[SqlNode] = []
     previous = ""
     for index, token in enumerate(tokens):
         if token.kind in ("space", "comment"):
             continue
         key = "" if previous == "." and token.kind == "word" else token.key
         previous = key
-        node = Node(token, key, index, index)
+        node = SqlNode(token, key, index, index)
         if key in _CLOSERS:
             opened.append(node)
             levels.append([])
         elif opened and key == _CLOSERS[opened[-1].key]:
             start = opened.pop()
             inside = tuple(levels.pop())
-            levels[-1].append(Node(start.token, start.key, start.first, index, inside))
+            levels[-1].append(SqlNode(start.token, start.key, start.first, index, inside))
         else:
             levels[-1].append(node)
     for start, rest in zip(opened, levels[1:], strict=True):  # never closed, which is for the database to say
@@ -95,14 +95,14 @@ def keys(nodes: Nodes) -> list[str]:
     return [each.key for each in nodes]
 
 
-def everything(nodes: Nodes) -> Iterator[Node]:
+def everything(nodes: Nodes) -> Iterator[SqlNode]:
     for node in nodes:
         yield node
         yield from everything(node.inside)
 
 
 def split(nodes: Nodes, separators: Collection[str] = (",",)) -> list[Nodes]:
-    parts: list[list[Node]] = [[]]
+    parts: list[list[SqlNode]] = [[]]
     for node in nodes:
         if node.key in separators:
             parts.append([])
@@ -143,7 +143,7 @@ def _clause_begun(current: str, before: str, key: str, after: str) -> str | None
     return key if begins else None
 
 
-def operands(nodes: Nodes) -> Iterator[Reference | tuple[str, Node]]:
+def operands(nodes: Nodes) -> Iterator[ColumnReference | tuple[str, SqlNode]]:
     """Each column, and each other node with the name of the function whose brackets it is, if any."""
     index = 0
     while index < len(nodes):
@@ -156,21 +156,21 @@ def operands(nodes: Nodes) -> Iterator[Reference | tuple[str, Node]]:
             end += 2
         name = nodes[end - 1].name
         if end == len(nodes) or nodes[end].key not in ("(", "["):
-            yield Reference(nodes[end - 3].name if end - index > 1 else "", name, nodes[index:end])
+            yield ColumnReference(nodes[end - 3].name if end - index > 1 else "", name, nodes[index:end])
         elif name in ("values", "value") and len(nodes[end].inside) == 1 and nodes[end].inside[0].name:
             end += 1
-            yield Reference("excluded", nodes[end - 1].inside[0].name, nodes[index:end])
+            yield ColumnReference("excluded", nodes[end - 1].inside[0].name, nodes[index:end])
         elif nodes[end].key == "(" or name == "array":
             end += 1
             yield name, nodes[end - 1]
         else:
-            yield Reference(nodes[end - 3].name if end - index > 1 else "", name, nodes[index:end])
+            yield ColumnReference(nodes[end - 3].name if end - index > 1 else "", name, nodes[index:end])
         index = end
 
 
-def references(nodes: Nodes) -> Iterator[Reference]:
+def references(nodes: Nodes) -> Iterator[ColumnReference]:
     for each in operands(nodes):
-        if isinstance(each, Reference):
+        if isinstance(each, ColumnReference):
             yield each
         else:
             yield from references(each[1].inside)

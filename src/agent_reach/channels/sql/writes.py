@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.connection import Table
 from agent_reach.channels.sql.lexer import Dialect
-from agent_reach.channels.sql.syntax import Clause, Node, Nodes, keys, split
+from agent_reach.channels.sql.syntax import Clause, Nodes, SqlNode, keys, split
 from agent_reach.channels.sql.tables import cased
 
 _BEFORE_TABLE = {"or", "replace", "ignore", "abort", "fail", "rollback", "into", "only"}
@@ -19,7 +19,7 @@ class Target:
 
     table: Table
     #: Its alias, or else its name.
-    known_as: Node
+    known_as: SqlNode
 
 
 @dataclass(frozen=True, slots=True)

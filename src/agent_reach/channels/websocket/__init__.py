@@ -7,18 +7,18 @@ from contextlib import suppress
 import aiohttp
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
-from agent_reach.channels.codes import check_envelope
-from agent_reach.channels.web.client import WebRequest
-from agent_reach.channels.web.endpoint import Endpoint
-from agent_reach.channels.web.headers import retry_after
-from agent_reach.channels.web.omissions import refuse_empty
-from agent_reach.channels.web.signing import basic
+from agent_reach.channels.shared.codes import check_envelope
+from agent_reach.channels.shared.endpoint import Endpoint
+from agent_reach.channels.shared.omissions import refuse_empty
 from agent_reach.channels.websocket.listener import Collect, Listener
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.model import Name, Tmpl
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Refused, Reply, Unanswered
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
+from agent_reach.credentials.signing import basic
+from agent_reach.web.client import WebRequest
+from agent_reach.web.headers import retry_after
 
 CLOSE_WAIT_S = 0.25
 #: Shares of the tool's timeout: collecting ends at the first, and the farewells at the second.

@@ -8,7 +8,7 @@ from aiohttp import WSCloseCode, WSMsgType
 from pydantic import Field
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.content import json_or_text
+from agent_reach.channels.shared.content import json_or_text
 from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.model import Model, Positive
 from agent_reach.core.reply import MAX_REPLY, File, Reply, Unanswered

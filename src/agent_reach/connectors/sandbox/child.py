@@ -12,16 +12,16 @@ from pathlib import Path
 import uvloop
 
 from agent_reach.connectors.module import make_tool
-from agent_reach.connectors.running import Call, describe, parameters, raised, run, sendable
+from agent_reach.connectors.running import ConnectorCall, describe, parameters, raised, run, sendable
 from agent_reach.connectors.sandbox import landlock, seccomp
 from agent_reach.connectors.sandbox.wire import (
     MAX_FETCHES,
-    Answer,
-    Ask,
     Confined,
+    FetchReply,
+    FetchRequest,
     Loaded,
     Start,
-    Wire,
+    WorkerPipe,
     clip,
     receive_start,
 )
@@ -37,27 +37,27 @@ _LIMITS = {
 }
 
 
-class _Server:
-    def __init__(self, wire: Wire, tool: object) -> None:
+class _WorkerServer:
+    def __init__(self, wire: WorkerPipe, tool: object) -> None:
         self._wire = wire
         self._tool = tool
         self._numbers = itertools.count()
         self._slots = asyncio.Semaphore(MAX_FETCHES)
-        self._waiting: dict[int, asyncio.Future[tuple[Answer, bytes]]] = {}
+        self._waiting: dict[int, asyncio.Future[tuple[FetchReply, bytes]]] = {}
         self._running: asyncio.Task[None] | None = None
 
     async def serve(self) -> None:
         self._own = asyncio.current_task()
         await self._wire.receive(self._take)
 
-    def _take(self, message: Call | Answer, body: bytes) -> bool:
-        if isinstance(message, Call):
+    def _take(self, message: ConnectorCall | FetchReply, body: bytes) -> bool:
+        if isinstance(message, ConnectorCall):
             self._running = asyncio.create_task(self._call(message))
         elif (waiting := self._waiting.get(message.number)) and not waiting.done():
             waiting.set_result((message, body))
         return True
 
-    async def _call(self, call: Call) -> None:
+    async def _call(self, call: ConnectorCall) -> None:
         try:
             outcome, body = await run(self._tool, call, self._fetch)
         except BaseException as error:
@@ -75,7 +75,9 @@ class _Server:
         async with self._slots:
             waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
             try:
-                ask = Ask(number, request.method, request.url, request.headers, request.follow, request.omitted)
+                ask = FetchRequest(
+                    number, request.method, request.url, request.headers, request.follow, request.omitted
+                )
                 await self._wire.send(ask, clip(request.body))
                 answer, body = await waiting
             finally:
@@ -97,7 +99,7 @@ def _confine(readable: list[str] | None) -> Confined:
 
 
 async def _main(link: socket.socket, start: Start, confined: Confined) -> None:
-    wire = await Wire.open(link, bounded=False)
+    wire = await WorkerPipe.open(link, bounded=False)
     await wire.send(confined)
     sys.stdout = sys.stderr  # the null device too, but one that takes any text. What is printed may quote arguments
     file = Path(start.file)
@@ -109,7 +111,7 @@ async def _main(link: socket.socket, start: Start, confined: Confined) -> None:
         await wire.send(Loaded(problem=sendable(error)))
     else:
         with suppress(EOFError, OSError):
-            await _Server(wire, tool).serve()
+            await _WorkerServer(wire, tool).serve()
     os._exit(0)  # without waiting for the connector's threads
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from agent_reach.connectors.folder import Folder
+from agent_reach.connectors.folder import ConnectorFolder
 from agent_reach.connectors.sandbox.view import DEVICES, PYTHON, View, build_view
 from agent_reach.connectors.sandbox.wire import Start
 
@@ -35,7 +35,9 @@ class Launched:
 class Jail:
     """`launch` and `remove` block, and are for the `starter` thread."""
 
-    def __init__(self, folder: Folder, hidden: Sequence[Path], wanted: str | None, attributes: tuple[str, ...]) -> None:
+    def __init__(
+        self, folder: ConnectorFolder, hidden: Sequence[Path], wanted: str | None, attributes: tuple[str, ...]
+    ) -> None:
         self._folder = folder
         self._hidden = hidden
         self._wanted = wanted

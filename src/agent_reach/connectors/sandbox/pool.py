@@ -4,13 +4,13 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 
-from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome
 from agent_reach.connectors.sandbox.jail import Jail, starter
 from agent_reach.connectors.sandbox.wire import Confined, Garbled
 from agent_reach.connectors.sandbox.worker import Worker
 from agent_reach.connectors.session import Fetch
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent, Unanswered
 
 MAX_WORKERS = 32
@@ -21,8 +21,8 @@ IDLE_S = 60
 WARM_UP_S = 5
 
 
-class Pool:
-    def __init__(self, jail: Jail, confined: Confined, parameters: frozenset[str] | None, say: Say) -> None:
+class WorkerPool:
+    def __init__(self, jail: Jail, confined: Confined, parameters: frozenset[str] | None, say: Translator) -> None:
         self._jail = jail
         self._confined = confined
         self._say = say
@@ -41,7 +41,7 @@ class Pool:
             with suppress(NotSent):  # `run` meets the same trouble, and reports it
                 self._offer(await self._take(WARM_UP_S))
 
-    async def run(self, call: Call, fetch: Fetch, start_within: float) -> tuple[Outcome, bytes]:
+    async def run(self, call: ConnectorCall, fetch: Fetch, start_within: float) -> tuple[ConnectorOutcome, bytes]:
         worker = await self._take(start_within)
         fit = False
         try:

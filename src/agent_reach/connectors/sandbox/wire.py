@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
-from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome
 from agent_reach.connectors.session import Omitted
 from agent_reach.core.jsontext import encode, exact_number
 from agent_reach.core.reply import MAX_REPLY
@@ -40,7 +40,7 @@ class Loaded(msgspec.Struct, tag=True):
     parameters: frozenset[str] | None = None
 
 
-class Ask(msgspec.Struct, tag=True):
+class FetchRequest(msgspec.Struct, tag=True):
     number: int
     method: str
     url: str
@@ -49,7 +49,7 @@ class Ask(msgspec.Struct, tag=True):
     omitted: Omitted
 
 
-class Answer(msgspec.Struct, tag=True):
+class FetchReply(msgspec.Struct, tag=True):
     number: int
     status: int = 0
     headers: list[tuple[str, str]] = []
@@ -63,7 +63,7 @@ class Garbled(Exception):
 
 
 _decode = msgspec.json.Decoder(
-    Start | Confined | Loaded | Call | Outcome | Ask | Answer, float_hook=exact_number
+    Start | Confined | Loaded | ConnectorCall | ConnectorOutcome | FetchRequest | FetchReply, float_hook=exact_number
 ).decode
 
 
@@ -71,7 +71,7 @@ _decode = msgspec.json.Decoder(
 Take = Callable[[Any, bytes], bool]
 
 
-class Wire(asyncio.Protocol):
+class WorkerPipe(asyncio.Protocol):
     """One end of the link. It stops reading while a message lies unasked for, so the other end cannot fill it."""
 
     transport: asyncio.Transport
@@ -85,7 +85,7 @@ class Wire(asyncio.Protocol):
         self._writable.set()
 
     @classmethod
-    async def open(cls, link: socket.socket, *, bounded: bool) -> "Wire":
+    async def open(cls, link: socket.socket, *, bounded: bool) -> "WorkerPipe":
         return (await asyncio.get_running_loop().create_unix_connection(lambda: cls(bounded), sock=link))[1]
 
     async def send(self, message: msgspec.Struct, body: bytes = b"") -> None:

@@ -7,9 +7,17 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from agent_reach.connectors.running import Call, Outcome
+from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome
 from agent_reach.connectors.sandbox.jail import Jail, Launched, starter
-from agent_reach.connectors.sandbox.wire import MAX_FETCHES, Answer, Ask, Confined, Garbled, Loaded, Wire
+from agent_reach.connectors.sandbox.wire import (
+    MAX_FETCHES,
+    Confined,
+    FetchReply,
+    FetchRequest,
+    Garbled,
+    Loaded,
+    WorkerPipe,
+)
 from agent_reach.connectors.session import Fetch, Outgoing, SessionError
 from agent_reach.core.errors import ConfigError
 
@@ -22,7 +30,7 @@ class Worker:
     attributes: dict[str, Any]
     parameters: frozenset[str] | None
 
-    def __init__(self, launched: Launched, wire: Wire) -> None:
+    def __init__(self, launched: Launched, wire: WorkerPipe) -> None:
         self._launched = launched
         self._wire = wire
 
@@ -34,7 +42,7 @@ class Worker:
         try:
             async with asyncio.timeout(START_S):
                 launched = await asyncio.wrap_future(launching)
-                worker = cls(launched, await Wire.open(launched.link, bounded=True))
+                worker = cls(launched, await WorkerPipe.open(launched.link, bounded=True))
                 await worker._load(expected)
         except BaseException as error:
             if worker:
@@ -50,14 +58,14 @@ class Worker:
     def alive(self) -> bool:
         return not self._wire.transport.is_closing()
 
-    async def call(self, call: Call, fetch: Fetch) -> tuple[Outcome, bytes]:
+    async def call(self, call: ConnectorCall, fetch: Fetch) -> tuple[ConnectorOutcome, bytes]:
         """Raises EOFError, OSError or Garbled."""
         await self._wire.send(call)
         fetching: set[asyncio.Task[None]] = set()
 
         def take(message: object, body: bytes) -> bool:
             fetching.difference_update([each for each in fetching if each.done()])
-            if not isinstance(message, Ask) or len(fetching) >= MAX_FETCHES:
+            if not isinstance(message, FetchRequest) or len(fetching) >= MAX_FETCHES:
                 return False
             fetching.add(asyncio.create_task(self._answer(message, body, fetch)))
             return True
@@ -65,9 +73,9 @@ class Worker:
         try:
             while True:
                 message, body = await self._wire.receive(take)
-                if isinstance(message, Outcome):
+                if isinstance(message, ConnectorOutcome):
                     return message, body
-                if not isinstance(message, Ask):
+                if not isinstance(message, FetchRequest):
                     raise Garbled
                 while not take(message, body):
                     await asyncio.wait(fetching, return_when=asyncio.FIRST_COMPLETED)
@@ -96,17 +104,17 @@ class Worker:
             raise Garbled
         return message
 
-    async def _answer(self, ask: Ask, body: bytes, fetch: Fetch) -> None:
+    async def _answer(self, ask: FetchRequest, body: bytes, fetch: Fetch) -> None:
         try:
             reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body, ask.omitted))
             headers = [(str(name), value) for name, value in reply.headers.items()]  # msgspec refuses multidict's istr
-            answer = Answer(ask.number, reply.status, headers, reply.url)
+            answer = FetchReply(ask.number, reply.status, headers, reply.url)
             body = await reply.read()
         except SessionError as error:
-            answer = Answer(ask.number, failure=(str(error), error.code, error.transient))
+            answer = FetchReply(ask.number, failure=(str(error), error.code, error.transient))
             body = b""
         except Exception as error:  # its text has not been scrubbed
-            answer = Answer(ask.number, failure=(type(error).__name__, "internal", False))
+            answer = FetchReply(ask.number, failure=(type(error).__name__, "internal", False))
             body = b""
         with suppress(OSError):
             await self._wire.send(answer, body)

@@ -14,7 +14,7 @@ SENTENCES: dict[str, tuple[str, str]] = {key: pair for topic in _TOPICS for key,
 assert len(SENTENCES) == sum(map(len, _TOPICS)), "two topics use one key"
 
 
-class Say:
+class Translator:
     """`say("expired")` is that sentence in the chosen language."""
 
     def __init__(self, language: Language = "en") -> None:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.doors.console.rendering import laid_out
 from agent_reach.doors.console.visit import Visit
-from agent_reach.pipeline import rights
 
 #: The bytes of a reply that a page shows.
 MAX_RAW = 20_000
@@ -24,7 +24,7 @@ class Card:
     #: Which buttons to show. What a press does is for the pipeline to judge.
     may_approve: bool = False
     may_reject: bool = False
-    may_settle: bool = False
+    may_resolve: bool = False
     #: What it asks is left to its own page, and so is the answer.
     request_is_skipped: bool = False
     raw: str | None = None
@@ -70,11 +70,11 @@ def card_of(visit: Visit, call: Action) -> Card:
         return Card(call)
     person = visit.caller
     roles = visit.gateway.views.approver_roles(call)
-    is_concerned = rights.may_settle(person, call, roles)
+    is_concerned = rights.may_resolve(person, call, roles)
     if call.status == "unknown":
-        return Card(call, may_settle=is_concerned)
+        return Card(call, may_resolve=is_concerned)
     if call.by_hand:
-        return Card(call, may_settle=person.is_person_with(*roles), may_reject=is_concerned)
+        return Card(call, may_resolve=person.is_person_with(*roles), may_reject=is_concerned)
     return Card(call, may_approve=rights.may_approve(person, call, roles), may_reject=is_concerned)
 
 

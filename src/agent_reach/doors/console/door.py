@@ -3,13 +3,13 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.errors import NotFound, ReachError, StoreUnavailable
 from agent_reach.doors.asgi import Message, Receive, Send, status_of
 from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
 from agent_reach.doors.console.rendering import ASSETS
 from agent_reach.doors.console.visit import Page, Routes, Stale, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
-from agent_reach.gateway import Gateway
 
 _ROUTES: Routes = {
     route: handler

@@ -12,7 +12,7 @@ from agent_reach.core.tool import Tool
 from agent_reach.doors.asgi import status_of
 from agent_reach.doors.console.declaration import BLANK, TYPES, Form, form_of, rows_in, with_changes
 from agent_reach.doors.console.visit import Routes, Visit, redirect
-from agent_reach.pipeline.registration import SOURCE
+from agent_reach.services.registration import SOURCE
 
 FIRST_VERSION = Tool.model_fields["version"].default
 
@@ -30,14 +30,14 @@ async def save(visit: Visit) -> Response:
     try:
         changed = with_changes(declared, form, visit.page.words)
         _refuse_overwriting(visit, declared, changed)
-        entry = await visit.gateway.registration.put(visit.caller, visit.typed("name"), changed)
+        compiled = await visit.gateway.registration.put(visit.caller, visit.typed("name"), changed)
     except (BadRequest, Conflict) as error:
         if isinstance(error, Conflict):  # they have now been told, so saving again goes through
             form = {**form, "revision": fingerprint(declared)}
         return await _editor(visit, declared, form, error)
-    if any(each.tool.full_name == entry.tool.full_name for each in visit.gateway.tools(visit.caller)):
-        return redirect("/console/tool", id=entry.tool.name, saved=1)
-    return redirect("/console/tool/edit", id=entry.tool.full_name, saved=1)
+    if any(each.tool.full_name == compiled.tool.full_name for each in visit.gateway.tools(visit.caller)):
+        return redirect("/console/tool", id=compiled.tool.name, saved=1)
+    return redirect("/console/tool/edit", id=compiled.tool.full_name, saved=1)
 
 
 async def remove(visit: Visit) -> Response:
@@ -75,13 +75,13 @@ def _refuse_overwriting(visit: Visit, declared: dict[str, Any], changed: dict[st
 async def _editor(
     visit: Visit, declared: dict[str, Any], values: Form, error: BadRequest | Conflict | None = None
 ) -> Response:
-    registered = visit.gateway.setup.registry.sources.get(SOURCE, [])
+    registered = visit.gateway.snapshot.registry.sources.get(SOURCE, [])
     return await visit.page.render(
         "editor",
         status_of(error) if error else 200,
         full_name=visit.id,
         bare_name=_bare_name(visit),
-        versions=[entry.tool.version for entry in registered if entry.tool.name == _bare_name(visit)],
+        versions=[compiled.tool.version for compiled in registered if compiled.tool.name == _bare_name(visit)],
         declared=declared,
         is_http=(declared.get("execution") or {}).get("channel") == "http",
         values=values,

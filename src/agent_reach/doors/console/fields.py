@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any
 
-from agent_reach.arguments.schema import Node, Schema
-from agent_reach.catalog.entry import Entry
+from agent_reach.arguments.schema import Schema, SchemaNode
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import as_text, decode, dumps
 from agent_reach.doors.console.rendering import Words
@@ -16,7 +16,7 @@ _TEXT = Schema({"type": "string"}).root
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     name: str
     #: text, date, date-time, integer, number, boolean, choice or json.
     kind: str
@@ -32,22 +32,24 @@ class Field:
         return f"arg.{self.name}"
 
 
-def fields_of(entry: Entry, words: Words) -> list[Field]:
+def fields_of(compiled: CompiledTool, words: Words) -> list[FormField]:
     """What a model would be asked for: nothing that the gateway binds."""
-    root = entry.arguments.root
-    shown = entry.shown_schema
+    root = compiled.arguments.root
+    shown = compiled.shown_schema
     nodes = dict.fromkeys(shown["properties"], _TEXT) | root.properties
-    required = {*root.required, *shown.get("required", ())} - {entry.tool.permission.scope_arg}
-    return [_field(name, node, name in required, words) for name, node in nodes.items() if name not in entry.tool.bind]
+    required = {*root.required, *shown.get("required", ())} - {compiled.tool.permission.scope_arg}
+    return [
+        _field(name, node, name in required, words) for name, node in nodes.items() if name not in compiled.tool.bind
+    ]
 
 
-def takes_others(entry: Entry) -> bool:
+def takes_others(compiled: CompiledTool) -> bool:
     """Whether there may be arguments that have no field."""
-    root = entry.arguments.root
+    root = compiled.arguments.root
     return root.get("properties") is None or bool(root.branches or root.get("additionalProperties"))
 
 
-def arguments_of(fields: list[Field], form: Mapping[str, str], zone: tzinfo | None, words: Words) -> dict[str, Any]:
+def arguments_of(fields: list[FormField], form: Mapping[str, str], zone: tzinfo | None, words: Words) -> dict[str, Any]:
     """An empty field is left out. Judging the values is for the pipeline."""
     args = _json(words("other_arguments"), form.get("others", "").strip() or "{}", words)
     if not isinstance(args, dict):
@@ -58,7 +60,7 @@ def arguments_of(fields: list[Field], form: Mapping[str, str], zone: tzinfo | No
     return args
 
 
-def _field(name: str, node: Node, is_required: bool, words: Words) -> Field:
+def _field(name: str, node: SchemaNode, is_required: bool, words: Words) -> FormField:
     real = [branch for branch in node.branches if branch.types != ("null",)]
     node = real[0] if len(real) == 1 else node  # as an optional value is often written
     types = [each for each in node.types if each != "null"]
@@ -74,16 +76,16 @@ def _field(name: str, node: Node, is_required: bool, words: Words) -> Field:
     elif kind in ("object", "array"):
         kind = "json"
     default = "" if node.get("default") is None else as_text(node.get("default"))
-    return Field(name, kind, node.get("title", name), node.get("description", ""), is_required, default, choices)
+    return FormField(name, kind, node.get("title", name), node.get("description", ""), is_required, default, choices)
 
 
-def _label(node: Node, value: Any) -> str:
+def _label(node: SchemaNode, value: Any) -> str:
     labels = node.get("x-labels")
     label = labels.get(as_text(value)) if isinstance(labels, dict) else None
     return f"{label[0] if isinstance(label, list) else label} ({as_text(value)})" if label else as_text(value)
 
 
-def _value(each: Field, typed: str, zone: tzinfo | None, words: Words) -> Any:
+def _value(each: FormField, typed: str, zone: tzinfo | None, words: Words) -> Any:
     if each.kind == "json" and typed.lstrip().startswith(("{", "[")):
         return _json(each.title, typed, words)
     with suppress(ValueError):

@@ -5,14 +5,14 @@ from typing import Any
 
 from starlette.responses import Response
 
+from agent_reach.auth import rights
 from agent_reach.core.action import Action, Status
 from agent_reach.core.errors import BadRequest, Conflict, NotFound
 from agent_reach.core.jsontext import decode, fingerprint
 from agent_reach.doors.console import calls
 from agent_reach.doors.console.cards import Card, card_of, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit, redirect
-from agent_reach.pipeline import rights
-from agent_reach.pipeline.paging import MAX_PAGE
+from agent_reach.services.paging import MAX_PAGE
 
 MAX_SHOWN = 50
 #: An admin sees everyone's open calls, so those that wait for them may lie past the first page.
@@ -24,9 +24,9 @@ async def show(visit: Visit) -> Response:
     (pending, more_pending) = await _open(visit, "pending")
     (unknown, more_unknown) = await _open(visit, "unknown")
     cards = [card_of(visit, call) for call in sorted([*pending, *unknown], key=lambda call: call.action_id)]
-    mine = [card for card in cards if card.may_approve or card.may_settle]
+    mine = [card for card in cards if card.may_approve or card.may_resolve]
     own = (card for card in cards if rights.is_its_user(visit.caller, card.call))
-    others = [card for card in own if not (card.may_approve or card.may_settle)]
+    others = [card for card in own if not (card.may_approve or card.may_resolve)]
     paused, more_paused = await visit.gateway.tasks.page(visit.caller, "paused", MAX_SHOWN)
     state = fingerprint(
         [card.key for card in mine], [card.key for card in others], [(t.task_id, t.reason) for t in paused]
@@ -42,7 +42,7 @@ async def show(visit: Visit) -> Response:
         mine=mine[:MAX_SHOWN],
         others=others[:MAX_SHOWN],
         paused=[(task, fingerprint(task.task_id, task.reason)) for task in reversed(paused)],
-        descriptions={entry.tool.name: entry.tool.description for entry in visit.gateway.tools(visit.caller)},
+        descriptions={compiled.tool.name: compiled.tool.description for compiled in visit.gateway.tools(visit.caller)},
         total=len(mine) + len(paused),
         has_more=more_pending or more_unknown or more_paused or max(len(mine), len(others)) > MAX_SHOWN,
         state=state,

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from agent_reach.core.jsontext import encode
-from agent_reach.core.messages import SENTENCES, Say
+from agent_reach.core.messages import SENTENCES, Translator
 
 _TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 ASSETS = {
@@ -37,7 +37,7 @@ class Words:
     def __init__(self, accept_language: str) -> None:
         offers = [(float(weight or 1), name) for name, weight in _OFFER.findall(accept_language[:1000].lower())]
         weight, name = max(offers, key=lambda offer: offer[0], default=(0, "en"))
-        self._say = Say("zh" if weight and name == "zh" else "en")
+        self._say = Translator("zh" if weight and name == "zh" else "en")
         self.language = self._say.language
 
     def __call__(self, key: str, /, **values: object) -> str:

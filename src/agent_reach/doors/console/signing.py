@@ -20,7 +20,7 @@ _OWN_PAGE = re.compile(r"/console(/[a-z-]+)*(\?[!-~]*)?")
 async def visit_of(page: Page) -> Visit | None:
     gateway = page.gateway
     cookie = page.request.cookies.get(SIGNED_IN)
-    if cookie and (user := await SignIns(gateway.database).holder(cookie, gateway.setup.directory.users)):
+    if cookie and (user := await SignIns(gateway.database).holder(cookie, gateway.snapshot.directory.users)):
         page.cookie = cookie
         page.viewer = Caller(user)
         return Visit(page, gateway, page.viewer)
@@ -47,7 +47,7 @@ async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
         page.check_form()
     except Stale:
         return await form(page, 403, "sign_in_stale")
-    caller = page.gateway.setup.directory.authenticate(page.form.get("token", "").strip().encode())
+    caller = page.gateway.snapshot.directory.authenticate(page.form.get("token", "").strip().encode())
     if caller is None or caller.user is None or caller.agent:
         wrong_tokens.note("the console's sign-in", page.request.scope)
         return await form(page, 403, "sign_in_agent" if caller else "sign_in_wrong")

@@ -24,13 +24,13 @@ async def show(visit: Visit) -> Response:
 
 
 async def steer(visit: Visit) -> Response:
-    desk = visit.gateway.tasks
+    service = visit.gateway.tasks
     try:
-        await (desk.resume if visit.answer("go_on") else desk.cancel)(visit.caller, visit.id)
+        await (service.resume if visit.answer("go_on") else service.cancel)(visit.caller, visit.id)
     except Conflict:
-        is_blocked = (await desk.get(visit.caller, visit.id)).state == "paused"
+        is_blocked = (await service.get(visit.caller, visit.id)).state == "paused"
         return redirect("/console/task", id=visit.id, blocked=int(is_blocked), late=int(not is_blocked))
-    await desk.get(visit.caller, visit.id, SETTLING_S)
+    await service.get(visit.caller, visit.id, SETTLING_S)
     return redirect("/console/task", id=visit.id)
 
 

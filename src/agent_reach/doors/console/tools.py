@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.call import Call
 from agent_reach.core.errors import BadRequest, NotFound
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.doors.console.fields import arguments_of, fields_of, takes_others
 from agent_reach.doors.console.visit import Routes, Visit, redirect
-from agent_reach.pipeline.registration import SOURCE
+from agent_reach.services.registration import SOURCE
 
 PAGE = 60
 
@@ -20,35 +20,37 @@ async def listing(visit: Visit) -> Response:
     gateway = visit.gateway
     first = visit.offset()
     question = visit.asked("q")
-    entries = sorted(gateway.tools(visit.caller), key=lambda entry: (entry.builtin, entry.tool.name))
+    compiled_tools = sorted(gateway.tools(visit.caller), key=lambda compiled: (compiled.builtin, compiled.tool.name))
     # A try is not recorded, or it would be proposed as an example.
     found = await gateway.finder.search(visit.caller, question, 10, record=False) if question else None
     is_admin = visit.caller.is_person_with("admin")
-    listed = set(entries)
-    registered = gateway.setup.registry.sources.get(SOURCE, []) if is_admin else []
+    listed = set(compiled_tools)
+    registered = gateway.snapshot.registry.sources.get(SOURCE, []) if is_admin else []
     return await visit.page.render(
         "tools",
-        tools=[entry.tool for entry in entries[first : first + PAGE]],
-        by_name={entry.tool.name: entry.tool for entry in entries},
+        tools=[compiled.tool for compiled in compiled_tools[first : first + PAGE]],
+        by_name={compiled.tool.name: compiled.tool for compiled in compiled_tools},
         found=found,
-        following=first + PAGE if first + PAGE < len(entries) else None,
+        following=first + PAGE if first + PAGE < len(compiled_tools) else None,
         # Older versions, and tools for other roles, which an admin could otherwise never edit again.
-        unlisted=[entry.tool for entry in registered if entry not in listed],
+        unlisted=[compiled.tool for compiled in registered if compiled not in listed],
         is_admin=is_admin,
     )
 
 
 async def show(visit: Visit, problem: str | None = None) -> Response:
-    entry = _entry(visit)
+    compiled = _compiled(visit)
     caller = visit.caller
-    declared = caller.is_person_with("admin") and visit.gateway.registration.declaration(caller, entry.tool.full_name)
+    declared = caller.is_person_with("admin") and visit.gateway.registration.declaration(
+        caller, compiled.tool.full_name
+    )
     return await visit.page.render(
         "tool",
         400 if problem else 200,
-        tool=entry.tool,
-        schema=entry.shown_schema,
-        fields=fields_of(entry, visit.page.words),
-        takes_others=takes_others(entry),
+        tool=compiled.tool,
+        schema=compiled.shown_schema,
+        fields=fields_of(compiled, visit.page.words),
+        takes_others=takes_others(compiled),
         is_registered=bool(declared),
         nonce=secrets.token_hex(16),
         problem=problem,
@@ -56,15 +58,15 @@ async def show(visit: Visit, problem: str | None = None) -> Response:
 
 
 async def call(visit: Visit) -> Response:
-    entry = _entry(visit)
+    compiled = _compiled(visit)
     gateway = visit.gateway
     words = visit.page.words
     try:
-        args = plain(arguments_of(fields_of(entry, words), visit.page.form, gateway.setup.now().tzinfo, words))
+        args = plain(arguments_of(fields_of(compiled, words), visit.page.form, gateway.snapshot.now().tzinfo, words))
         # The same form sent twice is one call.
-        key = fingerprint(visit.typed("nonce"), entry.tool.name, args) if visit.typed("nonce") else None
+        key = fingerprint(visit.typed("nonce"), compiled.tool.name, args) if visit.typed("nonce") else None
         asked = Call(
-            entry.tool.full_name, args, visit.caller, reason=visit.typed("reason") or None, idempotency_key=key
+            compiled.tool.full_name, args, visit.caller, reason=visit.typed("reason") or None, idempotency_key=key
         )
     except (BadRequest, ValueError) as error:
         return await show(visit, str(error))
@@ -74,10 +76,10 @@ async def call(visit: Visit) -> Response:
     return redirect("/console/call", id=action.action_id)
 
 
-def _entry(visit: Visit) -> Entry:
-    for entry in visit.gateway.tools(visit.caller):
-        if entry.tool.name == visit.id:
-            return entry
+def _compiled(visit: Visit) -> CompiledTool:
+    for compiled in visit.gateway.tools(visit.caller):
+        if compiled.tool.name == visit.id:
+            return compiled
     raise NotFound(f'there is no tool named "{visit.id}" that you may call')
 
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from agent_reach.core.action import timestamp
 from agent_reach.doors.console.cards import Card, add_raw, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit
-from agent_reach.pipeline.replay import replay
+from agent_reach.services.replay import replay
 
 PAGE = 50
 #: The bytes of replies that one page reads from the store. The rest are on their calls' own pages.

@@ -12,14 +12,14 @@ from urllib.parse import parse_qsl, quote
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.action import timestamp
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ReachError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.doors.asgi import read_body
 from agent_reach.doors.console.rendering import TEMPLATES, Words, link, local_time
-from agent_reach.gateway import Gateway
-from agent_reach.pipeline.stats import may_see_figures
+from agent_reach.services.metrics import may_see_metrics
 
 MAX_FIELDS = 5000
 
@@ -67,7 +67,7 @@ class Page:
         return timestamp(self._refused_edit.at) if self._refused_edit else ""
 
     async def render(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        zone = self.gateway.setup.now().tzinfo
+        zone = self.gateway.snapshot.now().tzinfo
         viewer = self.viewer
         is_admin = viewer and viewer.is_person_with("admin")
         shared = {
@@ -76,7 +76,7 @@ class Page:
             "query": self.query,
             "form": self.form,
             "me": viewer and viewer.user,
-            "sees_figures": viewer and may_see_figures(viewer),
+            "sees_metrics": viewer and may_see_metrics(viewer),
             "refused_at": self._refused_mark,
             "refused_why": self._refused_edit.cause if self._refused_edit and is_admin else None,
             "zone": str(zone),

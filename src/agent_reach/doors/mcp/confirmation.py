@@ -9,6 +9,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.action import Action, warnings_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import Conflict, Forbidden
@@ -16,7 +17,6 @@ from agent_reach.core.jsontext import dumps, fingerprint
 from agent_reach.core.terminal import harmless
 from agent_reach.doors.mcp.direct import REVISION
 from agent_reach.doors.mcp.results import result_of, text_result
-from agent_reach.gateway import Gateway
 
 #: After this the call just stays pending.
 PATIENCE_S = 600
@@ -36,7 +36,7 @@ def can_be_asked(context: Context) -> bool:
 async def ask(
     gateway: Gateway, context: Context, caller: Caller, params: types.CallToolRequestParams, action: Action
 ) -> Any:
-    say = gateway.setup.say
+    say = gateway.snapshot.say
     [action] = await gateway.views.with_earlier_writes(caller, [action])
     question = say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args))
     message = harmless("\n".join([*warnings_of(action.earlier_writes, say), question]))
@@ -61,7 +61,7 @@ async def take_answer(gateway: Gateway, caller: Caller, params: types.CallToolRe
     action_id = (params.request_state or "").partition(".")[0]
     action = await gateway.views.get(caller, action_id) if params.request_state == _state(action_id, params) else None
     if action is None or not is_theirs(caller, action):
-        return text_result(gateway.setup.say("mcp_other_call"))
+        return text_result(gateway.snapshot.say("mcp_other_call"))
     return result_of(await _decide(gateway, caller, action, (params.input_responses or {}).get(_KEY)))
 
 

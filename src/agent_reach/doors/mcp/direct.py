@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.formats import list_tools
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.doors.asgi import Headers
 from agent_reach.doors.mcp.results import Client, result_of, server_info
-from agent_reach.gateway import Gateway
 
 REVISION = "2026-07-28"
 _META = "io.modelcontextprotocol/"
@@ -79,7 +79,9 @@ async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes
 
 
 def tools_for(gateway: Gateway, client: Client) -> list[dict[str, Any]]:
-    return list_tools([entry for entry in gateway.tools(client.caller) if entry.builtin or not client.searches], "mcp")
+    return list_tools(
+        [compiled for compiled in gateway.tools(client.caller) if compiled.builtin or not client.searches], "mcp"
+    )
 
 
 def _about(gateway: Gateway, client: Client, method: str) -> _Object:
@@ -87,7 +89,7 @@ def _about(gateway: Gateway, client: Client, method: str) -> _Object:
     if method == "tools/list":
         return {**result, "tools": tools_for(gateway, client)}
     offered = {"capabilities": {"tools": {"listChanged": True}}, "supportedVersions": [REVISION]}
-    return {**result, **offered, "instructions": gateway.setup.say("mcp_instructions")}
+    return {**result, **offered, "instructions": gateway.snapshot.say("mcp_instructions")}
 
 
 def _has_plain_headers(headers: Headers) -> bool:

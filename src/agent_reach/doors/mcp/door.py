@@ -5,15 +5,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Forbidden
 from agent_reach.doors.asgi import Headers, Message, Receive, Send, header, replay, respond
 from agent_reach.doors.mcp import direct
 from agent_reach.doors.mcp.results import Client
-from agent_reach.gateway import Gateway
 
 if TYPE_CHECKING:
-    from agent_reach.doors.mcp.sessions import Sessions
+    from agent_reach.doors.mcp.sessions import McpSessions
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
@@ -23,7 +23,7 @@ class McpDoor:
         """`stateless` is for workers, where a client's next request may reach another process."""
         self._gateway = gateway
         self._stateless = stateless
-        self._sessions: asyncio.Task[Sessions] | None = None
+        self._sessions: asyncio.Task[McpSessions] | None = None
 
     async def serve(
         self, scope: Message, receive: Receive, send: Send, caller: Caller, headers: Headers, body: bytes
@@ -41,15 +41,15 @@ class McpDoor:
         scope["caller"] = caller  # from here on the SDK answers, whatever happens
         return await sessions.serve(scope, replay(body, receive), send, client)
 
-    async def _start(self) -> "Sessions":
+    async def _start(self) -> "McpSessions":
         module = await asyncio.to_thread(import_module, f"{__package__}.sessions")
-        sessions: Sessions = module.Sessions(self._gateway, self._stateless)
+        sessions: McpSessions = module.Sessions(self._gateway, self._stateless)
         await sessions.start()
         return sessions
 
     def _check_origin(self, origin: str, host: str) -> None:
         """A matching Host proves nothing unless it is loopback: a page can point its own name at this server."""
-        allowed = (each.rstrip("/").lower() for each in self._gateway.setup.settings.server.allowed_origins)
+        allowed = (each.rstrip("/").lower() for each in self._gateway.snapshot.settings.server.allowed_origins)
         is_own = origin.partition("://")[2] == host and (host in _LOOPBACK or host.rpartition(":")[0] in _LOOPBACK)
         if not is_own and origin.lower() not in allowed:
             raise Forbidden("this origin is not in server.allowed_origins")

@@ -11,6 +11,7 @@ from mcp.server.models import InitializationOptions
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.channels.mcp.numbers import unwrap, wrap
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL
@@ -18,7 +19,6 @@ from agent_reach.doors.mcp import confirmation
 from agent_reach.doors.mcp.confirmation import Context
 from agent_reach.doors.mcp.direct import REVISION, tools_for
 from agent_reach.doors.mcp.results import Client, result_of, server_info, text_result
-from agent_reach.gateway import Gateway
 
 MAX_LISTERS = 2000
 NOTICE_TIMEOUT_S = 5
@@ -35,20 +35,20 @@ class ToolServer(Server[Any]):
         super().__init__(
             server_info()["name"],
             version=server_info()["version"],
-            instructions=gateway.setup.say("mcp_instructions"),
+            instructions=gateway.snapshot.say("mcp_instructions"),
             get_tool_input_schema=self._schema_of,  # without it, each call lists every tool
             on_list_tools=partial(self._safely, self._list),
             on_call_tool=partial(self._safely, self._call),
             on_subscriptions_listen=self._listen,
         )
         self.middleware.clear()  # its only member traces calls, which the pipeline does itself
-        gateway.setup.registry.listeners.append(self._changed)
+        gateway.snapshot.registry.listeners.append(self._changed)
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
     def close(self) -> None:
-        self._gateway.setup.registry.listeners.remove(self._changed)
+        self._gateway.snapshot.registry.listeners.remove(self._changed)
         self._listen.close()
 
     async def _list(self, context: Context, _: Any) -> Any:
@@ -86,8 +86,8 @@ class ToolServer(Server[Any]):
             raise MCPError(types.INTERNAL_ERROR, INTERNAL) from None
 
     def _schema_of(self, name: str) -> dict[str, Any] | None:
-        entry = self._gateway.setup.registry.index.find(name)
-        return entry.shown_schema if entry else None
+        compiled = self._gateway.snapshot.registry.index.find(name)
+        return compiled.shown_schema if compiled else None
 
     def _changed(self) -> None:
         self._gateway.pipeline.background.spawn(self._announce())

@@ -7,19 +7,19 @@ from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.channels.mcp.numbers import unwrap_text, wrap_text
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.doors.asgi import Message, Receive, Send
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import ToolServer
-from agent_reach.gateway import Gateway
 
 _CLIENT = "agent_reach.client"
 filter_loggers("mcp")
 
 
-class Sessions:
+class McpSessions:
     def __init__(self, gateway: Gateway, stateless: bool) -> None:
         self._background = gateway.pipeline.background
         self._server = ToolServer(gateway, lambda context: context.request.scope[_CLIENT])

@@ -7,11 +7,11 @@ from typing import Any
 import anyio
 from mcp.server.stdio import stdio_server
 
+from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
 from agent_reach.channels.mcp.numbers import unwrap_text, wrap_text
 from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import ToolServer
-from agent_reach.gateway import SERVER_SOURCE_WAIT_S, Gateway
 
 filter_loggers("mcp")
 
@@ -26,7 +26,7 @@ async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, sea
 
             def client(_: Any) -> Client:
                 """Looked up for each request, so that an edit to the configuration holds at once."""
-                return Client(gateway.setup.directory.caller(user, agent), searches=searches)
+                return Client(gateway.snapshot.directory.caller(user, agent), searches=searches)
 
             server = ToolServer(gateway, client)
             try:

@@ -9,11 +9,11 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import INTERNAL, PROBLEM, problem, status_of
-from agent_reach.doors.rest import calls, chat, dispatch, figures, search, tasks, tools
+from agent_reach.doors.rest import calls, chat, dispatch, metrics, search, tasks, tools
 from agent_reach.doors.rest.common import ExactRoute
-from agent_reach.gateway import Gateway
 
 
 def make_api(gateway: Gateway) -> FastAPI:
@@ -29,7 +29,7 @@ def make_api(gateway: Gateway) -> FastAPI:
     )
     api.state.gateway = gateway
     api.router.route_class = ExactRoute
-    for group in (calls, chat, dispatch, figures, search, tasks, tools):
+    for group in (calls, chat, dispatch, metrics, search, tasks, tools):
         for route in cast(list[APIRoute], group.router.routes):  # `include_router` would keep each route's own class
             api.add_api_route(route.path, route.endpoint, methods=list(route.methods or ()), tags=route.tags)
 

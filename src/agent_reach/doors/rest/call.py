@@ -1,11 +1,11 @@
 """`POST /v1/calls`, the hot route."""
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, did_you_mean
 from agent_reach.core.jsontext import encode
 from agent_reach.doors.asgi import Headers, header, parse_json
-from agent_reach.gateway import Gateway
 
 FIELDS = frozenset(["tool", "args", "session", "trace_id", "reason", "idempotency_key"])
 

@@ -7,10 +7,10 @@ from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
+from agent_reach.app.gateway import Gateway
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import encode
 from agent_reach.doors.asgi import header, parse_json
-from agent_reach.gateway import Gateway
 
 
 class Body(BaseModel):

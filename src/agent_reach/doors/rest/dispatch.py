@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
-from agent_reach.pipeline.dispatch import Turn, dispatch
+from agent_reach.services.dispatch import Turn, dispatch
 
 router = APIRouter(prefix="/v1", tags=["calls"])
 

@@ -29,11 +29,11 @@ async def start_task(gateway: TheGateway, caller: Who, body: NewTask, request: R
     """Starts `steps`, or a named `workflow`, and answers at once."""
     session = session_of(request, body.session)
     trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
-    plan = gateway.tasks.plan(
+    spec = gateway.tasks.spec(
         caller, workflow=body.workflow, steps=body.steps, given=body.input, session=session, trace_id=trace_id
     )
     key = body.idempotency_key or request.headers.get("idempotency-key")
-    return answer(await gateway.tasks.start(caller, plan, key))
+    return answer(await gateway.tasks.start(caller, spec, key))
 
 
 @router.get("/tasks")

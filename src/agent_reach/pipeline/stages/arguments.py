@@ -3,8 +3,8 @@
 from typing import Any
 
 from agent_reach.arguments.choices import told
-from agent_reach.arguments.walk import repair
-from agent_reach.catalog.entry import Entry
+from agent_reach.arguments.walk import repair_record
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
@@ -12,143 +12,145 @@ from agent_reach.core.reply import BadArgument
 from agent_reach.core.templates import ABSENT
 from agent_reach.core.text import cut, inline
 from agent_reach.pipeline import secret_arguments
-from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.pipeline.stages.name import denial
 
 
-def prepare(flight: Flight) -> None:
-    entry = flight.entry
-    action = flight.action
-    say = flight.setup.say
-    fixed = entry.arguments.mend(flight.call.args, say, flight.setup.now)
+def prepare(context: CallContext) -> None:
+    compiled = context.compiled
+    action = context.action
+    say = context.snapshot.say
+    fixed = compiled.arguments.repair(context.call.args, say, context.snapshot.now)
     action.args = fixed.args
     action.repairs = fixed.repairs
     action.garbled = bool(fixed.errors)
     try:
         if isinstance(fixed.args, dict):
-            flight.args = fixed.args
-            fixed.errors += _changes_of_meaning(flight)
-            _fill_scope(flight)
-            bind(flight)
-            if entry.arguments.root.branches and (entry.tool.bind or entry.tool.permission.scope_arg):
-                _mend_again(flight)
-            fixed.errors += validate(flight)
+            context.args = fixed.args
+            fixed.errors += _changes_of_meaning(context)
+            _fill_scope(context)
+            bind(context)
+            if compiled.arguments.root.branches and (compiled.tool.bind or compiled.tool.permission.scope_arg):
+                _repair_again(context)
+            fixed.errors += validate(context)
     finally:
-        secret_arguments.record(flight, action.args)
+        secret_arguments.record(context, action.args)
     if fixed.errors:
-        secret_arguments.record_refusal(flight)
-        raise bad_arguments(flight, fixed.errors)
+        secret_arguments.record_refusal(context)
+        raise bad_arguments(context, fixed.errors)
 
 
-def choices(flight: Flight) -> list[str]:
+def choices(context: CallContext) -> list[str]:
     """What the summary says of the repairs that chose a meaning."""
-    say = flight.setup.say
-    notes = told(flight.action.repairs, say)
-    if flight.entry.tool.writes and (dropped := _dropped(flight)):
+    say = context.snapshot.say
+    notes = told(context.action.repairs, say)
+    if context.compiled.tool.writes and (dropped := _dropped(context)):
         notes.append(say("null_dropped", paths=cut(inline(say("comma").join(dropped)), 200)))
     return notes
 
 
-def bad_arguments(flight: Flight, errors: list[str]) -> Stop:
-    say = flight.setup.say
-    known = flight.entry.shown_schema["properties"]
-    if known and any(name not in known and name not in flight.entry.tool.bind for name in flight.args):
+def bad_arguments(context: CallContext, errors: list[str]) -> Stop:
+    say = context.snapshot.say
+    known = context.compiled.shown_schema["properties"]
+    if known and any(name not in known and name not in context.compiled.tool.bind for name in context.args):
         errors = [*errors, say("expected_names", names=say("comma").join(known))]
     return Stop("param_error", say("and").join(errors), stage="arguments")
 
 
-def validate(flight: Flight) -> list[str]:
-    entry = flight.entry
-    args = flight.args
-    if entry.tool.bind:  # a bound argument need not be in the schema
+def validate(context: CallContext) -> list[str]:
+    compiled = context.compiled
+    args = context.args
+    if compiled.tool.bind:  # a bound argument need not be in the schema
         args = {
             name: value
             for name, value in args.items()
-            if name not in entry.tool.bind or entry.arguments.root.names(name)
+            if name not in compiled.tool.bind or compiled.arguments.root.names(name)
         }
-    errors = entry.arguments.validate(args, flight.setup.say)
-    if entry.sender and not errors:
+    errors = compiled.arguments.validate(args, context.snapshot.say)
+    if compiled.sender and not errors:
         try:
-            entry.sender.check(flight.request(entry))
+            compiled.sender.check(context.request(compiled))
         except BadArgument as error:
             return [str(error)]
     return errors
 
 
-def bind(flight: Flight) -> None:
+def bind(context: CallContext) -> None:
     """Sets each bound argument, in place of any spelling of it that the model sent."""
-    entry = flight.entry
-    args = flight.args
-    say = flight.setup.say
-    if not entry.tool.bind:
+    compiled = context.compiled
+    args = context.args
+    say = context.snapshot.say
+    if not compiled.tool.bind:
         return
-    scope = {**flight.scope(), "args": dict(args)}
-    for name, template in entry.tool.bind.items():
+    scope = {**context.scope(), "args": dict(args)}
+    for name, template in compiled.tool.bind.items():
         try:
             value = template.render(scope, ABSENT)
         except ExpressionError as error:
             raise Stop("param_error", say("template_failed", why=error), stage="arguments") from None
         sent = [args.pop(key) for key in _spellings(args, name)]
         if value is not ABSENT:
-            args[name] = entry.arguments.coerce(name, value, flight.setup.now)
+            args[name] = compiled.arguments.coerce(name, value, context.snapshot.now)
         if sent and sent[0] != args.get(name):
-            flight.action.repairs.append(repair((name,), sent[0], args.get(name), "bound"))
+            context.action.repairs.append(repair_record((name,), sent[0], args.get(name), "bound"))
 
 
-def check_scope(flight: Flight) -> None:
-    for entry in flight.entry.ruling:
-        name = entry.tool.permission.scope_arg
-        if name is None or not (entry is flight.entry or flight.entry.arguments.root.names(name)):
+def check_scope(context: CallContext) -> None:
+    for compiled in context.compiled.ruling:
+        name = compiled.tool.permission.scope_arg
+        if name is None or not (compiled is context.compiled or context.compiled.arguments.root.names(name)):
             continue
-        own = _own_value(flight, entry)
-        if name not in flight.args or any(as_text(flight.args[key]) != own for key in _spellings(flight.args, name)):
-            raise denial(flight, flight.setup.say("why_scope_arg", arg=name, value=own))
+        own = _own_value(context, compiled)
+        if name not in context.args or any(as_text(context.args[key]) != own for key in _spellings(context.args, name)):
+            raise denial(context, context.snapshot.say("why_scope_arg", arg=name, value=own))
 
 
-def _changes_of_meaning(flight: Flight) -> list[str]:
+def _changes_of_meaning(context: CallContext) -> list[str]:
     """What would be sent as something other than what was asked for."""
-    entry = flight.entry
-    say = flight.setup.say
+    compiled = context.compiled
+    say = context.snapshot.say
     errors = []
-    if entry.sender and entry.sender.heeds_null:
-        errors += [say("null_refused", path=path) for path in _dropped(flight)]
-    if entry.is_stored and entry.tool.writes:
+    if compiled.sender and compiled.sender.heeds_null:
+        errors += [say("null_refused", path=path) for path in _dropped(context)]
+    if compiled.is_stored and compiled.tool.writes:
         errors += [
-            say("never_sent", path=name) for name in flight.setup.registry.index.unsent(entry) if name in flight.args
+            say("never_sent", path=name)
+            for name in context.snapshot.registry.index.unsent(compiled)
+            if name in context.args
         ]
-    if not flight.call.reference and (name := secret_arguments.holds_mask(flight.args, entry, flight.setup)):
+    if not context.call.reference and (name := secret_arguments.holds_mask(context.args, compiled, context.snapshot)):
         errors.append(say("mask_given", path=name))
     return errors
 
 
-def _dropped(flight: Flight) -> list[str]:
-    return [each["path"] for each in flight.action.repairs if each.get("kind") == "dropped"]
+def _dropped(context: CallContext) -> list[str]:
+    return [each["path"] for each in context.action.repairs if each.get("kind") == "dropped"]
 
 
-def _mend_again(flight: Flight) -> None:
+def _repair_again(context: CallContext) -> None:
     """Which branch of a union is meant may show only once the gateway's own arguments are there."""
-    again = flight.entry.arguments.mend(flight.args, flight.setup.say, flight.setup.now)
-    flight.args = flight.action.args = again.args
-    flight.action.repairs += again.repairs
-    bind(flight)
+    again = context.compiled.arguments.repair(context.args, context.snapshot.say, context.snapshot.now)
+    context.args = context.action.args = again.args
+    context.action.repairs += again.repairs
+    bind(context)
 
 
-def _fill_scope(flight: Flight) -> None:
-    name = flight.entry.tool.permission.scope_arg
+def _fill_scope(context: CallContext) -> None:
+    name = context.compiled.tool.permission.scope_arg
     if name is None:
         return
     # The schema's default is not something that the caller asked for.
-    others = [each for each in flight.action.repairs if (each["path"], each["from"]) != (name, None)]
-    if flight.args.get(name) is None or len(others) < len(flight.action.repairs):
-        flight.args[name] = value = flight.entry.arguments.coerce(name, _own_value(flight, flight.entry))
-        flight.action.repairs = [*others, repair((name,), None, value, "default")]
+    others = [each for each in context.action.repairs if (each["path"], each["from"]) != (name, None)]
+    if context.args.get(name) is None or len(others) < len(context.action.repairs):
+        context.args[name] = value = context.compiled.arguments.coerce(name, _own_value(context, context.compiled))
+        context.action.repairs = [*others, repair_record((name,), None, value, "default")]
 
 
-def _own_value(flight: Flight, entry: Entry) -> str | None:
-    user = flight.call.caller.user
+def _own_value(context: CallContext, compiled: CompiledTool) -> str | None:
+    user = context.call.caller.user
     if user is None:
         return None
-    return user.name if entry.tool.permission.scope == "personal" else user.department
+    return user.name if compiled.tool.permission.scope == "personal" else user.department
 
 
 def _spellings(args: dict[str, Any], name: str) -> list[str]:

@@ -4,12 +4,12 @@ import asyncio
 import random
 import time
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.channels.base import Request
-from agent_reach.channels.codes import check_envelope, check_success
+from agent_reach.channels.shared.codes import check_envelope, check_success
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
-from agent_reach.pipeline.flight import Flight, Send
+from agent_reach.pipeline.context import CallContext, Send
 from agent_reach.pipeline.stages import rate
 from agent_reach.pipeline.stages.intent import secure
 
@@ -18,22 +18,22 @@ MAX_PAUSE_S = 60
 MAX_RETRY_AFTER_S = 5
 
 
-def sending(entry: Entry) -> Send:
+def sending(compiled: CompiledTool) -> Send:
     """The innermost stage of a plan."""
-    policy = entry.keys.retry_policy
-    repeatable = entry.tool.idempotent or (entry.sender is not None and entry.sender.repeatable)
+    policy = compiled.keys.retry_policy
+    repeatable = compiled.tool.idempotent or (compiled.sender is not None and compiled.sender.repeatable)
 
-    async def send(flight: Flight) -> Reply:
-        retry = flight.setup.settings.retry
+    async def send(context: CallContext) -> Reply:
+        retry = context.snapshot.settings.retry
         left = (policy.max_attempts or retry.max_attempts) if repeatable else 1
         pause = (retry.interval_ms if policy.backoff_ms is None else policy.backoff_ms) / 1000
         doubt: Unanswered | None = None
         while True:
             try:
-                return await _with_a_live_token(flight, entry)
+                return await _with_a_live_token(context, compiled)
             except (Failure, BadArgument) as failure:
                 left -= 1
-                if isinstance(failure, Unanswered) and entry.tool.writes:
+                if isinstance(failure, Unanswered) and compiled.tool.writes:
                     doubt = failure
                 if not (left and isinstance(failure, Failure) and _is_worth_retrying(failure)):
                     # A refusal of a later try does not prove that an earlier, unanswered one came to nothing.
@@ -42,7 +42,7 @@ def sending(entry: Entry) -> Send:
                 asked_s = failure.retry_after or 0
             await asyncio.sleep(max(min(pause, MAX_PAUSE_S) * random.uniform(0.8, 1.2), asked_s))
             pause *= 2
-            if await rate.take(flight, entry):  # a retry is worth no more than another caller's first try
+            if await rate.take(context, compiled):  # a retry is worth no more than another caller's first try
                 raise last
 
     return send
@@ -52,55 +52,55 @@ def _is_worth_retrying(failure: Failure) -> bool:
     return failure.transient and not failure.busy and (failure.retry_after or 0) <= MAX_RETRY_AFTER_S
 
 
-async def _with_a_live_token(flight: Flight, entry: Entry) -> Reply:
+async def _with_a_live_token(context: CallContext, compiled: CompiledTool) -> Reply:
     """A request that was refused because its fetched token had run out is sent once more, whatever the tool."""
-    request = flight.request(entry)
+    request = context.request(compiled)
     try:
-        return await _attempt(flight, entry, request)
+        return await _attempt(context, compiled, request)
     except Refused as refusal:
-        if not (refusal.expired and entry.sender and await entry.sender.renew(request)):
+        if not (refusal.expired and compiled.sender and await compiled.sender.renew(request)):
             raise
-    await rate.take(flight, entry)
-    return await _attempt(flight, entry, flight.request(entry))
+    await rate.take(context, compiled)
+    return await _attempt(context, compiled, context.request(compiled))
 
 
-async def _attempt(flight: Flight, entry: Entry, request: Request) -> Reply:
-    action = flight.action
-    say = flight.setup.say
-    if entry.sender is None:
+async def _attempt(context: CallContext, compiled: CompiledTool, request: Request) -> Reply:
+    action = context.action
+    say = context.snapshot.say
+    if compiled.sender is None:
         raise NotSent("no_execution", say("no_execution"))
-    await entry.sender.warm_up()
+    await compiled.sender.warm_up()
     try:
-        await secure(flight)
+        await secure(context)
     except StoreUnavailable:
-        if flight.stored != "running":
+        if context.stored != "running":
             raise
         raise NotSent("store_unavailable", say("store_unavailable")) from None
     began = time.perf_counter()
     try:
-        async with asyncio.timeout(entry.tool.timeout):
-            reply = await entry.sender.send(request)
-        if entry.keys.success:
-            check_success(entry.keys.success, reply, say)
-        elif entry.sender.judges_envelopes and not reply.stated:
-            check_envelope(reply, say, writes=entry.tool.writes)
+        async with asyncio.timeout(compiled.tool.timeout):
+            reply = await compiled.sender.send(request)
+        if compiled.keys.success:
+            check_success(compiled.keys.success, reply, say)
+        elif compiled.sender.judges_envelopes and not reply.stated:
+            check_envelope(reply, say, writes=compiled.tool.writes)
     except BadArgument:
         raise
     except Exception as error:
-        failure = _as_failure(flight, entry, error)
+        failure = _as_failure(context, compiled, error)
         action.sent = action.sent or not isinstance(failure, NotSent)
-        action.mark("execute", False, began, code=flight.secrets.text(failure.code)[:100])
+        action.mark("execute", False, began, code=context.secrets.text(failure.code)[:100])
         raise failure from None
     action.sent = True
     action.mark("execute", True, began)
     return reply
 
 
-def _as_failure(flight: Flight, entry: Entry, error: Exception) -> Failure:
-    say = flight.setup.say
+def _as_failure(context: CallContext, compiled: CompiledTool, error: Exception) -> Failure:
+    say = context.snapshot.say
     if isinstance(error, Failure):
         return error
     if isinstance(error, TimeoutError):
-        return Unanswered("timeout", say("timeout", seconds=entry.tool.timeout), transient=True)
-    flight.pipeline.report(f"the channel of {entry.tool.name} raised", error)
+        return Unanswered("timeout", say("timeout", seconds=compiled.tool.timeout), transient=True)
+    context.pipeline.report(f"the channel of {compiled.tool.name} raised", error)
     return Unanswered("internal", say("internal", kind=type(error).__name__))

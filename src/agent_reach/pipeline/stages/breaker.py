@@ -1,25 +1,25 @@
 """Gives a system that keeps failing a rest."""
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply
-from agent_reach.pipeline.flight import Flight, Send
+from agent_reach.pipeline.context import CallContext, Send
 from agent_reach.pipeline.limits import Health
 
 OPEN = "breaker_open"
 
 
-def guard(entry: Entry, proceed: Send) -> Send:
-    name = f"{entry.tool.full_name} {entry.execution_hash}"  # an edit that mends the tool ends its rest
+def guard(compiled: CompiledTool, proceed: Send) -> Send:
+    name = f"{compiled.tool.full_name} {compiled.execution_hash}"  # an edit that mends the tool ends its rest
 
-    async def send(flight: Flight) -> Reply:
-        limits = flight.pipeline.limits
-        breaker = flight.setup.settings.breaker
-        holder = flight.action.action_id
-        if wait := await limits.pass_breaker(name, breaker, holder, flight.longest_s(entry)):
-            raise NotSent(OPEN, flight.setup.say("breaker_open"), busy=True, retry_after=wait)
+    async def send(context: CallContext) -> Reply:
+        limits = context.pipeline.limits
+        breaker = context.snapshot.settings.breaker
+        holder = context.action.action_id
+        if wait := await limits.pass_breaker(name, breaker, holder, context.longest_s(compiled)):
+            raise NotSent(OPEN, context.snapshot.say("breaker_open"), busy=True, retry_after=wait)
         health: Health = "untried"
         try:
-            reply = await proceed(flight)
+            reply = await proceed(context)
             health = "ok"
         except (Failure, BadArgument) as failure:
             health = _health(failure)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import as_text, evened, fingerprint
 from agent_reach.core.model import templates_in
 from agent_reach.core.names import spell_out
-from agent_reach.pipeline.flight import Flight
+from agent_reach.pipeline.context import CallContext
 
 #: These are stored with the call, so they cannot change.
 _FIXED = {"args", "action_id"}
@@ -24,24 +24,26 @@ _PASS = re.compile(
 )
 
 
-def requests_of(flight: Flight) -> dict[str, str]:
+def requests_of(context: CallContext) -> dict[str, str]:
     """For the tool, and for each fallback that may take the call in its place."""
-    fallbacks = filter(None, map(flight.setup.registry.index.find, flight.entry.tool.fallback))
-    return {entry.tool.full_name: _carried(flight, entry) for entry in (flight.entry, *fallbacks)}
+    fallbacks = filter(None, map(context.snapshot.registry.index.find, context.compiled.tool.fallback))
+    return {compiled.tool.full_name: _carried(context, compiled) for compiled in (context.compiled, *fallbacks)}
 
 
-def covers(flight: Flight) -> bool:
+def covers(context: CallContext) -> bool:
     """Whether the flight's request, through its tool, is still the one that was put to a person."""
-    recorded = flight.action.approved_requests
+    recorded = context.action.approved_requests
     if recorded is None:
         return True
-    return recorded.get(flight.entry.tool.full_name, fingerprint([])) == _carried(flight, flight.entry)
+    return recorded.get(context.compiled.tool.full_name, fingerprint([])) == _carried(context, context.compiled)
 
 
-def preview_covers(flight: Flight) -> bool:
+def preview_covers(context: CallContext) -> bool:
     """For a call that was stored without that hash: whether its preview differs only in what is not sent."""
-    preview = flight.entry.tool.preview
-    carried = {path for each in _changeable(flight, flight.entry) for path in each.reads() if path[0] not in _FIXED}
+    preview = context.compiled.tool.preview
+    carried = {
+        path for each in _changeable(context, context.compiled) for path in each.reads() if path[0] not in _FIXED
+    }
 
     def is_carried(shown: Expression) -> bool:
         return any(path[: len(other)] == other[: len(path)] for path in shown.reads() for other in carried)
@@ -52,29 +54,33 @@ def preview_covers(flight: Flight) -> bool:
         return False
     pattern = ""
     expressions = preview.expressions()
-    for piece, is_value in preview.pieces(flight.masked_scope()):
+    for piece, is_value in preview.pieces(context.masked_scope()):
         is_free = is_value and not is_carried(next(expressions))
         pattern += ".*" if is_free else re.escape("".join(as_text(piece).split()))
-    return re.fullmatch(pattern, "".join((flight.action.preview or "").split())) is not None
+    return re.fullmatch(pattern, "".join((context.action.preview or "").split())) is not None
 
 
-def _carried(flight: Flight, entry: Entry) -> str:
-    scope = {**flight.scope(), **flight.seen, "args": flight.args}
-    return fingerprint([_value(each, scope) for each in _changeable(flight, entry) if not _is_pass(each)])
+def _carried(context: CallContext, compiled: CompiledTool) -> str:
+    scope = {**context.scope(), **context.seen, "args": context.args}
+    return fingerprint([_value(each, scope) for each in _changeable(context, compiled) if not _is_pass(each)])
 
 
 def _is_pass(expression: Expression) -> bool:
     return all(_PASS.search(" / ".join(map(spell_out, path))) for path in expression.reads())
 
 
-def _changeable(flight: Flight, entry: Entry) -> list[Expression]:
-    credential = flight.setup.settings.credentials.get(getattr(entry.keys, "credential", None) or "")
-    user = flight.action.user
+def _changeable(context: CallContext, compiled: CompiledTool) -> list[Expression]:
+    credential = context.snapshot.settings.credentials.get(getattr(compiled.keys, "credential", None) or "")
+    user = context.action.user
     identity = credential.identity_of(user) if credential and user and user in credential.users else credential
     schemes = [identity.oauth2, identity.login, identity.hmac] if identity else []
     # Of a credential's templates, only what they say of the user comes from the call.
     of_the_user = [each for each in _expressions(schemes) if any(path[0] == "user" for path in each.reads())]
-    own = [each for each in _expressions([entry.keys, entry.tool.bind]) if {path[0] for path in each.reads()} - _FIXED]
+    own = [
+        each
+        for each in _expressions([compiled.keys, compiled.tool.bind])
+        if {path[0] for path in each.reads()} - _FIXED
+    ]
     return sorted([*own, *of_the_user], key=lambda each: each.source)
 
 

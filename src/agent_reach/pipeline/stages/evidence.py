@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent_reach.arguments.wording import brief
+from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text, decode, encode
-from agent_reach.pipeline import rights
-from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.store.history import Past, read_session
-from agent_reach.store.sessions import Sessions
+from agent_reach.store.sessions import ChatSessions
 
 #: A value stands whole in a text unless a letter or a digit joins on, directly or across one of `-_.`.
 _WHOLE = r"(?<![A-Za-z0-9])(?<![A-Za-z0-9][\-_.]){}(?![\-_.]?[A-Za-z0-9])"
 
 
-async def check(flight: Flight) -> None:
-    tool = flight.entry.tool
-    say = flight.setup.say
-    index = flight.setup.registry.index
-    needed = {entry.tool.name if (entry := index.find(name)) else name for name in tool.after}
-    unseen = {(name, text) for name in tool.grounded for text in _texts(flight.args.get(name))}
+async def check(context: CallContext) -> None:
+    tool = context.compiled.tool
+    say = context.snapshot.say
+    index = context.snapshot.registry.index
+    needed = {compiled.tool.name if (compiled := index.find(name)) else name for name in tool.after}
+    unseen = {(name, text) for name in tool.grounded for text in _texts(context.args.get(name))}
 
-    journal = flight.pipeline.journal
-    current = flight.action
-    hours = flight.setup.settings.retention.session_hours
-    messages = await Sessions(journal).said(current.user, current.agent, current.session, hours) if unseen else []
+    journal = context.pipeline.journal
+    current = context.action
+    hours = context.snapshot.settings.retention.session_hours
+    messages = await ChatSessions(journal).said(current.user, current.agent, current.session, hours) if unseen else []
 
     def look(past: Past) -> None:
         for message in messages:
@@ -36,31 +36,31 @@ async def check(flight: Flight) -> None:
                 break
             if _counts(action):
                 needed.discard(action.tool)
-                _strike_off(unseen, past.output(action) if unseen and _is_its_own(flight, action) else b"")
+                _strike_off(unseen, past.output(action) if unseen and _is_its_own(context, action) else b"")
 
     await read_session(journal, current, hours, look)
     if needed:
         raise Stop("param_error", say("call_first", tools=say("comma").join(sorted(needed))), stage="after")
     if unseen:
         reasons = (
-            say("ungrounded", path=name, value=brief(flight.secrets.text(text))) for name, text in sorted(unseen)[:10]
+            say("ungrounded", path=name, value=brief(context.secrets.text(text))) for name, text in sorted(unseen)[:10]
         )
         raise Stop("param_error", say("and").join(reasons), stage="grounded")
-    flight.action.mark("evidence")
+    context.action.mark("evidence")
 
 
 def _counts(action: Action) -> bool:
     return action.status == "ok" and not action.reference and not action.tool.startswith("reach_")
 
 
-def _is_its_own(flight: Flight, action: Action) -> bool:
+def _is_its_own(context: CallContext, action: Action) -> bool:
     """A write that `verify` settled holds a reference's output, which grounds nothing that the caller cannot read."""
     if not any(step["stage"] == "verify" for step in action.timeline):
         return True
-    index = flight.setup.registry.index
+    index = context.snapshot.registry.index
     write = index.find(action.answered_by or f"{action.tool}@{action.version}")
     read = index.find(write.tool.verify.tool) if write and write.tool.verify else None
-    return read is not None and rights.may_call(flight.call.caller, read)
+    return read is not None and rights.may_call(context.call.caller, read)
 
 
 def _strike_off(unseen: set[tuple[str, str]], output: bytes) -> None:

@@ -5,33 +5,33 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.config.settings import Settings
 from agent_reach.core.reply import BadArgument, Failure, Refused, Reply, Unanswered
 from agent_reach.core.tool import GATES, RISKS
-from agent_reach.pipeline.flight import Flight, Send, Stop
+from agent_reach.pipeline.context import CallContext, Send, Stop
 from agent_reach.pipeline.stages import arguments, breaker, consent, gate, name
 from agent_reach.pipeline.stages.routing import Router
 
 if TYPE_CHECKING:
-    from agent_reach.pipeline.plan import Plan
+    from agent_reach.pipeline.guards import Plan
 
-PlanFor = Callable[[Entry, Settings], "Plan"]
+PlanFor = Callable[[CompiledTool, Settings], "Plan"]
 
 
-def guard(entry: Entry, proceed: Send, plan_for: PlanFor) -> Send:
-    tool = entry.tool
+def guard(compiled: CompiledTool, proceed: Send, plan_for: PlanFor) -> Send:
+    tool = compiled.tool
     if not tool.fallback:
         return proceed
     declared = list(dict.fromkeys(["", *tool.fallback]))  # the empty name is the tool itself
     router = Router(declared) if tool.routing == "adaptive" and not tool.writes else None
 
-    async def send(flight: Flight) -> Reply:
+    async def send(context: CallContext) -> Reply:
         failures: dict[str, Failure] = {}
         for candidate in router.order() if router else declared:
             began = time.monotonic()
             try:
-                reply = await (_stand_in(flight, candidate, plan_for) if candidate else proceed(flight))
+                reply = await (_stand_in(context, candidate, plan_for) if candidate else proceed(context))
             except Failure as failure:
                 at_fault = _is_the_systems_fault(failure, tool.writes)
                 if router and (at_fault or (candidate and not failure.busy)):
@@ -58,27 +58,27 @@ def _is_the_systems_fault(failure: Failure, writes: bool) -> bool:
     return failure.code in (breaker.OPEN, "tls") or (failure.transient and not failure.busy)
 
 
-async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply | None:
+async def _stand_in(context: CallContext, candidate: str, plan_for: PlanFor) -> Reply | None:
     """Sends the call through another tool's guards, or gives None if that tool may not take it."""
-    trial = await _admitted(flight, candidate, plan_for)
+    trial = await _admitted(context, candidate, plan_for)
     if trial is None:
         return None
-    action = flight.action
-    own = (flight.entry, flight.args, flight.seen, flight.seen_masked)
-    action.mark("fallback", tool=trial.entry.tool.name)
-    flight.entry = trial.entry
-    flight.args = trial.args
-    action.answered_by = trial.entry.tool.full_name
-    flight.seen = trial.seen
-    flight.seen_masked = trial.seen_masked
-    flight.secrets = trial.secrets
-    action.audited = action.audited or trial.entry.tool.permission.audit_level == "high"
+    action = context.action
+    own = (context.compiled, context.args, context.seen, context.seen_masked)
+    action.mark("fallback", tool=trial.compiled.tool.name)
+    context.compiled = trial.compiled
+    context.args = trial.args
+    action.answered_by = trial.compiled.tool.full_name
+    context.seen = trial.seen
+    context.seen_masked = trial.seen_masked
+    context.secrets = trial.secrets
+    action.audited = action.audited or trial.compiled.tool.permission.audit_level == "high"
     try:
-        reply = await plan_for(trial.entry, flight.setup.settings).guarded(flight)
+        reply = await plan_for(trial.compiled, context.snapshot.settings).guarded(context)
     except (Failure, BadArgument) as failure:
-        if isinstance(failure, Unanswered) and trial.entry.tool.writes:
+        if isinstance(failure, Unanswered) and trial.compiled.tool.writes:
             raise  # the doubt is this tool's, and so is the `verify` that may settle it
-        flight.entry, flight.args, flight.seen, flight.seen_masked = own
+        context.compiled, context.args, context.seen, context.seen_masked = own
         action.answered_by = None
         if isinstance(failure, BadArgument):
             return None
@@ -86,27 +86,29 @@ async def _stand_in(flight: Flight, candidate: str, plan_for: PlanFor) -> Reply 
             raise Refused(failure.code, failure.message, transient=True) from None
         raise
     action.flags.append("degraded")
-    flight.notes.append(flight.setup.say("degraded", fallback=trial.entry.tool.name, tool=action.tool))
+    context.notes.append(context.snapshot.say("degraded", fallback=trial.compiled.tool.name, tool=action.tool))
     return reply
 
 
-async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight | None:
+async def _admitted(context: CallContext, candidate: str, plan_for: PlanFor) -> CallContext | None:
     """The call as the other tool would admit it, if that needs no more than this call has been given."""
-    tool = flight.entry.tool
-    other = flight.setup.registry.index.find(candidate)
+    tool = context.compiled.tool
+    other = context.snapshot.registry.index.find(candidate)
     if other is None or other.sender is None or RISKS.index(other.tool.risk) > RISKS.index(tool.risk):
         return None
-    args = {key: value for key, value in flight.args.items() if key not in tool.bind or other.arguments.root.names(key)}
-    trial = Flight(flight.pipeline, flight.setup, replace(flight.call, args=args), flight.action.copy())
-    trial.entry = other
-    trial.secrets = flight.secrets
-    trial.seen = dict(flight.seen)
-    trial.seen_masked = dict(flight.seen_masked)
+    args = {
+        key: value for key, value in context.args.items() if key not in tool.bind or other.arguments.root.names(key)
+    }
+    trial = CallContext(context.pipeline, context.snapshot, replace(context.call, args=args), context.action.copy())
+    trial.compiled = other
+    trial.secrets = context.secrets
+    trial.seen = dict(context.seen)
+    trial.seen_masked = dict(context.seen_masked)
     try:
         name.permit(trial)
         arguments.prepare(trial)
         arguments.check_scope(trial)
-        for check in plan_for(other, flight.setup.settings).checks:
+        for check in plan_for(other, context.snapshot.settings).checks:
             await check(trial)
     except Stop:
         return None
@@ -117,4 +119,4 @@ async def _admitted(flight: Flight, candidate: str, plan_for: PlanFor) -> Flight
     asked = set(tool.permission.approver_roles)
     its_own = set(other.tool.permission.approver_roles)
     same_people = needed != "approve" or asked <= its_own
-    return trial if same_people and GATES.index(needed) <= GATES.index(flight.action.gate) else None
+    return trial if same_people and GATES.index(needed) <= GATES.index(context.action.gate) else None

@@ -12,7 +12,7 @@ from agent_reach.core.guards import Reference
 from agent_reach.core.jsontext import dumps, fingerprint
 from agent_reach.core.text import compose, cut
 from agent_reach.core.tool import Gate
-from agent_reach.pipeline.flight import Flight, Stop
+from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.pipeline.references import follow
 from agent_reach.pipeline.stages import consent, intent
 
@@ -21,83 +21,85 @@ MAX_PREVIEW = 4000
 SEALED = " sealed"
 
 
-def gate_of(flight: Flight) -> Gate:
+def gate_of(context: CallContext) -> Gate:
     """The gate that the tool and these arguments call for, the cap aside."""
-    tool = flight.entry.tool
-    if flight.call.reference:
-        return "approve" if flight.call.needs_approver else "none"
-    for entry in flight.entry.ruling:
+    tool = context.compiled.tool
+    if context.call.reference:
+        return "approve" if context.call.needs_approver else "none"
+    for compiled in context.compiled.ruling:
         try:
-            if entry.tool.approve_when and entry.tool.approve_when.strictly(flight.scope()) is not False:
+            if compiled.tool.approve_when and compiled.tool.approve_when.strictly(context.scope()) is not False:
                 return "approve"
         except ExpressionError:
             return "approve"
-    if tool.gate == "none" and tool.writes and "guessed_name" in flight.action.flags:
+    if tool.gate == "none" and tool.writes and "guessed_name" in context.action.flags:
         return "confirm"
     return tool.gate
 
 
-async def over_cap(flight: Flight) -> bool:
+async def over_cap(context: CallContext) -> bool:
     """Counts a dangerous call against its user, or with none, its agent."""
-    caller = flight.call.caller
-    cap = flight.setup.settings.approvals.cap
-    if flight.call.reference or caller.is_owner:
+    caller = context.call.caller
+    cap = context.snapshot.settings.approvals.cap
+    if context.call.reference or caller.is_owner:
         return False
     subject = fingerprint(caller.user_name, None if caller.user else caller.agent_name)
-    return await flight.pipeline.journal.tally(subject, flight.action.action_id, cap.per_s) > cap.calls
+    return await context.pipeline.journal.tally(subject, context.action.action_id, cap.per_s) > cap.calls
 
 
-async def hold(flight: Flight) -> None:
+async def hold(context: CallContext) -> None:
     """Stores the call as `pending`."""
-    action = flight.action
-    setup = flight.setup
-    needs_unsealing = bool(set(action.masked_args) - flight.entry.tool.bind.keys())
+    action = context.action
+    snapshot = context.snapshot
+    needs_unsealing = bool(set(action.masked_args) - context.compiled.tool.bind.keys())
     if needs_unsealing and not action.sealed:
-        raise Stop("error", setup.say("no_key"), stage="gate", code="no_key")
+        raise Stop("error", snapshot.say("no_key"), stage="gate", code="no_key")
     pending = action.copy()
     pending.status = "pending"
     pending.escalated = True
-    pending.expires_at = time.time() + setup.settings.approvals.expire_s
+    pending.expires_at = time.time() + snapshot.settings.approvals.expire_s
     if needs_unsealing:
         pending.execution = f"{action.execution}{SEALED}"
-    pending.preview = preview_of(flight)
-    pending.approved_requests = consent.requests_of(flight)
-    describe(flight, pending)
-    await intent.hand_over(flight, pending)
-    flight.action = pending
-    flight.stored = "pending"
-    notify(flight)
+    pending.preview = preview_of(context)
+    pending.approved_requests = consent.requests_of(context)
+    describe(context, pending)
+    await intent.hand_over(context, pending)
+    context.action = pending
+    context.stored = "pending"
+    notify(context)
 
 
-def describe(flight: Flight, pending: Action) -> None:
+def describe(context: CallContext, pending: Action) -> None:
     """Says who is asked, and about what."""
-    say = flight.setup.say
+    say = context.snapshot.say
     key = "pending_work" if pending.by_hand else "pending_confirm" if pending.is_for_its_user else "pending_approve"
     waiting = say(key, user=pending.user, preview=pending.preview)
-    pending.summary = compose(flight.max_chars, waiting, [*flight.notes, say("pending_tail", id=pending.action_id)])
+    pending.summary = compose(context.max_chars, waiting, [*context.notes, say("pending_tail", id=pending.action_id)])
     pending.mark("gate", gate=pending.gate)
 
 
-def notify(flight: Flight) -> None:
+def notify(context: CallContext) -> None:
     """Tells of a call that has begun to wait. The call does not wait for that, or depend on it."""
-    if reference := flight.setup.settings.approvals.notify:
-        flight.pipeline.background.spawn(_send_notice(flight, reference, flight.action.copy(), flight.masked_scope()))
+    if reference := context.snapshot.settings.approvals.notify:
+        context.pipeline.background.spawn(
+            _send_notice(context, reference, context.action.copy(), context.masked_scope())
+        )
 
 
-def preview_of(flight: Flight) -> str:
-    tool = flight.entry.tool
-    preview = f"{tool.name} {dumps(flight.action.args)}"
+def preview_of(context: CallContext) -> str:
+    tool = context.compiled.tool
+    preview = f"{tool.name} {dumps(context.action.args)}"
     with suppress(ExpressionError):
-        if tool.preview and (text := tool.preview.text(flight.masked_scope())):
+        if tool.preview and (text := tool.preview.text(context.masked_scope())):
             preview = " ".join(text.split())  # on one line, so that an argument cannot add a line of its own
     # Its own short secrets are masked by their place, and not where another argument happens to have that word.
-    secrets = flight.pipeline.secrets.plus(flight.secrets.of_the_call, short_too=False)
+    secrets = context.pipeline.secrets.plus(context.secrets.of_the_call, short_too=False)
     return cut(secrets.text(preview), MAX_PREVIEW)
 
 
-async def _send_notice(flight: Flight, reference: Reference, action: Action, scope: dict[str, Any]) -> None:
+async def _send_notice(context: CallContext, reference: Reference, action: Action, scope: dict[str, Any]) -> None:
     with suppress(StoreUnavailable):
-        [action] = await flight.pipeline.views.with_earlier_writes(OWNER, [action])
-    summary = "\n".join([action.summary, *warnings_of(action.earlier_writes, flight.setup.say)])
+        [action] = await context.pipeline.views.with_earlier_writes(OWNER, [action])
+    summary = "\n".join([action.summary, *warnings_of(action.earlier_writes, context.snapshot.say)])
     facts = {"action_id": action.action_id, "tool": action.tool, "summary": summary, "gate": action.gate}
-    await follow(flight, reference, {**scope, **facts, "preview": action.preview}, facts)
+    await follow(context, reference, {**scope, **facts, "preview": action.preview}, facts)

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
-from agent_reach.catalog.entry import Entry
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.openapi.declaration import Declarer
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import operations
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.channels.base import Context
-from agent_reach.channels.web.credentials import Credential
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import HttpUrl, Name, Text, within
+from agent_reach.credentials.credential import OutboundCredential
 
 log = logging.getLogger("agent_reach.importers")
 MAX_WARNINGS = 20
@@ -29,18 +29,18 @@ class OpenApiEntry(Selection):
     headers: dict[str, Any] = Field(default_factory=dict)
 
 
-def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
+def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     source = OpenApiEntry.parse(declaration)
     context = builder.context
     context.secrets.add_from(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
     with within(label):
-        document = Document.open(source.openapi, context.folder, context.private)
+        document = OpenApiDocument.open(source.openapi, context.folder, context.private)
     supplied = _supplied(document, context.credential(source.credential))
     declarer = Declarer(document, source.base_url, source.credential, supplied, source.headers)
     found = list(operations(document))
     source.check_overrides([each.name for each in found])
-    entries = []
+    compiled_tools = []
     for operation in (each for each in found if source.apply({"name": each.name})):
         name = f"{source.prefix}{operation.name}"
         origin = declarer.origin_of(operation)
@@ -53,15 +53,15 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[Entry]:
         _check_held(declared, held, source, name)
         if _sets_method(source.overrides.get(name, {})):
             declared.pop("risk", None)  # the guess would hide that a DELETE is dangerous
-        entries += _built(declared, f"{label} ({name})", source, builder, document, declarer)
+        compiled_tools += _built(declared, f"{label} ({name})", source, builder, document, declarer)
     if not found:
         document.warn("it has no operations under paths")
     context.watched.update(document.files)
     _report([f"{label}: {each}" for each in document.warnings], context)
-    return entries
+    return compiled_tools
 
 
-def _supplied(document: Document, credential: Credential | None) -> set[tuple[str, str]]:
+def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) -> set[tuple[str, str]]:
     if credential is None:
         return set()
     keys = [(str(each.get("in")), str(each["name"])) for each in document.security_schemes() if "name" in each]
@@ -107,19 +107,24 @@ def _report(warnings: list[str], context: Context) -> None:
 
 
 def _built(
-    declared: dict[str, Any], place: str, source: OpenApiEntry, builder: Builder, document: Document, declarer: Declarer
-) -> list[Entry]:
+    declared: dict[str, Any],
+    place: str,
+    source: OpenApiEntry,
+    builder: Builder,
+    document: OpenApiDocument,
+    declarer: Declarer,
+) -> list[CompiledTool]:
     """A schema that cannot be used costs its checks, not its tool. A mistake in the configuration is raised."""
     try:
         return [builder.build(source.apply(declared), place)]
     except ConfigError as error:
         problem = error
     try:
-        entry = builder.build(source.apply(declarer.loosened(declared)), place)
+        compiled = builder.build(source.apply(declarer.loosened(declared)), place)
     except ConfigError:
         if source.headers or f"{source.prefix}{declared['name']}" in source.overrides:
             raise
         document.warn(f"{declared['name']} is left out: {problem}")
         return []
     document.warn(f"the values of {declared['name']} are not checked: {problem}")
-    return [entry]
+    return [compiled]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.catalog.acting import acts
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file, secret_marks
 from agent_reach.catalog.importers.openapi.operations import (
     FORM,
     MULTIPART,
     SLOT,
-    Operation,
+    OpenApiOperation,
     as_list,
     body_of,
     spelling,
@@ -19,8 +19,8 @@ from agent_reach.catalog.importers.openapi.operations import (
 )
 from agent_reach.catalog.importers.openapi.schemas import Schemas
 from agent_reach.catalog.importers.openapi.servers import server_of
-from agent_reach.channels.web.encoding import names_json
 from agent_reach.core.errors import ConfigError
+from agent_reach.web.encoding import names_json
 
 _FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
@@ -28,7 +28,7 @@ _NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-l
 
 
 @dataclass
-class _Draft:
+class _ToolDraft:
     execution: dict[str, Any]
     schema: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}, "required": []})
 
@@ -47,7 +47,7 @@ class _Draft:
 class Declarer:
     def __init__(
         self,
-        document: Document,
+        document: OpenApiDocument,
         base_url: str | None,
         credential: str | None,
         supplied: set[tuple[str, str]],
@@ -61,16 +61,16 @@ class Declarer:
         self._supplied = supplied | {("header", name.lower()) for name in headers}
         self._schemas = Schemas(document)
 
-    def origin_of(self, operation: Operation) -> str:
+    def origin_of(self, operation: OpenApiOperation) -> str:
         url = self._base_url or server_of(self._document, operation.keys)
         if url is None:
             raise ConfigError("base_url: is required, since the document names no server")
         return url.rstrip("/")
 
-    def declare(self, operation: Operation, origin: str, held: set[str]) -> dict[str, Any]:
+    def declare(self, operation: OpenApiOperation, origin: str, held: set[str]) -> dict[str, Any]:
         """`held` are the arguments that the gateway sets or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
-        draft = _Draft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
+        draft = _ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
         self._add_body(operation, draft, held - draft.schema["properties"].keys())
@@ -103,7 +103,7 @@ class Declarer:
         loose = {"type": "object", "properties": properties, "required": schema["required"]}
         return {**declaration, "input_schema": loose}
 
-    def _add_parameters(self, operation: Operation, draft: _Draft) -> str:
+    def _add_parameters(self, operation: OpenApiOperation, draft: _ToolDraft) -> str:
         """Gives the path, with each slot named for its argument."""
         path, _, query = operation.path.partition("?")
         asked = {str(each.get("name")) for each in operation.parameters if each["in"] == "query"}
@@ -136,7 +136,7 @@ class Declarer:
                 self._add_parameter(draft, place, name, parameter)
         return path
 
-    def _add_parameter(self, draft: _Draft, place: str, name: str, parameter: dict[str, Any]) -> None:
+    def _add_parameter(self, draft: _ToolDraft, place: str, name: str, parameter: dict[str, Any]) -> None:
         raw, style = spelling(self._document, parameter)
         schema = {**self._schemas.convert(raw), **secret_marks(parameter)}
         if parameter.get("description"):
@@ -145,7 +145,7 @@ class Declarer:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
 
-    def _add_body(self, operation: Operation, draft: _Draft, held: set[str]) -> None:
+    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, held: set[str]) -> None:
         found = body_of(self._document, operation)
         if found is None:
             return
@@ -183,7 +183,9 @@ class Declarer:
         draft.execution["parameters"].pop(name, None)
         draft.execution |= {"body": f"{{{{ args.{name} }}}}", "send_body": None}
 
-    def _add_fields(self, draft: _Draft, raw: dict[str, Any], media: dict[str, Any], required: bool) -> dict[str, str]:
+    def _add_fields(
+        self, draft: _ToolDraft, raw: dict[str, Any], media: dict[str, Any], required: bool
+    ) -> dict[str, str]:
         """Gives the argument for each property."""
         properties, needed = self._schemas.writable(raw)
         encodings = self._document.resolve(media.get("encoding"))
@@ -206,7 +208,7 @@ class Declarer:
             draft.schema["additionalProperties"] = self._schemas.convert(extra) or True
         return names
 
-    def _add_shapes(self, draft: _Draft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
+    def _add_shapes(self, draft: _ToolDraft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
         """The fields of all the objects that a body may be, which must together fit one of them."""
         writable = [self._schemas.writable(each) for each in shapes]
         choices: dict[str, list[Any]] = {}
@@ -238,7 +240,7 @@ class Declarer:
             if self._schemas.holds_files(each) or _FILE_TYPE.match(types.get(name, ""))
         ]
 
-    def _json_reply(self, operation: Operation) -> str | None:
+    def _json_reply(self, operation: OpenApiOperation) -> str | None:
         """The JSON type to ask for, where the system might otherwise answer in another."""
         responses = self._document.resolve(operation.keys.get("responses"))
         good = (self._document.resolve(each) for status, each in responses.items() if status.startswith("2"))
@@ -246,7 +248,7 @@ class Declarer:
         offered += map(str, as_list(operation.keys.get("produces") or self._document.root.get("produces")))
         return next((name for name in offered if "json" in name and name.isprintable() and "{" not in name), None)
 
-    def _describes_data(self, operation: Operation) -> bool:
+    def _describes_data(self, operation: OpenApiOperation) -> bool:
         """Whether its reply has the schema of an object or a list, though no JSON type is named for it."""
         responses = self._document.resolve(operation.keys.get("responses"))
         good = [each for status, each in responses.items() if status.startswith("2")] or [responses.get("default")]
@@ -261,7 +263,7 @@ class Declarer:
         return False
 
 
-def _is_acting_read(operation: Operation) -> bool:
+def _is_acting_read(operation: OpenApiOperation) -> bool:
     """Whether its method reads although its words say that it acts."""
     keys = operation.keys
     summary = keys.get("summary") or keys.get("description") or ""

@@ -9,16 +9,16 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from agent_reach.catalog.importers.openapi.folder import Folder
-from agent_reach.channels.site import Site
+from agent_reach.channels.shared.site import Site
 from agent_reach.config.documents import parse_yaml
-from agent_reach.config.slips import json_slip
+from agent_reach.config.syntax_hints import json_hint
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import exact_number
 
 MAX_HOPS = 32
 
 
-class Document:
+class OpenApiDocument:
     def __init__(self, home: Folder | Site) -> None:
         self._home = home
         self.url = home.url if isinstance(home, Site) else None
@@ -31,7 +31,7 @@ class Document:
         self.is_swagger = "swagger" in self.root
 
     @classmethod
-    def open(cls, source: str, folder: Path, private: Collection[Path] = ()) -> "Document":
+    def open(cls, source: str, folder: Path, private: Collection[Path] = ()) -> "OpenApiDocument":
         """No reference may read what is `private`."""
         return cls(Site(source) if source.startswith(("http://", "https://")) else Folder(folder / source, private))
 
@@ -79,7 +79,7 @@ class Document:
             is_json = text.lstrip().startswith("{")
             root = json.loads(text, strict=False, parse_float=_number) if is_json else parse_yaml(text, repeats=True)
         except (ValueError, RecursionError) as error:
-            raise ConfigError(f"is not valid JSON: {error}{json_slip(error)}") from None
+            raise ConfigError(f"is not valid JSON: {error}{json_hint(error)}") from None
         queue = [root]
         seen = set()
         for part in queue:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.catalog.builder import BUILTIN_PREFIX
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.keywords import is_file
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
@@ -19,7 +19,7 @@ _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDe
 
 
 @dataclass(frozen=True)
-class Operation:
+class OpenApiOperation:
     name: str
     method: str
     path: str
@@ -28,7 +28,7 @@ class Operation:
     parameters: list[dict[str, Any]]
 
 
-def operations(document: Document) -> Iterator[Operation]:
+def operations(document: OpenApiDocument) -> Iterator[OpenApiOperation]:
     paths = document.resolve(document.root.get("paths"))
     items = [(path, document.resolve(item)) for path, item in paths.items() if not path.startswith("x-")]
     found = [(path, item, method) for path, item in items for method in item if method.lower() in METHODS]
@@ -47,7 +47,7 @@ def operations(document: Document) -> Iterator[Operation]:
         parameters = {(each["in"], str(each.get("name"))): each for each in map(_placed, filter(None, listed))}
         for place, lost in (key for key in parameters if key[0] not in _PLACES):
             document.warn(f'the parameter {lost} of {name} is left out: "in" cannot be "{place}"')
-        yield Operation(name, method.upper(), _plain_path(path), {**item, **own}, list(parameters.values()))
+        yield OpenApiOperation(name, method.upper(), _plain_path(path), {**item, **own}, list(parameters.values()))
 
 
 def _placed(parameter: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _name(operation: dict[str, Any], method: str, path: str) -> str:
     return f"api_{name}" if name.startswith(BUILTIN_PREFIX) else name
 
 
-def spelling(document: Document, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def spelling(document: OpenApiDocument, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """A parameter's schema, and its `style` and `explode`."""
     if content := document.resolve(parameter.get("content")):
         media_type = next(iter(content))
@@ -94,7 +94,7 @@ def style_of(keys: dict[str, Any]) -> dict[str, Any]:
     return {**style, "explode": keys["explode"]} if isinstance(keys.get("explode"), bool) else style
 
 
-def body_of(document: Document, operation: Operation) -> tuple[str, dict[str, Any], bool] | None:
+def body_of(document: OpenApiDocument, operation: OpenApiOperation) -> tuple[str, dict[str, Any], bool] | None:
     """The media type that is sent, its `schema` and `encoding`, and whether a body is required."""
     request = document.resolve(operation.keys.get("requestBody"))
     if content := document.resolve(request.get("content")):
@@ -120,7 +120,7 @@ def body_of(document: Document, operation: Operation) -> tuple[str, dict[str, An
     return MULTIPART if is_multipart else FORM, media, bool(required)
 
 
-def _has_files(document: Document, media: Any) -> bool:
+def _has_files(document: OpenApiDocument, media: Any) -> bool:
     fields = document.resolve(document.resolve(document.resolve(media).get("schema")).get("properties"))
     return any(is_file(document.resolve(each.get("items", each))) for each in map(document.resolve, fields.values()))
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agent_reach.arguments.secret_fields import is_marked
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords, secret_marks
 from agent_reach.catalog.importers.openapi.operations import as_list
 from agent_reach.core.jsontext import dumps, encode
@@ -20,7 +20,7 @@ _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 class Schemas:
     """Each definition is converted once, however many tools use it."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OpenApiDocument) -> None:
         self._document = document
         self._names: dict[str, str] = {}
         self._references: dict[str, str] = {}

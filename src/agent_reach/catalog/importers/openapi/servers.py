@@ -4,11 +4,11 @@ import re
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import SLOT, as_list
 
 
-def server_of(document: Document, keys: dict[str, Any]) -> str | None:
+def server_of(document: OpenApiDocument, keys: dict[str, Any]) -> str | None:
     root = document.root
     if document.is_swagger:
         here = urlsplit(document.url or "")

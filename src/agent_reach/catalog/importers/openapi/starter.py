@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent_reach.catalog.importers.openapi.document import Document
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.model import within
 
@@ -13,7 +13,7 @@ from agent_reach.core.model import within
 def starter(source: str, folder: Path, base_url: str | None) -> tuple[dict[str, Any], list[str]]:
     """The settings, and the environment variables that they read. They load before any of those is set."""
     with within(source):
-        document = Document.open(source, Path.cwd())
+        document = OpenApiDocument.open(source, Path.cwd())
     server = base_url or server_of(document, {})
     entry = {"openapi": document.url or Path(os.path.relpath(source, folder)).as_posix()}
     entry["base_url"] = (server or "${API_URL:-http://127.0.0.1:8080}").rstrip("/")
@@ -28,7 +28,7 @@ def starter(source: str, folder: Path, base_url: str | None) -> tuple[dict[str, 
     return {"reach": settings}, [*variables, *([] if server else ["API_URL"])]
 
 
-def _credential(document: Document) -> tuple[dict[str, Any], list[str]]:
+def _credential(document: OpenApiDocument) -> tuple[dict[str, Any], list[str]]:
     token = "${API_TOKEN:-replace-this-token}"
     for scheme in sorted(
         document.security_schemes(), key=lambda each: each.get("type") not in ("apiKey", "http", "basic")

@@ -9,7 +9,7 @@ from agent_reach.catalog.search.encoders.files import readied
 MAX_TOKENS = 128
 
 
-class Model:
+class EmbeddingModel:
     def __init__(self, source: str) -> None:
         folder = readied(source)
         self.identity = folder.name

@@ -6,11 +6,11 @@ import numpy as np
 from yarl import URL
 
 from agent_reach.catalog.search.encoders import ModelUnavailable
-from agent_reach.channels.web.client import WebClient, WebRequest
 from agent_reach.config.settings import EmbeddingsEndpoint
 from agent_reach.core.jsontext import decode, encode
-from agent_reach.core.messages import Say
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure
+from agent_reach.web.client import WebClient, WebRequest
 
 TIMEOUT_S = 60
 
@@ -33,7 +33,7 @@ class RemoteEncoder:
             request.headers["Authorization"] = f"Bearer {self._endpoint.api_key}"
         try:
             async with asyncio.timeout(TIMEOUT_S):
-                response = await self._web.send(request, Say(), connect_timeout=5)
+                response = await self._web.send(request, Translator(), connect_timeout=5)
         except (Failure, TimeoutError) as error:
             raise ModelUnavailable(f"{self._url.host}: {str(error) or 'it timed out'}") from None
         if response.status != 200:

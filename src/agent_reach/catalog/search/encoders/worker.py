@@ -11,9 +11,9 @@ def main(source: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints can get among the answers
     try:
-        from agent_reach.catalog.search.encoders.model import Model
+        from agent_reach.catalog.search.encoders.model import EmbeddingModel
 
-        model = Model(source)
+        model = EmbeddingModel(source)
         for line in sys.stdin.buffer:
             vectors = b"".join(model.embed(text).tobytes() for text in json.loads(line))
             answers.write(json.dumps({"identity": model.identity, "size": len(vectors)}).encode() + b"\n" + vectors)

@@ -1,0 +1,94 @@
+"""Who may call a tool, see a call, and decide it."""
+
+from fnmatch import fnmatchcase
+
+from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.core.action import Action
+from agent_reach.core.caller import Agent, Caller, ExternalUser, Party, scope_of
+from agent_reach.core.errors import Forbidden
+from agent_reach.core.messages import Translator
+from agent_reach.core.task import TaskSpec
+from agent_reach.core.tool import Tool
+
+_ANY_LANGUAGE = Translator()
+
+
+def may_call(caller: Caller, compiled: CompiledTool) -> bool:
+    return refusal(caller, compiled, _ANY_LANGUAGE) is None
+
+
+def refusal(caller: Caller, compiled: CompiledTool, say: Translator) -> str | None:
+    """Why the caller may not call the tool, if so. The call must be allowed to the user and to the agent."""
+    tool = compiled.tool
+    user = caller.user
+    agent = caller.agent
+    if compiled.builtin:
+        return None
+    if compiled.newest and (by_newest := refusal(caller, compiled.newest, say)):
+        return by_newest
+    if caller.is_owner and tool.risk == "forbidden":
+        return say("why_forbidden")
+    why = (user and _party_refusal(user, tool, say)) or (agent and _agent_refusal(agent, tool, say))
+    return why or scope_refusal(caller, compiled, say)
+
+
+def scope_refusal(caller: Caller, compiled: CompiledTool, say: Translator) -> str | None:
+    """The part that holds for references too."""
+    if caller.user is None and compiled.needs_user:
+        return say("why_no_user")
+    if caller.user and compiled.tool.permission.scope == "department" and caller.user.department is None:
+        return say("why_no_department", name=caller.user.name)
+    if compiled.identity_bindings and compiled.lacks_identity(scope_of(caller)):
+        return say("why_unbound")
+    return None
+
+
+def _party_refusal(party: Party, tool: Tool, say: Translator) -> str | None:
+    permission = tool.permission
+    if tool.risk == "forbidden" and (party.name not in permission.allow or isinstance(party, ExternalUser)):
+        return say("why_forbidden")
+    if tool.writes and "guest" in party.roles:
+        return say("why_guest", name=party.name)
+    needed = permission.required_roles or (("admin",) if tool.risk == "dangerous" else ())
+    if needed and not any(role in party.roles for role in needed):
+        return say("why_role", name=party.name, roles=say("or").join(needed))
+    return None
+
+
+def _agent_refusal(agent: Agent, tool: Tool, say: Translator) -> str | None:
+    if agent.tools != ("*",) and not any(fnmatchcase(tool.name, glob) for glob in agent.tools):
+        return say("why_tools", name=agent.name)
+    scope = tool.permission.scope
+    if scope != "public" and scope not in agent.scopes:
+        return say("why_scopes", name=agent.name, scope=scope)
+    return _party_refusal(agent, tool, say)
+
+
+def is_its_user(viewer: Caller, made: Action | TaskSpec) -> bool:
+    """Someone listed later under an external user's name is not that user."""
+    return viewer.user_name == made.user and isinstance(viewer.user, ExternalUser) == made.external
+
+
+def may_see(viewer: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
+    if viewer.agent:
+        return viewer.agent.name == action.agent and is_its_user(viewer, action)
+    roles = (*approver_roles, *action.approver_roles) if action.escalated else ()
+    return viewer.is_person_with("admin", *roles) or is_its_user(viewer, action)
+
+
+def may_resolve(person: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
+    """Also who may reject."""
+    return person.is_person_with(*approver_roles) or (person.agent is None and is_its_user(person, action))
+
+
+def may_approve(person: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
+    if person.is_owner:
+        return True
+    if action.is_for_its_user:
+        return person.agent is None and is_its_user(person, action)
+    return person.is_person_with(*approver_roles) and person.user_name != action.user
+
+
+def require_admin(caller: Caller, otherwise: str) -> None:
+    if not caller.is_person_with("admin"):
+        raise Forbidden(otherwise)

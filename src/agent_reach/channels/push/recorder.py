@@ -1,0 +1,161 @@
+"""Sees and bounds the HTTP requests of one Apprise notification, of which Apprise itself tells only true or false.
+
+Its plugins call `requests` directly and take no session, so `Session.request` is wrapped once. Outside
+`Witness.watching` the wrapper changes nothing.
+"""
+
+import http.client
+import io
+import logging
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from agent_reach.core.library_logs import filter_loggers, values_unlogged
+from agent_reach.web.headers import MAX_HEADER
+
+MAX_ANSWER = 1 << 20
+_current = ContextVar["RequestRecorder | None"]("witness", default=None)
+
+
+@dataclass(slots=True)
+class Hop:
+    host: str
+    sent: bool = False
+    bad_tls: bool = False
+    response: requests.Response | None = None
+    #: None unless all of it was read.
+    body: bytes | None = None
+
+
+class RequestRecorder(HTTPAdapter):
+    def __init__(self, timeout: float) -> None:
+        super().__init__()
+        self.hops: list[Hop] = []
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._stopped = self._sent = False
+        self._socket: socket.socket | None = None
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            with values_unlogged():
+                yield
+        finally:
+            _current.reset(token)
+            self.close()
+
+    def begin_sending(self) -> None:
+        with self._lock:
+            if self._stopped:
+                raise ConnectionAbortedError
+            self._sent = True
+
+    def stop_if_unsent(self) -> bool:
+        """True promises that nothing was sent, and that nothing will be."""
+        with self._lock:
+            self._stopped = self._stopped or not self._sent
+            return not self._sent
+
+    def stop(self) -> None:
+        """Also frees a thread that is waiting for an answer."""
+        with self._lock:
+            self._stopped = True
+        if self._socket:
+            with suppress(OSError):
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+    def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
+        if self._stopped:
+            raise requests.ConnectionError
+        self.hops.append(hop := Hop(urlsplit(request.url or "").netloc.rpartition("@")[2]))
+        verify = options.get("verify", True) and (ssl.get_default_verify_paths().cafile or True)
+        try:
+            response = super().send(request, stream=True, timeout=self._timeout, verify=verify)
+        except requests.RequestException as error:
+            hop.bad_tls = isinstance(error, requests.exceptions.SSLError)
+            self._stopped = self._stopped or hop.sent
+            raise
+        hop.response = response
+        status = response.status_code
+        if status == 429 or status // 100 not in (2, 4):  # some plugins would try again, or follow the redirect
+            self._stopped = True
+        hop.body = _read(response)
+        response._content = hop.body or b""
+        return response
+
+    def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
+        """A new connection a request, which marks the moment between connecting and sending."""
+        self.poolmanager.clear()
+        pool: Any = super().get_connection_with_tls_context(*args, **options)
+        witness = self
+
+        class Marking(pool.ConnectionCls):  # type: ignore[misc]
+            response_class = _LongHeaders
+
+            def request(self, *args: Any, **options: Any) -> None:
+                if self.sock is None:
+                    self.connect()
+                witness._socket = self.sock
+                witness.begin_sending()
+                witness.hops[-1].sent = True
+                super().request(*args, **options)
+
+        pool.ConnectionCls = Marking
+        return pool
+
+
+class _LongHeaders(http.client.HTTPResponse):
+    """`http.client` gives up on a header over 64 KiB, and its limit is one for the whole process."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fp = _CutLines(self.fp.detach())
+
+
+class _CutLines(io.BufferedReader):
+    def readline(self, size: int | None = -1, /) -> bytes:
+        line = super().readline(MAX_HEADER)
+        if size is not None and 0 < size <= len(line) < MAX_HEADER:
+            return line[: size // 2] + b"\r\n"
+        return line
+
+
+def _read(response: requests.Response) -> bytes | None:
+    body = b""
+    with response, suppress(requests.RequestException):
+        for chunk in response.iter_content(1 << 16):
+            if len(body := body + chunk) > MAX_ANSWER:
+                return None
+        return body
+    return None
+
+
+_request = requests.Session.request
+
+
+@wraps(_request)
+def _witnessed(session: requests.Session, *args: Any, **options: Any) -> requests.Response:
+    if witness := _current.get():
+        session.trust_env = False  # no proxy variables and no .netrc, as in the http channel
+        session.mount("http://", witness)
+        session.mount("https://", witness)
+    return _request(session, *args, **options)
+
+
+requests.Session.request = _witnessed  # type: ignore[method-assign, assignment]
+# Its warnings quote URLs, tokens and all.
+logging.getLogger("apprise").addFilter(lambda _: _current.get() is None)
+filter_loggers("urllib3")  # it logs URLs, in which some services take the text

@@ -1,0 +1,76 @@
+"""An endpoint with `{arg}` in it. An argument cannot change the host or leave its path segment."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+from urllib.parse import quote, unquote_plus
+
+from yarl import URL
+
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Translator
+from agent_reach.core.reply import BadArgument
+from agent_reach.web.encoding import escape
+
+_PARTS = re.compile(r"([A-Za-z]+://[^/?#]+)([^?#]*)(?:\?([^#]*))?(?:#.*)?", re.S)
+_SLOT = re.compile(r"\{([^{}]+)\}")
+_LITERAL = "/:@!$&'()*+,;=%~?[]{}"
+_NO_SEGMENT: tuple[Any, ...] = (None, "", ".", "..", [], [""], ["."], [".."])
+
+
+class Endpoint:
+    def __init__(
+        self, text: str, names: Collection[str], say: Translator, schemes: Collection[str] = ("http", "https")
+    ) -> None:
+        """`names` are the arguments that the tool declares."""
+        self._names = names
+        self._say = say
+        parts = _PARTS.fullmatch(text.strip())
+        if parts and "{" in parts[1]:
+            raise ConfigError("endpoint: an argument cannot stand in the host; put it in the path or the query")
+        try:
+            url = URL(parts[1] if parts else "")
+        except ValueError:
+            url = URL()
+        if not parts or url.scheme not in schemes or not url.host:
+            raise ConfigError(f"endpoint: must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+        self.origin = url.origin()
+        #: The user name and password that the URL holds, if any.
+        self.login = None if url.user is None and url.password is None else (url.user or "", url.password or "")
+        self._prefix = str(self.origin)
+        self._path = _compile(parts[2] or "/")
+        self._query = [_compile(pair) for pair in (parts[3] or "").split("&") if pair]
+        self.slots = {name for pieces in [self._path, *self._query] for name in pieces[1::2]}
+        #: The query parameters that the endpoint itself sets.
+        self.fixed = {unquote_plus(pieces[0].partition("=")[0]) for pieces in self._query}
+
+    def check(self, args: dict[str, Any]) -> None:
+        for name in self._path[1::2]:
+            if (name in args or name in self._names) and args.get(name) in _NO_SEGMENT:
+                raise BadArgument(self._say("path_segment", path=name))
+
+    def url(self, args: dict[str, Any], *more_query: str) -> URL:
+        """A query parameter whose argument is absent is left out."""
+        self.check(args)
+        present = (
+            p for p in self._query if all(args.get(name) is not None or name not in self._names for name in p[1::2])
+        )
+        query = "&".join([*(_fill(pieces, args) for pieces in present), *filter(None, more_query)])
+        return URL(f"{self._prefix}{_fill(self._path, args)}{'?' if query else ''}{query}", encoded=True)
+
+
+def _compile(text: str) -> list[str]:
+    """Encoded text at the even places, and names at the odd ones."""
+    return [piece if index % 2 else quote(piece, safe=_LITERAL) for index, piece in enumerate(_SLOT.split(text))]
+
+
+def _fill(pieces: list[str], args: dict[str, Any]) -> str:
+    text = pieces[0]
+    for index in range(1, len(pieces), 2):
+        name = pieces[index]
+        if name not in args:
+            text += quote(f"{{{name}}}", safe=_LITERAL)
+        else:
+            text += ",".join(map(escape, args[name])) if isinstance(args[name], list) else escape(args[name])
+        text += pieces[index + 1]
+    return text

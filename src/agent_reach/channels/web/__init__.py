@@ -1,1 +1,0 @@
-"""HTTP as every channel that speaks it needs it: the client, credentials, URLs and bodies."""

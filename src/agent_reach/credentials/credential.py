@@ -1,0 +1,162 @@
+"""Puts a credential on a request, and only on one that goes to its hosts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from ssl import SSLContext
+from typing import Any
+
+from yarl import URL
+
+from agent_reach.core.caller import Caller, ExternalUser, scope_of
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Translator
+from agent_reach.core.model import within
+from agent_reach.core.reply import NotSent
+from agent_reach.credentials.issuers import Issuer
+from agent_reach.credentials.schemes import TokenPlacement
+from agent_reach.credentials.secrets import Secrets
+from agent_reach.credentials.settings import CredentialSettings, IdentitySettings, Tls
+from agent_reach.credentials.signing import basic, put, sign, with_query
+from agent_reach.credentials.tls import load_tls
+from agent_reach.credentials.tokens import TokenCache
+from agent_reach.web.client import WebClient, WebRequest
+
+#: Within a tool's default timeout, so that a slow token server shows as "not sent".
+TOKEN_WAIT_S = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Identity:
+    settings: IdentitySettings
+    headers: dict[str, str]
+    tls: SSLContext | None
+    token: TokenCache | None
+    #: Where the token goes.
+    send: TokenPlacement | None
+
+    def header_names(self) -> list[str]:
+        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
+        return [*self.headers, *(name for send in sends if send for name in send.headers)]
+
+    def query_names(self) -> list[str]:
+        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
+        return [*self.settings.query, *(name for send in sends if send for name in send.query)]
+
+
+class OutboundCredential:
+    def __init__(
+        self,
+        name: str,
+        settings: CredentialSettings,
+        secrets: Secrets,
+        say: Translator,
+        *,
+        web: WebClient | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """`web` fetches tokens, and the paths in `tls` start at `folder`. Raises ConfigError."""
+        self.name = name
+        self._settings = settings
+        self._secrets = secrets
+        self._say = say
+        self._web = web
+        self._load_tls = cache(partial(load_tls, folder=folder or Path.cwd()))
+        for value in settings.secrets():
+            secrets.add(value)
+        with within(f"credentials.{name}"):
+            self._shared = self._identity(settings)
+        self._own: dict[str, _Identity] = {}
+        for user in settings.users:
+            with within(f"credentials.{name}.users.{user}"):
+                self._own[user] = self._identity(settings.identity_of(user))
+        self.is_per_user = bool(self._own)
+        self._for_everyone = not self._own or settings.has_a_kind or bool(settings.tls and settings.tls.cert)
+        names = {each.lower(): each for one in (*self._own.values(), self._shared) for each in one.header_names()}
+        #: Every header that `apply` may set, for any caller.
+        self.header_names = tuple(names.values())
+        self.query_names = {each for one in (*self._own.values(), self._shared) for each in one.query_names()}
+
+    def may_go_to(self, url: URL) -> bool:
+        hosts = self._settings.hosts
+        return hosts is None or any(host.matches(url.scheme, url.raw_host or "", url.port) for host in hosts)
+
+    def vet(self, url: URL, trusted: bool) -> tuple[str, ...]:
+        """Advice on a tool that would send it to `url`. One registered over HTTP is refused instead."""
+        if not trusted and (self._settings.hosts is None or not self.may_go_to(url)):
+            raise ConfigError(f'credential: "{self.name}" does not list {url.host} in its hosts')
+        if not self.may_go_to(url):
+            return (f'the credential "{self.name}" does not list {url.host} in its hosts, so every call fails',)
+        if self._settings.tls and url.scheme in ("http", "ws"):
+            return (f'the credential "{self.name}" has tls, which does nothing over {url.scheme}://',)
+        return ()
+
+    def ssl_context(self, caller: Caller) -> SSLContext | None:
+        return self._of(caller).tls
+
+    def tls_of(self, caller: Caller) -> Tls | None:
+        """The files themselves, for a library that takes no SSLContext."""
+        return self._of(caller).settings.tls
+
+    async def apply(
+        self,
+        request: WebRequest,
+        caller: Caller,
+        *,
+        wait_s: float = TOKEN_WAIT_S,
+        scope: Callable[[], dict[str, Any]] | None = None,
+    ) -> str | None:
+        """Gives the fetched token that it used, having waited at most `wait_s` for one. Raises NotSent.
+
+        It replaces any header or query parameter of the same name. Call it last, since it may sign the request.
+        `scope` gives what templates see of the call; without it they see only the caller.
+        """
+        if not self.may_go_to(request.url):
+            raise NotSent("credential_host", self._say("credential_host", name=self.name, host=request.url.host))
+        identity = self._of(caller)
+        if identity is self._shared and not self._for_everyone:
+            raise NotSent("credential_user", self._say("credential_user", name=self.name))
+        token = await identity.token.get(wait_s) if identity.token else None
+        request.ssl = identity.tls
+        request.headers.update(identity.headers)
+        request.url = with_query(request.url, identity.settings.query)
+        if identity.send or identity.settings.hmac:
+            self._fill(identity, request, {**(scope() if scope else scope_of(caller)), "token": token})
+        return token
+
+    async def renew(self, caller: Caller, token: str | None) -> bool:
+        """After `token` was refused: whether the next `apply` will use a newer one."""
+        kept = self._of(caller).token
+        if kept is None or token is None:
+            return False
+        kept.drop(token)
+        return True
+
+    def _of(self, caller: Caller) -> _Identity:
+        """An agent can give an external user any name, so a name alone earns nothing."""
+        if caller.user is None or isinstance(caller.user, ExternalUser):
+            return self._shared
+        return self._own.get(caller.user.name, self._shared)
+
+    def _fill(self, identity: _Identity, request: WebRequest, scope: dict[str, Any]) -> None:
+        try:
+            if identity.send:
+                put(identity.send, request, scope, self._say)
+            if identity.settings.hmac:
+                sign(identity.settings.hmac, request, scope, self._say)
+        except ValueError as error:
+            raise NotSent("credential_unfit", self._say("credential_unfit", name=self.name, why=error)) from None
+
+    def _identity(self, settings: IdentitySettings) -> _Identity:
+        headers = dict(settings.headers)
+        if settings.bearer:
+            headers["Authorization"] = f"Bearer {settings.bearer}"
+        if settings.basic:
+            headers["Authorization"] = basic(settings.basic.username, settings.basic.password)
+            self._secrets.add(headers["Authorization"].removeprefix("Basic "))
+        tls = self._load_tls(settings.tls) if settings.tls else None
+        if fetched := settings.oauth2 or settings.login:
+            issuer = Issuer(self.name, fetched, self._secrets, self._say, self._web, tls)
+            return _Identity(settings, headers, tls, TokenCache(issuer), fetched.send)
+        return _Identity(settings, headers, tls, None, None)

@@ -1,0 +1,162 @@
+"""How the credentials that are worked out as the gateway runs are declared: fetched tokens, and signatures."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from agent_reach.core.errors import did_you_mean
+from agent_reach.core.model import Expr, HttpUrl, Many, Model, Text, Tmpl
+from agent_reach.core.templates import Template
+
+#: What every template of a credential sees of the call, and what those of `hmac` see of the request.
+OF_THE_CALL = frozenset({"args", "user", "agent", "action_id"})
+OF_THE_REQUEST = frozenset({"method", "path", "query", "body", "timestamp", "timestamp_ms", "nonce"})
+_ALGORITHMS = {"md5", "sha1", "sha224", "sha256", "sha384", "sha512", "sm3"} & hashlib.algorithms_available
+_SECRET_NAME = re.compile(r"secret|pass|pwd|key|token|authorization|cookie", re.I)
+_PUBLIC_NAME = re.compile(r"(id|name|user|account|login|mail|type|scope|accept|lang|locale|tenant|version)$", re.I)
+
+
+def _one_line(value: str) -> str:
+    if not value.strip().isprintable():
+        raise ValueError("cannot hold a line break or a control character")
+    return value.strip()
+
+
+def _reachable(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise ValueError("has no valid host and port")
+
+
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
+HeaderValue = Annotated[Text, AfterValidator(_one_line)]
+TokenUrl = Annotated[HttpUrl, AfterValidator(_reachable)]
+Seconds = Annotated[
+    Expr, BeforeValidator(lambda value: f"`{value}`" if type(value) in (int, float, Decimal) else value)
+]
+
+
+class TokenPlacement(Model):
+    """Where a token or a signature goes."""
+
+    headers: dict[HeaderName, Tmpl] = Field(default_factory=dict)
+    query: dict[str, Tmpl] = Field(default_factory=dict)
+
+    def check(self, needed: str, known: frozenset[str]) -> None:
+        if needed not in _names_read("send", [*self.headers.values(), *self.query.values()], known | {needed}):
+            raise ValueError(f'send: no header or query parameter holds "{{{{ {needed} }}}}"')
+
+    def secrets(self) -> list[str]:
+        """Keys that are written out beside the token or the signature."""
+        parts = [*self.headers.items(), *self.query.items()]
+        return [str(each.source) for name, each in parts if _SECRET_NAME.search(name) and not any(each.expressions())]
+
+
+class FetchedToken(Model):
+    send: TokenPlacement = Field(
+        default_factory=lambda: TokenPlacement.parse({"headers": {"Authorization": "Bearer {{ token }}"}})
+    )
+
+    @model_validator(mode="after")
+    def _sends_the_token(self) -> Self:
+        self.send.check("token", OF_THE_CALL)
+        return self
+
+
+class OAuth2(FetchedToken):
+    token_url: TokenUrl
+    client_id: Text
+    client_secret: Text = Field(repr=False)
+    scope: Many[Text] = ()
+    #: More fields of the token request, such as `audience`.
+    params: dict[str, Text] = Field(default_factory=dict)
+    client_auth: Literal["basic", "body"] = "basic"
+
+    def secrets(self) -> list[str]:
+        named = [value for name, value in self.params.items() if _SECRET_NAME.search(name)]
+        return [self.client_secret, *named, *_in_url(self.token_url), *self.send.secrets()]
+
+
+class LoginRequest(Model):
+    """Sent as it is written: a password may hold `{{`."""
+
+    endpoint: TokenUrl
+    method: Annotated[Literal["GET", "POST", "PUT"], BeforeValidator(lambda name: str(name).upper())] | None = None
+    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict, repr=False)
+    query: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
+    body: dict[str, JsonValue] | None = Field(default=None, repr=False)
+    body_type: Literal["json", "form"] = "json"
+
+
+class Login(FetchedToken):
+    request: LoginRequest
+    token: Expr
+    expires_in: Seconds | None = None
+
+    def secrets(self) -> list[str]:
+        request = self.request
+        sent = _private("", [request.headers, request.query, request.body])
+        return [*sent, *_in_url(request.endpoint), *self.send.secrets()]
+
+
+class Hmac(Model):
+    secret: Text = Field(repr=False)
+    algorithm: str = "sha256"
+    message: Tmpl
+    encoding: Literal["hex", "base64"] = "hex"
+    send: TokenPlacement
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_algorithm(cls, name: str) -> str:
+        name = re.sub(r"hmac|[-_]", "", name.lower())
+        if name not in _ALGORITHMS:
+            raise ValueError(f"must be one of {', '.join(sorted(_ALGORITHMS))}")
+        return name
+
+    @model_validator(mode="after")
+    def _sends_the_signature(self) -> Self:
+        if not isinstance(self.message.source, str):
+            raise ValueError("message: must be text: put it in quotes")
+        _names_read("message", [self.message], OF_THE_CALL | OF_THE_REQUEST)
+        self.send.check("signature", OF_THE_CALL | OF_THE_REQUEST)
+        return self
+
+    def secrets(self) -> list[str]:
+        return [self.secret, *self.send.secrets()]
+
+
+def _names_read(key: str, templates: list[Template], known: frozenset[str]) -> set[str]:
+    """A mistyped name would be rendered as nothing, and show only as the other system's refusal."""
+    names = {path[0] for template in templates for path in template.reads()}
+    if name := min(names - known, default=None):
+        raise ValueError(f'{key}: a template here does not see "{name}"{did_you_mean(name, known)}')
+    return names
+
+
+def _in_url(url: str) -> list[str]:
+    parts = urlsplit(url)
+    return [unquote(parts.password or ""), *_private("", dict(parse_qsl(parts.query)))]
+
+
+def _private(name: str, value: Any) -> Iterator[str]:
+    """A password can go by any name, so every long value counts unless its name says that it is public."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield from _private(key, part)
+    elif isinstance(value, list):
+        for part in value:
+            yield from _private(name, part)
+    elif type(value) in (str, int) and (
+        _SECRET_NAME.search(name) or (len(str(value)) >= 8 and not _PUBLIC_NAME.search(name))
+    ):
+        yield str(value)

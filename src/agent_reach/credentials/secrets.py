@@ -1,0 +1,199 @@
+"""Keeps credential values out of everything that is shown, logged or stored."""
+
+import base64
+import html
+import json
+import re
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from agent_reach.core.jsontext import encode
+from agent_reach.core.secret_names import MASK
+from agent_reach.credentials.secret_settings import secrets_in
+
+MIN_LENGTH = 8
+#: A call's own secret that is shorter than MIN_LENGTH is masked where it stands as a word, down to this length.
+MIN_WORD = 4
+MAX_OF_A_CALL = 64
+MAX_FETCHED = 256
+_FIELD_NAME = re.compile(r"[a-z_]{1,15}")
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token|ApiKey|Api-Key|Bot|APPCODE) +(\S+)", re.I)
+
+
+class Secrets:
+    """Finds each value as it is, URL-encoded, escaped for JSON or HTML, or inside base64."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, _Forms] = {}
+        self._fetched: dict[str, _Forms] = {}
+        self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+        self._needles: dict[bytes, list[_Forms]] = {}
+        #: A reload learns secrets in its thread while calls fetch tokens on the loop. Readers need no lock.
+        self._adding = threading.Lock()
+
+    def add(self, value: str, *, fetched: bool = False) -> None:
+        """Of the tokens that are `fetched` as the gateway runs, only the latest are remembered."""
+        with self._adding:
+            self._add(value, fetched)
+
+    def _add(self, value: str, fetched: bool) -> None:
+        known = self._fetched if fetched else self._kept
+        if len(value) < MIN_LENGTH or value in known:
+            return
+        known[value] = forms = _Forms(value)
+        fresh = [forms]
+        needles = dict(self._needles)  # replaced whole, since other threads read it
+        if len(self._fetched) > MAX_FETCHED + 2 * len(self._held):
+            in_use = {form for held in self._held.values() for form in (held, held.rpartition(" ")[2])}
+            del self._fetched[next(old for old in self._fetched if old not in in_use)]
+            needles = {}
+            fresh = [*self._kept.values(), *self._fetched.values()]
+        for each in fresh:
+            for needle in each.needles:
+                needles[needle] = [*needles.get(needle, ()), each]
+        self._needles = needles
+        if token := _SCHEME.fullmatch(value):
+            self._add(token[1], fetched)
+
+    def hold(self, holder: object, token: str) -> None:
+        """Adds a fetched token, which is remembered at least until its holder has another."""
+        with self._adding:
+            self._held[holder] = token
+            self._add(token, fetched=True)
+
+    def add_all(self, values: Iterable[str]) -> None:
+        for value in values:
+            self.add(value)
+
+    def add_from(self, keys: Any) -> None:
+        """Learns the secrets that are written into a piece of configuration."""
+        self.add_all(secrets_in(keys))
+
+    def plus(self, values: Iterable[str], *, short_too: bool = True) -> "Secrets":
+        """These secrets and those of one call, which are forgotten with it."""
+        fresh = [each for each in values if len(each) >= (MIN_WORD if short_too else MIN_LENGTH)]
+        return CallSecrets(self, fresh[:MAX_OF_A_CALL]) if fresh else self
+
+    @property
+    def of_the_call(self) -> tuple[str, ...]:
+        return ()
+
+    def scrub(self, value: Any, encoded: bytes | None = None) -> Any:
+        """JSON data without secrets; the same object if it had none. `encoded` is its JSON, if that is at hand."""
+        if self._is_empty:
+            return value
+        patterns = self._suspects(encode(value) if encoded is None else encoded)
+        if not patterns:
+            return value
+        scrubbed = _scrub(value, patterns)
+        return value if scrubbed == value else scrubbed
+
+    def text(self, text: str) -> str:
+        return _mask(text, self._suspects(text.encode(errors="replace")))
+
+    def replace_in(self, text: str, replacement: Callable[[str], str]) -> str:
+        for pattern in self._suspects(text.encode(errors="replace")):
+            text = pattern.sub(lambda found: replacement(found[0]), text)
+        return text
+
+    def binary(self, content: bytes) -> bytes:
+        patterns = self._suspects(content)
+        if not patterns:
+            return content
+        return _mask(content.decode(errors="surrogateescape"), patterns).encode(errors="surrogateescape")
+
+    @property
+    def _is_empty(self) -> bool:
+        return not self._needles
+
+    def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
+        """A cheap first look, for a piece that every form of a secret must hold."""
+        found = {forms for needle, holders in self._needles.items() if needle in data for forms in holders}
+        return [forms.pattern for forms in sorted(found, key=lambda forms: -forms.length)]
+
+
+class CallSecrets(Secrets):
+    def __init__(self, shared: Secrets, values: list[str]) -> None:
+        super().__init__()
+        self._shared = shared
+        self._values = tuple(dict.fromkeys(values))
+        self._words = [each for each in self._values if len(each) < MIN_LENGTH]
+        self.add_all(self._values)
+
+    @property
+    def of_the_call(self) -> tuple[str, ...]:
+        return (*self._shared.of_the_call, *self._values)
+
+    def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
+        words = [each for each in self._words if each.encode() in data or encode(each)[1:-1] in data]
+        as_words = [re.compile(rf"(?<![0-9A-Za-z]){re.escape(each)}(?![0-9A-Za-z])") for each in words]
+        return [*self._shared._suspects(data), *super()._suspects(data), *as_words]
+
+    @property
+    def _is_empty(self) -> bool:
+        return False
+
+
+class _Forms:
+    def __init__(self, value: str) -> None:
+        self.length = len(value)
+        self._value = value
+        self._encodings = _base64_cores(value.encode())
+        forms = [value, *self._encodings]
+        self.needles = {max(re.findall(r"[A-Za-z0-9]+", form), key=len, default="").encode() for form in forms}
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        spelled = ["".join(map(_spellings, self._value))]
+        for core in self._encodings:
+            spelled.append(
+                "".join(_spellings(c, *{"+": "-", "/": "_"}.get(c, "")) for c in core) + "[A-Za-z0-9]?={0,2}"
+            )
+        return re.compile("|".join(spelled))
+
+
+def _base64_cores(secret: bytes) -> list[str]:
+    """The part of base64 that the secret alone decides, at each of the three offsets it can have."""
+    cores = []
+    for offset in range(3):
+        encoded = base64.b64encode(bytes(offset) + secret).decode()
+        cores.append(encoded[(0, 2, 3)[offset] : (offset + len(secret)) * 4 // 3])
+    return cores
+
+
+def _spellings(*characters: str) -> str:
+    if characters[0].isascii() and characters[0].isalnum():
+        return characters[0]
+    forms = []
+    for c in characters:
+        percent = "".join(f"%(?:25)?{byte:02x}" for byte in c.encode())
+        escapes = [json.dumps(c)[1:-1], f"\\u{ord(c):04x}", f"\\{c}", html.escape(c), f"&#{ord(c)};", f"&#x{ord(c):x};"]
+        longest_first = sorted({*escapes, "+" if c == " " else c, c}, key=len, reverse=True)
+        forms += [percent, *map(re.escape, longest_first)]
+    return f"(?i:{'|'.join(forms)})"
+
+
+def _mask(text: str, patterns: list[re.Pattern[str]]) -> str:
+    for pattern in patterns:
+        text = pattern.sub(MASK, text)
+    return text
+
+
+def _masked_key(key: str, patterns: list[re.Pattern[str]]) -> str:
+    """A password such as `name` or `password` must not cost a field its name."""
+    return key if _FIELD_NAME.fullmatch(key) else _mask(key, patterns)
+
+
+def _scrub(value: Any, patterns: list[re.Pattern[str]]) -> Any:
+    if isinstance(value, str):
+        return _mask(value, patterns)
+    if isinstance(value, dict):
+        return {_masked_key(key, patterns): _scrub(item, patterns) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrub(item, patterns) for item in value]
+    if type(value) is int and abs(value) >= 10 ** (MIN_LENGTH - 1) and _mask(str(value), patterns) != str(value):
+        return MASK
+    return value

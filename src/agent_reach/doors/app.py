@@ -1,0 +1,96 @@
+"""The server's front: the token, the limits, and the choice of door."""
+
+import asyncio
+from importlib import import_module
+from typing import cast
+
+from agent_reach.app.gateway import Gateway
+from agent_reach.core.action import timestamp
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import ReachError
+from agent_reach.core.jsontext import encode
+from agent_reach.doors.asgi import (
+    INTERNAL,
+    PROBLEM,
+    App,
+    Headers,
+    Message,
+    Receive,
+    Send,
+    Unauthorized,
+    header,
+    parse_json,
+    problem,
+    read_body,
+    replay,
+    respond,
+    status_of,
+)
+from agent_reach.doors.mcp.door import McpDoor
+from agent_reach.doors.rest.call import post_call
+from agent_reach.doors.wrong_tokens import WrongTokenLog
+
+#: As the log names them. Any other path is the REST API's, and is not logged, since it could hold a token.
+_DOORS = {"/mcp": "/mcp", "/mcp/": "/mcp", "/metrics": "/metrics"}
+
+
+class GatewayApp:
+    """An ASGI application. `POST /v1/calls` and `/mcp` are served directly; the rest of the API is FastAPI."""
+
+    def __init__(self, gateway: Gateway, shares_port: bool = False) -> None:
+        self._gateway = gateway
+        self._api: App | None = None
+        self._mcp = McpDoor(gateway, stateless=shares_port)
+        self.wrong_tokens = WrongTokenLog()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        try:
+            await self._route(scope, receive, send)
+        except ReachError as error:
+            status = status_of(error)
+            await respond(send, status, problem(status, self._gateway.secrets.text(str(error))), PROBLEM.encode())
+        except Exception as error:
+            self._gateway.pipeline.report("a request failed", error)
+            if "caller" not in scope:  # FastAPI answers first, and then raises
+                await respond(send, 500, problem(500, INTERNAL), PROBLEM.encode())
+
+    async def _route(self, scope: Message, receive: Receive, send: Send) -> None:
+        path = scope["path"]
+        if path == "/healthz":
+            return await respond(send, 200, self._health())
+        if path in ("/", "/console") or path.startswith("/console/"):
+            from agent_reach.doors.console.door import serve  # a server that nobody looks at never loads it
+
+            return await serve(self._gateway, self.wrong_tokens, scope, receive, send)
+        headers = dict(scope["headers"])
+        caller = self._authenticate(scope, headers)
+        body = await read_body(headers, receive)
+        if path == "/v1/calls" and scope["method"] == "POST":
+            return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
+        if path in ("/mcp", "/mcp/"):
+            return await self._mcp.serve(scope, receive, send, caller, headers, body)
+        if body:  # it is JSON, whatever `curl -d` calls it, and past no limit
+            parse_json(body)
+            scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
+        if self._api is None:  # FastAPI is slow to import, and a gateway that only takes calls never needs it
+            module = await asyncio.to_thread(import_module, f"{__package__}.rest.api")
+            self._api = cast(App, self._api or module.make_api(self._gateway))
+        scope["caller"] = caller
+        return await self._api(scope, replay(body, receive), send)
+
+    def _health(self) -> bytes:
+        """Anyone may ask, so it tells when an edit was refused, and not why."""
+        refused = self._gateway.watcher.refused
+        return encode({"status": "ok", "edit_refused_at": timestamp(refused.at)} if refused else {"status": "ok"})
+
+    def _authenticate(self, scope: Message, headers: Headers) -> Caller:
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        directory = self._gateway.snapshot.directory
+        caller = scheme.lower() == b"bearer" and directory.authenticate(
+            token.strip(), header(headers, b"x-reach-user") or None
+        )
+        if not caller:
+            if scheme:  # a request without the header has tried no token
+                self.wrong_tokens.note(_DOORS.get(scope["path"], "the REST API"), scope)
+            raise Unauthorized("send Authorization: Bearer TOKEN, with the token of a user or an agent")
+        return caller

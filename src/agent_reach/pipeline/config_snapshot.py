@@ -1,0 +1,28 @@
+"""Everything that one reading of the configuration gives."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agent_reach.auth.directory import Directory
+from agent_reach.catalog.builder import Builder
+from agent_reach.catalog.registry import Registry
+from agent_reach.config.loader import Config
+from agent_reach.config.settings import Settings
+from agent_reach.core.messages import Translator
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigSnapshot:
+    config: Config
+    settings: Settings
+    say: Translator
+    directory: Directory
+    builder: Builder
+    registry: Registry
+
+    def now(self) -> datetime:
+        """In the configuration's time zone, or else the machine's."""
+        from tzlocal import get_localzone
+
+        return datetime.now(ZoneInfo(self.settings.timezone) if self.settings.timezone else get_localzone())

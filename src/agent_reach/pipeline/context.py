@@ -1,0 +1,150 @@
+"""A call on its way through the pipeline, and the ways in which a stage ends it early."""
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from agent_reach.arguments.secret_fields import Values
+from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.channels.base import Request, Sender
+from agent_reach.core.action import Action, Status
+from agent_reach.core.call import Call
+from agent_reach.core.caller import scope_of
+from agent_reach.core.reply import NotSent, Reply
+from agent_reach.core.tool import DEFAULT_MAX_CHARS
+from agent_reach.credentials.secrets import Secrets
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.results.masking import Masking
+from agent_reach.results.revealed import Revealed
+from agent_reach.results.shaping import Shaped
+from agent_reach.store.claims import Claim, EarlierCall
+
+if TYPE_CHECKING:
+    from agent_reach.pipeline.driver import Pipeline
+
+
+@dataclass(slots=True)
+class CallContext:
+    pipeline: "Pipeline"
+    snapshot: ConfigSnapshot
+    call: Call
+    action: Action
+    #: Set once the name is resolved.
+    compiled: CompiledTool = field(init=False)
+    #: What is sent. `action.args` is the same with secrets masked.
+    args: dict[str, Any] = field(default_factory=dict)
+    #: None for a read without a key, which is never checked against earlier calls.
+    claim: Claim | None = None
+    #: The status that is on disk, if any is yet.
+    stored: Status | None = None
+    #: When the store last confirmed that this process holds the call.
+    held_at: float = 0
+    #: Lets a waiting twin in. It is called once the call is on disk.
+    leave: Callable[[], None] = lambda: None
+    #: The gateway's remarks for the summary.
+    notes: list[str] = field(default_factory=list)
+    #: What its look-ups found, by the names under which templates see it: whole, and with secrets masked.
+    seen: dict[str, Any] = field(default_factory=dict)
+    seen_masked: dict[str, Any] = field(default_factory=dict)
+    #: The gateway's secrets, and those that this call has met.
+    secrets: Secrets = field(init=False)
+    #: What its caller is shown, if that holds secrets which the store does not.
+    revealed: Revealed | None = None
+    shaped: Shaped = field(default_factory=Shaped)
+
+    def __post_init__(self) -> None:
+        self.secrets = self.pipeline.secrets.plus(self.call.secrets) if self.call.secrets else self.pipeline.secrets
+
+    @property
+    def has_tool(self) -> bool:
+        return hasattr(self, "compiled")
+
+    @property
+    def max_chars(self) -> int:
+        return self.compiled.tool.result.max_chars if self.has_tool else DEFAULT_MAX_CHARS
+
+    def longest_s(self, compiled: CompiledTool) -> float:
+        """A generous bound on how long sending through this tool can take."""
+        attempts = compiled.keys.retry_policy.max_attempts or self.snapshot.settings.retry.max_attempts
+        return (
+            (2 * compiled.tool.timeout + 5) * attempts + (compiled.tool.lock.wait_s if compiled.tool.lock else 0) + 10
+        )
+
+    def scope(self) -> dict[str, Any]:
+        """What the templates and expressions of a request or a guard see."""
+        action_id = self.call.repeats or self.action.action_id
+        return {**self.seen, **scope_of(self.call.caller), "action_id": action_id, "args": self.args}
+
+    def masked_scope(self) -> dict[str, Any]:
+        """For what is shown or stored, such as a preview."""
+        return {**self.scope(), **self.seen_masked, "args": self.action.args if self.action.masked_args else self.args}
+
+    def masking(self, *, reveals: bool = False, as_given: bool = False) -> Masking:
+        return Masking(self.compiled.tool.result, self.secrets, reveals, as_given)
+
+    def request(self, compiled: CompiledTool) -> Request:
+        action = self.action
+        # The call is the parent of whatever the other system traces.
+        parent = (
+            action.traceparent_below(action.action_id) if action.traceparent or self.pipeline.exports_spans else None
+        )
+        defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
+        return Request(
+            self.args,
+            self.call.repeats or action.action_id,
+            self.call.caller,
+            compiled.tool.timeout,
+            self.scope,
+            parent,
+            action.trace_id,
+            action.session,
+            defaulted=defaulted,
+        )
+
+
+class Stop(Exception):
+    """Ends a call that was not sent. `reason` is a clause, such as "sku is required"."""
+
+    def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None) -> None:
+        self.status = status
+        self.reason = reason
+        self.stage = stage
+        self.code = code or status
+
+
+class DuplicateCall(Exception):
+    """The call repeats an earlier one, which answers for it."""
+
+    def __init__(self, earlier: EarlierCall) -> None:
+        self.earlier = earlier
+
+
+class HandedOver(Exception):
+    """The call is on disk, and a person or a task will give it its outcome."""
+
+
+class Unconfirmed(Exception):
+    """The call may be on disk for a person or a task to take up, or may not: the store did not say."""
+
+
+class Delegate(Sender):
+    """Stands for a tool whose calls are carried out by something that outlives this process."""
+
+    @abstractmethod
+    async def take_over(self, context: CallContext) -> None:
+        """Puts the call on disk, and raises HandedOver."""
+
+    @abstractmethod
+    def secrets_among(self, args: Any, snapshot: ConfigSnapshot) -> Values:
+        """The values in these arguments that it passes on as secrets."""
+
+    async def send(self, request: Request) -> Reply:
+        """Only as another tool's fallback, which cannot be handed over."""
+        raise NotSent("workflow", "a workflow cannot stand in for a tool")
+
+
+#: A stage before the gate. It raises Stop to refuse the call.
+Check = Callable[[CallContext], Awaitable[None]]
+#: Sends, with whatever stages wrap that. It raises a Failure.
+Send = Callable[[CallContext], Awaitable[Reply]]

@@ -1,0 +1,1 @@
+"""The features around the call path. Each takes the `Runtime`."""

@@ -1,0 +1,93 @@
+"""Runs the tool calls of one model message side by side."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.catalog.formats import VENDORS, vendor
+from agent_reach.catalog.formats.base import ToolCall, Vendor
+from agent_reach.core.action import Action
+from agent_reach.core.call import MAX_LABEL, Call, trace_of
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest
+from agent_reach.core.ids import new_trace_id
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.pipeline.driver import Pipeline
+
+MAX_CALLS = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatched:
+    #: The results in the vendor's form, to append to the conversation.
+    messages: list[dict[str, Any]]
+    #: In the order of the model's calls.
+    calls: list[Action]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What the calls of one message share."""
+
+    caller: Caller
+    session: str | None = None
+    trace_id: str | None = None
+    traceparent: str | None = None
+    reason: str | None = None
+    #: Those that the model has met, and may pass on in any argument.
+    secrets: tuple[str, ...] = ()
+
+
+async def dispatch(pipeline: Pipeline, turn: Turn, form: str, message: Any) -> Dispatched:
+    """`message` is as the vendor's API gave it: a dict, or its SDK's object."""
+    speaker = vendor(form)
+    if hasattr(message, "model_dump"):
+        message = message.model_dump(mode="json", exclude_none=True)
+    if not isinstance(message, dict) or message.keys() & {"choices", "candidates"}:
+        raise BadRequest("message must be the model's message itself, such as choices[0].message")
+    calls = speaker.calls(message)
+    if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, message)), None)):
+        raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
+    actions = await run_calls(pipeline, turn, calls)
+    return Dispatched(speaker.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
+
+
+async def run_calls(pipeline: Pipeline, turn: Turn, calls: Sequence[ToolCall]) -> list[Action]:
+    """Each call ends as an action of its own, so one failure spoils no other."""
+    if len(calls) > MAX_CALLS:
+        raise BadRequest(f"a message may have at most {MAX_CALLS} tool calls")
+    trace_id = turn.trace_id or trace_of(turn.traceparent) or new_trace_id()
+    made = [
+        Call(
+            "".join(filter(str.isprintable, call.name[:MAX_LABEL])) or "(no name)",
+            call.args,
+            turn.caller,
+            session=turn.session,
+            trace_id=trace_id,
+            reason=turn.reason,
+            idempotency_key=_key(pipeline, turn, call),
+            traceparent=turn.traceparent,
+            secrets=turn.secrets,
+        )
+        for call in calls
+    ]
+    return list(await asyncio.gather(*map(pipeline.call, made)))
+
+
+def _key(pipeline: Pipeline, turn: Turn, call: ToolCall) -> str | None:
+    """Within a named session, a write whose id was seen before is answered from the record."""
+    compiled = pipeline.snapshot.registry.index.find(call.name)
+    is_read = compiled is not None and not compiled.tool.writes
+    return (
+        fingerprint("tool call", ascii(turn.session), ascii(call.id))
+        if turn.session and call.id and not is_read
+        else None
+    )
+
+
+def _has_calls(speaker: Vendor, message: dict[str, Any]) -> bool:
+    try:
+        return bool(speaker.calls(message))
+    except BadRequest:
+        return False

@@ -1,0 +1,54 @@
+"""What a gateway does by itself: recovers after a crash, prunes the store, and repeats such chores."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent_reach.core.action import Action
+from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.messages import Translator
+from agent_reach.core.reply import Unanswered
+from agent_reach.pipeline import outcome
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.store.retention import prune
+
+log = logging.getLogger("agent_reach")
+TICK_S = 1.0
+
+
+async def recover(pipeline: Pipeline) -> None:
+    """A write that a dead process was sending becomes `unknown`. A live process's calls are left alone."""
+    for action in await pipeline.journal.adopt_orphans(partial(_orphaned, pipeline.snapshot.say)):
+        pipeline.announce(action)
+
+
+def _orphaned(say: Translator, action: Action) -> None:
+    outcome.fail(action, Unanswered("crashed", say("crashed"), transient=True), say("crashed"), say)
+    action.mark("recover", False)
+
+
+async def tidy(pipeline: Pipeline) -> float:
+    """Prunes the store, and gives the seconds until that is worth doing again."""
+    keep = pipeline.snapshot.settings.retention
+    await prune(pipeline.journal.database, keep, pipeline.snapshot.settings.approvals.cap.per_s)
+    await pipeline.journal.metrics.merge(keep.calls_days * 86400)
+    shortest = min(keep.raw_hours * 3600, keep.session_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
+    return min(max(shortest / 4, TICK_S), 60)
+
+
+async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]]) -> None:
+    """Does a chore each second, or after the pause that it gives, until the task is cancelled."""
+    pause = TICK_S
+    failing = False
+    while True:
+        await asyncio.sleep(pause)
+        try:
+            pause = await chore() or TICK_S
+            failing = False
+        except StoreUnavailable as error:
+            if not failing:
+                log.error("the store is unavailable: %s", error)
+            failing = True
+        except Exception as error:
+            pipeline.report("upkeep failed", error)

@@ -1,0 +1,133 @@
+"""The figures, for those who may see them."""
+
+import asyncio
+import re
+import time
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import BadRequest, Forbidden
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.store.metrics import STEP, ByTool, Counts, add_up, new_counts
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+#: The plus of +08:00 arrives as a space, unless it was escaped.
+_OFFSET_IN_A_URL = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
+
+
+class Metrics:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    async def summary(
+        self, viewer: Caller, window: str | None = None, since: str | None = None, until: str | None = None
+    ) -> dict[str, Any]:
+        """`window` is a length of time, such as 15m, that ends at `until`. With no bounds, all time."""
+        if window and since:
+            raise BadRequest("give either window or since")
+        end = self._moment("until", until) or time.time()
+        start = end - _seconds(window) if window else self._moment("since", since)
+        if start and until and start > end:
+            raise BadRequest("since must be before until")
+        by_tool = await self.counts(viewer, start, end)
+        return {**_rates(_total(by_tool)), "by_tool": {tool: _rates(by_tool[tool]) for tool in sorted(by_tool)}}
+
+    async def series(self, viewer: Caller, step_s: int, steps: int, tool: str | None = None) -> list[dict[str, Any]]:
+        """The figures of each of the last steps, with its `start`. Steps under an hour reach back two hours."""
+        offset = self._pipeline.snapshot.now().utcoffset()
+        shift = offset.total_seconds() // 3600 * 3600 if offset else 0  # so that a day begins at local midnight
+        first = ((time.time() + shift) // step_s - steps + 1) * step_s - shift
+        rows = await self._rows(viewer, first, first + steps * step_s)
+
+        def work() -> list[dict[str, Any]]:
+            slots = [new_counts() for _ in range(steps)]
+            for start, body in rows:
+                add_up(slots[max(int((start - first) // step_s), 0)], body)
+            chosen = (slot[tool] if tool else _total(slot) for slot in slots)
+            return [{"start": first + place * step_s, **_rates(each)} for place, each in enumerate(chosen)]
+
+        return await asyncio.to_thread(work)
+
+    async def counts(self, viewer: Caller, since: float | None = None, until: float = 1e18) -> ByTool:
+        rows = await self._rows(viewer, since, until)
+        total = new_counts()
+
+        def work() -> None:
+            for _, body in rows:
+                add_up(total, body)
+
+        await asyncio.to_thread(work)
+        return total
+
+    async def _rows(self, viewer: Caller, since: float | None, until: float) -> list[tuple[float, str]]:
+        if not may_see_metrics(viewer):
+            raise Forbidden("figures need the role admin or monitor")
+        return await self._pipeline.journal.metrics.rows(since, until)
+
+    def _moment(self, name: str, text: str | None) -> float | None:
+        if not text:
+            return None
+        try:
+            moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
+            return moment.replace(tzinfo=moment.tzinfo or self._pipeline.snapshot.now().tzinfo).timestamp()
+        except (ValueError, OverflowError):
+            raise BadRequest(f"{name} must be a time such as 2026-01-13T10:00:00Z") from None
+
+
+def may_see_metrics(viewer: Caller) -> bool:
+    """A scraper may hold an agent's token."""
+    return all({"admin", "monitor"} & set(party.roles) for party in (viewer.user, viewer.agent) if party)
+
+
+def latencies(counts: Counts) -> list[tuple[float, float]]:
+    """Each upper bound in milliseconds, rising, and how many calls lay between it and the one before."""
+    return sorted((STEP ** (int(name) + 1), count) for name, count in counts.items() if name[-1].isdigit())
+
+
+def _seconds(window: str) -> float:
+    if found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)([smhd]?)", window.strip()):
+        return float(found[1]) * _UNITS[found[2]]
+    raise BadRequest("window must be a length of time such as 90s, 15m, 24h or 7d")
+
+
+def _total(by_tool: ByTool) -> Counts:
+    total: Counts = defaultdict(int)
+    for counts in by_tool.values():
+        for name, count in counts.items():
+            total[name] += count
+    return total
+
+
+def _rates(counts: Counts) -> dict[str, Any]:
+    def share(part: str, whole: str) -> float | None:
+        """A call that began before the window may end within it."""
+        return min(counts[part] / counts[whole], 1) if counts[whole] else None
+
+    spread = latencies(counts)
+    kept = share("summary_bytes", "reply_bytes")
+    timed = sum(count for _, count in spread)
+    return {
+        "calls": counts["calls"],
+        "sent": counts["sent"],
+        "success_rate": share("succeeded", "sent"),
+        "latency_ms": {
+            "mean": round(counts["latency_ms"] / timed, 2) if timed else None,
+            "p50": _quantile(counts, 0.5 * timed),
+            "p99": _quantile(counts, 0.99 * timed),
+        },
+        "repair_rate": share("repaired", "calls"),
+        "intercept_rate": share("param_error", "calls"),
+        "fallback_rate": share("fallbacks", "sent"),
+        "rejection_rate": share("rejected", "decided"),
+        "compression": None if kept is None else 1 - kept,
+    }
+
+
+def _quantile(counts: Counts, rank: float) -> float | None:
+    """The mean of the calls that share a count with the one of that rank."""
+    for name in sorted((name for name in counts if name[-1].isdigit()), key=int):
+        if (rank := rank - counts[name]) <= 0:
+            return round(max(counts[f"{name}ms"] / counts[name], STEP ** int(name)), 2)
+    return None

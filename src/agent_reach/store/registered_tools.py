@@ -1,0 +1,51 @@
+"""Tools registered over HTTP, kept as they were declared."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from agent_reach.core.ids import new_id
+from agent_reach.core.jsontext import decode, dumps
+from agent_reach.core.tool import Tool
+from agent_reach.store import chain
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.database import Database
+from agent_reach.store.tables import tools
+
+_INSERT = insert_into(tools)
+_DELETE = tools.delete().where(tools.c.name == param("name"), tools.c.version == param("version"))
+_DELETE_ALL = tools.delete().where(tools.c.name == param("name"))
+_REVISIONS = select(tools.c.revision)
+_ALL = select(tools.c.revision, tools.c.body).order_by(tools.c.revision)
+
+
+class RegisteredTools:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def put(self, tool: Tool, declaration: dict[str, Any], by: str | None) -> None:
+        def work(cursor: Cursor) -> None:
+            cursor.run(_DELETE, name=tool.name, version=tool.version)
+            row = {"revision": new_id("rev"), "registered_by": by, "body": dumps(declaration)}
+            cursor.run(_INSERT, name=tool.name, version=tool.version, **row)
+            chain.append_event(cursor, "tool_registered", user=by, tool=tool.full_name, declaration=declaration)
+
+        await self._database.write(work)
+
+    async def remove(self, name: str, version: str | None, by: str | None) -> int:
+        """One version, or all. Gives how many there were."""
+
+        def work(cursor: Cursor) -> int:
+            if count := cursor.run(_DELETE if version else _DELETE_ALL, name=name, version=version):
+                chain.append_event(cursor, "tool_removed", user=by, tool=f"{name}@{version}" if version else name)
+            return count
+
+        return await self._database.write(work)
+
+    async def revisions(self) -> set[str]:
+        """Changes whenever any process changes the shelf."""
+        return await self._database.read(lambda cursor: {revision for (revision,) in cursor.all(_REVISIONS)})
+
+    async def declarations(self) -> dict[str, dict[str, Any]]:
+        """By revision, oldest first."""
+        return await self._database.read(lambda cursor: {revision: decode(body) for revision, body in cursor.all(_ALL)})

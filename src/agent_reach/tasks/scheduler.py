@@ -1,0 +1,120 @@
+"""Schedules and events. Each firing has a key, so on several nodes it starts one task."""
+
+import logging
+import time
+from datetime import datetime
+from typing import Any
+
+from agent_reach.arguments.secret_fields import conceal
+from agent_reach.config.starters import Schedule, Starter, Trigger, firings
+from agent_reach.core.call import check_label
+from agent_reach.core.caller import Caller, scope_of
+from agent_reach.core.errors import BadRequest, Forbidden, ReachError, StoreUnavailable
+from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.task import TaskSpec
+from agent_reach.pipeline.driver import Pipeline
+from agent_reach.results.masking import hidden_texts
+from agent_reach.tasks.service import TaskService
+
+log = logging.getLogger("agent_reach")
+#: A firing that is noticed later than this was missed, and is not made up.
+LATE_S = 30
+#: How long a firing waits for a store that is away: a minute, and the time that it takes to notice its return.
+STORE_WAIT_S = 90
+
+
+class Scheduler:
+    def __init__(self, pipeline: Pipeline, service: TaskService) -> None:
+        self._pipeline = pipeline
+        self._service = service
+        self._next: dict[tuple[str, str, str | None], float] = {}
+
+    async def tick(self) -> float:
+        """Fires the schedules that are due, and gives the seconds until it is worth looking again."""
+        settings = self._pipeline.snapshot.settings
+        now = time.time()
+        known = self._next
+        self._next = {}
+        for schedule in settings.schedules:
+            key = (schedule.name, schedule.cron, settings.timezone)
+            due = known.get(key)
+            self._next[key] = self._after(schedule, now) if due is None or due <= now else due
+            if due is not None and now - LATE_S <= due <= now:
+                self._pipeline.background.spawn(self._fire(schedule, due))
+        return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
+
+    async def event(self, sender: Caller, name: str, event_id: str, data: Any) -> list[str]:
+        """The ids of the tasks that this event has started, now or when it was first sent."""
+        check_label("id", event_id or 0)
+        triggers = [each for each in self._pipeline.snapshot.settings.triggers if each.event == name]
+        allowed = [each for each in triggers if _may_send(sender, each)]
+        if triggers and not allowed:
+            raise Forbidden(f'you may not send the event "{name}"')
+        keys = [fingerprint("event", name, event_id, _identity(trigger)) for trigger in allowed]
+        try:
+            specs = [self._spec(trigger, {"event": data, "event_id": event_id}) for trigger in allowed]
+        except ExpressionError as error:
+            raise BadRequest(f"data: {error}") from None
+        chosen = {key: spec for key, spec in zip(keys, specs, strict=True) if spec}
+        return await self._service.start_once(chosen, list(dict.fromkeys(keys))) if keys else []
+
+    def _after(self, schedule: Schedule, moment: float) -> float:
+        start = datetime.fromtimestamp(int(moment), self._pipeline.snapshot.now().tzinfo)
+        lines = firings(schedule.cron, start)
+        while True:
+            firing = lines.get_next(datetime)
+            # When the clocks go back, a time of day comes twice. Only a line that names no hour means both.
+            is_repeat = firing.utcoffset() != firing.replace(fold=0).utcoffset()
+            if not is_repeat or "*" in schedule.cron.split()[-4:][0] or schedule.cron == "@hourly":
+                return float(firing.timestamp())
+
+    async def _fire(self, schedule: Schedule, due: float) -> None:
+        key = fingerprint("schedule", schedule.name, due)
+        try:
+            if spec := self._spec(schedule, {}):
+                await self._start_when_possible(spec, key, due + STORE_WAIT_S)
+        except BadRequest:  # whose message may quote the input
+            log.error("the schedule %s did not start its task: its workflow or its input was refused", schedule.name)
+        except (ReachError, ExpressionError) as error:
+            log.error("the schedule %s did not start its task: %s", schedule.name, error)
+
+    async def _start_when_possible(self, spec: TaskSpec, key: str, deadline: float) -> None:
+        while True:
+            try:
+                await self._service.start_once({key: spec}, [key])
+                return
+            except StoreUnavailable:
+                if time.time() > deadline or not await self._pipeline.background.pause(1):
+                    raise
+
+    def _spec(self, starter: Starter, event: dict[str, Any]) -> TaskSpec | None:
+        """None if its `when` does not hold."""
+        caller = self._pipeline.snapshot.directory.caller(starter.user, starter.agent)
+        scope = {**scope_of(caller), **event}
+        if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
+            return None
+        secrets = tuple(hidden_texts(conceal(event), event))
+        if starter.prompt:
+            return self._service.spec(caller, prompt=starter.prompt.text(scope), secrets=secrets)
+        given = starter.input and starter.input.render(scope)
+        return self._service.spec(caller, workflow=starter.workflow, given=given, secrets=secrets)
+
+
+def _may_send(sender: Caller, trigger: Trigger) -> bool:
+    """It is the token's holder who sends, not a user whom an agent names."""
+    if trigger.senders is not None:
+        return sender.is_owner or (sender.agent_name or sender.user_name) in trigger.senders
+    if sender.agent:
+        return sender.agent.name == trigger.agent
+    return sender.is_person_with("admin") or sender.user_name == trigger.user
+
+
+def _identity(trigger: Trigger) -> list[Any]:
+    """By what it starts, so that reordering the triggers does not make an old event new."""
+    return [
+        trigger.workflow,
+        trigger.user,
+        trigger.agent,
+        *(each and each.source for each in (trigger.input, trigger.prompt)),
+    ]

@@ -1,0 +1,198 @@
+"""Guesses whether a good reply's envelope says that the request failed, for a tool with no `success` rule."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+from xml.etree import ElementTree
+
+from agent_reach.core.jsontext import as_text, decode
+from agent_reach.core.names import fold
+
+#: An envelope is small. Anything with more fields, or longer as text, is a record.
+MAX_FIELDS = 24
+MAX_TEXT = 4000
+
+_FLAGS = {"success", "ok", "issuccess", "succeeded", "succeed", "successful", "是否成功", "成功"}
+_ERROR_CODES = {"errcode", "errorcode", "errno", "errorno", "错误码"}
+_CODES = {"code", "retcode", "ret", "resultcode", "returncode", "respcode", "responsecode", "statuscode"}
+_STATES = {"status", "result", "state"}
+_ERRORS = {"error", "errors", "errmsg", "errormsg", "errormessage", "errordescription", "errcodedes", "错误信息"}
+_MESSAGES = _ERRORS | {"message", "msg", "reason", "detail", "retmsg", "returnmsg", "resultmsg", "respmsg", "消息"}
+_SIGNS = _FLAGS | _ERROR_CODES | _CODES | _STATES | _ERRORS
+#: Where an envelope holds its data.
+_PAYLOADS = {"data", "result", "results", "rows", "list", "payload"}
+_ABOUT_THE_REQUEST = re.compile(
+    r"(?:request|req|trace|log|correlation|host|span)id|rid|\w*time(?:stamp)?|ts|elapsed|ttl|path|details|type|title"
+    r"|sub(?:code|msg)|(?:documentation|doc|help)url|moreinfo|recommend|description|info|extensions|(?:api)?version"
+    r"|sign|signtype|noncestr"
+)
+_WRAPPER = re.compile(r"d|.*(?:response|result|return|reply)")
+
+_GOOD_CODE = re.compile(r"0+|20[0-6]|200+")
+#: It is the whole message that says so: "only an order that was paid successfully can be refunded" does not.
+_GOOD_WORDS = re.compile(
+    r"(?:ok|success|done|created|accepted|queued|submitted|none|no ?errors?|正常"
+    r"|已(?:提交|受理|完成|处理|发送|保存))\W*"
+    r"|(?:[\w']+ ){0,4}(?:success(?:ful|fully)?|succeeded|ok)\W*|successfully [\w ]{1,30}\W*"
+    r"|\w{0,8}成功(?:[!！。,，].*)?"
+)
+_BAD_WORDS = re.compile(
+    r"(?<!no )(?<!no)(?:error|^err|^e[_\-]?[0-9]+ )|fail|invalid|illegal|denied|refus|reject|declin|forbid|unauthori"
+    r"|insufficient|exceed|expired|missing|unable|cannot|unsuccess|exception|too[ _]?(?:low|many|large|high|long)"
+    r"|(?<![a-z])(?:not|already)(?![a-z])|not_?found|n't|失败|错误|异常|不足|无效|不存在|不能|无法|无权|拒绝|非法|过期|[未不]成功"
+)
+_OPEN_WORDS = re.compile(
+    r"time[d _]*out|internal|system[ _]?(?:error|busy)|unknown error|in progress|processing|pending"
+    r"|超时|系统(?:繁忙|错误|异常)|内部错误|处理中|结果未知"
+)
+_fold = lru_cache(maxsize=4096)(fold)
+
+
+@dataclass(frozen=True, slots=True)
+class EnvelopeFailure:
+    #: The business code, if there is one.
+    code: str | None
+    #: Whether it was turned down, as opposed to broken off, still under way, or not understood.
+    is_refusal: bool
+    #: Whether it also holds data, as the reply to a batch that failed half way does.
+    has_data: bool
+
+
+class _Envelope:
+    """Its fields by their folded names, without the empty ones."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        folded = {_fold(name): value for name, value in given.items()}
+        fields = {name: value for name, value in folded.items() if not _is_empty(value)}
+        #: The fields that may give a verdict, as text.
+        self.signs = {name: as_text(fields[name])[:100] for name in sorted(_SIGNS & fields.keys())}
+        self.said = " ".join(as_text(fields[name])[:500] for name in sorted(_MESSAGES & fields.keys())).lower()
+        #: It has a place for data, and that is empty.
+        self.is_hollow = bool(_PAYLOADS & folded.keys()) and not _PAYLOADS & fields.keys()
+        self.data = {name for name, value in fields.items() if _is_data(name, value)}
+
+    def sign(self, name: str) -> str:
+        return self.signs.get(name, "").lower()
+
+    @property
+    def is_record(self) -> bool:
+        """A refusal may repeat the id that it was asked about, but it then says why and has little else."""
+        if self.is_hollow:
+            return False
+        if self.data & {"id", "uuid"} or (len(self.data) > 2 and not self.said):
+            return True
+        return any(name.endswith(("id", "name")) for name in self.data) and (not self.said or len(self.data) > 2)
+
+
+def failure_in(data: Any, *, writes: bool, status: int | None = None) -> EnvelopeFailure | None:
+    """None for data, also where that tells of a failure of its own, as the record of a job does."""
+    given = _unwrapped(data, writes)
+    if given is None or _SIGNS.isdisjoint(map(_fold, given)):
+        return None
+    envelope = _Envelope(given)
+    if not writes and envelope.is_record:
+        return None
+    sign = _stated_failure(envelope)
+    if sign is None and status not in (201, 202):  # those say themselves that the request was taken
+        sign = _implied_failure(envelope, writes)
+    if sign is None:
+        return None
+    code = next((envelope.signs[name] for name in (sign, *envelope.signs) if name in _ERROR_CODES | _CODES), None)
+    has_data = bool(envelope.data) and not envelope.is_hollow
+    return EnvelopeFailure(code, _is_refusal(sign, (code or "").lower(), envelope.said), has_data)
+
+
+def _unwrapped(data: Any, writes: bool) -> dict[str, Any] | None:
+    """Within a lone `result` or the like, it may be written as JSON or XML text."""
+    data = _parsed(data)
+    if isinstance(data, dict) and len(data) <= 2:
+        inner = [(_fold(name), value) for name, value in data.items() if name != "sign"]
+        if len(inner) == 1 and (_WRAPPER.fullmatch(inner[0][0]) or (writes and inner[0][0] == "data")):
+            within = _parsed(inner[0][1])
+            data = within if isinstance(within, dict) else data
+    return data if isinstance(data, dict) and len(data) <= MAX_FIELDS else None
+
+
+def _parsed(data: Any) -> Any:
+    if not isinstance(data, str) or len(data) > MAX_TEXT or "<!DOCTYPE" in data.upper():
+        return data
+    with suppress(ValueError, ElementTree.ParseError):
+        if not data.lstrip().startswith("<"):
+            return decode(data) if data.lstrip().startswith("{") else data
+        root = ElementTree.fromstring(data.lstrip())
+        children = {each.tag.rpartition("}")[2]: [None] if len(each) else (each.text or "").strip() for each in root}
+        return {**root.attrib, **children}
+    return data
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+def _is_data(name: str, value: Any) -> bool:
+    if name in _STATES:
+        return isinstance(value, dict | list)
+    return value != 0 and not (name in _SIGNS or name in _MESSAGES or _ABOUT_THE_REQUEST.fullmatch(name))
+
+
+def _stated_failure(envelope: _Envelope) -> str | None:
+    """The field that says so in as many words, whatever stands beside it."""
+    for name in envelope.signs:
+        value = envelope.sign(name)
+        if name in _FLAGS and (value in ("false", "否") or (value == "0" and not envelope.data)):
+            return name
+        if name in ("returncode", "resultcode") and value == "fail":
+            return name
+    code = envelope.sign("errcode")
+    is_good = re.fullmatch("0*", code) or _sounds_good(code) or _sounds_good(envelope.said)
+    return None if is_good or (code == "200" and not _BAD_WORDS.search(envelope.said)) else "errcode"
+
+
+def _implied_failure(envelope: _Envelope, writes: bool) -> str | None:
+    """The field that says so where there is no data beside it."""
+    said = envelope.said
+    if any(envelope.sign(name) == "true" for name in _FLAGS) or _sounds_good(said):
+        return None
+    has_data = bool(envelope.data) and not envelope.is_hollow
+    for name in envelope.signs:
+        value = envelope.sign(name)
+        is_good = _GOOD_CODE.fullmatch(value) or _sounds_good(value)
+        if name in _ERROR_CODES and not is_good and (not has_data or (writes and said and not envelope.is_record)):
+            return name
+        if name in _CODES and not is_good and said and not has_data and _is_error_code(value, envelope, writes):
+            return name
+        if name in _STATES and not has_data and _is_error_state(value, said, writes):
+            return name
+    if has_data or envelope.signs.keys() & (_CODES | _ERROR_CODES) or (envelope.signs.keys() & _STATES and not writes):
+        return None
+    return next((name for name in envelope.signs if name in _ERRORS and not _is_no_error(envelope.sign(name))), None)
+
+
+def _sounds_good(text: str) -> bool:
+    return bool(_GOOD_WORDS.fullmatch(text)) and not _BAD_WORDS.search(text)
+
+
+def _is_no_error(text: str) -> bool:
+    return text == "false" or text.isdigit() or _sounds_good(text)
+
+
+def _is_error_code(code: str, envelope: _Envelope, writes: bool) -> bool:
+    """A read may be of a record whose code is a word, as a coupon's is. A write's is left to a person."""
+    is_number = code.removeprefix("-").isdigit()
+    return writes or is_number or envelope.is_hollow or bool(_BAD_WORDS.search(f"{code} {envelope.said}"))
+
+
+def _is_error_state(state: str, said: str, writes: bool) -> bool:
+    """A read that gives `status: failed` was most likely asked for just that."""
+    if state in ("error", "fail", "false") or re.fullmatch("[45][0-9]{2}", state):
+        return bool(said) or writes
+    return writes and state in ("failed", "failure", "失败")
+
+
+def _is_refusal(sign: str, code: str, said: str) -> bool:
+    if re.fullmatch("5[0-9]{2}0*", code) or _OPEN_WORDS.search(f"{code} {said}"):
+        return False
+    # Systems disagree on what a bare `code: 1` means, so its message must agree that it is a failure.
+    return sign not in _CODES or bool(re.fullmatch("4[0-9]{2,}", code) or _BAD_WORDS.search(f"{code} {said}"))
