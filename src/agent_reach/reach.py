@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
-from agent_reach.agent import agent_of
 from agent_reach.agent.outcome import Chat
+from agent_reach.app.checks import as_check
 from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.formats import list_tools
 from agent_reach.catalog.search.found import Found
@@ -14,11 +15,13 @@ from agent_reach.config.loader import Config, load_config, parse_config
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import ReachError
+from agent_reach.core.checks import Check
+from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.services.dispatch import Dispatched, Turn, dispatch
 from agent_reach.tasks.library import Tasks
 
 T = TypeVar("T")
+CheckOrClass = TypeVar("CheckOrClass", bound=Check | type[Check])
 
 
 class Reach:
@@ -28,9 +31,10 @@ class Reach:
     is its status; an exception means that the program asked for something that it may not or cannot have.
     """
 
-    def __init__(self, config: Config | None = None, /, **settings: Any) -> None:
-        """Keyword arguments are the configuration's keys, and paths start at the current folder."""
-        self._gateway = Gateway(config or parse_config(settings, Path.cwd()), embedded=True)
+    def __init__(self, config: str | PathLike[str] | Config | None = None, /, **settings: Any) -> None:
+        """Takes a file's path, or the configuration's keys, in which paths start at the current folder."""
+        self._gateway = Gateway(_configuration(config, settings), embedded=True)
+        self._checks: list[Check] = []
         self._state = "new"
 
     @classmethod
@@ -43,9 +47,11 @@ class Reach:
         config = self._gateway.snapshot.config
         tools = self._gateway.python_tools
         if self._gateway.watcher.is_stale():
-            self._gateway = Gateway(load_config(config.path) if config.path else config, tools, embedded=True)
+            self._gateway = Gateway(
+                load_config(config.path) if config.path else config, tools, self._checks, embedded=True
+            )
         elif self._state == "used":
-            self._gateway = Gateway(config, tools, embedded=True)
+            self._gateway = Gateway(config, tools, self._checks, embedded=True)
         self._state = "used"
         await self._gateway.__aenter__()
         self._state = "open"
@@ -53,7 +59,7 @@ class Reach:
 
     async def __aexit__(self, *_: object) -> None:
         try:
-            await self._gateway.__aexit__()
+            await self._gateway.close()
         finally:
             self._state = "used"
 
@@ -64,7 +70,7 @@ class Reach:
         """
         from agent_reach.catalog.functions import python_tool
 
-        self._gateway.add(python_tool(tool, keys))
+        self._gateway.add_tool(python_tool(tool, keys))
         return tool
 
     @overload
@@ -76,6 +82,13 @@ class Reach:
     def tool(self, function: Any = None, /, **keys: Any) -> Any:
         """`register` as a decorator: `@reach.tool`, or `@reach.tool(risk="read")`."""
         return partial(self.register, **keys) if function is None else self.register(function, **keys)
+
+    def add_check(self, check: CheckOrClass, /) -> CheckOrClass:
+        """Adds an admission check of your own, or its class, and gives it back. It runs after those added before it."""
+        made = as_check(check)
+        self._checks.append(made)
+        self._gateway.add_check(made)
+        return check
 
     async def call(
         self,
@@ -91,7 +104,7 @@ class Reach:
     ) -> Action:
         """Runs one call through the pipeline. `args` is a dict, or JSON text as a model wrote it."""
         call = Call(tool, args, self._caller(user, agent), session, trace_id, reason, idempotency_key)
-        return await self._open.pipeline.call(call)
+        return await self._open.call(call)
 
     async def decide(
         self,
@@ -103,7 +116,7 @@ class Reach:
         agent: str | None = None,
     ) -> Action:
         """Says yes or no to a pending call, and gives it back once it has run."""
-        return await self._open.decisions.decide(self._caller(user, agent), action_id, approve, note)
+        return await self._open.approvals.decide(self._caller(user, agent), action_id, approve, note)
 
     async def resolve(
         self,
@@ -115,14 +128,14 @@ class Reach:
         user: str | None = None,
         agent: str | None = None,
     ) -> Action:
-        """Settles an `unknown` call as `ok` or `error`."""
-        return await self._open.decisions.settle(self._caller(user, agent), action_id, applied, output, note)
+        """Resolves an `unknown` call as `ok` or `error`."""
+        return await self._open.resolutions.resolve(self._caller(user, agent), action_id, applied, output, note)
 
     async def get(
         self, action_id: str, *, wait: float = 0, user: str | None = None, agent: str | None = None
     ) -> Action:
         """A call as it is now, or once it is no longer open if that takes under `wait` seconds."""
-        return await self._open.views.get(self._caller(user, agent), action_id, wait)
+        return await self._open.call_records.get(self._caller(user, agent), action_id, wait)
 
     async def calls(
         self,
@@ -135,24 +148,24 @@ class Reach:
     ) -> list[Action]:
         """Newest first. For the next page, give the last one's `action_id` as `cursor`."""
         viewer = self._caller(user, agent)
-        page, _ = await self._open.views.page(viewer, status, limit, cursor)
-        return await self._open.views.with_earlier_writes(viewer, page)
+        page, _ = await self._open.call_records.page(viewer, status, limit, cursor)
+        return await self._open.call_records.with_earlier_writes(viewer, page)
 
     async def raw(
         self, action_id: str, query: str | None = None, *, user: str | None = None, agent: str | None = None
     ) -> Any:
         """A call's whole reply, or the part that an expression names."""
-        return await self._open.views.raw_part(self._caller(user, agent), action_id, query)
+        return await self._open.call_records.raw_part(self._caller(user, agent), action_id, query)
 
     async def artifact(
         self, action_id: str, index: int = 0, *, user: str | None = None, agent: str | None = None
     ) -> bytes:
         """The content of a binary reply."""
-        return (await self._open.views.artifact(self._caller(user, agent), action_id, index)).content
+        return (await self._open.call_records.artifact(self._caller(user, agent), action_id, index)).content
 
     async def trace(self, trace_id: str, *, user: str | None = None, agent: str | None = None) -> dict[str, Any]:
         """`{calls, events}`, in order."""
-        return await self._open.views.trace(self._caller(user, agent), trace_id)
+        return await self._open.call_records.trace(self._caller(user, agent), trace_id)
 
     async def search(
         self,
@@ -166,7 +179,7 @@ class Reach:
     ) -> Found:
         """The tools that fit a question, best first. The first search waits for the embedding model."""
         caller = self._caller(user, agent)
-        return await self._open.finder.search(caller, query, limit, trace_id=trace_id, session=session, wait=True)
+        return await self._open.tool_search.search(caller, query, limit, trace_id=trace_id, session=session, wait=True)
 
     async def dispatch(
         self,
@@ -179,7 +192,7 @@ class Reach:
         trace_id: str | None = None,
     ) -> Dispatched:
         """Runs the tool calls of a model's message, given as a dict or as its SDK's object, side by side."""
-        return await dispatch(self._open.pipeline, Turn(self._caller(user, agent), session, trace_id), format, message)
+        return await dispatch(self._open.runtime, Turn(self._caller(user, agent), session, trace_id), format, message)
 
     async def chat(
         self,
@@ -191,8 +204,8 @@ class Reach:
         trace_id: str | None = None,
     ) -> Chat:
         """Has the configured model answer a message, with the tools that the caller may call."""
-        loop = agent_of(self._open.pipeline)
-        return await loop.chat(self._caller(user, agent), message, session=session, trace_id=trace_id, wait=True)
+        caller = self._caller(user, agent)
+        return await self._open.agent.chat(caller, message, session=session, trace_id=trace_id, wait=True)
 
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""
@@ -211,3 +224,15 @@ class Reach:
 
     def _caller(self, user: str | None, agent: str | None) -> Caller:
         return self._gateway.snapshot.directory.caller(user, agent)
+
+
+def _configuration(given: object, settings: dict[str, Any]) -> Config:
+    if given is None:
+        return parse_config(settings, Path.cwd())
+    if settings:
+        raise ConfigError("give Reach a configuration file or its keys, and not both")
+    if isinstance(given, str | PathLike):
+        return load_config(Path(given))
+    if isinstance(given, Config):
+        return given
+    raise ConfigError('give Reach a path, as in Reach("config.yaml"), or keys, as in Reach(**settings)')

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from typer.testing import CliRunner
 
-from agent_reach.agent import agent_of
 from agent_reach.agent.choose import choose
 from agent_reach.app.gateway import Gateway
 from agent_reach.cli import app
@@ -58,10 +57,10 @@ async def test_what_users_said_is_kept_until_it_is_pruned(tmp_path, upstream, st
     model = Model(upstream, call("stock"), "ok")
     config = write_config(tmp_path, [upstream.tool("stock")], model=model.settings(), store=store)
     async with Gateway(load_config(config)) as gateway:
-        assert [each.name for each in await choose(gateway.pipeline, OWNER, "stock")] == ["stock"]
+        assert [each.name for each in await choose(gateway.agent, OWNER, "stock")] == ["stock"]
         for message in ("one", "two"):
-            await agent_of(gateway.pipeline).chat(OWNER, message, session="s")
-        sessions = ChatSessions(gateway.pipeline.journal)
+            await gateway.agent.chat(OWNER, message, session="s")
+        sessions = ChatSessions(gateway.runtime.journal)
         await prune(gateway.database, Retention(), 1)
         assert await sessions.said(None, None, "s", 24) == ["one", "two"]
         await prune(gateway.database, Retention(session_hours=0), 1)

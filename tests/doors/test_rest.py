@@ -100,7 +100,7 @@ async def test_an_internal_error_is_a_problem_and_is_logged(tmp_path, upstream, 
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     async with serving(gateway, listener), client(url, "mei", kind=httpx.AsyncClient) as mei:
         waiting = (await mei.post("/v1/calls", json={"tool": "pay"})).json()["action_id"]
-        gateway.pipeline.observers.append(lambda _: 1 / 0)
+        gateway.runtime.observers.append(lambda _: 1 / 0)
         assert_problem(await mei.post(f"/v1/calls/{waiting}/decision", json={"approve": False}), 500)
         assert_problem(await mei.post("/v1/calls", json={"tool": "none"}), 500)
     assert sum(each.getMessage().startswith("a request failed") for each in caplog.records) == 2

@@ -19,7 +19,7 @@ async def test_each_denial_that_was_answered_is_in_the_chain(tmp_path, upstream,
         mei = gateway.snapshot.directory.caller("mei")
 
         async def call(tool, size):
-            return (await gateway.pipeline.call(Call(tool, {"text": "x" * size}, mei))).status
+            return (await gateway.call(Call(tool, {"text": "x" * size}, mei))).status
 
         line.cut()
         for _ in range(MAX_BYTES // (8 * MIB) + 2):
@@ -28,7 +28,7 @@ async def test_each_denial_that_was_answered_is_in_the_chain(tmp_path, upstream,
         while answers[-1] == "denied":
             answers.append(await call("payroll", 8 * MIB))
         line.mend()
-        await gateway.pipeline.journal.buffer.flush()
-        await gateway.pipeline.journal.buffer.flush()
+        await gateway.runtime.journal.buffer.flush()
+        await gateway.runtime.journal.buffer.flush()
         statuses = [decode(each).get("status") async for each in Audit(gateway.database).export()]
     assert answers[-1] == "error" and statuses.count("denied") == len(answers) - 1 > 1

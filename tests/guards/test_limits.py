@@ -95,11 +95,11 @@ async def test_a_lock_holds_across_gateways_and_an_approved_call_waits_for_it(up
 async def test_an_approved_call_that_stays_busy_stays_pending(upstream, tmp_path):
     config = write_config(tmp_path, [upstream.write("pay", args=schema(n="integer"), rate={"qps": 0.001})])
     async with Gateway(load_config(config), approved_wait_s=0.1) as gateway:
-        first, second = [await gateway.pipeline.call(Call("pay", {"n": n}, OWNER)) for n in (1, 2)]
-        await gateway.decisions.decide(OWNER, first.action_id, True)
-        held = await gateway.decisions.decide(OWNER, second.action_id, True)
+        first, second = [await gateway.call(Call("pay", {"n": n}, OWNER)) for n in (1, 2)]
+        await gateway.approvals.decide(OWNER, first.action_id, True)
+        held = await gateway.approvals.decide(OWNER, second.action_id, True)
         assert (held.status, held.decision) == ("pending", None) and "rate limit" in held.warnings[0]
-        assert (await gateway.decisions.decide(OWNER, second.action_id, False)).status == "rejected"
+        assert (await gateway.approvals.decide(OWNER, second.action_id, False)).status == "rejected"
 
 
 async def test_a_locks_own_wait_does_not_stretch_an_approved_calls(upstream, tmp_path):
@@ -107,10 +107,10 @@ async def test_a_locks_own_wait_does_not_stretch_an_approved_calls(upstream, tmp
     lock = {"key": "books", "wait_s": 600}
     tools = upstream.tool("audit", Answer({}, after=finish), lock=lock), upstream.write("pay", lock=lock)
     async with Gateway(load_config(write_config(tmp_path, tools)), approved_wait_s=0.1) as gateway:
-        holder = asyncio.create_task(gateway.pipeline.call(Call("audit", {}, OWNER)))
+        holder = asyncio.create_task(gateway.call(Call("audit", {}, OWNER)))
         await soon(lambda: upstream.received)
-        waiting = await gateway.pipeline.call(Call("pay", {}, OWNER))
-        assert (await gateway.decisions.decide(OWNER, waiting.action_id, True)).status == "pending"
+        waiting = await gateway.call(Call("pay", {}, OWNER))
+        assert (await gateway.approvals.decide(OWNER, waiting.action_id, True)).status == "pending"
         finish.set()
         assert (await holder).status == "ok"
 

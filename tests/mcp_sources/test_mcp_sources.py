@@ -21,7 +21,7 @@ def gateway_of(folder, *registry, **keys):
 
 
 async def call(gateway, tool, args=None):
-    return await gateway.pipeline.call(Call(tool, args or {}, gateway.snapshot.directory.caller(None, None)))
+    return await gateway.call(Call(tool, args or {}, gateway.snapshot.directory.caller(None, None)))
 
 
 async def test_a_stdio_server_is_called_followed_and_revived(tmp_path):
@@ -103,7 +103,7 @@ async def test_a_pending_call_outlives_a_slow_restart_but_not_a_changed_server(t
     gateway.source_wait_s = 0
     async with gateway:
         asyncio.get_running_loop().call_later(0.2, (tmp_path / "hold").unlink)
-        decided = await gateway.decisions.decide(gateway.snapshot.directory.caller(None, None), pending.action_id, True)
+        decided = await gateway.approvals.decide(gateway.snapshot.directory.caller(None, None), pending.action_id, True)
     assert decided.status == status
 
 

@@ -85,7 +85,7 @@ async def test_a_call_finishes_on_its_tool_which_is_closed_afterwards(tmp_path):
 
     async with Gateway(load_config(write_config(tmp_path, [])), [build]) as gateway:
         gateway.snapshot.registry.listeners.append(lambda: heard.append(gateway.snapshot.settings.language))
-        call = asyncio.create_task(gateway.pipeline.call(Call("slow", {}, OWNER)))
+        call = asyncio.create_task(gateway.call(Call("slow", {}, OWNER)))
         write_config(tmp_path, [], language="zh")
         await soon(lambda: heard == ["zh"])
         finish.set()

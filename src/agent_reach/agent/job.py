@@ -18,13 +18,15 @@ from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.text import cut
 from agent_reach.credentials.secrets import MIN_LENGTH
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.dispatch import Turn, run_calls
+from agent_reach.services.search import ToolSearch
 
 
 @dataclass
 class Job:
-    pipeline: Pipeline
+    runtime: Runtime
+    tool_search: ToolSearch
     model: ModelClient
     turn: Turn
     trace_id: str
@@ -37,7 +39,7 @@ class Job:
     _tools: list[CompiledTool] = field(default_factory=list)
 
     async def run(self, message: str, wait: bool) -> Chat:
-        say = self.pipeline.snapshot.say
+        say = self.runtime.snapshot.say
         settings = self.model.settings
         await self._search(message, wait)
         try:
@@ -58,8 +60,8 @@ class Job:
         """A message that fits no tool, such as "yes, 100 of them", keeps those of the one before."""
         turn = self.turn
         limit = self.model.settings.max_tools
-        query = self.pipeline.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
-        found = await self.pipeline.finder.search(
+        query = self.runtime.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
+        found = await self.tool_search.search(
             turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
         )
         self._fits = found.match
@@ -67,7 +69,7 @@ class Job:
             self.history.found = [hit.name for hit in found.tools]
 
     async def _ask(self, step: int) -> ModelAnswer:
-        snapshot = self.pipeline.snapshot
+        snapshot = self.runtime.snapshot
         history = self.history
         settings = self.model.settings
         names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
@@ -98,12 +100,12 @@ class Job:
 
     async def _run_round(self, answer: ModelAnswer) -> list[Action]:
         history = self.history
-        steps = rounds.begin(self.pipeline, history, answer)
+        steps = rounds.begin(self.runtime, history, answer)
         history.sending = self.trace_id, time.time()
         await self.save()
         turn = replace(self.turn, secrets=tuple(each for each in history.secrets if len(each) >= MIN_LENGTH))
         # Without their ids, which would make a server's second "call_0" a replay of its first.
-        actions = await run_calls(self.pipeline, turn, [replace(call, id=None) for call in answer.calls])
+        actions = await run_calls(self.runtime, turn, [replace(call, id=None) for call in answer.calls])
         for step, action in zip(steps, actions, strict=True):
             rounds.take(history, step, action)
         history.sending = None
@@ -113,14 +115,14 @@ class Job:
 
     async def _take_notes(self) -> None:
         history = self.history
-        say = self.pipeline.snapshot.say
+        say = self.runtime.snapshot.say
         if not (count := notes.due(history)):
             return
         system = say("agent_write_note")
         record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
         try:
             answer = await self._unless_stopped(system, [ChatMessage("user", record)])
-            note = self.pipeline.secrets.text(answer.text.strip())
+            note = self.runtime.secrets.text(answer.text.strip())
             tokens = answer.tokens
         except ModelFailed:
             note = ""
@@ -131,7 +133,7 @@ class Job:
     async def _unless_stopped(
         self, system: str, messages: list[ChatMessage], tools: Sequence[CompiledTool] = ()
     ) -> ModelAnswer:
-        stops = (self.abandoned, self.pipeline.background.stopping)
+        stops = (self.abandoned, self.runtime.background.stopping)
         if not any(stop.is_set() for stop in stops):
             asking = asyncio.ensure_future(self.model.ask(system, messages, tools))
             racing: list[asyncio.Future[Any]] = [asking, *(asyncio.ensure_future(stop.wait()) for stop in stops)]
@@ -141,12 +143,12 @@ class Job:
             await asyncio.wait(racing)
             if asking in done:
                 return asking.result()
-        say = self.pipeline.snapshot.say
+        say = self.runtime.snapshot.say
         raise ModelFailed(say("model_failed", why=say("model_stopped")))
 
     async def _done(self, answer: ModelAnswer) -> Chat:
-        say = self.pipeline.snapshot.say
-        reply = self.pipeline.secrets.text(answer.text.strip())
+        say = self.runtime.snapshot.say
+        reply = self.runtime.secrets.text(answer.text.strip())
         self.history.messages.append(ChatMessage("model", reply))
         outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
         texts = chain((compiled.tool.name for compiled in self._tools), outputs)
@@ -161,5 +163,5 @@ class Job:
         return Chat(reply, status, self.trace_id, self.calls, list(warnings))
 
     def _event(self, kind: str, **facts: Any) -> None:
-        event = self.pipeline.secrets.plus(self.history.secrets).scrub({"type": kind, **facts})
-        self.pipeline.journal.note_event(self.trace_id, self.turn.caller, event)
+        event = self.runtime.secrets.plus(self.history.secrets).scrub({"type": kind, **facts})
+        self.runtime.journal.note_event(self.trace_id, self.turn.caller, event)

@@ -13,8 +13,9 @@ from agent_reach.core.call import check_label, trace_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.ids import new_trace_id
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.dispatch import Turn
+from agent_reach.services.search import ToolSearch
 from agent_reach.store.sessions import ChatSessions, session_id
 
 #: How long a message waits for the one before it in its session.
@@ -25,19 +26,20 @@ _BUSY = "this session is still answering an earlier message; send this one again
 
 
 class AgentLoop:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._sessions = ChatSessions(pipeline.journal)
+    def __init__(self, runtime: Runtime, tool_search: ToolSearch) -> None:
+        self.runtime = runtime
+        self.tool_search = tool_search
+        self._sessions = ChatSessions(runtime.journal)
         #: The last is today's. Others, from before the configuration changed, may still be in use.
         self._models: list[ModelClient] = []
 
     @property
     def model(self) -> ModelClient:
-        snapshot = self._pipeline.snapshot
+        snapshot = self.runtime.snapshot
         if snapshot.settings.model is None:
             raise BadRequest("there is no model to talk to: add `model` to the configuration")
         if not self._models or self._models[-1].settings != snapshot.settings.model:
-            self._models.append(ModelClient(snapshot.settings.model, self._pipeline.secrets, snapshot.say))
+            self._models.append(ModelClient(snapshot.settings.model, self.runtime.secrets, snapshot.say))
         return self._models[-1]
 
     async def chat(
@@ -58,11 +60,11 @@ class AgentLoop:
         check_label("session", session)
         check_label("trace_id", trace_id)
         self._check(message)
-        message, session, trace_id = self._pipeline.secrets.scrub([message, session or None, trace_id])
+        message, session, trace_id = self.runtime.secrets.scrub([message, session or None, trace_id])
         turn = Turn(caller, session, trace_id or trace_of(traceparent) or new_trace_id(), traceparent, secrets=secrets)
         abandoned = asyncio.Event()
         try:
-            return await self._pipeline.background.shielded(self._in_turn(turn, message, wait, abandoned))
+            return await self.runtime.background.shielded(self._in_turn(turn, message, wait, abandoned))
         finally:
             abandoned.set()
 
@@ -83,26 +85,26 @@ class AgentLoop:
         key = session_id(turn.caller.user_name, turn.caller.agent_name, turn.session)
         try:
             async with asyncio.timeout(QUEUE_S):
-                leave = await self._pipeline.turnstile.enter(key)
+                release_lock = await self.runtime.keyed_lock.acquire(key)
         except TimeoutError:
             raise Conflict(_BUSY) from None
         try:
-            history = await self._hold(key, self._pipeline.secrets.plus(turn.secrets).text(message), abandoned)
+            history = await self._hold(key, self.runtime.secrets.plus(turn.secrets).text(message), abandoned)
             try:
                 return await self._answer(key, history, turn, message, wait, abandoned)
             finally:
                 with suppress(StoreUnavailable):  # every round is saved already, and the caller should hear of them
-                    await self._sessions.save(key, secret_values.as_stored(self._pipeline, key, history), release=True)
+                    await self._sessions.save(key, secret_values.as_stored(self.runtime, key, history), release=True)
         finally:
-            leave()
+            release_lock()
 
     async def _hold(self, key: str, message: str, abandoned: asyncio.Event) -> History:
-        hours = self._pipeline.snapshot.settings.retention.session_hours
+        hours = self.runtime.snapshot.settings.retention.session_hours
         deadline = time.monotonic() + QUEUE_S
         while not abandoned.is_set() and time.monotonic() < deadline:
             if (body := await self._sessions.hold(key, message, hours)) is not None:
-                return secret_values.from_stored(self._pipeline, key, body)
-            if not await self._pipeline.background.pause(POLL_S):
+                return secret_values.from_stored(self.runtime, key, body)
+            if not await self.runtime.background.pause(POLL_S):
                 break
         raise Conflict(_BUSY)
 
@@ -112,16 +114,15 @@ class AgentLoop:
         masked: list[str] = []
 
         async def save() -> None:
-            await self._sessions.save(key, secret_values.as_stored(self._pipeline, key, history))
+            await self._sessions.save(key, secret_values.as_stored(self.runtime, key, history))
             if history.secrets != masked:  # the user may have said one before it was known to be a secret
                 masked[:] = history.secrets
-                await self._sessions.mask(key, history.traces, self._pipeline.secrets.plus(masked).scrub)
+                await self._sessions.mask(key, history.traces, self.runtime.secrets.plus(masked).scrub)
 
         history.traces = [*history.traces, str(turn.trace_id)][-MAX_TRACES:]
         secret_values.remember(history, turn.secrets)
-        await rounds.catch_up(self._pipeline, turn, history)
+        await rounds.catch_up(self.runtime, turn, history)
         history.messages.append(ChatMessage("user", message))
         history.given = identifiers.remember(history.given, identifiers.given_in(message))
-        return await Job(self._pipeline, self.model, turn, str(turn.trace_id), history, save, abandoned).run(
-            message, wait
-        )
+        job = Job(self.runtime, self.tool_search, self.model, turn, str(turn.trace_id), history, save, abandoned)
+        return await job.run(message, wait)

@@ -13,8 +13,10 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import decode, dumps, plain
 from agent_reach.core.names import portable
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline import disclosure, waiting
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.dispatch import Turn
+from agent_reach.services.records import CallRecords
 
 MAX_OPEN = 256
 MAX_USED = 50
@@ -23,11 +25,11 @@ RUNNING_WAIT_S = 10
 _USABLE_ID = re.compile(r"[\w.:\-]{1,128}", re.ASCII)
 
 
-def begin(pipeline: Pipeline, history: History, answer: ModelAnswer) -> list[ChatStep]:
+def begin(runtime: Runtime, history: History, answer: ModelAnswer) -> list[ChatStep]:
     """Adds a round. Until they are answered, its steps say that they were interrupted."""
     taken = {step.id for step in history.steps}
     steps = []
-    scrub = pipeline.secrets.scrub
+    scrub = runtime.secrets.scrub
     for at, call in enumerate(answer.calls):
         # Some servers give no ids, or the same ones on every turn. The strictest want nine letters and digits.
         is_usable = call.id and call.id not in taken and _USABLE_ID.fullmatch(call.id)
@@ -36,7 +38,7 @@ def begin(pipeline: Pipeline, history: History, answer: ModelAnswer) -> list[Cha
         name = portable(scrub(call.name))
         args = scrub(_as_object(call.args))
         carried = answer.carried_by_call.get(at, {})
-        steps.append(ChatStep(call_id, name, args, pipeline.snapshot.say("agent_interrupted"), carried=carried))
+        steps.append(ChatStep(call_id, name, args, runtime.snapshot.say("agent_interrupted"), carried=carried))
     history.messages.append(ChatMessage("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
     history.calls_since_note += len(steps)
     return steps
@@ -51,13 +53,13 @@ def take(history: History, step: ChatStep, action: Action) -> None:
     history.used = list(dict.fromkeys(names + history.used))[:MAX_USED]
 
 
-async def catch_up(pipeline: Pipeline, turn: Turn, history: History) -> None:
+async def catch_up(runtime: Runtime, turn: Turn, history: History) -> None:
     """Tells the model what has become of the calls that it left open."""
     if history.sending:
-        await _recover(pipeline, turn, history, *history.sending)
+        await _recover(runtime, turn, history, *history.sending)
         history.sending = None
     for action_id, seen in list(history.open.items()):
-        action = await _now(pipeline, turn.caller, action_id)
+        action = await _now(runtime, turn.caller, action_id)
         if action is None:
             del history.open[action_id]
         elif action.status != seen:
@@ -66,21 +68,21 @@ async def catch_up(pipeline: Pipeline, turn: Turn, history: History) -> None:
                     step.take(action)
             _heed(history, action, None)
             facts = {"tool": action.tool, "id": action_id, "status": action.status, "summary": dumps(action.summary)}
-            history.messages.append(ChatMessage("gateway", pipeline.snapshot.say("agent_update", **facts)))
+            history.messages.append(ChatMessage("gateway", runtime.snapshot.say("agent_update", **facts)))
 
 
-async def _now(pipeline: Pipeline, caller: Caller, action_id: str) -> Action | None:
+async def _now(runtime: Runtime, caller: Caller, action_id: str) -> Action | None:
     try:
-        action = await pipeline.views.stored(caller, action_id)
+        action = await CallRecords(runtime).stored(caller, action_id)
     except NotFound:
         return None
-    action = await pipeline.views.wait_while(action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
-    return await pipeline.views.revealed(caller, action)
+    action = await waiting.wait_while(runtime, action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
+    return await disclosure.with_secrets(runtime, caller, action)
 
 
-async def _recover(pipeline: Pipeline, turn: Turn, history: History, trace_id: str, began: float) -> None:
+async def _recover(runtime: Runtime, turn: Turn, history: History, trace_id: str, began: float) -> None:
     """After a crash within a round, its calls are looked up in the record. Where that is in doubt, none is assumed."""
-    recorded, _ = await pipeline.views.records.trace(turn.caller, [], trace_id)
+    recorded, _ = await runtime.records.trace(turn.caller, [], trace_id)
     whose = turn.caller.user_name, turn.caller.agent_name, turn.session
     mine = [a for a in recorded if (a.user, a.agent, a.session) == whose and a.created_at >= began and not a.reference]
     steps = history.messages[-1].steps

@@ -17,7 +17,7 @@ from agent_reach.core.jsontext import decoder, dumps, encode
 from agent_reach.credentials.secrets import MAX_OF_A_CALL
 from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.sealing import NoKey
 
 log = logging.getLogger("agent_reach")
@@ -40,20 +40,20 @@ def remember(history: History, secrets: Iterable[str]) -> None:
     history.secrets = [*fresh, *history.secrets][:MAX_OF_A_CALL]
 
 
-def as_stored(pipeline: Pipeline, key: str, history: History) -> str:
+def as_stored(runtime: Runtime, key: str, history: History) -> str:
     if not history.secrets:
         return dumps(history)
     try:
-        return dumps(History(sealed=pipeline.sealer.seal_as_text(encode(history), key)))
+        return dumps(History(sealed=runtime.sealer.seal_as_text(encode(history), key)))
     except NoKey:
         log.warning("a conversation that holds a secret is not kept, since there is no key: set REACH_SECRET_KEY")
         return dumps(History())
 
 
-def from_stored(pipeline: Pipeline, key: str, body: str) -> History:
+def from_stored(runtime: Runtime, key: str, body: str) -> History:
     history = _load(body)
     try:
-        return _load(pipeline.sealer.open_text(history.sealed, key)) if history.sealed else history
+        return _load(runtime.sealer.open_text(history.sealed, key)) if history.sealed else history
     except NoKey:
         log.warning("a conversation begins anew, since it was kept under another REACH_SECRET_KEY")
         return History()

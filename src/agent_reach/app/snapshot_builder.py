@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
-from agent_reach.app.reloading import DrainingSource, EmptyDirectory, as_declared, files_of, read_again
+from agent_reach.app.watcher import DrainingSource, EmptyDirectory, as_declared, files_of, read_again
 from agent_reach.auth.directory import Directory
 from agent_reach.auth.first_start import tokens_file
 from agent_reach.catalog.builder import Builder
@@ -20,8 +20,9 @@ from agent_reach.core.model import within
 from agent_reach.credentials.credential import OutboundCredential
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.builtin_tools import builtin_tools
+from agent_reach.services.search import ToolSearch
 from agent_reach.store.database import Database
 from agent_reach.tasks.declared import check_declared, workflow_tools
 from agent_reach.tasks.service import TaskService
@@ -34,32 +35,37 @@ PythonTool = Callable[[Builder], CompiledTool]
 
 
 class Parts(Protocol):
-    """What lasts from one reading to the next."""
+    """The parts of a gateway that last from one reading of the configuration to the next."""
 
     secrets: Secrets
     channels: Channels
     database: Database
-    pipeline: Pipeline
+    runtime: Runtime
+    tool_search: ToolSearch
     tasks: TaskService
 
 
 class SnapshotBuilder:
+    """Builds a ConfigSnapshot, at the start and after each edit."""
+
     def __init__(self, gateway: Parts, *, embedded: bool) -> None:
         self._gateway = gateway
         self._embedded = embedded
         self._secrets = gateway.secrets
         self._channels = gateway.channels
 
-    def again(self, old: ConfigSnapshot, tools: list[PythonTool], watched: set[Path]) -> ConfigSnapshot:
+    def rebuild(self, old: ConfigSnapshot, tools: list[PythonTool], watched: set[Path]) -> ConfigSnapshot:
         config = read_again(old.config)
         if config.settings.redis != old.settings.redis:
             log.warning("%s: redis: cannot change while the gateway runs; restart it to use the new one", config.label)
         with within(config.label):
-            snapshot = self.set_up(config, watched, old)
+            snapshot = self.build_without_tools(config, watched, old)
             self.load_tools(snapshot, tools)
         return snapshot
 
-    def set_up(self, config: Config, watched: set[Path], old: ConfigSnapshot | None = None) -> ConfigSnapshot:
+    def build_without_tools(
+        self, config: Config, watched: set[Path], old: ConfigSnapshot | None = None
+    ) -> ConfigSnapshot:
         settings = config.settings
         say = Translator(config.settings.language)
         watched |= files_of(config)
@@ -76,7 +82,7 @@ class SnapshotBuilder:
         context = Context(config.folder, say, self._secrets, web, credentials, watched=watched, private=private)
         builder = Builder(context, self._channels, config.variables)
         live = {
-            key: DrainingSource(each, lambda: self._gateway.pipeline)
+            key: DrainingSource(each, lambda: self._gateway.runtime)
             for key, each in live_sources(settings, builder).items()
         }
         emptied = (
@@ -105,7 +111,7 @@ class SnapshotBuilder:
         sources = {
             "configuration": load_registry(snapshot.settings.registry, snapshot.builder),
             PYTHON: [tool(snapshot.builder) for tool in tools],
-            "builtin": builtin_tools(self._gateway.pipeline, snapshot.builder),
+            "builtin": builtin_tools(self._gateway.runtime, self._gateway.tool_search, snapshot.builder),
         }
         sources["workflows"] = workflow_tools(
             self._gateway.tasks, snapshot, [*sources["configuration"], *sources[PYTHON]]

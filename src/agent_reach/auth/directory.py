@@ -45,7 +45,7 @@ class Directory:
         names += [name for name, agent in self.agents.items() if later.agents.get(name) != agent]
         return names if later.external == self.external else [*names, "external_users"]
 
-    def authenticate(self, token: bytes, named_user: str | None = None) -> Caller | None:
+    def holder_of(self, token: bytes, named_user: str | None = None) -> Caller | None:
         """The token's holder, acting for `named_user` if that is allowed (else Forbidden). None for a stranger."""
         holder = self._holders.get(sha256(token).digest())
         if isinstance(holder, Agent):

@@ -1,4 +1,4 @@
-"""Who may call a tool, see a call, and decide it."""
+"""Who may call a tool, and who may decide or resolve a call."""
 
 from fnmatch import fnmatchcase
 
@@ -69,13 +69,6 @@ def is_its_user(viewer: Caller, made: Action | TaskSpec) -> bool:
     return viewer.user_name == made.user and isinstance(viewer.user, ExternalUser) == made.external
 
 
-def may_see(viewer: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
-    if viewer.agent:
-        return viewer.agent.name == action.agent and is_its_user(viewer, action)
-    roles = (*approver_roles, *action.approver_roles) if action.escalated else ()
-    return viewer.is_person_with("admin", *roles) or is_its_user(viewer, action)
-
-
 def may_resolve(person: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
     """Also who may reject."""
     return person.is_person_with(*approver_roles) or (person.agent is None and is_its_user(person, action))
@@ -87,6 +80,14 @@ def may_approve(person: Caller, action: Action, approver_roles: tuple[str, ...])
     if action.is_for_its_user:
         return person.agent is None and is_its_user(person, action)
     return person.is_person_with(*approver_roles) and person.user_name != action.user
+
+
+def require_decider(person: Caller, action: Action, approver_roles: tuple[str, ...], *, approve: bool) -> None:
+    """Raises Forbidden unless the person may give this answer to a pending call."""
+    may_answer = may_approve if approve else may_resolve
+    if not may_answer(person, action, approver_roles):
+        who = action.user if action.is_for_its_user else f"someone else with the role {' or '.join(approver_roles)}"
+        raise Forbidden(f"this call is for {who} to decide")
 
 
 def require_admin(caller: Caller, otherwise: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from agent_reach.catalog.registry import Index, Registry
 from agent_reach.channels.base import Sender
+from agent_reach.core.background import BackgroundTasks
 
 #: How long opening waits for the first round. A system that is slower is described when it answers.
 FIRST_WAIT_S = 1.0
@@ -18,19 +19,11 @@ class Studies:
         self._index: Index | None = None
         self._senders: list[Sender] = []
 
-    async def start(self) -> asyncio.Task[None]:
-        """Gives a task that goes on until it is cancelled."""
+    async def start(self, background: BackgroundTasks) -> None:
+        """Goes on in `background` until that is cancelled."""
         studied = asyncio.Event()
-        task = asyncio.create_task(self._run(studied))
-        first = asyncio.create_task(studied.wait())
-        try:
-            await asyncio.wait([first], timeout=FIRST_WAIT_S)
-        except BaseException:
-            task.cancel()
-            raise
-        finally:
-            first.cancel()
-        return task
+        background.spawn(self._run(studied))
+        await background.pause(FIRST_WAIT_S, studied)
 
     async def _run(self, studied: asyncio.Event) -> None:
         while True:

@@ -64,6 +64,6 @@ def call(
         given = args  # the pipeline repairs it, or says what is wrong
 
     async def send(gateway: "Gateway", caller: "Caller") -> "Action":
-        return await gateway.pipeline.call(Call(tool, given, caller, session, trace_id, reason, idempotency_key))
+        return await gateway.call(Call(tool, given, caller, session, trace_id, reason, idempotency_key))
 
     finish_with(act(config, user, agent, send).details(), as_json)

@@ -29,11 +29,10 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Talk to the configured model, which uses the tools. You are asked about calls that wait for you."""
-    from agent_reach.agent import agent_of
     from agent_reach.core.ids import new_id
 
     async def talk(gateway: "Gateway", caller: "Caller") -> bool:
-        model = agent_of(gateway.pipeline).model
+        model = gateway.agent.model
         terminal = _Terminal(gateway, caller, session or new_id("chat"), as_json)
         if message is not None:
             return await terminal.answer(message)
@@ -62,9 +61,8 @@ class _Terminal:
 
     async def answer(self, message: str) -> bool:
         """Goes on by itself once every waiting call is decided. False if the model failed or ran out of steps."""
-        from agent_reach.agent import agent_of
 
-        agent = agent_of(self._gateway.pipeline)
+        agent = self._gateway.agent
         while True:
             outcome = await agent.chat(self._caller, message, session=self.session, wait=True)
             self._show(outcome)
@@ -83,17 +81,17 @@ class _Terminal:
 
         person = Caller(self._caller.user)
         is_present = self._caller.is_owner or not isinstance(person.user, ExternalUser | None)
-        if not (is_present and may_approve(person, action, self._gateway.views.approver_roles(action))):
+        if not (is_present and may_approve(person, action, self._gateway.call_records.approver_roles(action))):
             show(f"An approver decides this: agent-reach approve {action.action_id}")
             return False
-        [action] = await self._gateway.views.with_earlier_writes(person, [action])
+        [action] = await self._gateway.call_records.with_earlier_writes(person, [action])
         show_call(action.details(), in_full=True)
         while (said := await _read("Go ahead? [y/n, or Enter to leave it waiting] ")) and said.lower() not in _VERDICTS:
             pass
         if not said:
             return False
         try:
-            decided = await self._gateway.decisions.decide(person, action.action_id, _VERDICTS[said.lower()])
+            decided = await self._gateway.approvals.decide(person, action.action_id, _VERDICTS[said.lower()])
         except (Conflict, Forbidden) as error:
             show(str(error))
             return isinstance(error, Conflict)

@@ -64,11 +64,11 @@ def look(config: Path, user: str | None, agent: str | None, work: Callable[["Gat
             await gateway.sources.settle(gateway.source_wait_s)
             return await work(gateway, caller)
         finally:
-            await gateway.__aexit__()
+            await gateway.close()
 
     return run(opened())
 
 
 async def find_trace(gateway: "Gateway", caller: "Caller", given: str) -> str:
-    is_call = await gateway.views.records.action(given) is not None
-    return (await gateway.views.get(caller, given)).trace_id if is_call else given
+    is_call = await gateway.runtime.records.action(given) is not None
+    return (await gateway.call_records.get(caller, given)).trace_id if is_call else given

@@ -34,8 +34,8 @@ def pending(
         calls = []
         cursor = None
         while True:
-            page, cursor = await gateway.views.page(caller, "unknown" if unknown else "pending", 500, cursor)
-            calls += [action.details() for action in await gateway.views.with_earlier_writes(caller, page)]
+            page, cursor = await gateway.call_records.page(caller, "unknown" if unknown else "pending", 500, cursor)
+            calls += [action.details() for action in await gateway.call_records.with_earlier_writes(caller, page)]
             if cursor is None:
                 return calls
 
@@ -59,7 +59,7 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Say yes to a pending call, and run it."""
-    action = act(config, user, agent, lambda gateway, person: gateway.decisions.decide(person, action_id, True, note))
+    action = act(config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, True, note))
     finish_with(action.details(), as_json, ("ok",))
 
 
@@ -73,7 +73,7 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Say no to a pending call."""
-    action = act(config, user, agent, lambda gateway, person: gateway.decisions.decide(person, action_id, False, note))
+    action = act(config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, False, note))
     finish_with(action.details(), as_json, ("rejected",))
 
 
@@ -94,7 +94,7 @@ def resolve(
     except ValueError as error:
         raise BadRequest(f"--output must be JSON: {error}") from None
     action = act(
-        config, user, agent, lambda gateway, who: gateway.decisions.settle(who, action_id, applied, value, note)
+        config, user, agent, lambda gateway, who: gateway.resolutions.resolve(who, action_id, applied, value, note)
     )
     finish_with(action.details(), as_json, ("ok", "error"))
 
@@ -110,7 +110,7 @@ def trace(
     """Show a trace: who asked for what, why, and with which result."""
 
     async def find(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
-        return await gateway.views.trace(caller, await find_trace(gateway, caller, trace_id))
+        return await gateway.call_records.trace(caller, await find_trace(gateway, caller, trace_id))
 
     found = act(config, user, agent, find)
     if as_json:

@@ -44,7 +44,7 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show rates and latency, in all and by tool."""
-    found = act(config, user, agent, lambda gateway, caller: gateway.stats.summary(caller, window, since, until))
+    found = act(config, user, agent, lambda gateway, caller: gateway.metrics.summary(caller, window, since, until))
     if as_json:
         show_json(found)
         return
@@ -68,7 +68,7 @@ def replay(
     from agent_reach.services.replay import replay
 
     async def work(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
-        return await replay(gateway.pipeline, caller, await find_trace(gateway, caller, trace_id))
+        return await replay(gateway.runtime, caller, await find_trace(gateway, caller, trace_id))
 
     found = look(config, user, agent, work)
     if as_json:

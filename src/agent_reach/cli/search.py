@@ -29,7 +29,10 @@ def search(
     import msgspec
 
     found = act(
-        config, user, agent, lambda gateway, who: gateway.finder.search(who, query, limit, trace_id=trace_id, wait=True)
+        config,
+        user,
+        agent,
+        lambda gateway, who: gateway.tool_search.search(who, query, limit, trace_id=trace_id, wait=True),
     )
     if as_json:
         show_json(msgspec.to_builtins(found))

@@ -110,7 +110,7 @@ def _logged(gateway: "Gateway") -> Iterator[None]:
     log = JsonLog(sys.stderr, gateway.secrets)
     logging.basicConfig(handlers=[log], level=logging.WARNING)
     logging.getLogger("agent_reach").setLevel(logging.INFO)
-    gateway.pipeline.observers.append(log.call)
+    gateway.runtime.observers.append(log.call)
     try:
         yield
     finally:

@@ -165,10 +165,17 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
             return float(sum(mark["latency_ms"] for mark in self.timeline))
         return (self.updated_at - self.created_at) * 1000
 
+    @property
+    def gate_reasons(self) -> list[str]:
+        """Why the users' own checks put it to a person."""
+        reasons = (mark["reason"] for mark in self.timeline if mark["stage"] == "check" and "reason" in mark)
+        return list(dict.fromkeys(reasons))
+
     def traceparent_below(self, action_id: str) -> str:
         """For what happens within that call of this trace."""
-        trace, flags = (self.traceparent[3:35], self.traceparent[-2:]) if self.traceparent else (None, "01")
-        return f"00-{trace or w3c_trace_id(self.trace_id)}-{span_id_of(action_id)}-{flags}"
+        trace = self.traceparent[3:35] if self.traceparent else w3c_trace_id(self.trace_id)
+        flags = self.traceparent[-2:] if self.traceparent else "01"
+        return f"00-{trace}-{span_id_of(action_id)}-{flags}"
 
     def envelope(self) -> dict[str, Any]:
         """What every door answers with."""
@@ -197,7 +204,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def mark(self, stage: str, ok: bool = True, began: float | None = None, **notes: Any) -> None:
         """Adds to the timeline. `began` is a reading of `time.perf_counter`."""
-        self.updated_at = now = time.time()
+        now = time.time()
+        self.updated_at = now
         latency = 0.0 if began is None else round((time.perf_counter() - began) * 1000, 2)
         self.timeline.append({"ts": timestamp(now), "stage": stage, "ok": ok, "latency_ms": latency, **notes})
 
@@ -211,6 +219,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
 def warnings_of(earlier_writes: list[dict[str, Any]], say: Translator) -> list[str]:
     """A sentence for each of a waiting call's `earlier_writes`."""
     return [say("earlier_done" if each["status"] == "ok" else "earlier_unknown", **each) for each in earlier_writes]
+
+
+def reasons_of(action: Action, say: Translator) -> list[str]:
+    """A sentence for each of a waiting call's `gate_reasons`."""
+    return [say("gate_reason", why=reason.rstrip(".。")) for reason in action.gate_reasons]
 
 
 def timestamp(moment: float) -> str:

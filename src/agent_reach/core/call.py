@@ -15,6 +15,8 @@ _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 @dataclass(slots=True)
 class Call:
+    """A request to run one tool, as a door received it. Nothing but its labels has been checked yet."""
+
     tool: str
     args: Any
     caller: Caller

@@ -1,4 +1,4 @@
-"""Lets one task at a time through for each name, within one process."""
+"""A lock for each key, within one process."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,13 +6,22 @@ from weakref import WeakValueDictionary
 
 
 class KeyedLock:
-    """Saves twins from racing through the guards. The store's compare-and-set is what keeps them apart."""
+    """An in-process lock for each key.
+
+    It keeps duplicate calls from each spending a rate-limit token. What prevents a second write is the store.
+    """
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def enter(self, name: str) -> Callable[[], None]:
-        """Gives the function that leaves. Calling that again does nothing."""
-        held = [self._locks.setdefault(name, asyncio.Lock())]
-        await held[0].acquire()
-        return lambda: held.pop().release() if held else None
+    async def acquire(self, key: str) -> Callable[[], None]:
+        """Gives the function that releases the lock. Calling that a second time does nothing."""
+        lock = self._locks.setdefault(key, asyncio.Lock())
+        await lock.acquire()
+        held = [lock]
+
+        def release() -> None:
+            if held:
+                held.pop().release()
+
+        return release

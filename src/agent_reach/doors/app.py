@@ -50,7 +50,7 @@ class GatewayApp:
             status = status_of(error)
             await respond(send, status, problem(status, self._gateway.secrets.text(str(error))), PROBLEM.encode())
         except Exception as error:
-            self._gateway.pipeline.report("a request failed", error)
+            self._gateway.runtime.report("a request failed", error)
             if "caller" not in scope:  # FastAPI answers first, and then raises
                 await respond(send, 500, problem(500, INTERNAL), PROBLEM.encode())
 
@@ -63,7 +63,7 @@ class GatewayApp:
 
             return await serve(self._gateway, self.wrong_tokens, scope, receive, send)
         headers = dict(scope["headers"])
-        caller = self._authenticate(scope, headers)
+        caller = await self._authenticate(scope, headers)
         body = await read_body(headers, receive)
         if path == "/v1/calls" and scope["method"] == "POST":
             return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
@@ -83,12 +83,12 @@ class GatewayApp:
         refused = self._gateway.watcher.refused
         return encode({"status": "ok", "edit_refused_at": timestamp(refused.at)} if refused else {"status": "ok"})
 
-    def _authenticate(self, scope: Message, headers: Headers) -> Caller:
+    async def _authenticate(self, scope: Message, headers: Headers) -> Caller:
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-        directory = self._gateway.snapshot.directory
-        caller = scheme.lower() == b"bearer" and directory.authenticate(
-            token.strip(), header(headers, b"x-reach-user") or None
-        )
+        caller = None
+        if scheme.lower() == b"bearer":
+            named_user = header(headers, b"x-reach-user") or None
+            caller = await self._gateway.authenticator.by_token(token.strip(), named_user)
         if not caller:
             if scheme:  # a request without the header has tried no token
                 self.wrong_tokens.note(_DOORS.get(scope["path"], "the REST API"), scope)

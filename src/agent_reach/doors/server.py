@@ -53,12 +53,12 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
     gateway.source_wait_s = SERVER_SOURCE_WAIT_S
     async with gateway:
         gateway.channels.web.start()  # the first call should not wait for an import
-        gateway.finder.warm()
+        gateway.tool_search.warm()
         running = asyncio.create_task(server.serve([listener]))
         try:
             yield
         finally:
-            gateway.pipeline.background.stopping.set()
+            gateway.runtime.background.stopping.set()
             server.should_exit = True
             await running
             front.wrong_tokens.end_window()

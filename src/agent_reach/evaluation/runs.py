@@ -20,10 +20,8 @@ async def search_cases(
     """Searches as the caller would, but leaves no trace and teaches nothing. `advance` is called after each case."""
     outcomes = []
     for case in cases:
-        found = await gateway.finder.search(caller, case.query, DEPTH, wait=True, record=False)
-        choice = (
-            judge(gateway.snapshot, case, await choose(gateway.pipeline, caller, case.query)) if ask_model else None
-        )
+        found = await gateway.tool_search.search(caller, case.query, DEPTH, wait=True, record=False)
+        choice = judge(gateway.snapshot, case, await choose(gateway.agent, caller, case.query)) if ask_model else None
         outcomes.append(CaseOutcome(case, [hit.name for hit in found.tools], found.match, choice))
         advance()
     return outcomes

@@ -1,93 +1,102 @@
-"""Everything before the gate, in the order in which a call is checked."""
+"""Admission: every check that a call must pass before it is sent, in one list.
 
-import time
-from contextlib import suppress
-from typing import Any
+To add a check to the gateway, write a function in `stages/` and give it a line in `CHECKS`. Users add theirs with
+`agent_reach.plugin.Check`, and `user_checks.run` runs those.
+"""
 
-from agent_reach.arguments.secret_fields import texts_of
-from agent_reach.core.jsontext import plain
-from agent_reach.pipeline import secret_arguments
-from agent_reach.pipeline.context import CallContext, Stop
-from agent_reach.pipeline.guards import plan_for
-from agent_reach.pipeline.stages import arguments, consent, duplicates, gate, name
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import get_args
 
+from agent_reach.core.checks import Phase
+from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.stages import (
+    arguments,
+    consent,
+    duplicates,
+    evidence,
+    exists,
+    gate,
+    name,
+    permission,
+    user_checks,
+)
 
-def identify(context: CallContext) -> None:
-    """Name, permission, arguments and scope: the checks that need neither the store nor another system."""
-    began = time.perf_counter()
-    try:
-        name.resolve(context)
-        name.permit(context)
-    except Stop:
-        with suppress(ValueError):  # the record shows what was attempted
-            secret_arguments.record(context, plain(context.call.args))
-            secret_arguments.record_refusal(context)
-        raise
-    arguments.prepare(context)
-    arguments.check_scope(context)
-    if context.action.repairs:
-        context.notes += arguments.choices(context)
-    context.claim = duplicates.claim_of(context)
-    context.action.mark("admit", True, began)
+EVERY_PHASE: set[Phase] = set(get_args(Phase))
+#: It returns to let the call go on, and raises Stop to refuse it. It may be a plain function or a coroutine function.
+Run = Callable[[CallContext], Awaitable[None] | None]
 
 
-async def clear(context: CallContext) -> bool:
-    """The remaining checks, then the gate. True if the call may be sent now, and False if it is `pending`."""
-    action = context.action
-    compiled = context.compiled
-    if compiled.sender is None:
-        return True  # nobody is asked about a call that can only fail
-    plan = plan_for(compiled, context.snapshot.settings)
-    if compiled.tool.writes:
-        await duplicates.heed_edits(context)
-    if plan.looks_ahead:
-        await duplicates.look_ahead(context)
-    for check in plan.checks:
-        await check(context)
-    capped = compiled.is_capped and await gate.over_cap(context)
-    action.gate = "approve" if capped else gate.gate_of(context)
-    if action.masked_args and (compiled.tool.writes or action.gate != "none" or compiled.sender.by_hand):
-        secret_arguments.seal(context)
-    if action.gate != "none":
-        await gate.hold(context)
-    return action.gate == "none"
+@dataclass(frozen=True, slots=True)
+class AdmissionCheck:
+    """One step of admission, and the phases in which it runs."""
+
+    run: Run
+    phases: set[Phase]
 
 
-def recheck(context: CallContext) -> None:
-    """After a yes: the caller is still allowed, and what would be sent is exactly what was previewed."""
-    action = context.action
-    changed = Stop("error", context.snapshot.say("changed"), stage="recheck", code="tool_changed")
-    if context.compiled.execution_hash != (action.execution or "").removesuffix(gate.SEALED):
-        raise changed
-    name.permit(context)
-    approved = context.args
-    context.args = dict(approved)
-    repairs = action.repairs
-    action.repairs = []
-    try:
-        arguments.bind(context)  # again, since a bound secret is not kept in the store
-    finally:
-        action.repairs = repairs
-    arguments.check_scope(context)
-    if _masked(context, context.args) not in (action.args, _masked(context, approved)) or arguments.validate(context):
-        raise changed
-    if not action.masked_args:  # it may have been stored with its secrets in clear, and its reply may echo them
-        _, found = secret_arguments.concealed(approved, context.compiled, context.snapshot)
-        context.secrets = context.secrets.plus(texts_of(found))
-    context.notes += arguments.choices(context)
+CHECKS = (
+    # The tool and the caller
+    AdmissionCheck(consent.check_tool_exists, {"approved"}),
+    AdmissionCheck(permission.check_caller_exists, {"approved", "replay"}),
+    AdmissionCheck(name.resolve, {"first", "replay"}),
+    AdmissionCheck(consent.check_tool_unchanged, {"approved"}),
+    AdmissionCheck(permission.check, EVERY_PHASE),
+    # The arguments
+    AdmissionCheck(arguments.prepare, {"first", "fallback", "replay"}),
+    AdmissionCheck(arguments.bind_again, {"approved"}),
+    AdmissionCheck(arguments.check_scope, EVERY_PHASE),
+    AdmissionCheck(consent.check_arguments_unchanged, {"approved"}),
+    AdmissionCheck(arguments.note_choices, {"first", "approved", "replay"}),
+    # Duplicates. From the second of these on, a check may wait for the store or another system.
+    AdmissionCheck(duplicates.make_claim, {"first"}),
+    AdmissionCheck(duplicates.claim_under_earlier_rules, {"first"}),
+    AdmissionCheck(duplicates.look_ahead, {"first"}),
+    # The tool's own conditions, and the users'
+    AdmissionCheck(evidence.check, {"first", "fallback"}),
+    AdmissionCheck(exists.check, {"first", "approved", "fallback"}),
+    AdmissionCheck(consent.check_request_unchanged, {"approved"}),
+    AdmissionCheck(consent.check_fallback_covered, {"fallback"}),
+    AdmissionCheck(user_checks.run, EVERY_PHASE),
+    # The gate, which each phase meets in its own way
+    AdmissionCheck(gate.hold_if_needed, {"first"}),
+    AdmissionCheck(gate.pass_on_if_raised, {"approved"}),
+    AdmissionCheck(gate.refuse_if_stricter, {"fallback"}),
+    AdmissionCheck(gate.note_only, {"replay"}),
+)
 
 
-def check_consent(context: CallContext) -> None:
-    """After a yes and the look-ups: the request carries what it did when the person was asked."""
-    action = context.action
-    if action.approved_requests is not None:
-        is_covered = consent.covers(context)
-    else:  # it was stored without that hash, so its preview is all that tells what it carried
-        is_covered = gate.preview_of(context) == action.preview or consent.preview_covers(context)
-    if not is_covered:
-        raise Stop("error", context.snapshot.say("request_changed"), stage="recheck", code="request_changed")
+def _split(phase: Phase) -> tuple[list[Run], list[Run]]:
+    """A phase's checks before the first one that awaits, and the rest."""
+    checks = [check.run for check in CHECKS if phase in check.phases]
+    immediate = list(takewhile(lambda run: not inspect.iscoroutinefunction(run), checks))
+    return immediate, checks[len(immediate) :]
 
 
-def _masked(context: CallContext, args: dict[str, Any]) -> Any:
-    """A bound secret may be replaced while a call waits."""
-    return context.secrets.scrub(secret_arguments.concealed(args, context.compiled, context.snapshot)[0])
+_BY_PHASE = {phase: _split(phase) for phase in EVERY_PHASE}
+
+
+async def admit(context: CallContext) -> None:
+    """Runs all the checks of the context's phase. Raises Stop, DuplicateCall or HandedOver unless it may be sent."""
+    check_request(context)
+    await check_and_gate(context)
+
+
+def check_request(context: CallContext) -> None:
+    """The first part of `admit`. It needs neither the store nor another system, so it can run in a thread."""
+    immediate, _ = _BY_PHASE[context.phase]
+    for run in immediate:
+        run(context)
+
+
+async def check_and_gate(context: CallContext) -> None:
+    """The rest of `admit`."""
+    if context.phase == "first" and context.compiled.sender is None:
+        return  # the call can only fail, so nothing is looked up and nobody is asked
+    _, later = _BY_PHASE[context.phase]
+    for run in later:
+        waiting = run(context)
+        if waiting is not None:
+            await waiting

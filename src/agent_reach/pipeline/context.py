@@ -3,33 +3,35 @@
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
-from agent_reach.core.caller import scope_of
+from agent_reach.core.caller import Caller, scope_of
+from agent_reach.core.checks import Phase, RaiseGate
 from agent_reach.core.reply import NotSent, Reply
-from agent_reach.core.tool import DEFAULT_MAX_CHARS
+from agent_reach.core.tool import DEFAULT_MAX_CHARS, Tool
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.masking import Masking
 from agent_reach.results.revealed import Revealed
 from agent_reach.results.shaping import Shaped
 from agent_reach.store.claims import Claim, EarlierCall
 
-if TYPE_CHECKING:
-    from agent_reach.pipeline.driver import Pipeline
-
 
 @dataclass(slots=True)
 class CallContext:
-    pipeline: "Pipeline"
+    """One call on its way through the pipeline: what the stages read, and what they have worked out so far."""
+
+    runtime: Runtime
     snapshot: ConfigSnapshot
     call: Call
     action: Action
+    phase: Phase = "first"
     #: Set once the name is resolved.
     compiled: CompiledTool = field(init=False)
     #: What is sent. `action.args` is the same with secrets masked.
@@ -40,8 +42,14 @@ class CallContext:
     stored: Status | None = None
     #: When the store last confirmed that this process holds the call.
     held_at: float = 0
-    #: Lets a waiting twin in. It is called once the call is on disk.
-    leave: Callable[[], None] = lambda: None
+    #: Releases the lock at which its duplicates wait. It is called once the call is on disk.
+    release_lock: Callable[[], None] = lambda: None
+    #: In the `approved` phase, who said yes.
+    approver: Caller | None = None
+    #: In the `fallback` phase, the tool that failed.
+    failed_tool: Tool | None = None
+    #: What the users' checks asked for in this phase.
+    raised_gates: tuple[RaiseGate, ...] = ()
     #: The gateway's remarks for the summary.
     notes: list[str] = field(default_factory=list)
     #: What its look-ups found, by the names under which templates see it: whole, and with secrets masked.
@@ -54,7 +62,7 @@ class CallContext:
     shaped: Shaped = field(default_factory=Shaped)
 
     def __post_init__(self) -> None:
-        self.secrets = self.pipeline.secrets.plus(self.call.secrets) if self.call.secrets else self.pipeline.secrets
+        self.secrets = self.runtime.secrets.plus(self.call.secrets) if self.call.secrets else self.runtime.secrets
 
     @property
     def has_tool(self) -> bool:
@@ -87,7 +95,7 @@ class CallContext:
         action = self.action
         # The call is the parent of whatever the other system traces.
         parent = (
-            action.traceparent_below(action.action_id) if action.traceparent or self.pipeline.exports_spans else None
+            action.traceparent_below(action.action_id) if action.traceparent or self.runtime.exports_spans else None
         )
         defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
         return Request(
@@ -106,15 +114,17 @@ class CallContext:
 class Stop(Exception):
     """Ends a call that was not sent. `reason` is a clause, such as "sku is required"."""
 
-    def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None) -> None:
+    def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None, **details: Any) -> None:
         self.status = status
         self.reason = reason
         self.stage = stage
         self.code = code or status
+        #: For its mark in the timeline.
+        self.details = details
 
 
 class DuplicateCall(Exception):
-    """The call repeats an earlier one, which answers for it."""
+    """The call duplicates an earlier one, whose outcome is its answer."""
 
     def __init__(self, earlier: EarlierCall) -> None:
         self.earlier = earlier
@@ -129,7 +139,7 @@ class Unconfirmed(Exception):
 
 
 class Delegate(Sender):
-    """Stands for a tool whose calls are carried out by something that outlives this process."""
+    """The sender of a tool whose calls are carried out by something that outlives this process: a workflow."""
 
     @abstractmethod
     async def take_over(self, context: CallContext) -> None:
@@ -144,7 +154,5 @@ class Delegate(Sender):
         raise NotSent("workflow", "a workflow cannot stand in for a tool")
 
 
-#: A stage before the gate. It raises Stop to refuse the call.
-Check = Callable[[CallContext], Awaitable[None]]
 #: Sends, with whatever stages wrap that. It raises a Failure.
 Send = Callable[[CallContext], Awaitable[Reply]]

@@ -1,19 +1,21 @@
-"""What whoever decides a write must know: that it may have happened already, or has."""
+"""Finds the earlier writes that whoever decides a call must know of: one that may have happened, or the same one."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from msgspec.structs import replace
+
+from agent_reach.auth.visibility import may_see
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action, timestamp
+from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.pipeline import sameness
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.records import Records
 from agent_reach.store.retention import DAY
-
-if TYPE_CHECKING:
-    from agent_reach.pipeline.driver import Pipeline
 
 MAX_UNKNOWN = 50
 MAX_DONE = 10
@@ -23,20 +25,32 @@ MAX_PIECES = 8
 AT_ONCE = 50
 
 
-async def find(pipeline: "Pipeline", waiting: list[Action]) -> dict[str, list[Action]]:
+async def attach(runtime: Runtime, viewer: Caller, actions: list[Action]) -> list[Action]:
+    """Fills in `earlier_writes` for the pending ones. An agent is told only of its own."""
+    found = await _find(runtime, [action for action in actions if action.status == "pending"])
+    index = runtime.snapshot.registry.index
+    filled = []
+    for action in actions:
+        earlier = found.get(action.action_id, ())
+        listed = [_describe(each) for each in earlier if not viewer.agent or may_see(index, viewer, each)]
+        filled.append(replace(action, earlier_writes=listed) if listed else action)
+    return filled
+
+
+async def _find(runtime: Runtime, waiting: list[Action]) -> dict[str, list[Action]]:
     """By the id of each waiting call. A yes to a workflow's call goes to its step, so that step's count too."""
-    records = pipeline.views.records
+    records = runtime.records
     groups: dict[tuple[str | None, CompiledTool], list[Action]] = {}
     for action in waiting:
-        compiled = pipeline.snapshot.registry.index.find(f"{action.tool}@{action.version}")
+        compiled = runtime.snapshot.registry.index.find(f"{action.tool}@{action.version}")
         if compiled and compiled.tool.writes:
             groups.setdefault((action.user, compiled), []).append(action)
     found: dict[str, list[Action]] = {}
     for (_, compiled), group in groups.items():
-        found |= await _of_one_tool(records, group, compiled.tool, pipeline.snapshot.settings.approvals.expire_s)
+        found |= await _of_one_tool(records, group, compiled.tool, runtime.snapshot.settings.approvals.expire_s)
     for action in waiting:
         if action.waits_on and (step := await records.action(action.waits_on)):
-            of_step = await find(pipeline, [step])
+            of_step = await _find(runtime, [step])
             found.setdefault(action.action_id, []).extend(of_step.get(step.action_id, ()))
     return found
 
@@ -60,7 +74,7 @@ async def _of_one_tool(records: Records, waiting: list[Action], tool: Tool, expi
     return found
 
 
-def told_of(earlier: Action) -> dict[str, Any]:
+def _describe(earlier: Action) -> dict[str, Any]:
     """An entry of `earlier_writes`."""
     facts = {"action_id": earlier.action_id, "tool": earlier.tool, "status": earlier.status, "agent": earlier.agent}
     return {**facts, "at": timestamp(earlier.updated_at)}

@@ -1,60 +1,50 @@
-"""Each tool's stages, put together once, so that a call pays only for the keys that its tool uses."""
+"""The stages that wrap sending. They are put together once a tool, so a call pays only for those that it uses."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary, proxy
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.config.settings import Settings
-from agent_reach.pipeline.context import Check, Send
-from agent_reach.pipeline.stages import (
-    attempts,
-    breaker,
-    cache,
-    concurrency,
-    evidence,
-    exists,
-    fallback,
-    lock,
-    rate,
-    snapshots,
-)
+from agent_reach.pipeline import fallback
+from agent_reach.pipeline.context import CallContext, Send
+from agent_reach.pipeline.stages import attempts, breaker, cache, concurrency, lock, rate, snapshots
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    #: Between the duplicates and the gate.
-    checks: tuple[Check, ...]
-    #: Whether a stage could refuse a repeat or spend something on it, so that twins must be looked for first.
-    looks_ahead: bool
-    #: The sending, inside the guards of the tool's own system.
-    guarded: Send
-    #: That, inside the cache and the fallbacks.
+class Guards:
+    """A tool's send function inside its stages. From the outside in: cache, fallbacks, circuit breaker, rate limit,
+    concurrency cap, lock, snapshots, attempts.
+    """
+
     send: Send
+    #: From the circuit breaker in. This is how the tool is called as another one's fallback.
+    send_directly: Send
+    #: Whether it was built under a rate limit for all tools, which an edit can change without replacing the tool.
+    has_default_rate: bool
 
 
-_plans: WeakKeyDictionary[CompiledTool, tuple[bool, Plan]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[CompiledTool, Guards] = WeakKeyDictionary()
 
 
-def plan_for(compiled: CompiledTool, settings: Settings) -> Plan:
-    limited = settings.limiter.per_connector_qps is not None
-    found = _plans.get(compiled)
-    if found is None or found[0] != limited:  # an entry may outlive a reading of the configuration
-        found = _plans[compiled] = (
-            limited,
-            _compile(proxy(compiled), limited),
-        )  # a plan that held its key would never go
-    return found[1]
+def guards_for(context: CallContext) -> Guards:
+    compiled = context.compiled
+    has_default_rate = context.snapshot.settings.limiter.per_connector_qps is not None
+    guards = _built.get(compiled)
+    if guards is None or guards.has_default_rate != has_default_rate:
+        guards = _build(proxy(compiled), has_default_rate)  # a value that held its key would never be freed
+        _built[compiled] = guards
+    return guards
 
 
-def _compile(compiled: CompiledTool, limited: bool) -> Plan:
-    tool = compiled.tool
-    checks: list[Check] = [evidence.check] if tool.after or tool.grounded else []
-    checks += [exists.check] if tool.exists else []
-    guarded = plain = attempts.sending(compiled)
+def _build(compiled: CompiledTool, has_default_rate: bool) -> Guards:
+    """From the inside out. A `guard` whose keys the tool does not use gives `send` back as it is."""
+    send = attempts.sending(compiled)
     if compiled.builtin or compiled.sender is None:
-        return Plan((), False, plain, plain)
-    for stage in (snapshots, lock, concurrency, *([rate] if tool.rate or limited else [])):  # from the inside out
-        guarded = stage.guard(compiled, guarded)
-    looks_ahead = bool(checks or tool.stale_accept) or guarded is not plain or compiled.is_capped
-    guarded = breaker.guard(compiled, guarded)
-    return Plan(tuple(checks), looks_ahead, guarded, cache.guard(compiled, fallback.guard(compiled, guarded, plan_for)))
+        return Guards(send, send, has_default_rate)
+    send = snapshots.guard(compiled, send)
+    send = lock.guard(compiled, send)
+    send = concurrency.guard(compiled, send)
+    if compiled.tool.rate or has_default_rate:
+        send = rate.guard(compiled, send)
+    send_directly = breaker.guard(compiled, send)
+    send = fallback.guard(compiled, send_directly, lambda context: guards_for(context).send_directly(context))
+    return Guards(cache.guard(compiled, send), send_directly, has_default_rate)

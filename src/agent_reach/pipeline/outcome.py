@@ -8,6 +8,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent, Unanswered
 from agent_reach.core.text import compose, cut
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
+from agent_reach.pipeline.context import CallContext, Stop
 
 MAX_MESSAGE = 2000
 
@@ -25,6 +26,23 @@ def set_error(action: Action, code: str, message: str, retryable: bool = False) 
     action.error = {"code": cut(code, 100), "message": cut(message, MAX_MESSAGE), "retryable": retryable}
 
 
+def stop(context: CallContext, stop: Stop) -> None:
+    """Ends a call that was refused before it was sent."""
+    action = context.action
+    say = context.snapshot.say
+    reason = context.secrets.text(stop.reason)
+    set_error(action, stop.code, reason)
+    end(action, stop.status, say, reason, " ".join([*context.notes, say("unsent")]), context.max_chars)
+    action.mark(stop.stage, False, **stop.details)
+
+
+def fail_for_store(action: Action, context: CallContext) -> None:
+    """Ends the context's action, or a copy of it, as not sent because the store is down."""
+    say = context.snapshot.say
+    failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
+    fail(action, failure, failure.message, say, context.max_chars)
+
+
 def fail(
     action: Action,
     failure: Failure,
@@ -37,7 +55,8 @@ def fail(
     writes = action.risk != "read"
     action.retry_after = failure.retry_after
     if writes and isinstance(failure, Unanswered):
-        action.escalated = action.sent = True
+        action.escalated = True
+        action.sent = True
         set_error(action, failure.code, why)
         asked = [] if failure.retry_after is None else [say("asked_to_wait", seconds=math.ceil(failure.retry_after))]
         advice = " ".join([*notes, *asked, say("unknown_tail", id=action.action_id)])

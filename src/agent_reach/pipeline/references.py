@@ -8,6 +8,7 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.templates import ABSENT
 from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.runtime import Executed
 
 log = logging.getLogger("agent_reach")
 
@@ -25,7 +26,7 @@ def arguments_for(context: CallContext, reference: Reference, seen: dict[str, An
 
 async def follow(
     context: CallContext, reference: Reference, seen: dict[str, Any], offered: dict[str, Any]
-) -> CallContext | None:
+) -> Executed | None:
     """Runs the reference through the pipeline, under the caller's trace. None if its arguments cannot be built."""
     action = context.action
     try:
@@ -44,4 +45,4 @@ async def follow(
         reference=True,
         secrets=context.secrets.of_the_call,
     )
-    return await context.pipeline.fly(call)
+    return await context.runtime.execute(context.runtime, call)

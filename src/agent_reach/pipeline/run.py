@@ -1,21 +1,15 @@
-"""Everything after the gate: the sending, its result, and the outcome on disk."""
+"""Sends an admitted call, and turns the reply or the failure into its outcome."""
 
 import asyncio
-import logging
 import time
 
 from agent_reach.channels.shared.codes import explain
-from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply
 from agent_reach.pipeline import outcome, secret_results
 from agent_reach.pipeline.context import CallContext, Delegate, Stop
-from agent_reach.pipeline.guards import plan_for
+from agent_reach.pipeline.guards import guards_for
 from agent_reach.pipeline.stages import breaker, duplicates, manual
 from agent_reach.results.shaping import Shaped
-
-log = logging.getLogger("agent_reach")
-#: How long an answer is held back while the store refuses its outcome.
-PATIENCE_S = 5
 
 
 class StillBusy(Exception):
@@ -43,8 +37,8 @@ async def run(context: CallContext) -> None:
 
 
 async def _send(context: CallContext) -> Reply:
-    send = plan_for(context.compiled, context.snapshot.settings).send
-    deadline = time.monotonic() + context.pipeline.approved_wait_s if context.stored == "pending" else None
+    send = guards_for(context).send
+    deadline = time.monotonic() + context.runtime.approved_wait_s if context.stored == "pending" else None
     while True:
         try:
             return await send(context)
@@ -52,11 +46,11 @@ async def _send(context: CallContext) -> Reply:
             if not failure.busy or context.stored not in (None, "pending"):
                 raise
             if deadline is None:
-                if failure.code == breaker.OPEN:  # the one guard that runs without a look for twins
-                    await duplicates.look_ahead(context)
+                if failure.code == breaker.OPEN:  # the one guard that runs without a look for duplicates first
+                    await duplicates.raise_if_duplicate(context)
                 raise
             left = deadline - time.monotonic()
-            if left <= 0 or not await context.pipeline.background.pause(min(left, failure.retry_after or 1, 0.25)):
+            if left <= 0 or not await context.runtime.background.pause(min(left, failure.retry_after or 1, 0.25)):
                 raise StillBusy(failure.message) from None
 
 
@@ -78,7 +72,7 @@ def _succeeded(context: CallContext, reply: Reply) -> None:
         _shape(context, reply)
     except Exception as error:  # whatever a reply holds, a write that was accepted stays `ok`
         if not isinstance(error, RecursionError):
-            context.pipeline.report(f"a reply to {action.tool} could not be summarised", error)
+            context.runtime.report(f"a reply to {action.tool} could not be summarised", error)
         why = say("unreadable", why=type(error).__name__)
         action.output = None
         action.raw = None
@@ -118,42 +112,3 @@ def _failed(context: CallContext, failure: Failure) -> None:
     failure.code = masking.secrets.text(failure.code)
     why = masking.words(explain(compiled.keys, failure, data, say), failure.data if action.raw else None)
     outcome.fail(action, failure, why, say, compiled.tool.result.max_chars, context.notes)
-
-
-async def record(context: CallContext) -> None:
-    """Stores the outcome: before the answer if the call is on disk already, and just after it otherwise."""
-    if context.stored is None:
-        context.pipeline.journal.note(context.action, context.shaped.blobs)
-        return
-    try:
-        await _store_outcome(context)
-    except StoreUnavailable as error:
-        log.error("the outcome of %s could not be stored: %s", context.action.action_id, error)
-        stored, _ = await asyncio.wait([context.pipeline.background.spawn(keep_trying(context))], timeout=PATIENCE_S)
-        if not (stored and stored.pop().result()):
-            context.action = context.action.copy()
-            context.action.warnings.append(context.snapshot.say("outcome_unsaved"))
-
-
-async def keep_trying(context: CallContext) -> bool:
-    """Until it succeeds the stored call stays `running`, which holds back its duplicates."""
-    action = context.action
-    journal = context.pipeline.journal
-    going_on = True
-    while going_on:
-        going_on = await context.pipeline.background.pause(0.5)
-        # A nearly full disk may take the status without the whole reply, but a task goes on from that reply.
-        for blobs in (context.shaped.blobs,) if action.step_of else (context.shaped.blobs, None):
-            try:
-                await journal.move(action, "running", "unknown", blobs=blobs)
-            except StoreUnavailable:
-                continue
-            return True
-    return False
-
-
-async def _store_outcome(context: CallContext) -> None:
-    # Another process may have taken this one for dead. What really happened replaces its `unknown`.
-    action = context.action
-    if not await context.pipeline.journal.move(action, "running", "unknown", blobs=context.shaped.blobs):
-        log.error("%s ended as %s after a person had settled it", action.action_id, action.status)

@@ -15,7 +15,7 @@ from agent_reach.arguments.secret_fields import (
     texts_of,
 )
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.jsontext import decode, encode
+from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.secret_names import MASK
 from agent_reach.credentials.secret_settings import url_passwords
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
@@ -67,6 +67,14 @@ def record(context: CallContext, args: Any) -> None:
         action.repairs = [masked_repair(each, action.masked_args) for each in action.repairs]
 
 
+def record_attempt(context: CallContext) -> None:
+    """For a call that is refused before its arguments are read: the record still shows what was attempted."""
+    if context.action.args is None:
+        with suppress(ValueError):
+            record(context, plain(context.call.args))
+            record_refusal(context)
+
+
 def record_refusal(context: CallContext) -> None:
     """After `record`, for arguments that never came to fit their schema."""
     action = context.action
@@ -97,15 +105,15 @@ def seal(context: CallContext) -> None:
     if action.masked_args:
         content = encode([context.args, context.secrets.of_the_call])
         with suppress(NoKey):
-            action.sealed = context.pipeline.sealer.seal_as_text(content, action.action_id)
+            action.sealed = context.runtime.sealer.seal_as_text(content, action.action_id)
 
 
 def unseal(context: CallContext) -> None:
-    """For a stored action. Without the key, the flight keeps the masked arguments."""
+    """For a stored action. Without the key, the context keeps the masked arguments."""
     action = context.action
     if action.sealed:
         with suppress(NoKey):
-            context.args, secrets = decode(context.pipeline.sealer.open_text(action.sealed, action.action_id))
+            context.args, secrets = decode(context.runtime.sealer.open_text(action.sealed, action.action_id))
             context.secrets = context.secrets.plus(secrets)
 
 

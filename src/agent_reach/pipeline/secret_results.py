@@ -30,7 +30,7 @@ def pass_on(context: CallContext, reply: Reply, masking: Masking) -> None:
         texts = set(texts_of(value))
         return "withheld" if not texts or texts - secrets else "revealed" if texts <= revealable else "secret"
 
-    output = context.pipeline.placeholders.in_place_of_masks(shaped.output, shaped.unmasked, kind_of)
+    output = context.runtime.placeholders.in_place_of_masks(shaped.output, shaped.unmasked, kind_of)
     shaped.blobs[FOR_ITS_TASK] = encode(output)
 
 
@@ -45,4 +45,4 @@ def reveal(context: CallContext, reply: Reply, unshaped: Action) -> None:
     context.revealed = revealed.Revealed(unshaped.summary, unshaped.output, raw.decode(), tuple(dict.fromkeys(secrets)))
     context.action.reveals = True
     with suppress(NoKey):  # then only the answer to this very call has them
-        context.shaped.blobs[revealed.BLOB] = context.revealed.seal(context.pipeline.sealer, unshaped.action_id)
+        context.shaped.blobs[revealed.BLOB] = context.revealed.seal(context.runtime.sealer, unshaped.action_id)

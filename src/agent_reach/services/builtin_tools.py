@@ -1,6 +1,7 @@
 """The tools that the gateway itself offers to every caller."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,26 +15,40 @@ from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
 from agent_reach.core.text import cut, inline
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.records import CallRecords
+from agent_reach.services.search import ToolSearch
 
-Work = Callable[[Pipeline, Request], Awaitable[Reply]]
 SEARCH_CHARS = 8000
 _ACTION_ID = {"type": "string", "description": "The action_id of an earlier call."}
 
 
-async def _raw(pipeline: Pipeline, request: Request) -> Reply:
-    action = await pipeline.views.stored(request.caller, request.args["action_id"])
-    fetch = partial(pipeline.views.raw_part, request.caller, action.action_id, request.args.get("query"))
+@dataclass(frozen=True, slots=True)
+class _Services:
+    """What the built-in tools answer from."""
+
+    runtime: Runtime
+    records: CallRecords
+    tool_search: ToolSearch
+
+
+Work = Callable[[_Services, Request], Awaitable[Reply]]
+
+
+async def _raw(services: _Services, request: Request) -> Reply:
+    action = await services.records.stored(request.caller, request.args["action_id"])
+    fetch = partial(services.records.raw_part, request.caller, action.action_id, request.args.get("query"))
     revealed = Reply(await fetch(reveal=True)) if action.reveals else None
     return Reply(await fetch(reveal=False), size=LARGE + 1, revealed=revealed)  # of unknown size
 
 
-async def _status(pipeline: Pipeline, request: Request) -> Reply:
-    views = pipeline.views
-    action = views.shown(request.caller, await views.stored(request.caller, request.args["action_id"]))
+async def _status(services: _Services, request: Request) -> Reply:
+    records = services.records
+    action = await records.stored(request.caller, request.args["action_id"])
+    action = records.shown(request.caller, action)
     reply = _status_of(action)
     if action.reveals:
-        reply.revealed = _status_of(await views.revealed(request.caller, action))
+        reply.revealed = _status_of(await records.revealed(request.caller, action))
     return reply
 
 
@@ -42,11 +57,12 @@ def _status_of(action: Action) -> Reply:
     return Reply({**facts, "output": action.output}, summary=f"{action.status}: {action.summary}")
 
 
-async def _search(pipeline: Pipeline, request: Request) -> Reply:
-    say = pipeline.snapshot.say
-    index = pipeline.snapshot.registry.index
+async def _search(services: _Services, request: Request) -> Reply:
+    runtime = services.runtime
+    say = runtime.snapshot.say
+    index = runtime.snapshot.registry.index
     query = request.args["query"]
-    found = await pipeline.finder.search(request.caller, query, trace_id=request.trace_id, session=request.session)
+    found = await services.tool_search.search(request.caller, query, trace_id=request.trace_id, session=request.session)
     if not found.match:
         return Reply({"match": False, "tools": []}, summary=say("no_tool_fits"))
     tools = [mcp_tool(index.latest[hit.name]) for hit in found.tools if hit.name in index.latest]
@@ -62,9 +78,9 @@ async def _search(pipeline: Pipeline, request: Request) -> Reply:
     return Reply({"match": True, "tools": tools}, summary="\n".join(lines))
 
 
-async def _call(pipeline: Pipeline, request: Request) -> Reply:
+async def _call(services: _Services, request: Request) -> Reply:
     """The pipeline unwraps `reach_call` before it runs, so only one inside another gets here."""
-    raise BadArgument(pipeline.snapshot.say("nested_call"))
+    raise BadArgument(services.runtime.snapshot.say("nested_call"))
 
 
 def _schema(required: str, **properties: dict[str, Any]) -> dict[str, Any]:
@@ -121,23 +137,26 @@ _BUILTINS: list[tuple[Work, dict[str, Any]]] = [
 
 
 class _BuiltinSender(Sender):
+    """The sender of a built-in tool, which answers from the gateway's own services."""
+
     risk = "read"
 
-    def __init__(self, pipeline: Pipeline, work: Work) -> None:
-        self._pipeline = pipeline
+    def __init__(self, services: _Services, work: Work) -> None:
+        self._services = services
         self._work = work
 
     async def send(self, request: Request) -> Reply:
         try:
-            return await self._work(self._pipeline, request)
+            return await self._work(self._services, request)
         except (NotFound, BadRequest) as error:
             raise BadArgument(str(error)) from None
         except StoreUnavailable as error:
             raise NotSent("store_unavailable", str(error), transient=True) from None
 
 
-def builtin_tools(pipeline: Pipeline, builder: Builder) -> list[CompiledTool]:
+def builtin_tools(runtime: Runtime, tool_search: ToolSearch, builder: Builder) -> list[CompiledTool]:
+    services = _Services(runtime, CallRecords(runtime), tool_search)
     return [
-        builder.build(declaration, "the gateway", sender=_BuiltinSender(pipeline, work), builtin=True)
+        builder.build(declaration, "the gateway", sender=_BuiltinSender(services, work), builtin=True)
         for work, declaration in _BUILTINS
     ]

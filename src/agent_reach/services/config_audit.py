@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from agent_reach.core.jsontext import decode, dumps
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into
 from agent_reach.store.tables import facts
@@ -19,10 +19,10 @@ _FORGET = facts.delete().where(_NAMED)
 _KEEP = insert_into(facts)
 
 
-async def audit_configuration(pipeline: Pipeline) -> None:
+async def audit_configuration(runtime: Runtime) -> None:
     """Its files are told by their hashes, since they may hold secrets."""
-    snapshot = pipeline.snapshot
-    database = pipeline.journal.database
+    snapshot = runtime.snapshot
+    database = runtime.journal.database
     if snapshot.config.path is None:
         return
     files = await asyncio.to_thread(_hashes, {snapshot.config.path, *snapshot.builder.context.watched})

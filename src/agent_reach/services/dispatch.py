@@ -13,7 +13,8 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.ids import new_trace_id
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline import driver
+from agent_reach.pipeline.runtime import Runtime
 
 MAX_CALLS = 128
 
@@ -39,7 +40,7 @@ class Turn:
     secrets: tuple[str, ...] = ()
 
 
-async def dispatch(pipeline: Pipeline, turn: Turn, form: str, message: Any) -> Dispatched:
+async def dispatch(runtime: Runtime, turn: Turn, form: str, message: Any) -> Dispatched:
     """`message` is as the vendor's API gave it: a dict, or its SDK's object."""
     speaker = vendor(form)
     if hasattr(message, "model_dump"):
@@ -49,11 +50,11 @@ async def dispatch(pipeline: Pipeline, turn: Turn, form: str, message: Any) -> D
     calls = speaker.calls(message)
     if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, message)), None)):
         raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
-    actions = await run_calls(pipeline, turn, calls)
+    actions = await run_calls(runtime, turn, calls)
     return Dispatched(speaker.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
 
 
-async def run_calls(pipeline: Pipeline, turn: Turn, calls: Sequence[ToolCall]) -> list[Action]:
+async def run_calls(runtime: Runtime, turn: Turn, calls: Sequence[ToolCall]) -> list[Action]:
     """Each call ends as an action of its own, so one failure spoils no other."""
     if len(calls) > MAX_CALLS:
         raise BadRequest(f"a message may have at most {MAX_CALLS} tool calls")
@@ -66,18 +67,18 @@ async def run_calls(pipeline: Pipeline, turn: Turn, calls: Sequence[ToolCall]) -
             session=turn.session,
             trace_id=trace_id,
             reason=turn.reason,
-            idempotency_key=_key(pipeline, turn, call),
+            idempotency_key=_key(runtime, turn, call),
             traceparent=turn.traceparent,
             secrets=turn.secrets,
         )
         for call in calls
     ]
-    return list(await asyncio.gather(*map(pipeline.call, made)))
+    return list(await asyncio.gather(*(driver.call(runtime, call) for call in made)))
 
 
-def _key(pipeline: Pipeline, turn: Turn, call: ToolCall) -> str | None:
+def _key(runtime: Runtime, turn: Turn, call: ToolCall) -> str | None:
     """Within a named session, a write whose id was seen before is answered from the record."""
-    compiled = pipeline.snapshot.registry.index.find(call.name)
+    compiled = runtime.snapshot.registry.index.find(call.name)
     is_read = compiled is not None and not compiled.tool.writes
     return (
         fingerprint("tool call", ascii(turn.session), ascii(call.id))

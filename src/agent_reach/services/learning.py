@@ -14,7 +14,7 @@ from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.secret_names import MASK
 from agent_reach.credentials.secrets import MIN_LENGTH
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.redaction import mask_personal
 from agent_reach.services.search import ToolSearch
 from agent_reach.store.examples import Examples
@@ -35,16 +35,16 @@ class _Question:
 
 
 class Learning:
-    def __init__(self, pipeline: Pipeline, finder: ToolSearch) -> None:
-        self._pipeline = pipeline
-        self._finder = finder
-        self._examples = Examples(pipeline.journal.database)
+    def __init__(self, runtime: Runtime, tool_search: ToolSearch) -> None:
+        self._runtime = runtime
+        self._tool_search = tool_search
+        self._examples = Examples(runtime.journal.database)
         #: The latest question of each caller's session and trace, oldest first.
         self._asked: dict[Hashable, _Question] = {}
         self._revision: tuple[Any, ...] = (0, None)
         self._syncing = asyncio.Lock()
-        finder.listeners.append(self._searched)
-        pipeline.observers.append(self._called)
+        tool_search.listeners.append(self._searched)
+        runtime.observers.append(self._called)
 
     def reset(self) -> None:
         """After `semantic_router` has changed, the next `sync` tells the new engine what was learned."""
@@ -74,17 +74,17 @@ class Learning:
             learned: dict[str, list[str]] = {}
             for example in await self._examples.having("accepted"):
                 learned.setdefault(example["tool"], []).append(example["query"])
-            self._finder.engine.set_learned(learned)
+            self._tool_search.engine.set_learned(learned)
             self._revision = revision
 
     async def prune(self) -> float:
         """Words that nobody accepted are kept no longer than calls are. Gives the seconds until the next time."""
-        keep_s = self._pipeline.snapshot.settings.retention.calls_days * DAY
+        keep_s = self._runtime.snapshot.settings.retention.calls_days * DAY
         await self._examples.prune(time.time() - keep_s)
         return min(max(keep_s / 4, 1), 300)
 
     def _searched(self, caller: Caller, session: str | None, query: str, found: Found) -> None:
-        if not self._pipeline.snapshot.settings.semantic_router.learn:
+        if not self._runtime.snapshot.settings.semantic_router.learn:
             return
         text = " ".join(query.split())
         # One that is too long still displaces the question before it.
@@ -103,21 +103,21 @@ class Learning:
         question = next((self._asked[key] for key in keys if key in self._asked), None)
         if question is None or question.answered or not 0 <= action.created_at - question.asked_at <= WINDOW_S:
             return
-        compiled = self._pipeline.snapshot.registry.index.find(action.tool)
+        compiled = self._runtime.snapshot.registry.index.find(action.tool)
         if compiled is None or compiled.builtin:
             return
         question.answered = True
         if action.masked_args:  # the question may hold the same secret
             return
         if question.text and question.text.casefold() not in map(str.casefold, compiled.tool.examples):
-            self._pipeline.background.spawn(self._examples.propose(compiled.tool.name, self._scrubbed(question.text)))
+            self._runtime.background.spawn(self._examples.propose(compiled.tool.name, self._scrubbed(question.text)))
 
     def _scrubbed(self, text: str) -> str:
-        directory = self._pipeline.snapshot.directory
+        directory = self._runtime.snapshot.directory
         for party in (*directory.users.values(), *directory.agents.values()):
             if party.token and len(party.token) >= MIN_LENGTH:
                 text = text.replace(party.token, MASK)
-        return mask_personal(self._pipeline.secrets.text(text))
+        return mask_personal(self._runtime.secrets.text(text))
 
 
 def _keys(who: Hashable, trace_id: str | None, session: str | None) -> list[Hashable]:

@@ -10,17 +10,17 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Unanswered
 from agent_reach.pipeline import outcome
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.retention import prune
 
 log = logging.getLogger("agent_reach")
 TICK_S = 1.0
 
 
-async def recover(pipeline: Pipeline) -> None:
+async def recover(runtime: Runtime) -> None:
     """A write that a dead process was sending becomes `unknown`. A live process's calls are left alone."""
-    for action in await pipeline.journal.adopt_orphans(partial(_orphaned, pipeline.snapshot.say)):
-        pipeline.announce(action)
+    for action in await runtime.journal.adopt_orphans(partial(_orphaned, runtime.snapshot.say)):
+        runtime.announce(action)
 
 
 def _orphaned(say: Translator, action: Action) -> None:
@@ -28,16 +28,16 @@ def _orphaned(say: Translator, action: Action) -> None:
     action.mark("recover", False)
 
 
-async def tidy(pipeline: Pipeline) -> float:
+async def tidy(runtime: Runtime) -> float:
     """Prunes the store, and gives the seconds until that is worth doing again."""
-    keep = pipeline.snapshot.settings.retention
-    await prune(pipeline.journal.database, keep, pipeline.snapshot.settings.approvals.cap.per_s)
-    await pipeline.journal.metrics.merge(keep.calls_days * 86400)
+    keep = runtime.snapshot.settings.retention
+    await prune(runtime.journal.database, keep, runtime.snapshot.settings.approvals.cap.per_s)
+    await runtime.journal.metrics.merge(keep.calls_days * 86400)
     shortest = min(keep.raw_hours * 3600, keep.session_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
     return min(max(shortest / 4, TICK_S), 60)
 
 
-async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]]) -> None:
+async def repeat(runtime: Runtime, chore: Callable[[], Awaitable[float | None]]) -> None:
     """Does a chore each second, or after the pause that it gives, until the task is cancelled."""
     pause = TICK_S
     failing = False
@@ -51,4 +51,4 @@ async def repeat(pipeline: Pipeline, chore: Callable[[], Awaitable[float | None]
                 log.error("the store is unavailable: %s", error)
             failing = True
         except Exception as error:
-            pipeline.report("upkeep failed", error)
+            runtime.report("maintenance failed", error)

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Forbidden
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.metrics import STEP, ByTool, Counts, add_up, new_counts
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -18,8 +18,8 @@ _OFFSET_IN_A_URL = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
 
 
 class Metrics:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     async def summary(
         self, viewer: Caller, window: str | None = None, since: str | None = None, until: str | None = None
@@ -36,7 +36,7 @@ class Metrics:
 
     async def series(self, viewer: Caller, step_s: int, steps: int, tool: str | None = None) -> list[dict[str, Any]]:
         """The figures of each of the last steps, with its `start`. Steps under an hour reach back two hours."""
-        offset = self._pipeline.snapshot.now().utcoffset()
+        offset = self._runtime.snapshot.now().utcoffset()
         shift = offset.total_seconds() // 3600 * 3600 if offset else 0  # so that a day begins at local midnight
         first = ((time.time() + shift) // step_s - steps + 1) * step_s - shift
         rows = await self._rows(viewer, first, first + steps * step_s)
@@ -64,14 +64,14 @@ class Metrics:
     async def _rows(self, viewer: Caller, since: float | None, until: float) -> list[tuple[float, str]]:
         if not may_see_metrics(viewer):
             raise Forbidden("figures need the role admin or monitor")
-        return await self._pipeline.journal.metrics.rows(since, until)
+        return await self._runtime.journal.metrics.rows(since, until)
 
     def _moment(self, name: str, text: str | None) -> float | None:
         if not text:
             return None
         try:
             moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
-            return moment.replace(tzinfo=moment.tzinfo or self._pipeline.snapshot.now().tzinfo).timestamp()
+            return moment.replace(tzinfo=moment.tzinfo or self._runtime.snapshot.now().tzinfo).timestamp()
         except (ValueError, OverflowError):
             raise BadRequest(f"{name} must be a time such as 2026-01-13T10:00:00Z") from None
 

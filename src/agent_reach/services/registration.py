@@ -17,7 +17,7 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.credentials.secret_settings import secrets_in, url_passwords
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.registered_tools import RegisteredTools
 
 log = logging.getLogger("agent_reach")
@@ -26,9 +26,9 @@ ADMINS_ONLY = "only a user with the role admin may change the registry"
 
 
 class Registration:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._stored = RegisteredTools(pipeline.journal.database)
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._stored = RegisteredTools(runtime.journal.database)
         self._declarations: dict[str, dict[str, Any]] = {}
         #: By revision, so that a change compiles only the tool that changed.
         self._built: dict[str, CompiledTool] = {}
@@ -40,7 +40,7 @@ class Registration:
         if not isinstance(declaration, dict) or declaration.get("name", name) != name:
             raise BadRequest(f'the body must be a tool named "{name}"')
         declaration = {**declaration, "name": name}
-        if _holds_a_secret(declaration) or self._pipeline.secrets.scrub(declaration) is not declaration:
+        if _holds_a_secret(declaration) or self._runtime.secrets.scrub(declaration) is not declaration:
             raise BadRequest("a registered tool is stored as it is, so it cannot hold a secret; name a credential")
         async with self._changing:
             await self._sync()
@@ -54,7 +54,7 @@ class Registration:
         rights.require_admin(admin, ADMINS_ONLY)
         check_label("name", name)
         bare, _, version = name.partition("@")
-        _refuse_others_names(self._pipeline.snapshot, bare)
+        _refuse_others_names(self._runtime.snapshot, bare)
         async with self._changing:
             await self._sync()
             kept = [
@@ -91,19 +91,19 @@ class Registration:
 
     @property
     def _compiled_tools(self) -> list[CompiledTool]:
-        return self._pipeline.snapshot.registry.sources.get(SOURCE, [])
+        return self._runtime.snapshot.registry.sources.get(SOURCE, [])
 
     def _check_without(self, kept: list[CompiledTool]) -> None:
-        registry = self._pipeline.snapshot.registry
+        registry = self._runtime.snapshot.registry
         # A live source that might offer the same name is no reason to break a reference that works.
         for broken in set(registry.trial({SOURCE: kept}).dangling) - set(registry.index.dangling):
             raise ConfigError(broken)
 
     def _vetted(self, admin: Caller, declaration: dict[str, Any]) -> CompiledTool:
-        registry = self._pipeline.snapshot.registry
-        _refuse_others_names(self._pipeline.snapshot, declaration["name"])
+        registry = self._runtime.snapshot.registry
+        _refuse_others_names(self._runtime.snapshot, declaration["name"])
         try:
-            compiled = _build(self._pipeline.snapshot.builder.untrusted(), declaration)
+            compiled = _build(self._runtime.snapshot.builder.untrusted(), declaration)
             others = [each for each in self._compiled_tools if each.tool.full_name != compiled.tool.full_name]
             index = registry.trial({SOURCE: [*others, compiled]})
             targets = [(key, index.target(reference, key)) for key, reference in compiled.tool.references()]
@@ -119,7 +119,7 @@ class Registration:
     async def _sync(self) -> None:
         if await self._stored.revisions() != self._declarations.keys():
             declarations = await self._stored.declarations()
-            self._built = _install(self._pipeline.snapshot, declarations, self._built)
+            self._built = _install(self._runtime.snapshot, declarations, self._built)
             self._declarations = declarations
 
 

@@ -5,42 +5,60 @@ from typing import Any
 from agent_reach.arguments.secret_fields import conceal
 from agent_reach.auth import rights
 from agent_reach.core.action import Action
+from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 from agent_reach.core.jsontext import encode, plain
 from agent_reach.core.reply import Reply
-from agent_reach.pipeline import outcome, run, verdicts
+from agent_reach.pipeline import outcome, record, run
 from agent_reach.pipeline.context import CallContext
-from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services import sign_off
+from agent_reach.services.records import CallRecords
+from agent_reach.store import transitions
 
 
-async def settle(
-    pipeline: Pipeline, person: Caller, action_id: str, applied: bool, output: Any, note: str | None
-) -> Action:
-    action = await verdicts.find(pipeline, person, action_id)
-    if action.task_id:
-        raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
-    roles = pipeline.views.approver_roles(action)
-    was = action.status
-    if action.by_hand and not person.is_person_with(*roles):
-        raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
-    if not rights.may_resolve(person, action, roles):
-        raise Forbidden("only the call's user or an approver may settle it")
-    if was != ("pending" if action.by_hand else "unknown"):
-        raise Conflict(f"this call is {action.status}, so there is nothing to settle")
-    context = resume(pipeline, action)
-    say = pipeline.snapshot.say
-    action.resolution = verdicts.signed(context, person, note, applied=applied)
-    by = action.resolution["by"]
-    if applied:
-        await _take_output(context, output, say("settled_ok", by=by))
-    else:
-        outcome.set_error(action, "not_applied", say("settled_error", by=by), retryable=True)
-        outcome.end(action, "error", say, say("settled_error", by=by), "", context.max_chars)
-    action.mark("resolution", applied, by=by)
-    await verdicts.commit(context, was)
-    return pipeline.views.shown(person, action)
+class Resolutions:
+    """Takes a person's word on what became of a call that the gateway cannot judge itself."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._records = CallRecords(runtime)
+
+    async def resolve(
+        self, person: Caller, action_id: str, applied: bool, output: Any = None, note: str | None = None
+    ) -> Action:
+        """Makes the call `ok` or `error`. Of several resolutions, the first counts."""
+        check_label("note", note, MAX_REASON)
+        if not isinstance(applied, bool):
+            raise BadRequest("applied must be true or false")
+        with sign_off.auditing_refusal(self._runtime, person, action_id):
+            action = await sign_off.find(self._records, person, action_id)
+            self._check_resolvable(person, action)
+        context = resume(self._runtime, action)
+        say = context.snapshot.say
+        action.resolution = sign_off.signed(context, person, note, applied=applied)
+        by = action.resolution["by"]
+        if applied:
+            await _take_output(context, output, say("resolved_ok", by=by))
+        else:
+            outcome.set_error(action, "not_applied", say("resolved_error", by=by), retryable=True)
+            outcome.end(action, "error", say, say("resolved_error", by=by), "", context.max_chars)
+        action.mark("resolution", applied, by=by)
+        await record.commit_decision(context, transitions.COMPLETE_BY_HAND if action.by_hand else transitions.RESOLVE)
+        return self._records.shown(person, action)
+
+    def _check_resolvable(self, person: Caller, action: Action) -> None:
+        if action.task_id:
+            raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
+        roles = self._records.approver_roles(action)
+        if action.by_hand and not person.is_person_with(*roles):
+            raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
+        if not rights.may_resolve(person, action, roles):
+            raise Forbidden("only the call's user or an approver may settle it")
+        if action.status != ("pending" if action.by_hand else "unknown"):
+            raise Conflict(f"this call is {action.status}, so there is nothing to settle")
 
 
 async def _take_output(context: CallContext, output: Any, remark: str) -> None:

@@ -12,10 +12,10 @@ from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.ids import new_trace_id
+from agent_reach.pipeline.runtime import Runtime
 
 if TYPE_CHECKING:
     from agent_reach.catalog.search.engine import SearchEngine
-    from agent_reach.pipeline.driver import Pipeline
 
 MAX_QUERY = 20_000
 MAX_LIMIT = 100
@@ -23,8 +23,8 @@ RETIRE_S = 10
 
 
 class ToolSearch:
-    def __init__(self, pipeline: "Pipeline") -> None:
-        self._pipeline = pipeline
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._engine: SearchEngine | None = None
         #: Told the caller, the session, the query and the result of each search that is recorded.
         self.listeners: list[Callable[[Caller, str | None, str, Found], None]] = []
@@ -37,14 +37,14 @@ class ToolSearch:
             from agent_reach.catalog.search.engine import SearchEngine
             from agent_reach.catalog.search.vectors import VectorCache
 
-            snapshot = self._pipeline.snapshot
+            snapshot = self._runtime.snapshot
             encoders = encoders_for(snapshot.settings.semantic_router, snapshot.builder.context)
             self._engine = SearchEngine(encoders, VectorCache(snapshot.config.state_folder / "vectors.db"))
         return self._engine
 
     def warm(self) -> None:
         """Starts loading the model, if there is to be one."""
-        snapshot = self._pipeline.snapshot
+        snapshot = self._runtime.snapshot
         if snapshot.settings.semantic_router.enabled:
             self.engine.prepare(snapshot.registry.index)
 
@@ -67,8 +67,8 @@ class ToolSearch:
         check_label("query", query, MAX_QUERY)
         check_label("trace_id", trace_id)
         check_label("session", session)
-        snapshot = self._pipeline.snapshot
-        query = self._pipeline.secrets.text(query.strip())
+        snapshot = self._runtime.snapshot
+        query = self._runtime.secrets.text(query.strip())
         found = Found([], False)
         if query:
             audience = Audience(_standing(caller), partial(rights.may_call, caller))
@@ -86,7 +86,7 @@ class ToolSearch:
                 "match": found.match,
                 "candidates": msgspec.to_builtins(found.tools),
             }
-            self._pipeline.journal.note_event(trace_id, caller, event)
+            self._runtime.journal.note_event(trace_id, caller, event)
             for listener in self.listeners:
                 listener(caller, session, query, found)
         return found
@@ -97,10 +97,10 @@ class ToolSearch:
         self._engine = None
         if engine:
             self.warm()
-            self._pipeline.background.spawn(self._retire(engine))
+            self._runtime.background.spawn(self._retire(engine))
 
     async def _retire(self, engine: "SearchEngine") -> None:
-        await self._pipeline.background.pause(RETIRE_S)
+        await self._runtime.background.pause(RETIRE_S)
         await engine.close()
 
     async def close(self) -> None:

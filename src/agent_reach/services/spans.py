@@ -16,7 +16,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from agent_reach.core.action import Action
 from agent_reach.core.ids import span_id_of, w3c_trace_id
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.redaction import mask_personal
 
 #: How long a gateway that stops waits for the collector to take its last spans.
@@ -37,21 +37,20 @@ class _Ids(RandomIdGenerator):
 
 
 class Spans:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "agent-reach"}))
-        self._pipeline = pipeline
+        self._runtime = runtime
         self._ids = _Ids()
         self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("agent_reach")
-        pipeline.exports_spans = True
-        pipeline.observers.append(self._call)
-        pipeline.journal.listeners.append(self._event)
-        pipeline.closers.insert(0, self._close)
+        runtime.exports_spans = True
+        runtime.observers.append(self._call)
+        runtime.journal.listeners.append(self._event)
 
-    async def _close(self) -> None:
+    async def close(self) -> None:
         """The exporter goes on retrying a collector that is down, and takes no time limit."""
         closing = threading.Thread(target=self._provider.shutdown, name="reach-spans", daemon=True)
         closing.start()
@@ -85,7 +84,7 @@ class Spans:
         self._export(f"execute_tool {tool}", SpanKind.INTERNAL, parent, attributes, end, took_ms)
 
     def _event(self, trace_id: str, event: dict[str, Any]) -> None:
-        model = self._pipeline.snapshot.settings.model
+        model = self._runtime.snapshot.settings.model
         if event["type"] == "model_turn" and model:
             attributes = {
                 "gen_ai.operation.name": "chat",

@@ -2,15 +2,19 @@
 
 import logging
 import os
+from typing import TYPE_CHECKING
 
 from agent_reach.core.errors import ConfigError, needing
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
+
+if TYPE_CHECKING:
+    from agent_reach.services.spans import Spans
 
 log = logging.getLogger("agent_reach")
 
 
-def export_spans(pipeline: Pipeline) -> None:
-    """If the standard variables ask for it."""
+def export_spans(runtime: Runtime) -> "Spans | None":
+    """The exporter, for the gateway to close, if the standard variables ask for one."""
     wanted = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
     refused = (
         os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or os.environ.get("OTEL_TRACES_EXPORTER") == "none"
@@ -19,6 +23,7 @@ def export_spans(pipeline: Pipeline) -> None:
         try:
             with needing("otel", "exporting spans"):
                 from agent_reach.services.spans import Spans
-            Spans(pipeline)
+            return Spans(runtime)
         except (ConfigError, ValueError) as error:  # the variables may be set for every program on the machine
             log.warning("no spans are exported: %s", error)
+    return None

@@ -1,4 +1,4 @@
-"""Idempotency keys and duplicates: finding the earlier action that a call repeats."""
+"""Idempotency keys and duplicates: finding the earlier call that a new one duplicates."""
 
 import time
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Claim:
     sameness: str | None
     #: Whether the same write counts as a duplicate while it is still being sent.
     while_running: bool
-    #: The writes that it repeats for as long as they are open, though their `sameness` differs.
+    #: The writes that it duplicates for as long as they are open, though their `sameness` differs.
     repeats: tuple[str, ...] = ()
 
 
@@ -39,6 +39,8 @@ NO_CLAIM = Claim("", None, None, while_running=False)
 
 @dataclass(frozen=True, slots=True)
 class EarlierCall:
+    """A stored call that matches a claim, and how: by its key, as the same write, or by its key alone."""
+
     action: Action
     kind: Literal["replayed", "duplicate", "key_reused"]
 
@@ -48,9 +50,9 @@ def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
         request, borrowed, body = found
         action = rows.load(body)
         if _uses_key(action, borrowed):
-            return EarlierCall(
-                action, "key_reused" if request != claim.request else "duplicate" if borrowed else "replayed"
-            )
+            if request != claim.request:
+                return EarlierCall(action, "key_reused")
+            return EarlierCall(action, "duplicate" if borrowed else "replayed")
     if claim.sameness:
         for _, status, body in sorted(cursor.all(_BY_SAMENESS, sameness=claim.sameness, now=time.time())):
             if status != "running" or claim.while_running:
@@ -63,7 +65,7 @@ def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
 
 
 def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> EarlierCall | None:
-    """Gives the twin if there is one. Otherwise the key, if any, goes to `action_id`.
+    """Gives the earlier call if there is one. Otherwise the idempotency key, if any, goes to `action_id`.
 
     A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
     """

@@ -19,6 +19,7 @@ from agent_reach.store.database import Database, Work
 from agent_reach.store.leases import Lease
 from agent_reach.store.metrics import MetricsStore
 from agent_reach.store.tables import actions, events, tallies
+from agent_reach.store.transitions import RECOVER, Transition
 from agent_reach.store.write_buffer import WriteBuffer
 
 T = TypeVar("T")
@@ -35,6 +36,8 @@ _HOLDER = select(actions.c.lease, actions.c.updated_at).where(actions.c.id == pa
 
 
 class Journal:
+    """The writer of calls, trace events and audit records. `Records` reads them."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.buffer = WriteBuffer(database)
@@ -74,7 +77,11 @@ class Journal:
         self.buffer.add(_append_event, record, 500, is_audit=True)
 
     async def begin(self, action: Action, claim: Claim, also: Work | None = None) -> EarlierCall | None:
-        """Puts a `pending` or `running` action on disk, unless it repeats an earlier one. `also` commits with it."""
+        """Puts a `pending` or `running` action on disk, or gives the earlier call that it duplicates.
+
+        The search and the insert are one transaction, which is what makes a write happen at most once. `also` commits
+        with it.
+        """
         row = rows.to_row(action, self.lease.id, claim.sameness)
 
         def work(cursor: Cursor) -> EarlierCall | None:
@@ -90,30 +97,41 @@ class Journal:
             self.metrics.count(action, None)
         return earlier
 
-    async def earlier(self, claim: Claim) -> EarlierCall | None:
-        """The earlier action that a call repeats, asked ahead of `begin`."""
+    async def find_earlier(self, claim: Claim) -> EarlierCall | None:
+        """The earlier call that a call duplicates, asked ahead of `begin`."""
         return await self.database.write(lambda cursor: claim_or_find(cursor, claim, None))
 
     async def move(
-        self, action: Action, *was: Status, blobs: rows.Blobs | None = None, also: Work | None = None
+        self,
+        action: Action,
+        transition: Transition,
+        *,
+        was: Status | None = None,
+        blobs: rows.Blobs | None = None,
+        also: Work | None = None,
     ) -> bool:
-        """Stores the action if its stored status is one of `was`. Of several that try, one succeeds."""
-        row = rows.to_row(action, self.lease.id)
+        """Stores the action if its stored status allows the transition. Of several that try, one succeeds.
+
+        `was` narrows that to one stored status. `also` commits with it.
+        """
+        row = _row_after(transition, action, self.lease.id)
         blob_rows = rows.blob_rows(action, blobs or {})
+        allowed = [status for status in transition.before if was in (None, status)]
 
         def work(cursor: Cursor) -> Status | None:
-            moved = next((status for status in was if rows.swap(cursor, row, status)), None)
-            if moved:
-                rows.put_blobs(cursor, blob_rows)
-                if also:
-                    also(cursor)
-            return moved
+            for status in allowed:
+                if rows.swap(cursor, row, status):
+                    rows.put_blobs(cursor, blob_rows)
+                    if also:
+                        also(cursor)
+                    return status
+            return None
 
         return self._changed(action, await self.write_leased(work, row["lease"]))
 
     async def withdraw(self, action: Action, held_at: float) -> bool:
         """Stores the action only if it is `running` by this process's own move, made at `held_at`."""
-        row = rows.to_row(action)
+        row = _row_after(RECOVER, action)
 
         def work(cursor: Cursor) -> bool:
             held = cursor.first(_HOLDER, action=row["id"]) == (self.lease.id, held_at)
@@ -132,8 +150,8 @@ class Journal:
 
         return await self.database.write(work)
 
-    async def adopt_orphans(self, settle: Callable[[Action], None]) -> list[Action]:
-        """Has `settle` give a new status to each call that a dead process was sending, and stores it."""
+    async def adopt_orphans(self, give_status: Callable[[Action], None]) -> list[Action]:
+        """Applies `give_status` to each call that a dead process was sending, and stores it."""
 
         def find(cursor: Cursor) -> list[str]:
             running = cursor.all(_RUNNING)
@@ -143,8 +161,8 @@ class Journal:
         def work(cursor: Cursor) -> list[Action]:
             orphans = [rows.load(cursor.first(rows.BODY, action=action_id)[0]) for action_id in find(cursor)]
             for action in orphans:
-                settle(action)
-                rows.swap(cursor, rows.to_row(action), "running")
+                give_status(action)
+                rows.swap(cursor, _row_after(RECOVER, action), "running")
             return orphans
 
         adopted = await self.database.write(work) if await self.database.read(find) else []
@@ -195,6 +213,12 @@ class Journal:
         result = await self.database.write(with_lease)
         self.lease.renewed_at = now
         return result
+
+
+def _row_after(transition: Transition, action: Action, lease: str | None = None) -> dict[str, Any]:
+    if action.status not in transition.after:
+        raise ValueError(f"{transition} cannot make a call {action.status}")
+    return rows.to_row(action, lease)
 
 
 def _append_event(cursor: Cursor, record: dict[str, Any]) -> None:

@@ -14,13 +14,14 @@ from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
 from agent_reach.core.task import Progress, TaskSpec
 from agent_reach.core.text import compose
-from agent_reach.pipeline import outcome, run
+from agent_reach.pipeline import outcome, run, waiting
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.context import CallContext, Delegate, HandedOver, Stop
-from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
 from agent_reach.pipeline.stages import arguments, intent
+from agent_reach.store import transitions
 from agent_reach.store.tasks import add_task
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.secret_inputs import secret_inputs
@@ -46,7 +47,7 @@ class _WorkflowSender(Delegate):
 
     async def take_over(self, context: CallContext) -> None:
         action = context.action
-        pipeline = context.pipeline
+        runtime = context.runtime
         try:
             spec = self._service.spec(
                 context.call.caller,
@@ -70,17 +71,18 @@ class _WorkflowSender(Delegate):
             add_task(cursor, spec, first_progress(spec), None)
 
         if context.stored:
-            if not await pipeline.journal.move(running, context.stored, also=add):
+            if not await runtime.journal.move(running, transitions.START, also=add):
                 raise Conflict("this call has already been decided")
         else:
             await intent.hand_over(context, running, add)
-        context.leave()
+        context.release_lock()
         self._service.wake.set()
         patience = 0 if action.step_of else PATIENCE_S  # a task has its own, durable way to wait
         context.action = running
         with suppress(StoreUnavailable):  # the task is on disk, so the call goes on
-            context.action = await pipeline.views.wait_while(running, ("running",), patience, give_up_on_stop=True)
-        context.shaped.output = context.shaped.unmasked = context.action.output
+            context.action = await waiting.wait_while(runtime, running, ("running",), patience, give_up_on_stop=True)
+        context.shaped.output = context.action.output
+        context.shaped.unmasked = context.action.output
         raise HandedOver
 
 
@@ -92,25 +94,25 @@ def tool_for(service: "TaskService", name: str, workflow: Workflow, reads: set[s
     return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(service, name, workflow))
 
 
-async def mirror(pipeline: Pipeline, spec: TaskSpec, progress: Progress) -> None:
+async def mirror(runtime: Runtime, spec: TaskSpec, progress: Progress) -> None:
     """Brings the call that a task answers up to date with it."""
-    action = await pipeline.views.records.action(spec.action_id or "")
+    action = await runtime.records.action(spec.action_id or "")
     if action is None or not action.is_open:
         return
-    context = resume(pipeline, action)
+    context = resume(runtime, action)
     before = (action.status, action.summary)
     action.error = None
     action.waits_on = progress.waits_on
     await _describe(context, action, progress)
     if (action.status, action.summary) != before:
         action.mark("task", action.error is None, state=progress.state, waits_on=action.waits_on)
-        moved = await pipeline.journal.move(action, before[0], blobs=context.shaped.blobs)
+        moved = await runtime.journal.move(action, transitions.FOLLOW_TASK, was=before[0], blobs=context.shaped.blobs)
         if moved and action.status != "running":
-            pipeline.announce(action)
+            runtime.announce(action)
 
 
 async def _conclude(context: CallContext, progress: Progress) -> None:
-    placeholders = context.pipeline.placeholders
+    placeholders = context.runtime.placeholders
     masked = placeholders.shown(progress.output, reveal=False)
     reply = Reply(masked, len(encode(masked)), warnings=tuple(progress.warnings), partial=progress.partial)
     context.notes += arguments.choices(context)
@@ -135,7 +137,7 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
     elif progress.state == "paused":
         action.risk = "write"
         outcome.fail(action, Unanswered("paused", reason), reason, say)
-    elif progress.waits_on and (step := await context.pipeline.views.records.action(progress.waits_on)):
+    elif progress.waits_on and (step := await context.runtime.records.action(progress.waits_on)):
         asked = f"{step.tool} {dumps(step.args)}"
         action.status = "pending"
         action.escalated = True

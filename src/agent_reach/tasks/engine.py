@@ -21,6 +21,7 @@ from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.messages import Language, Translator
 from agent_reach.core.task import Progress, load_progress, load_spec
 from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
+from agent_reach.store.outages import until_store_is_back
 from agent_reach.tasks.flow import Flow, Outcome
 
 T = TypeVar("T")
@@ -28,7 +29,6 @@ T = TypeVar("T")
 Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any, Outcome | None]]
 #: DBOS resumes only workflows of its own version, so this never changes; `flow.py` stays compatible instead.
 VERSION = "1"
-RETRY_S = 1
 
 _in_use = threading.Lock()
 _wanted = threading.Event()
@@ -55,14 +55,17 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
 
     context = assert_current_dbos_context()
     position = context.function_id
-    while True:
+
+    async def attempt() -> str:
         try:
             return await _operation(outcome_of)
-        except DBAPIError:
-            # DBOS waits for a database that is away, but not for room on SQLite's disk. It has no public way to
+        except DBAPIError as error:
+            # DBOS waits for a database that is down, but not for room on SQLite's disk. It has no public way to
             # record a step again, so its count of steps is put back.
             context.function_id = position
-            await asyncio.sleep(RETRY_S)
+            raise StoreUnavailable("the task engine could not record a step") from error
+
+    return await until_store_is_back(attempt, None)
 
 
 @DBOS.workflow(name="task", max_recovery_attempts=None)

@@ -15,10 +15,12 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import TaskSpec
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline import driver
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.placeholders import NotSendable
 from agent_reach.results.sealing import NoKey
 from agent_reach.services.approvals import Approvals
+from agent_reach.services.records import CallRecords
 from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks.bounded import BoundedExpression
 from agent_reach.tasks.flow import REVISION, Outcome
@@ -37,10 +39,11 @@ class Operations:
     """`stored` is the task as it was just before this turn, and `news` is set when it is nudged after that."""
 
     def __init__(
-        self, pipeline: Pipeline, decisions: Approvals, chat: Chat, stored: StoredTask, news: asyncio.Event, turn: int
+        self, runtime: Runtime, approvals: Approvals, chat: Chat, stored: StoredTask, news: asyncio.Event, turn: int
     ) -> None:
-        self._pipeline = pipeline
-        self._decisions = decisions
+        self._runtime = runtime
+        self._records = CallRecords(runtime)
+        self._approvals = approvals
         self._chat = chat
         self._news = news
         self._stored = stored
@@ -53,7 +56,7 @@ class Operations:
         return {**signals, "at": time.time(), "revision": REVISION}
 
     async def wait(self, seen: int, until: float) -> Outcome:
-        if self._stored.nudges == seen and not await self._pipeline.background.pause(until - time.time(), self._news):
+        if self._stored.nudges == seen and not await self._runtime.background.pause(until - time.time(), self._news):
             raise Halt
         return {}
 
@@ -61,7 +64,7 @@ class Operations:
         """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
-        compiled = self._pipeline.snapshot.registry.index.find(tool)
+        compiled = self._runtime.snapshot.registry.index.find(tool)
         if missed and compiled and compiled.is_capped and not self._is_rerun:  # it may be the filter of a delete
             return await self._unsent("param_error", "filter_missing", path=missed[0])
         if caller := self._caller():
@@ -72,10 +75,10 @@ class Operations:
         """Of what a condition gives, only true or false is kept, since anything else may be the secret."""
         verdict = failure = None
         try:
-            readable = self._pipeline.placeholders.readable(scope, withheld_too=bool(self._spec.workflow))
+            readable = self._runtime.placeholders.readable(scope, withheld_too=bool(self._spec.workflow))
             verdict = BoundedExpression(condition)(readable)
         except NoKey:
-            failure = self._pipeline.snapshot.say("other_key")
+            failure = self._runtime.snapshot.say("other_key")
         except ExpressionError as error:
             failure = str(error)
         return {**await self.signals(), "verdict": verdict if isinstance(verdict, bool) else None, "failure": failure}
@@ -87,7 +90,7 @@ class Operations:
 
         `repeats` is an earlier try that went unanswered. This one goes out under that one's idempotency key.
         """
-        if repeats and (earlier := await self._pipeline.views.records.action(repeats)):
+        if repeats and (earlier := await self._runtime.records.action(repeats)):
             outcome = await self._outcome(earlier)
             if earlier.status == "ok" or (earlier.status == "unknown" and not outcome["repeatable"]):
                 return outcome  # it has been found done, or an edit has made it unsafe to repeat
@@ -97,33 +100,33 @@ class Operations:
         return await self._call(caller, tool, args, "undo", origin, **how)
 
     async def look(self, action_id: str, withdraw: bool) -> Outcome:
-        action = await self._pipeline.views.stored(OWNER, action_id)
+        action = await self._records.stored(OWNER, action_id)
         if withdraw and self._stored.cancelled and action.task_id and action.is_open:
-            await TaskStore(self._pipeline.journal).cancel(action.task_id, OWNER)
+            await TaskStore(self._runtime.journal).cancel(action.task_id, OWNER)
         elif withdraw and self._stored.cancelled and action.status == "pending":
             with suppress(Conflict):
-                await self._decisions.decide(OWNER, action_id, False, self._pipeline.snapshot.say("task_cancelled"))
-            action = await self._pipeline.views.stored(OWNER, action_id)
+                await self._approvals.decide(OWNER, action_id, False, self._runtime.snapshot.say("task_cancelled"))
+            action = await self._records.stored(OWNER, action_id)
         return await self._outcome(action)
 
     async def chat(self, prompt: str) -> Outcome:
         """A model's calls have no keys, so a prompt that was interrupted is not given again."""
         spec = self._spec
         caller = self._caller()
-        say = self._pipeline.snapshot.say
+        say = self._runtime.snapshot.say
         failed: Outcome = {"status": "error", "output": None, "warnings": [], "wrote": self._is_rerun}
         if self._is_rerun or caller is None:
             return {**failed, "summary": say("prompt_interrupted" if self._is_rerun else "why_gone")}
         if self._stored.cancelled:
             return {"status": None}
         try:
-            prompt, secrets = self._pipeline.placeholders.filled(prompt, withheld_too=False)
+            prompt, secrets = self._runtime.placeholders.filled(prompt, withheld_too=False)
             turn = await self._chat(caller, prompt, session=spec.task_id, trace_id=spec.trace_id, secrets=secrets)
         except NoKey:
             return {**failed, "summary": say("other_key")}
         except BadRequest as error:
             return {**failed, "summary": str(error)}
-        reply = self._pipeline.secrets.plus([*secrets, *(each for call in turn.calls for each in call.revealed)]).text(
+        reply = self._runtime.secrets.plus([*secrets, *(each for call in turn.calls for each in call.revealed)]).text(
             turn.reply
         )
         return {
@@ -136,9 +139,9 @@ class Operations:
 
     async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
         spec = self._spec
-        pipeline = self._pipeline
+        runtime = self._runtime
         try:  # in posted steps, a redacted field would otherwise be any caller's to send anywhere
-            args, how["secrets"] = pipeline.placeholders.filled(
+            args, how["secrets"] = runtime.placeholders.filled(
                 args, withheld_too=bool(spec.workflow) or "reference" in how
             )
         except NotSendable:
@@ -147,12 +150,12 @@ class Operations:
             if self._is_rerun:  # a node that has the key may have sent it already
                 raise StoreUnavailable(f"the task {spec.task_id} waits: {Translator()('other_key')}") from None
             return await self._unsent("error", "other_key")
-        pipeline.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
+        runtime.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
         deadline = time.monotonic() + BUSY_PATIENCE_S
         pause = 0.25
         while True:
             call = Call(tool, args, caller, spec.session, spec.trace_id, None, fingerprint(key), origin=origin, **how)
-            context = await pipeline.fly(call)
+            context = await driver.execute(runtime, call)
             action = context.action
             if action.error and action.error["code"] == "store_unavailable" and not action.decision:
                 raise StoreUnavailable(action.error["message"])
@@ -163,7 +166,7 @@ class Operations:
             pause = max(pause, action.retry_after or 0)
             if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
                 return await self._outcome(action, context.shaped.blobs)
-            if not await pipeline.background.pause(pause):
+            if not await runtime.background.pause(pause):
                 raise Halt
             if action.status == "busy" and not call.reference and await self._is_cancelled():
                 return {**await self.signals(), "status": None}
@@ -173,22 +176,22 @@ class Operations:
         told = {
             "status": status,
             "action_id": None,
-            "summary": self._pipeline.snapshot.say(why, **values),
+            "summary": self._runtime.snapshot.say(why, **values),
             "retryable": False,
         }
         return {**await self.signals(), **told}
 
     async def _is_cancelled(self) -> bool:
-        stored = await TaskStore(self._pipeline.journal).get(self._spec.task_id)
+        stored = await TaskStore(self._runtime.journal).get(self._spec.task_id)
         return bool(stored and stored.cancelled)
 
     async def _outcome(self, action: Action, blobs: dict[str, bytes] | None = None) -> Outcome:
-        return {**await self.signals(), **await outcome_of(self._pipeline, self._spec, action, blobs or {})}
+        return {**await self.signals(), **await outcome_of(self._runtime, self._spec, action, blobs or {})}
 
     def _caller(self) -> Caller | None:
         """With the rights that the caller has today; None if they are no longer known."""
         try:
-            caller = self._pipeline.snapshot.directory.caller(self._spec.user, self._spec.agent)
+            caller = self._runtime.snapshot.directory.caller(self._spec.user, self._spec.agent)
         except Forbidden:
             return None
         return caller if rights.is_its_user(caller, self._spec) else None

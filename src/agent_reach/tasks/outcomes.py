@@ -9,26 +9,27 @@ from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.task import TaskSpec
 from agent_reach.pipeline.context import CallContext
-from agent_reach.pipeline.driver import Pipeline
 from agent_reach.pipeline.references import arguments_for
 from agent_reach.pipeline.resume import resume
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
 from agent_reach.pipeline.stages import arguments
 from agent_reach.results import response
 from agent_reach.results.placeholders import with_masks_as_lost
+from agent_reach.services.records import CallRecords
 from agent_reach.tasks.flow import Outcome
 
 
-async def outcome_of(pipeline: Pipeline, spec: TaskSpec, action: Action, at_hand: dict[str, bytes]) -> Outcome:
+async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, at_hand: dict[str, bytes]) -> Outcome:
     """`at_hand` are the blobs of a call that has just ended, which a full disk may not have taken."""
-    output = await _output_of(pipeline, action, at_hand)
-    context = resume(pipeline, action)
+    output = await _output_of(runtime, action, at_hand)
+    context = resume(runtime, action)
     sender = context.compiled.sender if context.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
     return {
         "status": action.status,
         "action_id": action.action_id,
-        "summary": pipeline.views.shown(context.call.caller, action).summary,
+        "summary": CallRecords(runtime).shown(context.call.caller, action).summary,
         "output": output,
         "caveats": _caveats(context) if action.status == "ok" else [],
         "partial": "partial" in action.flags,
@@ -58,7 +59,7 @@ def _undoing(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any
     reference = context.compiled.tool.compensation if context.has_tool else None
     if reference is None:
         return None
-    context.args = context.pipeline.placeholders.in_place_of_masks(action.args, context.args, lambda _: "secret")
+    context.args = context.runtime.placeholders.in_place_of_masks(action.args, context.args, lambda _: "secret")
     context.args = with_masks_as_lost(context.args)
     try:
         args = arguments_for(context, reference, {"output": output}, output if isinstance(output, dict) else {})
@@ -76,9 +77,9 @@ def _undoing(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any
     return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
 
 
-async def _output_of(pipeline: Pipeline, action: Action, at_hand: dict[str, bytes]) -> Any:
+async def _output_of(runtime: Runtime, action: Action, at_hand: dict[str, bytes]) -> Any:
     """With a placeholder for each value that is masked on record."""
-    records = pipeline.views.records
+    records = runtime.records
     blobs = [FOR_ITS_TASK] if action.large or MASK in dumps(action.output) else []
     blobs += ["output", "raw"] if action.large else []
     for name in blobs:

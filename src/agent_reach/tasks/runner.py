@@ -10,11 +10,13 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.task import Progress
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.approvals import Approvals
+from agent_reach.store.outages import until_store_is_back
 from agent_reach.store.tasks import TaskStore
 from agent_reach.tasks.as_tool import mirror
 from agent_reach.tasks.flow import Outcome
@@ -35,36 +37,34 @@ HISTORY_S = 600
 
 
 class TaskRunner:
-    def __init__(self, pipeline: Pipeline, decisions: Approvals, chat: Chat, wake: asyncio.Event) -> None:
-        self._pipeline = pipeline
-        self._decisions = decisions
+    def __init__(self, runtime: Runtime, approvals: Approvals, chat: Chat, wake: asyncio.Event) -> None:
+        self._runtime = runtime
+        self._approvals = approvals
         self._chat = chat
         self._wake = wake
-        self._store = TaskStore(pipeline.journal)
+        self._store = TaskStore(runtime.journal)
         self._engine: TaskEngine | None = None
         self._places = asyncio.Semaphore(MAX_OPERATIONS)
         #: A prompt may call a workflow and wait for its steps, so it must not hold one of their places.
         self._other_places: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
         #: For each task with an operation under way here. One query finds the news of them all.
         self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._running = BackgroundTasks(runtime.report)
         self._tidied_at = 0.0
         self._trouble = ""
 
     def start(self, *, stand_in: bool = False) -> None:
         """Until the gateway stops. A `stand_in` runs tasks only once it waits for one that nobody else would run."""
-        running = asyncio.create_task(self._stand_in() if stand_in else self._run())
+        self._running.spawn(self._stand_in() if stand_in else self._run())
 
-        async def close() -> None:
-            running.cancel()  # the engine would wait for an absent database for ever
-            await asyncio.wait([running])
-            if self._engine:
-                await self._engine.close()
-
-        self._pipeline.closers.append(close)
+    async def close(self) -> None:
+        await self._running.cancel()  # the engine would wait for an absent database for ever
+        if self._engine:
+            await self._engine.close()
 
     async def _stand_in(self) -> None:
         await self._wake.wait()
-        while await self._pipeline.background.pause(GRACE_S):
+        while await self._runtime.background.pause(GRACE_S):
             with suppress(StoreUnavailable):
                 if await self._store.any_open() and not await self._store.any_executor():
                     await self._run()
@@ -80,8 +80,8 @@ class TaskRunner:
             except StoreUnavailable as error:
                 self._complain(str(error))
             except Exception as error:
-                self._pipeline.report("tasks could not be run", error)
-            if not await self._pipeline.background.pause(LOOK_S, self._wake):
+                self._runtime.report("tasks could not be run", error)
+            if not await self._runtime.background.pause(LOOK_S, self._wake):
                 return
 
     async def _turn(self) -> None:
@@ -105,10 +105,10 @@ class TaskRunner:
             self._wake.set()
 
     async def _give_way(self) -> None:
-        if self._engine and not self._pipeline.background.stopping.is_set():
+        if self._engine and not self._runtime.background.stopping.is_set():
             engine = self._engine
             self._engine = None
-            await self._pipeline.background.shielded(engine.close())
+            await self._runtime.background.shielded(engine.close())
 
     async def _tidy(self) -> None:
         now = time.time()
@@ -119,13 +119,13 @@ class TaskRunner:
                 break
             await self._engine.forget(ended)
             await self._store.mark_swept(ended)
-        await self._store.prune(now - self._pipeline.snapshot.settings.retention.audit_days * 86400)
+        await self._store.prune(now - self._runtime.snapshot.settings.retention.audit_days * 86400)
         self._tidied_at = now
 
     async def _launch(self) -> "TaskEngine | None":
         """Only once there is a task, since the engine is slow to import and keeps threads."""
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
-        journal = self._pipeline.journal
+        journal = self._runtime.journal
         engine: TaskEngine | None = await module.TaskEngine.launch(
             journal.database.url, journal.lease.id, self._operation
         )
@@ -133,30 +133,36 @@ class TaskRunner:
 
     async def _begin(self, engine: "TaskEngine", task_id: str) -> None:
         if stored := await self._store.get(task_id):
-            await engine.start(task_id, dumps(stored.spec), self._pipeline.snapshot.say.language)
+            await engine.start(task_id, dumps(stored.spec), self._runtime.snapshot.say.language)
             await self._store.mark_started(task_id)
 
     async def _operation(
         self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
         """Tried until it succeeds, since the engine would record an error for good. None once the gateway stops."""
-        background = self._pipeline.background
-        pause = 0.5
-        while not background.stopping.is_set():
+        background = self._runtime.background
+
+        async def attempt() -> Outcome | None:
             try:
                 async with self._other_places.get(name, self._places):
                     return await background.shielded(self._try(task_id, turn, progress, name, details))
             except StoreUnavailable as error:
                 self._complain(str(error))
-            except Exception:  # which the background has logged
+                raise
+
+        pause = 0.5
+        while not background.stopping.is_set():
+            try:
+                return await until_store_is_back(attempt, background)
+            except Exception:  # the gateway is stopping, or it is a bug, which `background` has logged
                 pause = min(2 * pause, 60)
-            await background.pause(pause)
+                await background.pause(pause)
         return None
 
     async def _try(
         self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
-        if self._pipeline.background.stopping.is_set():
+        if self._runtime.background.stopping.is_set():
             return None
         # After a stall a task can have a stale flow here beside its own, and that must not take its news away.
         news = self._news.get(task_id)
@@ -166,8 +172,8 @@ class TaskRunner:
         if before is None or before.turn > turn:
             return None  # this process stalled, and another has gone on with the task
         if before.spec.action_id and not before.overrules(progress):
-            await mirror(self._pipeline, before.spec, progress)
-        operations = Operations(self._pipeline, self._decisions, self._chat, before, news, turn)
+            await mirror(self._runtime, before.spec, progress)
+        operations = Operations(self._runtime, self._approvals, self._chat, before, news, turn)
         try:
             return dict(await getattr(operations, name)(**details))
         except Halt:
@@ -177,10 +183,10 @@ class TaskRunner:
         """A task is kept for months and listed by the hundred."""
         if len(encode(progress.output)) <= MAX_OUTPUT:
             return progress
-        warnings = [*progress.warnings, self._pipeline.snapshot.say("task_output_large")]
+        warnings = [*progress.warnings, self._runtime.snapshot.say("task_output_large")]
         return msgspec.structs.replace(progress, output=None, warnings=warnings)
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:
-            log.error("%s", self._pipeline.secrets.text(trouble))
+            log.error("%s", self._runtime.secrets.text(trouble))
         self._trouble = trouble

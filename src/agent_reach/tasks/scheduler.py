@@ -3,18 +3,20 @@
 import logging
 import time
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from agent_reach.arguments.secret_fields import conceal
 from agent_reach.config.starters import Schedule, Starter, Trigger, firings
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller, scope_of
-from agent_reach.core.errors import BadRequest, Forbidden, ReachError, StoreUnavailable
+from agent_reach.core.errors import BadRequest, Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import TaskSpec
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.masking import hidden_texts
+from agent_reach.store.outages import until_store_is_back
 from agent_reach.tasks.service import TaskService
 
 log = logging.getLogger("agent_reach")
@@ -25,14 +27,14 @@ STORE_WAIT_S = 90
 
 
 class Scheduler:
-    def __init__(self, pipeline: Pipeline, service: TaskService) -> None:
-        self._pipeline = pipeline
+    def __init__(self, runtime: Runtime, service: TaskService) -> None:
+        self._runtime = runtime
         self._service = service
         self._next: dict[tuple[str, str, str | None], float] = {}
 
     async def tick(self) -> float:
         """Fires the schedules that are due, and gives the seconds until it is worth looking again."""
-        settings = self._pipeline.snapshot.settings
+        settings = self._runtime.snapshot.settings
         now = time.time()
         known = self._next
         self._next = {}
@@ -41,13 +43,13 @@ class Scheduler:
             due = known.get(key)
             self._next[key] = self._after(schedule, now) if due is None or due <= now else due
             if due is not None and now - LATE_S <= due <= now:
-                self._pipeline.background.spawn(self._fire(schedule, due))
+                self._runtime.background.spawn(self._fire(schedule, due))
         return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
 
     async def event(self, sender: Caller, name: str, event_id: str, data: Any) -> list[str]:
         """The ids of the tasks that this event has started, now or when it was first sent."""
         check_label("id", event_id or 0)
-        triggers = [each for each in self._pipeline.snapshot.settings.triggers if each.event == name]
+        triggers = [each for each in self._runtime.snapshot.settings.triggers if each.event == name]
         allowed = [each for each in triggers if _may_send(sender, each)]
         if triggers and not allowed:
             raise Forbidden(f'you may not send the event "{name}"')
@@ -60,7 +62,7 @@ class Scheduler:
         return await self._service.start_once(chosen, list(dict.fromkeys(keys))) if keys else []
 
     def _after(self, schedule: Schedule, moment: float) -> float:
-        start = datetime.fromtimestamp(int(moment), self._pipeline.snapshot.now().tzinfo)
+        start = datetime.fromtimestamp(int(moment), self._runtime.snapshot.now().tzinfo)
         lines = firings(schedule.cron, start)
         while True:
             firing = lines.get_next(datetime)
@@ -73,24 +75,16 @@ class Scheduler:
         key = fingerprint("schedule", schedule.name, due)
         try:
             if spec := self._spec(schedule, {}):
-                await self._start_when_possible(spec, key, due + STORE_WAIT_S)
+                start = partial(self._service.start_once, {key: spec}, [key])
+                await until_store_is_back(start, self._runtime.background, due + STORE_WAIT_S)
         except BadRequest:  # whose message may quote the input
             log.error("the schedule %s did not start its task: its workflow or its input was refused", schedule.name)
         except (ReachError, ExpressionError) as error:
             log.error("the schedule %s did not start its task: %s", schedule.name, error)
 
-    async def _start_when_possible(self, spec: TaskSpec, key: str, deadline: float) -> None:
-        while True:
-            try:
-                await self._service.start_once({key: spec}, [key])
-                return
-            except StoreUnavailable:
-                if time.time() > deadline or not await self._pipeline.background.pause(1):
-                    raise
-
     def _spec(self, starter: Starter, event: dict[str, Any]) -> TaskSpec | None:
         """None if its `when` does not hold."""
-        caller = self._pipeline.snapshot.directory.caller(starter.user, starter.agent)
+        caller = self._runtime.snapshot.directory.caller(starter.user, starter.agent)
         scope = {**scope_of(caller), **event}
         if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
             return None

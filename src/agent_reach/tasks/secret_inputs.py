@@ -11,7 +11,7 @@ from agent_reach.core.task import TaskSpec
 from agent_reach.core.templates import Template
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import conceal_for, concealed
 from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
@@ -37,33 +37,33 @@ def secret_inputs(workflow: Workflow, given: Any, snapshot: ConfigSnapshot) -> V
 
 
 def seal_spec(
-    pipeline: Pipeline, spec: TaskSpec, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
+    runtime: Runtime, spec: TaskSpec, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
 ) -> None:
     """`known` are its `secret_inputs`. `secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
-    placeholders = pipeline.placeholders
+    placeholders = runtime.placeholders
     if workflow and spec.definition:
         spec.input = conceal(spec.input, lambda _, value: placeholders.of(value), workflow.arguments.root, known)
         steps = zip(spec.definition["steps"], workflow.steps, strict=True)
-        spec.definition = {**spec.definition, "steps": [_sealed_step(pipeline, *each, known) for each in steps]}
+        spec.definition = {**spec.definition, "steps": [_sealed_step(runtime, *each, known) for each in steps]}
     if secrets:
-        spec.input, spec.prompt = placeholders.within([spec.input, spec.prompt], pipeline.secrets.plus(secrets))
+        spec.input, spec.prompt = placeholders.within([spec.input, spec.prompt], runtime.secrets.plus(secrets))
     if spec.definition and has_placeholders([spec.input, spec.definition]):
         spec.definition = {**spec.definition, "sealed": True}
 
 
-def _sealed_step(pipeline: Pipeline, written: dict[str, Any], step: Step, known: Values) -> dict[str, Any]:
+def _sealed_step(runtime: Runtime, written: dict[str, Any], step: Step, known: Values) -> dict[str, Any]:
     """For secrets that are written into the step itself."""
-    placeholders = pipeline.placeholders
+    placeholders = runtime.placeholders
     sealed = dict(written)
 
     def seal(name: str, value: Any) -> Any:
         return value if any(Template(value).expressions()) else placeholders.of(value)
 
     if "args" in written:
-        args = conceal_for(pipeline.snapshot.registry.index.find(step.tool), written["args"], seal, pipeline.snapshot)
-        sealed["args"] = placeholders.within(args, pipeline.secrets)
+        args = conceal_for(runtime.snapshot.registry.index.find(step.tool), written["args"], seal, runtime.snapshot)
+        sealed["args"] = placeholders.within(args, runtime.secrets)
     if step.for_each and not step.for_each.reads():
-        secrets = pipeline.secrets.plus(texts_of([*known]), short_too=False)
+        secrets = runtime.secrets.plus(texts_of([*known]), short_too=False)
         sealed["for_each"] = placeholders.within(written["for_each"], secrets)
     return sealed
 

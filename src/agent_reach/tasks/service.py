@@ -16,7 +16,7 @@ from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import State, Task, TaskSpec
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import masked_repair
 from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.results.sealing import NoKey
@@ -31,12 +31,12 @@ POLL_S = 0.1
 
 
 class TaskService:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._store = TaskStore(pipeline.journal)
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._store = TaskStore(runtime.journal)
         #: Set when there is something for the runner to look at.
         self.wake = asyncio.Event()
-        pipeline.observers.append(self._notice)
+        runtime.observers.append(self._notice)
 
     def _notice(self, action: Action) -> None:
         if action.origin and (action.escalated or action.task_id):
@@ -68,12 +68,12 @@ class TaskService:
         spec.user_details = scope_of(caller)["user"]
         defined, known = self._define(spec, steps, given) if prompt is None else (None, NO_VALUES)
         kept = [None if workflow else spec.definition, spec.input, prompt, session, trace_id]
-        if self._pipeline.secrets.scrub(kept) is not kept or has_placeholders(kept):
+        if self._runtime.secrets.scrub(kept) is not kept or has_placeholders(kept):
             raise BadRequest("a task cannot be given one of the gateway's credentials")
         try:
-            seal_spec(self._pipeline, spec, defined, known, secrets)
+            seal_spec(self._runtime, spec, defined, known, secrets)
         except NoKey:
-            raise BadRequest(self._pipeline.snapshot.say("no_key")) from None
+            raise BadRequest(self._runtime.snapshot.say("no_key")) from None
         return spec
 
     async def start(self, caller: Caller, spec: TaskSpec, idempotency_key: str | None = None) -> Task:
@@ -99,7 +99,7 @@ class TaskService:
         while (stored := await self._find(viewer, task_id)).state in ("pending", "dispatching", "compensating"):
             left = deadline - time.monotonic()
             pause = min(2 * pause, 0.5)
-            if left <= 0 or not await self._pipeline.background.pause(min(left, pause)):
+            if left <= 0 or not await self._runtime.background.pause(min(left, pause)):
                 break
         return self._shown(viewer, stored)
 
@@ -125,7 +125,7 @@ class TaskService:
         if not (person.is_person_with(*roles) or person.user_name == stored.spec.user):
             raise Forbidden("only the task's user or an approver may resume it")
         waits_on = stored.state == "paused" and stored.progress.waits_on
-        if waits_on and (call := await self._pipeline.views.records.action(waits_on)) and call.status == "unknown":
+        if waits_on and (call := await self._runtime.records.action(waits_on)) and call.status == "unknown":
             raise Conflict(f"resume {call.task_id} first" if call.task_id else f"settle the call {waits_on} first")
         if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching", person):
             raise Conflict(f"this task is {stored.state}, not paused")
@@ -142,7 +142,7 @@ class TaskService:
 
     def _define(self, spec: TaskSpec, steps: Any, given: Any) -> tuple[Workflow, Values]:
         """Gives the workflow, and the values in its input that its steps send as secrets."""
-        snapshot = self._pipeline.snapshot
+        snapshot = self._runtime.snapshot
         declared = snapshot.settings.workflows
         if (spec.workflow is None) == (steps is None):
             raise BadRequest('give either "steps" or "workflow"')
@@ -166,13 +166,13 @@ class TaskService:
     def _opened(self, value: Any) -> Any:
         """An edit, or an upgrade, may have changed which of its values count as secrets."""
         with suppress(NoKey, NotSendable):
-            return self._pipeline.placeholders.filled(list(value), withheld_too=True)[0]
+            return self._runtime.placeholders.filled(list(value), withheld_too=True)[0]
         return value
 
     def _shown(self, viewer: Caller, stored: StoredTask) -> Task:
         task = _as_task(viewer, stored)
         reveal = viewer.is_owner or rights.is_its_user(viewer, stored.spec)
-        task.output = self._pipeline.placeholders.shown(task.output, reveal=reveal)
+        task.output = self._runtime.placeholders.shown(task.output, reveal=reveal)
         return task
 
     async def _find(self, viewer: Caller, task_id: str) -> StoredTask:

@@ -27,6 +27,16 @@ SENTENCES = {
     "why_scope_arg": ("{arg} must be {value}", "{arg} 只能是 {value}"),
     "why_unbound": ("it needs a detail of the caller that is not known", "缺少该工具所需的调用者信息"),
     "why_gone": ("the caller is no longer known", "调用者已不存在"),
+    "why_check_failed": (
+        "the check {name} could not decide; tell whoever runs the gateway",
+        "检查项 {name} 未能做出判断，请告知网关管理员",
+    ),
+    "check_missing": (
+        "this call must pass a check that this process does not have ({names}), so it is still pending; "
+        "approve it where the check is installed, or reject it",
+        "此调用须通过本进程未安装的检查项（{names}），因此仍在等待；请在已安装该检查项的进程中批准，或拒绝此调用",
+    ),
+    "fallback_gated": ("the fallback needs a yes that this call does not have", "备用工具所需的批准，此调用并未取得"),
     # Duplicates
     "key_reused": (
         "this idempotency_key was used for another tool or other arguments; use a new key",
@@ -37,6 +47,7 @@ SENTENCES = {
     "pending_confirm": ("Waiting for {user} to confirm: {preview}", "等待 {user} 确认：{preview}"),
     "pending_approve": ("Waiting for an approver: {preview}", "等待审批：{preview}"),
     "pending_work": ("Waiting for a person to do this: {preview}", "等待人工处理：{preview}"),
+    "gate_reason": ("Reason: {why}.", "原因：{why}。"),
     "pending_tail": (
         "Nothing has happened yet. Do not call it again; reach_status gives the outcome (action_id {id}).",
         "尚未执行任何操作。请勿重复调用，可用 reach_status 查询结果（action_id {id}）。",
@@ -57,8 +68,8 @@ SENTENCES = {
         "The same write was already done: {action_id} ({at}).",
         "相同的写操作已执行过：{action_id}（{at}）。",
     ),
-    "settled_ok": ("{by} confirmed that it took effect.", "{by} 已确认操作生效。"),
-    "settled_error": (
+    "resolved_ok": ("{by} confirmed that it took effect.", "{by} 已确认操作生效。"),
+    "resolved_error": (
         "{by} confirmed that it did not take effect; it can be called again",
         "{by} 已确认操作未生效，可以重新调用",
     ),

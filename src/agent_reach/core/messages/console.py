@@ -104,6 +104,7 @@ _WORDS = {
     "ask_manual": ("To do by hand", "需人工办理"),
     "ask_paused": ("Task paused", "任务已暂停"),
     "asked_by": ("Asked by", "发起方"),
+    "gate_raised": ("A custom check asked for this decision: {why}", "自定义检查要求人工处理：{why}"),
     "why": ("Why", "原因"),
     "expires": ("Expires {at}", "{at} 过期"),
     "guessed": (
@@ -195,6 +196,7 @@ _WORDS = {
     "stage_admit": ("Rights and arguments checked", "权限与参数检查通过"),
     "stage_evidence": ("Checked against the session", "会话依据检查通过"),
     "stage_exists": ("What it names exists", "所指对象存在"),
+    "stage_check": ("Custom check run", "已执行自定义检查"),
     "stage_gate": ("Put to a person", "提交人工处理"),
     "stage_cache": ("Answered from the cache", "由缓存应答"),
     "stage_fallback": ("Handed to a fallback", "改用备用工具"),
@@ -211,6 +213,7 @@ _WORDS = {
     "check_after": ("an earlier call is needed", "前置调用"),
     "check_grounded": ("a value was never seen", "参数依据"),
     "check_exists": ("what it names must exist", "对象是否存在"),
+    "check_check": ("a custom check", "自定义检查"),
     "check_gate": ("approval", "审批"),
     "check_recheck": ("the check before sending", "发送前复核"),
     "check_snapshot": ("snapshot", "快照"),

@@ -17,7 +17,7 @@ async def listing(visit: Visit) -> Response:
         return redirect("/console/call" if trace.startswith("act_") else "/console/trace", id=trace)
     status = cast(Status | None, visit.asked("status") or None)  # the view refuses any other
     filters = {name: visit.asked(name) or None for name in ("tool", "user", "agent")}
-    found, following = await visit.gateway.views.page(
+    found, following = await visit.gateway.call_records.page(
         visit.caller, status, 50, visit.asked("cursor") or None, **filters
     )
     return await visit.page.render(
@@ -31,20 +31,22 @@ async def listing(visit: Visit) -> Response:
 
 async def show(visit: Visit, error: ReachError | None = None) -> Response:
     """With an error, its form holds what was typed."""
-    card = card_of(visit, await visit.gateway.views.get(visit.caller, visit.id))
+    card = card_of(visit, await visit.gateway.call_records.get(visit.caller, visit.id))
     await add_raw(visit, card)
     problem = error and visit.gateway.secrets.text(str(error))
     return await visit.page.render("call", status_of(error) if error else 200, card=card, problem=problem)
 
 
 async def raw(visit: Visit) -> Response:
-    return download(f"{visit.id}.json", "application/json", await visit.gateway.views.raw(visit.caller, visit.id))
+    return download(
+        f"{visit.id}.json", "application/json", await visit.gateway.call_records.raw(visit.caller, visit.id)
+    )
 
 
 async def artifact(visit: Visit) -> Response:
     if not re.fullmatch(r"[0-9]{0,6}", visit.asked("n")):
         raise NotFound("there is no such artifact")
-    file = await visit.gateway.views.artifact(visit.caller, visit.id, int(visit.asked("n") or 0))
+    file = await visit.gateway.call_records.artifact(visit.caller, visit.id, int(visit.asked("n") or 0))
     return download(file.name, file.media_type, file.content)
 
 

@@ -69,7 +69,7 @@ def card_of(visit: Visit, call: Action) -> Card:
     if call.task_id or call.status not in ("pending", "unknown"):  # a workflow's call only mirrors its step
         return Card(call)
     person = visit.caller
-    roles = visit.gateway.views.approver_roles(call)
+    roles = visit.gateway.call_records.approver_roles(call)
     is_concerned = rights.may_resolve(person, call, roles)
     if call.status == "unknown":
         return Card(call, may_resolve=is_concerned)
@@ -90,6 +90,6 @@ def skip_long_requests(cards: Iterable[Card]) -> None:
 async def add_raw(visit: Visit, card: Card) -> None:
     if card.call.raw:
         with suppress(NotFound):  # it is no longer kept, or is not for this viewer
-            raw = await visit.gateway.views.raw(visit.caller, card.call.action_id)
+            raw = await visit.gateway.call_records.raw(visit.caller, card.call.action_id)
             card.raw_size = len(raw)
             card.raw = raw[:MAX_RAW].decode(errors="ignore") if card.raw_is_cut else laid_out(raw)

@@ -44,7 +44,7 @@ class Chart:
 async def show(visit: Visit) -> Response:
     span = visit.asked("range") or "24h"
     tool = visit.asked("tool") or None
-    stats = visit.gateway.stats
+    stats = visit.gateway.metrics
     if span not in RANGES:
         raise BadRequest(f"range must be one of {', '.join(RANGES)}")
     step_s, count, pattern = RANGES[span]

@@ -33,7 +33,7 @@ async def serve(gateway: Gateway, wrong_tokens: WrongTokenLog, scope: Message, r
     except ReachError as error:
         response = await _refusal(page, error)
     except Exception as error:
-        gateway.pipeline.report("a console page failed", error)
+        gateway.runtime.report("a console page failed", error)
         response = await page.render("problem", 500, kind=500, detail=None)
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)

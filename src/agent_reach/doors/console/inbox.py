@@ -33,7 +33,7 @@ async def show(visit: Visit) -> Response:
     )
     if visit.asked("unless") == state:
         return Response(status_code=204)
-    told = await visit.gateway.views.with_earlier_writes(visit.caller, [card.call for card in mine[:MAX_SHOWN]])
+    told = await visit.gateway.call_records.with_earlier_writes(visit.caller, [card.call for card in mine[:MAX_SHOWN]])
     for card, call in zip(mine, told, strict=False):
         card.call = call
     skip_long_requests(mine[:MAX_SHOWN])
@@ -54,7 +54,7 @@ async def _open(visit: Visit, status: Status) -> tuple[list[Action], bool]:
     found: list[Action] = []
     cursor = None
     for _ in range(MAX_PAGES):
-        page, cursor = await visit.gateway.views.page(visit.caller, status, MAX_PAGE, cursor)
+        page, cursor = await visit.gateway.call_records.page(visit.caller, status, MAX_PAGE, cursor)
         found += page
         if cursor is None:
             break
@@ -65,16 +65,16 @@ async def _outcome(visit: Visit) -> Card | None:
     """Read from the record, so that no link can make the page claim what did not happen."""
     with suppress(NotFound):
         if answered := visit.asked("answered"):
-            return Card(await visit.gateway.views.get(visit.caller, answered))
+            return Card(await visit.gateway.call_records.get(visit.caller, answered))
     return None
 
 
 async def decide(visit: Visit) -> Response:
     approve = visit.answer("approve")
     try:
-        call = await visit.gateway.decisions.decide(visit.caller, visit.id, approve, visit.typed("note") or None)
+        call = await visit.gateway.approvals.decide(visit.caller, visit.id, approve, visit.typed("note") or None)
     except Conflict as conflict:
-        call = await visit.gateway.views.get(visit.caller, visit.id)
+        call = await visit.gateway.call_records.get(visit.caller, visit.id)
         if call.status == "pending" and not call.decision:
             return await calls.show(visit, conflict)
         return _back(visit, is_late=not _is_own(visit, call.decision, approve=approve))
@@ -87,9 +87,9 @@ async def settle(visit: Visit) -> Response:
     applied = visit.answer("applied")
     try:
         output = _output(visit) if applied else None
-        await visit.gateway.decisions.settle(visit.caller, visit.id, applied, output, visit.typed("note") or None)
+        await visit.gateway.resolutions.resolve(visit.caller, visit.id, applied, output, visit.typed("note") or None)
     except Conflict as conflict:
-        call = await visit.gateway.views.get(visit.caller, visit.id)
+        call = await visit.gateway.call_records.get(visit.caller, visit.id)
         if call.is_open:
             return await calls.show(visit, conflict)
         return _back(visit, is_late=not _is_own(visit, call.resolution, applied=applied))

@@ -5,10 +5,9 @@ import secrets
 
 from starlette.responses import Response
 
-from agent_reach.core.caller import Caller
 from agent_reach.doors.console.visit import Page, Routes, Stale, Visit, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
-from agent_reach.store.sign_ins import LIFETIME_S, SignIns
+from agent_reach.store.sign_ins import LIFETIME_S
 
 PATH = "/console/sign-in"
 #: The second ties the sign-in form to a browser, before there is a first.
@@ -19,12 +18,13 @@ _OWN_PAGE = re.compile(r"/console(/[a-z-]+)*(\?[!-~]*)?")
 
 async def visit_of(page: Page) -> Visit | None:
     gateway = page.gateway
-    cookie = page.request.cookies.get(SIGNED_IN)
-    if cookie and (user := await SignIns(gateway.database).holder(cookie, gateway.snapshot.directory.users)):
-        page.cookie = cookie
-        page.viewer = Caller(user)
-        return Visit(page, gateway, page.viewer)
-    return None
+    cookie = page.request.cookies.get(SIGNED_IN, "")
+    caller = await gateway.authenticator.by_cookie(cookie) if cookie else None
+    if caller is None:
+        return None
+    page.cookie = cookie
+    page.viewer = caller
+    return Visit(page, gateway, caller)
 
 
 def ask(page: Page) -> Response:
@@ -47,20 +47,20 @@ async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
         page.check_form()
     except Stale:
         return await form(page, 403, "sign_in_stale")
-    caller = page.gateway.snapshot.directory.authenticate(page.form.get("token", "").strip().encode())
+    authenticator = page.gateway.authenticator
+    caller = await authenticator.by_token(page.form.get("token", "").strip().encode())
     if caller is None or caller.user is None or caller.agent:
         wrong_tokens.note("the console's sign-in", page.request.scope)
         return await form(page, 403, "sign_in_agent" if caller else "sign_in_wrong")
-    sign_ins = SignIns(page.gateway.database)
     wanted = page.query.get("next", "")
     if earlier := page.request.cookies.get(SIGNED_IN):
-        await sign_ins.end(earlier)
+        await authenticator.sign_out(earlier)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/console")
-    return _with_cookie(page, response, SIGNED_IN, await sign_ins.begin(caller.user), LIFETIME_S)
+    return _with_cookie(page, response, SIGNED_IN, await authenticator.sign_in(caller.user), LIFETIME_S)
 
 
 async def sign_out(visit: Visit) -> Response:
-    await SignIns(visit.gateway.database).end(visit.page.cookie)
+    await visit.gateway.authenticator.sign_out(visit.page.cookie)
     return _with_cookie(visit.page, redirect(PATH), SIGNED_IN, "", 0)
 
 

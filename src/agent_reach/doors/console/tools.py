@@ -22,7 +22,7 @@ async def listing(visit: Visit) -> Response:
     question = visit.asked("q")
     compiled_tools = sorted(gateway.tools(visit.caller), key=lambda compiled: (compiled.builtin, compiled.tool.name))
     # A try is not recorded, or it would be proposed as an example.
-    found = await gateway.finder.search(visit.caller, question, 10, record=False) if question else None
+    found = await gateway.tool_search.search(visit.caller, question, 10, record=False) if question else None
     is_admin = visit.caller.is_person_with("admin")
     listed = set(compiled_tools)
     registered = gateway.snapshot.registry.sources.get(SOURCE, []) if is_admin else []
@@ -70,7 +70,7 @@ async def call(visit: Visit) -> Response:
         )
     except (BadRequest, ValueError) as error:
         return await show(visit, str(error))
-    action = await gateway.pipeline.call(asked)
+    action = await gateway.call(asked)
     if action.status in ("param_error", "busy"):
         return await show(visit, action.summary)
     return redirect("/console/call", id=action.action_id)

@@ -15,7 +15,7 @@ RAW_BUDGET = 4 << 20
 
 
 async def show(visit: Visit) -> Response:
-    calls, events = await visit.gateway.views.trace_parts(visit.caller, visit.id)
+    calls, events = await visit.gateway.call_records.trace_parts(visit.caller, visit.id)
     every: list[Card | dict[str, Any]] = [*events, *map(Card, calls)]
     every.sort(key=_place)
     first = visit.offset()
@@ -45,7 +45,7 @@ def _place(moment: Card | dict[str, Any]) -> tuple[str, int]:
 
 
 async def again(visit: Visit) -> Response:
-    return await visit.page.render("replay", **await replay(visit.gateway.pipeline, visit.caller, visit.id))
+    return await visit.page.render("replay", **await replay(visit.gateway.runtime, visit.caller, visit.id))
 
 
 ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): again}

@@ -10,7 +10,7 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
 from agent_reach.app.gateway import Gateway
-from agent_reach.core.action import Action, warnings_of
+from agent_reach.core.action import Action, reasons_of, warnings_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import Conflict, Forbidden
 from agent_reach.core.jsontext import dumps, fingerprint
@@ -37,9 +37,9 @@ async def ask(
     gateway: Gateway, context: Context, caller: Caller, params: types.CallToolRequestParams, action: Action
 ) -> Any:
     say = gateway.snapshot.say
-    [action] = await gateway.views.with_earlier_writes(caller, [action])
+    [action] = await gateway.call_records.with_earlier_writes(caller, [action])
     question = say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args))
-    message = harmless("\n".join([*warnings_of(action.earlier_writes, say), question]))
+    message = harmless("\n".join([*warnings_of(action.earlier_writes, say), *reasons_of(action, say), question]))
     form = {"type": "object", "properties": {_KEY: {"type": "boolean", "title": say("mcp_yes")}}, "required": [_KEY]}
     if context.protocol_version >= REVISION:  # the client asks, and calls again with the answer
         request = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=form))
@@ -48,7 +48,7 @@ async def ask(
     answered = asyncio.Event()
     asking.add_done_callback(lambda _: answered.set())
     try:
-        await gateway.pipeline.background.pause(PATIENCE_S, answered)
+        await gateway.runtime.background.pause(PATIENCE_S, answered)
         answer = asking.result() if asking.done() else None
     except (MCPError, ValueError):
         answer = None
@@ -59,7 +59,9 @@ async def ask(
 
 async def take_answer(gateway: Gateway, caller: Caller, params: types.CallToolRequestParams) -> dict[str, Any]:
     action_id = (params.request_state or "").partition(".")[0]
-    action = await gateway.views.get(caller, action_id) if params.request_state == _state(action_id, params) else None
+    action = (
+        await gateway.call_records.get(caller, action_id) if params.request_state == _state(action_id, params) else None
+    )
     if action is None or not is_theirs(caller, action):
         return text_result(gateway.snapshot.say("mcp_other_call"))
     return result_of(await _decide(gateway, caller, action, (params.input_responses or {}).get(_KEY)))
@@ -73,9 +75,9 @@ async def _decide(gateway: Gateway, caller: Caller, action: Action, answer: Any)
     if not isinstance(approve, bool):
         return action
     try:
-        return await gateway.decisions.decide(caller, action.action_id, approve)
+        return await gateway.approvals.decide(caller, action.action_id, approve)
     except (Conflict, Forbidden):  # it was decided elsewhere, or has gone on to an approver
-        return await gateway.views.get(caller, action.action_id)
+        return await gateway.call_records.get(caller, action.action_id)
 
 
 def _state(action_id: str, params: types.CallToolRequestParams) -> str:

@@ -73,7 +73,7 @@ async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes
             call = client.call(params["name"], params.get("arguments"), params["_meta"])
     except (ValueError, LookupError, TypeError, AttributeError, BadRequest, msgspec.ValidationError):
         return None
-    result = result_of(await gateway.pipeline.call(call)) if call else _about(gateway, client, method)
+    result = result_of(await gateway.call(call)) if call else _about(gateway, client, method)
     result["_meta"][f"{_META}serverInfo"] = server_info()
     return encode({"jsonrpc": "2.0", "id": message["id"], "result": result})
 

@@ -66,7 +66,7 @@ class ToolServer(Server[Any]):
             client = self._client_of(context)
             if params.request_state:
                 return await confirmation.take_answer(gateway, client.caller, params)
-            action = await gateway.pipeline.call(client.call(params.name, params.arguments, context.meta))
+            action = await gateway.call(client.call(params.name, params.arguments, context.meta))
             if (
                 action.status == "pending"
                 and confirmation.is_theirs(client.caller, action)
@@ -82,7 +82,7 @@ class ToolServer(Server[Any]):
         try:
             return await handler(context, params)
         except Exception as error:
-            self._gateway.pipeline.report("an MCP request failed", error)
+            self._gateway.runtime.report("an MCP request failed", error)
             raise MCPError(types.INTERNAL_ERROR, INTERNAL) from None
 
     def _schema_of(self, name: str) -> dict[str, Any] | None:
@@ -90,7 +90,7 @@ class ToolServer(Server[Any]):
         return compiled.shown_schema if compiled else None
 
     def _changed(self) -> None:
-        self._gateway.pipeline.background.spawn(self._announce())
+        self._gateway.runtime.background.spawn(self._announce())
 
     async def _announce(self) -> None:
         await self._bus.publish(ToolsListChanged())

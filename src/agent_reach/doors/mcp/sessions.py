@@ -21,7 +21,7 @@ filter_loggers("mcp")
 
 class McpSessions:
     def __init__(self, gateway: Gateway, stateless: bool) -> None:
-        self._background = gateway.pipeline.background
+        self._background = gateway.runtime.background
         self._server = ToolServer(gateway, lambda context: context.request.scope[_CLIENT])
         self._manager = StreamableHTTPSessionManager(self._server, stateless=stateless)
         self._posts = 0

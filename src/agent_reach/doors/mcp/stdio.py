@@ -22,7 +22,7 @@ async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, sea
     with values_unlogged():
         async with gateway, stdio_server(*_take_standard_streams()) as (incoming, outgoing):
             if searches:
-                gateway.finder.warm()
+                gateway.tool_search.warm()
 
             def client(_: Any) -> Client:
                 """Looked up for each request, so that an edit to the configuration holds at once."""

@@ -28,4 +28,4 @@ async def post_call(gateway: Gateway, caller: Caller, headers: Headers, body: by
         idempotency_key=given.get("idempotency_key", header(headers, b"idempotency-key")),
         traceparent=headers.get(b"traceparent", b"").decode("latin-1") or None,
     )
-    return encode((await gateway.pipeline.call(call)).envelope())
+    return encode((await gateway.call(call)).envelope())

@@ -54,8 +54,8 @@ async def list_calls(
     agent: str | None = None,
 ) -> Response:
     """The calls that you may see, newest first."""
-    calls, following = await gateway.views.page(caller, status, limit, cursor, tool=tool, user=user, agent=agent)
-    calls = await gateway.views.with_earlier_writes(caller, calls)
+    calls, following = await gateway.call_records.page(caller, status, limit, cursor, tool=tool, user=user, agent=agent)
+    calls = await gateway.call_records.with_earlier_writes(caller, calls)
     return answer({"calls": [action.details() for action in calls], "next": following})
 
 
@@ -64,23 +64,23 @@ async def get_call(
     gateway: TheGateway, caller: Who, action_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
 ) -> Response:
     """One call, with who asked and who decided. `wait` holds the answer while the call is open."""
-    return answer((await gateway.views.get(caller, action_id, wait)).details())
+    return answer((await gateway.call_records.get(caller, action_id, wait)).details())
 
 
 @router.get("/calls/{action_id}/raw")
 async def get_raw(gateway: TheGateway, caller: Who, action_id: str, query: str | None = None) -> Response:
     """The whole reply, or the part that a JMESPath expression names."""
     if query:
-        content = await asyncio.to_thread(encode, await gateway.views.raw_part(caller, action_id, query))
+        content = await asyncio.to_thread(encode, await gateway.call_records.raw_part(caller, action_id, query))
     else:
-        content = await gateway.views.raw(caller, action_id)
+        content = await gateway.call_records.raw(caller, action_id)
     return Response(content, media_type="application/json")
 
 
 @router.get("/calls/{action_id}/artifacts/{index}")
 async def get_artifact(gateway: TheGateway, caller: Who, action_id: str, index: Annotated[int, Path(ge=0)]) -> Response:
     """A binary reply, as a download."""
-    file = await gateway.views.artifact(caller, action_id, index)
+    file = await gateway.call_records.artifact(caller, action_id, index)
     headers = {
         "Content-Type": quote(file.media_type, safe="/+"),
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
@@ -93,16 +93,18 @@ async def get_artifact(gateway: TheGateway, caller: Who, action_id: str, index: 
 @router.post("/calls/{action_id}/decision")
 async def decide(gateway: TheGateway, caller: Who, action_id: str, body: Decision) -> Response:
     """A person's yes or no to a pending call. The answer comes once the call has run."""
-    return answer((await gateway.decisions.decide(caller, action_id, body.approve, body.note)).details())
+    return answer((await gateway.approvals.decide(caller, action_id, body.approve, body.note)).details())
 
 
 @router.post("/calls/{action_id}/resolution")
 async def settle(gateway: TheGateway, caller: Who, action_id: str, body: Resolution) -> Response:
     """A person's finding on whether an unknown write took effect."""
-    return answer((await gateway.decisions.settle(caller, action_id, body.applied, body.output, body.note)).details())
+    return answer(
+        (await gateway.resolutions.resolve(caller, action_id, body.applied, body.output, body.note)).details()
+    )
 
 
 @router.get("/traces/{trace_id:path}")
 async def get_trace(gateway: TheGateway, caller: Who, trace_id: str) -> Response:
     """A trace's calls and events, in order."""
-    return answer(await gateway.views.trace(caller, trace_id))
+    return answer(await gateway.call_records.trace(caller, trace_id))

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Request, Response
 
-from agent_reach.agent import agent_of
 from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
 
 router = APIRouter(prefix="/v1", tags=["agent"])
@@ -17,7 +16,7 @@ class UserMessage(Body):
 @router.post("/chat")
 async def chat(gateway: TheGateway, caller: Who, body: UserMessage, request: Request) -> Response:
     """Has the configured model answer a message, with the tools that the caller may call."""
-    outcome = await agent_of(gateway.pipeline).chat(
+    outcome = await gateway.agent.chat(
         caller,
         body.message,
         session=session_of(request, body.session),

@@ -21,5 +21,5 @@ class ModelMessage(Body):
 async def dispatch_message(gateway: TheGateway, caller: Who, body: ModelMessage, request: Request) -> Response:
     """Runs the message's tool calls side by side, and gives their results in the same vendor's form."""
     turn = Turn(caller, session_of(request, body.session), body.trace_id, request.headers.get("traceparent"))
-    done = await dispatch(gateway.pipeline, turn, body.format, body.message)
+    done = await dispatch(gateway.runtime, turn, body.format, body.message)
     return answer({"messages": done.messages, "calls": [action.envelope() for action in done.calls]})

@@ -30,7 +30,7 @@ async def get_stats(
     gateway: TheGateway, caller: Who, window: str | None = None, since: str | None = None, until: str | None = None
 ) -> Response:
     """Rates and latency, in all and by tool. `window` is a length such as 15m or 7d; `since` and `until` are times."""
-    return answer(await gateway.stats.summary(caller, window, since, until))
+    return answer(await gateway.metrics.summary(caller, window, since, until))
 
 
 @router.get("/metrics")
@@ -38,7 +38,7 @@ async def get_metrics(gateway: TheGateway, caller: Who) -> Response:
     """The counts of the whole store, for Prometheus."""
     from prometheus_client import generate_latest
 
-    metrics: Any = _Collector(await gateway.stats.counts(caller))
+    metrics: Any = _Collector(await gateway.metrics.counts(caller))
     return Response(generate_latest(metrics), media_type="text/plain; version=0.0.4; charset=utf-8")
 
 

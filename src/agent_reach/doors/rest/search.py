@@ -25,7 +25,7 @@ async def search_tools(gateway: TheGateway, caller: Who, body: Search, request: 
     session = session_of(request, body.session)
     trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
     limit = 5 if body.limit is None else body.limit
-    return answer(await gateway.finder.search(caller, body.query, limit, trace_id=trace_id, session=session))
+    return answer(await gateway.tool_search.search(caller, body.query, limit, trace_id=trace_id, session=session))
 
 
 @router.get("/examples")

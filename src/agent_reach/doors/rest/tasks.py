@@ -68,4 +68,4 @@ async def cancel_task(gateway: TheGateway, caller: Who, task_id: str) -> Respons
 @router.post("/events/{name}")
 async def send_event(gateway: TheGateway, caller: Who, name: str, body: Event) -> Response:
     """Starts the tasks of this event's triggers. The same `id` again starts nothing new."""
-    return answer({"tasks": await gateway.starters.event(caller, name, str(body.id), body.data)})
+    return answer({"tasks": await gateway.scheduler.event(caller, name, str(body.id), body.data)})

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from agent_reach.core.guards import Breaker, Rate
-from agent_reach.pipeline.limits import Health
+from agent_reach.pipeline.limits.base import Health
 
 CACHE_BYTES = 32 << 20
 _ENTRY_BYTES = 200

@@ -13,7 +13,7 @@ from redis.exceptions import RedisError
 
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.guards import Breaker, Rate
-from agent_reach.pipeline.limits import Health
+from agent_reach.pipeline.limits.base import Health
 from agent_reach.pipeline.limits.local import LocalLimits
 
 log = logging.getLogger("agent_reach")

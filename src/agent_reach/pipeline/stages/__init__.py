@@ -1,1 +1,1 @@
-"""One short file a stage. `pipeline.plan` puts them in order for each tool."""
+"""One file a stage. `admit.py` lists those that check a call, and `guards.py` orders those that wrap its sending."""

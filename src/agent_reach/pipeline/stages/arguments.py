@@ -13,31 +13,48 @@ from agent_reach.core.templates import ABSENT
 from agent_reach.core.text import cut, inline
 from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.context import CallContext, Stop
-from agent_reach.pipeline.stages.name import denial
+from agent_reach.pipeline.stages.permission import denial
 
 
 def prepare(context: CallContext) -> None:
     compiled = context.compiled
     action = context.action
     say = context.snapshot.say
-    fixed = compiled.arguments.repair(context.call.args, say, context.snapshot.now)
-    action.args = fixed.args
-    action.repairs = fixed.repairs
-    action.garbled = bool(fixed.errors)
+    repaired = compiled.arguments.repair(context.call.args, say, context.snapshot.now)
+    action.args = repaired.args
+    action.repairs = repaired.repairs
+    action.garbled = bool(repaired.errors)
     try:
-        if isinstance(fixed.args, dict):
-            context.args = fixed.args
-            fixed.errors += _changes_of_meaning(context)
+        if isinstance(repaired.args, dict):
+            context.args = repaired.args
+            repaired.errors += _changes_of_meaning(context)
             _fill_scope(context)
             bind(context)
             if compiled.arguments.root.branches and (compiled.tool.bind or compiled.tool.permission.scope_arg):
                 _repair_again(context)
-            fixed.errors += validate(context)
+            repaired.errors += validate(context)
     finally:
         secret_arguments.record(context, action.args)
-    if fixed.errors:
+    if repaired.errors:
         secret_arguments.record_refusal(context)
-        raise bad_arguments(context, fixed.errors)
+        raise bad_arguments(context, repaired.errors)
+
+
+def bind_again(context: CallContext) -> None:
+    """For a stored call, since a bound secret is not kept in the store. Its record of repairs stays as it is."""
+    action = context.action
+    context.args = dict(context.args)
+    repairs = action.repairs
+    action.repairs = []
+    try:
+        bind(context)
+    finally:
+        action.repairs = repairs
+
+
+def note_choices(context: CallContext) -> None:
+    if context.action.repairs:
+        context.notes += choices(context)
 
 
 def choices(context: CallContext) -> list[str]:
@@ -130,7 +147,8 @@ def _dropped(context: CallContext) -> list[str]:
 def _repair_again(context: CallContext) -> None:
     """Which branch of a union is meant may show only once the gateway's own arguments are there."""
     again = context.compiled.arguments.repair(context.args, context.snapshot.say, context.snapshot.now)
-    context.args = context.action.args = again.args
+    context.args = again.args
+    context.action.args = again.args
     context.action.repairs += again.repairs
     bind(context)
 
@@ -142,7 +160,8 @@ def _fill_scope(context: CallContext) -> None:
     # The schema's default is not something that the caller asked for.
     others = [each for each in context.action.repairs if (each["path"], each["from"]) != (name, None)]
     if context.args.get(name) is None or len(others) < len(context.action.repairs):
-        context.args[name] = value = context.compiled.arguments.coerce(name, _own_value(context, context.compiled))
+        value = context.compiled.arguments.coerce(name, _own_value(context, context.compiled))
+        context.args[name] = value
         context.action.repairs = [*others, repair_record((name,), None, value, "default")]
 
 

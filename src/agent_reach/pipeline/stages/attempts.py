@@ -11,7 +11,7 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.pipeline.context import CallContext, Send
 from agent_reach.pipeline.stages import rate
-from agent_reach.pipeline.stages.intent import secure
+from agent_reach.pipeline.stages.intent import persist_intent
 
 MAX_PAUSE_S = 60
 #: A longer `Retry-After` is not waited for, but passed on to the caller.
@@ -19,7 +19,7 @@ MAX_RETRY_AFTER_S = 5
 
 
 def sending(compiled: CompiledTool) -> Send:
-    """The innermost stage of a plan."""
+    """The innermost stage: it stores the intent, calls the channel, and retries."""
     policy = compiled.keys.retry_policy
     repeatable = compiled.tool.idempotent or (compiled.sender is not None and compiled.sender.repeatable)
 
@@ -71,7 +71,7 @@ async def _attempt(context: CallContext, compiled: CompiledTool, request: Reques
         raise NotSent("no_execution", say("no_execution"))
     await compiled.sender.warm_up()
     try:
-        await secure(context)
+        await persist_intent(context)
     except StoreUnavailable:
         if context.stored != "running":
             raise
@@ -102,5 +102,5 @@ def _as_failure(context: CallContext, compiled: CompiledTool, error: Exception) 
         return error
     if isinstance(error, TimeoutError):
         return Unanswered("timeout", say("timeout", seconds=compiled.tool.timeout), transient=True)
-    context.pipeline.report(f"the channel of {compiled.tool.name} raised", error)
+    context.runtime.report(f"the channel of {compiled.tool.name} raised", error)
     return Unanswered("internal", say("internal", kind=type(error).__name__))

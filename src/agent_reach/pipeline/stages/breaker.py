@@ -1,18 +1,18 @@
-"""Gives a system that keeps failing a rest."""
+"""The circuit breaker: stops calling, for a while, a system that keeps failing."""
 
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply
 from agent_reach.pipeline.context import CallContext, Send
-from agent_reach.pipeline.limits import Health
+from agent_reach.pipeline.limits.base import Health
 
 OPEN = "breaker_open"
 
 
 def guard(compiled: CompiledTool, proceed: Send) -> Send:
-    name = f"{compiled.tool.full_name} {compiled.execution_hash}"  # an edit that mends the tool ends its rest
+    name = f"{compiled.tool.full_name} {compiled.execution_hash}"  # so changing `execution` resets the breaker
 
     async def send(context: CallContext) -> Reply:
-        limits = context.pipeline.limits
+        limits = context.runtime.limits
         breaker = context.snapshot.settings.breaker
         holder = context.action.action_id
         if wait := await limits.pass_breaker(name, breaker, holder, context.longest_s(compiled)):

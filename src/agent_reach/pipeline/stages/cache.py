@@ -19,7 +19,7 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
 
     async def send(context: CallContext) -> Reply:
         action = context.action
-        limits = context.pipeline.limits
+        limits = context.runtime.limits
         if action.reference or context.stored or context.call.fresh:  # a stored read is one that a person approved
             return await proceed(context)
         tool = (compiled.tool.full_name, compiled.execution_hash, compiled.tool.result.redact)

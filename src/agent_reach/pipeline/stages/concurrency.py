@@ -12,7 +12,7 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
         return proceed
 
     async def send(context: CallContext) -> Reply:
-        limits = context.pipeline.limits
+        limits = context.runtime.limits
         holder = context.action.action_id
         if not await limits.enter(name, limit, holder, context.longest_s(compiled)):
             raise NotSent("at_capacity", context.snapshot.say("at_capacity", limit=limit), busy=True, retry_after=1)

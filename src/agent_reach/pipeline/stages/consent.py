@@ -8,20 +8,64 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from agent_reach.arguments.secret_fields import texts_of
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import as_text, evened, fingerprint
 from agent_reach.core.model import templates_in
 from agent_reach.core.names import spell_out
-from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline import secret_arguments
+from agent_reach.pipeline.context import CallContext, Stop
+from agent_reach.pipeline.stages import arguments
+from agent_reach.pipeline.stages.preview import preview_of
 
+#: After the hash of `execution`. A node that predates sealed arguments then refuses the call, rather than send masks.
+SEALED = " sealed"
 #: These are stored with the call, so they cannot change.
 _FIXED = {"args", "action_id"}
 #: What a look-up gives anew each time only to let a request in. A card's token, by contrast, says who pays.
-_PASS = re.compile(
+_ACCESS_TOKEN = re.compile(
     r"(?:(?:access|auth|api|bearer|session|\bid|csrf|xsrf|authenticity|verification|middleware) ?token"
     r"|(?<!card)(?<!payment)(?<!method)(?<!source)(?<!account) / token|authorization|cookies?|jwt|nonce|令牌)$"
 )
+
+
+def check_tool_exists(context: CallContext) -> None:
+    if not context.has_tool:
+        raise _tool_changed(context)
+
+
+def check_tool_unchanged(context: CallContext) -> None:
+    if context.compiled.execution_hash != (context.action.execution or "").removesuffix(SEALED):
+        raise _tool_changed(context)
+
+
+def check_arguments_unchanged(context: CallContext) -> None:
+    """Binding them again has given what was approved, and that is still valid."""
+    action = context.action
+    approved = context.call.args
+    if _masked(context, context.args) not in (action.args, _masked(context, approved)) or arguments.validate(context):
+        raise _tool_changed(context)
+    if not action.masked_args:  # it may have been stored with its secrets in clear, and its reply may echo them
+        _, found = secret_arguments.concealed(approved, context.compiled, context.snapshot)
+        context.secrets = context.secrets.plus(texts_of(found))
+
+
+def check_request_unchanged(context: CallContext) -> None:
+    """After the look-ups: the request carries what it did when the person was asked."""
+    action = context.action
+    if action.approved_requests is not None:
+        is_covered = _covers(context)
+    else:  # it was stored without that hash, so only its preview tells what it carried
+        is_covered = preview_of(context) == action.preview or _preview_covers(context)
+    if not is_covered:
+        raise _request_changed(context)
+
+
+def check_fallback_covered(context: CallContext) -> None:
+    """If a person said yes to the call, the fallback's request carries what it would have then."""
+    if not _covers(context):
+        raise _request_changed(context)
 
 
 def requests_of(context: CallContext) -> dict[str, str]:
@@ -30,15 +74,15 @@ def requests_of(context: CallContext) -> dict[str, str]:
     return {compiled.tool.full_name: _carried(context, compiled) for compiled in (context.compiled, *fallbacks)}
 
 
-def covers(context: CallContext) -> bool:
-    """Whether the flight's request, through its tool, is still the one that was put to a person."""
+def _covers(context: CallContext) -> bool:
+    """Whether the call's request, through its tool, is still the one that was put to a person."""
     recorded = context.action.approved_requests
     if recorded is None:
         return True
     return recorded.get(context.compiled.tool.full_name, fingerprint([])) == _carried(context, context.compiled)
 
 
-def preview_covers(context: CallContext) -> bool:
+def _preview_covers(context: CallContext) -> bool:
     """For a call that was stored without that hash: whether its preview differs only in what is not sent."""
     preview = context.compiled.tool.preview
     carried = {
@@ -60,13 +104,27 @@ def preview_covers(context: CallContext) -> bool:
     return re.fullmatch(pattern, "".join((context.action.preview or "").split())) is not None
 
 
+def _tool_changed(context: CallContext) -> Stop:
+    return Stop("error", context.snapshot.say("changed"), stage="recheck", code="tool_changed")
+
+
+def _request_changed(context: CallContext) -> Stop:
+    return Stop("error", context.snapshot.say("request_changed"), stage="recheck", code="request_changed")
+
+
+def _masked(context: CallContext, args: dict[str, Any]) -> Any:
+    """Arguments are compared with their secrets masked, since a bound secret may be replaced while a call waits."""
+    masked, _ = secret_arguments.concealed(args, context.compiled, context.snapshot)
+    return context.secrets.scrub(masked)
+
+
 def _carried(context: CallContext, compiled: CompiledTool) -> str:
     scope = {**context.scope(), **context.seen, "args": context.args}
-    return fingerprint([_value(each, scope) for each in _changeable(context, compiled) if not _is_pass(each)])
+    return fingerprint([_value(each, scope) for each in _changeable(context, compiled) if not _is_access_token(each)])
 
 
-def _is_pass(expression: Expression) -> bool:
-    return all(_PASS.search(" / ".join(map(spell_out, path))) for path in expression.reads())
+def _is_access_token(expression: Expression) -> bool:
+    return all(_ACCESS_TOKEN.search(" / ".join(map(spell_out, path))) for path in expression.reads())
 
 
 def _changeable(context: CallContext, compiled: CompiledTool) -> list[Expression]:

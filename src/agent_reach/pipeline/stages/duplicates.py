@@ -1,4 +1,9 @@
-"""Idempotency keys and duplicates. The store settles both when the call is first written to it."""
+"""Idempotency keys and duplicate writes.
+
+A duplicate is caught in the transaction that first stores a call: `intent.py` gives the call's claim to
+`Journal.begin`, which runs `store/claims.py`. This file makes that claim, looks ahead where being caught so late
+would cost something, and answers a duplicate with the earlier call.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,60 +11,71 @@ from dataclasses import replace
 from agent_reach.core.action import Action
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.pipeline import sameness
-from agent_reach.pipeline.context import CallContext, DuplicateCall, Stop
+from agent_reach.pipeline import earlier_rules, sameness, waiting
+from agent_reach.pipeline.context import CallContext, DuplicateCall
 from agent_reach.store.claims import Claim, EarlierCall
 from agent_reach.store.leases import LEASE_S
 
 
-def claim_of(context: CallContext) -> Claim | None:
+def make_claim(context: CallContext) -> None:
+    """A read without an idempotency key gets none."""
     call = context.call
     tool = context.compiled.tool
     if not (tool.writes or call.idempotency_key):
-        return None
+        return
     action = context.action
-    has_key = tool.writes and tool.duplicate.key
-    request, same = sameness.hashes(
-        tool, action, context.args, sameness.key_of(tool, context.scope()) if has_key else None
-    )
+    duplicate_key = sameness.key_of(tool, context.scope()) if tool.writes and tool.duplicate.key else None
+    request_hash, sameness_hash = sameness.hashes(tool, action, context.args, duplicate_key)
     action.duplicate_s = tool.duplicate.within_s
     action.duplicate_rule = context.compiled.duplicate_rule if tool.writes else None
-    key = call.idempotency_key and fingerprint((action.user, action.agent, action.origin), call.idempotency_key)
-    return Claim(
-        request, key or None, same if tool.writes else None, while_running=not key or tool.duplicate.within_s > 0
-    )
+    key = None
+    if call.idempotency_key:
+        key = fingerprint((action.user, action.agent, action.origin), call.idempotency_key)
+    while_running = not key or tool.duplicate.within_s > 0
+    context.claim = Claim(request_hash, key, sameness_hash if tool.writes else None, while_running)
 
 
-async def heed_edits(context: CallContext) -> None:
-    """Adds to a write's claim the open writes that it repeats, though they were stored under another rule."""
+async def claim_under_earlier_rules(context: CallContext) -> None:
+    """Adds to a write's claim the open writes that it duplicates, though they were stored under another rule."""
     claim = context.claim
     if claim and claim.sameness:
-        earlier = await context.pipeline.earlier_rules.writes_like(context, claim.request, claim.sameness)
+        earlier = await earlier_rules.writes_like(context, claim.request, claim.sameness)
         if earlier:
             context.claim = replace(claim, repeats=earlier)
 
 
 async def look_ahead(context: CallContext) -> None:
-    """Finds a twin before the stages that would refuse a repeat, or spend something on it."""
-    if claim := context.claim:
-        context.leave()
-        context.leave = await context.pipeline.turnstile.enter(claim.key or claim.sameness or "")
-        if earlier := await context.pipeline.journal.earlier(claim):
-            raise DuplicateCall(earlier)
+    """Catches a duplicate early if a later stage could refuse it or spend something on it. That costs a query."""
+    if context.claim is None or context.compiled.builtin:
+        return
+    tool = context.compiled.tool
+    is_checked = tool.after or tool.grounded or tool.exists or context.compiled.is_capped or context.runtime.checks
+    is_guarded = tool.stale_accept or tool.snapshot or tool.lock or tool.max_concurrency
+    is_rate_limited = tool.rate or context.snapshot.settings.limiter.per_connector_qps is not None
+    if is_checked or is_guarded or is_rate_limited:
+        await raise_if_duplicate(context)
+
+
+async def raise_if_duplicate(context: CallContext) -> None:
+    """Other calls with the same claim then wait here, until this one is on disk or has ended."""
+    claim = context.claim
+    if claim is None:
+        return
+    context.release_lock()
+    context.release_lock = await context.runtime.keyed_lock.acquire(claim.key or claim.sameness or "")
+    earlier = await context.runtime.journal.find_earlier(claim)
+    if earlier:
+        raise DuplicateCall(earlier)
 
 
 async def answer(context: CallContext, earlier: EarlierCall) -> Action:
     """The earlier action, once it is no longer being sent."""
-    say = context.snapshot.say
-    tool = context.compiled.tool
-    views = context.pipeline.views
-    if earlier.kind == "key_reused":
-        raise Stop("param_error", say("key_reused"), stage="duplicates")
     action = earlier.action
-    with suppress(StoreUnavailable):  # it is then told as still running, and never as unsent
-        action = await views.wait_while(action, ("running",), context.longest_s(context.compiled) + LEASE_S)
+    patience_s = context.longest_s(context.compiled) + LEASE_S
+    with suppress(StoreUnavailable):  # the caller is then told that it is still running, and never that it was not sent
+        action = await waiting.wait_while(context.runtime, action, ("running",), patience_s)
     action.flags.append(earlier.kind)
-    noted = f"{say('duplicate')}\n{action.summary}"
-    if earlier.kind == "duplicate" and len(noted) <= tool.result.max_chars:
+    noted = f"{context.snapshot.say('duplicate')}\n{action.summary}"
+    if earlier.kind == "duplicate" and len(noted) <= context.max_chars:
         action.summary = noted
     return action

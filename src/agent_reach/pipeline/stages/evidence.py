@@ -18,12 +18,14 @@ _WHOLE = r"(?<![A-Za-z0-9])(?<![A-Za-z0-9][\-_.]){}(?![\-_.]?[A-Za-z0-9])"
 
 async def check(context: CallContext) -> None:
     tool = context.compiled.tool
+    if not (tool.after or tool.grounded):
+        return
     say = context.snapshot.say
     index = context.snapshot.registry.index
     needed = {compiled.tool.name if (compiled := index.find(name)) else name for name in tool.after}
     unseen = {(name, text) for name in tool.grounded for text in _texts(context.args.get(name))}
 
-    journal = context.pipeline.journal
+    journal = context.runtime.journal
     current = context.action
     hours = context.snapshot.settings.retention.session_hours
     messages = await ChatSessions(journal).said(current.user, current.agent, current.session, hours) if unseen else []
@@ -54,7 +56,7 @@ def _counts(action: Action) -> bool:
 
 
 def _is_its_own(context: CallContext, action: Action) -> bool:
-    """A write that `verify` settled holds a reference's output, which grounds nothing that the caller cannot read."""
+    """A write that `verify` resolved holds a reference's output, which grounds nothing that the caller cannot read."""
     if not any(step["stage"] == "verify" for step in action.timeline):
         return True
     index = context.snapshot.registry.index

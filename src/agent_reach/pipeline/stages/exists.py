@@ -11,6 +11,8 @@ from agent_reach.results.masking import hidden_texts
 
 async def check(context: CallContext) -> None:
     """In order, so that one reference can use what an earlier one found."""
+    if not context.compiled.tool.exists:
+        return
     for reference in context.compiled.tool.exists:
         asked = await follow(context, reference, {}, {})
         masked = asked.shaped.output if asked else None

@@ -1,50 +1,72 @@
-"""Whether a person must decide, and the wait for them."""
+"""The gate: whether a person must say yes before a call is sent, and storing it as `pending` until they do."""
 
 import time
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.core.action import Action, warnings_of
+from agent_reach.auth import rights, visibility
+from agent_reach.core.action import Action, reasons_of, warnings_of
 from agent_reach.core.caller import OWNER
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
-from agent_reach.core.jsontext import dumps, fingerprint
-from agent_reach.core.text import compose, cut
-from agent_reach.core.tool import Gate
-from agent_reach.pipeline.context import CallContext, Stop
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.text import compose
+from agent_reach.core.tool import GATES, Gate
+from agent_reach.pipeline import earlier_writes, record, secret_arguments
+from agent_reach.pipeline.context import CallContext, HandedOver, Stop
 from agent_reach.pipeline.references import follow
 from agent_reach.pipeline.stages import consent, intent
-
-MAX_PREVIEW = 4000
-#: After the hash of `execution`. A node that predates sealed arguments then refuses the call, rather than send masks.
-SEALED = " sealed"
+from agent_reach.pipeline.stages.preview import preview_of
+from agent_reach.store import transitions
 
 
-def gate_of(context: CallContext) -> Gate:
-    """The gate that the tool and these arguments call for, the cap aside."""
-    tool = context.compiled.tool
-    if context.call.reference:
-        return "approve" if context.call.needs_approver else "none"
-    for compiled in context.compiled.ruling:
-        try:
-            if compiled.tool.approve_when and compiled.tool.approve_when.strictly(context.scope()) is not False:
-                return "approve"
-        except ExpressionError:
-            return "approve"
-    if tool.gate == "none" and tool.writes and "guessed_name" in context.action.flags:
-        return "confirm"
-    return tool.gate
+async def hold_if_needed(context: CallContext) -> None:
+    """For a new call. Raises HandedOver if it now waits for a person."""
+    action = context.action
+    compiled = context.compiled
+    is_over_cap = compiled.is_capped and await _count_against_cap(context)
+    action.gate = "approve" if is_over_cap else _needed_gate(context)
+    is_by_hand = compiled.sender is not None and compiled.sender.by_hand
+    if action.masked_args and (compiled.tool.writes or action.gate != "none" or is_by_hand):
+        secret_arguments.seal(context)
+    if action.gate != "none":
+        await hold(context)
+        raise HandedOver
 
 
-async def over_cap(context: CallContext) -> bool:
-    """Counts a dangerous call against its user, or with none, its agent."""
-    caller = context.call.caller
-    cap = context.snapshot.settings.approvals.cap
-    if context.call.reference or caller.is_owner:
-        return False
-    subject = fingerprint(caller.user_name, None if caller.user else caller.agent_name)
-    return await context.pipeline.journal.tally(subject, context.action.action_id, cap.per_s) > cap.calls
+async def pass_on_if_raised(context: CallContext) -> None:
+    """If the gate rose while the call waited, its user's yes only passes it on to the approvers, with Forbidden."""
+    action = context.action
+    person = context.approver
+    assert person is not None
+    if action.gate == "approve" or _needed_gate(context) != "approve":
+        return
+    action.gate = "approve"
+    action.approver_roles = visibility.approver_roles(context.runtime.snapshot.registry.index, action)
+    if not rights.may_approve(person, action, action.approver_roles):
+        action.decision = None
+        describe(context, action)
+        await record.commit_decision(context, transitions.PASS_ON)
+        notify(context)
+        rights.require_decider(person, action, action.approver_roles, approve=True)
+
+
+def refuse_if_stricter(context: CallContext) -> None:
+    """A fallback cannot ask anyone, so it may need no more than the gate that the call has passed."""
+    failed_tool = context.failed_tool
+    assert failed_tool is not None
+    needed = _needed_gate(context)
+    # A yes from one tool's approvers does not count for a tool that has others.
+    asked = set(failed_tool.permission.approver_roles)
+    has_other_approvers = needed == "approve" and not asked <= set(context.compiled.tool.permission.approver_roles)
+    if has_other_approvers or GATES.index(needed) > GATES.index(context.action.gate):
+        raise Stop("denied", context.snapshot.say("fallback_gated"), stage="gate")
+
+
+def note_only(context: CallContext) -> None:
+    """A replay reports the gate, and asks nobody."""
+    context.action.gate = _needed_gate(context)
 
 
 async def hold(context: CallContext) -> None:
@@ -59,7 +81,7 @@ async def hold(context: CallContext) -> None:
     pending.escalated = True
     pending.expires_at = time.time() + snapshot.settings.approvals.expire_s
     if needs_unsealing:
-        pending.execution = f"{action.execution}{SEALED}"
+        pending.execution = f"{action.execution}{consent.SEALED}"
     pending.preview = preview_of(context)
     pending.approved_requests = consent.requests_of(context)
     describe(context, pending)
@@ -70,36 +92,65 @@ async def hold(context: CallContext) -> None:
 
 
 def describe(context: CallContext, pending: Action) -> None:
-    """Says who is asked, and about what."""
+    """Gives a pending action the summary that says who is asked, about what, and why if a user's check says so."""
     say = context.snapshot.say
-    key = "pending_work" if pending.by_hand else "pending_confirm" if pending.is_for_its_user else "pending_approve"
+    if pending.by_hand:
+        key = "pending_work"
+    elif pending.is_for_its_user:
+        key = "pending_confirm"
+    else:
+        key = "pending_approve"
     waiting = say(key, user=pending.user, preview=pending.preview)
-    pending.summary = compose(context.max_chars, waiting, [*context.notes, say("pending_tail", id=pending.action_id)])
+    reasons = [] if pending.by_hand else reasons_of(pending, say)
+    notes = [*reasons, *context.notes, say("pending_tail", id=pending.action_id)]
+    pending.summary = compose(context.max_chars, waiting, notes)
     pending.mark("gate", gate=pending.gate)
 
 
 def notify(context: CallContext) -> None:
-    """Tells of a call that has begun to wait. The call does not wait for that, or depend on it."""
-    if reference := context.snapshot.settings.approvals.notify:
-        context.pipeline.background.spawn(
-            _send_notice(context, reference, context.action.copy(), context.masked_scope())
-        )
+    """Sends `approvals.notify` for a call that has begun to wait. The call does not wait for that, or depend on it."""
+    reference = context.snapshot.settings.approvals.notify
+    if reference:
+        notice = _send_notice(context, reference, context.action.copy(), context.masked_scope())
+        context.runtime.background.spawn(notice)
 
 
-def preview_of(context: CallContext) -> str:
+def _needed_gate(context: CallContext) -> Gate:
+    """The strictest of the configured gate and those that the users' checks raised, the cap aside."""
+    gate = _configured_gate(context)
+    for raised in context.raised_gates:
+        gate = max(gate, raised.gate, key=GATES.index)
+    return gate
+
+
+def _configured_gate(context: CallContext) -> Gate:
     tool = context.compiled.tool
-    preview = f"{tool.name} {dumps(context.action.args)}"
-    with suppress(ExpressionError):
-        if tool.preview and (text := tool.preview.text(context.masked_scope())):
-            preview = " ".join(text.split())  # on one line, so that an argument cannot add a line of its own
-    # Its own short secrets are masked by their place, and not where another argument happens to have that word.
-    secrets = context.pipeline.secrets.plus(context.secrets.of_the_call, short_too=False)
-    return cut(secrets.text(preview), MAX_PREVIEW)
+    if context.call.reference:
+        return "approve" if context.call.needs_approver else "none"
+    for compiled in context.compiled.ruling:
+        try:
+            if compiled.tool.approve_when and compiled.tool.approve_when.strictly(context.scope()) is not False:
+                return "approve"
+        except ExpressionError:
+            return "approve"
+    if tool.gate == "none" and tool.writes and "guessed_name" in context.action.flags and not context.compiled.builtin:
+        return "confirm"
+    return tool.gate
+
+
+async def _count_against_cap(context: CallContext) -> bool:
+    """Counts a dangerous call against its user, or with none, its agent. True if that is over the cap."""
+    caller = context.call.caller
+    cap = context.snapshot.settings.approvals.cap
+    if context.call.reference or caller.is_owner:
+        return False
+    subject = fingerprint(caller.user_name, None if caller.user else caller.agent_name)
+    return await context.runtime.journal.tally(subject, context.action.action_id, cap.per_s) > cap.calls
 
 
 async def _send_notice(context: CallContext, reference: Reference, action: Action, scope: dict[str, Any]) -> None:
     with suppress(StoreUnavailable):
-        [action] = await context.pipeline.views.with_earlier_writes(OWNER, [action])
+        [action] = await earlier_writes.attach(context.runtime, OWNER, [action])
     summary = "\n".join([action.summary, *warnings_of(action.earlier_writes, context.snapshot.say)])
     facts = {"action_id": action.action_id, "tool": action.tool, "summary": summary, "gate": action.gate}
     await follow(context, reference, {**scope, **facts, "preview": action.preview}, facts)

@@ -1,78 +1,83 @@
-"""A write's intent is on disk before it is sent."""
+"""Puts a write on disk before it is sent. That commit is also where a duplicate is caught (`store/claims.py`)."""
 
 import time
 from contextlib import suppress
+from functools import partial
 
-from agent_reach.core.action import Action, Status
+from agent_reach.core.action import Action
 from agent_reach.core.errors import CommitInDoubt, Conflict, StoreUnavailable
 from agent_reach.core.reply import NotSent
 from agent_reach.pipeline import outcome
 from agent_reach.pipeline.context import CallContext, DuplicateCall, Unconfirmed
+from agent_reach.store import transitions
 from agent_reach.store.claims import NO_CLAIM
 from agent_reach.store.database import Work
 from agent_reach.store.leases import TRUST_S
+from agent_reach.store.outages import RETRY_S, until_store_is_back
 
 
-async def secure(context: CallContext) -> None:
+async def persist_intent(context: CallContext) -> None:
     """Returns only when this process holds the call as `running`, and did so a moment ago. Raises StoreUnavailable.
 
-    A process that was stalled may have had its call declared `unknown` and settled, so it asks again before sending.
+    A process that was stalled may have had its call declared `unknown` and resolved, so it asks again before sending.
     """
-    now = time.time()
-    if (context.claim is None and context.stored is None) or (
-        context.stored == "running" and now - context.held_at < TRUST_S
-    ):
-        return
-    action = context.action
-    journal = context.pipeline.journal
-    say = context.snapshot.say
-    action.status = "running"
-    action.summary = say("running", id=action.action_id)
-    action.updated_at = now
-    if context.stored is None:
-        if context.claim and (earlier := await journal.begin(action, context.claim)):
-            raise DuplicateCall(earlier)
-    elif not await _hold(context, context.stored):
-        if context.stored == "pending":
-            raise Conflict("this call has already been decided")
-        raise NotSent("stalled", say("stalled"))
-    context.stored = "running"
-    context.held_at = now
-    context.leave()
-    await secure(context)  # the commit itself may have taken too long
+    if context.claim is None and context.stored is None:
+        return  # a plain read
+    # The commit itself may take too long, and is then made again.
+    while context.stored != "running" or time.time() - context.held_at >= TRUST_S:
+        await _store_as_running(context)
 
 
 async def hand_over(context: CallContext, action: Action, also: Work | None = None) -> None:
     """Stores a new call that a person or a task will take up, even if this process never learns that it was stored."""
     try:
-        earlier = await context.pipeline.journal.begin(action, context.claim or NO_CLAIM, also)
+        earlier = await context.runtime.journal.begin(action, context.claim or NO_CLAIM, also)
     except CommitInDoubt:
         raise Unconfirmed from None
     if earlier:
         raise DuplicateCall(earlier)
 
 
-async def _hold(context: CallContext, was: Status) -> bool:
-    journal = context.pipeline.journal
+async def _store_as_running(context: CallContext) -> None:
+    action = context.action
+    journal = context.runtime.journal
+    say = context.snapshot.say
+    now = time.time()
+    action.status = "running"
+    action.summary = say("running", id=action.action_id)
+    action.updated_at = now
+    if context.stored is None:
+        earlier = await journal.begin(action, context.claim or NO_CLAIM)
+        if earlier:
+            raise DuplicateCall(earlier)
+    elif context.stored == "pending":
+        await _start_approved(context)
+    elif not await journal.move(action, transitions.RENEW):
+        raise NotSent("stalled", say("stalled"))
+    context.stored = "running"
+    context.held_at = now
+    context.release_lock()
+
+
+async def _start_approved(context: CallContext) -> None:
+    journal = context.runtime.journal
     try:
-        return await journal.move(context.action, was)
+        is_started = await journal.move(context.action, transitions.START)
     except StoreUnavailable:
-        if was == "pending" and journal.database.is_remote:
-            context.pipeline.background.spawn(_withdraw(context))
+        if journal.database.is_remote:
+            context.runtime.background.spawn(_withdraw(context))
         raise
+    if not is_started:
+        raise Conflict("this call has already been decided")
 
 
 async def _withdraw(context: CallContext) -> None:
     """An approval whose commit went unanswered may be on disk, as a `running` call that nobody is sending."""
+    runtime = context.runtime
     action = context.action.copy()
-    pipeline = context.pipeline
-    say = context.snapshot.say
-    failure = NotSent("store_unavailable", say("store_unavailable"), transient=True)
-    outcome.fail(action, failure, failure.message, say, context.max_chars)
-    going_on = True
-    while going_on:
-        going_on = await pipeline.background.pause(0.5)
-        with suppress(StoreUnavailable):
-            if await pipeline.journal.withdraw(action, context.action.updated_at):
-                pipeline.announce(action)
-            return
+    outcome.fail_for_store(action, context)
+    withdraw = partial(runtime.journal.withdraw, action, context.action.updated_at)
+    await runtime.background.pause(RETRY_S)
+    with suppress(StoreUnavailable):
+        if await until_store_is_back(withdraw, runtime.background):
+            runtime.announce(action)

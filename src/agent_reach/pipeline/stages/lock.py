@@ -11,6 +11,7 @@ from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.reply import BadArgument, NotSent, Reply
 from agent_reach.core.text import cut, inline
 from agent_reach.pipeline.context import CallContext, Send
+from agent_reach.store.outages import until_store_is_back
 
 POLL_S = 0.05
 
@@ -22,7 +23,7 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
 
     async def send(context: CallContext) -> Reply:
         say = context.snapshot.say
-        locks = context.pipeline.locks
+        locks = context.runtime.locks
         try:
             key = lock.key.text(context.scope())
         except ExpressionError as error:
@@ -35,7 +36,7 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
         try:
             # A reference may go in under the lock of the call that made it, as a snapshot does.
             while not (held := await locks.acquire(name, holder, parent=context.call.origin)):
-                if time.monotonic() >= deadline or context.pipeline.background.stopping.is_set():
+                if time.monotonic() >= deadline or context.runtime.background.stopping.is_set():
                     raise NotSent(
                         "locked",
                         say("locked", key=cut(inline(context.secrets.text(key)), 80)),
@@ -49,16 +50,13 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
             raise
         finally:
             if held:
-                await asyncio.wait([context.pipeline.background.spawn(_release(context, name, holder))], timeout=1)
+                await asyncio.wait([context.runtime.background.spawn(_release(context, name, holder))], timeout=1)
 
     return send
 
 
 async def _release(context: CallContext, name: str, holder: str) -> None:
-    """A lock outlives its call only while the store is away, and never outlives its process."""
-    going_on = True
-    while going_on:
-        with suppress(StoreUnavailable):
-            await context.pipeline.locks.release(name, holder)
-            return
-        going_on = await context.pipeline.background.pause(0.5)
+    """A lock outlives its call only while the store is down, and never outlives its process."""
+    runtime = context.runtime
+    with suppress(StoreUnavailable):
+        await until_store_is_back(lambda: runtime.locks.release(name, holder), runtime.background)

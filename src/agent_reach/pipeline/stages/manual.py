@@ -3,6 +3,7 @@
 from agent_reach.core.errors import Conflict
 from agent_reach.pipeline.context import CallContext, HandedOver
 from agent_reach.pipeline.stages import gate
+from agent_reach.store import transitions
 
 
 async def hand_over(context: CallContext) -> None:
@@ -13,7 +14,7 @@ async def hand_over(context: CallContext) -> None:
         await gate.hold(context)
     else:  # it had a gate too, and has passed that
         gate.describe(context, action)
-        if not await context.pipeline.journal.move(action, "pending"):
+        if not await context.runtime.journal.move(action, transitions.PASS_ON):
             raise Conflict("this call has already been decided")
         gate.notify(context)
     raise HandedOver

@@ -1,4 +1,4 @@
-"""Which tool was meant, and whether the caller may call it."""
+"""Which tool was meant."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,23 +6,16 @@ from functools import partial
 from agent_reach.auth import rights
 from agent_reach.catalog import fuzzy_names
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.call import Call
 from agent_reach.core.text import cut, inline
-from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline import secret_arguments
 from agent_reach.pipeline.context import CallContext, Stop
 
 
-def unwrap(call: Call, snapshot: ConfigSnapshot) -> Call:
-    """`reach_call` is only another way to name a tool. One that is malformed stays, to be refused like any call."""
-    arguments = snapshot.registry.index.latest[call.tool].arguments
-    fixed = arguments.repair(call.args, snapshot.say, snapshot.now)
-    if fixed.errors or arguments.validate(fixed.args, snapshot.say):
-        return call
-    return replace(call, tool=fixed.args["tool"].replace("\0", " "), args=fixed.args.get("args"))
-
-
 def resolve(context: CallContext) -> None:
-    context.compiled = compiled = context.snapshot.registry.index.find(context.call.tool) or _guess(context)
+    compiled = _find(context)
+    if compiled.tool.name == "reach_call" and context.phase == "first" and _unwrap(context, compiled):
+        compiled = _find(context)
+    context.compiled = compiled
     tool = compiled.tool
     action = context.action
     action.tool = tool.name
@@ -34,14 +27,23 @@ def resolve(context: CallContext) -> None:
     action.pinned = "@" in context.call.tool
 
 
-def permit(context: CallContext) -> None:
-    refuse = rights.scope_refusal if context.call.reference else rights.refusal
-    if why := refuse(context.call.caller, context.compiled, context.snapshot.say):
-        raise denial(context, why)
+def _unwrap(context: CallContext, reach_call: CompiledTool) -> bool:
+    """Puts the call that `reach_call` names in its place. One that is malformed stays, to be refused like any call."""
+    snapshot = context.snapshot
+    repaired = reach_call.arguments.repair(context.call.args, snapshot.say, snapshot.now)
+    if repaired.errors or reach_call.arguments.validate(repaired.args, snapshot.say):
+        return False
+    name = repaired.args["tool"].replace("\0", " ")
+    context.call = replace(context.call, tool=name, args=repaired.args.get("args"))
+    context.action.tool = context.runtime.secrets.text(name)
+    # A guess at the wrapper's name casts no doubt on the name inside it.
+    context.action.flags.clear()
+    context.notes.clear()
+    return True
 
 
-def denial(context: CallContext, why: str) -> Stop:
-    return Stop("denied", context.snapshot.say("denied", tool=context.action.tool, why=why), stage="permission")
+def _find(context: CallContext) -> CompiledTool:
+    return context.snapshot.registry.index.find(context.call.tool) or _guess(context)
 
 
 def _guess(context: CallContext) -> CompiledTool:
@@ -51,17 +53,14 @@ def _guess(context: CallContext) -> CompiledTool:
     index = snapshot.registry.index
     shown = cut(inline(context.action.tool), 80)
     allowed = partial(rights.may_call, context.call.caller)
-    # What the configuration or a task names is never guessed at.
-    compiled = (
-        None
-        if context.call.origin
-        else fuzzy_names.guess(index, name, snapshot.settings.semantic_router.threshold, allowed)
-    )
-    if compiled:
-        context.action.flags.append("guessed_name")
-        context.notes.append(say("guessed", name=shown, tool=compiled.tool.name))
-        return compiled
+    if not context.call.origin:  # what the configuration or a task names is never guessed at
+        compiled = fuzzy_names.guess(index, name, snapshot.settings.semantic_router.threshold, allowed)
+        if compiled:
+            context.action.flags.append("guessed_name")
+            context.notes.append(say("guessed", name=shown, tool=compiled.tool.name))
+            return compiled
     clauses = [say("unknown_tool", name=shown)]
     if nearest := fuzzy_names.suggest(index, name, allowed):
         clauses.append(say("nearest", names=say("comma").join(nearest)))
+    secret_arguments.record_attempt(context)
     raise Stop("unknown_tool", say("and").join(clauses), stage="name")

@@ -14,7 +14,7 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
         except NotSent as failure:
             rate = compiled.tool.rate or context.snapshot.settings.limiter.rate
             if rate and failure.busy:  # a later guard's doing
-                await context.pipeline.limits.return_token(compiled.tool.full_name, rate)
+                await context.runtime.limits.return_token(compiled.tool.full_name, rate)
             raise
 
     return send
@@ -24,5 +24,5 @@ async def take(context: CallContext, compiled: CompiledTool) -> float:
     """0 if the tool may be tried now, or else the seconds until it may."""
     rate = compiled.tool.rate or context.snapshot.settings.limiter.rate
     return (
-        await context.pipeline.limits.take_token(compiled.tool.full_name, rate) if rate and not compiled.builtin else 0
+        await context.runtime.limits.take_token(compiled.tool.full_name, rate) if rate and not compiled.builtin else 0
     )

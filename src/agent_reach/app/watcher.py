@@ -22,7 +22,7 @@ from agent_reach.config.loader import Config, find_store, load_config, parse_con
 from agent_reach.core.errors import ConfigError, ReachError
 from agent_reach.core.model import within
 from agent_reach.core.secret_names import MASK
-from agent_reach.pipeline.driver import Pipeline
+from agent_reach.pipeline.runtime import Runtime
 
 log = logging.getLogger("agent_reach")
 POLL_S = 0.4
@@ -67,12 +67,12 @@ class ConfigWatcher:
         """Whether the files differ from those that the gateway serves."""
         return self.refused is not None or _stamps(self._read) != self._read
 
-    async def run(self, pipeline: Pipeline, reload: Callable[[set[Path]], Awaitable[None]]) -> None:
+    async def run(self, runtime: Runtime, reload: Callable[[set[Path]], Awaitable[None]]) -> None:
         """Until the gateway stops. `reload` adds the paths that it reads, even when it fails."""
         last = self._read
         began = 0.0
         moved = dict.fromkeys(last, 0.0)
-        while await pipeline.background.pause(POLL_S):
+        while await runtime.background.pause(POLL_S):
             seen = await asyncio.to_thread(_stamps, self._read)
             now = time.monotonic()
             moved = {path: moved.get(path, 0) if stamp == last.get(path) else now for path, stamp in seen.items()}
@@ -80,12 +80,12 @@ class ConfigWatcher:
             began = 0 if seen == self._read else began or now
             moving = [path for path, at in moved.items() if now - at < QUIET_S]
             if began and all(isinstance(seen[path], list) and now - began > RESTLESS_S for path in moving):
-                await self._try(pipeline, reload, seen)
+                await self._try(runtime, reload, seen)
                 last = self._read
                 began = 0
 
     async def _try(
-        self, pipeline: Pipeline, reload: Callable[[set[Path]], Awaitable[None]], seen: dict[Path, Stamp]
+        self, runtime: Runtime, reload: Callable[[set[Path]], Awaitable[None]], seen: dict[Path, Stamp]
     ) -> None:
         watched: set[Path] = set()
         since_ns = time.time_ns()
@@ -93,13 +93,13 @@ class ConfigWatcher:
         try:
             await reload(watched)
         except ReachError as error:
-            cause = _without_secrets(str(error), pipeline)
+            cause = _without_secrets(str(error), runtime)
             if self.refused is None or cause != self.refused.cause:
                 log.error("an edit was not applied, and the last good configuration keeps serving: %s", cause)
             self.refused = RefusedEdit(time.time(), cause)
         except (Exception, SystemExit) as error:
             self.refused = RefusedEdit(time.time(), type(error).__name__)
-            pipeline.report("an edit was not applied, and the last good configuration keeps serving", error)
+            runtime.report("an edit was not applied, and the last good configuration keeps serving", error)
         else:
             log.info("the configuration was reloaded")
             self.refused = None
@@ -107,12 +107,12 @@ class ConfigWatcher:
         await asyncio.to_thread(self.include, watched, since_ns)
 
 
-def _without_secrets(cause: str, pipeline: Pipeline) -> str:
-    settings = pipeline.snapshot.settings
+def _without_secrets(cause: str, runtime: Runtime) -> str:
+    settings = runtime.snapshot.settings
     for party in (*settings.users, *settings.agents):
         if party.token:
             cause = cause.replace(party.token.strip(), MASK)
-    return pipeline.secrets.text(_VALUE_IN_KEY.sub(rf"\1{MASK}", cause))
+    return runtime.secrets.text(_VALUE_IN_KEY.sub(rf"\1{MASK}", cause))
 
 
 def files_of(config: Config) -> set[Path]:
@@ -165,9 +165,9 @@ class EmptyDirectory(Directory):
 class DrainingSource(LiveSource):
     """A live source that, when an edit removes it, stays up for the calls in flight."""
 
-    def __init__(self, source: LiveSource, pipeline: Callable[[], Pipeline]) -> None:
+    def __init__(self, source: LiveSource, runtime: Callable[[], Runtime]) -> None:
         self._source = source
-        self._pipeline = pipeline
+        self._runtime = runtime
         self._removed = asyncio.Event()
 
     def might_offer(self, name: str) -> bool:
@@ -183,14 +183,14 @@ class DrainingSource(LiveSource):
         running = asyncio.create_task(self._source.run(publish))
         running.add_done_callback(lambda _: self._removed.set())
         await self._removed.wait()
-        background = self._pipeline().background
+        background = self._runtime().background
         if running.done() or background.stopping.is_set():
             await self._end(running)
         else:
             background.spawn(self._linger(running))
 
     async def _linger(self, running: asyncio.Task[None]) -> None:
-        await self._pipeline().outlast_calls()
+        await self._runtime().wait_for_calls_in_flight()
         await self._end(running)
 
     async def _end(self, running: asyncio.Task[None]) -> None:

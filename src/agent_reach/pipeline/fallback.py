@@ -1,25 +1,19 @@
 """Tries other tools when this one's system is at fault."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.config.settings import Settings
 from agent_reach.core.reply import BadArgument, Failure, Refused, Reply, Unanswered
-from agent_reach.core.tool import GATES, RISKS
+from agent_reach.core.tool import RISKS
+from agent_reach.pipeline import admit
 from agent_reach.pipeline.context import CallContext, Send, Stop
-from agent_reach.pipeline.stages import arguments, breaker, consent, gate, name
+from agent_reach.pipeline.stages import breaker
 from agent_reach.pipeline.stages.routing import Router
 
-if TYPE_CHECKING:
-    from agent_reach.pipeline.guards import Plan
 
-PlanFor = Callable[[CompiledTool, Settings], "Plan"]
-
-
-def guard(compiled: CompiledTool, proceed: Send, plan_for: PlanFor) -> Send:
+def guard(compiled: CompiledTool, proceed: Send, send_directly: Send) -> Send:
+    """`send_directly` sends through whichever tool the context has, without that tool's cache or fallbacks."""
     tool = compiled.tool
     if not tool.fallback:
         return proceed
@@ -31,7 +25,7 @@ def guard(compiled: CompiledTool, proceed: Send, plan_for: PlanFor) -> Send:
         for candidate in router.order() if router else declared:
             began = time.monotonic()
             try:
-                reply = await (_stand_in(context, candidate, plan_for) if candidate else proceed(context))
+                reply = await (_send_through(context, candidate, send_directly) if candidate else proceed(context))
             except Failure as failure:
                 at_fault = _is_the_systems_fault(failure, tool.writes)
                 if router and (at_fault or (candidate and not failure.busy)):
@@ -58,9 +52,9 @@ def _is_the_systems_fault(failure: Failure, writes: bool) -> bool:
     return failure.code in (breaker.OPEN, "tls") or (failure.transient and not failure.busy)
 
 
-async def _stand_in(context: CallContext, candidate: str, plan_for: PlanFor) -> Reply | None:
+async def _send_through(context: CallContext, candidate: str, send_directly: Send) -> Reply | None:
     """Sends the call through another tool's guards, or gives None if that tool may not take it."""
-    trial = await _admitted(context, candidate, plan_for)
+    trial = await _admitted(context, candidate)
     if trial is None:
         return None
     action = context.action
@@ -74,10 +68,10 @@ async def _stand_in(context: CallContext, candidate: str, plan_for: PlanFor) -> 
     context.secrets = trial.secrets
     action.audited = action.audited or trial.compiled.tool.permission.audit_level == "high"
     try:
-        reply = await plan_for(trial.compiled, context.snapshot.settings).guarded(context)
+        reply = await send_directly(context)
     except (Failure, BadArgument) as failure:
         if isinstance(failure, Unanswered) and trial.compiled.tool.writes:
-            raise  # the doubt is this tool's, and so is the `verify` that may settle it
+            raise  # the doubt is this tool's, and so is the `verify` that may resolve it
         context.compiled, context.args, context.seen, context.seen_masked = own
         action.answered_by = None
         if isinstance(failure, BadArgument):
@@ -90,7 +84,7 @@ async def _stand_in(context: CallContext, candidate: str, plan_for: PlanFor) -> 
     return reply
 
 
-async def _admitted(context: CallContext, candidate: str, plan_for: PlanFor) -> CallContext | None:
+async def _admitted(context: CallContext, candidate: str) -> CallContext | None:
     """The call as the other tool would admit it, if that needs no more than this call has been given."""
     tool = context.compiled.tool
     other = context.snapshot.registry.index.find(candidate)
@@ -99,24 +93,15 @@ async def _admitted(context: CallContext, candidate: str, plan_for: PlanFor) -> 
     args = {
         key: value for key, value in context.args.items() if key not in tool.bind or other.arguments.root.names(key)
     }
-    trial = CallContext(context.pipeline, context.snapshot, replace(context.call, args=args), context.action.copy())
+    trial = CallContext(context.runtime, context.snapshot, replace(context.call, args=args), context.action.copy())
+    trial.phase = "fallback"
     trial.compiled = other
+    trial.failed_tool = tool
     trial.secrets = context.secrets
     trial.seen = dict(context.seen)
     trial.seen_masked = dict(context.seen_masked)
     try:
-        name.permit(trial)
-        arguments.prepare(trial)
-        arguments.check_scope(trial)
-        for check in plan_for(other, context.snapshot.settings).checks:
-            await check(trial)
+        await admit.admit(trial)
     except Stop:
         return None
-    if not consent.covers(trial):
-        return None
-    needed = gate.gate_of(trial)
-    # A yes from one tool's approvers says nothing of a tool that has others.
-    asked = set(tool.permission.approver_roles)
-    its_own = set(other.tool.permission.approver_roles)
-    same_people = needed != "approve" or asked <= its_own
-    return trial if same_people and GATES.index(needed) <= GATES.index(context.action.gate) else None
+    return trial

@@ -1,0 +1,25 @@
+"""Whether the caller may call the tool."""
+
+from agent_reach.auth import rights
+from agent_reach.pipeline import secret_arguments
+from agent_reach.pipeline.context import CallContext, Stop
+from agent_reach.pipeline.resume import GONE
+
+
+def check_caller_exists(context: CallContext) -> None:
+    """The caller of a stored call may have been taken out of the configuration since."""
+    caller = context.call.caller
+    if caller is GONE or not rights.is_its_user(caller, context.action):
+        raise denial(context, context.snapshot.say("why_gone"))
+
+
+def check(context: CallContext) -> None:
+    refusal = rights.scope_refusal if context.call.reference else rights.refusal
+    why = refusal(context.call.caller, context.compiled, context.snapshot.say)
+    if why:
+        secret_arguments.record_attempt(context)
+        raise denial(context, why)
+
+
+def denial(context: CallContext, why: str) -> Stop:
+    return Stop("denied", context.snapshot.say("denied", tool=context.action.tool, why=why), stage="permission")

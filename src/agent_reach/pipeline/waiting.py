@@ -1,0 +1,67 @@
+"""Waits for a stored call to change, and expires one that has waited too long for a person."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from agent_reach.auth.visibility import tool_of
+from agent_reach.core.action import Action, Status
+from agent_reach.core.tool import DEFAULT_MAX_CHARS
+from agent_reach.pipeline import outcome
+from agent_reach.pipeline.runtime import Runtime
+from agent_reach.store import transitions
+
+#: How often a wait looks for a change that another process made.
+POLL_S = 0.25
+
+
+async def wait_while(
+    runtime: Runtime, action: Action, statuses: tuple[Status, ...], seconds: float, *, give_up_on_stop: bool = False
+) -> Action:
+    """The action once it has none of these statuses, or as it is when the time is up."""
+    return await wait_until(
+        runtime, action, lambda now: now.status not in statuses, seconds, give_up_on_stop=give_up_on_stop
+    )
+
+
+async def wait_until(
+    runtime: Runtime, action: Action, holds: Callable[[Action], bool], seconds: float, *, give_up_on_stop: bool
+) -> Action:
+    if holds(action) or seconds <= 0:
+        return await expire_if_due(runtime, action)
+    changed = asyncio.Event()
+    deadline = time.monotonic() + seconds
+    going_on = True
+    unwatch = runtime.journal.watch(action.action_id, changed)
+    try:
+        while True:
+            changed.clear()
+            action = await runtime.records.action(action.action_id) or action
+            action = await expire_if_due(runtime, action)
+            left = deadline - time.monotonic()
+            if holds(action) or left <= 0 or (give_up_on_stop and not going_on):
+                return action
+            going_on = await runtime.background.pause(min(left, POLL_S), changed)
+            if not (going_on or give_up_on_stop):
+                await asyncio.sleep(POLL_S)
+    finally:
+        unwatch()
+
+
+async def expire_overdue(runtime: Runtime) -> None:
+    overdue = await runtime.records.overdue()
+    await asyncio.gather(*(expire_if_due(runtime, action) for action in overdue))
+
+
+async def expire_if_due(runtime: Runtime, action: Action) -> Action:
+    if action.status != "pending" or (action.expires_at or 0) > time.time():
+        return action
+    say = runtime.snapshot.say
+    compiled = tool_of(runtime.snapshot.registry.index, action)
+    limit = compiled.tool.result.max_chars if compiled else DEFAULT_MAX_CHARS
+    outcome.end(action, "expired", say, say("expired"), say("unsent"), limit)
+    action.mark("expire", False)
+    if await runtime.journal.move(action, transitions.EXPIRE):
+        runtime.announce(action)
+        return action
+    return await runtime.records.action(action.action_id) or action

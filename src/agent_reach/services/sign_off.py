@@ -1,0 +1,39 @@
+"""What approving a call and resolving one have in common: only a person does it, and it is signed and audited."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agent_reach.core.action import Action, timestamp
+from agent_reach.core.call import check_label
+from agent_reach.core.caller import Caller
+from agent_reach.core.errors import Forbidden
+from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.records import CallRecords
+
+
+async def find(records: CallRecords, person: Caller, action_id: str) -> Action:
+    if person.agent:
+        raise Forbidden("an agent's token never decides or settles a call")
+    return await records.stored(person, action_id)
+
+
+def signed(context: CallContext, person: Caller, note: str | None, **answer: bool) -> dict[str, Any]:
+    """An action's `decision` or `resolution`."""
+    note = note and context.secrets.text(note)
+    return {"by": person.user_name or "owner", **answer, "note": note, "at": timestamp(time.time())}
+
+
+@contextmanager
+def auditing_refusal(runtime: Runtime, person: Caller, action_id: str) -> Iterator[None]:
+    """Puts an attempt that raises Forbidden in the audit chain."""
+    check_label("action_id", action_id)
+    try:
+        yield
+    except Forbidden as error:
+        runtime.journal.note_audit(
+            "decision_refused", person, action_id=runtime.secrets.text(action_id), why=str(error)
+        )
+        raise
