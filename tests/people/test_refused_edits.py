@@ -62,7 +62,7 @@ def narrow(tmp_path):
 
 
 def admitted(directory):
-    return {name for name in USERS | AGENTS if directory.authenticate(token_of(name).encode())}
+    return {name for name in USERS | AGENTS if directory.holder_of(token_of(name).encode())}
 
 
 def edited(who, **keys):
@@ -167,8 +167,8 @@ agents: [{{name: bot, token: {token_of("bot")}}}]  # it's one [so far
 def test_a_replaced_token_stops_and_its_successor_waits(narrow, token):
     directory = narrow(edited("mei", token=token))
     assert admitted(directory) == EVERYONE - {"mei"}
-    assert directory.authenticate(b"a-new-token-for-mei") is None
-    assert directory.authenticate(token_of("tao").encode()).user_name == "tao"
+    assert directory.holder_of(b"a-new-token-for-mei") is None
+    assert directory.holder_of(token_of("tao").encode()).user_name == "tao"
 
 
 def test_losing_every_variable_locks_nobody_out_but_emptied_lists_do(narrow):
