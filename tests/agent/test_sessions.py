@@ -10,8 +10,8 @@ from agent_reach.agent.choose import choose
 from agent_reach.app.gateway import Gateway
 from agent_reach.cli import app
 from agent_reach.config.loader import load_config
-from agent_reach.config.settings import Retention
 from agent_reach.core.caller import OWNER
+from agent_reach.core.retention import Retention
 from agent_reach.store.retention import prune
 from agent_reach.store.sessions import ChatSessions
 from support.model import Model, call

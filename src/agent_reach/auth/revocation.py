@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from agent_reach.auth.directory import Directory
 from agent_reach.auth.first_start import tokens_file
 from agent_reach.auth.salvage import UNREADABLE, RefusedFile
-from agent_reach.config.documents import read_text
 from agent_reach.config.environment import Variables
 from agent_reach.config.loader import Config
 from agent_reach.config.settings import ExternalUsers
 from agent_reach.core.caller import Party
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.model import Model
 from agent_reach.credentials.stored import StoredSecrets
 

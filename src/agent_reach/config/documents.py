@@ -12,8 +12,8 @@ import yaml
 
 from agent_reach.config.syntax_hints import json_hint, refuse_lookalikes, yaml_hint
 from agent_reach.config.written import keep_as_written
-from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.jsontext import exact_number
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -65,17 +65,6 @@ for _tag, _pattern, _first in [
 ]:
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), list(_first))
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
-
-
-def read_text(path: Path) -> str:
-    """A file's text, with plain line ends. Raises ConfigError."""
-    try:
-        text = decode_text(path.read_bytes())
-    except OSError as error:
-        raise ConfigError(f"cannot be read: {error.strerror}") from None
-    except NotText as error:
-        raise ConfigError(f"{error}; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_document(path: Path) -> Any:

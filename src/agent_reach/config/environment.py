@@ -1,16 +1,13 @@
 """`${NAME}`, `${NAME:-default}` and `${secret:NAME}` in the configuration's text. `$${` stands for a plain `${`."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from agent_reach.config.documents import read_text
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.model import within
+from agent_reach.core.files import environment_of
 from agent_reach.core.secret_names import is_secret_setting
 
 #: Of a stored secret.
@@ -18,26 +15,6 @@ NAME = r"\w[\w.-]{0,99}"
 _VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
-
-
-def environment_of(folder: Path) -> Mapping[str, str]:
-    """The process's environment, over the folder's `.env`. The process's own is never changed."""
-    path = folder / ".env"
-    if not path.is_file():  # some projects give that name to a virtual environment
-        return os.environ
-    from dotenv.parser import parse_stream
-
-    values = {}
-    with within(".env"):
-        # `dotenv_values` would skip a line that it cannot read, and replace a `${…}` inside a password.
-        for line in parse_stream(StringIO(read_text(path))):
-            if line.error:
-                text = line.original.string
-                number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-                raise ConfigError(f"line {number}: write NAME=value, and close any quote")
-            if line.key and line.value is not None:
-                values[line.key] = line.value
-    return {**values, **os.environ}
 
 
 class Variables:

@@ -14,6 +14,7 @@ from agent_reach.core.caller import Agent, User
 from agent_reach.core.guards import Breaker, Rate, Reference
 from agent_reach.core.messages import Language
 from agent_reach.core.model import Count, HttpUrl, Many, Model, Name, NonNegative, Positive
+from agent_reach.core.retention import Retention
 from agent_reach.credentials.settings import CredentialSettings, HeaderValue
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
@@ -45,13 +46,6 @@ class Approvals(Model):
     expire_s: Positive = 86400
     cap: Cap = Cap()
     notify: Reference | None = None
-
-
-class Retention(Model):
-    session_hours: NonNegative = 24
-    raw_hours: NonNegative = 24
-    calls_days: NonNegative = 30
-    audit_days: NonNegative = 180
 
 
 class ExternalUsers(Model):

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from agent_reach.config.environment import environment_of
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import environment_of
 
 KEY_VARIABLE = "REACH_SECRET_KEY"
 _SALT = 16

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from agent_reach.config.documents import parse_json, read_text
+from agent_reach.config.documents import parse_json
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.model import within
 from agent_reach.evaluation.scores import MODEL_SCORES, Scores, score
 

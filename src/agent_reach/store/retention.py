@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import ClauseElement, and_, exists, or_, select
 
-from agent_reach.config.settings import Retention
 from agent_reach.core.action import OPEN, timestamp
+from agent_reach.core.retention import Retention
 from agent_reach.core.task import ENDED, load_spec
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit

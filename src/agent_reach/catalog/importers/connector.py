@@ -7,13 +7,14 @@ from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.spellings import overlay
 from agent_reach.channels.base import Keys
-from agent_reach.config.documents import read_document, read_text
+from agent_reach.config.documents import read_document
 from agent_reach.connectors.egress import Egress
 from agent_reach.connectors.folder import README, SETTINGS, ConnectorFolder
 from agent_reach.connectors.running import describe, is_tool
 from agent_reach.connectors.sender import ConnectorRunner, ConnectorSender, InProcess
 from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.hosts import Host
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.model import Many, Model, Name, Text, within

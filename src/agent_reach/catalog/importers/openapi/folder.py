@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agent_reach.config.documents import read_text
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.reply import MAX_REPLY
 
 
