@@ -1,8 +1,4 @@
-"""Reads the values of `${secret:NAME}`. `store/vault.py` writes them.
-
-The settings must be whole before a store is opened, and checking them must create and migrate nothing, so this
-makes one query over a connection of its own.
-"""
+"""Reads the values of `${secret:NAME}`. `vault.py` writes them."""
 
 from functools import cached_property
 from pathlib import Path
@@ -24,30 +20,6 @@ class StoredSecrets:
 
     @cached_property
     def _sealed(self) -> dict[str, bytes]:
-        from sqlalchemy import NullPool, create_engine, inspect, make_url
-        from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+        from agent_reach.store.secrets import read_sealed_secrets  # which imports SQLAlchemy, and that is slow
 
-        try:
-            url = make_url(self.store)
-            options = {}
-            if url.get_backend_name() in ("postgresql", "postgres"):
-                url = url.set(drivername="postgresql+psycopg")
-                options = {"connect_timeout": 5}
-            elif url.get_backend_name() != "sqlite":
-                raise ValueError
-            elif (path := self.folder / Path(url.database or "").expanduser()).is_file():
-                url = url.create("sqlite", database=str(path))
-            else:
-                return {}
-            with create_engine(url, poolclass=NullPool, connect_args=options).connect() as connection:
-                if not inspect(connection).has_table("secrets"):
-                    return {}
-                rows = connection.exec_driver_sql("SELECT name, sealed FROM secrets")
-                return {name: bytes(sealed) for name, sealed in rows}
-        except DBAPIError as error:
-            why = str(error.orig).partition("\n")[0]
-        except (SQLAlchemyError, ValueError):
-            why = "it must be sqlite:///FILE or postgresql://…"
-        except ImportError:
-            why = 'PostgreSQL needs the extra "db"'
-        raise ConfigError(f"secrets cannot be read from the store: {why}")
+        return read_sealed_secrets(self.store, self.folder)

@@ -5,22 +5,12 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from sqlalchemy import select
-
-from agent_reach.core.jsontext import decode, dumps
 from agent_reach.pipeline.driver import Pipeline
-from agent_reach.store import chain
-from agent_reach.store.cursor import Cursor, insert_into
-from agent_reach.store.tables import facts
-
-_NAMED = facts.c.name == "configuration"
-_LAST = select(facts.c.value).where(_NAMED)
-_FORGET = facts.delete().where(_NAMED)
-_KEEP = insert_into(facts)
+from agent_reach.store.config_changes import record_configuration
 
 
 async def audit_configuration(pipeline: Pipeline) -> None:
-    """Its files are told by their hashes, since they may hold secrets."""
+    """Records the configuration if it has changed. Files are recorded as hashes, since they may hold secrets."""
     snapshot = pipeline.snapshot
     database = pipeline.journal.database
     if snapshot.config.path is None:
@@ -29,20 +19,7 @@ async def audit_configuration(pipeline: Pipeline) -> None:
     tools = {
         compiled.tool.full_name for key in ("configuration", "workflows") for compiled in snapshot.registry.sources[key]
     }
-    now = dumps({"files": files, "tools": sorted(tools)})
-
-    def work(cursor: Cursor) -> None:
-        last = cursor.first(_LAST)
-        if last != (now,):
-            before = set(decode(last[0])["tools"] if last else ())
-            chain.append_event(
-                cursor, "configuration", files=files, added=sorted(tools - before), removed=sorted(before - tools)
-            )
-            cursor.run(_FORGET)
-            cursor.run(_KEEP, name="configuration", value=now)
-
-    if await database.read(lambda cursor: cursor.first(_LAST)) != (now,):
-        await database.write(work)
+    await record_configuration(database, files, tools)
 
 
 def _hashes(paths: set[Path]) -> list[str]:

@@ -142,7 +142,7 @@ secrets = Table(
     "secrets",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("sealed", LargeBinary, nullable=False),  # config/stored.py reads these two columns
+    Column("sealed", LargeBinary, nullable=False),  # `read_sealed_secrets` reads these two columns before migrating
     Column("updated_at", Double, nullable=False),
 )
 
