@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from agent_reach.auth.directory import Directory
 from agent_reach.auth.first_start import tokens_file
-from agent_reach.catalog.sources import LiveSource, Publish
+from agent_reach.catalog.live_source import LiveSource, Publish
 from agent_reach.config.documents import read_document
 from agent_reach.config.loader import Config, find_store, load_config, parse_config
 from agent_reach.core.errors import ConfigError, ReachError

@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
 
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.live_source import LiveSource
 from agent_reach.catalog.versions import held_to
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
-
-if TYPE_CHECKING:
-    from agent_reach.catalog.sources import LiveSource
 
 
 class NameTaken(ConfigError):
@@ -22,7 +19,7 @@ class NameTaken(ConfigError):
 class Index:
     """A consistent set of tools. It never changes, so whatever is derived from it can be kept with it."""
 
-    def __init__(self, compiled_tools: Iterable[CompiledTool], live: Iterable["LiveSource"] = ()) -> None:
+    def __init__(self, compiled_tools: Iterable[CompiledTool], live: Iterable[LiveSource] = ()) -> None:
         self._live = list(live)
         #: A sentence for each reference to a tool that only a live source could still bring.
         self.dangling: list[str] = []
@@ -131,7 +128,7 @@ class Index:
 class Registry:
     """Tools by their source. A change is checked whole, and calls in flight keep the entry that they found."""
 
-    def __init__(self, live: Mapping[str, "LiveSource"] | None = None) -> None:
+    def __init__(self, live: Mapping[str, LiveSource] | None = None) -> None:
         #: By the key under which each publishes. `Sources.follow` runs them.
         self.live = dict(live or {})
         self.sources: dict[str, list[CompiledTool]] = {}

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.sources import LiveSource
+from agent_reach.catalog.live_source import LiveSource
 from agent_reach.config.environment import label
 from agent_reach.config.settings import Settings
 from agent_reach.core.jsontext import fingerprint

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.selection import Selection
-from agent_reach.catalog.sources import LiveSource, Publish
+from agent_reach.catalog.live_source import LiveSource, Publish
 from agent_reach.channels.mcp.address import McpAddress
 from agent_reach.channels.mcp.sender import McpKeys, McpSender
 from agent_reach.core.errors import ConfigError

@@ -1,0 +1,28 @@
+"""The interface of a source whose tools are known only while it runs. `sources.py` runs such sources."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from agent_reach.catalog.compiled_tool import CompiledTool
+
+#: Takes all of a source's entries. None says that it could not be reached, and leaves the last ones listed.
+Publish = Callable[[list[CompiledTool] | None], None]
+
+
+class LiveSource(ABC):
+    """Making one checks its entry (ConfigError) and starts nothing. It runs once."""
+
+    @abstractmethod
+    def might_offer(self, name: str) -> bool:
+        """Whether a tool of this name could come from it, so that a reference may name one in advance."""
+
+    @abstractmethod
+    async def run(self, publish: Publish) -> None:
+        """Publishes whenever its tools change, and mends its own failures. Returns, with all closed, after `stop`."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """May come at any moment, even before `run`."""
+
+    def hurry(self) -> None:  # noqa: B027
+        """Someone is waiting for it, so a pause between tries may be cut short."""
