@@ -54,10 +54,10 @@ async def test_merging_old_counts_changes_no_total(tmp_path, store):
     rows = [f"('{age}', 0, {now - age}, '{dumps({'pay': {'calls': 1}})}')" for age in ages]
     async with Gateway(load_config(write_config(tmp_path, [], store=store))) as gateway:
         await gateway.database.write(lambda cursor: cursor.control(f"INSERT INTO figures VALUES {','.join(rows)}"))
-        await gateway.pipeline.journal.figures.merge(30 * 86400)
+        await gateway.pipeline.journal.metrics.merge(30 * 86400)
         counted = [(await gateway.stats.summary(OWNER, window))["calls"] for window in ("30s", "1h", "1d", None)]
         assert counted == [1, 3, 5, 7]
-        assert len(await gateway.pipeline.journal.figures.rows(None, now)) < len(ages)
+        assert len(await gateway.pipeline.journal.metrics.rows(None, now)) < len(ages)
         assert sum(step["calls"] for step in await gateway.stats.series(OWNER, 3600, 24)) == 5
 
 

@@ -126,7 +126,9 @@ class TaskRunner:
         """Only once there is a task, since the engine is slow to import and keeps threads."""
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
         journal = self._pipeline.journal
-        engine: TaskEngine | None = await module.Engine.launch(journal.database.url, journal.lease.id, self._operation)
+        engine: TaskEngine | None = await module.TaskEngine.launch(
+            journal.database.url, journal.lease.id, self._operation
+        )
         return engine
 
     async def _begin(self, engine: "TaskEngine", task_id: str) -> None:

@@ -68,7 +68,7 @@ class McpSource(LiveSource):
     async def run(self, publish: Publish) -> None:
         module = await asyncio.to_thread(import_module, "agent_reach.channels.mcp.link")
         if not self._stopped:
-            self._link = module.Link(self._entry.mcp, self._credential, self._builder.context, self._place)
+            self._link = module.McpLink(self._entry.mcp, self._credential, self._builder.context, self._place)
             await self._started().run(partial(self._listed, publish))
 
     def stop(self) -> None:

@@ -43,7 +43,7 @@ class McpDoor:
 
     async def _start(self) -> "McpSessions":
         module = await asyncio.to_thread(import_module, f"{__package__}.sessions")
-        sessions: McpSessions = module.Sessions(self._gateway, self._stateless)
+        sessions: McpSessions = module.McpSessions(self._gateway, self._stateless)
         await sessions.start()
         return sessions
 
