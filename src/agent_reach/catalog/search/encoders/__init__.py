@@ -4,8 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
+from agent_reach.core.errors import ReachError
 
-class ModelUnavailable(Exception):
+
+class ModelUnavailable(ReachError):
     """The model cannot be had, or has stopped answering. Its text says why."""
 
 

@@ -4,11 +4,11 @@ import asyncio
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
 from agent_reach.catalog.search.encoders import ModelUnavailable
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.jsontext import decode, encode
 
 _NEEDS = ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub")
@@ -22,7 +22,7 @@ class LocalEncoder:
         self._process: asyncio.subprocess.Process | None = None
         self._identity = ""
         self._turn = asyncio.Lock()
-        self._asking: set[asyncio.Task[Any]] = set()
+        self._exchanges = BackgroundTasks()
 
     async def identity(self) -> str:
         await self._ask([])
@@ -32,18 +32,12 @@ class LocalEncoder:
         return np.frombuffer(await self._ask(texts), np.float32).reshape(len(texts), -1)
 
     async def close(self) -> None:
-        for task in self._asking:
-            task.cancel()
-        await asyncio.gather(*self._asking, return_exceptions=True)
+        await self._exchanges.cancel()
         await self._stop()
 
     async def _ask(self, texts: list[str]) -> bytes:
         """Shielded, since an exchange that stopped halfway would hand its answer to the next."""
-        task = asyncio.create_task(self._exchange(texts))
-        self._asking.add(task)
-        task.add_done_callback(self._asking.discard)
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # its asker may be gone
-        return await asyncio.shield(task)
+        return await self._exchanges.shielded(self._exchange(texts))
 
     async def _exchange(self, texts: list[str]) -> bytes:
         async with self._turn:
