@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TextIO
@@ -12,11 +13,18 @@ from agent_reach.core.action import Action, timestamp
 from agent_reach.core.frames import frames
 from agent_reach.core.jsontext import dumps
 from agent_reach.credentials.secrets import Secrets
-from agent_reach.results.redaction import mask_personal
+from agent_reach.results.redaction import mask_log_message, mask_personal
 
 MAX_WAITING = 100_000
 FLUSH_S = 0.05
 _CODE = re.compile(r"[\w.:\-]{1,64}", re.ASCII)
+_mask_name = lru_cache(maxsize=1024)(mask_personal)
+_MASKS: dict[str, Callable[[str], str]] = {
+    "error": mask_personal,
+    "text": mask_log_message,
+    "user": _mask_name,
+    "tool": _mask_name,
+}
 
 
 class JsonLog(logging.Handler):
@@ -83,10 +91,7 @@ def _line(fields: dict[str, Any]) -> str:
     fields["ts"] = timestamp(fields["ts"])
     if "@" in fields.get("trace_id", ""):  # a caller may name a trace anything
         fields["trace_id"] = mask_personal(fields["trace_id"])
-    for name in ("error", "text", "user", "tool"):
+    for name, mask in _MASKS.items():
         if fields.get(name):
-            fields[name] = _masked_name(fields[name]) if name in ("user", "tool") else mask_personal(fields[name])
+            fields[name] = mask(fields[name])
     return dumps(fields) + "\n"
-
-
-_masked_name = lru_cache(maxsize=1024)(mask_personal)

@@ -8,6 +8,7 @@ from typing import Any
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
 from agent_reach.core.secret_names import MASK
+from agent_reach.core.tool import Tool
 
 _EMAIL = re.compile(r"(?<![A-Za-z0-9.+_\-])[A-Za-z0-9.+_\-]+(?:@|%40)[A-Za-z0-9\-]+(?:\.[A-Za-z0-9\-]+)+")
 _PHONE = re.compile(
@@ -20,6 +21,17 @@ _SECRET_FIELD = re.compile(
     r"""|密码|密钥|口令|令牌)\w{0,20}\\?["']?\s?[:=：]\s?)"""
     r"""(?:"(?:[^"\\]|\\.)*"?|\\"[^"]*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,;&}]+)""",
     re.I,
+)
+#: The words with which the gateway's own messages begin after a place, as in `token: is empty`. None is a secret.
+_OPENING_WORDS = (
+    "a|an|cannot|give|goes|has|holds|indent|is|it|its|must|needs|refers|the|there|unknown|write"
+    "|(?:String|Value|Tuple|Dictionary) should|scope_arg needs|oauth2 and|bearer and|basic and|login and"
+)
+#: Keys that may stand between such a place and its message, as in `credentials.shop_token: tls.ca: …`.
+_INNER_KEYS = "|".join([*Tool.model_fields, "cert", "input", "message", "output", "send", "steps", "tls"])
+_OWN_MESSAGE = re.compile(
+    rf"(?<=\w: )(?:(?:{_INNER_KEYS})(?:[.\[][\w.\[\]]{{1,200}})?: ){{0,5}}"
+    rf"""(?:(?:{_OPENING_WORDS}) |"[^"]{{1,200}}" does not list \S+ in its hosts)"""
 )
 _fold = lru_cache(maxsize=4096)(fold)
 
@@ -56,4 +68,21 @@ def _redacted(value: Any, names: Set[str], is_named: bool) -> Iterator[str]:
 
 def mask_personal(text: str) -> str:
     """Masks e-mail addresses, phone numbers and the values of fields named like secrets."""
-    return _PHONE.sub(MASK, _EMAIL.sub(MASK, _SECRET_FIELD.sub(rf"\1{MASK}", text)))
+    return _mask_contacts(_SECRET_FIELD.sub(rf"\1{MASK}", text))
+
+
+def mask_log_message(text: str) -> str:
+    """As `mask_personal`, but the gateway's own `place: message` stays readable when the place is named like a secret.
+
+    Only a fixed list of words is spared, since a message may also quote another program, and that a real secret.
+    """
+
+    def mask_value(field: re.Match[str]) -> str:
+        is_own_message = _OWN_MESSAGE.match(text, field.end(1))
+        return field[0] if is_own_message else field[1] + MASK
+
+    return _mask_contacts(_SECRET_FIELD.sub(mask_value, text))
+
+
+def _mask_contacts(text: str) -> str:
+    return _PHONE.sub(MASK, _EMAIL.sub(MASK, text))
