@@ -1,1 +1,1 @@
-"""Arguments are repaired, then validated. A repair loses nothing, and what has two readings is refused."""
+"""Repairs arguments, then validates them. A repair loses no information, and an ambiguous value is refused."""

@@ -1,4 +1,4 @@
-"""The repairs that chose a meaning, as lines for a call's summary. One that only respelt a value is not told."""
+"""Summary lines for the repairs that interpreted a value, such as a relative date. Respellings are left out."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _ONE_GROUP = re.compile(r"[+-]?\d{1,3},\d{3}")
 
 
 class _Choice(NamedTuple):
+    """A repair that interpreted a value: where it is, what was given, and what it was read as."""
+
     path: str
     given: Any
     value: Any
@@ -42,7 +44,7 @@ def told(repairs: list[dict[str, Any]], say: Translator) -> list[str]:
 
 
 def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    """The changes of value, but for those that a bound value then replaced."""
+    """The repairs of values by argument, without those of arguments that `bind` then replaced."""
     bound = {entry["path"] for entry in repairs if entry.get("kind") == "bound"}
     found: dict[str, list[dict[str, Any]]] = {}
     for entry in repairs:
@@ -53,7 +55,7 @@ def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]
 
 
 def _choices(path: str, given: Any, value: Any) -> Iterator[_Choice]:
-    """A repaired list or object is one entry, so the choices inside it are found by comparing its two sides."""
+    """The choices in one repair. A repaired list or object is one record, so its two sides are compared."""
     if given == value or MASK in (given, value):
         return
     if isinstance(value, list):

@@ -38,7 +38,7 @@ def _faults(node: SchemaNode, value: Any, path: Path) -> Iterator[Fault]:
 
 
 def _distance(branch: SchemaNode, value: Any) -> tuple[bool, int]:
-    """The nearest branch is the one that was meant."""
+    """How badly a value fits a union's branch. The nearest branch is taken to be the one that was meant."""
     fits = not branch.types or ("object" if isinstance(value, dict) else "array") in branch.types
     return not fits, len(_wrong_members(branch, value)) + len(_missing(branch, value))
 

@@ -19,6 +19,8 @@ _WALKED = (float, Decimal, dict, list)
 
 @dataclass(slots=True)
 class Repaired:
+    """The result of repairing a call's arguments: the new arguments, what changed, and what is still wrong."""
+
     args: Any
     #: Every change, as `{path, from, to}`.
     repairs: list[dict[str, Any]]
@@ -27,7 +29,7 @@ class Repaired:
 
 
 class Arguments:
-    """Compiled once for a schema. Raises ConfigError if that is invalid."""
+    """Repairs and validates arguments against one schema. Making one raises ConfigError if that is invalid."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         self.schema = Schema(schema)
@@ -76,7 +78,7 @@ class Arguments:
         return list(dict.fromkeys(errors))
 
     def _needs_nothing(self, args: dict[str, Any]) -> bool:
-        """The usual case, told without a walk: known names, valid values, and no 5.0 that should be an integer."""
+        """The fast path: known names, valid values, and no 5.0 that should be an integer."""
         return (
             all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())
             and all(name in args for name in self.root.defaults)

@@ -19,7 +19,7 @@ _ROOT = "urn:agent-reach:schema"
 
 
 class Schema:
-    """Compiled once. Raises ConfigError if it is invalid or refers to anything outside itself."""
+    """A compiled JSON Schema. Making one raises ConfigError if it is invalid or refers outside itself."""
 
     def __init__(self, document: dict[str, Any]) -> None:
         text = encode(document)
@@ -68,6 +68,8 @@ class Schema:
 
 
 class SchemaNode:
+    """The subschemas that apply at one place in a value, with `$ref` and `allOf` resolved."""
+
     def __init__(self, schema: Schema, pointers: list[Pointer], chosen: frozenset[Pointer]) -> None:
         self._schema = schema
         self._pointers = pointers

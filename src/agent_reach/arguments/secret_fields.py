@@ -115,7 +115,7 @@ def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Schema
 
 
 def _context(key: str, record: dict[str, Any], holder: str) -> str:
-    """A bare `token` beside `has_more` is a place in a list."""
+    """The names around a key, by which it is judged: a bare `token` beside `has_more` is a paging cursor."""
     return " ".join([holder, *islice(record, 30)]) if key.lower() == "token" else holder
 
 

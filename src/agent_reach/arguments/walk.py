@@ -19,7 +19,7 @@ MAX_REPAIRS = 20_000
 
 
 class TooManyRepairs(Exception):
-    pass
+    """One set of arguments needs more than MAX_REPAIRS repairs."""
 
 
 def show_path(path: Path) -> str:
@@ -34,6 +34,8 @@ def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) 
 
 @dataclass(slots=True)
 class RepairedValue:
+    """A value after repair, with the repairs that were made in it and the problems that were found."""
+
     value: Any
     repairs: list[dict[str, Any]] = field(default_factory=list)
     #: What validation will not see: a sentence's key, the place, and what else the sentence names.
@@ -46,7 +48,7 @@ class RepairedValue:
 
 
 class RepairWalk:
-    """One pass over one set of arguments, which it never changes in place."""
+    """One pass of repair over one set of arguments, which it never changes in place."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         self._now = now
@@ -55,7 +57,7 @@ class RepairWalk:
         self._unions: dict[tuple[SchemaNode, Path, str], RepairedValue] = {}
 
     def repair(self, node: SchemaNode, value: Any, path: Path = ()) -> RepairedValue:
-        """The value as the schema wants it if it has exactly one such reading, else as near as it came."""
+        """The value as the schema wants it, if it has exactly one valid reading. Otherwise, the best attempt."""
         if len(path) > MAX_DEPTH:
             return RepairedValue(value)
         if node.branches:
@@ -208,7 +210,7 @@ def is_open(node: SchemaNode) -> bool:
 
 
 def _has_two_readings(node: SchemaNode, value: Any) -> bool:
-    """Those that no one type's reader can see: "None" as null or as the option `none`, "100,200" as one or two."""
+    """Whether a value is ambiguous across types: "None" as null or an option, "100,200" as one or two."""
     return may_be_one_or_many(node, value) or (is_null_word(value) and node.accepts(None) and names_option(node, value))
 
 

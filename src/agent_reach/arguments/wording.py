@@ -24,6 +24,8 @@ _FORMAT_HINTS = {
 
 @dataclass(frozen=True, slots=True)
 class _Top:
+    """The whole value that is being described, with its secrets masked, and what to call it in a sentence."""
+
     name: str
     masked: Any
 

@@ -88,6 +88,8 @@ _HAN = re.compile(r"[\u4e00-\u9fff]")
 
 
 class _Says(Enum):
+    """What a name, a summary or a path says about whether its operation changes anything."""
+
     NOTHING = 0
     READS = 1
     #: It acts, unless the operation's other words say that it reads.

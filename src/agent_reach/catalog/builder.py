@@ -1,4 +1,4 @@
-"""From a declaration to an entry."""
+"""Compiles a tool's declaration."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -28,6 +28,8 @@ MAX_LOGGED = 20
 
 @dataclass(frozen=True)
 class Builder:
+    """Checks declarations and compiles them into tools, under one configuration."""
+
     context: Context
     channels: Channels
     variables: Variables

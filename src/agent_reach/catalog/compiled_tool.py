@@ -18,6 +18,8 @@ from agent_reach.results.shaping import Shaper
 
 @dataclass(frozen=True, eq=False)
 class CompiledTool:
+    """A tool with its argument repairer, result shaper and sender, all built once and shared by its calls."""
+
     tool: Tool
     #: Where it was declared, for messages.
     place: str
@@ -63,7 +65,7 @@ class CompiledTool:
         return frozenset({*(declared - self.sender.sends - read), *self._unsent_members(declared - read)})
 
     def _unsent_members(self, names: set[str]) -> Iterator[str]:
-        """Of an object from which the request's templates pick single members."""
+        """The members that are never sent, of objects from which the templates pick single members."""
         paths = {path[1:3] for each in templates_in(self.keys) for path in each.reads() if path[0] == "args"}
         for name in names & {path[0] for path in paths if len(path) == 2}:
             is_placed = f"{{{name}}}" in getattr(self.keys, "endpoint", "") or name in getattr(
@@ -75,13 +77,13 @@ class CompiledTool:
 
     @cached_property
     def duplicate_rule(self) -> str:
-        """Changes with whatever decides which of its writes are the same."""
+        """A hash of the keys that decide which of its writes are duplicates."""
         key = self.tool.duplicate.key
         return fingerprint(key and key.source, sorted(self.tool.bind))[:8]
 
     @cached_property
     def execution_hash(self) -> str:
-        """Of what decides the request. `expects_json` only judges the reply."""
+        """A hash of the keys that decide the request. `expects_json` only judges the reply."""
         execution = self.tool.execution
         return fingerprint(execution and {key: value for key, value in execution.items() if key != "expects_json"})
 

@@ -1,4 +1,4 @@
-"""What makes a tool hard to find or to choose."""
+"""Advice on descriptions that make a tool hard to find or to choose."""
 
 import math
 from collections import Counter

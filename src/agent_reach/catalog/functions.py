@@ -28,7 +28,10 @@ from agent_reach.core.tool import Tool
 
 
 def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], CompiledTool]:
-    """What builds its entry, for each reading of the configuration. A class is made once. Raises ConfigError."""
+    """A function that compiles this tool, for each loading of the configuration. Raises ConfigError.
+
+    A class is instantiated only once.
+    """
     own_name = getattr(tool.func if isinstance(tool, partial) else tool, "__name__", None)
     place = f"the Python tool {keys.get('name') or getattr(tool, 'name', None) or own_name or type(tool).__name__}"
     with within(place):
@@ -68,7 +71,7 @@ def _compiled(
 
 
 class _FunctionSender(ConnectorSender):
-    """A function ends in the ways that a connector does."""
+    """The sender of a Python function. It runs as a connector does, so both have the same outcomes."""
 
     def __init__(self, name: str, signature: Signature, blocks: bool, context: Context) -> None:
         self._function = _Function(signature, blocks, context.say)
@@ -76,7 +79,7 @@ class _FunctionSender(ConnectorSender):
         self._named: NamedArguments | None = None
 
     def fit(self, tool: Tool) -> None:
-        """A declared schema may let in names that the function lacks, and a write must not lose them in silence."""
+        """Makes a write refuse arguments that a declared schema allows and the function would silently drop."""
         self.writes = tool.writes
         if tool.writes and self.sends is not None:
             self._named = NamedArguments(tool, tuple(sorted(self.sends)), self._say)
@@ -88,6 +91,8 @@ class _FunctionSender(ConnectorSender):
 
 
 class _Function:
+    """A Python function behind the interface of a connector. One that blocks runs in a thread."""
+
     sealed = False
 
     def __init__(self, signature: Signature, blocks: bool, say: Translator) -> None:
@@ -122,4 +127,4 @@ class _Function:
         return await run(SimpleNamespace(execute=execute), ConnectorCall({}, call.about, call.credentials), fetch)
 
     async def close(self) -> None:
-        """A thread cannot be stopped."""
+        """Does nothing, since a thread cannot be stopped."""

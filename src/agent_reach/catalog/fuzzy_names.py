@@ -13,6 +13,8 @@ SUGGESTIONS = 3
 
 @dataclass(frozen=True)
 class _Spellings:
+    """Every tool name and alias in the forms that fuzzy matching compares, as parallel lists."""
+
     compiled_tools: list[CompiledTool]
     names: list[str]
     folded: list[str]
@@ -23,7 +25,7 @@ _spellings: WeakKeyDictionary[Index, _Spellings] = WeakKeyDictionary()
 
 
 def guess(index: Index, name: str, threshold: float, allowed: Callable[[CompiledTool], bool]) -> CompiledTool | None:
-    """The only allowed tool of whose name or alias this is another style or a typo, as near as the threshold.
+    """The one allowed tool whose name or alias this is, restyled or misspelt, and within the threshold.
 
     A version is never guessed.
     """

@@ -63,7 +63,7 @@ def _schemas(root: Any) -> Iterator[tuple[tuple[str, ...], dict[Any, Any]]]:
 
 
 def _misspelt(key: str) -> str | None:
-    """The keyword that differs only in style, or by one slip; a long one may differ by two."""
+    """The keyword that differs only in style, or by one typo. A long one may differ by two."""
     from rapidfuzz.distance import OSA
 
     if key in _OTHER_WORDS:

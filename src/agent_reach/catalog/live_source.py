@@ -5,12 +5,15 @@ from collections.abc import Callable
 
 from agent_reach.catalog.compiled_tool import CompiledTool
 
-#: Takes all of a source's entries. None says that it could not be reached, and leaves the last ones listed.
+#: Takes all of a source's tools. None says that it could not be reached, and leaves the last ones listed.
 Publish = Callable[[list[CompiledTool] | None], None]
 
 
 class LiveSource(ABC):
-    """Making one checks its entry (ConfigError) and starts nothing. It runs once."""
+    """A source of tools that must run to list them, such as an MCP server, and whose list may change.
+
+    Making one checks its declaration (ConfigError) and starts nothing. It runs once.
+    """
 
     @abstractmethod
     def might_offer(self, name: str) -> bool:
@@ -18,11 +21,11 @@ class LiveSource(ABC):
 
     @abstractmethod
     async def run(self, publish: Publish) -> None:
-        """Publishes whenever its tools change, and mends its own failures. Returns, with all closed, after `stop`."""
+        """Publishes whenever its tools change, and recovers from its own failures. After `stop`, closes and returns."""
 
     @abstractmethod
     def stop(self) -> None:
-        """May come at any moment, even before `run`."""
+        """Asks `run` to return. It may be called at any moment, even before `run`."""
 
     def hurry(self) -> None:  # noqa: B027
         """Someone is waiting for it, so a pause between tries may be cut short."""

@@ -17,7 +17,7 @@ class NameTaken(ConfigError):
 
 
 class Index:
-    """A consistent set of tools. It never changes, so whatever is derived from it can be kept with it."""
+    """An immutable, consistent set of tools, by name, version and alias. What is derived from it can be cached."""
 
     def __init__(self, compiled_tools: Iterable[CompiledTool], live: Iterable[LiveSource] = ()) -> None:
         self._live = list(live)
@@ -49,7 +49,7 @@ class Index:
 
     @cached_property
     def _portable(self) -> dict[str, str]:
-        """Back from the names that vendors' formats give."""
+        """Each tool's name, by the portable name that vendors' formats give it."""
         return {portable(name): name for name in self.versions} | {name: name for name in self.versions}
 
     def find(self, name: str) -> CompiledTool | None:
@@ -126,7 +126,10 @@ class Index:
 
 
 class Registry:
-    """Tools by their source. A change is checked whole, and calls in flight keep the entry that they found."""
+    """The gateway's current tools, grouped by source.
+
+    A change is checked as a whole, and calls in flight keep the compiled tool that they found.
+    """
 
     def __init__(self, live: Mapping[str, LiveSource] | None = None) -> None:
         #: By the key under which each publishes. `Sources.follow` runs them.

@@ -21,14 +21,17 @@ _STYLES = (r"^ +{}(?: \(.*?\))?: *(.*)", r"^:param (?:\S+ )?{}: *(.*)", r"^{}(?:
 
 
 class _Untitled(GenerateJsonSchema):
-    """Titles only repeat names, at a cost in tokens."""
+    """A JSON Schema generator that leaves out titles, which only repeat names and cost tokens."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
 class Signature:
-    """A lone parameter that is a pydantic model, or a `model` that is given, has its fields as the arguments."""
+    """A function's parameters as an input schema, and the conversion of arguments to their types.
+
+    If its only parameter is a pydantic model, or a `model` is given, the model's fields are the arguments.
+    """
 
     def __init__(self, function: Callable[..., Any], model: type[BaseModel] | None = None) -> None:
         """Raises ConfigError."""

@@ -1,4 +1,4 @@
-"""Live sources: registry entries whose tools are known only while something runs, and may change."""
+"""Runs the live sources, whose tools are known only while they run, and may change."""
 
 import asyncio
 import logging
@@ -17,6 +17,8 @@ log = logging.getLogger("agent_reach")
 
 @dataclass
 class _Running:
+    """A live source with its task, and the tools that it last published."""
+
     source: LiveSource
     task: asyncio.Task[None] | None = None
     compiled_tools: list[CompiledTool] = field(default_factory=list)
@@ -26,7 +28,7 @@ class _Running:
 
 
 class Sources:
-    """Runs a gateway's live sources, and keeps the registry up with them."""
+    """Runs a gateway's live sources, and updates the registry when their tools change."""
 
     def __init__(self, report: Callable[[str, BaseException], None]) -> None:
         self._report = report
@@ -92,7 +94,7 @@ class Sources:
         running.tried.set()
 
     def _install(self) -> None:
-        """All sources at once and in the configuration's order, so that who keeps a name does not depend on timing."""
+        """Puts all sources' tools in the registry in the configuration's order, so timing decides no name clash."""
         warnings: set[str] = set()
         changes = self._without_clashes(warnings)
         while True:

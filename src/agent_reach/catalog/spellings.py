@@ -1,4 +1,4 @@
-"""The other ways to write a tool's keys. They end here."""
+"""Alternative spellings of a tool's keys, such as `parameters`. No other module sees them."""
 
 from typing import Any
 

@@ -12,6 +12,8 @@ PAUSE_S = 0.5
 
 
 class Studies:
+    """A background loop that calls each sender's `study`, and tells listeners when a description changes."""
+
     def __init__(self, registry: Callable[[], Registry], report: Callable[[str, BaseException], None]) -> None:
         self._registry = registry
         self._report = report

@@ -21,7 +21,7 @@ def is_restyled(asked: str, known: str) -> bool:
 
 
 def is_typo(asked: str, known: str) -> bool:
-    """Whether each word of `known` is in `asked`: as it is, in the plural or singular, or with one slip."""
+    """Whether each word of `known` is in `asked`: as it is, in the plural or singular, or with one typo."""
     if _letters(asked) == _letters(known) or _symbols(asked) != _symbols(known) or _numbers(asked) != _numbers(known):
         return False
     written = written_words(known)
@@ -74,7 +74,7 @@ def _is_form_of(piece: str, word: str) -> bool:
 
 
 def _is_slip(piece: str, word: str) -> bool:
-    """One wrong key in an English word, which gives no other word. In a code, such as `cny`, any letter counts."""
+    """Whether `piece` is an English word with one wrong key, and no word itself. A code such as `cny` must be exact."""
     if len(word) < 3 or not is_word(word) or is_word(piece) or OSA.distance(piece, word) != 1:
         return False
     if not (piece.isascii() and piece.isalpha()):

@@ -20,7 +20,7 @@ def held_to(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
 
 
 def _approvers(own: Tool, ruling: Tool) -> tuple[str, ...]:
-    """Those whom both versions name, if there are such."""
+    """The roles that may approve the older version: those that both versions name, if there are any."""
     mine = own.permission.approver_roles
     theirs = ruling.permission.approver_roles
     if GATES.index(own.gate) > GATES.index(ruling.gate) and not ruling.approve_when:

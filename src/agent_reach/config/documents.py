@@ -21,10 +21,10 @@ _FRACTION = r"(?!-0$)-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2
 
 
 class _Loader(_Base):  # type: ignore[misc]
-    """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
+    """A YAML loader that reads only JSON's numbers and booleans as such: `007`, `no` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
-    #: Written for the gateway, so that what looks like a mistake can be refused.
+    #: The document was written for the gateway, so what looks like a mistake can be refused.
     is_ours = True
 
     def construct_document(self, node: yaml.Node) -> Any:
@@ -102,6 +102,8 @@ def parse_json(text: str, first_line: int = 1) -> Any:
 
 
 class _LastWins(_Loader):
+    """The loader for other people's documents, in which the last of a repeated key wins."""
+
     is_ours = False
 
 

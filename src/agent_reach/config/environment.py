@@ -18,7 +18,7 @@ _NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 class Variables:
-    """Fills in the variables of one configuration and of its tool files."""
+    """Expands the environment variables and stored secrets in one configuration and its tool files."""
 
     def __init__(self, folder: Path, stored_secret: Callable[[str], str]) -> None:
         self._folder = folder

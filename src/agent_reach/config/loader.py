@@ -14,6 +14,8 @@ from agent_reach.credentials.stored import StoredSecrets
 
 @dataclass(frozen=True)
 class Config:
+    """A loaded configuration: its checked settings, and where they came from."""
+
     settings: Settings
     #: Where relative paths start.
     folder: Path

@@ -9,6 +9,8 @@ from agent_reach.credentials.settings import HeaderValue
 
 
 class ModelSettings(Model):
+    """The `model` key: the model's endpoint, and the limits of one turn."""
+
     protocol: Literal["openai", "anthropic"] = "openai"
     base_url: HttpUrl | None = None
     name: Name

@@ -22,12 +22,14 @@ MIN_TOKEN = 16
 
 
 class Retry(Model):
+    """How many times a call that is safe to repeat is tried, and the pause between tries."""
+
     max_attempts: Attempts = 3
     interval_ms: NonNegative = 300
 
 
 class Limiter(Model):
-    """The rate of each tool that declares none."""
+    """The default rate limit, for each tool that declares none."""
 
     per_connector_qps: Positive | None = None
     burst: Count | None = None
@@ -38,27 +40,37 @@ class Limiter(Model):
 
 
 class Cap(Model):
+    """A limit on calls to dangerous tools: at most `calls` in `per_s` seconds."""
+
     calls: int = Field(default=10, ge=0)
     per_s: Positive = 3600
 
 
 class Approvals(Model):
+    """The `approvals` key: how long a call waits for a person, the cap, and the tool that notifies people."""
+
     expire_s: Positive = 86400
     cap: Cap = Cap()
     notify: Reference | None = None
 
 
 class ExternalUsers(Model):
+    """The roles of users whom an agent names and the configuration does not list."""
+
     roles: Many[Name] = ()
 
 
 class EmbeddingsEndpoint(Model):
+    """An OpenAI-compatible server that makes the embeddings for search."""
+
     base_url: HttpUrl
     name: Name
     api_key: HeaderValue = Field(default="", repr=False)
 
 
 class SemanticRouter(Model):
+    """The settings of tool search, and of the guessing of misspelt tool names."""
+
     enabled: bool = True
     #: How near an unknown name must be to a tool's, to be taken for it.
     threshold: float = Field(default=0.82, ge=0, le=1)
@@ -75,6 +87,8 @@ class SemanticRouter(Model):
 
 
 class Settings(Model):
+    """The whole configuration file, checked and with its variables filled in."""
+
     store: str = Field(default="sqlite:///.reach/reach.db", repr=False)
     redis: str | None = Field(default=None, repr=False)
     timezone: str | None = None

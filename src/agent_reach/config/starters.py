@@ -9,6 +9,8 @@ from agent_reach.core.model import Expr, Many, Model, Name, Tmpl
 
 
 class Starter(Model):
+    """What schedules and triggers share: the workflow or prompt to start, and the caller to start it as."""
+
     workflow: Name | None = None
     input: Tmpl | None = None
     prompt: Tmpl | None = None
@@ -23,6 +25,8 @@ class Starter(Model):
 
 
 class Schedule(Starter):
+    """A task that is started at the times of a cron line."""
+
     name: Name
     cron: str
 
@@ -43,6 +47,8 @@ class Schedule(Starter):
 
 
 class Trigger(Starter):
+    """A task that is started by an incoming event."""
+
     event: Name
     when: Expr | None = None
     senders: Many[Name] | None = Field(default=None, alias="from")

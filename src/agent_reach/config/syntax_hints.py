@@ -1,4 +1,4 @@
-"""What editors and input methods put in a file, and the eye does not see."""
+"""Hints for syntax errors that are hard to see, such as tabs, curly quotes and full-width punctuation."""
 
 import json
 import re
@@ -55,7 +55,10 @@ def json_hint(error: Exception) -> str:
 
 
 def refuse_lookalikes(mapping: yaml.MappingNode) -> None:
-    """Raises for those that leave the YAML valid: `roles: [a，b]` is one role, and `{type：string}` one key."""
+    """Raises for look-alike punctuation that leaves the YAML valid.
+
+    `roles: [a，b]` would be one role, and `{type：string}` one key.
+    """
     for key, value in mapping.value:
         if _is_bare(key, r"^[\u00a0\u3000]"):
             raise _mistake(key, "indent with plain spaces, not non-breaking or full-width ones")

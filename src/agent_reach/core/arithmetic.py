@@ -37,7 +37,10 @@ def _with_decimal(type_names: Sequence[str]) -> Sequence[str]:
 
 
 class Functions(functions.Functions):
-    """The library tells types by their names, so its two look-ups are taught that a Decimal is a number."""
+    """JMESPath's functions, with exact arithmetic.
+
+    The library recognises types by name, so its two type look-ups are overridden to count a Decimal as a number.
+    """
 
     def _get_allowed_pytypes(self, types: Any) -> Any:
         own, of_items = super()._get_allowed_pytypes(types)  # type: ignore[misc]

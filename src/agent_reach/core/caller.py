@@ -8,6 +8,8 @@ from agent_reach.core.tool import Scope
 
 
 class Party(Model):
+    """A user or an agent that the configuration lists. Its repr leaves out the token."""
+
     name: Name
     token: Text | None = None
     roles: Many[Name] = ()
@@ -17,14 +19,18 @@ class Party(Model):
 
 
 class User(Party):
+    """A person who may call tools, and may decide on calls."""
+
     department: Name | None = None
 
 
 class ExternalUser(User):
-    """Someone whom an agent names and the configuration does not list. They hold no token and decide nothing."""
+    """A user whom an agent names and the configuration does not list. They hold no token and decide nothing."""
 
 
 class Agent(Party):
+    """A program that calls tools, by itself or for the users that `acts_for` matches."""
+
     tools: Many[Name] = ("*",)
     acts_for: Many[Name] = ()
     scopes: Many[Scope] = ("public", "department", "personal")
@@ -32,7 +38,10 @@ class Agent(Party):
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """A person, a program, or a program acting for a person. With neither, it is the configuration's owner."""
+    """Who makes a call: a person, a program, or a program acting for a person.
+
+    With neither a user nor an agent, it is the configuration's owner.
+    """
 
     user: User | None = None
     agent: Agent | None = None

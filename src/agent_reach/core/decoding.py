@@ -20,7 +20,7 @@ _MAX_LABEL = 40
 
 
 class NotText(ValueError):
-    """Bytes that cannot be read as text. Its message follows a subject: "is not UTF-8 text"."""
+    """An error for bytes that cannot be read as text. Its message follows a subject: "is not UTF-8 text"."""
 
     def __init__(self, sentence: str, encoding: str) -> None:
         self._sentence = sentence

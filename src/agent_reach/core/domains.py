@@ -1,4 +1,4 @@
-"""`allowed_domains`, held against a request's host and against the addresses that the host stands for."""
+"""Checks a request's host, and the addresses that it resolves to, against `allowed_domains`."""
 
 import socket
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ _METADATA = {ip_address("100.100.100.200"), ip_address("fd00:ec2::254"), ip_addr
 
 
 class Domains:
+    """An allow-list of hosts and address ranges, checked both before and after the DNS look-up."""
+
     def __init__(self, patterns: Sequence[HostPattern]) -> None:
         self._patterns = patterns
         self._ranges = [each for each in patterns if each.network and each.network.num_addresses > 1]
 
     def may_try(self, scheme: str, host: str, port: int | None) -> bool:
-        """For an address, the verdict. For a name, whether it is worth looking up."""
+        """For an IP address, whether it is allowed. For a name, whether it is worth resolving."""
         if ":" in host or host.replace(".", "").isdigit():  # the client connects to these without a look-up
             return self.may_connect(scheme, host, port, host)
         named = any(each.matches(scheme, host, port) for each in self._patterns)
@@ -37,7 +39,10 @@ class Domains:
 
 
 def _may_stand_for(name: str, address: Address) -> bool:
-    """Whoever controls a listed name must not be able to point it at the gateway's own machine."""
+    """Whether a listed name may resolve to this address.
+
+    Whoever controls the name must not be able to point it at the gateway's own machine or a metadata service.
+    """
     if address.is_loopback:
         return name in ("localhost", socket.gethostname().lower()) or name.endswith(".localhost")
     if address.is_link_local or address.is_unspecified or address.is_multicast or address in _METADATA:

@@ -27,7 +27,7 @@ class MissingField(ExpressionError):
 
 
 class Interpreter(TreeInterpreter):
-    """JMESPath, except that a slice also cuts text, so that any part of a long result can be fetched."""
+    """A JMESPath interpreter in which a slice also cuts text, so that any part of a long result can be fetched."""
 
     def __init__(self) -> None:
         super().__init__(_OPTIONS)
@@ -46,7 +46,7 @@ class Interpreter(TreeInterpreter):
 
 
 class _Strict(Interpreter):
-    """Raises on a missing field, unless the expression gives it a default with `not_null()` or `|| literal`."""
+    """An interpreter that raises on a missing field, unless `not_null()` or `|| literal` gives it a default."""
 
     def visit_field(self, node: Node, value: Any) -> Any:
         if isinstance(value, dict) and node["value"] in value:
@@ -114,7 +114,7 @@ def _hint(reason: str) -> str:
 
 
 def _check_calls(nodes: list[Node]) -> None:
-    """The library finds these mistakes only when the expression is applied, if at all."""
+    """Checks function names and argument counts, which the library checks only at run time, if at all."""
     loose_references = sum(node["type"] == "expref" for node in nodes)
     for node in nodes:
         if node["type"] != "function_expression":

@@ -12,6 +12,8 @@ _PATTERN = re.compile(r"(?:(\w+)://)?(\[[0-9a-f:.]+\]|\*|(?:\*\.)?[\w.\-]+)(?::(
 
 @dataclass(frozen=True, slots=True)
 class HostPattern:
+    """One item of a host list: a name, a wildcard or an address range, with an optional scheme and port."""
+
     host: str = ""
     scheme: str | None = None
     port: int | None = None

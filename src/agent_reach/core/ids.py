@@ -24,12 +24,12 @@ def new_id(prefix: str) -> str:
 
 
 def first_id_at(prefix: str, moment: float) -> str:
-    """It sorts before every id that was made since then."""
+    """A lower bound for the ids that were made at or after this moment."""
     return f"{prefix}_{max(int(moment * 1e6), 0):013x}"
 
 
 def w3c_trace_id(trace_id: str) -> str:
-    """A caller may name its trace anything."""
+    """The trace id if it is valid in W3C's format, or else a hash of it: a caller may name its trace anything."""
     return trace_id if re.fullmatch("(?!0+$)[0-9a-f]{32}", trace_id) else sha256(trace_id.encode()).hexdigest()[:32]
 
 

@@ -59,7 +59,7 @@ def decode(data: bytes | str, parse: Callable[[Any], Any] = _decode) -> Any:
 
 
 def decode_in_pieces(data: bytes | str) -> Any:
-    """As `decode`, for a thread: one call of the parser holds up every other thread until it is done."""
+    """As `decode`, for a worker thread. It parses in pieces, since each call of the parser holds the GIL."""
     return decode(data, _in_pieces if len(data) > _PIECE else _decode)
 
 
@@ -100,7 +100,7 @@ def holds_decimal(value: Any) -> bool:
 
 
 def evened(value: Any) -> Any:
-    """For comparing: 100.0 and 100 are the same amount."""
+    """A copy with its numbers normalised for comparison, so that 100.0 and 100 are the same."""
     if isinstance(value, dict):
         return {key: evened(item) for key, item in value.items()}
     if isinstance(value, list):

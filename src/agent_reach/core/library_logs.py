@@ -14,7 +14,7 @@ _for_the_gateway = ContextVar("for_the_gateway", default=False)
 
 
 def filter_loggers(*packages: str) -> None:
-    """Call it after importing them: a filter holds only for a logger that it was added to, not for its children."""
+    """Filters these packages' loggers. Call it after importing them, since a filter is not inherited."""
     for name in list(logging.root.manager.loggerDict):
         if name.partition(".")[0] in packages:
             logging.getLogger(name).addFilter(_without_values)
@@ -22,7 +22,7 @@ def filter_loggers(*packages: str) -> None:
 
 @contextmanager
 def values_unlogged() -> Iterator[None]:
-    """Holds within the block, and in every task that is started there."""
+    """Turns the filter on within the block, and in every task that is started there."""
     token = _for_the_gateway.set(True)
     try:
         yield

@@ -1,4 +1,4 @@
-"""The base of everything that people declare, and the wording of their mistakes."""
+"""The base class of the configuration's models, their common field types, and their error messages."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ Many = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, lis
 
 
 class Model(BaseModel):
-    """Frozen, and closed to unknown keys. A key left empty has its default."""
+    """A frozen pydantic model that refuses unknown keys. A key that is left empty has its default."""
 
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
 
@@ -83,7 +83,7 @@ class Model(BaseModel):
 
 
 def templates_in(declared: Any) -> Iterator[Template]:
-    """At any depth of a model, a mapping or a list."""
+    """Every template at any depth of a model, a mapping or a list."""
     if isinstance(declared, Template):
         yield declared
     elif isinstance(declared, BaseModel):

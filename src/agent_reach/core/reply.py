@@ -10,6 +10,8 @@ LARGE = 128 << 10
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A file that came with a reply. It becomes an artifact of the call."""
+
     name: str
     media_type: str
     content: bytes
@@ -17,6 +19,8 @@ class File:
 
 @dataclass(slots=True)
 class Reply:
+    """What the other system answered to a request that succeeded."""
+
     #: Made only of JSON's types.
     data: Any = None
     #: About how many bytes `data` was.
@@ -42,11 +46,11 @@ class Reply:
 
 
 class BadArgument(Exception):
-    """The model can mend this. Nothing happened, and the call is a `param_error`."""
+    """An argument is wrong in a way that the model can correct. Nothing happened: the call is a `param_error`."""
 
 
 class Failure(Exception):
-    """Raise one of the three subclasses: the promise to write at most once rests on which.
+    """A request that failed. Raise one of the three subclasses: writing at most once depends on which.
 
     `transient` says that the other system is at fault and may do better later; `busy`, that it asked for a pause;
     `expired`, that it refused the token; `partly`, that it failed while at work, so some of that may be done.

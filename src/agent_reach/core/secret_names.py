@@ -30,7 +30,7 @@ _KINDS: list[tuple[Kind, re.Pattern[str]]] = [
         ),
     ),
 ]
-#: A token that only marks a place in a list, names a document, or makes a request repeatable.
+#: A token that is only a paging cursor, names a document, or makes a request repeatable.
 _PUBLIC_TOKEN = re.compile(
     r"(?:^| )(?:(?:next|prev|previous)?(?:pag(?:e|ing|ination))?|continu(?:e|ation)|cursor|scroll|marker|offset|sync"
     r"|delta|skip|resume|resumption|start|starting|after|before|last|more|forward|backward|position|idempoten(?:cy|ce)"
@@ -66,7 +66,7 @@ def kind_of(name: str) -> Kind | None:
 
 
 def is_secret(name: str, value: Any, context: str = "") -> bool:
-    """For one value of an argument or a reply. `context` is its description, and the names around it."""
+    """Whether a value of an argument or a reply is a secret. `context` is its description and nearby names."""
     kind = kind_of(name)
     if kind is None or type(value) not in (str, int) or str(value).strip().lower() in _NO_VALUE:
         return False
@@ -81,7 +81,10 @@ def is_secret(name: str, value: Any, context: str = "") -> bool:
 
 @lru_cache(maxsize=8192)
 def name_within(holder: str, member: str, is_record: bool) -> str:
-    """The name by which an object's member is judged. A record has a name or an id, and is no map of secrets."""
+    """The name by which to judge whether an object's member is a secret: its own, or its holder's.
+
+    `is_record` says that the object has a name or an id, and so is not a map of secrets.
+    """
     words = spell_out(holder[-200:])
     is_in_map = words in _COLLECTIONS and not (is_record or _ABOUT.search(f" {spell_out(member[-200:])}"))
     if kind_of(member) or not (is_in_map or member.lower() in _MEMBERS):
@@ -90,7 +93,7 @@ def name_within(holder: str, member: str, is_record: bool) -> str:
 
 
 def is_secret_setting(name: str, value: str) -> bool:
-    """For a header, a parameter, an option or a variable whose value the configuration gives."""
+    """Whether the configured value of a header, a parameter, an option or a variable is a secret."""
     if name in ("PWD", "OLDPWD") and value.startswith("/"):
         return False
     if kind_of(name):

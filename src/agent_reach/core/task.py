@@ -11,7 +11,7 @@ ENDED: tuple[State, ...] = ("completed", "compensated")
 
 
 class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """Fixed when the task starts."""
+    """What a task was asked to do, and by whom. It is fixed when the task starts."""
 
     task_id: str
     trace_id: str
@@ -36,6 +36,8 @@ class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """How far a task has got: its state, its steps so far and its output."""
+
     state: State = "pending"
     #: `{id, status, action_id}`, and `compensation` once there is a call that undoes the step.
     steps: list[dict[str, Any]] = []
@@ -57,6 +59,8 @@ load_progress = decoder(Progress)
 
 
 class Task(msgspec.Struct, kw_only=True):
+    """A task as callers see it, made from its spec and its progress."""
+
     task_id: str
     state: State
     steps: list[dict[str, Any]]

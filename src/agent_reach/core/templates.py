@@ -28,7 +28,7 @@ class Template:
         return "" if value is None else as_text(value)
 
     def pieces(self, scope: dict[str, Any]) -> list[tuple[Any, bool]]:
-        """For one that splices: each piece, and whether it is a value, which the caller can then escape."""
+        """The rendered pieces of a text that `splices`, each with whether it is a value, to be escaped."""
         made = [(piece, False) if isinstance(piece, str) else (piece(scope), True) for piece in self._shape]
         return [("" if piece is None else piece, is_value) for piece, is_value in made]
 

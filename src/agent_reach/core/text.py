@@ -39,7 +39,10 @@ def _table(rows: Any, limit: int) -> str | None:
 
 
 def compose(limit: int, body: str, tail: Sequence[str] = ()) -> str:
-    """The body, then the tail's lines. The body gives way first, and the last line, which says what to do, last."""
+    """The body, then the tail's lines, within `limit` characters.
+
+    The body is cut first. The tail's last line, which says what to do next, is cut last.
+    """
     if not tail:
         return cut(body, limit)
     *notes, last = tail

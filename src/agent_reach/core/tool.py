@@ -20,6 +20,8 @@ DEFAULT_MAX_CHARS = 2000
 
 
 class Permission(Model):
+    """Who may call a tool, who approves its calls, and whose data it may reach."""
+
     required_roles: Many[Name] = ()
     approver_roles: Many[Name] = ("admin",)
     audit_level: Literal["low", "normal", "medium", "high"] = "normal"
@@ -35,16 +37,22 @@ class Permission(Model):
 
 
 class Duplicate(Model):
+    """Which writes of a tool count as the same, and for how long after one has succeeded."""
+
     key: Tmpl | None = None
     within_s: NonNegative = 0
 
 
 class Warn(Model):
+    """A warning that is added to a result when a condition holds."""
+
     when: Expr
     message: Tmpl
 
 
 class ResultRules(Model):
+    """A tool's `result` keys: what is selected from a reply, masked in it, and said about it."""
+
     select: Expr | None = None
     summary: Tmpl | None = None
     max_chars: Count = DEFAULT_MAX_CHARS
@@ -64,7 +72,10 @@ class ResultRules(Model):
 
 
 class Tool(Model):
-    """The catalogue fills in `risk`, `gate` and `idempotent` from the channel where they are not declared."""
+    """The declaration of a tool: its name, schemas, permissions, guards and execution.
+
+    The catalogue fills in `risk`, `gate` and `idempotent` from the channel where they are not declared.
+    """
 
     name: Name
     version: Name = "1.0.0"

@@ -1,1 +1,1 @@
-"""What the gateway shows to other systems: fixed values, fetched tokens and signatures, and the keeping of secrets."""
+"""Credentials for other systems (fixed values, fetched tokens and signatures), and the storing and masking of secrets."""

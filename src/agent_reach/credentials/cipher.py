@@ -17,7 +17,10 @@ _NONCE = 12
 
 
 class Cipher:
-    """AES-256-GCM. A sealed value is salt, nonce and ciphertext, and opens only under the name that it was given."""
+    """Encrypts and decrypts stored secrets with AES-256-GCM.
+
+    A sealed value is salt, nonce and ciphertext, and opens only under the name that it was sealed with.
+    """
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         """The variable wins over the key file. With neither, `create` makes the file."""
@@ -27,7 +30,7 @@ class Cipher:
         self._key = given or _key_file(path, create)
 
     def seal(self, name: str, value: str, like: bytes | None = None) -> bytes:
-        """It shares the salt of the sealed value `like`, so that start-up stretches the key only once."""
+        """Encrypts a value. It reuses the salt of the sealed value `like`, so start-up derives the key only once."""
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
         salt = like[:_SALT] if like else os.urandom(_SALT)
@@ -35,7 +38,7 @@ class Cipher:
         return salt + nonce + AESGCM(_stretch(self._key, salt)).encrypt(nonce, value.encode(), name.encode())
 
     def key_for(self, purpose: str) -> bytes:
-        """A key of its own for another use, the same on every node that has this one."""
+        """A key derived for another purpose. It is the same on every node that has this master key."""
         return _stretch(self._key, purpose.encode())
 
     def open(self, name: str, sealed: bytes) -> str:
@@ -55,7 +58,7 @@ class Cipher:
 
 @lru_cache(maxsize=8)
 def _stretch(key: bytes, salt: bytes) -> bytes:
-    """The key may be a phrase that a person chose."""
+    """Derives a key with scrypt, since the master key may be a phrase that a person chose."""
     return hashlib.scrypt(key, salt=salt, n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=32)
 
 
@@ -73,7 +76,7 @@ def _key_file(path: Path, create: bool) -> bytes:
 
 
 def _create(path: Path) -> None:
-    """Whole, and on disk before anything is sealed with it. Of two processes that race, the first wins."""
+    """Writes a new key file atomically, and syncs it before it is used. Of two racing processes, the first wins."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
         print(secrets.token_urlsafe(32), file=draft, flush=True)

@@ -29,6 +29,8 @@ TOKEN_WAIT_S = 5.0
 
 @dataclass(frozen=True, slots=True)
 class _Identity:
+    """What a credential puts on a request for one user, or for everyone: headers, TLS and a fetched token."""
+
     settings: IdentitySettings
     headers: dict[str, str]
     tls: SSLContext | None
@@ -46,6 +48,8 @@ class _Identity:
 
 
 class OutboundCredential:
+    """A named credential, ready to authenticate requests to other systems as the right user."""
+
     def __init__(
         self,
         name: str,
@@ -83,7 +87,7 @@ class OutboundCredential:
         return hosts is None or any(host.matches(url.scheme, url.raw_host or "", url.port) for host in hosts)
 
     def vet(self, url: URL, trusted: bool) -> tuple[str, ...]:
-        """Advice on a tool that would send it to `url`. One registered over HTTP is refused instead."""
+        """Warnings for a tool that would send this credential to `url`. Raises ConfigError if it is untrusted."""
         if not trusted and (self._settings.hosts is None or not self.may_go_to(url)):
             raise ConfigError(f'credential: "{self.name}" does not list {url.host} in its hosts')
         if not self.may_go_to(url):
@@ -126,7 +130,7 @@ class OutboundCredential:
         return token
 
     async def renew(self, caller: Caller, token: str | None) -> bool:
-        """After `token` was refused: whether the next `apply` will use a newer one."""
+        """Drops a token that was refused. Returns whether the next `apply` will use a newer one."""
         kept = self._of(caller).token
         if kept is None or token is None:
             return False
@@ -134,7 +138,7 @@ class OutboundCredential:
         return True
 
     def _of(self, caller: Caller) -> _Identity:
-        """An agent can give an external user any name, so a name alone earns nothing."""
+        """The caller's identity. An external user gets the shared one, since an agent can give them any name."""
         if caller.user is None or isinstance(caller.user, ExternalUser):
             return self._shared
         return self._own.get(caller.user.name, self._shared)

@@ -31,6 +31,8 @@ _REASONS = ("error", "error_description", "errcode", "errmsg", "code", "message"
 
 
 class Issuer:
+    """Fetches a token from an OAuth server or a login route, and registers it as a secret."""
+
     def __init__(
         self,
         name: str,
@@ -140,7 +142,7 @@ def _pick(expression: Expression, data: Any, response: WebResponse) -> Any:
 
 
 def _seconds(value: Any) -> float:
-    """A token whose life is not stated is kept until it is refused."""
+    """A token's lifetime. If none is stated it is infinite, and the token is kept until it is refused."""
     with suppress(TypeError, ValueError, OverflowError):
         if (seconds := float(value)) > 0:
             return seconds

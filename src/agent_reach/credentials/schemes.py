@@ -1,4 +1,4 @@
-"""How the credentials that are worked out as the gateway runs are declared: fetched tokens, and signatures."""
+"""The settings of credentials that are computed at run time: fetched tokens and signatures."""
 
 import hashlib
 import re
@@ -46,7 +46,7 @@ Seconds = Annotated[
 
 
 class TokenPlacement(Model):
-    """Where a token or a signature goes."""
+    """The headers and query parameters in which a token or a signature is sent."""
 
     headers: dict[HeaderName, Tmpl] = Field(default_factory=dict)
     query: dict[str, Tmpl] = Field(default_factory=dict)
@@ -62,6 +62,8 @@ class TokenPlacement(Model):
 
 
 class FetchedToken(Model):
+    """The base of the schemes that fetch a token. By default it is sent as a bearer token."""
+
     send: TokenPlacement = Field(
         default_factory=lambda: TokenPlacement.parse({"headers": {"Authorization": "Bearer {{ token }}"}})
     )
@@ -73,6 +75,8 @@ class FetchedToken(Model):
 
 
 class OAuth2(FetchedToken):
+    """The settings of OAuth 2's client credentials grant."""
+
     token_url: TokenUrl
     client_id: Text
     client_secret: Text = Field(repr=False)
@@ -87,7 +91,7 @@ class OAuth2(FetchedToken):
 
 
 class LoginRequest(Model):
-    """Sent as it is written: a password may hold `{{`."""
+    """The HTTP request that fetches a token. It is no template, since a password may hold `{{`."""
 
     endpoint: TokenUrl
     method: Annotated[Literal["GET", "POST", "PUT"], BeforeValidator(lambda name: str(name).upper())] | None = None
@@ -98,6 +102,8 @@ class LoginRequest(Model):
 
 
 class Login(FetchedToken):
+    """A token that is fetched from a system's own login route, and where the reply holds it."""
+
     request: LoginRequest
     token: Expr
     expires_in: Seconds | None = None
@@ -109,6 +115,8 @@ class Login(FetchedToken):
 
 
 class Hmac(Model):
+    """The settings of an HMAC signature on each request."""
+
     secret: Text = Field(repr=False)
     algorithm: str = "sha256"
     message: Tmpl
@@ -136,7 +144,10 @@ class Hmac(Model):
 
 
 def _names_read(key: str, templates: list[Template], known: frozenset[str]) -> set[str]:
-    """A mistyped name would be rendered as nothing, and show only as the other system's refusal."""
+    """The names that these templates read. Raises ValueError for one that is not `known`.
+
+    A mistyped name would be rendered as nothing, and show only as the other system's refusal.
+    """
     names = {path[0] for template in templates for path in template.reads()}
     if name := min(names - known, default=None):
         raise ValueError(f'{key}: a template here does not see "{name}"{did_you_mean(name, known)}')
@@ -149,7 +160,7 @@ def _in_url(url: str) -> list[str]:
 
 
 def _private(name: str, value: Any) -> Iterator[str]:
-    """A password can go by any name, so every long value counts unless its name says that it is public."""
+    """The values to mask. A password can have any name, so every long value counts unless its name is public."""
     if isinstance(value, dict):
         for key, part in value.items():
             yield from _private(key, part)

@@ -24,7 +24,10 @@ _SCHEME = re.compile(r"(?:Bearer|Basic|Token|ApiKey|Api-Key|Bot|APPCODE) +(\S+)"
 
 
 class Secrets:
-    """Finds each value as it is, URL-encoded, escaped for JSON or HTML, or inside base64."""
+    """The known secret values, and the masking of them in text, bytes and JSON.
+
+    A value is found as it is, URL-encoded, escaped for JSON or HTML, or inside base64.
+    """
 
     def __init__(self) -> None:
         self._kept: dict[str, _Forms] = {}
@@ -110,12 +113,14 @@ class Secrets:
         return not self._needles
 
     def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
-        """A cheap first look, for a piece that every form of a secret must hold."""
+        """The patterns of the secrets that may be in the data, by a cheap search for a fixed piece of each."""
         found = {forms for needle, holders in self._needles.items() if needle in data for forms in holders}
         return [forms.pattern for forms in sorted(found, key=lambda forms: -forms.length)]
 
 
 class CallSecrets(Secrets):
+    """The shared secrets together with those of one call, which are forgotten when the call ends."""
+
     def __init__(self, shared: Secrets, values: list[str]) -> None:
         super().__init__()
         self._shared = shared
@@ -138,6 +143,8 @@ class CallSecrets(Secrets):
 
 
 class _Forms:
+    """The encodings of one secret: a pattern that matches them all, and substrings for a cheap first search."""
+
     def __init__(self, value: str) -> None:
         self.length = len(value)
         self._value = value

@@ -14,12 +14,17 @@ _KINDS = "bearer, basic, headers, query, oauth2, login, hmac or tls"
 
 
 class Basic(Model):
+    """A user name and a password for HTTP Basic authentication."""
+
     username: Text
     password: Text = Field(default="", repr=False)
 
 
 class Tls(Model):
-    """Paths of PEM files. Without `key`, the certificate's file holds it."""
+    """A private certificate authority and a client certificate, as paths of PEM files.
+
+    Without `key`, the certificate's file holds the key.
+    """
 
     ca: Text | None = None
     cert: Text | None = None
@@ -36,7 +41,7 @@ class Tls(Model):
 
 
 class IdentitySettings(Model):
-    """What one party shows to the other system: everyone, or one user."""
+    """How to authenticate to the other system, either for everyone or for one user."""
 
     bearer: HeaderValue | None = Field(default=None, repr=False)
     basic: Basic | None = None
@@ -63,7 +68,7 @@ class IdentitySettings(Model):
 
     @property
     def has_a_kind(self) -> bool:
-        """Whether it puts anything in a request, as `tls` does not."""
+        """Whether it adds anything to a request. `tls` alone does not."""
         kinds = self.basic, self.headers, self.query, self.oauth2, self.login, self.hmac
         return self.bearer is not None or any(kinds)
 
@@ -80,6 +85,8 @@ class IdentitySettings(Model):
 
 
 class CredentialSettings(IdentitySettings):
+    """One item of `credentials`: the shared identity, users' own, and the hosts that they may go to."""
+
     hosts: Many[Host] | None = None
     users: dict[Name, IdentitySettings] = Field(default_factory=dict)
 

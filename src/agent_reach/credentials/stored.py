@@ -8,6 +8,8 @@ from agent_reach.credentials.cipher import Cipher
 
 
 class StoredSecrets:
+    """Looks up and decrypts stored secrets by name. The store is read once, at the first look-up."""
+
     def __init__(self, store: str, folder: Path) -> None:
         self.store = store
         self.folder = folder

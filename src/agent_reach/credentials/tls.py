@@ -8,7 +8,7 @@ from agent_reach.credentials.settings import Tls
 
 
 def load_tls(tls: Tls, folder: Path) -> ssl.SSLContext:
-    """Connections are pooled by their context, so two identities never share one."""
+    """A new SSL context. Connections are pooled by their context, so two identities never share a connection."""
     ca, cert, key = (_file(name, getattr(tls, name), folder) for name in ("ca", "cert", "key"))
     try:
         context = ssl.create_default_context(cafile=ca)

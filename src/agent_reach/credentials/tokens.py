@@ -11,6 +11,8 @@ RETRY_S = 5
 
 
 class TokenCache:
+    """Holds one fetched token and renews it before it expires. Concurrent calls share one fetch."""
+
     def __init__(self, issuer: Issuer) -> None:
         self._issuer = issuer
         self._value: str | None = None
@@ -33,14 +35,14 @@ class TokenCache:
         return fetching.result()
 
     def drop(self, refused: str) -> None:
-        """A refusal that arrives after the token has been replaced does not cost the new one."""
+        """Forgets a refused token, unless it has already been replaced."""
         if self._value == refused:
             self._value = None
 
     def _start(self) -> "asyncio.Task[str]":
         if self._fetching is None or self._fetching.done():
             self._fetching = asyncio.create_task(self._fetch())
-            self._fetching.add_done_callback(lambda task: task.cancelled() or task.exception())  # nobody may wait
+            self._fetching.add_done_callback(lambda task: task.cancelled() or task.exception())  # marks it retrieved
         return self._fetching
 
     async def _fetch(self) -> str:

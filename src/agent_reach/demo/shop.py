@@ -20,6 +20,8 @@ _TABLES = """
 
 
 class Shop(ThreadingHTTPServer):
+    """The demo's upstream system: an HTTP server on loopback, which serves from a thread as soon as it is made."""
+
     def __init__(self, path: Path, token: str) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.path = path
@@ -52,6 +54,8 @@ class Shop(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """The shop's routes. A payment loses its reply and a shipment fails, on purpose."""
+
     server: Shop
 
     def do_GET(self) -> None:

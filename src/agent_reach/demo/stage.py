@@ -17,6 +17,8 @@ TRACE = "demo"
 
 
 class Stage:
+    """Plays the demo's agent and its person against the gateway, and prints what happens."""
+
     def __init__(self, http: aiohttp.ClientSession, tokens: dict[str, str]) -> None:
         self._http = http
         self._tokens = tokens

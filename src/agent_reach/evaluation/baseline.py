@@ -1,4 +1,4 @@
-"""An earlier run's figures, which a later run must not fall below."""
+"""An earlier run's scores, which a later run must not fall below."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from agent_reach.evaluation.scores import MODEL_SCORES, Scores, score
 
 
 def read_baseline(path: Path) -> dict[str, float]:
-    """The figures in a file that `eval --json` printed, or in one that a person wrote with some of them."""
+    """The scores in a file that `eval --json` printed, or in one that a person wrote with some of them."""
     with within(str(path)):
         saved = parse_json(read_text(path))
         names = (*score([]), *MODEL_SCORES)
@@ -25,7 +25,7 @@ def read_baseline(path: Path) -> dict[str, float]:
 
 
 def drops(scores: Scores, baseline: dict[str, float]) -> list[dict[str, Any]]:
-    """A figure that the cases no longer measure has dropped too."""
+    """The scores that fell below the baseline. One that the cases no longer measure counts too."""
     return [
         {"figure": name, "baseline": before, "now": now}
         for name, before in baseline.items()

@@ -16,6 +16,8 @@ from agent_reach.services.search import MAX_QUERY
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One query of an evaluation, with the tools that should be found for it."""
+
     query: str
     #: Empty when nothing should match.
     tools: tuple[str, ...]

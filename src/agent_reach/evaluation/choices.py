@@ -11,7 +11,7 @@ from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
 
 def judge(snapshot: ConfigSnapshot, case: Case, calls: Sequence[ToolCall]) -> Choice:
-    """Only one turn is asked for, so beginning with some of a case's tools is right."""
+    """Compares a model's calls with the case. Only one turn is asked for, so some of the case's tools are enough."""
     found = [(snapshot.registry.index.find(call.name), call) for call in calls]
     made = [(compiled, call) for compiled, call in found if not (compiled and compiled.builtin)]
     names = tuple(compiled.tool.name if compiled else call.name for compiled, call in made)
@@ -26,6 +26,6 @@ def judge(snapshot: ConfigSnapshot, case: Case, calls: Sequence[ToolCall]) -> Ch
 
 
 def _repaired(snapshot: ConfigSnapshot, compiled: CompiledTool, args: Any) -> Any:
-    """What would be sent counts, not how it was spelled."""
+    """The arguments as they would be sent. Those with errors equal nothing."""
     fixed = compiled.arguments.repair(args, snapshot.say, snapshot.now)
     return object() if fixed.errors else fixed.args

@@ -1,4 +1,4 @@
-"""Puts cases to a gateway."""
+"""Runs an evaluation's cases against a gateway."""
 
 from collections.abc import Callable, Iterable
 

@@ -1,4 +1,4 @@
-"""Figures from what search found for each case. Higher is better in every one."""
+"""Scores what search found for each case. Higher is better in every score."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,14 @@ from agent_reach.evaluation.cases import Case
 
 DEPTH = 5
 MODEL_SCORES = ("choice", "arguments")
-#: By name. A figure is None when no case bears on it.
+#: By name. A score is None when no case bears on it.
 Scores = dict[str, float | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """The tools that a model chose for a case, and whether they and their arguments were right."""
+
     tools: tuple[str, ...]
     right_tools: bool
     #: None when the case gives no `args`.
@@ -22,6 +24,8 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class CaseOutcome:
+    """What search found for one case, and what a model chose, if one was asked."""
+
     case: Case
     #: Best first.
     found: Sequence[str]
@@ -39,7 +43,7 @@ class CaseOutcome:
 
 
 def score(outcomes: Sequence[CaseOutcome]) -> Scores:
-    """The ranking is scored whatever `match` said, which has figures of its own."""
+    """Scores the ranking whatever `match` said. `matched` and `refused` score that separately."""
     fitting = [each for each in outcomes if each.case.tools]
     return {
         "recall@1": _mean(each.recall(1) for each in fitting),

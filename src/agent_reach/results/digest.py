@@ -20,11 +20,15 @@ MAX_END = 48
 
 @dataclass(frozen=True, slots=True)
 class _Column:
+    """One value inside a result, with the path that leads to it."""
+
     path: str  # as an expression
     value: Any
 
 
 class Digest:
+    """An outline of a result that is too long to show, built around its largest field."""
+
     def __init__(self, value: Any, say: Translator) -> None:
         self._say = say
         self._fields = list(islice(_flatten("", value), MAX_FIELDS))
@@ -135,7 +139,7 @@ def _columns(rows: list[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _range(cells: list[Any], distinct: Counter[Any]) -> tuple[str, str] | None:
-    """The two ends as they are shown. A few texts are all listed anyway, and an end cut short is another value."""
+    """A column's minimum and maximum, as text. None for a few texts, which are all listed, or for long values."""
     if len(distinct) < 2 or any(isinstance(cell, bool | list | dict) for cell in cells):
         return None
     found = ends(distinct)

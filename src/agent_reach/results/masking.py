@@ -20,7 +20,7 @@ SPARE_CHARS = 16_000
 
 @dataclass(slots=True)
 class Masking:
-    """Masks one reply, and learns its secrets as it goes, so that they are masked in its sentences too."""
+    """The masking of one reply. It remembers the secrets that it finds, to mask them in the reply's text too."""
 
     rules: ResultRules
     secrets: Secrets
@@ -48,7 +48,7 @@ class Masking:
         return scrubbed, encoded if scrubbed is data else encode(scrubbed)
 
     def fields_in(self, text: str) -> str:
-        """For XML, a form or an address that another system gave."""
+        """Masks the secret fields in XML, a form or a URL that another system gave."""
         known = len(self.found)
         concealed = conceal_text(text, self._replace) if may_hold_secrets(text.encode()) else text
         self._learn(known)
@@ -57,12 +57,12 @@ class Masking:
     def response(self, facts: dict[str, Any] | None) -> dict[str, Any] | None:
         if not (facts and facts["headers"]):
             return facts
-        # The `token` of a link is a place in a list. Any credential of ours in it is known, and scrubbed.
+        # The `token` of a link is a paging cursor. Any credential of ours in it is known, and scrubbed.
         headers = {name: each if name == "link" else self.fields_in(each) for name, each in facts["headers"].items()}
         return {**facts, "headers": self.secrets.scrub(headers)}
 
     def words(self, text: str, data: Any) -> str:
-        """What a source said of its data, without the values that are masked in that."""
+        """A source's own sentence about its data, without the values that are masked in the data."""
         text = self.secrets.text(text)
         if self.rules.redact:
             text = redact_words(cut(text, self.rules.max_chars + SPARE_CHARS), data, self.rules.redacted_names)

@@ -1,4 +1,4 @@
-"""Finds the fields that a tool's rules name and a reply lacks. JMESPath gives null for them without a word."""
+"""Finds the fields that a tool's rules name and a reply lacks. JMESPath silently gives null for them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,9 +10,9 @@ _TESTS = ("or_expression", "and_expression", "not_expression")
 
 
 class MissingFieldFinder(Interpreter):
-    """Applies one expression, and notes whether each field that it reads was there. One row that has it is enough.
+    """An interpreter that notes whether each field that an expression reads was there, in any row.
 
-    A null and a short list are answers of their own, so what they lack counts only `for_a_sentence`.
+    A null or a short list is a valid answer, so what it lacks counts as missing only with `for_a_sentence`.
     """
 
     def __init__(self, *, for_a_sentence: bool = False) -> None:

@@ -28,10 +28,12 @@ _PIECE = re.compile(f"[\U0010fc00-{LOST}]+")
 
 
 class NotSendable(Exception):
-    """A value is withheld or lost, or a template has cut its placeholder."""
+    """A value cannot be sent: it is withheld or lost, or a template has cut its placeholder."""
 
 
 class Placeholders:
+    """Replaces secrets with encrypted placeholders, and placeholders with their values or with masks."""
+
     def __init__(self, sealer: Sealer) -> None:
         self._sealer = sealer
 
@@ -103,7 +105,7 @@ def has_placeholders(value: Any) -> bool:
 
 
 def with_masks_as_lost(value: Any) -> Any:
-    """So that a mask that was stored as such is never sent on."""
+    """A copy in which each `***` is marked as lost, so that a stored mask is never sent as a value."""
     return _each_text(value, lambda text: LOST if text == MASK else text) if b'"***"' in encode(value) else value
 
 

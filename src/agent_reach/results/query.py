@@ -9,7 +9,10 @@ MAX_QUERY = 2000
 
 
 class Metered(Interpreter):
-    """`[@, @] | [@, @] | …` doubles its result at each step, so all that is built up is paid for by its size."""
+    """An interpreter with a budget of work.
+
+    `[@, @] | [@, @] | …` doubles its result at each step, so every value that is built is charged by its size.
+    """
 
     def __init__(self, budget: int) -> None:
         super().__init__()

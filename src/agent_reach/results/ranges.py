@@ -1,4 +1,4 @@
-"""The least and the greatest of a column. Text is ordered by what it stands for, and never by its characters."""
+"""The minimum and maximum of a column. Text is ordered as the amount or date that it holds, never alphabetically."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def ends(values: Collection[Any]) -> tuple[Any, Any] | None:
-    """None unless all the values can be read in one way, and every such way gives the same two."""
+    """The minimum and maximum. None unless some reading fits all the values, and all such readings agree."""
     if all(map(_is_number, values)):
         return min(values), max(values)
     amounts = _extremes(values)
@@ -42,7 +42,7 @@ def ends(values: Collection[Any]) -> tuple[Any, Any] | None:
 
 
 def _extremes(values: Collection[Any]) -> list[Any]:
-    """Of amounts that differ only in their digits, the first and last by character stand for all. Few are then read."""
+    """The first and last of each group of amounts that differ only in their digits, so that few need parsing."""
     alike: dict[Any, list[Any]] = defaultdict(list)
     for value in values:
         shape = value.encode(errors="surrogatepass").translate(_ZEROS) if isinstance(value, str) else type(value)
@@ -86,7 +86,7 @@ def _amount(point: str, value: Any) -> tuple[Any, Any]:
 
 
 def _moment(pattern: re.Pattern[str], value: Any) -> tuple[Any, Any]:
-    """Times with an offset cannot be ordered among those without."""
+    """A date or a time. One with a UTC offset has another unit, since it cannot be ordered among those without."""
     found = pattern.fullmatch(value) if isinstance(value, str) else None
     if not found:
         raise ValueError("not a date")

@@ -12,7 +12,7 @@ BLOB = "revealed"
 
 
 class Revealed(msgspec.Struct):
-    """It is stored as JSON, so a field may be added but never renamed."""
+    """A result with its secrets unmasked. It is stored as JSON, so a field may be added but never renamed."""
 
     summary: str
     output: Any

@@ -18,7 +18,10 @@ class NoKey(Exception):
 
 
 class Sealer:
-    """AES-SIV under the key of the stored secrets. Equal values seal alike, so a task can still compare them."""
+    """Encrypts the secrets of calls with AES-SIV, under a key derived from that of the stored secrets.
+
+    Equal values encrypt alike, so a task can still compare them.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -32,6 +32,8 @@ _SKIPPED = object()
 
 @dataclass(slots=True)
 class Shaped:
+    """What shaping a reply gives besides the fields of the action: the whole output, and the blobs to store."""
+
     #: The reply after `select`, whatever its size.
     output: Any = None
     #: What the store keeps beside the action.
@@ -42,7 +44,7 @@ class Shaped:
 
 @dataclass(slots=True)
 class _SummaryDraft:
-    """What a summary is made from."""
+    """The parts of a call's summary, gathered while its reply is shaped."""
 
     output: Any
     encoded: bytes
@@ -55,7 +57,7 @@ class _SummaryDraft:
 
 
 class Shaper:
-    """Compiled once for a tool."""
+    """Turns one tool's replies into outputs, summaries, warnings and artifacts. It is compiled once."""
 
     def __init__(self, tool: Tool, say: Translator) -> None:
         self._rules = tool.result
@@ -153,7 +155,7 @@ class Shaper:
             draft.text = masking.secrets.text(text)
 
     def _sentence(self, action: Action, template: Template, scope: dict[str, Any]) -> str | None:
-        """None if it does not fit the reply: a sentence with a gap would say what the reply does not."""
+        """The rendered `summary`, or None if the reply lacks a field that it reads: a gap would mislead."""
         text: str | None = self._apply(action, "summary", template.text, scope)
         if text is None:
             return None
@@ -174,7 +176,7 @@ class Shaper:
             action.flags.append("accepted")
 
     def _apply(self, action: Action, rule: str, apply: Callable[[Any], Any], data: Any, otherwise: Any = None) -> Any:
-        """A rule that does not fit the reply costs a warning, never the result."""
+        """Applies one rule. If it does not fit the reply, the call gets a warning and keeps its result."""
         try:
             return apply(data)
         except ExpressionError as error:

@@ -1,1 +1,1 @@
-"""The record: tables, migrations, the journal and leases, on SQLite or PostgreSQL."""
+"""All of the gateway's SQL: tables, migrations and repositories, on SQLite or PostgreSQL."""

@@ -36,12 +36,12 @@ _POINT = actions.update().where(actions.c.id == param("action")).values(audit_se
 
 
 class BrokenChain(ReachError):
-    """The record has been changed."""
+    """The audit chain, or a call that it covers, has been tampered with."""
 
 
 @dataclass(slots=True)
 class ChainWalk:
-    """Follows the chain from its oldest record, and raises Broken."""
+    """The state of one check of the audit chain, from its oldest record on. Its methods raise BrokenChain."""
 
     seq: int = 0
     head: str = chain.GENESIS
@@ -94,11 +94,16 @@ class ChainWalk:
 
 
 class Audit:
+    """Verifies, exports and prunes the audit chain. `chain.py` appends to it."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def verify(self, earlier_head: str | None = None) -> ChainWalk:
-        """Raises Broken. Only a head that was kept elsewhere can show that the whole chain was written anew."""
+        """Checks the whole chain, and starts again if it is pruned meanwhile. Raises BrokenChain.
+
+        A chain that was rewritten whole is detected only with `earlier_head`, an audit hash that was saved elsewhere.
+        """
         for _ in range(MAX_WALKS):
             oldest = await self._database.read(_first_seq)
             try:
@@ -109,7 +114,7 @@ class Audit:
         raise ReachError("retention keeps pruning the chain while it is checked; try again later")
 
     async def _verify(self, earlier_head: str | None) -> ChainWalk:
-        """A running gateway may prune what this has yet to read."""
+        """One pass. It can fail falsely if a running gateway prunes records that it has yet to read."""
         walk = ChainWalk()
         while page := await self._database.read(lambda cursor: cursor.all(_WITH_CALLS, after=walk.seq)):
             for row in page:
@@ -138,7 +143,7 @@ class Audit:
                 before = link
 
     async def prune(self, before: float) -> None:
-        """Deletes the oldest records. The hash of the last stays, and a new record vouches for it."""
+        """Deletes the oldest records. The hash of the last one stays, and a new `pruned` record confirms it."""
         horizon = timestamp(before)
 
         def is_due(cursor: Cursor) -> bool:
@@ -169,7 +174,7 @@ def _is_old(body: str, horizon: str) -> bool:
 
 
 def _prune(horizon: str, cursor: Cursor) -> bool:
-    """A call that is still stored, as an open one is, has its latest record carried to the end of the chain."""
+    """Prunes one page. For a call that is still stored, the latest record is copied to the end of the chain."""
     last = None
     before = chain.GENESIS
     for seq, body, link, call_id, latest, *_ in cursor.all(_WITH_CALLS, after=0):

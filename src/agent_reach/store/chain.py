@@ -1,4 +1,4 @@
-"""Appends to the audit chain. Each record's hash covers the one before, and it commits with what it tells of."""
+"""Appends to the audit chain. A record's hash covers the one before, and it commits with the change that it records."""
 
 import time
 from hashlib import sha256
@@ -22,7 +22,7 @@ def digest(text: str) -> str:
 
 
 def record_of(action: Action, stored: str) -> str:
-    """`stored` is the call as the store keeps it. Its digest lets `verify` see a change there too."""
+    """A call's audit record. It holds a digest of `stored`, the call's row body, so `verify` sees changes there."""
     record = {
         "ts": timestamp(action.updated_at),
         "event": "call",
@@ -47,7 +47,7 @@ def next_seq(cursor: Cursor) -> int:
 
 
 def append(cursor: Cursor, record: str, action_id: str | None = None) -> None:
-    """The writers' lock makes this one chain, however many nodes there are."""
+    """Adds a record at the commit. The writers' lock keeps the chain linear, however many nodes there are."""
     last_seq, previous_hash = _head(cursor)
     seq = last_seq + 1
     record_hash = digest(previous_hash + record)

@@ -29,6 +29,8 @@ def _bulk_form(insert: Insert, mark: str) -> tuple[str, str, list[str]]:
 
 
 class Cursor:
+    """A database cursor that runs SQLAlchemy Core statements, and holds the state of one transaction."""
+
     def __init__(self, driver: Any, dialect: Dialect, compiled: Compiled) -> None:
         self._driver = driver
         self._dialect = dialect
@@ -50,7 +52,7 @@ class Cursor:
         self._driver.executemany(self._compile(statement)[0], rows)
 
     def insert_new(self, insert: Insert, rows: Sequence[dict[str, Any]]) -> None:
-        """Passes over rows that are there already."""
+        """Inserts the rows, skipping those that are there already."""
         self._insert(insert, rows, " ON CONFLICT DO NOTHING")
 
     def insert_if_new(self, insert: Insert, row: dict[str, Any]) -> bool:
@@ -58,7 +60,7 @@ class Cursor:
         return bool(self._driver.rowcount)
 
     def defer(self, insert: Insert, row: dict[str, Any]) -> None:
-        """For a row that nothing reads before the commit, when such rows go in together."""
+        """Queues a row that nothing reads before the commit, so that such rows are inserted together."""
         self._deferred.setdefault(insert, []).append(row)
 
     def insert_deferred(self) -> None:
@@ -74,13 +76,13 @@ class Cursor:
         return rows[0] if rows else None
 
     def control(self, *sql: str) -> Any:
-        """Gives the last value of the last statement's row, if it has one."""
+        """Runs raw SQL, such as BEGIN. Returns the last column of the last statement's row, if it has one."""
         for statement in sql:
             self._driver.execute(statement)
         return self._driver.fetchone()[-1] if self._driver.description else None
 
     def _insert(self, insert: Insert, rows: Sequence[dict[str, Any]], ending: str) -> None:
-        """Many rows a statement: for each statement, this thread must win the interpreter's lock back from the loop."""
+        """Inserts many rows with each statement, since each one makes this thread compete for the GIL again."""
         start, marks, names = _bulk_form(insert, "?" if self._dialect.name == "sqlite" else "%s")
         for at in range(0, len(rows), BULK):
             some = rows[at : at + BULK]

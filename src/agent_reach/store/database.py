@@ -24,13 +24,15 @@ MAX_WAITING = 10_000
 #: When it is crowded, a commit waits this long for more to join it.
 CROWD = 8
 GATHER_S = 0.003
-#: A database server that has been silent for this long is taken to be away.
+#: A database server that has been silent for this long is taken to be unavailable.
 SILENCE_S = 20
 #: For how long the server is asked about a commit whose answer was lost.
 ASK_AGAIN_S = 2
 
 
 class Database:
+    """The connection to the store. It runs reads and writes in threads, and commits waiting writes together."""
+
     def __init__(self, url: URL) -> None:
         self.url = url
         self.is_remote = url.get_backend_name() != "sqlite"
@@ -106,7 +108,7 @@ class Database:
         return was_busy and self._last_group >= CROWD and len(self._waiting) < MAX_GROUP
 
     async def _hang_up_when_silent(self) -> None:
-        """Frees the writer from a server that keeps its connection open and says nothing."""
+        """Shuts the writer's socket if the server keeps the connection open and does not answer."""
         while True:
             await asyncio.sleep(SILENCE_S)
             with suppress(Exception), socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
@@ -128,7 +130,7 @@ class Database:
             self._disconnect()  # which rolls back
             if at_fault is None or len(group) == 1:
                 return [(None, error)] * len(group)
-            outcomes = self._commit(group[:at_fault] + group[at_fault + 1 :])  # one bad write spoils no other
+            outcomes = self._commit(group[:at_fault] + group[at_fault + 1 :])  # retry without the bad write
             outcomes.insert(at_fault, (None, error))
             return outcomes
 

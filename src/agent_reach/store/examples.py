@@ -1,4 +1,4 @@
-"""Questions that led to a tool, and what an admin made of them."""
+"""Search queries that led to a tool, and an admin's decisions on them."""
 
 import time
 from typing import Any
@@ -33,11 +33,13 @@ _DELETE = examples.delete().where(_c.id == param("id"))
 
 
 class Examples:
+    """The `examples` table: queries that are proposed as examples for a tool, then accepted or dismissed."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def propose(self, tool: str, query: str) -> None:
-        """A question that is decided already is passed over, and so is a new one while the list is full."""
+        """Counts a query. One that is already decided is ignored, and so is a new one while the list is full."""
         example = f"ex_{fingerprint(tool, query.casefold())[:16]}"
         now = time.time()
 

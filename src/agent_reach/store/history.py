@@ -30,7 +30,7 @@ _OUTPUT = (
 
 
 class Past:
-    """Usable only inside `read_session`."""
+    """A reader of one session's earlier calls. It is usable only inside `read_session`."""
 
     def __init__(self, cursor: Cursor, current: Action, silence_s: float) -> None:
         self._cursor = cursor
@@ -38,7 +38,7 @@ class Past:
         self._silence_s = silence_s
 
     def calls(self) -> Iterator[Action]:
-        """Back to the silence that began the session."""
+        """The session's calls, newest first, back to the idle gap after which it began."""
         before = "act_g"
         later = time.time()
         for _ in range(MAX_CALLS // _PAGE):

@@ -23,13 +23,15 @@ _ALL = select(leases)
 
 
 def _machine() -> str | None:
-    """Names the space in which process ids mean the same to every process that gives this name."""
+    """An id of this boot and PID namespace. Processes with the same one can check each other's process ids."""
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + str(Path("/proc/self/ns/pid").readlink())
     return None
 
 
 class Lease:
+    """This process's claim to be alive, which it renews in the store while it sends writes."""
+
     def __init__(self) -> None:
         self.id = new_id("lease")
         #: When the last committed renewal began; 0 until this process has sent something.

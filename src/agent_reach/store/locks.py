@@ -13,6 +13,8 @@ _FREE = locks.delete().where(_NAMED, locks.c.holder == param("holder"))
 
 
 class Locks:
+    """The `locks` table: named locks that hold across all the processes on one store."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 

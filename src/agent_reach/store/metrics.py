@@ -1,4 +1,4 @@
-"""Counts calls as they come to rest, so that no figure needs a look at the calls themselves.
+"""Counts calls as their statuses are stored, so that no metric needs a scan of the calls themselves.
 
 A process stores one row of counts a second. Rows are merged as they age: into minutes, hours, and at last one total.
 """
@@ -53,6 +53,8 @@ def add_up(total: ByTool, body: str) -> None:
 
 
 class MetricsStore:
+    """Per-tool counts of calls and their latencies, gathered in memory and saved to the `figures` table."""
+
     def __init__(self, database: Database, buffer: WriteBuffer) -> None:
         self._database = database
         self._buffer = buffer
@@ -60,7 +62,7 @@ class MetricsStore:
         self._since = 0.0
 
     def count(self, action: Action, was: Status | None) -> None:
-        """Told of each change that was stored. `was` is None for a new call."""
+        """Counts a change of status that was stored. `was` is None for a new call."""
         if not self._counts:
             self._since = time.time()
         counts = self._counts[action.tool if action.version else NO_TOOL]

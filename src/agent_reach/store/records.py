@@ -1,4 +1,4 @@
-"""Reads the record. Whatever this process has noted is flushed first, so it can be fetched at once."""
+"""Reads stored calls and traces."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -31,6 +31,8 @@ _OVERDUE = select(actions.c.body).where(actions.c.status == "pending", actions.c
 
 
 class Records:
+    """The queries on stored calls. Those that may need a buffered record flush the write buffer first."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
@@ -143,7 +145,10 @@ def made_by(viewer: Caller, table: Table, column: Reading = _indexed) -> ColumnE
 
 
 def _concerns(viewer: Caller, approves: list[str], column: Reading) -> list[ColumnElement[bool]]:
-    """Each has an index of its own. `approves` are the tools whose approver the viewer is today."""
+    """Conditions for the calls that a viewer made or may approve, each of which has an index of its own.
+
+    `approves` are the tools whose approver the viewer is today.
+    """
     roles = viewer.user.roles if viewer.user and not (viewer.agent or viewer.is_person_with("admin")) else ()
     then = [actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles]
     asked = [*then, actions.c.tool.in_(approves)] if approves else then

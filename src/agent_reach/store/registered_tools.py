@@ -20,6 +20,8 @@ _ALL = select(tools.c.revision, tools.c.body).order_by(tools.c.revision)
 
 
 class RegisteredTools:
+    """The `tools` table: the declarations of the tools that were registered over HTTP."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -43,7 +45,7 @@ class RegisteredTools:
         return await self._database.write(work)
 
     async def revisions(self) -> set[str]:
-        """Changes whenever any process changes the shelf."""
+        """The ids of the stored declarations. They change whenever any process adds or removes one."""
         return await self._database.read(lambda cursor: {revision for (revision,) in cursor.all(_REVISIONS)})
 
     async def declarations(self) -> dict[str, dict[str, Any]]:

@@ -90,7 +90,7 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
 
 
 async def _expire_audited(database: Database, before: float, now: float) -> None:
-    """The chain is told first, or `verify` would take the missing calls for tampering."""
+    """Deletes old audited calls. An `expiry` record comes first, or `verify` would see tampering."""
     is_told = False
     async for ids in _unneeded(database, _OLD_ACTIONS, audited=1, before=before, now=now):
         if not is_told:
@@ -108,7 +108,7 @@ async def _sweep_calls(
 
 
 async def _unneeded(database: Database, find: ClauseElement, **values: float) -> AsyncIterator[list[dict[str, str]]]:
-    """The calls that `find` gives, but for those in the trace of an open task. Each batch must be deleted."""
+    """Batches of the calls that `find` gives, except those of open tasks. Delete each batch before the next."""
     kept = 0
     needed = None
     while found := await database.read(partial(_found, find, {**values, "kept": kept})):
@@ -129,7 +129,7 @@ def _traces_of_open_tasks(cursor: Cursor) -> set[str]:
 
 
 async def _end_sessions(database: Database, **values: float) -> None:
-    """Each is looked at again as it is deleted, since a message may just have begun it anew."""
+    """Deletes idle sessions. Each is checked again as it is deleted, since a message may just have come."""
 
     def delete(ids: list[tuple[str]], cursor: Cursor) -> None:
         for (key,) in ids:

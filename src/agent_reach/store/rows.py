@@ -69,7 +69,7 @@ def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
 
 
 def insert(cursor: Cursor, row: dict[str, Any]) -> None:
-    """Passes over a row that is there already: a commit that seemed to fail may have gone through."""
+    """Inserts a call, unless it is there already: a commit that seemed to fail may have gone through."""
     row["audit_seq"] = row["record"] and chain.next_seq(cursor)
     if cursor.insert_if_new(INSERT, row) and row["record"]:
         chain.append(cursor, row["record"], row["id"])

@@ -42,6 +42,8 @@ def session_id(user: str | None, agent: str | None, session: str | None) -> str:
 
 
 class ChatSessions:
+    """The stored conversations of the agent loop. One process at a time holds each."""
+
     def __init__(self, journal: Journal) -> None:
         self._database = journal.database
         self._lease = journal.lease

@@ -25,6 +25,8 @@ _OF_USER = select(sign_ins.c.id).where(sign_ins.c.user_name == param("name")).or
 
 
 class SignIns:
+    """The console's sign-in sessions, each known by a hash of its cookie."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

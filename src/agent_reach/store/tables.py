@@ -6,7 +6,7 @@ Columns are plain text, numbers and bytes, which every driver passes as they are
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
-#: Few calls hold back a duplicate, so their index stays within a page or two, however random its keys are.
+#: Few calls can still have a duplicate, so their index stays within a page or two, however random its keys are.
 _HOLDS = text("sameness IS NOT NULL AND holds_until IS NOT NULL")
 _ESCALATED = text("approvers IS NOT NULL")
 
@@ -24,7 +24,7 @@ actions = Table(
     Column("updated_at", Double, nullable=False),
     Column("holds_until", Double),  # when a pending call expires, or an ok write stops having duplicates
     Column("lease", Text),  # the process that is sending it
-    Column("sameness", Text),  # equal for writes that are the same
+    Column("sameness", Text),  # a hash that is equal for duplicate writes
     Column("body", Text, nullable=False),  # the Action, as JSON
     Column("session_key", Text),  # set only while some tool asks what its session has seen
     Column("audit_seq", BigInteger),  # its latest record in the audit chain

@@ -1,4 +1,4 @@
-"""Tasks as people see and steer them. Their step-by-step history is the engine's."""
+"""Tasks as people see, cancel and resume them. Their step-by-step history is kept by the engine."""
 
 import time
 from dataclasses import dataclass
@@ -44,6 +44,8 @@ _DISMISS = executors.delete().where(executors.c.lease == param("lease"))
 
 @dataclass(frozen=True, slots=True)
 class StoredTask:
+    """A row of the `tasks` table, with its spec and progress decoded."""
+
     state: State
     cancelled: bool
     resumes: int
@@ -82,6 +84,8 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
 
 
 class TaskStore:
+    """The `tasks` table, and the `executors` table of the processes that run tasks."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._database = journal.database
@@ -120,7 +124,7 @@ class TaskStore:
         def work(cursor: Cursor) -> StoredTask | None:
             before = _first(cursor, _ONE, task=task_id)
             if before and before.turn < turn and not before.overrules(progress):
-                # A flow that has yet to hear of a resume must not show its task as paused again.
+                # A run that has not yet seen a resume must not show its task as paused again.
                 state = (before.resumes > progress.resumes and progress.resumes_as) or progress.state
                 cursor.run(
                     _SAVE, task=task_id, state=state, turn=turn, progress=dumps(progress), updated_at=time.time()
@@ -144,7 +148,7 @@ class TaskStore:
         return await self._database.write(work)
 
     async def due(self) -> tuple[list[str], list[str]]:
-        """The tasks that nobody has started, and those that have news."""
+        """The ids of the tasks that nobody has started, and of those that have an event to handle."""
         found = await self._database.read(lambda cursor: cursor.all(_DUE))
         return [each for each, heeded in found if not heeded], [each for each, heeded in found if heeded]
 
@@ -160,7 +164,7 @@ class TaskStore:
         return bool(listed & living)
 
     async def dead_executors(self) -> list[str]:
-        """Also lists this process as one, as it must be before it runs anything."""
+        """The leases of dead executors. It also registers this process, which must precede any task."""
         lease = self._journal.lease
         listed, living = await self._database.read(self._executors)
         if lease.id not in listed:

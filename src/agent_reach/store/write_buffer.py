@@ -22,9 +22,9 @@ Sizes = Counter[bool]
 
 
 class WriteBuffer:
-    """Gathers rows for 50 ms and inserts them together.
+    """A buffer that gathers rows for 50 ms and inserts them together.
 
-    While the store is away it holds a bounded amount, and then drops the rest, but never an audit record.
+    While the store is unavailable it holds a bounded amount, and then drops the rest, but never an audit record.
     """
 
     def __init__(self, database: Database) -> None:
@@ -40,7 +40,7 @@ class WriteBuffer:
 
     @property
     def is_full_of_audit(self) -> bool:
-        """Whoever would add an audit record must then turn its request away instead."""
+        """Whether audit records fill the buffer. A request that would add one must then be refused."""
         return self._held[True] > MAX_BYTES
 
     def add(self, insert: Adder, row: dict[str, Any], size: int, *, is_audit: bool = False) -> None:

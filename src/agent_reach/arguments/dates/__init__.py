@@ -1,1 +1,1 @@
-"""Dates and times as people write them. Every word must be accounted for, and what has two readings is refused."""
+"""Dates and times as people write them. Every word must be understood, and an ambiguous phrase is refused."""

@@ -1,4 +1,4 @@
-"""A time of day, and the part of the day that settles a twelve-hour clock."""
+"""A time of day, and the part of the day that says whether a twelve-hour time is a.m. or p.m."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -16,6 +16,8 @@ PERIODS: dict[str, tuple[int | None, range]] = {
 
 @dataclass(frozen=True, slots=True)
 class Clock:
+    """A time of day as a phrase gives it, which may lack the hour or be ambiguous."""
+
     hour: int | None = None
     #: Since the hour; negative for "a quarter to".
     past: timedelta = timedelta()
@@ -38,7 +40,10 @@ class Clock:
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """A day with a time on it, either of which may be missing, or else a time `elapsed` since this hour of `day`."""
+    """A parsed date phrase.
+
+    It is a day and a time, either of which may be missing, or else a duration `elapsed` from the present time on `day`.
+    """
 
     day: date | None = None
     clock: Clock | None = None

@@ -14,6 +14,8 @@ _ARGUMENT = re.compile(r"[A-Za-z0-9_.\-]{1,64}")
 
 
 class Anthropic(Vendor):
+    """The format with `tool_use` and `tool_result` content blocks."""
+
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         schema = with_argument_names(vendor_schema(compiled), _ARGUMENT)
         return {"name": portable(compiled.tool.name), "description": compiled.shown_description, "input_schema": schema}

@@ -1,4 +1,4 @@
-"""What each vendor's form provides."""
+"""The interface of a model vendor's tool-calling format."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ class ToolCall:
 
 
 class Vendor(ABC):
+    """One model API's format for tools, tool calls and their results."""
+
     @abstractmethod
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         """The tool as the vendor's API accepts it."""

@@ -12,6 +12,8 @@ from agent_reach.core.names import IDENTIFIER, portable
 
 
 class Gemini(Vendor):
+    """The format with `functionCall` and `functionResponse` parts."""
+
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         declaration: dict[str, Any] = {"name": portable(compiled.tool.name), "description": compiled.shown_description}
         schema = vendor_schema(compiled)

@@ -30,6 +30,8 @@ def gemini_schema(root: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Translation:
+    """One attempt to convert a schema within a depth. It raises OverflowError past its budget of nodes."""
+
     def __init__(self, root: dict[str, Any], depth: int, budget: float) -> None:
         self._root = root
         self._depth = depth

@@ -14,6 +14,8 @@ from agent_reach.core.names import portable
 
 
 class OpenAI(Vendor):
+    """The format with `tool_calls`, each answered by a message of the role `tool`."""
+
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         function = {"name": portable(compiled.tool.name), "description": compiled.shown_description}
         return {"type": "function", "function": {**function, "parameters": vendor_schema(compiled)}}

@@ -14,6 +14,8 @@ MAX_PASSAGE = 500
 
 @dataclass(frozen=True, slots=True)
 class SearchDocument:
+    """The searchable text of one tool: fields for BM25, and passages to embed."""
+
     compiled: CompiledTool
     #: Each field's text, in the order of `WEIGHTS`.
     fields: tuple[str, ...]

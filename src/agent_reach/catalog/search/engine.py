@@ -30,7 +30,7 @@ MAX_AUDIENCES = 256
 
 @dataclass(eq=False)
 class _Edition:
-    """The index of one state of the registry."""
+    """The search indexes for one state of the registry, which may still be being built."""
 
     index: Index
     ranker: asyncio.Task[Ranker]
@@ -40,13 +40,15 @@ class _Edition:
 
 @dataclass(frozen=True, slots=True)
 class Audience:
-    """Who is searching. Two with the same `key` may call the same tools."""
+    """The tools that a searcher may call. Two audiences with the same `key` have the same tools."""
 
     key: Hashable
     may_call: Callable[[CompiledTool], bool]
 
 
 class SearchEngine:
+    """Searches tools by words and by meaning. It builds its indexes in the background."""
+
     def __init__(self, encoders: list[Encoder], cache: VectorCache) -> None:
         self._encoders = encoders
         self._cache = cache

@@ -14,7 +14,7 @@ LENGTH_PENALTY = 0.75
 
 
 class Lexical:
-    """Each term's weight in each tool is worked out once, so a search only adds up a few rows."""
+    """A BM25 index of the tools. Each term's weights are computed once, so a search only adds up a few rows."""
 
     def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self._count = count = len(documents)

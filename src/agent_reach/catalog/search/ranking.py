@@ -1,4 +1,4 @@
-"""Words and meaning as one order."""
+"""Combines BM25 scores and embedding similarity into one ranking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ Meaning = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """One search: its texts, the tools that it may find, and its limits."""
+
     #: The query, then its clauses.
     texts: list[str]
     #: Which tools the caller may call.
@@ -35,6 +37,8 @@ class Question:
 
 
 class Ranker:
+    """Ranks a fixed set of tools for a query, by their words and, when there are embeddings, their meaning."""
+
     def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self.documents = documents
         self._lexical = Lexical(documents)

@@ -11,16 +11,18 @@ from agent_reach.catalog.search.encoders import Encoder
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import is_english
 
-#: The say of a model that knows only English, between an English query and an English tool.
+#: The weight of a model that knows only English, between an English query and an English tool.
 ENGLISH_SHARE = 0.7
 #: A tool near the middle of its catalogue is a general one, and is wanted more often than a niche one that sounds
-#: alike. The lift is bounded, so it only settles near ties, and fades out in a small catalogue.
+#: alike. The lift is bounded, so it only breaks near ties, and fades out in a small catalogue.
 GENERALITY = 0.9
 MAX_LIFT = 0.06
 
 
 @dataclass(frozen=True, slots=True)
 class _Space:
+    """The tools' vectors under one encoder, and each tool's bonus for being a general one."""
+
     encoder: Encoder
     #: A unit row for each tool that the model can read, and zeros for the others.
     vectors: np.ndarray
@@ -28,6 +30,8 @@ class _Space:
 
 
 class Semantic:
+    """An embedding index of the tools, under one encoder or a blend of several."""
+
     def __init__(self, spaces: list[_Space], english_tools: np.ndarray) -> None:
         self._spaces = spaces
         self._general = [space for space in spaces if not space.encoder.english_only]

@@ -21,7 +21,7 @@ _TABLE = "CREATE TABLE IF NOT EXISTS vectors_1 (id BLOB PRIMARY KEY, vector BLOB
 
 
 class VectorCache:
-    """Only a cache: it can be deleted, and one that cannot be used costs time, not results."""
+    """A cache of embeddings in a SQLite file of its own. If it is deleted or unusable, search is only slower."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

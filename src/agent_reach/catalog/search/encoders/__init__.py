@@ -8,10 +8,12 @@ from agent_reach.core.errors import ReachError
 
 
 class ModelUnavailable(ReachError):
-    """The model cannot be had, or has stopped answering. Its text says why."""
+    """The embedding model cannot be loaded, or has stopped answering. Its text says why."""
 
 
 class Encoder(Protocol):
+    """The interface of an embedding model, local or remote."""
+
     #: It is asked only about English.
     english_only: bool
 

@@ -40,6 +40,8 @@ def _quantise(rows: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Graph:
+    """Builds the ONNX graph of a BERT encoder from its weights, node by node."""
+
     def __init__(self, weight: Any, config: dict[str, Any]) -> None:
         self._weight = weight
         self._config = config

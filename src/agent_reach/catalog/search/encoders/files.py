@@ -1,4 +1,4 @@
-"""Finds a model's files in a folder or on the hub, and readies them once."""
+"""Finds a model's files in a folder or on the hub, and converts them once."""
 
 import hashlib
 import json

@@ -15,6 +15,8 @@ _NEEDS = ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub")
 
 
 class LocalEncoder:
+    """An encoder that talks to a worker process over pipes. It starts the process when it is needed."""
+
     def __init__(self, source: str, *, english_only: bool = False) -> None:
         """`source` is a folder's absolute path, or a name on the model hub."""
         self.english_only = english_only
@@ -36,7 +38,7 @@ class LocalEncoder:
         await self._stop()
 
     async def _ask(self, texts: list[str]) -> bytes:
-        """Shielded, since an exchange that stopped halfway would hand its answer to the next."""
+        """One exchange with the worker. It is shielded: if it stopped halfway, the next would read its answer."""
         return await self._exchanges.shielded(self._exchange(texts))
 
     async def _exchange(self, texts: list[str]) -> bytes:

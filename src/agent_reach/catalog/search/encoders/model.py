@@ -10,6 +10,8 @@ MAX_TOKENS = 128
 
 
 class EmbeddingModel:
+    """A tokenizer and an ONNX session, which turn one text into a unit vector. It runs in the worker."""
+
     def __init__(self, source: str) -> None:
         folder = readied(source)
         self.identity = folder.name

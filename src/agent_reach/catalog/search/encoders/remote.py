@@ -16,6 +16,8 @@ TIMEOUT_S = 60
 
 
 class RemoteEncoder:
+    """An encoder that asks an embeddings server over HTTP."""
+
     english_only = False
 
     def __init__(self, endpoint: EmbeddingsEndpoint, web: WebClient) -> None:
