@@ -30,27 +30,29 @@ class _Choice(NamedTuple):
 def told(repairs: list[dict[str, Any]], say: Translator) -> list[str]:
     """A line for each of the first choices, then one that names the arguments that hold more."""
     lines: list[str] = []
-    untold = []
-    for name, entries in _by_argument(repairs).items():
+    omitted = []
+    for name, its_repairs in _by_argument(repairs).items():
         room = min(MAX_LINES_AN_ARGUMENT, MAX_LINES - len(lines))
-        choices = (choice for entry in entries for choice in _choices(entry["path"], entry["from"], entry["to"]))
+        choices = (
+            choice for repair in its_repairs for choice in _choices(repair["path"], repair["from"], repair["to"])
+        )
         first = list(islice(choices, room + 1))
         lines += [_line(choice, say) for choice in first[:room]]
         if len(first) > room:
-            untold.append(_label(name))
-    if untold:
-        lines.append(say("read_likewise", names=cut(say("comma").join(untold), 120)))
+            omitted.append(_label(name))
+    if omitted:
+        lines.append(say("read_likewise", names=cut(say("comma").join(omitted), 120)))
     return lines
 
 
 def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
     """The repairs of values by argument, without those of arguments that `bind` then replaced."""
-    bound = {entry["path"] for entry in repairs if entry.get("kind") == "bound"}
+    bound = {repair["path"] for repair in repairs if repair.get("kind") == "bound"}
     found: dict[str, list[dict[str, Any]]] = {}
-    for entry in repairs:
-        name = re.split(r"[.\[]", entry["path"], maxsplit=1)[0]
-        if "kind" not in entry and name not in bound:
-            found.setdefault(name, []).append(entry)
+    for repair in repairs:
+        name = re.split(r"[.\[]", repair["path"], maxsplit=1)[0]
+        if "kind" not in repair and name not in bound:
+            found.setdefault(name, []).append(repair)
     return found
 
 
@@ -93,9 +95,9 @@ def _renamings(given: dict[str, Any], repaired: dict[str, Any]) -> list[tuple[st
 
 def _was_chosen(given: Any, value: Any) -> bool:
     if isinstance(value, str) and _MOMENT.fullmatch(value) and isinstance(given, str | int):
-        from agent_reach.arguments.dates.reading import says_all
+        from agent_reach.arguments.dates.reading import is_explicit
 
-        return not says_all(as_text(given), value)
+        return not is_explicit(as_text(given), value)
     return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
 
 

@@ -13,7 +13,7 @@ _CASED = [
     re.compile(rf"(m){_DATA}"),
     re.compile(r"(?:[kmgtpe]i?)?(b)(?:ps|s)?"),  # bit or byte
 ]
-_TWINS = [
+_CONFUSABLE = [
     *({"nm", "Nm", "NM"}, {"ms", "mS"}, {"Pa", "pA"}, {"cal", "Cal"}, {"kn", "kN"}),
     # Written all in lower case, these are as likely to be mega.
     *({symbol, symbol.lower()} for symbol in ("mW", "mWh", "mJ", "mPa", "mHz")),
@@ -68,7 +68,7 @@ def _are_two_units(mine: str, theirs: str) -> bool:
         return False
     cased = (found.span(1) for pattern in _CASED if (found := pattern.fullmatch(theirs.lower())))
     return any(mine[start:end] != theirs[start:end] for start, end in cased) or any(
-        {mine, theirs} <= twins for twins in _TWINS
+        {mine, theirs} <= confusable for confusable in _CONFUSABLE
     )
 
 

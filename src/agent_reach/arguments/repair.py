@@ -51,7 +51,7 @@ class Arguments:
             repairs.append(repair_record((), given, args))
         if not isinstance(args, dict):
             return Repaired(args, [], [say("bad_json", why=brief(args))])
-        if self._needs_nothing(args):
+        if self._needs_no_repair(args):
             return Repaired(args, repairs, [])
         try:
             repaired = RepairWalk(now).repair(self.root, args)
@@ -73,11 +73,11 @@ class Arguments:
     def validate(self, args: dict[str, Any], say: Translator) -> list[str]:
         """A sentence for every bad argument."""
         errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
-        if self._closed and (strangers := [name for name in args if not self.root.names(name)]):
-            errors += [say("unexpected", path=name[:80]) for name in strangers[:MAX_ERRORS]]
+        if self._closed and (unknown := [name for name in args if not self.root.names(name)]):
+            errors += [say("unexpected", path=name[:80]) for name in unknown[:MAX_ERRORS]]
         return list(dict.fromkeys(errors))
 
-    def _needs_nothing(self, args: dict[str, Any]) -> bool:
+    def _needs_no_repair(self, args: dict[str, Any]) -> bool:
         """The fast path: known names, valid values, and no 5.0 that should be an integer."""
         return (
             all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())

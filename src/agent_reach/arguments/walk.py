@@ -27,9 +27,9 @@ def show_path(path: Path) -> str:
 
 
 def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
-    """An entry of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
-    entry = {"path": show_path(path), "from": before, "to": after}
-    return {**entry, "kind": kind} if kind else entry
+    """An item of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
+    record = {"path": show_path(path), "from": before, "to": after}
+    return {**record, "kind": kind} if kind else record
 
 
 @dataclass(slots=True)

@@ -23,7 +23,7 @@ _FORMAT_HINTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Top:
+class _RootValue:
     """The whole value that is being described, with its secrets masked, and what to call it in a sentence."""
 
     name: str
@@ -49,17 +49,17 @@ def brief(value: Any, limit: int = 60) -> str:
 def describe(schema: Schema, value: Any, say: Translator, whole: str) -> list[str]:
     """What is wrong with the value, quoting no secret. `whole` is what to call its top."""
     sentences = []
-    top = _Top(whole, conceal(value, node=schema.root))
+    top = _RootValue(whole, conceal(value, node=schema.root))
     for error, at in islice(faults(schema, value), MAX_ERRORS):
         sentences += _describe([error], at, say, top) if error else [say("required", path=show_path(at))]
     return sentences
 
 
-def _describe(errors: Iterable[ValidationError], at: Path, say: Translator, top: _Top) -> list[str]:
+def _describe(errors: Iterable[ValidationError], at: Path, say: Translator, top: _RootValue) -> list[str]:
     return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, top)]
 
 
-def _sentences(error: ValidationError, at: Path, say: Translator, top: _Top) -> Iterator[str]:
+def _sentences(error: ValidationError, at: Path, say: Translator, top: _RootValue) -> Iterator[str]:
     rule = error.kind.name
     facts = error.kind.as_dict()
     inner = tuple(error.instance_path)
@@ -71,10 +71,10 @@ def _sentences(error: ValidationError, at: Path, say: Translator, top: _Top) -> 
     elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, inner)]) == 1:
         yield from _describe(meant[0], at, say, top) or [say("breaks_rule", path=top.place(path), rule=rule)]
     else:
-        yield say("got", text=_demand(rule, facts, at, inner, say, top), value=top.quote(path))
+        yield say("got", text=_requirement(rule, facts, at, inner, say, top), value=top.quote(path))
 
 
-def _demand(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Translator, top: _Top) -> str:
+def _requirement(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Translator, top: _RootValue) -> str:
     place = top.place((*at, *path))
     if "context" in facts and all(_wrong_type(each, path) for each in facts["context"]):
         rule = "type"

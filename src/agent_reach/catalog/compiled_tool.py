@@ -109,11 +109,11 @@ class CompiledTool:
         tool = self.tool
         schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
         if self.sender and self.sender.takes and "properties" not in schema:
-            told = {
+            implied = {
                 "properties": {name: {"type": "string"} for name in self.sender.takes},
                 "required": self.sender.needs,
             }
-            schema = _without({**told, **schema}, set(tool.bind), {*tool.bind})
+            schema = _without({**implied, **schema}, set(tool.bind), {*tool.bind})
         return {"type": "object", "properties": {}, **schema}
 
     @property

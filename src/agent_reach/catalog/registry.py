@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.live_source import LiveSource
-from agent_reach.catalog.versions import held_to
+from agent_reach.catalog.versions import with_newest_rules
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
@@ -33,7 +33,7 @@ class Index:
                 raise NameTaken(f"{compiled.place}: name: {tool.full_name} is already declared by {first.place}")
         #: The highest version of each name.
         self.latest = {name: _highest(versions) for name, versions in self.versions.items()}
-        self._hold_older_versions()
+        self._apply_newest_rules()
         for compiled in self.compiled_tools:
             for alias in compiled.tool.aliases:
                 holder = alias if alias in self.versions else self._aliases.setdefault(alias, compiled.tool.name)
@@ -86,11 +86,11 @@ class Index:
             if not any(not e or e.arguments.root.names(name.partition(".")[0]) for e in asked)
         ]
 
-    def _hold_older_versions(self) -> None:
+    def _apply_newest_rules(self) -> None:
         for place, compiled in enumerate(self.compiled_tools):
             tool = compiled.tool
             if compiled is not self.latest[tool.name]:
-                self.compiled_tools[place] = self.versions[tool.name][tool.version] = held_to(
+                self.compiled_tools[place] = self.versions[tool.name][tool.version] = with_newest_rules(
                     compiled, self.latest[tool.name]
                 )
 

@@ -20,7 +20,7 @@ _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters|Returns|Raises|Yields):
 _STYLES = (r"^ +{}(?: \(.*?\))?: *(.*)", r"^:param (?:\S+ )?{}: *(.*)", r"^{}(?: :.*)?\n +(.*)")
 
 
-class _Untitled(GenerateJsonSchema):
+class _SchemaWithoutTitles(GenerateJsonSchema):
     """A JSON Schema generator that leaves out titles, which only repeat names and cost tokens."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -50,7 +50,7 @@ class Signature:
         self._given: type[BaseModel] | None = lone if self._whole else model
         try:
             self._model = self._given or self._model_of(doc)
-            self.schema = self._model.model_json_schema(schema_generator=_Untitled)
+            self.schema = self._model.model_json_schema(schema_generator=_SchemaWithoutTitles)
         except Exception as error:
             raise ConfigError(f"a parameter has no JSON form: {str(error).splitlines()[0].split('. ')[0]}") from None
         if "$ref" in self.schema:  # a model that holds itself
@@ -63,7 +63,7 @@ class Signature:
         """Only for a return type with named fields, which tell a model something."""
         with suppress(Exception):
             adapter: TypeAdapter[Any] = TypeAdapter(model or self._signature.return_annotation)
-            schema = adapter.json_schema(mode="serialization", by_alias=False, schema_generator=_Untitled)
+            schema = adapter.json_schema(mode="serialization", by_alias=False, schema_generator=_SchemaWithoutTitles)
             return schema if "properties" in schema else None
         return None
 
@@ -104,9 +104,9 @@ class Signature:
         for index, each in enumerate(self._named):
             kind = Any if each.annotation is each.empty else each.annotation
             notes = [note for note in get_args(kind)[1:] if get_origin(kind) is Annotated]
-            told = any(isinstance(note, FieldInfo) and note.description for note in (*notes, each.default))
+            is_described = any(isinstance(note, FieldInfo) and note.description for note in (*notes, each.default))
             about = next((note for note in notes if isinstance(note, str)), None) or _about(each.name, doc)
-            field = Field(alias=each.name, description=about) if about and not told else Field(alias=each.name)
+            field = Field(alias=each.name, description=about) if about and not is_described else Field(alias=each.name)
             fields[f"{index}_"] = Annotated[kind, field], ... if each.default is each.empty else each.default
         config = ConfigDict(extra="allow" if self._takes_more else "ignore")
         return create_model("Arguments", __config__=config, **fields)

@@ -16,7 +16,7 @@ log = logging.getLogger("agent_reach")
 
 
 @dataclass
-class _Running:
+class _RunningSource:
     """A live source with its task, and the tools that it last published."""
 
     source: LiveSource
@@ -33,14 +33,14 @@ class Sources:
     def __init__(self, report: Callable[[str, BaseException], None]) -> None:
         self._report = report
         self._registry = Registry()
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str, _RunningSource] = {}
         self._warned: set[str] = set()
 
     async def follow(self, registry: Registry) -> None:
         """Runs the registry's live sources. One that already runs under the same key goes on, with its tools."""
         before = self._running
         self._registry = registry
-        self._running = {key: before.pop(key, _Running(source)) for key, source in registry.live.items()}
+        self._running = {key: before.pop(key, _RunningSource(source)) for key, source in registry.live.items()}
         if any(each.compiled_tools for each in self._running.values()):
             self._install()
         for each in self._running.values():
@@ -78,7 +78,7 @@ class Sources:
         self._running = {}
         await _stop(running.values())
 
-    async def _run(self, running: _Running) -> None:
+    async def _run(self, running: _RunningSource) -> None:
         try:
             await running.source.run(partial(self._publish, running))
         except Exception as error:
@@ -86,7 +86,7 @@ class Sources:
         finally:
             running.tried.set()
 
-    def _publish(self, running: _Running, compiled_tools: list[CompiledTool] | None) -> None:
+    def _publish(self, running: _RunningSource, compiled_tools: list[CompiledTool] | None) -> None:
         if compiled_tools is not None and any(each is running for each in self._running.values()):
             running.compiled_tools = compiled_tools
             running.listed.set()
@@ -104,12 +104,12 @@ class Sources:
             except ConfigError as error:
                 compiled_tools = [compiled for each in changes.values() for compiled in each]
                 blamed = [each for each in compiled_tools if str(error).startswith(f"{each.place}:")]
-                misfit = (
+                culprit = (
                     blamed or [each for each in compiled_tools if each.tool.name in str(error)] or compiled_tools
                 )[-1]
-                warnings.add(f"{misfit.tool.name} is left out: {error}")
+                warnings.add(f"{culprit.tool.name} is left out: {error}")
                 changes = {
-                    key: [compiled for compiled in each if compiled is not misfit] for key, each in changes.items()
+                    key: [compiled for compiled in each if compiled is not culprit] for key, each in changes.items()
                 }
         if all(each.listed.is_set() for each in self._running.values()):
             warnings.update(self._registry.index.dangling)
@@ -132,7 +132,7 @@ class Sources:
         return changes
 
 
-async def _stop(running: Iterable[_Running]) -> None:
+async def _stop(running: Iterable[_RunningSource]) -> None:
     tasks = []
     for each in running:
         each.source.stop()

@@ -27,13 +27,15 @@ def is_typo(asked: str, known: str) -> bool:
     written = written_words(known)
     words = [piece for word in written for piece in ([word] if is_word(word) else split_run(word))]
     text = _letters(asked)
-    # Where the words run together they may have been parted wrongly, which would hide a word inside a slip.
-    may_slip = len(written) > 1 or len(words) == 1 or not all(map(is_word, split_run(text)))
+    # Where the words run together they may have been parted wrongly, which would hide a word inside a typo.
+    may_be_mistyped = len(written) > 1 or len(words) == 1 or not all(map(is_word, split_run(text)))
     breaks = set(accumulate(map(len, written_words(asked))))
 
     def stands_for(piece: str, start: int, word: str) -> bool:
         is_one_word = breaks.isdisjoint(range(start + 1, start + len(piece)))
-        return piece == word or (is_one_word and (_is_form_of(piece, word) or (may_slip and _is_slip(piece, word))))
+        return piece == word or (
+            is_one_word and (_is_form_of(piece, word) or (may_be_mistyped and _is_mistyped(piece, word)))
+        )
 
     @cache
     def fits(start: int, index: int) -> bool:
@@ -73,7 +75,7 @@ def _is_form_of(piece: str, word: str) -> bool:
     return long == plural or is_british
 
 
-def _is_slip(piece: str, word: str) -> bool:
+def _is_mistyped(piece: str, word: str) -> bool:
     """Whether `piece` is an English word with one wrong key, and no word itself. A code such as `cny` must be exact."""
     if len(word) < 3 or not is_word(word) or is_word(piece) or OSA.distance(piece, word) != 1:
         return False

@@ -6,7 +6,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.tool import GATES, Tool
 
 
-def held_to(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
+def with_newest_rules(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
     """The older version, with at least the newest one's gate, approvers and audit."""
     own = older.tool
     ruling = newest.tool

@@ -101,7 +101,7 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         raise ConfigError(f"from line {first_line}: {error}") from None
 
 
-class _LastWins(_Loader):
+class _LenientLoader(_Loader):
     """The loader for other people's documents, in which the last of a repeated key wins."""
 
     is_ours = False
@@ -110,13 +110,13 @@ class _LastWins(_Loader):
 def parse_yaml(text: str, *, repeats: bool = False) -> Any:
     """`repeats` is for other people's documents, in which the last of a repeated key wins."""
     try:
-        return yaml.load(text, _LastWins if repeats else _Loader)
+        return yaml.load(text, _LenientLoader if repeats else _Loader)
     except yaml.MarkedYAMLError as error:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        slip = yaml_hint(text, mark.line) if mark else ""
-        raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{slip}") from None
+        hint = yaml_hint(text, mark.line) if mark else ""
+        raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{hint}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None
     except (LookupError, AttributeError, TypeError):  # which the library lets out for `!!bool maybe`

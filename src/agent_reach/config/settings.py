@@ -39,18 +39,18 @@ class Limiter(Model):
         return Rate(qps=self.per_connector_qps, burst=self.burst) if self.per_connector_qps else None
 
 
-class Cap(Model):
+class ApprovalCap(Model):
     """A limit on calls to dangerous tools: at most `calls` in `per_s` seconds."""
 
     calls: int = Field(default=10, ge=0)
     per_s: Positive = 3600
 
 
-class Approvals(Model):
+class ApprovalSettings(Model):
     """The `approvals` key: how long a call waits for a person, the cap, and the tool that notifies people."""
 
     expire_s: Positive = 86400
-    cap: Cap = Cap()
+    cap: ApprovalCap = ApprovalCap()
     notify: Reference | None = None
 
 
@@ -100,7 +100,7 @@ class Settings(Model):
     limiter: Limiter = Limiter()
     retry: Retry = Retry()
     breaker: Breaker = Breaker()
-    approvals: Approvals = Approvals()
+    approvals: ApprovalSettings = ApprovalSettings()
     retention: Retention = Retention()
     semantic_router: SemanticRouter = SemanticRouter()
     model: ModelSettings | None = None

@@ -45,7 +45,7 @@ class Interpreter(TreeInterpreter):
         return value[slice(*node["children"])] if isinstance(value, list | str) else None
 
 
-class _Strict(Interpreter):
+class _StrictInterpreter(Interpreter):
     """An interpreter that raises on a missing field, unless `not_null()` or `|| literal` gives it a default."""
 
     def visit_field(self, node: Node, value: Any) -> Any:
@@ -65,7 +65,7 @@ class _Strict(Interpreter):
 
 
 _LENIENT = Interpreter()
-_STRICT = _Strict()
+_STRICT = _StrictInterpreter()
 
 
 class Expression:

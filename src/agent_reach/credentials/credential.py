@@ -14,7 +14,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import NotSent
-from agent_reach.credentials.issuers import Issuer
+from agent_reach.credentials.issuers import TokenFetcher
 from agent_reach.credentials.schemes import TokenPlacement
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.credentials.settings import CredentialSettings, IdentitySettings, Tls
@@ -161,6 +161,6 @@ class OutboundCredential:
             self._secrets.add(headers["Authorization"].removeprefix("Basic "))
         tls = self._load_tls(settings.tls) if settings.tls else None
         if fetched := settings.oauth2 or settings.login:
-            issuer = Issuer(self.name, fetched, self._secrets, self._say, self._web, tls)
-            return _Identity(settings, headers, tls, TokenCache(issuer), fetched.send)
+            fetcher = TokenFetcher(self.name, fetched, self._secrets, self._say, self._web, tls)
+            return _Identity(settings, headers, tls, TokenCache(fetcher), fetched.send)
         return _Identity(settings, headers, tls, None, None)

@@ -30,7 +30,7 @@ MAX_TOKEN = 16_384
 _REASONS = ("error", "error_description", "errcode", "errmsg", "code", "message", "msg")
 
 
-class Issuer:
+class TokenFetcher:
     """Fetches a token from an OAuth server or a login route, and registers it as a secret."""
 
     def __init__(
@@ -76,7 +76,7 @@ class Issuer:
         self._secrets.hold(self, token)
         return token, _seconds(self._lifetime and _pick(self._lifetime, data, response))
 
-    def late(self) -> NotSent:
+    def timeout_error(self) -> NotSent:
         return self._failure(self._say("token_late"), transient=True)
 
     async def _ask(self) -> WebResponse:
@@ -88,7 +88,7 @@ class Issuer:
                 raise response.problem
             return response
         except TimeoutError:
-            raise self.late() from None
+            raise self.timeout_error() from None
         except Failure as failure:
             raise self._failure(failure.message, transient=failure.transient) from None
         finally:

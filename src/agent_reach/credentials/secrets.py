@@ -30,10 +30,10 @@ class Secrets:
     """
 
     def __init__(self) -> None:
-        self._kept: dict[str, _Forms] = {}
-        self._fetched: dict[str, _Forms] = {}
+        self._kept: dict[str, _SecretForms] = {}
+        self._fetched: dict[str, _SecretForms] = {}
         self._held: WeakKeyDictionary[object, str] = WeakKeyDictionary()
-        self._needles: dict[bytes, list[_Forms]] = {}
+        self._needles: dict[bytes, list[_SecretForms]] = {}
         #: A reload learns secrets in its thread while calls fetch tokens on the loop. Readers need no lock.
         self._adding = threading.Lock()
 
@@ -46,7 +46,7 @@ class Secrets:
         known = self._fetched if fetched else self._kept
         if len(value) < MIN_LENGTH or value in known:
             return
-        known[value] = forms = _Forms(value)
+        known[value] = forms = _SecretForms(value)
         fresh = [forms]
         needles = dict(self._needles)  # replaced whole, since other threads read it
         if len(self._fetched) > MAX_FETCHED + 2 * len(self._held):
@@ -88,22 +88,22 @@ class Secrets:
         """JSON data without secrets; the same object if it had none. `encoded` is its JSON, if that is at hand."""
         if self._is_empty:
             return value
-        patterns = self._suspects(encode(value) if encoded is None else encoded)
+        patterns = self._candidate_patterns(encode(value) if encoded is None else encoded)
         if not patterns:
             return value
         scrubbed = _scrub(value, patterns)
         return value if scrubbed == value else scrubbed
 
     def text(self, text: str) -> str:
-        return _mask(text, self._suspects(text.encode(errors="replace")))
+        return _mask(text, self._candidate_patterns(text.encode(errors="replace")))
 
     def replace_in(self, text: str, replacement: Callable[[str], str]) -> str:
-        for pattern in self._suspects(text.encode(errors="replace")):
+        for pattern in self._candidate_patterns(text.encode(errors="replace")):
             text = pattern.sub(lambda found: replacement(found[0]), text)
         return text
 
     def binary(self, content: bytes) -> bytes:
-        patterns = self._suspects(content)
+        patterns = self._candidate_patterns(content)
         if not patterns:
             return content
         return _mask(content.decode(errors="surrogateescape"), patterns).encode(errors="surrogateescape")
@@ -112,7 +112,7 @@ class Secrets:
     def _is_empty(self) -> bool:
         return not self._needles
 
-    def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
+    def _candidate_patterns(self, data: bytes) -> list[re.Pattern[str]]:
         """The patterns of the secrets that may be in the data, by a cheap search for a fixed piece of each."""
         found = {forms for needle, holders in self._needles.items() if needle in data for forms in holders}
         return [forms.pattern for forms in sorted(found, key=lambda forms: -forms.length)]
@@ -132,17 +132,17 @@ class CallSecrets(Secrets):
     def of_the_call(self) -> tuple[str, ...]:
         return (*self._shared.of_the_call, *self._values)
 
-    def _suspects(self, data: bytes) -> list[re.Pattern[str]]:
+    def _candidate_patterns(self, data: bytes) -> list[re.Pattern[str]]:
         words = [each for each in self._words if each.encode() in data or encode(each)[1:-1] in data]
         as_words = [re.compile(rf"(?<![0-9A-Za-z]){re.escape(each)}(?![0-9A-Za-z])") for each in words]
-        return [*self._shared._suspects(data), *super()._suspects(data), *as_words]
+        return [*self._shared._candidate_patterns(data), *super()._candidate_patterns(data), *as_words]
 
     @property
     def _is_empty(self) -> bool:
         return False
 
 
-class _Forms:
+class _SecretForms:
     """The encodings of one secret: a pattern that matches them all, and substrings for a cheap first search."""
 
     def __init__(self, value: str) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from agent_reach.core.reply import NotSent
-from agent_reach.credentials.issuers import Issuer
+from agent_reach.credentials.issuers import TokenFetcher
 
 #: The pause between tries at an early renewal, while the old token still serves.
 RETRY_S = 5
@@ -13,8 +13,8 @@ RETRY_S = 5
 class TokenCache:
     """Holds one fetched token and renews it before it expires. Concurrent calls share one fetch."""
 
-    def __init__(self, issuer: Issuer) -> None:
-        self._issuer = issuer
+    def __init__(self, fetcher: TokenFetcher) -> None:
+        self._fetcher = fetcher
         self._value: str | None = None
         # By the wall clock, which runs on while a machine sleeps, as the token's life does.
         self._renew_at = self._good_until = 0.0
@@ -31,7 +31,7 @@ class TokenCache:
         fetching = self._start()
         done, _ = await asyncio.wait([fetching], timeout=wait_s)
         if not done:
-            raise self._issuer.late()
+            raise self._fetcher.timeout_error()
         return fetching.result()
 
     def drop(self, refused: str) -> None:
@@ -48,7 +48,7 @@ class TokenCache:
     async def _fetch(self) -> str:
         asked_at = time.time()
         try:
-            value, life = await self._issuer.fetch()
+            value, life = await self._fetcher.fetch()
         except NotSent as failure:
             # No caller hears of an early renewal that failed, so the pause that was asked for is kept here.
             self._renew_at = max(self._renew_at, time.time() + (failure.retry_after or 0))

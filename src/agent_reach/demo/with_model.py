@@ -3,36 +3,36 @@
 from typing import Any
 
 from agent_reach.core.jsontext import dumps
+from agent_reach.demo.narrator import Narrator
 from agent_reach.demo.shop import Shop
-from agent_reach.demo.stage import Stage
 
 MAX_DECISIONS = 3
 
 
-async def play(stage: Stage, shop: Shop) -> None:
+async def play(narrator: Narrator, shop: Shop) -> None:
     for title, user, message in [
         ("A write waits for a person", "li", "Check the stock of SKU 87234. If it is under 50, order 100 more."),
         ("A guest may only read", "visitor", "Order one of SKU 87234."),
         ("A reply is lost, and the write is not sent again", "li", "Pay the deposit on that order."),
         ("A large report is cut to a summary", "li", "In the sales report, which city has the most sales?"),
     ]:
-        stage.scene(title)
-        await _converse(stage, user, message)
+        narrator.scene(title)
+        await _converse(narrator, user, message)
     counts = (f"{table}: {len(shop.query(f'select * from {table}'))}" for table in ("orders", "payments"))
-    stage.say(f"In the shop's database: {', '.join(counts)}", "dim")
+    narrator.say(f"In the shop's database: {', '.join(counts)}", "dim")
 
 
-async def _converse(stage: Stage, user: str, message: str) -> None:
+async def _converse(narrator: Narrator, user: str, message: str) -> None:
     for _ in range(MAX_DECISIONS):
-        stage.say(f"{user}: {message}", "yellow")
-        turn = await stage.agent("/v1/chat", {"message": message, "session": "demo"}, user)
+        narrator.say(f"{user}: {message}", "yellow")
+        turn = await narrator.agent("/v1/chat", {"message": message, "session": "demo"}, user)
         for call in turn["calls"]:
-            stage.say(f"model: {call['tool']} {dumps(call['args'])}", "cyan")
-            stage.show(call)
+            narrator.say(f"model: {call['tool']} {dumps(call['args'])}", "cyan")
+            narrator.show(call)
         waiting: list[dict[str, Any]] = [call for call in turn["calls"] if call["status"] == "pending"]
         if not waiting:
-            stage.say(f"model: {turn['reply']}", "cyan")
+            narrator.say(f"model: {turn['reply']}", "cyan")
             return
         for call in waiting:
-            await stage.decide(call)
+            await narrator.decide(call)
         message = "I have decided. What happened?"

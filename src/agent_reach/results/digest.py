@@ -9,7 +9,7 @@ from typing import Any
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut, inline
-from agent_reach.results.ranges import ends
+from agent_reach.results.ranges import value_range
 
 MAX_COLUMNS = 60
 MAX_FIELDS = 4000
@@ -19,7 +19,7 @@ MAX_END = 48
 
 
 @dataclass(frozen=True, slots=True)
-class _Column:
+class _Field:
     """One value inside a result, with the path that leads to it."""
 
     path: str  # as an expression
@@ -51,7 +51,7 @@ class Digest:
         say = self._say
         main = self._main
         rest = [field for field in self._fields[:200] if field is not main]
-        others = [f"{field.path}: {self._glance(field.value)}" for field in rest]
+        others = [f"{field.path}: {self._preview(field.value)}" for field in rest]
         lines = _within(others, limit // 4 if _weight(main.value) > limit // 2 else limit * 3 // 4)
         room = limit - sum(len(line) + 1 for line in lines)
         if isinstance(main.value, list | dict):
@@ -60,12 +60,12 @@ class Digest:
         heading = f"{main.path}{': ' if main.path else ''}{say('long_text', count=len(text))}"
         return "\n".join([*lines, heading, cut(text, room - len(heading) - 1)])
 
-    def _glance(self, value: Any) -> str:
+    def _preview(self, value: Any) -> str:
         if isinstance(value, list | dict) and len(value) > 5:
             return f"[{len(value)}] {cut(dumps(list(islice(value, 3))), 60)}"
         return cut(inline(value), 120)
 
-    def _rows(self, field: _Column, room: int) -> list[str]:
+    def _rows(self, field: _Field, room: int) -> list[str]:
         say = self._say
         keyed = isinstance(field.value, dict)
         rows = list(field.value.values()) if keyed else field.value
@@ -103,10 +103,10 @@ class Digest:
         return "; ".join(facts)
 
 
-def _flatten(path: str, value: Any, depth: int = 0) -> Iterator[_Column]:
+def _flatten(path: str, value: Any, depth: int = 0) -> Iterator[_Field]:
     """An object's fields by path. One with very many keys is a table in its own right."""
     if not isinstance(value, dict) or not 0 < len(value) <= MAX_COLUMNS or depth > 4:
-        yield _Column(path, value)
+        yield _Field(path, value)
         return
     for key, item in value.items():
         step = key if key.isascii() and key.isidentifier() else dumps(key)
@@ -142,7 +142,7 @@ def _range(cells: list[Any], distinct: Counter[Any]) -> tuple[str, str] | None:
     """A column's minimum and maximum, as text. None for a few texts, which are all listed, or for long values."""
     if len(distinct) < 2 or any(isinstance(cell, bool | list | dict) for cell in cells):
         return None
-    found = ends(distinct)
+    found = value_range(distinct)
     if found is None or (len(distinct) <= 5 and isinstance(found[0], str)):
         return None
     low, high = map(inline, found)

@@ -56,8 +56,8 @@ class MissingFieldFinder(Interpreter):
 def first_miss(expressions: Iterable[Expression], data: Any) -> str | None:
     """The first of a sentence's expressions that reads what is not there."""
     for expression in expressions:
-        watcher = MissingFieldFinder(for_a_sentence=True)
-        expression(data, watcher)
-        if watcher.has_missed:
+        finder = MissingFieldFinder(for_a_sentence=True)
+        expression(data, finder)
+        if finder.has_missed:
             return expression.source
     return None

@@ -30,7 +30,7 @@ _MONTH_FIRST = re.compile(rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.](?P<year>\d
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-def ends(values: Collection[Any]) -> tuple[Any, Any] | None:
+def value_range(values: Collection[Any]) -> tuple[Any, Any] | None:
     """The minimum and maximum. None unless some reading fits all the values, and all such readings agree."""
     if all(map(_is_number, values)):
         return min(values), max(values)

@@ -26,12 +26,12 @@ def is_partial(response: dict[str, Any]) -> bool:
 
 def remarks(response: dict[str, Any], say: Translator) -> list[str]:
     headers = response["headers"]
-    told = {
+    values = {
         "location": headers.get("location") or headers.get("operation-location"),
         "content_range": headers.get("content-range") if is_partial(response) else None,
         "next_page": next_page(headers.get("link", "")) or headers.get("x-next-page"),
     }
-    return [say(f"reply_{key}", value=cut(inline(value), MAX_ADDRESS)) for key, value in told.items() if value]
+    return [say(f"reply_{key}", value=cut(inline(value), MAX_ADDRESS)) for key, value in values.items() if value]
 
 
 def next_page(link: str) -> str | None:

@@ -105,21 +105,21 @@ class Shaper:
             shaped.blobs["output" if shaped.blobs else "raw"] = draft.encoded
         self._keep_files(action, reply, shaped, masking)
         if readable and self._schema and not self._schema.validator.is_valid(draft.output):
-            self._tell_strays(action, self._schema, reply, draft, masking)
+            self._warn_of_schema_mismatch(action, self._schema, reply, draft, masking)
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
             self._follow_rules(action, {**scope(), "output": draft.output}, draft, masking)
-        self._heed_response(action, reply, draft, masking)
+        self._apply_http_response(action, reply, draft, masking)
         self._summarise(action, draft)
         return shaped
 
     def _select(self, action: Action, draft: _SummaryDraft, shaped: Shaped, masking: Masking) -> None:
         select = self._rules.select
         assert select
-        watcher = MissingFieldFinder(for_a_sentence=draft.output is None)
-        selected = self._apply(action, "select", partial(select, interpreter=watcher), draft.output, otherwise=_SKIPPED)
+        finder = MissingFieldFinder(for_a_sentence=draft.output is None)
+        selected = self._apply(action, "select", partial(select, interpreter=finder), draft.output, otherwise=_SKIPPED)
         if selected is _SKIPPED:
             return
-        if watcher.has_missed:
+        if finder.has_missed:
             action.warnings.append(self._say("rule_missed", rule="select", expression=cut(select.source, 200)))
             if selected in (None, [], {}):
                 draft.text = self._say("select_missed", example=dumps({"action_id": action.action_id}))
@@ -131,7 +131,7 @@ class Shaper:
         shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
         draft.text = draft.text and masking.words(draft.text, selected)
 
-    def _tell_strays(
+    def _warn_of_schema_mismatch(
         self, action: Action, schema: Schema, reply: Reply, draft: _SummaryDraft, masking: Masking
     ) -> None:
         if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
@@ -165,7 +165,7 @@ class Shaper:
             return None
         return text
 
-    def _heed_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
+    def _apply_http_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
         action.response = facts = masking.response(reply.response)
         if draft.partial or (facts and response.is_partial(facts)):
             action.flags.append("partial")

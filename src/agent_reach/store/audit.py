@@ -46,20 +46,20 @@ class ChainWalk:
     seq: int = 0
     head: str = chain.GENESIS
     records: int = 0
-    #: Where a pruned chain begins, until a record vouches for that.
-    stump: tuple[int, str] | None = None
+    #: The number and hash at which a pruned chain begins, until a `pruned` record confirms them.
+    pruned_head: tuple[int, str] | None = None
     #: Retention has said that it deletes calls up to this time.
-    horizon: str = ""
+    cutoff: str = ""
     #: The time and the id of the latest call that is gone.
-    gone: tuple[str, str] = ("", "")
+    last_deleted: tuple[str, str] = ("", "")
     #: The calls that are gone, and that were open when last heard of. Retention deletes no such call.
-    gone_open: set[str] = field(default_factory=set)
+    deleted_open: set[str] = field(default_factory=set)
 
     def take(self, seq: int, body: str, link: str, call_id: str | None, *call: Any) -> None:
         if not (body or self.seq or call_id):
             self.seq = seq
             self.head = link
-            self.stump = (seq, link)
+            self.pruned_head = (seq, link)
             return
         if seq != self.seq + 1:
             raise BrokenChain(f"record {self.seq + 1} is missing")
@@ -71,26 +71,26 @@ class ChainWalk:
         record = decode(body)
         if call_id and (record["event"], record.get("action_id")) != ("call", call_id):
             raise BrokenChain(f"record {seq} was changed, to stand for the call {call_id}")
-        if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.stump:
-            self.stump = None
+        if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.pruned_head:
+            self.pruned_head = None
         elif record["event"] == "expiry":
-            self.horizon = max(self.horizon, record["before"])
+            self.cutoff = max(self.cutoff, record["before"])
         elif record["event"] == "call" and call_id != record["action_id"]:
-            self.gone = max(self.gone, (record["ts"], record["action_id"]))
-            (self.gone_open.add if record["status"] in OPEN else self.gone_open.discard)(record["action_id"])
+            self.last_deleted = max(self.last_deleted, (record["ts"], record["action_id"]))
+            (self.deleted_open.add if record["status"] in OPEN else self.deleted_open.discard)(record["action_id"])
         elif record["event"] == "call":
             latest, stored, *searched = call
-            told = [record[name] for name in ("digest", *_SEARCHED.values())]
-            if (latest or 0) <= seq and [chain.digest(stored), *searched] != told:
+            recorded = [record[name] for name in ("digest", *_SEARCHED.values())]
+            if (latest or 0) <= seq and [chain.digest(stored), *searched] != recorded:
                 raise BrokenChain(f"the call {call_id} was changed, and differs from record {seq}")
 
     def finish(self) -> None:
-        if self.stump:
-            raise BrokenChain(f"the records up to {self.stump[0]} were deleted, but not by retention")
-        if self.gone_open:
-            raise BrokenChain(f"the open call {min(self.gone_open)} was deleted")
-        if self.gone[0] > self.horizon:
-            raise BrokenChain(f"the call {self.gone[1]} was deleted, but not by retention")
+        if self.pruned_head:
+            raise BrokenChain(f"the records up to {self.pruned_head[0]} were deleted, but not by retention")
+        if self.deleted_open:
+            raise BrokenChain(f"the open call {min(self.deleted_open)} was deleted")
+        if self.last_deleted[0] > self.cutoff:
+            raise BrokenChain(f"the call {self.last_deleted[1]} was deleted, but not by retention")
 
 
 class Audit:
@@ -144,12 +144,12 @@ class Audit:
 
     async def prune(self, before: float) -> None:
         """Deletes the oldest records. The hash of the last one stays, and a new `pruned` record confirms it."""
-        horizon = timestamp(before)
+        cutoff = timestamp(before)
 
         def is_due(cursor: Cursor) -> bool:
-            return any(body and _is_old(body, horizon) for _, body, _ in cursor.all(_OLDEST, after=0))
+            return any(body and _is_old(body, cutoff) for _, body, _ in cursor.all(_OLDEST, after=0))
 
-        while await self._database.read(is_due) and await self._database.write(partial(_prune, horizon)):
+        while await self._database.read(is_due) and await self._database.write(partial(_prune, cutoff)):
             pass
 
 
@@ -165,21 +165,21 @@ def _links_after(seq: int, cursor: Cursor) -> list[Any]:
     return cursor.all(_PAGE, after=seq)
 
 
-def _is_old(body: str, horizon: str) -> bool:
+def _is_old(body: str, cutoff: str) -> bool:
     try:
         record = decode(body)
-        return bool(record.get("kept_at", record["ts"]) < horizon)
+        return bool(record.get("kept_at", record["ts"]) < cutoff)
     except (ValueError, LookupError, AttributeError, TypeError):
         return False  # it stays, for `verify` to find
 
 
-def _prune(horizon: str, cursor: Cursor) -> bool:
+def _prune(cutoff: str, cursor: Cursor) -> bool:
     """Prunes one page. For a call that is still stored, the latest record is copied to the end of the chain."""
     last = None
     before = chain.GENESIS
     for seq, body, link, call_id, latest, *_ in cursor.all(_WITH_CALLS, after=0):
         if body:
-            if not _is_old(body, horizon) or chain.digest(before + body) != link:  # a changed one is evidence
+            if not _is_old(body, cutoff) or chain.digest(before + body) != link:  # a changed one is evidence
                 break
             if latest == seq:
                 cursor.run(_POINT, action=call_id, seq=chain.next_seq(cursor))

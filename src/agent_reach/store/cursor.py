@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import BindParameter, ClauseElement, Dialect, Insert, Table, bindparam
 
 BULK = 32
-Compiled = WeakKeyDictionary[ClauseElement, tuple[str, dict[str, Any]]]
+StatementCache = WeakKeyDictionary[ClauseElement, tuple[str, dict[str, Any]]]
 
 
 def param(name: str) -> BindParameter[Any]:
@@ -31,7 +31,7 @@ def _bulk_form(insert: Insert, mark: str) -> tuple[str, str, list[str]]:
 class Cursor:
     """A database cursor that runs SQLAlchemy Core statements, and holds the state of one transaction."""
 
-    def __init__(self, driver: Any, dialect: Dialect, compiled: Compiled) -> None:
+    def __init__(self, driver: Any, dialect: Dialect, compiled: StatementCache) -> None:
         self._driver = driver
         self._dialect = dialect
         self._compiled = compiled

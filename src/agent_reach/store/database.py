@@ -12,7 +12,7 @@ from sqlalchemy import URL, Engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from agent_reach.core.errors import CommitInDoubt, StoreUnavailable
-from agent_reach.store.cursor import Compiled, Cursor
+from agent_reach.store.cursor import Cursor, StatementCache
 from agent_reach.store.engines import begin_statements, make_engine, status_statement
 from agent_reach.store.schema import migrate
 
@@ -37,7 +37,7 @@ class Database:
         self.url = url
         self.is_remote = url.get_backend_name() != "sqlite"
         self._engine: Engine
-        self._compiled = Compiled()
+        self._compiled = StatementCache()
         self._writer = ThreadPoolExecutor(1, "reach-writer")
         self._readers = ThreadPoolExecutor(4, "reach-reader")
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []

@@ -27,7 +27,7 @@ _TOOL_TOTALS = _TOTALS.where(_c.tool == param("tool"))
 _INSERT = insert_into(examples)
 _UPDATE = examples.update().where(_c.id == param("example")).values(updated_at=param("now"))
 _SEEN_AGAIN = _UPDATE.where(_c.status == "proposed").values(seen=_c.seen + 1)
-_DECIDE = _UPDATE.values(status=param("verdict"), query=param("text"), decided_by=param("admin"))
+_DECIDE = _UPDATE.values(status=param("status"), query=param("text"), decided_by=param("admin"))
 _OLD = select(_c.id).where(_c.status != "accepted", _c.updated_at < param("before")).limit(500)
 _DELETE = examples.delete().where(_c.id == param("id"))
 
@@ -60,10 +60,10 @@ class Examples:
                 return NotFound(f"there is no example {example}")
             if accept and found["status"] == "proposed" and not _has_room(cursor, found["tool"], "accepted"):
                 return Conflict(f"{found['tool']} has {MAX_PER_TOOL} accepted examples; dismiss one first")
-            verdict, text = ("accepted", found["query"]) if accept else ("dismissed", "")
-            cursor.run(_DECIDE, example=example, verdict=verdict, text=text, admin=admin, now=time.time())
-            chain.append_event(cursor, f"example_{verdict}", user=admin, tool=found["tool"], example=example)
-            return {**found, "status": verdict, "decided_by": admin}
+            status, text = ("accepted", found["query"]) if accept else ("dismissed", "")
+            cursor.run(_DECIDE, example=example, status=status, text=text, admin=admin, now=time.time())
+            chain.append_event(cursor, f"example_{status}", user=admin, tool=found["tool"], example=example)
+            return {**found, "status": status, "decided_by": admin}
 
         outcome = await self._database.write(work)
         if isinstance(outcome, ReachError):  # raised out here, so as not to roll back the writes grouped with it

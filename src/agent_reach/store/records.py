@@ -17,7 +17,7 @@ from agent_reach.store.tables import actions, blobs, events, facts
 
 T = TypeVar("T")
 MAX_TRACE = 5000
-Reading = Callable[[ColumnElement[str]], ColumnElement[str]]
+ColumnForm = Callable[[ColumnElement[str]], ColumnElement[str]]
 
 _BLOB = select(blobs.c.content).where(blobs.c.action_id == param("action"), blobs.c.name == param("name"))
 _STORE_ID = select(facts.c.value).where(facts.c.name == "id")
@@ -65,7 +65,7 @@ class Records:
             query = query.where(actions.c.status == status)
         if before:
             query = query.where(actions.c.id < before)
-        queries = [query.where(concern) for concern in _concerns(viewer, approves, column)]
+        queries = [query.where(condition) for condition in _visible_to(viewer, approves, column)]
 
         def work(cursor: Cursor) -> list[Action]:
             found = dict(row for each in queries for row in cursor.all(each))
@@ -78,7 +78,7 @@ class Records:
     ) -> tuple[list[Action], list[dict[str, Any]]]:
         """A trace's calls (as `page` finds them) and the viewer's events, oldest first."""
         calls = select(actions.c.body).where(
-            actions.c.trace_id == trace_id, or_(*_concerns(viewer, approves, _unindexed))
+            actions.c.trace_id == trace_id, or_(*_visible_to(viewer, approves, _unindexed))
         )
         notes = select(events.c.body).where(events.c.trace_id == trace_id, made_by(viewer, events))
 
@@ -98,8 +98,8 @@ class Records:
 
     async def unknown_writes(self, user: str | None, tool: str, limit: int) -> list[Action]:
         """Newest first, with those that the tool took as another's fallback."""
-        stood_in = actions.c.body.contains(f'"answered_by":"{tool}@', autoescape=True)
-        query = select(actions.c.body).where(actions.c.status == "unknown", or_(actions.c.tool == tool, stood_in))
+        was_fallback = actions.c.body.contains(f'"answered_by":"{tool}@', autoescape=True)
+        query = select(actions.c.body).where(actions.c.status == "unknown", or_(actions.c.tool == tool, was_fallback))
         query = query.where(_unindexed(actions.c.user_name) == user).order_by(actions.c.id.desc()).limit(limit)
         return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
 
@@ -137,14 +137,14 @@ def _unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
     return column.concat(literal_column("''"))
 
 
-def made_by(viewer: Caller, table: Table, column: Reading = _indexed) -> ColumnElement[bool]:
+def made_by(viewer: Caller, table: Table, column: ColumnForm = _indexed) -> ColumnElement[bool]:
     if viewer.is_person_with("admin"):
         return true()
     for_user = column(table.c.user_name) == viewer.user_name
     return and_(for_user, table.c.agent_name == viewer.agent_name) if viewer.agent else for_user
 
 
-def _concerns(viewer: Caller, approves: list[str], column: Reading) -> list[ColumnElement[bool]]:
+def _visible_to(viewer: Caller, approves: list[str], column: ColumnForm) -> list[ColumnElement[bool]]:
     """Conditions for the calls that a viewer made or may approve, each of which has an index of its own.
 
     `approves` are the tools whose approver the viewer is today.

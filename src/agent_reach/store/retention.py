@@ -91,11 +91,11 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
 
 async def _expire_audited(database: Database, before: float, now: float) -> None:
     """Deletes old audited calls. An `expiry` record comes first, or `verify` would see tampering."""
-    is_told = False
+    is_recorded = False
     async for ids in _unneeded(database, _OLD_ACTIONS, audited=1, before=before, now=now):
-        if not is_told:
+        if not is_recorded:
             await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
-            is_told = True
+            is_recorded = True
         await database.write(partial(_delete, _ACTIONS, ids))
     await Audit(database).prune(before)
 

@@ -27,8 +27,8 @@ _SAVE = (
     .values(body=param("history"), lease=param("next_holder"), updated_at=param("now"))
 )
 _OF_THIS = session_messages.c.session_id == param("key")
-_SAY = insert_into(session_messages)
-_FORGET = session_messages.delete().where(_OF_THIS)
+_INSERT_MESSAGE = insert_into(session_messages)
+_DELETE_MESSAGES = session_messages.delete().where(_OF_THIS)
 _SAID = select(session_messages.c.body).where(_OF_THIS).order_by(session_messages.c.id.desc()).limit(MAX_SAID)
 _MESSAGES = select(session_messages.c.id, session_messages.c.body).where(_OF_THIS)
 _REWRITE_MESSAGE = session_messages.update().where(session_messages.c.id == param("row")).values(body=param("text"))
@@ -62,10 +62,10 @@ class ChatSessions:
                 return None
             if updated_at < now - hours * 3600:
                 body = "{}"
-                cursor.run(_FORGET, key=key)
+                cursor.run(_DELETE_MESSAGES, key=key)
             cursor.run(_DELETE, key=key)
             cursor.run(_INSERT, id=key, lease=self._lease.id, updated_at=now, body=body)
-            cursor.run(_SAY, id=message_id, session_id=key, body=message)
+            cursor.run(_INSERT_MESSAGE, id=message_id, session_id=key, body=message)
             return str(body)
 
         body = await self._database.write(work)

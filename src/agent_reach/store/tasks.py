@@ -38,8 +38,8 @@ _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
 _SWEPT = tasks.update().where(_THIS).values(swept=1)
 _DELETE = tasks.delete().where(_c.id == param("id"))
 _EXECUTORS = select(executors.c.lease)
-_ENLIST = insert_into(executors)
-_DISMISS = executors.delete().where(executors.c.lease == param("lease"))
+_ADD_EXECUTOR = insert_into(executors)
+_DELETE_EXECUTOR = executors.delete().where(executors.c.lease == param("lease"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,12 +134,12 @@ class TaskStore:
         return await self._database.write(work)
 
     async def cancel(self, task_id: str, by: Caller) -> bool:
-        return await self._steer("task_cancelled", by, _CANCEL, task=task_id)
+        return await self._update_and_audit("task_cancelled", by, _CANCEL, task=task_id)
 
     async def resume(self, task_id: str, to: State, by: Caller) -> bool:
-        return await self._steer("task_resumed", by, _RESUME, task=task_id, to=to)
+        return await self._update_and_audit("task_resumed", by, _RESUME, task=task_id, to=to)
 
-    async def _steer(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
+    async def _update_and_audit(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
         def work(cursor: Cursor) -> bool:
             if done := bool(cursor.run(update, **values)):
                 chain.append_event(cursor, event, task_id=values["task"], user=by.user_name, agent=by.agent_name)
@@ -168,11 +168,15 @@ class TaskStore:
         lease = self._journal.lease
         listed, living = await self._database.read(self._executors)
         if lease.id not in listed:
-            await self._journal.write_leased(lambda cursor: cursor.insert_new(_ENLIST, [{"lease": lease.id}]), lease.id)
+            await self._journal.write_leased(
+                lambda cursor: cursor.insert_new(_ADD_EXECUTOR, [{"lease": lease.id}]), lease.id
+            )
         return sorted(listed - living)
 
     async def dismiss(self, leases: list[str]) -> None:
-        await self._database.write(lambda cursor: cursor.run_many(_DISMISS, [{"lease": each} for each in leases]))
+        await self._database.write(
+            lambda cursor: cursor.run_many(_DELETE_EXECUTOR, [{"lease": each} for each in leases])
+        )
 
     async def unswept(self, before: float) -> list[str]:
         return await self._database.read(

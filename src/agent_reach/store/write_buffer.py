@@ -16,8 +16,8 @@ log = logging.getLogger("agent_reach")
 DELAY_S = 0.05
 MAX_BYTES = 128 << 20
 #: A statement, or a function for rows that need more than one.
-Adder = Insert | Callable[[Cursor, dict[str, Any]], None]
-Batch = dict[Adder, list[dict[str, Any]]]
+Inserter = Insert | Callable[[Cursor, dict[str, Any]], None]
+Batch = dict[Inserter, list[dict[str, Any]]]
 Sizes = Counter[bool]
 
 
@@ -43,7 +43,7 @@ class WriteBuffer:
         """Whether audit records fill the buffer. A request that would add one must then be refused."""
         return self._held[True] > MAX_BYTES
 
-    def add(self, insert: Adder, row: dict[str, Any], size: int, *, is_audit: bool = False) -> None:
+    def add(self, insert: Inserter, row: dict[str, Any], size: int, *, is_audit: bool = False) -> None:
         if not is_audit and self._held[False] > MAX_BYTES:
             self._dropped += 1
             return

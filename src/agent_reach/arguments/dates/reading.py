@@ -40,7 +40,7 @@ def read_time(text: str, now: datetime) -> str:
     return _moment(phrase, now).isoformat().partition("T")[2]
 
 
-def says_all(text: str, result: str) -> bool:
+def is_explicit(text: str, result: str) -> bool:
     """Whether the phrase holds all of what it was read as and no more: no year, hour or zone was chosen or lost."""
     try:
         clock = _read(text, _NEVER)[0].clock

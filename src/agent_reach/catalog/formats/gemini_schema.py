@@ -23,13 +23,13 @@ def gemini_schema(root: dict[str, Any]) -> dict[str, Any]:
     """The deepest translation that stays within the bound."""
     for depth in range(MAX_DEPTH, 1, -1):
         try:
-            return _Translation(root, depth, MAX_NODES).of(root, ())
+            return _SchemaConverter(root, depth, MAX_NODES).of(root, ())
         except OverflowError:
             continue
-    return _Translation(root, 1, float("inf")).of(root, ())
+    return _SchemaConverter(root, 1, float("inf")).of(root, ())
 
 
-class _Translation:
+class _SchemaConverter:
     """One attempt to convert a schema within a depth. It raises OverflowError past its budget of nodes."""
 
     def __init__(self, root: dict[str, Any], depth: int, budget: float) -> None:

@@ -13,8 +13,8 @@ from agent_reach.catalog.registry import Index
 from agent_reach.catalog.search.documents import document_of
 from agent_reach.catalog.search.encoders import Encoder, ModelUnavailable
 from agent_reach.catalog.search.found import Found
-from agent_reach.catalog.search.ranking import Question, Ranker
-from agent_reach.catalog.search.semantic import Semantic
+from agent_reach.catalog.search.ranking import Ranker, SearchRequest
+from agent_reach.catalog.search.semantic import SemanticIndex
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
@@ -29,12 +29,12 @@ MAX_AUDIENCES = 256
 
 
 @dataclass(eq=False)
-class _Edition:
+class _SearchIndexes:
     """The search indexes for one state of the registry, which may still be being built."""
 
     index: Index
     ranker: asyncio.Task[Ranker]
-    semantic: asyncio.Task[Semantic | None] | None = None
+    semantic: asyncio.Task[SemanticIndex | None] | None = None
     masks: dict[Hashable, np.ndarray] = field(default_factory=dict)
 
 
@@ -53,7 +53,7 @@ class SearchEngine:
         self._encoders = encoders
         self._cache = cache
         self._learned: Mapping[str, Sequence[str]] = {}
-        self._edition: _Edition | None = None
+        self._indexes: _SearchIndexes | None = None
         self._has_worked = self._has_warned = False
         self._retry_at = 0.0
         self._retry_s = float(FIRST_RETRY_S)
@@ -62,77 +62,77 @@ class SearchEngine:
         """More examples, by tool name."""
         if learned != self._learned:
             self._learned = learned
-            self._drop_edition()
+            self._drop_indexes()
 
-    def prepare(self, index: Index) -> _Edition:
+    def prepare(self, index: Index) -> _SearchIndexes:
         """Starts whatever is still to be built for these tools."""
-        edition = self._edition
-        if edition is None or edition.index is not index:
-            self._drop_edition()
-            edition = self._edition = _Edition(
+        indexes = self._indexes
+        if indexes is None or indexes.index is not index:
+            self._drop_indexes()
+            indexes = self._indexes = _SearchIndexes(
                 index, asyncio.create_task(asyncio.to_thread(_ranker, index, self._learned))
             )
-        failed = edition.semantic and edition.semantic.done() and edition.semantic.result() is None
-        if self._encoders and (edition.semantic is None or failed) and time.monotonic() >= self._retry_at:
-            edition.semantic = asyncio.create_task(self._embed_tools(edition))
-        return edition
+        failed = indexes.semantic and indexes.semantic.done() and indexes.semantic.result() is None
+        if self._encoders and (indexes.semantic is None or failed) and time.monotonic() >= self._retry_at:
+            indexes.semantic = asyncio.create_task(self._embed_tools(indexes))
+        return indexes
 
     async def search(
         self, index: Index, audience: Audience, query: str, *, limit: int, min_score: float, say: Translator, wait: bool
     ) -> Found:
-        edition = self.prepare(index)
-        ranker = await asyncio.shield(edition.ranker)
-        question = Question([query, *clauses(query)], _mask(edition, ranker, audience), limit, min_score, say)
-        semantic = await self._semantic(edition, wait)
-        embedded = semantic and await self._embed_query(semantic, question.texts)
+        indexes = self.prepare(index)
+        ranker = await asyncio.shield(indexes.ranker)
+        request = SearchRequest([query, *clauses(query)], _mask(indexes, ranker, audience), limit, min_score, say)
+        semantic = await self._semantic(indexes, wait)
+        embedded = semantic and await self._embed_query(semantic, request.texts)
         if semantic and embedded:
-            return await asyncio.to_thread(lambda: ranker.rank(question, semantic.compare(embedded)))
-        return await asyncio.to_thread(ranker.rank, question, None)
+            return await asyncio.to_thread(lambda: ranker.rank(request, semantic.compare(embedded)))
+        return await asyncio.to_thread(ranker.rank, request, None)
 
     async def close(self) -> None:
-        building = self._edition and self._edition.semantic
-        self._drop_edition()
+        building = self._indexes and self._indexes.semantic
+        self._drop_indexes()
         await asyncio.gather(*[building] if building else [], return_exceptions=True)
         await asyncio.gather(*(encoder.close() for encoder in self._encoders))
 
-    def _drop_edition(self) -> None:
-        edition = self._edition
-        self._edition = None
-        if edition and edition.semantic:
-            edition.semantic.cancel()
+    def _drop_indexes(self) -> None:
+        indexes = self._indexes
+        self._indexes = None
+        if indexes and indexes.semantic:
+            indexes.semantic.cancel()
 
-    async def _semantic(self, edition: _Edition, wait: bool) -> Semantic | None:
-        building = edition.semantic
+    async def _semantic(self, indexes: _SearchIndexes, wait: bool) -> SemanticIndex | None:
+        building = indexes.semantic
         if building and not building.done() and (wait or self._has_worked):
             await asyncio.wait([building], timeout=None if wait else BRIEF_WAIT_S)
         return building.result() if building and building.done() and not building.cancelled() else None
 
-    async def _embed_tools(self, edition: _Edition) -> Semantic | None:
-        documents = (await asyncio.shield(edition.ranker)).documents
+    async def _embed_tools(self, indexes: _SearchIndexes) -> SemanticIndex | None:
+        documents = (await asyncio.shield(indexes.ranker)).documents
         if not documents:
             return None
         try:
-            semantic = await Semantic.build(documents, self._encoders, self._cache)
+            semantic = await SemanticIndex.build(documents, self._encoders, self._cache)
         except ModelUnavailable as error:
-            self._go_without(error)
+            self._back_off(error)
             return None
         self._has_worked = True
         return semantic
 
-    async def _embed_query(self, semantic: Semantic, texts: list[str]) -> list[np.ndarray] | None:
+    async def _embed_query(self, semantic: SemanticIndex, texts: list[str]) -> list[np.ndarray] | None:
         if time.monotonic() < self._retry_at:
             return None
         try:
             async with asyncio.timeout(QUERY_TIMEOUT_S):
                 embedded = await semantic.embed(texts)
         except (ModelUnavailable, TimeoutError) as error:
-            self._go_without(error)
+            self._back_off(error)
             return None
         self._has_warned = False
         self._retry_s = FIRST_RETRY_S
         return embedded
 
-    def _go_without(self, error: Exception) -> None:
+    def _back_off(self, error: Exception) -> None:
         if not self._has_warned:
             log.warning(
                 "search goes by words alone, since there is no embedding model: %s", str(error) or "it timed out"
@@ -152,9 +152,9 @@ def _ranker(index: Index, learned: Mapping[str, Sequence[str]]) -> Ranker:
     )
 
 
-def _mask(edition: _Edition, ranker: Ranker, audience: Audience) -> np.ndarray:
-    if audience.key not in edition.masks:
-        if len(edition.masks) >= MAX_AUDIENCES:
-            del edition.masks[next(iter(edition.masks))]
-        edition.masks[audience.key] = np.array([audience.may_call(each.compiled) for each in ranker.documents], bool)
-    return edition.masks[audience.key]
+def _mask(indexes: _SearchIndexes, ranker: Ranker, audience: Audience) -> np.ndarray:
+    if audience.key not in indexes.masks:
+        if len(indexes.masks) >= MAX_AUDIENCES:
+            del indexes.masks[next(iter(indexes.masks))]
+        indexes.masks[audience.key] = np.array([audience.may_call(each.compiled) for each in ranker.documents], bool)
+    return indexes.masks[audience.key]

@@ -13,7 +13,7 @@ SATURATION = 1.2
 LENGTH_PENALTY = 0.75
 
 
-class Lexical:
+class LexicalIndex:
     """A BM25 index of the tools. Each term's weights are computed once, so a search only adds up a few rows."""
 
     def __init__(self, documents: Sequence[SearchDocument]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.found import Found, Hit
-from agent_reach.catalog.search.lexical import Lexical
+from agent_reach.catalog.search.lexical import LexicalIndex
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
 
@@ -24,7 +24,7 @@ Meaning = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class SearchRequest:
     """One search: its texts, the tools that it may find, and its limits."""
 
     #: The query, then its clauses.
@@ -41,16 +41,16 @@ class Ranker:
 
     def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self.documents = documents
-        self._lexical = Lexical(documents)
+        self._lexical = LexicalIndex(documents)
         tools = [each.compiled.tool for each in documents]
         self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
 
-    def rank(self, question: Question, meaning: Meaning | None) -> Found:
-        allowed = question.allowed
-        query = question.texts[0]
+    def rank(self, request: SearchRequest, meaning: Meaning | None) -> Found:
+        allowed = request.allowed
+        query = request.texts[0]
         if not allowed.any():
             return Found([], False)
-        words = self._lexical.scores(question.texts) * allowed
+        words = self._lexical.scores(request.texts) * allowed
         fit = WORDS_WEIGHT * words / (words.max(axis=1, keepdims=True) + WORDS_HALF)
         if meaning:
             fit = fit + meaning[0]
@@ -59,18 +59,18 @@ class Ranker:
         if named is not None:
             scores[named] += 1
         listed = np.flatnonzero(allowed if meaning else allowed & (words.any(axis=0) | (scores >= 1)))
-        if len(listed) > question.limit:
-            listed = listed[np.argpartition(-scores[listed], question.limit)[: question.limit]]
+        if len(listed) > request.limit:
+            listed = listed[np.argpartition(-scores[listed], request.limit)[: request.limit]]
         best = listed[np.lexsort((listed, -scores[listed]))]
         shared, asked = self._lexical.shared(query, best)
         hits = []
         for place, common in zip(best, shared, strict=True):
             nearness = float(meaning[0][:, place].max()) if meaning else None
-            why = _why(question.say, place == named, common, nearness)
+            why = _why(request.say, place == named, common, nearness)
             hits.append(Hit(self.documents[place].compiled.tool.name, round(float(scores[place]), 4), why))
         most_shared = max(map(len, shared), default=0)
         if meaning:
-            match = float(fit[:, allowed].max()) >= question.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
+            match = float(fit[:, allowed].max()) >= request.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
         else:
             match = most_shared > 0
         return Found(hits, match or (named is not None and bool(allowed[named])))

@@ -20,7 +20,7 @@ MAX_LIFT = 0.06
 
 
 @dataclass(frozen=True, slots=True)
-class _Space:
+class _VectorSpace:
     """The tools' vectors under one encoder, and each tool's bonus for being a general one."""
 
     encoder: Encoder
@@ -29,10 +29,10 @@ class _Space:
     lift: np.ndarray
 
 
-class Semantic:
+class SemanticIndex:
     """An embedding index of the tools, under one encoder or a blend of several."""
 
-    def __init__(self, spaces: list[_Space], english_tools: np.ndarray) -> None:
+    def __init__(self, spaces: list[_VectorSpace], english_tools: np.ndarray) -> None:
         self._spaces = spaces
         self._general = [space for space in spaces if not space.encoder.english_only]
         self._english_share = english_tools * np.float32(ENGLISH_SHARE)
@@ -40,12 +40,12 @@ class Semantic:
     @classmethod
     async def build(
         cls, documents: Sequence[SearchDocument], encoders: Sequence[Encoder], cache: VectorCache
-    ) -> "Semantic":
+    ) -> "SemanticIndex":
         english = np.array(
             [is_english(each.compiled.tool.description or each.compiled.tool.name) for each in documents]
         )
 
-        async def space(encoder: Encoder) -> _Space:
+        async def space(encoder: Encoder) -> _VectorSpace:
             readable = [
                 each if known or not encoder.english_only else None
                 for each, known in zip(documents, english, strict=True)
@@ -74,7 +74,7 @@ class Semantic:
         return nearness, lift
 
 
-def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _Space:
+def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _VectorSpace:
     vectors = np.zeros((len(documents), len(next(iter(known.values())))), np.float32)
     for row, document in zip(vectors, documents, strict=True):
         for text, weight in document.passages if document else ():
@@ -85,4 +85,4 @@ def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict
     count = int(present.sum())
     centrality = vectors @ vectors[present].mean(axis=0)
     lift = GENERALITY * count / (count + 50) * (centrality - np.median(centrality[present]))
-    return _Space(encoder, vectors, np.clip(lift, -MAX_LIFT, MAX_LIFT).astype(np.float32) * present)
+    return _VectorSpace(encoder, vectors, np.clip(lift, -MAX_LIFT, MAX_LIFT).astype(np.float32) * present)

@@ -29,7 +29,7 @@ def convert(weights: Path, config: dict[str, Any], folder: Path) -> None:
         parts = [_quantise(words[start : min(start + 8192, rows)], 127) for start in range(0, rows, 8192)]
         np.save(folder / "words.npy", np.concatenate([values for values, _ in parts]))
         np.save(folder / "scales.npy", np.concatenate([scales for _, scales in parts]))
-        graph = _Graph(lambda name: file.get_tensor(prefix + name).astype(np.float32), config)
+        graph = _GraphBuilder(lambda name: file.get_tensor(prefix + name).astype(np.float32), config)
         onnx.save(graph.model(), folder / "graph.onnx")
 
 
@@ -39,7 +39,7 @@ def _quantise(rows: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     return np.round(rows / scales[:, None]).astype(np.int8), scales
 
 
-class _Graph:
+class _GraphBuilder:
     """Builds the ONNX graph of a BERT encoder from its weights, node by node."""
 
     def __init__(self, weight: Any, config: dict[str, Any]) -> None:

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 _GRAPHS = ("model.onnx", "onnx/model_quantized.onnx", "onnx/model.onnx")
-#: Part of each readied folder's name. Raise it when the same weights would give other vectors.
+#: Part of each prepared folder's name. Raise it when the same weights would give other vectors.
 _FORMAT = 1
 Fetch = Callable[[str], Path | None]
 
 
-def readied(source: str) -> Path:
+def prepared_folder(source: str) -> Path:
     """A folder with `graph.onnx`, `tokenizer.json` and `pooling`. Once it is there, the hub is never asked again."""
     folder = Path(source)
     if folder.is_absolute():
@@ -35,13 +35,13 @@ def readied(source: str) -> Path:
         with tempfile.TemporaryDirectory(dir=models) as scratch:
             draft = Path(scratch, "model")
             draft.mkdir()
-            _ready(fetch, draft)
+            _prepare(fetch, draft)
             with suppress(OSError):  # another process may have got there first
                 draft.rename(ready)
     return ready
 
 
-def _ready(fetch: Fetch, folder: Path) -> None:
+def _prepare(fetch: Fetch, folder: Path) -> None:
     tokenizer = fetch("tokenizer.json")
     if tokenizer is None:
         raise ValueError("its tokenizer.json cannot be found or downloaded")

@@ -23,7 +23,7 @@ class LocalEncoder:
         self._source = source
         self._process: asyncio.subprocess.Process | None = None
         self._identity = ""
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._exchanges = BackgroundTasks()
 
     async def identity(self) -> str:
@@ -42,7 +42,7 @@ class LocalEncoder:
         return await self._exchanges.shielded(self._exchange(texts))
 
     async def _exchange(self, texts: list[str]) -> bytes:
-        async with self._turn:
+        async with self._lock:
             try:
                 if self._process is None or self._process.returncode is not None:
                     await self._start()

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
-from agent_reach.catalog.search.encoders.files import readied
+from agent_reach.catalog.search.encoders.files import prepared_folder
 
 MAX_TOKENS = 128
 
@@ -13,7 +13,7 @@ class EmbeddingModel:
     """A tokenizer and an ONNX session, which turn one text into a unit vector. It runs in the worker."""
 
     def __init__(self, source: str) -> None:
-        folder = readied(source)
+        folder = prepared_folder(source)
         self.identity = folder.name
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         self._first_token = (folder / "pooling").read_text() == "first"

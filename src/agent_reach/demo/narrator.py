@@ -16,7 +16,7 @@ from agent_reach.core.terminal import STATUS_COLOURS, harmless
 TRACE = "demo"
 
 
-class Stage:
+class Narrator:
     """Plays the demo's agent and its person against the gateway, and prints what happens."""
 
     def __init__(self, http: aiohttp.ClientSession, tokens: dict[str, str]) -> None:
