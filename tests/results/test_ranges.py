@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_reach.results.ranges import ends
+from agent_reach.results.ranges import value_range
 from support.upstream import Answer
 
 
@@ -33,7 +33,7 @@ from support.upstream import Answer
     ],
 )
 def test_values_are_ordered_by_what_they_stand_for(rising):
-    assert ends(rising[::-1]) == ends(rising) == (rising[0], rising[-1])
+    assert value_range(rising[::-1]) == value_range(rising) == (rising[0], rising[-1])
 
 
 @pytest.mark.parametrize(
@@ -61,12 +61,12 @@ def test_values_are_ordered_by_what_they_stand_for(rising):
     ],
 )
 def test_values_with_no_certain_order_have_no_range(values):
-    assert ends(values) is None
+    assert value_range(values) is None
 
 
 @given(st.lists(st.decimals(-99_999, 99_999, places=2), min_size=2, max_size=40, unique=True))
 def test_the_ends_of_amounts_in_text_are_those_of_their_numbers(numbers):
-    assert ends([f"${each:,}" for each in numbers]) == (f"${min(numbers):,}", f"${max(numbers):,}")
+    assert value_range([f"${each:,}" for each in numbers]) == (f"${min(numbers):,}", f"${max(numbers):,}")
 
 
 async def test_a_summary_gives_only_true_ranges(open_reach, upstream):

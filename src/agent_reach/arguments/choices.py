@@ -77,8 +77,10 @@ def _in_list(path: str, given: Any, items: list[Any]) -> Iterator[_Choice]:
         if MASK not in items:
             yield _Choice(path, given, items)
         return
-    elif isinstance(given, str) and len(pieces := split_items(given)) == 1:
-        given = pieces
+    elif isinstance(given, str):
+        pieces = split_items(given)
+        if len(pieces) == 1:
+            given = pieces
     for index, (each, item) in enumerate(zip(given if isinstance(given, list) else [given], items, strict=False)):
         yield from _choices(f"{path}[{index}]", each, item)
 

@@ -89,7 +89,8 @@ def _string(value: Any, _: SchemaNode) -> Iterator[Any]:
 
 
 def _object(value: Any, _: SchemaNode) -> Iterator[Any]:
-    if isinstance(value, str) and isinstance(parsed := _parsed(value), dict):
+    parsed = _parsed(value) if isinstance(value, str) else None
+    if isinstance(parsed, dict):
         yield parsed
 
 

@@ -123,7 +123,9 @@ class SchemaNode:
         if declared:
             allowed = set.intersection(*(each | {"integer"} if "number" in each else each for each in declared))
             return tuple(name for name in TYPES if name in allowed and not (name == "integer" and "number" in allowed))
-        return ("object",) if self.get("properties") else ("array",) if self.get("items") else ()
+        if self.get("properties"):
+            return ("object",)
+        return ("array",) if self.get("items") else ()
 
     @cached_property
     def properties(self) -> dict[str, "SchemaNode"]:
@@ -238,7 +240,8 @@ def _compile(document: dict[str, Any], registry: jsonschema_rs.Registry | None =
     try:
         return jsonschema_rs.validator_for(document, validate_formats=True, offline=True, registry=registry)
     except jsonschema_rs.ValidationError as error:
-        place = "".join(f"{step}: " for step in [".".join(map(str, error.instance_path))] if step)
+        path = ".".join(map(str, error.instance_path))
+        place = f"{path}: " if path else ""
         if error.instance_path[-1:] == ["type"] and isinstance(error.instance, str):
             raise ConfigError(f'{place}"{error.instance}" is not a type{did_you_mean(error.instance, TYPES)}') from None
         if outside := re.match(r"Resource '(.*?)' is not present", error.message):

@@ -93,18 +93,14 @@ class RepairWalk:
         if proper != text and (proper or phone):  # other failures are counted when they are read again
             self._count_repair()
         if proper is not None:
-            return (
-                RepairedValue(proper, [repair_record(path, text, proper)])
-                if proper != text and node.accepts(proper)
-                else None
-            )
+            if proper != text and node.accepts(proper):
+                return RepairedValue(proper, [repair_record(path, text, proper)])
+            return None
         if phone and is_null_word(text) and node.accepts(None):
             return RepairedValue(None, [repair_record(path, text, None)])
-        return (
-            RepairedValue(text, problems=[("bad_phone", path, region_of(node))])
-            if phone and node.accepts(text)
-            else None
-        )
+        if phone and node.accepts(text):
+            return RepairedValue(text, problems=[("bad_phone", path, region_of(node))])
+        return None
 
     def _reread(self, node: SchemaNode, value: Any, path: Path) -> RepairedValue:
         self._count_repair()

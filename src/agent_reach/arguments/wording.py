@@ -64,11 +64,13 @@ def _sentences(error: ValidationError, at: Path, say: Translator, top: _RootValu
     facts = error.kind.as_dict()
     inner = tuple(error.instance_path)
     path = (*at, *inner)
+    # Of a union's branches, those that take the value's type.
+    meant = [branch for branch in facts.get("context", ()) if not _wrong_type(branch, inner)]
     if rule == "required":
         yield say("required", path=show_path((*path, str(facts["property"]))))
     elif rule in ("additionalProperties", "unevaluatedProperties"):
         yield from (say("unexpected", path=show_path((*path, name))[:80]) for name in facts["unexpected"][:MAX_ERRORS])
-    elif "context" in facts and len(meant := [each for each in facts["context"] if not _wrong_type(each, inner)]) == 1:
+    elif len(meant) == 1:
         yield from _describe(meant[0], at, say, top) or [say("breaks_rule", path=top.place(path), rule=rule)]
     else:
         yield say("got", text=_requirement(rule, facts, at, inner, say, top), value=top.quote(path))

@@ -140,7 +140,12 @@ def _checked_schema(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
 def _with_defaults(tool: Tool, sender: Sender | None) -> Tool:
     given = tool.model_fields_set
     risk = tool.risk if "risk" in given or sender is None else sender.risk
-    gate = "none" if risk == "read" else "approve" if tool.permission.audit_level == "high" else "confirm"
+    if risk == "read":
+        gate = "none"
+    elif tool.permission.audit_level == "high":
+        gate = "approve"
+    else:
+        gate = "confirm"
     if sender and sender.gate and gate != "approve":
         gate = sender.gate
     defaults = {"risk": risk, "gate": gate, "idempotent": risk == "read"}

@@ -68,9 +68,8 @@ class CompiledTool:
         """The members that are never sent, of objects from which the templates pick single members."""
         paths = {path[1:3] for each in templates_in(self.keys) for path in each.reads() if path[0] == "args"}
         for name in names & {path[0] for path in paths if len(path) == 2}:
-            is_placed = f"{{{name}}}" in getattr(self.keys, "endpoint", "") or name in getattr(
-                self.keys, "parameters", ()
-            )
+            in_endpoint = f"{{{name}}}" in getattr(self.keys, "endpoint", "")
+            is_placed = in_endpoint or name in getattr(self.keys, "parameters", ())
             if (name,) not in paths and not is_placed:
                 members = self.arguments.root.properties[name].properties
                 yield from (f"{name}.{member}" for member in members if (name, member) not in paths)

@@ -45,7 +45,8 @@ def python_tool(tool: Any, keys: dict[str, Any]) -> Callable[[Builder], Compiled
         model = next((value for key, value in models.items() if key != "output_schema"), None)
         signature = Signature(tool, model)
         own = {"name": own_name, "description": signature.description, "input_schema": signature.schema}
-        if not (isinstance(rules := keys.get("result"), dict) and rules.get("select")):
+        rules = keys.get("result")
+        if not (isinstance(rules, dict) and rules.get("select")):
             own["output_schema"] = signature.output_schema(models.get("output_schema"))
         given = {key: value for key, value in keys.items() if key not in models}
         declaration = overlay({**own, "execution": {"channel": "python"}}, given)

@@ -74,7 +74,12 @@ def _misspelt(key: str) -> str | None:
         known = _bare(keyword)
         distance = OSA.distance(given, known)
         is_long = len(known) >= 7 and abs(len(given) - len(known)) <= 1
-        allowed = 2 if is_long else 1 if len(known) >= 4 or sorted(given) == sorted(known) else 0
+        if is_long:
+            allowed = 2
+        elif len(known) >= 4 or sorted(given) == sorted(known):
+            allowed = 1
+        else:
+            allowed = 0
         # Without its x, one of our own keywords is an ordinary word.
         if distance <= allowed and (given[:1] == "x" or known[0] != "x"):
             near.append((distance, keyword))

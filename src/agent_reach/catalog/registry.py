@@ -89,10 +89,11 @@ class Index:
     def _apply_newest_rules(self) -> None:
         for place, compiled in enumerate(self.compiled_tools):
             tool = compiled.tool
-            if compiled is not self.latest[tool.name]:
-                self.compiled_tools[place] = self.versions[tool.name][tool.version] = with_newest_rules(
-                    compiled, self.latest[tool.name]
-                )
+            newest = self.latest[tool.name]
+            if compiled is not newest:
+                older = with_newest_rules(compiled, newest)
+                self.compiled_tools[place] = older
+                self.versions[tool.name][tool.version] = older
 
     def _check_unsent(self) -> None:
         for compiled in self.compiled_tools:

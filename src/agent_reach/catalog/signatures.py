@@ -39,10 +39,10 @@ class Signature:
         doc = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
         self.description = _SECTION.split(doc)[0].strip()
         try:
-            self._signature = signature = inspect.signature(function, eval_str=True)
+            self._signature = inspect.signature(function, eval_str=True)
         except (NameError, AttributeError, TypeError, ValueError) as error:
             raise ConfigError(f"its annotations cannot be read: {error}") from None
-        every = signature.parameters.values()
+        every = self._signature.parameters.values()
         self._named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
         self._takes_more = any(each.kind is each.VAR_KEYWORD for each in every)
         lone = self._named[0].annotation if len(self._named) == 1 and not self._takes_more else None

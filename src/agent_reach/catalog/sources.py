@@ -58,10 +58,12 @@ class Sources:
         """False if this tool is missing and, after that long, a source that might offer it has still not listed."""
         deadline = asyncio.get_running_loop().time() + seconds
         while not self._registry.index.find(name):
-            late = [each for each in self._running.values() if each.source.might_offer(name)]
-            if not (late := [each for each in late if not each.listed.is_set()]):
+            candidates = [each for each in self._running.values() if each.source.might_offer(name)]
+            late = [each for each in candidates if not each.listed.is_set()]
+            if not late:
                 break
-            if (left := deadline - asyncio.get_running_loop().time()) <= 0:
+            left = deadline - asyncio.get_running_loop().time()
+            if left <= 0:
                 return False
             for each in late:
                 each.source.hurry()
@@ -102,11 +104,7 @@ class Sources:
                 self._registry.update(changes)
                 break
             except ConfigError as error:
-                compiled_tools = [compiled for each in changes.values() for compiled in each]
-                blamed = [each for each in compiled_tools if str(error).startswith(f"{each.place}:")]
-                culprit = (
-                    blamed or [each for each in compiled_tools if each.tool.name in str(error)] or compiled_tools
-                )[-1]
+                culprit = _culprit([compiled for each in changes.values() for compiled in each], str(error))
                 warnings.add(f"{culprit.tool.name} is left out: {error}")
                 changes = {
                     key: [compiled for compiled in each if compiled is not culprit] for key, each in changes.items()
@@ -132,9 +130,17 @@ class Sources:
         return changes
 
 
+def _culprit(compiled_tools: list[CompiledTool], message: str) -> CompiledTool:
+    """The tool to leave out for an error: the last one at its place, or else that it names, or else the last of all."""
+    at_its_place = [each for each in compiled_tools if message.startswith(f"{each.place}:")]
+    named = [each for each in compiled_tools if each.tool.name in message]
+    return (at_its_place or named or compiled_tools)[-1]
+
+
 async def _stop(running: Iterable[_RunningSource]) -> None:
     tasks = []
     for each in running:
         each.source.stop()
-        tasks += [each.task] if each.task else []
+        if each.task:
+            tasks.append(each.task)
     await asyncio.gather(*tasks, return_exceptions=True)

@@ -21,7 +21,8 @@ def respell(declaration: dict[str, Any]) -> dict[str, Any]:
             keys["gate"] = "approve"
     execution = keys.get("execution")
     if isinstance(execution, dict) and "timeout_ms" in execution:
-        keys["execution"] = execution = dict(execution)
+        execution = dict(execution)
+        keys["execution"] = execution
         try:
             _move(keys, "execution.timeout_ms", "timeout", float(execution.pop("timeout_ms")) / 1000)
         except (TypeError, ValueError):

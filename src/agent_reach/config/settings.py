@@ -40,7 +40,7 @@ class Limiter(Model):
 
 
 class ApprovalCap(Model):
-    """A limit on calls to dangerous tools: at most `calls` in `per_s` seconds."""
+    """How many `dangerous` calls a user may make within `per_s` seconds before the rest need an approver."""
 
     calls: int = Field(default=10, ge=0)
     per_s: Positive = 3600

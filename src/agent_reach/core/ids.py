@@ -15,7 +15,8 @@ if hasattr(os, "register_at_fork"):
 def new_trace_id() -> str:
     """32 hexadecimal digits, which is also a valid W3C trace id."""
     global _last
-    _last = stamp = max(time.time_ns() // 1000, _last + 1)
+    stamp = max(time.time_ns() // 1000, _last + 1)
+    _last = stamp
     return f"{stamp:014x}{_random.getrandbits(72):018x}"
 
 

@@ -24,6 +24,15 @@ from agent_reach.core.templates import Template
 
 T = TypeVar("T")
 
+#: By the type of pydantic's error, where its own message would speak of Python's types.
+_MESSAGES = {
+    "missing": "is required",
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+    "tuple_type": "must be a list",
+    "string_pattern_mismatch": "holds a character that is not allowed",
+}
+
 
 def _text(value: Any) -> Any:
     if isinstance(value, bool | float | Decimal):
@@ -95,13 +104,9 @@ def templates_in(declared: Any) -> Iterator[Template]:
 
 def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
-    message = {
-        "missing": "is required",
-        "model_type": "must be a mapping of keys to values",
-        "dict_type": "must be a mapping of keys to values",
-        "tuple_type": "must be a list",
-        "string_pattern_mismatch": "holds a character that is not allowed",
-    }.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    message = _MESSAGES.get(error["type"])
+    if message is None:
+        message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"{place}: {message}" if place else message
 
 

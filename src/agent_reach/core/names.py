@@ -33,4 +33,6 @@ def _stand_in(name: str) -> str:
     readable = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:52]
     # The hash keeps apart names that differ only in what was taken out.
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
-    return f"{readable if readable[:1].isalpha() and not readable.startswith('reach') else f'x{readable}'}_{digest}"
+    if not readable[:1].isalpha() or readable.startswith("reach"):
+        readable = f"x{readable}"
+    return f"{readable}_{digest}"

@@ -7,7 +7,9 @@ from agent_reach.core.jsontext import dumps
 
 
 def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…" if limit > 0 else ""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - 1]}…" if limit > 0 else ""
 
 
 def inline(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""Credentials for other systems (fixed values, fetched tokens and signatures), and the storing and masking of secrets."""
+"""Credentials for other systems (fixed values, fetched tokens, signatures), and stored and masked secrets."""

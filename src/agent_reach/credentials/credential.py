@@ -39,12 +39,16 @@ class _Identity:
     send: TokenPlacement | None
 
     def header_names(self) -> list[str]:
-        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
-        return [*self.headers, *(name for send in sends if send for name in send.headers)]
+        return [*self.headers, *(name for placement in self._placements() for name in placement.headers)]
 
     def query_names(self) -> list[str]:
-        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
-        return [*self.settings.query, *(name for send in sends if send for name in send.query)]
+        return [*self.settings.query, *(name for placement in self._placements() for name in placement.query)]
+
+    def _placements(self) -> list[TokenPlacement]:
+        placements = [self.send] if self.send else []
+        if self.settings.hmac:
+            placements.append(self.settings.hmac.send)
+        return placements
 
 
 class OutboundCredential:

@@ -46,7 +46,8 @@ class Secrets:
         known = self._fetched if fetched else self._kept
         if len(value) < MIN_LENGTH or value in known:
             return
-        known[value] = forms = _SecretForms(value)
+        forms = _SecretForms(value)
+        known[value] = forms
         fresh = [forms]
         needles = dict(self._needles)  # replaced whole, since other threads read it
         if len(self._fetched) > MAX_FETCHED + 2 * len(self._held):

@@ -17,7 +17,8 @@ class TokenCache:
         self._fetcher = fetcher
         self._value: str | None = None
         # By the wall clock, which runs on while a machine sleeps, as the token's life does.
-        self._renew_at = self._good_until = 0.0
+        self._renew_at = 0.0
+        self._good_until = 0.0
         self._fetching: asyncio.Task[str] | None = None
 
     async def get(self, wait_s: float) -> str:

@@ -24,7 +24,8 @@ from agent_reach.doors.server import listen, serving
 
 async def tell(model: ModelSettings | None = None, serve: bool = False) -> None:
     """With a model, it makes the calls; without, they are scripted. With `serve`, it then runs until it is stopped."""
-    if callable(on_ctrl_c := signal.getsignal(signal.SIGINT)):
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    if callable(on_ctrl_c):
         signal.signal(signal.SIGTERM, on_ctrl_c)  # either way, its files are removed
     tokens = {name: f"demo-{secrets.token_hex(16)}" for name in ("LI_TOKEN", "BUYER_TOKEN", "SHOP_TOKEN")}
     with tempfile.TemporaryDirectory() as folder, closing(Shop(Path(folder, "shop.db"), tokens["SHOP_TOKEN"])) as shop:

@@ -72,9 +72,9 @@ class Masking:
     def _replace(self, name: str, value: Any) -> Any:
         if value == MASK:
             return value
-        if fold(name) in self.rules.revealed_names or (
-            self.reveals and value in self.revealable[:MAX_OF_A_CALL]
-        ):  # `select` may rename it
+        # `select` may have renamed a revealed field, so it is also recognised by its value.
+        is_renamed = self.reveals and value in self.revealable[:MAX_OF_A_CALL]
+        if is_renamed or fold(name) in self.rules.revealed_names:
             self.revealable.append(value)
             if self.reveals:
                 return value

@@ -55,9 +55,10 @@ def _ends_by(read: Reader, values: Collection[Any]) -> tuple[Any, Any] | None:
     units = set()
     for value in values:
         try:
-            unit, sizes[value] = read(value)
+            unit, size = read(value)
         except ValueError:
             return None
+        sizes[value] = size
         units.add(unit)
         if len(units) > 1:
             return None

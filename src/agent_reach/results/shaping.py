@@ -144,7 +144,8 @@ class Shaper:
         for rule in rules.warn:
             if self._apply(action, "warn", rule.when, scope) not in (None, False, "", [], {}):
                 message = self._apply(action, "warn", rule.message.text, scope)
-                action.warnings += [masking.secrets.text(message)] if message else []
+                if message:
+                    action.warnings.append(masking.secrets.text(message))
         if rules.artifacts:
             found = self._apply(action, "artifacts", rules.artifacts, scope)
             urls = [url for url in (found if isinstance(found, list) else [found]) if url and isinstance(url, str)]
@@ -166,7 +167,8 @@ class Shaper:
         return text
 
     def _apply_http_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
-        action.response = facts = masking.response(reply.response)
+        facts = masking.response(reply.response)
+        action.response = facts
         if draft.partial or (facts and response.is_partial(facts)):
             action.flags.append("partial")
             draft.notes.append(self._say("partial"))
@@ -185,7 +187,8 @@ class Shaper:
 
     def _keep_files(self, action: Action, reply: Reply, shaped: Shaped, masking: Masking) -> None:
         for index, file in enumerate(reply.files):
-            shaped.blobs[f"artifact/{index}"] = content = masking.secrets.binary(file.content)
+            content = masking.secrets.binary(file.content)
+            shaped.blobs[f"artifact/{index}"] = content
             about = masking.secrets.scrub({"name": file.name, "media_type": file.media_type})
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})

@@ -18,8 +18,8 @@ from agent_reach.store.tables import actions, audit
 
 PAGE = 500
 MAX_WALKS = 20
-_LINKS = select(audit.c.seq, audit.c.body, audit.c.hash).where(audit.c.seq > param("after")).order_by(audit.c.seq)
-_PAGE = _LINKS.limit(PAGE)
+_RECORDS = select(audit.c.seq, audit.c.body, audit.c.hash).where(audit.c.seq > param("after")).order_by(audit.c.seq)
+_PAGE = _RECORDS.limit(PAGE)
 #: The columns by which a call is found and shown, and the same facts in its record.
 _SEARCHED = {"status": "status", "trace_id": "trace_id", "tool": "tool", "user_name": "user", "agent_name": "agent"}
 _WITH_CALLS = _PAGE.add_columns(
@@ -29,7 +29,7 @@ _ON_RECORD = exists().where(audit.c.seq == actions.c.audit_seq, audit.c.action_i
 _IS_AUDITED = or_(actions.c.audited == 1, actions.c.audit_seq.is_not(None))
 _CALLS = select(actions.c.id, and_(_IS_AUDITED, ~_ON_RECORD)).where(actions.c.id > param("after"))
 _CALLS = _CALLS.order_by(actions.c.id).limit(10 * PAGE)
-_OLDEST = _LINKS.limit(2)
+_OLDEST = _RECORDS.limit(2)
 _DROP = audit.delete().where(audit.c.seq < param("through"))
 _EMPTY = audit.update().where(audit.c.seq == param("through")).values(body="", action_id=None)
 _POINT = actions.update().where(actions.c.id == param("action")).values(audit_seq=param("seq"))
@@ -55,20 +55,23 @@ class ChainWalk:
     #: The calls that are gone, and that were open when last heard of. Retention deletes no such call.
     deleted_open: set[str] = field(default_factory=set)
 
-    def take(self, seq: int, body: str, link: str, call_id: str | None, *call: Any) -> None:
+    def take(self, seq: int, body: str, record_hash: str, call_id: str | None, *call: Any) -> None:
         if not (body or self.seq or call_id):
             self.seq = seq
-            self.head = link
-            self.pruned_head = (seq, link)
+            self.head = record_hash
+            self.pruned_head = (seq, record_hash)
             return
         if seq != self.seq + 1:
             raise BrokenChain(f"record {self.seq + 1} is missing")
-        if chain.digest(self.head + body) != link:
+        if chain.digest(self.head + body) != record_hash:
             raise BrokenChain(f"record {seq} was changed")
         self.seq = seq
-        self.head = link
+        self.head = record_hash
         self.records += 1
-        record = decode(body)
+        self._check_record(seq, decode(body), call_id, call)
+
+    def _check_record(self, seq: int, record: dict[str, Any], call_id: str | None, call: tuple[Any, ...]) -> None:
+        """Compares a record with the stored call that it is about, and notes what retention has deleted."""
         if call_id and (record["event"], record.get("action_id")) != ("call", call_id):
             raise BrokenChain(f"record {seq} was changed, to stand for the call {call_id}")
         if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.pruned_head:
@@ -77,7 +80,10 @@ class ChainWalk:
             self.cutoff = max(self.cutoff, record["before"])
         elif record["event"] == "call" and call_id != record["action_id"]:
             self.last_deleted = max(self.last_deleted, (record["ts"], record["action_id"]))
-            (self.deleted_open.add if record["status"] in OPEN else self.deleted_open.discard)(record["action_id"])
+            if record["status"] in OPEN:
+                self.deleted_open.add(record["action_id"])
+            else:
+                self.deleted_open.discard(record["action_id"])
         elif record["event"] == "call":
             latest, stored, *searched = call
             recorded = [record[name] for name in ("digest", *_SEARCHED.values())]
@@ -119,7 +125,8 @@ class Audit:
         while page := await self._database.read(lambda cursor: cursor.all(_WITH_CALLS, after=walk.seq)):
             for row in page:
                 walk.take(*row)
-                earlier_head = None if earlier_head == walk.head else earlier_head
+                if earlier_head == walk.head:
+                    earlier_head = None
         walk.finish()
         if earlier_head not in (None, chain.GENESIS):
             raise BrokenChain(
@@ -136,11 +143,11 @@ class Audit:
         """Each record as a line of JSON, with `seq`, `prev` and `hash` put before its own fields."""
         seq = max(after - 1, 0)
         before = chain.GENESIS
-        while page := await self._database.read(partial(_links_after, seq)):
-            for seq, body, link in page:
+        while page := await self._database.read(partial(_records_after, seq)):
+            for seq, body, record_hash in page:
                 if body and seq > after:
-                    yield f'{{"seq":{seq},"prev":"{before}","hash":"{link}",{body[1:]}'
-                before = link
+                    yield f'{{"seq":{seq},"prev":"{before}","hash":"{record_hash}",{body[1:]}'
+                before = record_hash
 
     async def prune(self, before: float) -> None:
         """Deletes the oldest records. The hash of the last one stays, and a new `pruned` record confirms it."""
@@ -161,7 +168,7 @@ def _calls_after(action_id: str, cursor: Cursor) -> list[Any]:
     return cursor.all(_CALLS, after=action_id)
 
 
-def _links_after(seq: int, cursor: Cursor) -> list[Any]:
+def _records_after(seq: int, cursor: Cursor) -> list[Any]:
     return cursor.all(_PAGE, after=seq)
 
 
@@ -175,19 +182,22 @@ def _is_old(body: str, cutoff: str) -> bool:
 
 def _prune(cutoff: str, cursor: Cursor) -> bool:
     """Prunes one page. For a call that is still stored, the latest record is copied to the end of the chain."""
-    last = None
-    before = chain.GENESIS
-    for seq, body, link, call_id, latest, *_ in cursor.all(_WITH_CALLS, after=0):
+    last_pruned = None
+    previous_hash = chain.GENESIS
+    for seq, body, record_hash, call_id, latest_seq, *_ in cursor.all(_WITH_CALLS, after=0):
         if body:
-            if not _is_old(body, cutoff) or chain.digest(before + body) != link:  # a changed one is evidence
+            # A record that was changed stays, as evidence.
+            if not _is_old(body, cutoff) or chain.digest(previous_hash + body) != record_hash:
                 break
-            if latest == seq:
+            if latest_seq == seq:
                 cursor.run(_POINT, action=call_id, seq=chain.next_seq(cursor))
                 chain.append(cursor, dumps({**decode(body), "kept_at": timestamp(time.time())}), call_id)
-            last = seq, link
-        before = link
-    if last:
-        chain.append_event(cursor, "pruned", through=last[0], through_hash=last[1])
-        cursor.run(_DROP, through=last[0])
-        cursor.run(_EMPTY, through=last[0])
-    return last is not None
+            last_pruned = (seq, record_hash)
+        previous_hash = record_hash
+    if last_pruned is None:
+        return False
+    through, through_hash = last_pruned
+    chain.append_event(cursor, "pruned", through=through, through_hash=through_hash)
+    cursor.run(_DROP, through=through)
+    cursor.run(_EMPTY, through=through)
+    return True

@@ -93,5 +93,6 @@ class Cursor:
         found = self._compiled.get(statement)
         if found is None:
             compiled = statement.compile(dialect=self._dialect, compile_kwargs={"render_postcompile": True})
-            found = self._compiled[statement] = str(compiled), dict(compiled.params or {})
+            found = (str(compiled), dict(compiled.params or {}))
+            self._compiled[statement] = found
         return found

@@ -27,7 +27,7 @@ _TOOL_TOTALS = _TOTALS.where(_c.tool == param("tool"))
 _INSERT = insert_into(examples)
 _UPDATE = examples.update().where(_c.id == param("example")).values(updated_at=param("now"))
 _SEEN_AGAIN = _UPDATE.where(_c.status == "proposed").values(seen=_c.seen + 1)
-_DECIDE = _UPDATE.values(status=param("status"), query=param("text"), decided_by=param("admin"))
+_DECIDE = _UPDATE.values(status=param("new_status"), query=param("text"), decided_by=param("admin"))
 _OLD = select(_c.id).where(_c.status != "accepted", _c.updated_at < param("before")).limit(500)
 _DELETE = examples.delete().where(_c.id == param("id"))
 
@@ -56,12 +56,14 @@ class Examples:
 
         def work(cursor: Cursor) -> dict[str, Any] | ReachError:
             row = cursor.first(_ONE, example=example)
-            if row is None or (found := _named(row))["status"] == "dismissed":
+            found = _named(row) if row else None
+            if found is None or found["status"] == "dismissed":
                 return NotFound(f"there is no example {example}")
             if accept and found["status"] == "proposed" and not _has_room(cursor, found["tool"], "accepted"):
                 return Conflict(f"{found['tool']} has {MAX_PER_TOOL} accepted examples; dismiss one first")
-            status, text = ("accepted", found["query"]) if accept else ("dismissed", "")
-            cursor.run(_DECIDE, example=example, status=status, text=text, admin=admin, now=time.time())
+            status = "accepted" if accept else "dismissed"
+            text = found["query"] if accept else ""
+            cursor.run(_DECIDE, example=example, new_status=status, text=text, admin=admin, now=time.time())
             chain.append_event(cursor, f"example_{status}", user=admin, tool=found["tool"], example=example)
             return {**found, "status": status, "decided_by": admin}
 

@@ -23,10 +23,12 @@ class Locks:
         lease = self._journal.lease
 
         def work(cursor: Cursor) -> bool:
-            if held := cursor.first(_HOLDER, name=name):
-                if held[1] in lease.living(cursor):
-                    return held[0] in (holder, parent)
-                cursor.run(_FREE, name=name, holder=held[0])
+            held = cursor.first(_HOLDER, name=name)
+            if held:
+                current_holder, its_lease = held
+                if its_lease in lease.living(cursor):
+                    return current_holder in (holder, parent)
+                cursor.run(_FREE, name=name, holder=current_holder)
             cursor.run(_TAKE, name=name, holder=holder, lease=lease.id)
             return True
 

@@ -39,6 +39,7 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
     if action.sealed and not (action.is_open or action.step_of):  # only a task may yet need it, to undo the call
         action = replace(action, sealed=None)
     body = dumps(action)
+    holder = HELD_BY_TASK if action.task_id else lease
     audited = action.is_audited
     return {
         "id": action.action_id,
@@ -51,7 +52,7 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
         "audited": int(audited),
         "updated_at": action.updated_at,
         "holds_until": _holds_until(action),
-        "lease": (HELD_BY_TASK if action.task_id else lease) if action.status == "running" else None,
+        "lease": holder if action.status == "running" else None,
         "sameness": sameness,
         "session_key": action.session_key,
         "body": body,

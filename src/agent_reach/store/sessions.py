@@ -84,10 +84,13 @@ class ChatSessions:
 
         def work(cursor: Cursor) -> None:
             for message_id, body in cursor.all(_MESSAGES, key=key):
-                if (masked := scrub(body)) != body:
+                masked = scrub(body)
+                if masked != body:
                     cursor.run(_REWRITE_MESSAGE, row=message_id, text=masked)
             for event_id, body in [row for each in trace_ids for row in cursor.all(_EVENTS, trace=each)]:
-                if (masked := scrub(event := decode(body))) is not event:
+                event = decode(body)
+                masked = scrub(event)
+                if masked is not event:
                     cursor.run(_REWRITE_EVENT, row=event_id, text=dumps(masked))
 
         await self._buffer.flush()

@@ -80,7 +80,7 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
     cursor.run(
         _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
     )
-    return StoredTask("pending", False, 0, 1, 0, spec, progress)
+    return StoredTask(state="pending", cancelled=False, resumes=0, nudges=1, turn=0, spec=spec, progress=progress)
 
 
 class TaskStore:
@@ -125,7 +125,9 @@ class TaskStore:
             before = _first(cursor, _ONE, task=task_id)
             if before and before.turn < turn and not before.overrules(progress):
                 # A run that has not yet seen a resume must not show its task as paused again.
-                state = (before.resumes > progress.resumes and progress.resumes_as) or progress.state
+                state = progress.state
+                if before.resumes > progress.resumes and progress.resumes_as:
+                    state = progress.resumes_as
                 cursor.run(
                     _SAVE, task=task_id, state=state, turn=turn, progress=dumps(progress), updated_at=time.time()
                 )
@@ -141,7 +143,8 @@ class TaskStore:
 
     async def _update_and_audit(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
         def work(cursor: Cursor) -> bool:
-            if done := bool(cursor.run(update, **values)):
+            done = bool(cursor.run(update, **values))
+            if done:
                 chain.append_event(cursor, event, task_id=values["task"], user=by.user_name, agent=by.agent_name)
             return done
 

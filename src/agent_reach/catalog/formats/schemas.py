@@ -48,10 +48,10 @@ def with_argument_names(schema: dict[str, Any], allowed: re.Pattern[str]) -> dic
 
     properties = {}
     for name, each in schema["properties"].items():
-        told = rename(name) == name or not isinstance(each, dict)
-        properties[rename(name)] = (
-            each if told else {**each, "description": f"{name}. {each.get('description', '')}".strip()}
-        )
+        new_name = rename(name)
+        if new_name != name and isinstance(each, dict):
+            each = {**each, "description": f"{name}. {each.get('description', '')}".strip()}
+        properties[new_name] = each
     renamed = {**schema, "properties": properties}
     return {**renamed, "required": list(map(rename, schema["required"]))} if "required" in schema else renamed
 
@@ -106,9 +106,10 @@ def _plain(schema: Any) -> Any:
         plain[key] = _plain(plain[key])
     if "array" in plain.get("type", ()):
         plain.setdefault("items", {})
-    if isinstance(labels := schema.get("x-labels"), dict):
-        told = (
+    labels = schema.get("x-labels")
+    if isinstance(labels, dict):
+        meanings = (
             f"{value}={'/'.join(map(str, each)) if isinstance(each, list) else each}" for value, each in labels.items()
         )
-        plain["description"] = f"{plain.get('description', '')} ({', '.join(told)})".strip()
+        plain["description"] = f"{plain.get('description', '')} ({', '.join(meanings)})".strip()
     return plain

@@ -41,7 +41,8 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
     details = "; ".join(description or spell_out(name) for name, description, _ in parameters)
     passages = [(f"{spell_out(tool.name)}: {tool.description} {details}".strip(), 2.0)]
     passages += [(example, 1.0) for example in examples[-MAX_EXAMPLES:]]
-    passages += [(compiled.readme, 1.0)] if compiled.readme else []
+    if compiled.readme:
+        passages.append((compiled.readme, 1.0))
     return SearchDocument(
         compiled,
         tuple(text[:MAX_FIELD] for text in fields),

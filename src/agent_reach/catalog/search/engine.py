@@ -54,7 +54,8 @@ class SearchEngine:
         self._cache = cache
         self._learned: Mapping[str, Sequence[str]] = {}
         self._indexes: _SearchIndexes | None = None
-        self._has_worked = self._has_warned = False
+        self._has_worked = False
+        self._has_warned = False
         self._retry_at = 0.0
         self._retry_s = float(FIRST_RETRY_S)
 
@@ -69,9 +70,9 @@ class SearchEngine:
         indexes = self._indexes
         if indexes is None or indexes.index is not index:
             self._drop_indexes()
-            indexes = self._indexes = _SearchIndexes(
-                index, asyncio.create_task(asyncio.to_thread(_ranker, index, self._learned))
-            )
+            ranker = asyncio.create_task(asyncio.to_thread(_ranker, index, self._learned))
+            indexes = _SearchIndexes(index, ranker)
+            self._indexes = indexes
         failed = indexes.semantic and indexes.semantic.done() and indexes.semantic.result() is None
         if self._encoders and (indexes.semantic is None or failed) and time.monotonic() >= self._retry_at:
             indexes.semantic = asyncio.create_task(self._embed_tools(indexes))
@@ -92,7 +93,8 @@ class SearchEngine:
     async def close(self) -> None:
         building = self._indexes and self._indexes.semantic
         self._drop_indexes()
-        await asyncio.gather(*[building] if building else [], return_exceptions=True)
+        if building:
+            await asyncio.gather(building, return_exceptions=True)
         await asyncio.gather(*(encoder.close() for encoder in self._encoders))
 
     def _drop_indexes(self) -> None:

@@ -17,7 +17,8 @@ class LexicalIndex:
     """A BM25 index of the tools. Each term's weights are computed once, so a search only adds up a few rows."""
 
     def __init__(self, documents: Sequence[SearchDocument]) -> None:
-        self._count = count = len(documents)
+        count = len(documents)
+        self._count = count
         frequencies: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
         for field, weight in enumerate(WEIGHTS):
             bags = {

@@ -64,7 +64,8 @@ class SemanticIndex:
     def compare(self, embedded: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The nearness of each text to each tool, and each tool's lift for being a general one."""
         blended = len(embedded) > len(self._general)
-        spaces, share = (self._spaces, self._english_share) if blended else (self._general, np.float32(0))
+        spaces = self._spaces if blended else self._general
+        share = self._english_share if blended else np.float32(0)
         nearness = np.zeros((1, 1), np.float32)
         lift = np.zeros(1, np.float32)
         for space, queries in zip(spaces, embedded, strict=True):
