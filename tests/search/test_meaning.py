@@ -63,6 +63,7 @@ async def test_without_a_model_words_answer_with_one_warning(upstream, open_reac
     reach = await open_reach(*TOOLS, semantic_router=endpoint if answer else {"model": "empty"})
     assert [(await reach.search("parcel")).tools[0].name for _ in range(3)] == ["t2"] * 3
     assert caplog.text.count("words alone") == 1
+    assert "background work failed" not in caplog.text
 
 
 @pytest.mark.timeout(900)
