@@ -50,7 +50,7 @@ async def who(certificates):
     context.load_cert_chain(certificates / "server.pem", certificates / "server.key")
     context.verify_mode = ssl.CERT_OPTIONAL
     runner = web.ServerRunner(web.Server(answer))
-    await runner.snapshot()
+    await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=context).start()
     execution = {"channel": "http", "endpoint": f"https://127.0.0.1:{runner.addresses[0][1]}/"}
     yield lambda name, credential: {"name": name, "description": name, "execution": execution | credential}

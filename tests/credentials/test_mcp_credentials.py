@@ -43,7 +43,7 @@ async def till(open_reach):
         return await open_reach(entry, credentials={"till": credential})
 
     runner = web.ServerRunner(web.Server(handle))
-    await runner.snapshot()
+    await runner.setup()
     till = SimpleNamespace(plug=plug, admits=lambda *_: True, calls=[])
     yield till
     await runner.cleanup()
