@@ -187,7 +187,7 @@ class Gateway:
         await audit_configuration(runtime)
         await maintenance.recover(runtime)
         await self.sources.follow(self.snapshot.registry)
-        await self.sources.settle(self.source_wait_s)
+        await self.sources.wait_for_listings(self.source_wait_s)
         await Studies(lambda: self.snapshot.registry, runtime.report).start(self._chores)
         self._task_runner.start(stand_in=not self.runs_tasks)
         chores: list[Callable[[], Awaitable[float | None]]] = [

@@ -1,4 +1,4 @@
-"""The repairs that chose a meaning, as lines for a call's summary. One that only respelt a value is not told."""
+"""Summary lines for the repairs that interpreted a value, such as a relative date. Respellings are left out."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _ONE_GROUP = re.compile(r"[+-]?\d{1,3},\d{3}")
 
 
 class _Choice(NamedTuple):
+    """A repair that interpreted a value: where it is, what was given, and what it was read as."""
+
     path: str
     given: Any
     value: Any
@@ -28,32 +30,34 @@ class _Choice(NamedTuple):
 def told(repairs: list[dict[str, Any]], say: Translator) -> list[str]:
     """A line for each of the first choices, then one that names the arguments that hold more."""
     lines: list[str] = []
-    untold = []
-    for name, entries in _by_argument(repairs).items():
+    omitted = []
+    for name, its_repairs in _by_argument(repairs).items():
         room = min(MAX_LINES_AN_ARGUMENT, MAX_LINES - len(lines))
-        choices = (choice for entry in entries for choice in _choices(entry["path"], entry["from"], entry["to"]))
+        choices = (
+            choice for repair in its_repairs for choice in _choices(repair["path"], repair["from"], repair["to"])
+        )
         first = list(islice(choices, room + 1))
         lines += [_line(choice, say) for choice in first[:room]]
         if len(first) > room:
-            untold.append(_label(name))
-    if untold:
-        lines.append(say("read_likewise", names=cut(say("comma").join(untold), 120)))
+            omitted.append(_label(name))
+    if omitted:
+        lines.append(say("read_likewise", names=cut(say("comma").join(omitted), 120)))
     return lines
 
 
 def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    """The changes of value, but for those that a bound value then replaced."""
-    bound = {entry["path"] for entry in repairs if entry.get("kind") == "bound"}
+    """The repairs of values by argument, without those of arguments that `bind` then replaced."""
+    bound = {repair["path"] for repair in repairs if repair.get("kind") == "bound"}
     found: dict[str, list[dict[str, Any]]] = {}
-    for entry in repairs:
-        name = re.split(r"[.\[]", entry["path"], maxsplit=1)[0]
-        if "kind" not in entry and name not in bound:
-            found.setdefault(name, []).append(entry)
+    for repair in repairs:
+        name = re.split(r"[.\[]", repair["path"], maxsplit=1)[0]
+        if "kind" not in repair and name not in bound:
+            found.setdefault(name, []).append(repair)
     return found
 
 
 def _choices(path: str, given: Any, value: Any) -> Iterator[_Choice]:
-    """A repaired list or object is one entry, so the choices inside it are found by comparing its two sides."""
+    """The choices in one repair. A repaired list or object is one record, so its two sides are compared."""
     if given == value or MASK in (given, value):
         return
     if isinstance(value, list):
@@ -73,8 +77,10 @@ def _in_list(path: str, given: Any, items: list[Any]) -> Iterator[_Choice]:
         if MASK not in items:
             yield _Choice(path, given, items)
         return
-    elif isinstance(given, str) and len(pieces := split_items(given)) == 1:
-        given = pieces
+    elif isinstance(given, str):
+        pieces = split_items(given)
+        if len(pieces) == 1:
+            given = pieces
     for index, (each, item) in enumerate(zip(given if isinstance(given, list) else [given], items, strict=False)):
         yield from _choices(f"{path}[{index}]", each, item)
 
@@ -91,9 +97,9 @@ def _renamings(given: dict[str, Any], repaired: dict[str, Any]) -> list[tuple[st
 
 def _was_chosen(given: Any, value: Any) -> bool:
     if isinstance(value, str) and _MOMENT.fullmatch(value) and isinstance(given, str | int):
-        from agent_reach.arguments.dates.reading import says_all
+        from agent_reach.arguments.dates.reading import is_explicit
 
-        return not says_all(as_text(given), value)
+        return not is_explicit(as_text(given), value)
     return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
 
 

@@ -19,6 +19,8 @@ _WALKED = (float, Decimal, dict, list)
 
 @dataclass(slots=True)
 class Repaired:
+    """The result of repairing a call's arguments: the new arguments, what changed, and what is still wrong."""
+
     args: Any
     #: Every change, as `{path, from, to}`.
     repairs: list[dict[str, Any]]
@@ -27,7 +29,7 @@ class Repaired:
 
 
 class Arguments:
-    """Compiled once for a schema. Raises ConfigError if that is invalid."""
+    """Repairs and validates arguments against one schema. Making one raises ConfigError if that is invalid."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         self.schema = Schema(schema)
@@ -49,7 +51,7 @@ class Arguments:
             repairs.append(repair_record((), given, args))
         if not isinstance(args, dict):
             return Repaired(args, [], [say("bad_json", why=brief(args))])
-        if self._needs_nothing(args):
+        if self._needs_no_repair(args):
             return Repaired(args, repairs, [])
         try:
             repaired = RepairWalk(now).repair(self.root, args)
@@ -71,12 +73,12 @@ class Arguments:
     def validate(self, args: dict[str, Any], say: Translator) -> list[str]:
         """A sentence for every bad argument."""
         errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
-        if self._closed and (strangers := [name for name in args if not self.root.names(name)]):
-            errors += [say("unexpected", path=name[:80]) for name in strangers[:MAX_ERRORS]]
+        if self._closed and (unknown := [name for name in args if not self.root.names(name)]):
+            errors += [say("unexpected", path=name[:80]) for name in unknown[:MAX_ERRORS]]
         return list(dict.fromkeys(errors))
 
-    def _needs_nothing(self, args: dict[str, Any]) -> bool:
-        """The usual case, told without a walk: known names, valid values, and no 5.0 that should be an integer."""
+    def _needs_no_repair(self, args: dict[str, Any]) -> bool:
+        """The fast path: known names, valid values, and no 5.0 that should be an integer."""
         return (
             all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())
             and all(name in args for name in self.root.defaults)

@@ -19,7 +19,7 @@ MAX_REPAIRS = 20_000
 
 
 class TooManyRepairs(Exception):
-    pass
+    """One set of arguments needs more than MAX_REPAIRS repairs."""
 
 
 def show_path(path: Path) -> str:
@@ -27,13 +27,15 @@ def show_path(path: Path) -> str:
 
 
 def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
-    """An entry of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
-    entry = {"path": show_path(path), "from": before, "to": after}
-    return {**entry, "kind": kind} if kind else entry
+    """An item of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
+    record = {"path": show_path(path), "from": before, "to": after}
+    return {**record, "kind": kind} if kind else record
 
 
 @dataclass(slots=True)
 class RepairedValue:
+    """A value after repair, with the repairs that were made in it and the problems that were found."""
+
     value: Any
     repairs: list[dict[str, Any]] = field(default_factory=list)
     #: What validation will not see: a sentence's key, the place, and what else the sentence names.
@@ -46,7 +48,7 @@ class RepairedValue:
 
 
 class RepairWalk:
-    """One pass over one set of arguments, which it never changes in place."""
+    """One pass of repair over one set of arguments, which it never changes in place."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         self._now = now
@@ -55,7 +57,7 @@ class RepairWalk:
         self._unions: dict[tuple[SchemaNode, Path, str], RepairedValue] = {}
 
     def repair(self, node: SchemaNode, value: Any, path: Path = ()) -> RepairedValue:
-        """The value as the schema wants it if it has exactly one such reading, else as near as it came."""
+        """The value as the schema wants it, if it has exactly one valid reading. Otherwise, the best attempt."""
         if len(path) > MAX_DEPTH:
             return RepairedValue(value)
         if node.branches:
@@ -91,18 +93,14 @@ class RepairWalk:
         if proper != text and (proper or phone):  # other failures are counted when they are read again
             self._count_repair()
         if proper is not None:
-            return (
-                RepairedValue(proper, [repair_record(path, text, proper)])
-                if proper != text and node.accepts(proper)
-                else None
-            )
+            if proper != text and node.accepts(proper):
+                return RepairedValue(proper, [repair_record(path, text, proper)])
+            return None
         if phone and is_null_word(text) and node.accepts(None):
             return RepairedValue(None, [repair_record(path, text, None)])
-        return (
-            RepairedValue(text, problems=[("bad_phone", path, region_of(node))])
-            if phone and node.accepts(text)
-            else None
-        )
+        if phone and node.accepts(text):
+            return RepairedValue(text, problems=[("bad_phone", path, region_of(node))])
+        return None
 
     def _reread(self, node: SchemaNode, value: Any, path: Path) -> RepairedValue:
         self._count_repair()
@@ -208,7 +206,7 @@ def is_open(node: SchemaNode) -> bool:
 
 
 def _has_two_readings(node: SchemaNode, value: Any) -> bool:
-    """Those that no one type's reader can see: "None" as null or as the option `none`, "100,200" as one or two."""
+    """Whether a value is ambiguous across types: "None" as null or an option, "100,200" as one or two."""
     return may_be_one_or_many(node, value) or (is_null_word(value) and node.accepts(None) and names_option(node, value))
 
 

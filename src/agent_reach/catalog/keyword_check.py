@@ -63,7 +63,7 @@ def _schemas(root: Any) -> Iterator[tuple[tuple[str, ...], dict[Any, Any]]]:
 
 
 def _misspelt(key: str) -> str | None:
-    """The keyword that differs only in style, or by one slip; a long one may differ by two."""
+    """The keyword that differs only in style, or by one typo. A long one may differ by two."""
     from rapidfuzz.distance import OSA
 
     if key in _OTHER_WORDS:
@@ -74,7 +74,12 @@ def _misspelt(key: str) -> str | None:
         known = _bare(keyword)
         distance = OSA.distance(given, known)
         is_long = len(known) >= 7 and abs(len(given) - len(known)) <= 1
-        allowed = 2 if is_long else 1 if len(known) >= 4 or sorted(given) == sorted(known) else 0
+        if is_long:
+            allowed = 2
+        elif len(known) >= 4 or sorted(given) == sorted(known):
+            allowed = 1
+        else:
+            allowed = 0
         # Without its x, one of our own keywords is an ordinary word.
         if distance <= allowed and (given[:1] == "x" or known[0] != "x"):
             near.append((distance, keyword))

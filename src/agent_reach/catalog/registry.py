@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.versions import held_to
+from agent_reach.catalog.live_source import LiveSource
+from agent_reach.catalog.versions import with_newest_rules
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
-
-if TYPE_CHECKING:
-    from agent_reach.catalog.sources import LiveSource
 
 
 class NameTaken(ConfigError):
@@ -20,9 +17,9 @@ class NameTaken(ConfigError):
 
 
 class Index:
-    """A consistent set of tools. It never changes, so whatever is derived from it can be kept with it."""
+    """An immutable, consistent set of tools, by name, version and alias. What is derived from it can be cached."""
 
-    def __init__(self, compiled_tools: Iterable[CompiledTool], live: Iterable["LiveSource"] = ()) -> None:
+    def __init__(self, compiled_tools: Iterable[CompiledTool], live: Iterable[LiveSource] = ()) -> None:
         self._live = list(live)
         #: A sentence for each reference to a tool that only a live source could still bring.
         self.dangling: list[str] = []
@@ -36,7 +33,7 @@ class Index:
                 raise NameTaken(f"{compiled.place}: name: {tool.full_name} is already declared by {first.place}")
         #: The highest version of each name.
         self.latest = {name: _highest(versions) for name, versions in self.versions.items()}
-        self._hold_older_versions()
+        self._apply_newest_rules()
         for compiled in self.compiled_tools:
             for alias in compiled.tool.aliases:
                 holder = alias if alias in self.versions else self._aliases.setdefault(alias, compiled.tool.name)
@@ -52,7 +49,7 @@ class Index:
 
     @cached_property
     def _portable(self) -> dict[str, str]:
-        """Back from the names that vendors' formats give."""
+        """Each tool's name, by the portable name that vendors' formats give it."""
         return {portable(name): name for name in self.versions} | {name: name for name in self.versions}
 
     def find(self, name: str) -> CompiledTool | None:
@@ -89,13 +86,14 @@ class Index:
             if not any(not e or e.arguments.root.names(name.partition(".")[0]) for e in asked)
         ]
 
-    def _hold_older_versions(self) -> None:
+    def _apply_newest_rules(self) -> None:
         for place, compiled in enumerate(self.compiled_tools):
             tool = compiled.tool
-            if compiled is not self.latest[tool.name]:
-                self.compiled_tools[place] = self.versions[tool.name][tool.version] = held_to(
-                    compiled, self.latest[tool.name]
-                )
+            newest = self.latest[tool.name]
+            if compiled is not newest:
+                older = with_newest_rules(compiled, newest)
+                self.compiled_tools[place] = older
+                self.versions[tool.name][tool.version] = older
 
     def _check_unsent(self) -> None:
         for compiled in self.compiled_tools:
@@ -129,9 +127,12 @@ class Index:
 
 
 class Registry:
-    """Tools by their source. A change is checked whole, and calls in flight keep the entry that they found."""
+    """The gateway's current tools, grouped by source.
 
-    def __init__(self, live: Mapping[str, "LiveSource"] | None = None) -> None:
+    A change is checked as a whole, and calls in flight keep the compiled tool that they found.
+    """
+
+    def __init__(self, live: Mapping[str, LiveSource] | None = None) -> None:
         #: By the key under which each publishes. `Sources.follow` runs them.
         self.live = dict(live or {})
         self.sources: dict[str, list[CompiledTool]] = {}

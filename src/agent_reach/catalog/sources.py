@@ -1,44 +1,24 @@
-"""Live sources: registry entries whose tools are known only while something runs, and may change."""
+"""Runs the live sources, whose tools are known only while they run, and may change."""
 
 import asyncio
 import logging
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.live_source import LiveSource
 from agent_reach.catalog.registry import Registry
 from agent_reach.core.errors import ConfigError
 
 log = logging.getLogger("agent_reach")
 
-#: Takes all of a source's entries. None says that it could not be reached, and leaves the last ones listed.
-Publish = Callable[[list[CompiledTool] | None], None]
-
-
-class LiveSource(ABC):
-    """Making one checks its entry (ConfigError) and starts nothing. It runs once."""
-
-    @abstractmethod
-    def might_offer(self, name: str) -> bool:
-        """Whether a tool of this name could come from it, so that a reference may name one in advance."""
-
-    @abstractmethod
-    async def run(self, publish: Publish) -> None:
-        """Publishes whenever its tools change, and mends its own failures. Returns, with all closed, after `stop`."""
-
-    @abstractmethod
-    def stop(self) -> None:
-        """May come at any moment, even before `run`."""
-
-    def hurry(self) -> None:  # noqa: B027
-        """Someone is waiting for it, so a pause between tries may be cut short."""
-
 
 @dataclass
-class _Running:
+class _RunningSource:
+    """A live source with its task, and the tools that it last published."""
+
     source: LiveSource
     task: asyncio.Task[None] | None = None
     compiled_tools: list[CompiledTool] = field(default_factory=list)
@@ -48,26 +28,26 @@ class _Running:
 
 
 class Sources:
-    """Runs a gateway's live sources, and keeps the registry up with them."""
+    """Runs a gateway's live sources, and updates the registry when their tools change."""
 
     def __init__(self, report: Callable[[str, BaseException], None]) -> None:
         self._report = report
         self._registry = Registry()
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str, _RunningSource] = {}
         self._warned: set[str] = set()
 
     async def follow(self, registry: Registry) -> None:
         """Runs the registry's live sources. One that already runs under the same key goes on, with its tools."""
         before = self._running
         self._registry = registry
-        self._running = {key: before.pop(key, _Running(source)) for key, source in registry.live.items()}
+        self._running = {key: before.pop(key, _RunningSource(source)) for key, source in registry.live.items()}
         if any(each.compiled_tools for each in self._running.values()):
             self._install()
         for each in self._running.values():
             each.task = each.task or asyncio.create_task(self._run(each))
         await _stop(before.values())
 
-    async def settle(self, seconds: float) -> None:
+    async def wait_for_listings(self, seconds: float) -> None:
         """Waits until each source has listed its tools or failed to, but no longer than this."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -78,10 +58,12 @@ class Sources:
         """False if this tool is missing and, after that long, a source that might offer it has still not listed."""
         deadline = asyncio.get_running_loop().time() + seconds
         while not self._registry.index.find(name):
-            late = [each for each in self._running.values() if each.source.might_offer(name)]
-            if not (late := [each for each in late if not each.listed.is_set()]):
+            candidates = [each for each in self._running.values() if each.source.might_offer(name)]
+            late = [each for each in candidates if not each.listed.is_set()]
+            if not late:
                 break
-            if (left := deadline - asyncio.get_running_loop().time()) <= 0:
+            left = deadline - asyncio.get_running_loop().time()
+            if left <= 0:
                 return False
             for each in late:
                 each.source.hurry()
@@ -98,7 +80,7 @@ class Sources:
         self._running = {}
         await _stop(running.values())
 
-    async def _run(self, running: _Running) -> None:
+    async def _run(self, running: _RunningSource) -> None:
         try:
             await running.source.run(partial(self._publish, running))
         except Exception as error:
@@ -106,7 +88,7 @@ class Sources:
         finally:
             running.tried.set()
 
-    def _publish(self, running: _Running, compiled_tools: list[CompiledTool] | None) -> None:
+    def _publish(self, running: _RunningSource, compiled_tools: list[CompiledTool] | None) -> None:
         if compiled_tools is not None and any(each is running for each in self._running.values()):
             running.compiled_tools = compiled_tools
             running.listed.set()
@@ -114,7 +96,7 @@ class Sources:
         running.tried.set()
 
     def _install(self) -> None:
-        """All sources at once and in the configuration's order, so that who keeps a name does not depend on timing."""
+        """Puts all sources' tools in the registry in the configuration's order, so timing decides no name clash."""
         warnings: set[str] = set()
         changes = self._without_clashes(warnings)
         while True:
@@ -122,14 +104,10 @@ class Sources:
                 self._registry.update(changes)
                 break
             except ConfigError as error:
-                compiled_tools = [compiled for each in changes.values() for compiled in each]
-                blamed = [each for each in compiled_tools if str(error).startswith(f"{each.place}:")]
-                misfit = (
-                    blamed or [each for each in compiled_tools if each.tool.name in str(error)] or compiled_tools
-                )[-1]
-                warnings.add(f"{misfit.tool.name} is left out: {error}")
+                culprit = _culprit([compiled for each in changes.values() for compiled in each], str(error))
+                warnings.add(f"{culprit.tool.name} is left out: {error}")
                 changes = {
-                    key: [compiled for compiled in each if compiled is not misfit] for key, each in changes.items()
+                    key: [compiled for compiled in each if compiled is not culprit] for key, each in changes.items()
                 }
         if all(each.listed.is_set() for each in self._running.values()):
             warnings.update(self._registry.index.dangling)
@@ -152,9 +130,17 @@ class Sources:
         return changes
 
 
-async def _stop(running: Iterable[_Running]) -> None:
+def _culprit(compiled_tools: list[CompiledTool], message: str) -> CompiledTool:
+    """The tool to leave out for an error: the last one at its place, or else that it names, or else the last of all."""
+    at_its_place = [each for each in compiled_tools if message.startswith(f"{each.place}:")]
+    named = [each for each in compiled_tools if each.tool.name in message]
+    return (at_its_place or named or compiled_tools)[-1]
+
+
+async def _stop(running: Iterable[_RunningSource]) -> None:
     tasks = []
     for each in running:
         each.source.stop()
-        tasks += [each.task] if each.task else []
+        if each.task:
+            tasks.append(each.task)
     await asyncio.gather(*tasks, return_exceptions=True)

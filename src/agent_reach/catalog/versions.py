@@ -6,7 +6,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.tool import GATES, Tool
 
 
-def held_to(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
+def with_newest_rules(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
     """The older version, with at least the newest one's gate, approvers and audit."""
     own = older.tool
     ruling = newest.tool
@@ -20,7 +20,7 @@ def held_to(older: CompiledTool, newest: CompiledTool) -> CompiledTool:
 
 
 def _approvers(own: Tool, ruling: Tool) -> tuple[str, ...]:
-    """Those whom both versions name, if there are such."""
+    """The roles that may approve the older version: those that both versions name, if there are any."""
     mine = own.permission.approver_roles
     theirs = ruling.permission.approver_roles
     if GATES.index(own.gate) > GATES.index(ruling.gate) and not ruling.approve_when:

@@ -61,7 +61,7 @@ def look(config: Path, user: str | None, agent: str | None, work: Callable[["Gat
         try:
             await gateway.registration.sync()
             await gateway.sources.follow(gateway.snapshot.registry)
-            await gateway.sources.settle(gateway.source_wait_s)
+            await gateway.sources.wait_for_listings(gateway.source_wait_s)
             return await work(gateway, caller)
         finally:
             await gateway.close()

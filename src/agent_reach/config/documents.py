@@ -12,8 +12,8 @@ import yaml
 
 from agent_reach.config.syntax_hints import json_hint, refuse_lookalikes, yaml_hint
 from agent_reach.config.written import keep_as_written
-from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.jsontext import exact_number
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -21,10 +21,10 @@ _FRACTION = r"(?!-0$)-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][-+]?[0-9]{1,2
 
 
 class _Loader(_Base):  # type: ignore[misc]
-    """YAML in which only what JSON would call a number or a boolean is one: `007`, `no` and `12:30` stay text."""
+    """A YAML loader that reads only JSON's numbers and booleans as such: `007`, `no` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
-    #: Written for the gateway, so that what looks like a mistake can be refused.
+    #: The document was written for the gateway, so what looks like a mistake can be refused.
     is_ours = True
 
     def construct_document(self, node: yaml.Node) -> Any:
@@ -67,17 +67,6 @@ for _tag, _pattern, _first in [
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
 
 
-def read_text(path: Path) -> str:
-    """A file's text, with plain line ends. Raises ConfigError."""
-    try:
-        text = decode_text(path.read_bytes())
-    except OSError as error:
-        raise ConfigError(f"cannot be read: {error.strerror}") from None
-    except NotText as error:
-        raise ConfigError(f"{error}; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_document(path: Path) -> Any:
     """The content of a `.json` or YAML file."""
     text = read_text(path)
@@ -112,20 +101,22 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         raise ConfigError(f"from line {first_line}: {error}") from None
 
 
-class _LastWins(_Loader):
+class _LenientLoader(_Loader):
+    """The loader for other people's documents, in which the last of a repeated key wins."""
+
     is_ours = False
 
 
 def parse_yaml(text: str, *, repeats: bool = False) -> Any:
     """`repeats` is for other people's documents, in which the last of a repeated key wins."""
     try:
-        return yaml.load(text, _LastWins if repeats else _Loader)
+        return yaml.load(text, _LenientLoader if repeats else _Loader)
     except yaml.MarkedYAMLError as error:
         # The library's own text quotes the line, which may hold a secret.
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        slip = yaml_hint(text, mark.line) if mark else ""
-        raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{slip}") from None
+        hint = yaml_hint(text, mark.line) if mark else ""
+        raise ConfigError(f"{place}{', '.join(filter(None, [error.context, error.problem]))}{hint}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"is not valid YAML: {str(error).splitlines()[0]}") from None
     except (LookupError, AttributeError, TypeError):  # which the library lets out for `!!bool maybe`

@@ -14,6 +14,7 @@ from agent_reach.core.caller import Agent, User
 from agent_reach.core.guards import Breaker, Rate, Reference
 from agent_reach.core.messages import Language
 from agent_reach.core.model import Count, HttpUrl, Many, Model, Name, NonNegative, Positive
+from agent_reach.core.retention import Retention
 from agent_reach.credentials.settings import CredentialSettings, HeaderValue
 
 Attempts = Annotated[int, Field(ge=1, le=100)]
@@ -21,12 +22,14 @@ MIN_TOKEN = 16
 
 
 class Retry(Model):
+    """How many times a call that is safe to repeat is tried, and the pause between tries."""
+
     max_attempts: Attempts = 3
     interval_ms: NonNegative = 300
 
 
 class Limiter(Model):
-    """The rate of each tool that declares none."""
+    """The default rate limit, for each tool that declares none."""
 
     per_connector_qps: Positive | None = None
     burst: Count | None = None
@@ -36,35 +39,38 @@ class Limiter(Model):
         return Rate(qps=self.per_connector_qps, burst=self.burst) if self.per_connector_qps else None
 
 
-class Cap(Model):
+class ApprovalCap(Model):
+    """How many `dangerous` calls a user may make within `per_s` seconds before the rest need an approver."""
+
     calls: int = Field(default=10, ge=0)
     per_s: Positive = 3600
 
 
-class Approvals(Model):
+class ApprovalSettings(Model):
+    """The `approvals` key: how long a call waits for a person, the cap, and the tool that notifies people."""
+
     expire_s: Positive = 86400
-    cap: Cap = Cap()
+    cap: ApprovalCap = ApprovalCap()
     notify: Reference | None = None
 
 
-class Retention(Model):
-    session_hours: NonNegative = 24
-    raw_hours: NonNegative = 24
-    calls_days: NonNegative = 30
-    audit_days: NonNegative = 180
-
-
 class ExternalUsers(Model):
+    """The roles of users whom an agent names and the configuration does not list."""
+
     roles: Many[Name] = ()
 
 
 class EmbeddingsEndpoint(Model):
+    """An OpenAI-compatible server that makes the embeddings for search."""
+
     base_url: HttpUrl
     name: Name
     api_key: HeaderValue = Field(default="", repr=False)
 
 
 class SemanticRouter(Model):
+    """The settings of tool search, and of the guessing of misspelt tool names."""
+
     enabled: bool = True
     #: How near an unknown name must be to a tool's, to be taken for it.
     threshold: float = Field(default=0.82, ge=0, le=1)
@@ -81,6 +87,8 @@ class SemanticRouter(Model):
 
 
 class Settings(Model):
+    """The whole configuration file, checked and with its variables filled in."""
+
     store: str = Field(default="sqlite:///.reach/reach.db", repr=False)
     redis: str | None = Field(default=None, repr=False)
     timezone: str | None = None
@@ -92,7 +100,7 @@ class Settings(Model):
     limiter: Limiter = Limiter()
     retry: Retry = Retry()
     breaker: Breaker = Breaker()
-    approvals: Approvals = Approvals()
+    approvals: ApprovalSettings = ApprovalSettings()
     retention: Retention = Retention()
     semantic_router: SemanticRouter = SemanticRouter()
     model: ModelSettings | None = None

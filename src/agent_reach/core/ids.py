@@ -15,7 +15,8 @@ if hasattr(os, "register_at_fork"):
 def new_trace_id() -> str:
     """32 hexadecimal digits, which is also a valid W3C trace id."""
     global _last
-    _last = stamp = max(time.time_ns() // 1000, _last + 1)
+    stamp = max(time.time_ns() // 1000, _last + 1)
+    _last = stamp
     return f"{stamp:014x}{_random.getrandbits(72):018x}"
 
 
@@ -24,12 +25,12 @@ def new_id(prefix: str) -> str:
 
 
 def first_id_at(prefix: str, moment: float) -> str:
-    """It sorts before every id that was made since then."""
+    """A lower bound for the ids that were made at or after this moment."""
     return f"{prefix}_{max(int(moment * 1e6), 0):013x}"
 
 
 def w3c_trace_id(trace_id: str) -> str:
-    """A caller may name its trace anything."""
+    """The trace id if it is valid in W3C's format, or else a hash of it: a caller may name its trace anything."""
     return trace_id if re.fullmatch("(?!0+$)[0-9a-f]{32}", trace_id) else sha256(trace_id.encode()).hexdigest()[:32]
 
 

@@ -1,4 +1,4 @@
-"""The base of everything that people declare, and the wording of their mistakes."""
+"""The base class of the configuration's models, their common field types, and their error messages."""
 
 import re
 from collections.abc import Iterator
@@ -23,6 +23,15 @@ from agent_reach.core.expressions import Expression
 from agent_reach.core.templates import Template
 
 T = TypeVar("T")
+
+#: By the type of pydantic's error, where its own message would speak of Python's types.
+_MESSAGES = {
+    "missing": "is required",
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+    "tuple_type": "must be a list",
+    "string_pattern_mismatch": "holds a character that is not allowed",
+}
 
 
 def _text(value: Any) -> Any:
@@ -58,7 +67,7 @@ Many = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, lis
 
 
 class Model(BaseModel):
-    """Frozen, and closed to unknown keys. A key left empty has its default."""
+    """A frozen pydantic model that refuses unknown keys. A key that is left empty has its default."""
 
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
 
@@ -83,7 +92,7 @@ class Model(BaseModel):
 
 
 def templates_in(declared: Any) -> Iterator[Template]:
-    """At any depth of a model, a mapping or a list."""
+    """Every template at any depth of a model, a mapping or a list."""
     if isinstance(declared, Template):
         yield declared
     elif isinstance(declared, BaseModel):
@@ -95,13 +104,9 @@ def templates_in(declared: Any) -> Iterator[Template]:
 
 def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
-    message = {
-        "missing": "is required",
-        "model_type": "must be a mapping of keys to values",
-        "dict_type": "must be a mapping of keys to values",
-        "tuple_type": "must be a list",
-        "string_pattern_mismatch": "holds a character that is not allowed",
-    }.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    message = _MESSAGES.get(error["type"])
+    if message is None:
+        message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"{place}: {message}" if place else message
 
 

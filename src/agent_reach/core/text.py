@@ -7,7 +7,9 @@ from agent_reach.core.jsontext import dumps
 
 
 def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…" if limit > 0 else ""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - 1]}…" if limit > 0 else ""
 
 
 def inline(value: Any) -> str:
@@ -39,7 +41,10 @@ def _table(rows: Any, limit: int) -> str | None:
 
 
 def compose(limit: int, body: str, tail: Sequence[str] = ()) -> str:
-    """The body, then the tail's lines. The body gives way first, and the last line, which says what to do, last."""
+    """The body, then the tail's lines, within `limit` characters.
+
+    The body is cut first. The tail's last line, which says what to do next, is cut last.
+    """
     if not tail:
         return cut(body, limit)
     *notes, last = tail

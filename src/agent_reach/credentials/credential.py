@@ -14,7 +14,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import NotSent
-from agent_reach.credentials.issuers import Issuer
+from agent_reach.credentials.issuers import TokenFetcher
 from agent_reach.credentials.schemes import TokenPlacement
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.credentials.settings import CredentialSettings, IdentitySettings, Tls
@@ -29,6 +29,8 @@ TOKEN_WAIT_S = 5.0
 
 @dataclass(frozen=True, slots=True)
 class _Identity:
+    """What a credential puts on a request for one user, or for everyone: headers, TLS and a fetched token."""
+
     settings: IdentitySettings
     headers: dict[str, str]
     tls: SSLContext | None
@@ -37,15 +39,21 @@ class _Identity:
     send: TokenPlacement | None
 
     def header_names(self) -> list[str]:
-        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
-        return [*self.headers, *(name for send in sends if send for name in send.headers)]
+        return [*self.headers, *(name for placement in self._placements() for name in placement.headers)]
 
     def query_names(self) -> list[str]:
-        sends = self.send, self.settings.hmac.send if self.settings.hmac else None
-        return [*self.settings.query, *(name for send in sends if send for name in send.query)]
+        return [*self.settings.query, *(name for placement in self._placements() for name in placement.query)]
+
+    def _placements(self) -> list[TokenPlacement]:
+        placements = [self.send] if self.send else []
+        if self.settings.hmac:
+            placements.append(self.settings.hmac.send)
+        return placements
 
 
 class OutboundCredential:
+    """A named credential, ready to authenticate requests to other systems as the right user."""
+
     def __init__(
         self,
         name: str,
@@ -83,7 +91,7 @@ class OutboundCredential:
         return hosts is None or any(host.matches(url.scheme, url.raw_host or "", url.port) for host in hosts)
 
     def vet(self, url: URL, trusted: bool) -> tuple[str, ...]:
-        """Advice on a tool that would send it to `url`. One registered over HTTP is refused instead."""
+        """Warnings for a tool that would send this credential to `url`. Raises ConfigError if it is untrusted."""
         if not trusted and (self._settings.hosts is None or not self.may_go_to(url)):
             raise ConfigError(f'credential: "{self.name}" does not list {url.host} in its hosts')
         if not self.may_go_to(url):
@@ -126,7 +134,7 @@ class OutboundCredential:
         return token
 
     async def renew(self, caller: Caller, token: str | None) -> bool:
-        """After `token` was refused: whether the next `apply` will use a newer one."""
+        """Drops a token that was refused. Returns whether the next `apply` will use a newer one."""
         kept = self._of(caller).token
         if kept is None or token is None:
             return False
@@ -134,7 +142,7 @@ class OutboundCredential:
         return True
 
     def _of(self, caller: Caller) -> _Identity:
-        """An agent can give an external user any name, so a name alone earns nothing."""
+        """The caller's identity. An external user gets the shared one, since an agent can give them any name."""
         if caller.user is None or isinstance(caller.user, ExternalUser):
             return self._shared
         return self._own.get(caller.user.name, self._shared)
@@ -157,6 +165,6 @@ class OutboundCredential:
             self._secrets.add(headers["Authorization"].removeprefix("Basic "))
         tls = self._load_tls(settings.tls) if settings.tls else None
         if fetched := settings.oauth2 or settings.login:
-            issuer = Issuer(self.name, fetched, self._secrets, self._say, self._web, tls)
-            return _Identity(settings, headers, tls, TokenCache(issuer), fetched.send)
+            fetcher = TokenFetcher(self.name, fetched, self._secrets, self._say, self._web, tls)
+            return _Identity(settings, headers, tls, TokenCache(fetcher), fetched.send)
         return _Identity(settings, headers, tls, None, None)

@@ -4,18 +4,21 @@ import asyncio
 import time
 
 from agent_reach.core.reply import NotSent
-from agent_reach.credentials.issuers import Issuer
+from agent_reach.credentials.issuers import TokenFetcher
 
 #: The pause between tries at an early renewal, while the old token still serves.
 RETRY_S = 5
 
 
 class TokenCache:
-    def __init__(self, issuer: Issuer) -> None:
-        self._issuer = issuer
+    """Holds one fetched token and renews it before it expires. Concurrent calls share one fetch."""
+
+    def __init__(self, fetcher: TokenFetcher) -> None:
+        self._fetcher = fetcher
         self._value: str | None = None
         # By the wall clock, which runs on while a machine sleeps, as the token's life does.
-        self._renew_at = self._good_until = 0.0
+        self._renew_at = 0.0
+        self._good_until = 0.0
         self._fetching: asyncio.Task[str] | None = None
 
     async def get(self, wait_s: float) -> str:
@@ -29,24 +32,24 @@ class TokenCache:
         fetching = self._start()
         done, _ = await asyncio.wait([fetching], timeout=wait_s)
         if not done:
-            raise self._issuer.late()
+            raise self._fetcher.timeout_error()
         return fetching.result()
 
     def drop(self, refused: str) -> None:
-        """A refusal that arrives after the token has been replaced does not cost the new one."""
+        """Forgets a refused token, unless it has already been replaced."""
         if self._value == refused:
             self._value = None
 
     def _start(self) -> "asyncio.Task[str]":
         if self._fetching is None or self._fetching.done():
             self._fetching = asyncio.create_task(self._fetch())
-            self._fetching.add_done_callback(lambda task: task.cancelled() or task.exception())  # nobody may wait
+            self._fetching.add_done_callback(lambda task: task.cancelled() or task.exception())  # marks it retrieved
         return self._fetching
 
     async def _fetch(self) -> str:
         asked_at = time.time()
         try:
-            value, life = await self._issuer.fetch()
+            value, life = await self._fetcher.fetch()
         except NotSent as failure:
             # No caller hears of an early renewal that failed, so the pause that was asked for is kept here.
             self._renew_at = max(self._renew_at, time.time() + (failure.retry_after or 0))

@@ -1,16 +1,17 @@
-"""An earlier run's figures, which a later run must not fall below."""
+"""An earlier run's scores, which a later run must not fall below."""
 
 from pathlib import Path
 from typing import Any
 
-from agent_reach.config.documents import parse_json, read_text
+from agent_reach.config.documents import parse_json
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.files import read_text
 from agent_reach.core.model import within
 from agent_reach.evaluation.scores import MODEL_SCORES, Scores, score
 
 
 def read_baseline(path: Path) -> dict[str, float]:
-    """The figures in a file that `eval --json` printed, or in one that a person wrote with some of them."""
+    """The scores in a file that `eval --json` printed, or in one that a person wrote with some of them."""
     with within(str(path)):
         saved = parse_json(read_text(path))
         names = (*score([]), *MODEL_SCORES)
@@ -24,7 +25,7 @@ def read_baseline(path: Path) -> dict[str, float]:
 
 
 def drops(scores: Scores, baseline: dict[str, float]) -> list[dict[str, Any]]:
-    """A figure that the cases no longer measure has dropped too."""
+    """The scores that fell below the baseline. One that the cases no longer measure counts too."""
     return [
         {"figure": name, "baseline": before, "now": now}
         for name, before in baseline.items()

@@ -32,6 +32,8 @@ _SKIPPED = object()
 
 @dataclass(slots=True)
 class Shaped:
+    """What shaping a reply gives besides the fields of the action: the whole output, and the blobs to store."""
+
     #: The reply after `select`, whatever its size.
     output: Any = None
     #: What the store keeps beside the action.
@@ -42,7 +44,7 @@ class Shaped:
 
 @dataclass(slots=True)
 class _SummaryDraft:
-    """What a summary is made from."""
+    """The parts of a call's summary, gathered while its reply is shaped."""
 
     output: Any
     encoded: bytes
@@ -55,7 +57,7 @@ class _SummaryDraft:
 
 
 class Shaper:
-    """Compiled once for a tool."""
+    """Turns one tool's replies into outputs, summaries, warnings and artifacts. It is compiled once."""
 
     def __init__(self, tool: Tool, say: Translator) -> None:
         self._rules = tool.result
@@ -103,21 +105,21 @@ class Shaper:
             shaped.blobs["output" if shaped.blobs else "raw"] = draft.encoded
         self._keep_files(action, reply, shaped, masking)
         if readable and self._schema and not self._schema.validator.is_valid(draft.output):
-            self._tell_strays(action, self._schema, reply, draft, masking)
+            self._warn_of_schema_mismatch(action, self._schema, reply, draft, masking)
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
             self._follow_rules(action, {**scope(), "output": draft.output}, draft, masking)
-        self._heed_response(action, reply, draft, masking)
+        self._apply_http_response(action, reply, draft, masking)
         self._summarise(action, draft)
         return shaped
 
     def _select(self, action: Action, draft: _SummaryDraft, shaped: Shaped, masking: Masking) -> None:
         select = self._rules.select
         assert select
-        watcher = MissingFieldFinder(for_a_sentence=draft.output is None)
-        selected = self._apply(action, "select", partial(select, interpreter=watcher), draft.output, otherwise=_SKIPPED)
+        finder = MissingFieldFinder(for_a_sentence=draft.output is None)
+        selected = self._apply(action, "select", partial(select, interpreter=finder), draft.output, otherwise=_SKIPPED)
         if selected is _SKIPPED:
             return
-        if watcher.has_missed:
+        if finder.has_missed:
             action.warnings.append(self._say("rule_missed", rule="select", expression=cut(select.source, 200)))
             if selected in (None, [], {}):
                 draft.text = self._say("select_missed", example=dumps({"action_id": action.action_id}))
@@ -129,7 +131,7 @@ class Shaper:
         shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
         draft.text = draft.text and masking.words(draft.text, selected)
 
-    def _tell_strays(
+    def _warn_of_schema_mismatch(
         self, action: Action, schema: Schema, reply: Reply, draft: _SummaryDraft, masking: Masking
     ) -> None:
         if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
@@ -142,7 +144,8 @@ class Shaper:
         for rule in rules.warn:
             if self._apply(action, "warn", rule.when, scope) not in (None, False, "", [], {}):
                 message = self._apply(action, "warn", rule.message.text, scope)
-                action.warnings += [masking.secrets.text(message)] if message else []
+                if message:
+                    action.warnings.append(masking.secrets.text(message))
         if rules.artifacts:
             found = self._apply(action, "artifacts", rules.artifacts, scope)
             urls = [url for url in (found if isinstance(found, list) else [found]) if url and isinstance(url, str)]
@@ -153,7 +156,7 @@ class Shaper:
             draft.text = masking.secrets.text(text)
 
     def _sentence(self, action: Action, template: Template, scope: dict[str, Any]) -> str | None:
-        """None if it does not fit the reply: a sentence with a gap would say what the reply does not."""
+        """The rendered `summary`, or None if the reply lacks a field that it reads: a gap would mislead."""
         text: str | None = self._apply(action, "summary", template.text, scope)
         if text is None:
             return None
@@ -163,8 +166,9 @@ class Shaper:
             return None
         return text
 
-    def _heed_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
-        action.response = facts = masking.response(reply.response)
+    def _apply_http_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
+        facts = masking.response(reply.response)
+        action.response = facts
         if draft.partial or (facts and response.is_partial(facts)):
             action.flags.append("partial")
             draft.notes.append(self._say("partial"))
@@ -174,7 +178,7 @@ class Shaper:
             action.flags.append("accepted")
 
     def _apply(self, action: Action, rule: str, apply: Callable[[Any], Any], data: Any, otherwise: Any = None) -> Any:
-        """A rule that does not fit the reply costs a warning, never the result."""
+        """Applies one rule. If it does not fit the reply, the call gets a warning and keeps its result."""
         try:
             return apply(data)
         except ExpressionError as error:
@@ -183,7 +187,8 @@ class Shaper:
 
     def _keep_files(self, action: Action, reply: Reply, shaped: Shaped, masking: Masking) -> None:
         for index, file in enumerate(reply.files):
-            shaped.blobs[f"artifact/{index}"] = content = masking.secrets.binary(file.content)
+            content = masking.secrets.binary(file.content)
+            shaped.blobs[f"artifact/{index}"] = content
             about = masking.secrets.scrub({"name": file.name, "media_type": file.media_type})
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})

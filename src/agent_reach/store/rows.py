@@ -39,6 +39,7 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
     if action.sealed and not (action.is_open or action.step_of):  # only a task may yet need it, to undo the call
         action = replace(action, sealed=None)
     body = dumps(action)
+    holder = HELD_BY_TASK if action.task_id else lease
     audited = action.is_audited
     return {
         "id": action.action_id,
@@ -51,7 +52,7 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
         "audited": int(audited),
         "updated_at": action.updated_at,
         "holds_until": _holds_until(action),
-        "lease": (HELD_BY_TASK if action.task_id else lease) if action.status == "running" else None,
+        "lease": holder if action.status == "running" else None,
         "sameness": sameness,
         "session_key": action.session_key,
         "body": body,
@@ -69,7 +70,7 @@ def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
 
 
 def insert(cursor: Cursor, row: dict[str, Any]) -> None:
-    """Passes over a row that is there already: a commit that seemed to fail may have gone through."""
+    """Inserts a call, unless it is there already: a commit that seemed to fail may have gone through."""
     row["audit_seq"] = row["record"] and chain.next_seq(cursor)
     if cursor.insert_if_new(INSERT, row) and row["record"]:
         chain.append(cursor, row["record"], row["id"])

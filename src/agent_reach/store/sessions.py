@@ -27,8 +27,8 @@ _SAVE = (
     .values(body=param("history"), lease=param("next_holder"), updated_at=param("now"))
 )
 _OF_THIS = session_messages.c.session_id == param("key")
-_SAY = insert_into(session_messages)
-_FORGET = session_messages.delete().where(_OF_THIS)
+_INSERT_MESSAGE = insert_into(session_messages)
+_DELETE_MESSAGES = session_messages.delete().where(_OF_THIS)
 _SAID = select(session_messages.c.body).where(_OF_THIS).order_by(session_messages.c.id.desc()).limit(MAX_SAID)
 _MESSAGES = select(session_messages.c.id, session_messages.c.body).where(_OF_THIS)
 _REWRITE_MESSAGE = session_messages.update().where(session_messages.c.id == param("row")).values(body=param("text"))
@@ -42,6 +42,8 @@ def session_id(user: str | None, agent: str | None, session: str | None) -> str:
 
 
 class ChatSessions:
+    """The stored conversations of the agent loop. One process at a time holds each."""
+
     def __init__(self, journal: Journal) -> None:
         self._database = journal.database
         self._lease = journal.lease
@@ -60,10 +62,10 @@ class ChatSessions:
                 return None
             if updated_at < now - hours * 3600:
                 body = "{}"
-                cursor.run(_FORGET, key=key)
+                cursor.run(_DELETE_MESSAGES, key=key)
             cursor.run(_DELETE, key=key)
             cursor.run(_INSERT, id=key, lease=self._lease.id, updated_at=now, body=body)
-            cursor.run(_SAY, id=message_id, session_id=key, body=message)
+            cursor.run(_INSERT_MESSAGE, id=message_id, session_id=key, body=message)
             return str(body)
 
         body = await self._database.write(work)
@@ -82,10 +84,13 @@ class ChatSessions:
 
         def work(cursor: Cursor) -> None:
             for message_id, body in cursor.all(_MESSAGES, key=key):
-                if (masked := scrub(body)) != body:
+                masked = scrub(body)
+                if masked != body:
                     cursor.run(_REWRITE_MESSAGE, row=message_id, text=masked)
             for event_id, body in [row for each in trace_ids for row in cursor.all(_EVENTS, trace=each)]:
-                if (masked := scrub(event := decode(body))) is not event:
+                event = decode(body)
+                masked = scrub(event)
+                if masked is not event:
                     cursor.run(_REWRITE_EVENT, row=event_id, text=dumps(masked))
 
         await self._buffer.flush()

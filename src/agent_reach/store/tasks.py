@@ -1,4 +1,4 @@
-"""Tasks as people see and steer them. Their step-by-step history is the engine's."""
+"""Tasks as people see, cancel and resume them. Their step-by-step history is kept by the engine."""
 
 import time
 from dataclasses import dataclass
@@ -38,12 +38,14 @@ _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
 _SWEPT = tasks.update().where(_THIS).values(swept=1)
 _DELETE = tasks.delete().where(_c.id == param("id"))
 _EXECUTORS = select(executors.c.lease)
-_ENLIST = insert_into(executors)
-_DISMISS = executors.delete().where(executors.c.lease == param("lease"))
+_ADD_EXECUTOR = insert_into(executors)
+_DELETE_EXECUTOR = executors.delete().where(executors.c.lease == param("lease"))
 
 
 @dataclass(frozen=True, slots=True)
 class StoredTask:
+    """A row of the `tasks` table, with its spec and progress decoded."""
+
     state: State
     cancelled: bool
     resumes: int
@@ -78,10 +80,12 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
     cursor.run(
         _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
     )
-    return StoredTask("pending", False, 0, 1, 0, spec, progress)
+    return StoredTask(state="pending", cancelled=False, resumes=0, nudges=1, turn=0, spec=spec, progress=progress)
 
 
 class TaskStore:
+    """The `tasks` table, and the `executors` table of the processes that run tasks."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._database = journal.database
@@ -120,8 +124,10 @@ class TaskStore:
         def work(cursor: Cursor) -> StoredTask | None:
             before = _first(cursor, _ONE, task=task_id)
             if before and before.turn < turn and not before.overrules(progress):
-                # A flow that has yet to hear of a resume must not show its task as paused again.
-                state = (before.resumes > progress.resumes and progress.resumes_as) or progress.state
+                # A run that has not yet seen a resume must not show its task as paused again.
+                state = progress.state
+                if before.resumes > progress.resumes and progress.resumes_as:
+                    state = progress.resumes_as
                 cursor.run(
                     _SAVE, task=task_id, state=state, turn=turn, progress=dumps(progress), updated_at=time.time()
                 )
@@ -130,21 +136,22 @@ class TaskStore:
         return await self._database.write(work)
 
     async def cancel(self, task_id: str, by: Caller) -> bool:
-        return await self._steer("task_cancelled", by, _CANCEL, task=task_id)
+        return await self._update_and_audit("task_cancelled", by, _CANCEL, task=task_id)
 
     async def resume(self, task_id: str, to: State, by: Caller) -> bool:
-        return await self._steer("task_resumed", by, _RESUME, task=task_id, to=to)
+        return await self._update_and_audit("task_resumed", by, _RESUME, task=task_id, to=to)
 
-    async def _steer(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
+    async def _update_and_audit(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
         def work(cursor: Cursor) -> bool:
-            if done := bool(cursor.run(update, **values)):
+            done = bool(cursor.run(update, **values))
+            if done:
                 chain.append_event(cursor, event, task_id=values["task"], user=by.user_name, agent=by.agent_name)
             return done
 
         return await self._database.write(work)
 
     async def due(self) -> tuple[list[str], list[str]]:
-        """The tasks that nobody has started, and those that have news."""
+        """The ids of the tasks that nobody has started, and of those that have an event to handle."""
         found = await self._database.read(lambda cursor: cursor.all(_DUE))
         return [each for each, heeded in found if not heeded], [each for each, heeded in found if heeded]
 
@@ -160,15 +167,19 @@ class TaskStore:
         return bool(listed & living)
 
     async def dead_executors(self) -> list[str]:
-        """Also lists this process as one, as it must be before it runs anything."""
+        """The leases of dead executors. It also registers this process, which must precede any task."""
         lease = self._journal.lease
         listed, living = await self._database.read(self._executors)
         if lease.id not in listed:
-            await self._journal.write_leased(lambda cursor: cursor.insert_new(_ENLIST, [{"lease": lease.id}]), lease.id)
+            await self._journal.write_leased(
+                lambda cursor: cursor.insert_new(_ADD_EXECUTOR, [{"lease": lease.id}]), lease.id
+            )
         return sorted(listed - living)
 
     async def dismiss(self, leases: list[str]) -> None:
-        await self._database.write(lambda cursor: cursor.run_many(_DISMISS, [{"lease": each} for each in leases]))
+        await self._database.write(
+            lambda cursor: cursor.run_many(_DELETE_EXECUTOR, [{"lease": each} for each in leases])
+        )
 
     async def unswept(self, before: float) -> list[str]:
         return await self._database.read(

@@ -11,24 +11,28 @@ from agent_reach.catalog.search.encoders import Encoder
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import is_english
 
-#: The say of a model that knows only English, between an English query and an English tool.
+#: The weight of a model that knows only English, between an English query and an English tool.
 ENGLISH_SHARE = 0.7
 #: A tool near the middle of its catalogue is a general one, and is wanted more often than a niche one that sounds
-#: alike. The lift is bounded, so it only settles near ties, and fades out in a small catalogue.
+#: alike. The lift is bounded, so it only breaks near ties, and fades out in a small catalogue.
 GENERALITY = 0.9
 MAX_LIFT = 0.06
 
 
 @dataclass(frozen=True, slots=True)
-class _Space:
+class _VectorSpace:
+    """The tools' vectors under one encoder, and each tool's bonus for being a general one."""
+
     encoder: Encoder
     #: A unit row for each tool that the model can read, and zeros for the others.
     vectors: np.ndarray
     lift: np.ndarray
 
 
-class Semantic:
-    def __init__(self, spaces: list[_Space], english_tools: np.ndarray) -> None:
+class SemanticIndex:
+    """An embedding index of the tools, under one encoder or a blend of several."""
+
+    def __init__(self, spaces: list[_VectorSpace], english_tools: np.ndarray) -> None:
         self._spaces = spaces
         self._general = [space for space in spaces if not space.encoder.english_only]
         self._english_share = english_tools * np.float32(ENGLISH_SHARE)
@@ -36,12 +40,12 @@ class Semantic:
     @classmethod
     async def build(
         cls, documents: Sequence[SearchDocument], encoders: Sequence[Encoder], cache: VectorCache
-    ) -> "Semantic":
+    ) -> "SemanticIndex":
         english = np.array(
             [is_english(each.compiled.tool.description or each.compiled.tool.name) for each in documents]
         )
 
-        async def space(encoder: Encoder) -> _Space:
+        async def space(encoder: Encoder) -> _VectorSpace:
             readable = [
                 each if known or not encoder.english_only else None
                 for each, known in zip(documents, english, strict=True)
@@ -60,7 +64,8 @@ class Semantic:
     def compare(self, embedded: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The nearness of each text to each tool, and each tool's lift for being a general one."""
         blended = len(embedded) > len(self._general)
-        spaces, share = (self._spaces, self._english_share) if blended else (self._general, np.float32(0))
+        spaces = self._spaces if blended else self._general
+        share = self._english_share if blended else np.float32(0)
         nearness = np.zeros((1, 1), np.float32)
         lift = np.zeros(1, np.float32)
         for space, queries in zip(spaces, embedded, strict=True):
@@ -70,7 +75,7 @@ class Semantic:
         return nearness, lift
 
 
-def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _Space:
+def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _VectorSpace:
     vectors = np.zeros((len(documents), len(next(iter(known.values())))), np.float32)
     for row, document in zip(vectors, documents, strict=True):
         for text, weight in document.passages if document else ():
@@ -81,4 +86,4 @@ def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict
     count = int(present.sum())
     centrality = vectors @ vectors[present].mean(axis=0)
     lift = GENERALITY * count / (count + 50) * (centrality - np.median(centrality[present]))
-    return _Space(encoder, vectors, np.clip(lift, -MAX_LIFT, MAX_LIFT).astype(np.float32) * present)
+    return _VectorSpace(encoder, vectors, np.clip(lift, -MAX_LIFT, MAX_LIFT).astype(np.float32) * present)

@@ -4,12 +4,16 @@ from typing import Protocol
 
 import numpy as np
 
+from agent_reach.core.errors import ReachError
 
-class ModelUnavailable(Exception):
-    """The model cannot be had, or has stopped answering. Its text says why."""
+
+class ModelUnavailable(ReachError):
+    """The embedding model cannot be loaded, or has stopped answering. Its text says why."""
 
 
 class Encoder(Protocol):
+    """The interface of an embedding model, local or remote."""
+
     #: It is asked only about English.
     english_only: bool
 
