@@ -34,7 +34,7 @@ from support.upstream import schema
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
     path.relative_to(ROOT).as_posix(): MarkdownIt().enable("table").parse(path.read_text("utf-8"))
-    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 CLI = typer.main.get_command(app)
 
@@ -48,9 +48,9 @@ ELSEWHERE = {
 TOOLS = {"query_stock": "read", "delayed_stock": "read", "query_order": "read", "create_order": "write"}
 #: The requests that each page's Python makes.
 SENT = {
-    "docs/connectors.md": ["GET /orders/7"],
-    "docs/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
-    "docs/python.md": ["POST /create_order"],
+    "docs/connect/connectors.md": ["GET /orders/7"],
+    "docs/agents/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
+    "docs/reference/python.md": ["POST /create_order"],
 }
 
 
@@ -208,7 +208,7 @@ def test_commands_and_options_exist(page):
 
 
 def test_the_table_of_commands_has_each_with_its_own_options():
-    rows = re.findall(r"^\| (`.*?) \|(.*)", (ROOT / "docs/cli.md").read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \|(.*)", (ROOT / "docs/reference/cli.md").read_text("utf-8"), re.MULTILINE)
     listed = set()
     for names, job in rows:
         named = {tuple(re.findall(r"(?<!\S)[a-z]+", span)) for span in re.findall(r"`(.*?)`", names)}
