@@ -235,3 +235,32 @@ def test_links_resolve(page):
         assert target.exists(), link.geturl()
         if link.fragment:
             assert unquote(link.fragment) in anchors(target.relative_to(ROOT).as_posix()), link.geturl()
+
+
+def test_the_index_links_every_page():
+    indexes = ("docs/README.md", "docs/connect/channels/README.md")
+    linked = {
+        ((ROOT / index).parent / urlsplit(link.attrs["href"]).path).resolve()
+        for index in indexes
+        for link in inline(index, "link_open")
+    }
+    assert set(ROOT.glob("docs/**/*.md")) - linked <= {ROOT / "docs/README.md"}
+
+
+def strings_in_source():
+    return "\n".join(
+        node.value
+        for path in ROOT.glob("src/agent_reach/**/*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+
+
+def test_troubleshooting_quotes_the_real_messages():
+    """An ellipsis stands for a value that the message fills in."""
+    source = strings_in_source()
+    page = (ROOT / "docs/start/troubleshooting.md").read_text("utf-8")
+    first_cells = re.findall(r"^\| (`.*?) \|", page, re.MULTILINE)
+    messages = [message for cell in first_cells for message in re.findall(r"`(.*?)`", cell)]
+    assert messages
+    assert [part for message in messages for part in message.split("…") if part.strip() not in source] == []
