@@ -34,7 +34,7 @@ from support.upstream import schema
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
     path.relative_to(ROOT).as_posix(): MarkdownIt().enable("table").parse(path.read_text("utf-8"))
-    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 CLI = typer.main.get_command(app)
 
@@ -48,9 +48,9 @@ ELSEWHERE = {
 TOOLS = {"query_stock": "read", "delayed_stock": "read", "query_order": "read", "create_order": "write"}
 #: The requests that each page's Python makes.
 SENT = {
-    "docs/connectors.md": ["GET /orders/7"],
-    "docs/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
-    "docs/python.md": ["POST /create_order"],
+    "docs/connect/connectors.md": ["GET /orders/7"],
+    "docs/agents/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
+    "docs/reference/python.md": ["POST /create_order"],
 }
 
 
@@ -208,7 +208,7 @@ def test_commands_and_options_exist(page):
 
 
 def test_the_table_of_commands_has_each_with_its_own_options():
-    rows = re.findall(r"^\| (`.*?) \|(.*)", (ROOT / "docs/cli.md").read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \|(.*)", (ROOT / "docs/reference/cli.md").read_text("utf-8"), re.MULTILINE)
     listed = set()
     for names, job in rows:
         named = {tuple(re.findall(r"(?<!\S)[a-z]+", span)) for span in re.findall(r"`(.*?)`", names)}
@@ -235,3 +235,32 @@ def test_links_resolve(page):
         assert target.exists(), link.geturl()
         if link.fragment:
             assert unquote(link.fragment) in anchors(target.relative_to(ROOT).as_posix()), link.geturl()
+
+
+def test_the_index_links_every_page():
+    indexes = ("docs/README.md", "docs/connect/channels/README.md")
+    linked = {
+        ((ROOT / index).parent / urlsplit(link.attrs["href"]).path).resolve()
+        for index in indexes
+        for link in inline(index, "link_open")
+    }
+    assert set(ROOT.glob("docs/**/*.md")) - linked <= {ROOT / "docs/README.md"}
+
+
+def strings_in_source():
+    return "\n".join(
+        node.value
+        for path in ROOT.glob("src/agent_reach/**/*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+
+
+def test_troubleshooting_quotes_the_real_messages():
+    """An ellipsis stands for a value that the message fills in."""
+    source = strings_in_source()
+    page = (ROOT / "docs/start/troubleshooting.md").read_text("utf-8")
+    first_cells = re.findall(r"^\| (`.*?) \|", page, re.MULTILINE)
+    messages = [message for cell in first_cells for message in re.findall(r"`(.*?)`", cell)]
+    assert messages
+    assert [part for message in messages for part in message.split("…") if part.strip() not in source] == []
