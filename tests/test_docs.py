@@ -49,6 +49,7 @@ TOOLS = {"query_stock": "read", "delayed_stock": "read", "query_order": "read", 
 #: The requests that each page's Python makes.
 SENT = {
     "docs/connect/connectors.md": ["GET /orders/7"],
+    "docs/control/checks.md": [],
     "docs/agents/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
     "docs/reference/python.md": ["POST /create_order"],
 }

@@ -14,6 +14,8 @@ from agent_reach.core.messages import Translator
 
 @dataclass(frozen=True, slots=True)
 class ConfigSnapshot:
+    """The settings, people and tools of one reading of the configuration. An edit makes a new one."""
+
     config: Config
     settings: Settings
     say: Translator

@@ -53,8 +53,8 @@ class CallContext:
     #: The gateway's remarks for the summary.
     notes: list[str] = field(default_factory=list)
     #: What its look-ups found, by the names under which templates see it: whole, and with secrets masked.
-    seen: dict[str, Any] = field(default_factory=dict)
-    seen_masked: dict[str, Any] = field(default_factory=dict)
+    found: dict[str, Any] = field(default_factory=dict)
+    found_masked: dict[str, Any] = field(default_factory=dict)
     #: The gateway's secrets, and those that this call has met.
     secrets: Secrets = field(init=False)
     #: What its caller is shown, if that holds secrets which the store does not.
@@ -74,19 +74,19 @@ class CallContext:
 
     def longest_s(self, compiled: CompiledTool) -> float:
         """A generous bound on how long sending through this tool can take."""
+        tool = compiled.tool
         attempts = compiled.keys.retry_policy.max_attempts or self.snapshot.settings.retry.max_attempts
-        return (
-            (2 * compiled.tool.timeout + 5) * attempts + (compiled.tool.lock.wait_s if compiled.tool.lock else 0) + 10
-        )
+        lock_wait_s = tool.lock.wait_s if tool.lock else 0
+        return (2 * tool.timeout + 5) * attempts + lock_wait_s + 10
 
     def scope(self) -> dict[str, Any]:
         """What the templates and expressions of a request or a guard see."""
         action_id = self.call.repeats or self.action.action_id
-        return {**self.seen, **scope_of(self.call.caller), "action_id": action_id, "args": self.args}
+        return {**self.found, **scope_of(self.call.caller), "action_id": action_id, "args": self.args}
 
     def masked_scope(self) -> dict[str, Any]:
         """For what is shown or stored, such as a preview."""
-        return {**self.scope(), **self.seen_masked, "args": self.action.args if self.action.masked_args else self.args}
+        return {**self.scope(), **self.found_masked, "args": self.action.args if self.action.masked_args else self.args}
 
     def masking(self, *, reveals: bool = False, as_given: bool = False) -> Masking:
         return Masking(self.compiled.tool.result, self.secrets, reveals, as_given)
@@ -94,9 +94,8 @@ class CallContext:
     def request(self, compiled: CompiledTool) -> Request:
         action = self.action
         # The call is the parent of whatever the other system traces.
-        parent = (
-            action.traceparent_below(action.action_id) if action.traceparent or self.runtime.exports_spans else None
-        )
+        is_traced = action.traceparent or self.runtime.exports_spans
+        parent = action.traceparent_below(action.action_id) if is_traced else None
         defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
         return Request(
             self.args,
@@ -112,7 +111,7 @@ class CallContext:
 
 
 class Stop(Exception):
-    """Ends a call that was not sent. `reason` is a clause, such as "sku is required"."""
+    """Raised by a check to refuse a call, which is then not sent. `reason` is a clause, such as "sku is required"."""
 
     def __init__(self, status: Status, reason: str, *, stage: str, code: str | None = None, **details: Any) -> None:
         self.status = status
@@ -124,18 +123,18 @@ class Stop(Exception):
 
 
 class DuplicateCall(Exception):
-    """The call duplicates an earlier one, whose outcome is its answer."""
+    """Raised when the call duplicates an earlier one, whose outcome is its answer."""
 
     def __init__(self, earlier: EarlierCall) -> None:
         self.earlier = earlier
 
 
 class HandedOver(Exception):
-    """The call is on disk, and a person or a task will give it its outcome."""
+    """Raised when the call is on disk, and a person or a task will give it its outcome."""
 
 
 class Unconfirmed(Exception):
-    """The call may be on disk for a person or a task to take up, or may not: the store did not say."""
+    """Raised when the store did not say whether a call for a person or a task to take up is on disk."""
 
 
 class Delegate(Sender):

@@ -1,6 +1,7 @@
 """Tries other tools when this one's system is at fault."""
 
 import time
+from copy import copy
 from dataclasses import replace
 
 from agent_reach.catalog.compiled_tool import CompiledTool
@@ -58,13 +59,10 @@ async def _send_through(context: CallContext, candidate: str, send_directly: Sen
     if trial is None:
         return None
     action = context.action
-    own = (context.compiled, context.args, context.seen, context.seen_masked)
+    original = copy(context)
     action.mark("fallback", tool=trial.compiled.tool.name)
-    context.compiled = trial.compiled
-    context.args = trial.args
     action.answered_by = trial.compiled.tool.full_name
-    context.seen = trial.seen
-    context.seen_masked = trial.seen_masked
+    _switch_tool(context, trial)
     context.secrets = trial.secrets
     action.audited = action.audited or trial.compiled.tool.permission.audit_level == "high"
     try:
@@ -72,7 +70,7 @@ async def _send_through(context: CallContext, candidate: str, send_directly: Sen
     except (Failure, BadArgument) as failure:
         if isinstance(failure, Unanswered) and trial.compiled.tool.writes:
             raise  # the doubt is this tool's, and so is the `verify` that may resolve it
-        context.compiled, context.args, context.seen, context.seen_masked = own
+        _switch_tool(context, original)
         action.answered_by = None
         if isinstance(failure, BadArgument):
             return None
@@ -82,6 +80,13 @@ async def _send_through(context: CallContext, candidate: str, send_directly: Sen
     action.flags.append("degraded")
     context.notes.append(context.snapshot.say("degraded", fallback=trial.compiled.tool.name, tool=action.tool))
     return reply
+
+
+def _switch_tool(context: CallContext, to: CallContext) -> None:
+    context.compiled = to.compiled
+    context.args = to.args
+    context.found = to.found
+    context.found_masked = to.found_masked
 
 
 async def _admitted(context: CallContext, candidate: str) -> CallContext | None:
@@ -98,8 +103,8 @@ async def _admitted(context: CallContext, candidate: str) -> CallContext | None:
     trial.compiled = other
     trial.failed_tool = tool
     trial.secrets = context.secrets
-    trial.seen = dict(context.seen)
-    trial.seen_masked = dict(context.seen_masked)
+    trial.found = dict(context.found)
+    trial.found_masked = dict(context.found_masked)
     try:
         await admit.admit(trial)
     except Stop:

@@ -11,8 +11,9 @@ from agent_reach.pipeline.stages import attempts, breaker, cache, concurrency, l
 
 @dataclass(frozen=True, slots=True)
 class Guards:
-    """A tool's send function inside its stages. From the outside in: cache, fallbacks, circuit breaker, rate limit,
-    concurrency cap, lock, snapshots, attempts.
+    """A tool's send function, wrapped in its stages.
+
+    From the outside in: cache, fallbacks, circuit breaker, rate limit, concurrency cap, lock, snapshots, attempts.
     """
 
     send: Send

@@ -13,7 +13,7 @@ from agent_reach.results.shaping import Shaped
 
 
 class StillBusy(Exception):
-    """An approved call could not be sent in time, and stays `pending`."""
+    """Raised when a guard kept an approved call from being sent in time. The call stays `pending`."""
 
 
 async def run(context: CallContext) -> None:

@@ -56,7 +56,7 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     """Those facts of the call under today's configuration that can be compared with the record."""
     caller = resume(runtime, old).call.caller
     asked = f"{old.tool}@{old.version}" if old.pinned else old.tool
-    call = Call(asked, _as_asked(old), caller, origin=old.origin, reference=old.reference)
+    call = Call(asked, _as_asked(old), caller, old.session, old.trace_id, origin=old.origin, reference=old.reference)
     new = driver.new_action(runtime, call)
     new.action_id = old.action_id
     new.flags = [flag for flag in old.flags if flag == "guessed_name"]
@@ -66,6 +66,8 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     except Stop as stop:
         if (old.garbled or old.masked_args) and stop.stage == "arguments":
             return {}  # the record does not hold the arguments as they were given
+        if stop.stage == check_runner.STAGE and (old.masked_args or _has_look_ups(context)):
+            return {}  # a user's check saw values that are not on record
         outcome.stop(context, stop)
         return {"admission": _facts(new)["admission"]}
     if old.garbled:
@@ -76,15 +78,19 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
     # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
     may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")
-    is_uncertain = may_be_raised or old.task_id or (tool.approve_when and tool.exists)
+    is_uncertain = may_be_raised or old.task_id or ((tool.approve_when or runtime.checks) and tool.exists)
     if reached_gate and not is_uncertain:
         keys.append("gate")
     if old.execution:
         keys.append("execution")
     had_more = old.resolution or old.artifacts or old.annotated or {*old.flags} - {"truncated"}
-    if old.status == "ok" and not (had_more or any(each.alias for each in tool.exists)):
+    if old.status == "ok" and not (had_more or _has_look_ups(context)):
         keys += await _summarise(runtime, viewer, context, old)
     return {key: _facts(new)[key] for key in keys}
+
+
+def _has_look_ups(context: CallContext) -> bool:
+    return any(each.alias for each in context.compiled.tool.exists)
 
 
 def _as_asked(action: Action) -> Any:

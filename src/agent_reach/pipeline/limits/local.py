@@ -12,19 +12,24 @@ _ENTRY_BYTES = 200
 
 
 @dataclass(slots=True)
-class _Trouble:
+class _BreakerState:
+    """One tool's circuit breaker, from its first failure until its next success."""
+
     failures: int = 0
     #: 0 while the breaker is closed.
     open_until: float = 0
+    #: The one call that is let through while it is half open.
     probe: str | None = None
 
 
 class LocalLimits:
+    """The `Limits` of a single process, in memory."""
+
     def __init__(self) -> None:
         #: How many tokens each bucket lacked, and when. Counted in tokens, so that an edited rate holds at once.
         self._spent: dict[str, tuple[float, float]] = {}
         self._inside: defaultdict[str, set[str]] = defaultdict(set)
-        self._troubles: dict[str, _Trouble] = {}
+        self._breakers: dict[str, _BreakerState] = {}
         self._cache: dict[str, tuple[float, bytes]] = {}
         self._cached_bytes = 0
 
@@ -34,12 +39,13 @@ class LocalLimits:
         spent = max(min(spent, rate.capacity) - (now - at) * rate.qps, 0)
         if (lacking := spent + 1 - rate.capacity) > 1e-9:
             return lacking / rate.qps
-        self._spent[name] = spent + 1, now
+        self._spent[name] = (spent + 1, now)
         return 0
 
     async def return_token(self, name: str, rate: Rate) -> None:
-        if found := self._spent.get(name):
-            self._spent[name] = found[0] - 1, found[1]
+        if name in self._spent:
+            spent, at = self._spent[name]
+            self._spent[name] = (spent - 1, at)
 
     async def enter(self, name: str, limit: int, holder: str, longest_s: float) -> bool:
         inside = self._inside[name]
@@ -51,28 +57,28 @@ class LocalLimits:
         self._inside[name].discard(holder)
 
     async def pass_breaker(self, name: str, breaker: Breaker, holder: str, longest_s: float) -> float:
-        trouble = self._troubles.get(name)
-        if trouble is None or not trouble.open_until:
+        state = self._breakers.get(name)
+        if state is None or not state.open_until:
             return 0
-        if trouble.probe:
+        if state.probe:
             return 1
-        if (wait := trouble.open_until - time.monotonic()) > 0:
+        if (wait := state.open_until - time.monotonic()) > 0:
             return wait
-        trouble.probe = holder
+        state.probe = holder
         return 0
 
     async def tell_breaker(self, name: str, breaker: Breaker, holder: str, health: Health) -> None:
-        trouble = self._troubles.setdefault(name, _Trouble()) if health == "failed" else self._troubles.get(name)
-        if trouble is None or (trouble.open_until and trouble.probe != holder):
-            return  # once it is open, only its probe has a say
-        was_probe = trouble.probe == holder
-        trouble.probe = None
+        state = self._breakers.setdefault(name, _BreakerState()) if health == "failed" else self._breakers.get(name)
+        if state is None or (state.open_until and state.probe != holder):
+            return  # once it is open, only its probe counts
+        was_probe = state.probe == holder
+        state.probe = None
         if health == "ok" or (was_probe and health == "answered"):
-            del self._troubles[name]
+            del self._breakers[name]
         elif health == "failed":
-            trouble.failures += 1
-            if was_probe or trouble.failures >= breaker.failures:
-                trouble.open_until = time.monotonic() + breaker.reset_s
+            state.failures += 1
+            if was_probe or state.failures >= breaker.failures:
+                state.open_until = time.monotonic() + breaker.reset_s
 
     async def recall(self, key: str) -> bytes | None:
         until, value = self._cache.get(key, (0, b""))
@@ -81,7 +87,7 @@ class LocalLimits:
     async def remember(self, key: str, value: bytes, seconds: float) -> None:
         now = time.monotonic()
         self._forget(key)
-        self._cache[key] = now + seconds, value
+        self._cache[key] = (now + seconds, value)
         self._cached_bytes += len(value) + _ENTRY_BYTES
         while self._cache:
             oldest = next(iter(self._cache))

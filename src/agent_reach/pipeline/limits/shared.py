@@ -1,4 +1,4 @@
-"""Limits kept in Redis, for every node of one store. While Redis is away, each node keeps its own."""
+"""Limits kept in Redis, for every node of one store. Each step is one Lua script, and so atomic."""
 
 import logging
 import time
@@ -84,6 +84,8 @@ def connector(url: str) -> Callable[[str], "SharedLimits"]:
 
 
 class SharedLimits:
+    """The `Limits` of all nodes of one store, in Redis. While Redis is down, it falls back to LocalLimits."""
+
     def __init__(self, redis: Redis, store_id: str) -> None:
         self._redis = redis
         self._prefix = f"reach:{store_id}:"

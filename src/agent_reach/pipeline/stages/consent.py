@@ -119,7 +119,7 @@ def _masked(context: CallContext, args: dict[str, Any]) -> Any:
 
 
 def _carried(context: CallContext, compiled: CompiledTool) -> str:
-    scope = {**context.scope(), **context.seen, "args": context.args}
+    scope = {**context.scope(), **context.found, "args": context.args}
     return fingerprint([_value(each, scope) for each in _changeable(context, compiled) if not _is_access_token(each)])
 
 

@@ -24,8 +24,8 @@ async def check(context: CallContext) -> None:
                 reasons = [*reasons[: bool(reference.message)], say("unchecked", tool=reference.tool)]
             raise Stop("param_error", say("and").join(reasons), stage="exists")
         if reference.alias:
-            context.seen[reference.alias] = output
-            context.seen_masked[reference.alias] = masked
+            context.found[reference.alias] = output
+            context.found_masked[reference.alias] = masked
             context.secrets = context.secrets.plus(hidden_texts(masked, output))
     context.action.mark("exists")
 

@@ -1,4 +1,4 @@
-"""Orders a read and its fallbacks by their recent record."""
+"""Orders a read and its fallbacks by their recent success and latency."""
 
 import math
 from dataclasses import dataclass
@@ -10,14 +10,18 @@ EXPLORE_EVERY = 20
 
 
 @dataclass(slots=True)
-class _Record:
+class _TrackRecord:
+    """Moving averages of one tool's success and latency."""
+
     success: float = 1
     seconds: float | None = None
 
 
 class Router:
+    """The order in which `routing: adaptive` tries a read and its fallbacks."""
+
     def __init__(self, names: list[str]) -> None:
-        self._records = {name: _Record() for name in names}
+        self._records = {name: _TrackRecord() for name in names}
         self._calls = 0
 
     def order(self) -> list[str]:

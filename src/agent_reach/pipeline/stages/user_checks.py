@@ -65,7 +65,7 @@ def _proposed(context: CallContext) -> ProposedCall:
         version=tool.version,
         risk=tool.risk,
         args=_read_only(context.args),
-        found=_read_only(context.seen),
+        found=_read_only(context.found),
         user=action.user,
         department=user.department if user else None,
         roles=tuple(user.roles) if user else (),
