@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import AsyncExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -21,6 +22,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+MEMORY_ROOM = 2 << 30
 
 
 @pytest.fixture
@@ -109,3 +112,19 @@ def store(request, tmp_path):
     return (
         request.getfixturevalue("postgres_url") if request.param == "postgresql" else f"sqlite:///{tmp_path}/store.db"
     )
+
+
+@pytest.fixture
+def capped_memory():
+    """Runaway memory fails the test rather than the machine."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    with open("/proc/self/statm") as sizes:  # noqa: PTH123
+        cap = int(sizes.read().split()[0]) * resource.getpagesize() + MEMORY_ROOM
+    resource.setrlimit(resource.RLIMIT_AS, (cap if before[0] < 0 else min(cap, before[0]), before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, before)

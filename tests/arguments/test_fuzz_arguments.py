@@ -12,6 +12,8 @@ from agent_reach.core.jsontext import decode, encode
 from support.fuzzing import filling, mutations
 from support.upstream import schema
 
+pytestmark = pytest.mark.usefixtures("capped_memory")
+
 NOWS = [
     datetime(2026, 1, 31, 12, tzinfo=ZoneInfo("Asia/Shanghai")),
     datetime(2028, 2, 29, 23, 59, tzinfo=ZoneInfo("America/New_York")),

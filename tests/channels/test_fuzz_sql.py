@@ -5,6 +5,8 @@ import pytest
 from agent_reach.channels.sql import lexer
 from support.fuzzing import filling, mutations
 
+pytestmark = pytest.mark.usefixtures("capped_memory")
+
 DIALECTS = ["sqlite", "postgres", "mysql"]
 STATEMENTS = [
     "select \"a\"\"b\", 'it''s', 1.5e3, x::int from 订单 where id = :id -- note\n;",

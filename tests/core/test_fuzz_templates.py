@@ -9,6 +9,8 @@ from agent_reach.core.templates import Template
 from agent_reach.tasks.workflow import Workflow
 from support.fuzzing import filling, mutations
 
+pytestmark = pytest.mark.usefixtures("capped_memory")
+
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated string literal syntax")
 
 DATA = {"a": {"b": "文本", "n": 19.99}, "l": [{"k": 1}, {"k": "x"}, None], "n": [1e308, 1e308, 0], "e": []}

@@ -13,8 +13,8 @@ TOOLS = [
 
 @pytest.fixture
 def command(tmp_path):
-    def run(*words, tools=TOOLS, code=0):
-        words = [*map(str, words), "--config", str(write_config(tmp_path, tools))]
+    def run(*words, code=0):
+        words = [*map(str, words), "--config", str(write_config(tmp_path, TOOLS))]
         result = CliRunner().invoke(app, words, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result

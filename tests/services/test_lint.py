@@ -1,6 +1,10 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
+
+from agent_reach.cli import app
+from support.people import write_config
 
 
 def tool(name, description, **keys):
@@ -8,8 +12,14 @@ def tool(name, description, **keys):
 
 
 @pytest.fixture
-def advice(command):
-    return lambda *tools: json.loads(command("check", "--json", tools=tools).stdout)["warnings"]
+def advice(tmp_path):
+    def check(*tools):
+        words = ["check", "--json", "--config", str(write_config(tmp_path, tools))]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)["warnings"]
+
+    return check
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from support.process import COMMAND
 from support.upstream import Answer, schema
 from support.waiting import soon
 
-RAW = Path(__file__).parents[1] / "mcp_sources/mcp_raw.py"
+RAW = Path(__file__).parents[2] / "catalog/importers/mcp/mcp_raw.py"
 AMOUNT = "1234567890.123456789012"
 BALANCE = "98765432109876543.21"
 LIMIT = "99999999999999999999.99"

@@ -5,8 +5,12 @@ import json
 import re
 from itertools import product
 
+import pytest
+
 from support.fuzzing import TIMES, dice, mutations
 from support.upstream import schema
+
+pytestmark = pytest.mark.usefixtures("capped_memory")
 
 META = "io.modelcontextprotocol/"
 HEADERS = {
