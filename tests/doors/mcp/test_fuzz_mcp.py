@@ -91,5 +91,11 @@ async def test_both_paths_give_the_same_answer(upstream, open_api):
             sdk = await answer(body, headers | {"Mcp-Param-X": "1"})
             assert direct == sdk, (body[:500], headers)
 
+    # Only the direct path serves a client that accepts no stream, so this shows that two paths are compared.
+    json_only = HEADERS | {"Accept": "application/json"}
+    direct_status, _ = await answer(json.dumps(message()), json_only)
+    sdk_status, _ = await answer(json.dumps(message()), json_only | {"Mcp-Param-X": "1"})
+    assert (direct_status, sdk_status) == (200, 406)
+
     requests = [*reshaped(), *misspelled(), *with_other_headers()]
     await asyncio.gather(*(compare(requests[start::8]) for start in range(8)))

@@ -1,8 +1,10 @@
 """Requests as they are on the wire, where the official client would not send them."""
 
 import json
-import random
 import re
+from functools import reduce
+from itertools import product
+from operator import getitem
 
 import pytest
 
@@ -14,6 +16,11 @@ HEADERS = {
     "MCP-Protocol-Version": "2026-07-28",
     "Mcp-Method": "tools/call",
 }
+#: The direct path leaves any request with an Mcp-Param header to the SDK.
+THROUGH_THE_SDK = {"Mcp-Param-X": "1"}
+#: The SDK may stream, so it refuses a client that accepts only JSON. The direct path never streams, and serves it.
+JSON_ONLY = {"Accept": "application/json"}
+NOT_ACCEPTABLE = 406
 
 
 def calling(name, arguments, capabilities=None, **more):
@@ -25,23 +32,32 @@ def calling(name, arguments, capabilities=None, **more):
     }
 
 
+async def answer_to(client, request, headers):
+    reply = await client.post("/mcp", json=request["json"], headers=request["headers"] | headers)
+    text = re.sub(r"act_[0-9a-f]+|[0-9a-f]{32}", "id", reply.text)
+    return reply.status_code, json.loads(text or "null")
+
+
 async def both_ways(client, request):
-    """An Mcp-Param header that nothing asks for sends a request through the SDK."""
-    replies = [
-        await client.post("/mcp", json=request["json"], headers=request["headers"] | extra)
-        for extra in ({}, {"Mcp-Param-X": "1"})
-    ]
-    return [
-        (each.status_code, json.loads(re.sub(r"act_[0-9a-f]+|[0-9a-f]{32}", "id", each.text) or "null"))
-        for each in replies
-    ]
+    """Gives the direct path's answer, or None if it left the request to the SDK, and the SDK's answer.
+
+    Equal answers prove nothing if one path gave both. `JSON_ONLY` tells the paths apart, since the SDK refuses it.
+    """
+    status, _ = await answer_to(client, request, THROUGH_THE_SDK | JSON_ONLY)
+    assert status == NOT_ACCEPTABLE, "the request that is meant for the SDK did not reach it"
+    direct = await answer_to(client, request, JSON_ONLY)
+    sdk = await answer_to(client, request, THROUGH_THE_SDK)
+    if direct[0] == NOT_ACCEPTABLE:
+        return None, sdk
+    return direct, sdk
 
 
 @pytest.mark.parametrize(("name", "arguments"), [("stock", {"sku": 1}), ("stock", {}), ("nope", {})])
 async def test_the_direct_path_answers_as_the_sdk_does(upstream, open_api, name, arguments):
     client = (await open_api(upstream.tool("stock", {"仓库": 1}, args=schema(sku="string")))).client("bot")
     direct, sdk = await both_ways(client, calling(name, arguments))
-    assert direct == sdk and "result" in direct[1]
+    assert direct == sdk
+    assert "result" in direct[1]
 
 
 @pytest.mark.parametrize("method", ["tools/list", "server/discover"])
@@ -51,18 +67,30 @@ async def test_the_direct_path_describes_the_server_as_the_sdk_does(upstream, op
     request = calling("", {})
     request["json"] |= {"method": method, "params": {"_meta": request["json"]["params"]["_meta"]}}
     direct, sdk = await both_ways(client, {**request, "headers": {**HEADERS, "Mcp-Method": method}})
-    assert direct == sdk and "result" in direct[1]
+    assert direct == sdk
+    assert "result" in direct[1]
+
+
+def mangled_requests():
+    """A good request, with each key of its message, its params and its `_meta` in turn given each kind of value."""
+    for path in ([], ["params"], ["params", "_meta"]):
+        keys = [*reduce(getitem, path, calling("stock", {})["json"]), "extra"]
+        for key, value in product(keys, [None, True, 1.5, "x", [], {}]):
+            request = calling("stock", {})
+            reduce(getitem, path, request["json"])[key] = value
+            yield request
 
 
 async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_api):
     client = (await open_api(upstream.tool("stock"))).client("bot")
-    dice = random.Random(4)
-    for _ in range(60):
-        request = calling("stock", {})
-        holder = dice.choice([request["json"], request["json"]["params"], request["json"]["params"]["_meta"]])
-        holder[dice.choice([*holder, "extra"])] = dice.choice([None, True, 1.5, "x", [], {}])
+    compared = 0
+    for request in mangled_requests():
         direct, sdk = await both_ways(client, request)
-        assert direct == sdk and direct[0] < 500, request
+        assert sdk[0] < 500, request
+        if direct is not None:
+            assert direct == sdk, request
+            compared += 1
+    assert compared, "the direct path answered none of them"
 
 
 async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
