@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from contextlib import AsyncExitStack
 from types import SimpleNamespace
@@ -24,6 +25,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MEMORY_ROOM = 2 << 30
+
+
+def pytest_configure():
+    """Lets every child process hear the signals that tests send, however pytest was started.
+
+    A background job of a non-interactive shell ignores SIGINT, and its children inherit that. They do not inherit a
+    handler, so one that does nothing gives them the default while this process still ignores the signal.
+    """
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

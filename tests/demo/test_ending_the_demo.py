@@ -15,7 +15,6 @@ def test_the_demo_stops_at_its_question_and_leaves_nothing(tmp_path, stop):
     options = {
         "env": {**os.environ, "TMPDIR": str(tmp_path)},
         **dict.fromkeys(("stdin", "stdout", "stderr"), its),
-        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     }
     with os.fdopen(ours, "rb", 0) as screen, subprocess.Popen([*COMMAND, "demo"], **options) as demo:
         os.close(its)

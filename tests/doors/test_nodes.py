@@ -96,9 +96,10 @@ def test_a_signal_to_the_whole_group_lets_a_step_finish_quietly(upstream, postgr
     try:
         start_trip(server.client("mei"))
         until(lambda: upstream.got("charge"))
-    finally:
         os.killpg(server.process.pid, how)
-    assert server.process.wait(90) == 0
+        assert server.process.wait(90) == 0
+    finally:
+        server.stop()
     said = server.log.read_text("utf-8")
     assert "Traceback" not in said
     assert any('"charge"' in line and '"ok"' in line for line in said.splitlines())
