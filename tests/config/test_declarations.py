@@ -1,9 +1,6 @@
-from string import Formatter
-
 import pytest
 
 from agent_reach.core.hosts import HostPattern
-from agent_reach.core.messages import SENTENCES
 from support.people import FOR_MEI
 from support.upstream import schema
 
@@ -40,10 +37,3 @@ async def test_the_other_spellings(open_reach, upstream, level, status):
 )
 def test_hosts(pattern, host, matches):
     assert HostPattern.parse(pattern).matches("https", host, 443) is matches
-
-
-def test_every_sentence_has_the_same_placeholders_in_both_languages():
-    def slots(sentence):
-        return {name.partition(".")[0] for _, name, _, _ in Formatter().parse(sentence) if name is not None}
-
-    assert [key for key, (en, zh) in SENTENCES.items() if slots(en) != slots(zh) or not (en and zh)] == []

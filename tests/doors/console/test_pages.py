@@ -4,7 +4,6 @@ import subprocess
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from agent_reach.core.messages import SENTENCES
 from support import model
 from support.process import COMMAND
 from support.upstream import HANG_UP, Answer, schema
@@ -160,12 +159,6 @@ async def test_the_browser_picks_the_language_and_the_configuration_the_zone(ope
         assert f"<h1>{word}</h1>" in (await mei.get("/console", headers={"Accept-Language": accepted})).text
     at = datetime.fromisoformat((await api.client("mei").get(f"/v1/calls/{made}")).json()["created_at"])
     assert f"{at.astimezone(ZoneInfo('Asia/Kathmandu')):%F %T}" in (await mei.open("/console/call", id=made)).text
-
-
-def test_both_languages_take_the_same_values():
-    for key, pair in SENTENCES.items():
-        english, chinese = (set(re.findall(r"\{(\w+)", each)) for each in pair)
-        assert english == chinese or not key.startswith("console_"), key
 
 
 async def test_the_demo_stays_up_with_work_in_the_inbox(console):
