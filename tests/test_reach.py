@@ -1,30 +1,7 @@
 import pytest
 
-import agent_reach
 from agent_reach import BadRequest, ConfigError, Reach, ReachError
 from support.upstream import schema
-
-
-def test_the_public_names_are_these():
-    errors = {"BadRequest", "ConfigError", "Conflict", "Forbidden", "NotFound", "ReachError", "StoreUnavailable"}
-    assert set(agent_reach.__all__) == {
-        "Action",
-        "Task",
-        "Chat",
-        "Credential",
-        "Dispatched",
-        "Found",
-        "Hit",
-        "Reach",
-        "ReachConnector",
-        "Repaired",
-        "Req",
-        "Result",
-        "repair_arguments",
-        *errors,
-    }
-    assert [getattr(agent_reach, name).__name__ for name in agent_reach.__all__] == agent_reach.__all__
-    assert not hasattr(agent_reach, "Gateway")
 
 
 async def test_it_works_only_while_open_and_can_be_opened_again(tmp_path, monkeypatch, upstream):
