@@ -1,4 +1,3 @@
-from contextlib import suppress
 from datetime import datetime
 from itertools import cycle
 from zoneinfo import ZoneInfo
@@ -63,11 +62,23 @@ def test_repair():
             check(wanted, text)
 
 
+def is_strict_json(text):
+    try:
+        decode(text)
+    except ValueError:
+        return False
+    return True
+
+
 def test_loose_json_reads_strict_json_as_a_strict_parser_does():
     for text in mutations(JSON, JSON_PIECES, 5000):
-        with suppress(ValueError):
+        try:
             value = loose_json.parse(text)
-            assert decode(encode(value)) == value, text
+        except ValueError as refusal:
+            assert not is_strict_json(text) or "given twice" in str(refusal), text
+            continue
+        assert decode(encode(value)) == value, text
+        if is_strict_json(text):
             assert value == decode(text), text
 
 

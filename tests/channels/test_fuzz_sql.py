@@ -17,6 +17,7 @@ PIECES = [*"'\"`\\$[]();:#\n\r\0 e1.", "--", "/*", "*/", "/*!", "$$", "\u3000", 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_the_tokens_are_the_statement(dialect):
+    accepted = 0
     for text in mutations(STATEMENTS, PIECES, 3000):
         try:
             tokens = lexer.statement(text, dialect)
@@ -26,11 +27,18 @@ def test_the_tokens_are_the_statement(dialect):
         kept = "".join(each.text for each in tokens)
         assert text.startswith(kept) and all(each.text for each in tokens), text
         assert not lexer.statement(text[len(kept) :], dialect), text
+        accepted += 1
+    assert accepted, "every statement was refused"
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_long_statement_is_read_to_its_end(dialect):
-    for unit in ["1", "/*", "/*!", "$a", "[", "''", "'\\", "a"]:
-        with suppress(ValueError):
-            text = filling(unit, 200_000)
-            assert "".join(each.text for each in lexer.statement(text + "\nx", dialect)).startswith(text)
+    def is_read_whole(unit):
+        text = filling(unit, 200_000)
+        return "".join(each.text for each in lexer.statement(text + "\nx", dialect)).startswith(text)
+
+    for unit in ["1", "''", "a"]:
+        assert is_read_whole(unit), unit
+    for unit in ["/*", "/*!", "$a", "[", "'\\"]:
+        with suppress(ValueError):  # in some dialects it opens a quote or a comment that never ends
+            assert is_read_whole(unit), unit

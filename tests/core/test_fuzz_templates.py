@@ -23,21 +23,27 @@ PIECES = [*"a.[]{}()*?@&|!,:'\"`\\-01 <", "{{", "}}", "==", "l", "n", "e", "`nul
 
 
 def test_an_expression_gives_json_or_its_own_error():
+    accepted = 0
     for source in mutations(EXPRESSIONS.split(";"), PIECES, 8000):
         with suppress(ExpressionError):
             expression = Expression(source)
             expression.reads()
             assert plain(value := expression(DATA)) == value, source
             expression.strictly(DATA)
+            accepted += 1
+    assert accepted, "every expression was refused"
 
 
 def test_a_template_gives_text_or_its_own_error():
     samples = [form.replace("E", each) for each in EXPRESSIONS.split(";") for form in ("{{ E }}", "x{{E}}{{a.b}}")]
+    accepted = 0
     for source in mutations(samples, PIECES, 4000):
         with suppress(ExpressionError):
             template = Template(source)
             template.reads()
             assert encode(template.text(DATA)), source
+            accepted += 1
+    assert accepted, "every template was refused"
 
 
 def test_a_long_template_is_compiled():
