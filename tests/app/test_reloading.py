@@ -49,8 +49,8 @@ async def test_a_bad_edit_is_logged_once_and_changes_nothing(upstream, open_reac
     path.unlink() if text is None else path.write_text(text)
     await soon(lambda: cause in caplog.text)
     assert (await reach.call("stock", user="mei")).status == "ok"
-    write_config(tmp_path, [upstream.tool("mended")])
-    await soon(lambda: names(reach) == {"mended"})
+    write_config(tmp_path, [upstream.tool("repaired")])
+    await soon(lambda: names(reach) == {"repaired"})
     assert caplog.text.count("was not applied") == 1 and "Traceback" not in caplog.text
 
 
@@ -144,7 +144,7 @@ async def test_an_unchanged_credential_keeps_its_token_and_the_store_stays(upstr
     assert (await reach.get(first.action_id)).status == "ok"
 
 
-async def test_a_mended_tool_is_held_back_by_neither_its_old_rate_nor_its_breaker(upstream, open_reach, tmp_path):
+async def test_a_repaired_tool_is_held_back_by_neither_its_old_rate_nor_its_breaker(upstream, open_reach, tmp_path):
     limits = {"breaker": {"failures": 1, "reset_s": 600}, "retry": {"max_attempts": 1}}
     reach = await open_reach(upstream.tool("stock", Answer({}, 500), rate={"qps": 0.001}), **limits)
     assert [(await reach.call("stock")).status for _ in range(2)] == ["error", "busy"]

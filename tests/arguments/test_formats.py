@@ -33,7 +33,7 @@ MOMENTS = {
 }
 
 
-def mend(wanted, given, now=NOW):
+def repair(wanted, given, now=NOW):
     wanted = {"type": "string", "format": wanted} if isinstance(wanted, str) else wanted
     fixed = repair_arguments(schema(v=wanted), {"v": given}, now=now)
     return "refused" if fixed.errors else fixed.args["v"]
@@ -49,7 +49,7 @@ def mend(wanted, given, now=NOW):
     ],
 )
 def test_a_date_is_read_as_people_write_it(kind, given, wanted):
-    assert mend(kind, given) == wanted
+    assert repair(kind, given) == wanted
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def test_a_date_is_read_as_people_write_it(kind, given, wanted):
     ],
 )
 def test_an_uncertain_moment_is_refused(given):
-    assert mend("date-time", given) == "refused"
+    assert repair("date-time", given) == "refused"
 
 
 def test_changes_of_the_clocks_are_respected():
     now = datetime(2026, 3, 7, 12, tzinfo=ZoneInfo("America/New_York"))
-    assert mend("date-time", "tomorrow 2:30am", now) == mend("date-time", "2026-11-01 01:30", now) == "refused"
-    assert mend("date-time", "in 24 hours", now) == "2026-03-08T13:00:00-04:00"
+    assert repair("date-time", "tomorrow 2:30am", now) == repair("date-time", "2026-11-01 01:30", now) == "refused"
+    assert repair("date-time", "in 24 hours", now) == "2026-03-08T13:00:00-04:00"
 
 
 @pytest.mark.parametrize(
@@ -111,4 +111,4 @@ def test_changes_of_the_clocks_are_respected():
     ],
 )
 def test_other_formats_and_their_unions(wanted, given, expected):
-    assert mend(wanted, given) == expected
+    assert repair(wanted, given) == expected

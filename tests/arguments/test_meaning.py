@@ -12,7 +12,7 @@ def list_of(kind):
     return {"type": "array", "items": {"type": kind}}
 
 
-def mend(wanted, given):
+def repair(wanted, given):
     fixed = repair_arguments(schema(v=wanted), {"v": given})
     return "refused" if fixed.errors else fixed.args["v"]
 
@@ -26,13 +26,13 @@ def mend(wanted, given):
     ],
 )
 def test_an_amount_is_never_split(kind, given):
-    assert mend(list_of(kind), given) == "refused"
+    assert repair(list_of(kind), given) == "refused"
 
 
 @pytest.mark.parametrize("kind", ["number", "string"])
 @pytest.mark.parametrize("given", ["1,5", "0,125", "12,50 €", "3,14159", "1,5; 2,5", "1,5, 2,5", "1234,5"])
 def test_a_decimal_comma_is_never_split(kind, given):
-    assert mend(list_of(kind), given) == "refused"
+    assert repair(list_of(kind), given) == "refused"
 
 
 @pytest.mark.parametrize(
@@ -54,14 +54,14 @@ def test_a_decimal_comma_is_never_split(kind, given):
     ],
 )
 def test_a_list_is_split_only_between_its_items(kind, given, expected):
-    assert mend(list_of(kind), given) == expected
+    assert repair(list_of(kind), given) == expected
 
 
 @pytest.mark.parametrize(
     "wanted", [{"anyOf": [{"type": "integer"}, list_of("integer")]}, {**list_of("number"), "type": ["number", "array"]}]
 )
 def test_where_one_or_many_will_do_groups_of_three_are_neither(wanted):
-    assert [mend(wanted, each) for each in ("100,200", "1,000")] == ["refused", 1000]
+    assert [repair(wanted, each) for each in ("100,200", "1,000")] == ["refused", 1000]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_where_one_or_many_will_do_groups_of_three_are_neither(wanted):
     ],
 )
 def test_case_and_separators_that_carry_meaning_are_not_repaired(options, given):
-    assert mend({"enum": options.split()}, given) == "refused"
+    assert repair({"enum": options.split()}, given) == "refused"
 
 
 @pytest.mark.parametrize(
@@ -116,12 +116,12 @@ def test_case_and_separators_that_carry_meaning_are_not_repaired(options, given)
     ],
 )
 def test_case_that_is_only_style_is_repaired(options, given):
-    assert mend({"enum": options.split()}, given) == options.split()[0]
+    assert repair({"enum": options.split()}, given) == options.split()[0]
 
 
 def test_a_label_keeps_its_case_too():
     units = {"enum": [1, 2], "x-labels": {"1": ["mW", "milliwatt"], "2": ["kW"]}}
-    assert [mend(units, each) for each in ("MW", "mW", "Milliwatt")] == ["refused", 1, 1]
+    assert [repair(units, each) for each in ("MW", "mW", "Milliwatt")] == ["refused", 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -146,15 +146,15 @@ def test_a_name_or_an_alias_is_respelt_only_in_style(declared, given, is_renamed
 
 @pytest.mark.parametrize("wanted", [{"enum": ["none", None]}, {"anyOf": [{"enum": ["none"]}, {"type": "null"}]}])
 def test_a_word_that_is_both_an_option_and_null_is_refused(wanted):
-    assert [mend(wanted, each) for each in ("None", "none", "null")] == ["refused", "none", None]
+    assert [repair(wanted, each) for each in ("None", "none", "null")] == ["refused", "none", None]
 
 
 def test_the_zero_that_is_not_dialled_does_not_join_a_phone_number():
-    assert mend({"type": "string", "format": "phone", "x-region": "GB"}, "+44 (0)20 7946 0958") == "+442079460958"
+    assert repair({"type": "string", "format": "phone", "x-region": "GB"}, "+44 (0)20 7946 0958") == "+442079460958"
 
 
 def test_true_and_one_under_one_key_are_two_values():
-    assert mend("object", '{"a": 1, "a": true}') == "refused"
+    assert repair("object", '{"a": 1, "a": true}') == "refused"
 
 
 @pytest.mark.parametrize(
@@ -180,4 +180,4 @@ def test_true_and_one_under_one_key_are_two_values():
     ],
 )
 def test_a_decimal_keeps_every_digit(wanted, given, expected):
-    assert repr(mend(wanted, given)) == repr(expected)
+    assert repr(repair(wanted, given)) == repr(expected)

@@ -11,7 +11,7 @@ STATE = {"enum": ["in_progress", "done", "A-", "A"], "x-labels": {"done": ["å®Œæ
 ONE_OR_MANY = {"anyOf": [{"type": "integer"}, COUNTS]}
 
 
-def mend(wanted, given):
+def repair(wanted, given):
     return repair_arguments(schema(v=wanted), {"v": given})
 
 
@@ -54,7 +54,7 @@ def mend(wanted, given):
     ],
 )
 def test_a_value_with_one_reading_is_repaired(wanted, given, expected):
-    fixed = mend({"type": wanted} if isinstance(wanted, list) else wanted, given)
+    fixed = repair({"type": wanted} if isinstance(wanted, list) else wanted, given)
     assert (fixed.errors, repr(fixed.args["v"])) == ([], repr(expected))
     assert fixed.repairs
 
@@ -81,7 +81,7 @@ def test_a_value_with_one_reading_is_repaired(wanted, given, expected):
     ],
 )
 def test_a_value_with_two_readings_or_none_is_refused(wanted, given):
-    assert mend(wanted, given).errors
+    assert repair(wanted, given).errors
 
 
 def test_a_recursive_schema_is_repaired_through_its_references():
@@ -94,7 +94,7 @@ def test_a_recursive_schema_is_repaired_through_its_references():
 
 def test_a_union_of_objects_is_told_apart_by_its_constant():
     kinds = [schema(kind={"const": "card"}, number="string"), schema(kind={"const": "cash"}, number="integer")]
-    assert mend({"oneOf": kinds}, {"kind": "CASH", "number": "5"}).args == {"v": {"kind": "cash", "number": 5}}
+    assert repair({"oneOf": kinds}, {"kind": "CASH", "number": "5"}).args == {"v": {"kind": "cash", "number": 5}}
 
 
 def test_only_a_valid_default_is_filled_in():
@@ -121,7 +121,7 @@ def test_quotes_and_commas_inside_text_survive_loose_json():
 
 @pytest.mark.parametrize("bad", [float("nan"), "\ud800", object()])
 def test_what_json_cannot_hold_is_an_error_and_not_an_exception(bad):
-    assert mend({}, bad).errors
+    assert repair({}, bad).errors
 
 
 @pytest.mark.parametrize(("extra", "allowed"), [({}, False), ({"additionalProperties": True}, True)])

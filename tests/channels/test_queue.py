@@ -195,7 +195,7 @@ async def test_rabbitmq_refuses_a_wrong_login(open_reach):
 
 
 @pytest.mark.parametrize(
-    ("keys", "mend"),
+    ("keys", "hint"),
     [
         ({"url": "kafka://127.0.0.1:1"}, "url: must name a host"),
         ({"url": "redis://127.0.0.1:1/0?retry_on_timeout=1"}, "url: takes no query"),
@@ -207,6 +207,6 @@ async def test_rabbitmq_refuses_a_wrong_login(open_reach):
         ({"url": "amqp://127.0.0.1:1", "tls": {"ca": "ca.pem"}}, "tls: needs a url"),
     ],
 )
-async def test_a_mistake_stops_start_up(open_reach, keys, mend):
-    with pytest.raises(ConfigError, match=mend):
+async def test_a_mistake_stops_start_up(open_reach, keys, hint):
+    with pytest.raises(ConfigError, match=hint):
         await open_reach(tool({"target": "orders", **keys}))

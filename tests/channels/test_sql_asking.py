@@ -160,7 +160,7 @@ async def test_a_full_text_table_can_be_searched(open_reach, db):
     assert found.output == [{"body": "red fox"}], found.summary
 
 
-async def test_a_mistake_comes_back_with_what_would_mend_it(open_reach, db):
+async def test_a_mistake_comes_back_with_what_would_repair_it(open_reach, db):
     reach = await open_reach(db.asking("stock"), language="zh")
     column = await reach.call("ask", {"sql": "select quantity from stock"})
     assert column.status == "param_error" and "数据库拒绝" in column.summary and "quantity" in column.summary

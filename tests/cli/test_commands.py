@@ -60,7 +60,7 @@ def test_tools_and_call_act_as_the_named_user(command, tmp_path, upstream):
     assert "denied" in command("call", "pay", "--user", "gus", code=1)
 
 
-def test_a_write_is_listed_decided_settled_and_traced(command, tmp_path, upstream):
+def test_a_write_is_listed_decided_resolved_and_traced(command, tmp_path, upstream):
     write_config(tmp_path, [upstream.write("pay", HANG_UP, args=schema(to="string"), preview="Pay {{ args.to }}")])
     first, second = (
         command("call", "pay", json.dumps({"to": to}), "--user", "mei", "--json")["action_id"] for to in ("甲", "\x1bc")

@@ -113,7 +113,7 @@ def test_a_bound_that_is_out_of_range_does_not_cost_an_openapi_document(save):
     ],
 )
 @pytest.mark.parametrize("name", JSON_FILES)
-def test_a_slip_in_json_is_named(save, name, old, new, words):
+def test_a_syntax_error_in_json_is_named(save, name, old, new, words):
     with pytest.raises(ConfigError, match=f"{name}: .*line 1.*{words}"):
         Reach.from_config(save(name, clean(name).replace(old, new, 1))).tools()
 
@@ -138,7 +138,7 @@ def test_a_list_saved_as_lines_is_named(save):
         ("li: {token: ${TOKEN}}", r"put \$\{…\} in quotes"),
     ],
 )
-def test_a_slip_in_yaml_is_named(text, words):
+def test_a_syntax_error_in_yaml_is_named(text, words):
     with pytest.raises(ConfigError, match=f"^line [12].*{words}"):
         parse_yaml(text)
 

@@ -49,8 +49,8 @@ def test_the_commands(tmp_path, upstream, pay):
     called = cli("call", "pay", exact("{'amount': AMOUNT}"), "--json", "--config", config).stdout
     assert exact("'amount': AMOUNT") in called
     action_id = called.partition('"action_id": "')[2].partition('"')[0]
-    settled = cli("resolve", action_id, "--applied", "--output", exact("{'paid': AMOUNT}"), "--json", "-c", config)
-    assert exact("'paid': AMOUNT") in settled.stdout
+    resolved = cli("resolve", action_id, "--applied", "--output", exact("{'paid': AMOUNT}"), "--json", "-c", config)
+    assert exact("'paid': AMOUNT") in resolved.stdout
     assert exact("args: {'amount': AMOUNT}") in cli("trace", action_id, "--config", config).stdout
 
 

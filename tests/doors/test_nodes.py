@@ -60,7 +60,7 @@ def test_writes_are_refused_unsent_while_the_database_is_away(start_node, upstre
         refused = mei.post("/v1/calls", json={"tool": "book", "args": {"ref": "X"}}).json()
         assert (refused["error"]["code"], len(sent(upstream))) == ("store_unavailable", 3)
         assert mei.post("/v1/calls", json={"tool": "look"}).json()["status"] == "ok"
-        line.mend()
+        line.restore()
         reaches(mei, start_trip(mei, "R2"), "completed")
 
 

@@ -21,7 +21,7 @@ def cases(tmp_path):
     return path
 
 
-def test_the_figures_are_the_usual_ones():
+def test_the_metrics_are_the_usual_ones():
     both = CaseOutcome(Case("q", ("a", "b")), ["a", "x", "b"], True)
     sixth = CaseOutcome(Case("q", ("a",)), [*"uvwxy", "a"], False)
     perfect = CaseOutcome(Case("q", ("a", "b")), ["b", "a"], True)

@@ -99,10 +99,10 @@ class Life(RuleBasedStateMachine):
         self.change(action, "pending", outcome if approve else "rejected", deciding, sends=approve)
 
     @rule(data=st.data(), applied=st.booleans())
-    def settle(self, data, applied):
+    def resolve(self, data, applied):
         action = self.pick(data, "unknown")
-        settling = self.reach.resolve(action.id, applied=applied, user="mei")
-        self.change(action, "unknown", "ok" if applied else "error", settling)
+        resolving = self.reach.resolve(action.id, applied=applied, user="mei")
+        self.change(action, "unknown", "ok" if applied else "error", resolving)
 
     def change(self, action, was, becomes, work, sends=False):
         if action.status != was:

@@ -1,4 +1,4 @@
-"""An open write holds back its repeat, whatever has become of `duplicate.key` since."""
+"""An open write holds back its duplicate, whatever has become of `duplicate.key` since."""
 
 import sqlite3
 from contextlib import closing

@@ -21,7 +21,7 @@ async def test_approve_when_raises_the_gate_unless_it_is_false(open_reach, upstr
     assert len(upstream.received) == 1
 
 
-async def test_dangerous_calls_past_the_cap_need_approval_and_repeats_do_not_count(open_reach, upstream):
+async def test_dangerous_calls_past_the_cap_need_approval_and_duplicates_do_not_count(open_reach, upstream):
     tool = upstream.write("drop", args=schema(n="integer"), risk="dangerous", permission={"required_roles": ["clerk"]})
     reach = await open_reach(tool, approvals={"cap": {"calls": 2}})
     gates = [(await reach.call("drop", {"n": n}, **FOR_MEI)).gate for n in (1, 1, 2, 3)]

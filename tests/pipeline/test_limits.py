@@ -43,7 +43,7 @@ async def test_busy_says_when_to_try_again_and_leaves_keys_and_replays_alone(ups
     assert await statuses(*(reach.call("reach_status", {"action_id": first.action_id}) for _ in range(3))) == ["ok"] * 3
 
 
-async def test_twins_that_arrive_together_share_one_place(upstream, open_reach):
+async def test_duplicates_that_arrive_together_share_one_place(upstream, open_reach):
     reach = await open_reach(
         upstream.write("pay", Answer({}, after=0.2), gate="none", max_concurrency=1, lock={"key": "k"})
     )

@@ -59,7 +59,7 @@ async def test_without_redis_each_node_keeps_its_own_limits(open_pair, upstream,
         line.cut()
         assert await statuses([a, b, a, b], "slow") == ["ok", "ok", "busy", "busy"]
         assert caplog.text.count("Redis is away") == 2
-        line.mend()
+        line.restore()
 
         async def is_back():
             await a.call("slow")

@@ -75,7 +75,7 @@ async def test_the_suggested_query_allows_for_select(open_reach, upstream, selec
     assert (await reach.call("reach_raw", action.summary.rpartition("reach_raw ")[2])).output == ROWS[:10]
 
 
-async def test_a_bad_query_is_the_models_to_mend(open_reach, upstream):
+async def test_a_bad_query_is_the_models_to_repair(open_reach, upstream):
     reach = await open_reach(upstream.tool("report", ROWS))
     action = await reach.call("report", {})
     for query in ["[", "&id", "to_array(&id)", "[::0]", "`NaN`", '`"\\ud800"`', "[@,@]|" * 60 + "@"]:

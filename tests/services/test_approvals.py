@@ -87,14 +87,14 @@ async def test_a_gate_raised_while_a_call_waits_passes_it_to_the_approvers(open_
 
 
 @pytest.mark.parametrize(("person", "applied", "status"), [("mei", True, "ok"), ("fin", False, "error")])
-async def test_an_unknown_write_is_settled_once_by_a_person(open_reach, upstream, person, applied, status):
+async def test_an_unknown_write_is_resolved_once_by_a_person(open_reach, upstream, person, applied, status):
     reach = await open_reach(upstream.write("pay", HANG_UP, gate="none", permission=FINANCE))
     lost = (await reach.call("pay", **FOR_MEI)).action_id
     for who in (FOR_MEI, {"user": "ada"}):
         with pytest.raises(Forbidden):
             await reach.resolve(lost, applied=True, **who)
-    settled = await reach.resolve(lost, applied=applied, output={"id": 1}, user=person)
-    assert (settled.status, settled.output) == (status, {"id": 1} if applied else None)
+    resolved = await reach.resolve(lost, applied=applied, output={"id": 1}, user=person)
+    assert (resolved.status, resolved.output) == (status, {"id": 1} if applied else None)
     with pytest.raises(Conflict):
         await reach.resolve(lost, applied=not applied, user=person)
     assert len(upstream.received) == 1

@@ -64,11 +64,11 @@ async def test_only_the_askers_own_first_success_is_proposed(open_api, open_reac
     for _ in range(2):
         await use(reach, "is it raining", "weather")
 
-    async def settled():
+    async def proposed():
         found = [(each["tool"], each["query"], each["seen"]) for each in await listed(ada)]
         return ("weather", "is it raining", 2) in found and found
 
-    assert await soon(settled) == [("stock", "mail *** ***", 1), ("weather", "is it raining", 2)]
+    assert await soon(proposed) == [("stock", "mail *** ***", 1), ("weather", "is it raining", 2)]
 
 
 async def test_only_an_admin_in_person_sees_or_decides(open_api, tools):

@@ -12,7 +12,7 @@ def tool(name, description, **keys):
 
 
 @pytest.fixture
-def advice(tmp_path):
+def lint(tmp_path):
     def check(*tools):
         words = ["check", "--json", "--config", str(write_config(tmp_path, tools))]
         result = CliRunner().invoke(app, words, catch_exceptions=False)
@@ -33,8 +33,8 @@ def advice(tmp_path):
         ),
     ],
 )
-def test_each_weakness_is_named(advice, keys, said):
-    (warning,) = advice(tool("stock", "Count units", **keys))
+def test_each_weakness_is_named(lint, keys, said):
+    (warning,) = lint(tool("stock", "Count units", **keys))
     assert "stock" in warning
     assert said in warning
 
@@ -47,15 +47,15 @@ def test_each_weakness_is_named(advice, keys, said):
         ("Create a purchase order", "Cancel a purchase order", False),
     ],
 )
-def test_two_tools_described_alike_are_named(advice, first, second, alike):
-    assert ["too alike" in each for each in advice(tool("one", first), tool("two", second))] == [True] * alike
+def test_two_tools_described_alike_are_named(lint, first, second, alike):
+    assert ["too alike" in each for each in lint(tool("one", first), tool("two", second))] == [True] * alike
 
 
-def test_versions_of_one_tool_are_not_alike(advice):
-    assert advice(tool("stock", "Count units"), tool("stock", "Count units", version="2.0.0")) == []
+def test_versions_of_one_tool_are_not_alike(lint):
+    assert lint(tool("stock", "Count units"), tool("stock", "Count units", version="2.0.0")) == []
 
 
-def test_advice_on_many_tools_is_brief(advice):
-    warnings = advice(*({"name": f"t{n}", "description": "Count units"} for n in range(200)))
+def test_the_warnings_for_many_tools_are_brief(lint):
+    warnings = lint(*({"name": f"t{n}", "description": "Count units"} for n in range(200)))
     assert len(warnings) == 33
     assert "190 more tools have no examples" in warnings

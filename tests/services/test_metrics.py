@@ -36,11 +36,11 @@ async def test_each_call_counts_once_whatever_its_way(open_api, upstream, store)
     await mei.post(f"{paid}/decision", json={"approve": True})
     await mei.post(f"{paid}/resolution", json={"applied": True})
     await call("pay", idempotency_key="k")
-    stats = (await eye.get("/v1/stats?window=5m")).json()
-    assert {name: each["calls"] for name, each in stats["by_tool"].items()} == {"(unknown)": 1, 'lo"ok': 2, "pay": 2}
-    rates = [stats[f"{name}_rate"] for name in ("success", "repair", "intercept", "fallback", "rejection")]
+    metrics = (await eye.get("/v1/stats?window=5m")).json()
+    assert {name: each["calls"] for name, each in metrics["by_tool"].items()} == {"(unknown)": 1, 'lo"ok': 2, "pay": 2}
+    rates = [metrics[f"{name}_rate"] for name in ("success", "repair", "intercept", "fallback", "rejection")]
     assert rates == [1, 0.2, 0.2, 0.5, 0.5]
-    assert stats["compression"] > 0.9 and stats["latency_ms"]["p99"] >= stats["latency_ms"]["p50"] > 0
+    assert metrics["compression"] > 0.9 and metrics["latency_ms"]["p99"] >= metrics["latency_ms"]["p50"] > 0
     assert (await eye.get("/v1/stats?until=2020-01-01")).json()["success_rate"] is None
     families = {each.name: each for each in text_string_to_metric_families((await eye.get("/metrics")).text)}
     assert {each.labels["tool"]: each.value for each in families["reach_calls"].samples}['lo"ok'] == 2
@@ -68,9 +68,10 @@ async def test_latency_is_that_of_the_calls_and_not_of_people(open_api, upstream
     await ada.post(f"/v1/calls/{asked['action_id']}/decision", json={"approve": True})
 
     async def counted():
-        stats = (await ada.get("/v1/stats?since=2020-01-01T00:00:00+08:00")).json()
-        return stats["sent"] == 2 and stats
+        metrics = (await ada.get("/v1/stats?since=2020-01-01T00:00:00+08:00")).json()
+        return metrics["sent"] == 2 and metrics
 
-    stats = await soon(counted)
-    assert stats["latency_ms"] == dict.fromkeys(["mean", "p50", "p99"], stats["by_tool"]["pay"]["latency_ms"]["mean"])
+    metrics = await soon(counted)
+    mean = metrics["by_tool"]["pay"]["latency_ms"]["mean"]
+    assert metrics["latency_ms"] == dict.fromkeys(["mean", "p50", "p99"], mean)
     assert (await ada.get("/v1/stats?since=2021-01-01&until=2020-01-01")).status_code == 400

@@ -24,8 +24,8 @@ async def test_verify_is_tried_again_later(upstream, open_reach):
     reach = await open_reach(find, upstream.write("pay", HANG_UP, gate="none", verify=VERIFY))
     action = await reach.call("pay", **FOR_MEI)
     assert action.status == "unknown"
-    settled = await reach.get(action.action_id, wait=30)
-    assert (settled.status, settled.output, settled.error, settled.resolution["by"]) == (
+    verified = await reach.get(action.action_id, wait=30)
+    assert (verified.status, verified.output, verified.error, verified.resolution["by"]) == (
         "ok",
         {"count": 1},
         None,

@@ -27,7 +27,7 @@ async def test_each_denial_that_was_answered_is_in_the_chain(tmp_path, upstream,
         answers = [await call("payroll", 1)]
         while answers[-1] == "denied":
             answers.append(await call("payroll", 8 * MIB))
-        line.mend()
+        line.restore()
         await gateway.pipeline.journal.buffer.flush()
         await gateway.pipeline.journal.buffer.flush()
         statuses = [decode(each).get("status") async for each in Audit(gateway.database).export()]

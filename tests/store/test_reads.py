@@ -29,4 +29,4 @@ async def test_a_plain_read_makes_no_query_and_no_commit_of_its_own(statements, 
     assert len(await reach.calls("ok", limit=200)) == 200
     verbs = [statement.split()[0] for statement in statements]
     assert "INSERT" in verbs
-    assert verbs.count("SELECT") < 200 and verbs.count("COMMIT") < 200  # upkeep and shared commits make a few
+    assert verbs.count("SELECT") < 200 and verbs.count("COMMIT") < 200  # maintenance and shared commits make a few

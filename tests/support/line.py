@@ -1,4 +1,4 @@
-"""A line to a service on loopback, which a test can cut and mend."""
+"""A line to a service on loopback, which a test can cut and restore."""
 
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ class Line(Relay):
         self._is_cut = True
         cut(*self._sockets)
 
-    def mend(self):
+    def restore(self):
         self._is_cut = False
 
     def _watch(self, _):

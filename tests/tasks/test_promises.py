@@ -166,6 +166,6 @@ async def test_a_firing_outlasts_an_absence_of_the_store(open_reach, upstream, p
     reach = await open_reach(*shop(upstream), store=line.url, **keys)
     line.cut()
     await soon(lambda: time.time() > due + 2)
-    line.mend()
+    line.restore()
     await soon(lambda: upstream.got("pay"), 60)
     assert len(await reach.tasks.list()) == 1

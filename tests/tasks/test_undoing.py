@@ -45,7 +45,7 @@ async def test_resume_passes_over_a_write_that_has_no_compensation(open_errands,
 @pytest.mark.parametrize(
     ("applied", "state", "last"), [(True, "completed", "deliver"), (False, "compensated", "unbook")]
 )
-async def test_an_unknown_step_pauses_until_it_is_settled(open_errands, finish, upstream, applied, state, last):
+async def test_an_unknown_step_pauses_until_it_is_resolved(open_errands, finish, upstream, applied, state, last):
     reach = await open_errands()
     upstream.answer("charge", HANG_UP)
     task = await finish(reach)

@@ -61,7 +61,7 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
-def test_calls_are_approved_rejected_and_settled(start_server, sign_in, upstream, order):
+def test_calls_are_approved_rejected_and_resolved(start_server, sign_in, upstream, order):
     server = start_server(order, upstream.write("pay", HANG_UP, gate="none"), COUNT)
     yes = call(server, "order", sku="A")
     no = call(server, "order", sku="B")

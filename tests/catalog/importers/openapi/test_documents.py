@@ -25,7 +25,7 @@ def named(reach):
     return {tool["name"]: tool for tool in reach.tools() if not tool["name"].startswith("reach_")}
 
 
-async def test_a_bent_document_is_mended_with_warnings(open_reach, tmp_path, caplog):
+async def test_a_bent_document_is_repaired_with_warnings(open_reach, tmp_path, caplog):
     (tmp_path / "api.yaml").write_text(BENT, "utf-8", newline="\r\n")
     (tmp_path / "shared 参数.yaml").write_text(
         "id: {name: id, in: path, schema: {$ref: '#/kind'}}\nkind: {type: integer}"
@@ -71,7 +71,7 @@ async def test_a_document_from_a_url_finds_its_server_and_reads_no_file(upstream
         ),
     ],
 )
-async def test_what_cannot_be_mended_names_its_cause(open_reach, tmp_path, text, keys, cause):
+async def test_what_cannot_be_repaired_names_its_cause(open_reach, tmp_path, text, keys, cause):
     (tmp_path / "api.yaml").write_text(text)
     with pytest.raises(ConfigError, match=cause):
         await open_reach({"openapi": "api.yaml", **keys})
