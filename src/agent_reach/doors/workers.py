@@ -36,7 +36,8 @@ def supervise(count: int, work: Work, ready: Callable[[], object]) -> None:
         far.close()
         return process, near
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with SIGINT ignored
+        signal.signal(number, signal.default_int_handler)
     try:
         workers += (start() for _ in range(count))
         for _, line in workers:
