@@ -1,4 +1,4 @@
-"""How the server's cost grows: python benchmarks/scale.py [tools | stored | large | soak]…  By default, all four."""
+"""How the server's cost grows: python benchmarks/scale.py [tools | stored | large | waiting | soak]…  By default, all."""
 
 import asyncio
 import json
@@ -21,6 +21,10 @@ from agent_reach.store import metrics
 DAY = 86400
 
 
+def medians(runs):
+    return {name: round(median(run[name] for run in runs), 2) for name in runs[0]}
+
+
 def compare(servers):
     """In alternating rounds."""
     for tool in ("read", "write"):
@@ -34,13 +38,18 @@ def tools(folder, url):
     schema = {"type": "object", "properties": {"sku": {"type": "string"}}, "required": ["sku"]}
     execution = {"channel": "http", "endpoint": f"{url}/stock/{{sku}}", "credential": "shop"}
     more = [{"name": f"tool_{n}", "input_schema": schema, "execution": execution} for n in range(9998)]
+
+    def start():
+        with rig.gateway(folder / "many", url, more) as server:
+            return {"start s": server.start_s, "MB": server.megabytes()}
+
+    print("  10,000 tools:", medians([start() for _ in range(5)]))
     with rig.gateway(folder / "few", url) as few, rig.gateway(folder / "many", url, more) as many:
-        print(f"  10,000 tools start in {many.start_s:.1f} s and take {many.megabytes():.0f} MB")
         compare({"2 tools": few, "10,000 tools": many})
 
 
 def fill(folder, url, count):
-    """Copies of a real read, by 200 users over 29 days, with each hour's figures. 30 calls wait for a person."""
+    """Copies of a real read, by 200 users over 29 days, with each hour's metrics. 30 calls wait for a person."""
     with rig.gateway(folder, url, [{"name": "ask", "execution": {"channel": "manual"}}]) as server:
         server.measure("MCP", "read", 8, 0.5)
         with httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False) as client:
@@ -95,16 +104,48 @@ def large(folder, url):
     async def beside(port, size):
         return await asyncio.gather(rig.call(port, "MCP", "read", 1, 0, size), rig.call(port, "MCP", "read", 1, 2))
 
-    for size in ("3MB", "30MB"):
+    def in_a_new_server(size):
         with rig.gateway(folder / size, url) as server:
             before = server.megabytes()
-            took = []
-            for _ in range(5):
-                took += uvloop.run(rig.call(server.port, "MCP", "read", 1, 0, size))
-                time.sleep(1.5)
-            print(f"  {size}: {median(took):.2f} s and {server.megabytes('VmHWM') - before:.0f} MB more")
-            others = uvloop.run(beside(server.port, size))[1]
-            print(f"    another caller made {len(others)} calls in 2 s, the slowest in {others[-1] * 1000:.0f} ms")
+            [took] = uvloop.run(rig.call(server.port, "MCP", "read", 1, 0, size))
+            time.sleep(1.5)
+            peak = server.megabytes("VmHWM") - before
+            _, others = uvloop.run(beside(server.port, size))
+            return {"s": took, "MB more": peak, "another caller's slowest call, ms": others[-1] * 1000}
+
+    for size in ("3MB", "30MB"):
+        print(f"  {size}:", medians([in_a_new_server(size) for _ in range(5)]))
+
+
+def waiting(folder, url, count=1000):
+    """Tasks that wait for a person. A restart is over once the server has been nearly idle for two seconds."""
+    tools = [{"name": "ask", "execution": {"channel": "manual"}}]
+    workflows = {"wait": {"steps": [{"id": "ask", "tool": "ask"}]}}
+
+    def busy_share(server, seconds):
+        before = server.cpu_s()
+        time.sleep(seconds)
+        return (server.cpu_s() - before) / seconds
+
+    def seconds_until_idle(server):
+        began = time.perf_counter()
+        time.sleep(3)
+        while busy_share(server, 2) > 0.15:
+            pass
+        return time.perf_counter() - began - 2
+
+    def restart():
+        with rig.gateway(folder, url, tools, workflows=workflows) as server:
+            took = server.start_s + seconds_until_idle(server)
+            return {"restart s": took, "% of a core": 100 * busy_share(server, 10), "MB": server.megabytes()}
+
+    with rig.gateway(folder, url, tools, workflows=workflows) as server:
+        headers = {"Authorization": f"Bearer {rig.TOKEN}"}
+        with httpx.Client(base_url=f"http://127.0.0.1:{server.port}", headers=headers, trust_env=False) as client:
+            for _ in range(count):
+                client.post("/v1/tasks", json={"workflow": "wait"}, timeout=60).raise_for_status()
+        seconds_until_idle(server)
+    print(f"  {count:,} waiting tasks:", medians([restart() for _ in range(3)]))
 
 
 def soak(folder, url, minutes=10):
@@ -120,8 +161,9 @@ def soak(folder, url, minutes=10):
 
 
 if __name__ == "__main__":
+    cases = {case.__name__: case for case in (tools, stored, large, waiting, soak)}
     with rig.shop() as address:
-        for case in sys.argv[1:] or ("tools", "stored", "large", "soak"):
+        for case in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as scratch:
                 print(case)
-                {"tools": tools, "stored": stored, "large": large, "soak": soak}[case](Path(scratch), address)
+                cases[case](Path(scratch), address)
