@@ -1,4 +1,4 @@
-"""How the server's cost grows: python benchmarks/scale.py [tools | stored | large | waiting | soak]…  By default, all."""
+"""How the server's cost grows: python benchmarks/scale.py [tools | stored | large | waiting | soak]…"""
 
 import asyncio
 import json
