@@ -15,6 +15,7 @@ from agent_reach.channels.rpc.fields import Fitting
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.rpc.links import GrpcLink, GrpcLinks
 from agent_reach.channels.rpc.statuses import failure_of
+from agent_reach.channels.shared.documents import is_inside
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
@@ -43,7 +44,7 @@ class GrpcSender(Sender):
         self._declared = None
         if keys.descriptor_set:
             path = context.folder / keys.descriptor_set
-            if not (context.trusted or path.resolve().is_relative_to(context.folder.resolve())):
+            if not (context.trusted or is_inside(path, context.folder)):
                 raise ConfigError("descriptor_set: a tool registered over HTTP must keep it by the configuration")
             context.watched.add(path)
             self._declared = from_file(path, *self._names)

@@ -8,9 +8,9 @@ from pathlib import Path
 from multidict import CIMultiDict
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.shared.documents import is_inside, is_url, open_loader
 from agent_reach.channels.shared.endpoint import Endpoint
 from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, facts_of
-from agent_reach.channels.soap.homes import Folder, Origin
 from agent_reach.channels.soap.replies import SoapReply, read_answer
 from agent_reach.channels.soap.requests import Writer
 from agent_reach.channels.soap.service import SoapOperation, SoapService
@@ -114,14 +114,14 @@ class SoapChannel(Channel[SoapKeys]):
 
     def service(self, wsdl: str, context: Context) -> SoapService:
         """Read once for all of its tools, and again when one of its files has changed."""
-        source = wsdl if wsdl.startswith(("http://", "https://")) else (context.folder / wsdl).resolve()
-        if not (context.trusted or (isinstance(source, Path) and source.is_relative_to(context.folder.resolve()))):
+        source = wsdl if is_url(wsdl) else (context.folder / wsdl).resolve()
+        if not (context.trusted or (isinstance(source, Path) and is_inside(source, context.folder))):
             raise ConfigError("wsdl: a tool registered over HTTP can name only a file in the configuration's folder")
         service = self._services.pop(source, None)
-        if service is None or service.files.changed():
+        if service is None or service.loader.changed():
             with within(f"wsdl: {label_of(wsdl)}"):
-                service = SoapService(Origin(source) if isinstance(source, str) else Folder(source, context.watched))
-        context.watched.update(service.files.home.stamps)
+                service = SoapService(open_loader(wsdl, context.folder, watched=context.watched))
+        context.watched.update(service.loader.files)
         self._services[source] = service
         if len(self._services) > MAX_SERVICES:
             del self._services[next(iter(self._services))]

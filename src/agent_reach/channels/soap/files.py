@@ -1,10 +1,13 @@
 """A WSDL and the files that it refers to, handed to zeep in place of its own transport."""
 
+from urllib.parse import unquote
+
 from zeep.wsdl.bindings import Soap11Binding, Soap12Binding
 
-from agent_reach.channels.soap.homes import Folder, Origin, stamp
-from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, qualified, words
+from agent_reach.channels.shared.documents import DocumentLoader, FolderLoader, OutsideFolder, RawDocument
+from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, parse, qualified, words
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.model import within
 
 _XML = "http://www.w3.org/XML/1998/namespace"
 _ENCODED = (
@@ -28,8 +31,12 @@ class Files:
 
     binding_classes = (Soap11Binding, Soap12Binding)
 
-    def __init__(self, home: Folder | Origin) -> None:
-        self.home = home
+    def __init__(self, loader: DocumentLoader) -> None:
+        self._loader = loader
+        main = loader.read_bytes(loader.location)
+        #: The main document's path, or its URL after any redirect.
+        self.location = main.location
+        self._main: Node | None = _parse(main)
         #: Every element and attribute. zeep's copy of each holds its index here as its `default`.
         self.declarations: list[Node] = []
         self.simple_types: dict[str, Node] = {}
@@ -41,15 +48,12 @@ class Files:
         #: The names of each binding and operation whose request is in SOAP's own encoding.
         self.encoded: set[tuple[str, str]] = set()
 
-    def changed(self) -> bool:
-        return any(stamp(path) != known for path, known in self.home.stamps.items())
-
     def load(self, location: str) -> bytes:
         if location in _STANDARD:
             head = f'<schema xmlns="{XSD}" xmlns:own="{location}" targetNamespace="{location}">'
             return f"{head}{_STANDARD[location]}</schema>".replace(f' xmlns:own="{_XML}"', "").encode()
-        root = self.home.read(location)
-        if location == self.home.location and root.tag != f"{{{WSDL}}}definitions":
+        root = self._read(location)
+        if location == self.location and root.tag != f"{{{WSDL}}}definitions":
             raise ConfigError(f"is not a WSDL 1.1 document: its root is <{local(root.tag)}>")
         for schema in root.iter(f"{{{XSD}}}schema"):
             self._note(schema)
@@ -63,12 +67,36 @@ class Files:
             self._redirect(reference)
         return bytes(etree.tostring(root, encoding="utf-8"))
 
+    def _read(self, location: str) -> Node:
+        """Raises a ConfigError that names the document."""
+        if location == self.location and self._main is not None:
+            root = self._main
+            self._main = None  # `load` edits the tree, so it serves only once
+            return root
+        shown = location.partition("?")[0]  # the query may hold a key
+        if not isinstance(self._loader, FolderLoader):
+            with within(shown):
+                return _parse(self._loader.read_bytes(location))
+        try:
+            return _parse(self._loader.read_bytes(location))
+        except OutsideFolder:
+            advice = "only files beside it are read, so save that there and refer to it"
+            raise ConfigError(f"refers to {shown}; {advice}") from None
+        except ConfigError as error:
+            raise ConfigError(f"{self._loader.relative_name(location)} {error}") from None
+
+    def _for_zeep(self, reference: str) -> str:
+        """A reference is a URI, but in a local document zeep takes it for a path."""
+        if "://" in reference or not isinstance(self._loader, FolderLoader):
+            return reference
+        return unquote(reference).replace("\\", "/")
+
     def _redirect(self, reference: Node) -> None:
         key = "location" if reference.tag == f"{{{WSDL}}}import" else "schemaLocation"
         if reference.get("namespace") in _STANDARD and key == "schemaLocation":
             reference.set(key, reference.get("namespace"))
         elif location := reference.get(key):
-            reference.set(key, self.home.spell(location))
+            reference.set(key, self._for_zeep(location))
 
     def _note(self, schema: Node) -> None:
         namespace = schema.get("targetNamespace")
@@ -86,3 +114,10 @@ class Files:
         for choice in schema.iter(f"{{{XSD}}}choice"):  # zeep forgets which branches were optional
             if any(branch.get("minOccurs") == "0" for branch in choice):
                 choice.set("minOccurs", "0")
+
+
+def _parse(document: RawDocument) -> Node:
+    try:
+        return parse(document.content, document.charset)
+    except ValueError as error:
+        raise ConfigError(f"cannot be read: {error}") from None

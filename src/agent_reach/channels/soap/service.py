@@ -10,8 +10,8 @@ from zeep import Settings
 from zeep.wsdl import Document
 from zeep.wsdl.bindings import Soap12Binding
 
+from agent_reach.channels.shared.documents import DocumentLoader
 from agent_reach.channels.soap.files import Files
-from agent_reach.channels.soap.homes import Folder, Origin
 from agent_reach.channels.soap.shapes import Group, Shapes, SoapField
 from agent_reach.channels.soap.xml import SOAP_11, SOAP_12, local
 from agent_reach.core.errors import ConfigError, did_you_mean
@@ -46,14 +46,15 @@ class SoapOperation:
 
 
 class SoapService:
-    def __init__(self, home: Folder | Origin) -> None:
+    def __init__(self, loader: DocumentLoader) -> None:
         """Raises ConfigError."""
-        self.files = Files(home)
+        self.loader = loader
+        self.files = Files(loader)
         self._ports: dict[str, dict[str, SoapOperation]] = {}
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                document = Document(home.location, self.files, settings=Settings(force_https=False))  # type: ignore[arg-type]
+                document = Document(self.files.location, self.files, settings=Settings(force_https=False))  # type: ignore[arg-type]
             self._shapes = Shapes(document.types, self.files)
             for name, binding, address in _ports(document):
                 usable = (each for each in binding.all().values() if each.input)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from agent_reach.catalog.importers.openapi.folder import Folder
-from agent_reach.channels.shared.site import Site
+from agent_reach.channels.shared.documents import DocumentLoader, OriginLoader, open_loader
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.syntax_hints import json_hint
 from agent_reach.core.errors import ConfigError
@@ -19,11 +18,11 @@ MAX_HOPS = 32
 
 
 class OpenApiDocument:
-    def __init__(self, home: Folder | Site) -> None:
-        self._home = home
-        self.url = home.url if isinstance(home, Site) else None
+    def __init__(self, loader: DocumentLoader) -> None:
+        self._loader = loader
+        self.url = loader.location if isinstance(loader, OriginLoader) else None
         self.warnings: dict[str, None] = {}
-        text, self._address = home.first()
+        text, self._address = loader.read_main_text()
         self.root = self._parse(text, self._address)
         self._loaded: dict[str, Any] = {"": self.root}
         if not isinstance(self.root, dict) or not self.root.keys() & {"openapi", "swagger", "paths"}:
@@ -33,11 +32,11 @@ class OpenApiDocument:
     @classmethod
     def open(cls, source: str, folder: Path, private: Collection[Path] = ()) -> "OpenApiDocument":
         """No reference may read what is `private`."""
-        return cls(Site(source) if source.startswith(("http://", "https://")) else Folder(folder / source, private))
+        return cls(open_loader(source, folder, private=private))
 
     @property
     def files(self) -> set[Path]:
-        return self._home.files
+        return self._loader.files
 
     def security_schemes(self) -> list[dict[str, Any]]:
         declared = self.root.get("securityDefinitions") or self.resolve(self.root.get("components")).get(
@@ -61,7 +60,7 @@ class OpenApiDocument:
         try:
             if name not in self._loaded:
                 self._loaded[name] = None  # one that cannot be read is tried once
-                self._loaded[name] = self._parse(*self._home.read(name))
+                self._loaded[name] = self._parse(*self._loader.read_text(name))
             if (part := self._loaded[name]) is None:
                 return {}
             for step in (each.replace("~1", "/").replace("~0", "~") for each in pointer.split("/")[1:]):
