@@ -2,16 +2,23 @@
 
 import asyncio
 import logging
+import re
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
+import apprise
 import pytest
 import requests
 
+from agent_reach.channels.push.interception import SENDING_FUNCTIONS
 from agent_reach.core.errors import ConfigError
 from support.mail import certify
+from support.people import write_config
 from support.upstream import HANG_UP, Answer, Upstream
 from support.waiting import soon
 
@@ -119,6 +126,106 @@ async def test_a_slow_service_holds_up_nothing_else(open_reach, upstream):
     assert requests.get(f"{upstream.url}/look", timeout=30).json() == {"ok": True}  # the host program's own use
     release.set()
     assert (await slow).status == "ok"
+
+
+#: A program that embeds the gateway. It runs as a process, so that it sees the libraries before the gateway does.
+HOST_PROGRAM = """
+import asyncio, http.client, sys
+import requests, urllib3
+
+def attributes():
+    found = {}
+    for name, module in list(sys.modules.items()):
+        if name == "http.client" or name.partition(".")[0] in ("requests", "urllib3"):
+            for key, value in vars(module).items():
+                found[name, key] = value
+                if isinstance(value, type):
+                    found |= {(name, key, member): each for member, each in vars(value).items()}
+    return found
+
+before = attributes()
+
+def assert_untouched():
+    now = attributes()
+    changed = [key for key in before if now[key] is not before[key] and "__warningregistry__" not in key]
+    assert not changed, changed
+
+async def main(config):
+    from agent_reach import Reach
+
+    async with Reach.from_config(config) as reach:
+        call = asyncio.create_task(reach.call("push", {"body": "hello"}))
+        await asyncio.to_thread(input)  # the test writes a line once the webhook has the request
+        assert not call.done()
+        assert_untouched()
+        print("checked", flush=True)
+        assert (await call).status == "ok"
+    assert_untouched()
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
+async def test_a_host_program_finds_requests_untouched(upstream, tmp_path):
+    release = threading.Event()
+    config = write_config(tmp_path, [hook(upstream, Answer({}, after=release))])
+    command = [sys.executable, "-c", HOST_PROGRAM, str(config)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
+        try:
+            await soon(lambda: upstream.got("hook") or host.poll() is not None)
+            print(file=host.stdin, flush=True)
+            assert host.stdout.readline() == "checked\n"
+            release.set()
+            assert host.wait(60) == 0
+        finally:
+            release.set()
+            host.kill()
+
+
+async def test_a_host_programs_own_apprise_works_as_without_the_gateway(open_reach, upstream, monkeypatch, caplog):
+    release = threading.Event()
+    reach = await open_reach(hook(upstream, Answer({}, after=release)))
+    call = asyncio.create_task(reach.call("push", NOTE))
+    await soon(lambda: upstream.got("hook"))
+    # The gateway would ignore the proxy, stop at the 502 and keep Apprise's warning out of the log.
+    with closing(Upstream()) as proxy:
+        proxy.answer("own", Answer({}, 502), {})
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        own = apprise.Apprise.instantiate(f"json://127.0.0.1:{upstream.server_port}/own")
+        assert [bool(own.notify(body="mine")) for _ in range(2)] == [False, True]
+        assert len(proxy.received) == 2
+    assert any(record.name == "apprise" for record in caplog.records)
+    release.set()
+    assert (await call).status == "ok" and len(upstream.received) == 1
+
+
+async def test_concurrent_calls_are_each_judged_by_their_own_request(open_reach, upstream):
+    release = threading.Event()
+    codes = {"taken": 200, "refused": 403, "broken": 502}
+    for name, code in codes.items():
+        upstream.answer(name, Answer({}, code, after=release))
+    reach = await open_reach(*(tool(f"json://127.0.0.1:{upstream.server_port}/{name}", name) for name in codes))
+    calls = asyncio.gather(*(reach.call(name, NOTE) for name in codes))
+    await soon(lambda: len(upstream.received) == 3)
+    release.set()
+    assert [action.status for action in await calls] == ["ok", "error", "unknown"]
+    assert len(upstream.received) == 3
+
+
+def test_apprise_sends_only_in_ways_that_are_recorded():
+    """A request that the recorder missed would be reported as not sent, so a new way must not come in unnoticed."""
+    folder = Path(apprise.__file__).parent
+    code = "\n".join(path.read_text("utf-8") for path in folder.rglob("*.py"))
+    harmless = {"codes", "exceptions", "auth", "adapters"}
+    harmless |= {"Response", "RequestException", "Timeout", "TooManyRedirects"}
+    assert set(re.findall(r"\brequests\.(\w+)", code)) <= {*SENDING_FUNCTIONS, "Session", *harmless}
+    assert set(re.findall(r"^ *(?:from|import) requests\b.*", code, re.M)) <= {
+        "import requests",
+        "from requests.adapters import HTTPAdapter",
+        "from requests.auth import HTTPBasicAuth",
+    }
 
 
 async def test_tokens_are_masked(open_reach, upstream, caplog):

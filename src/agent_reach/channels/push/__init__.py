@@ -42,11 +42,11 @@ class PushSender(Sender):
     async def send(self, request: Request) -> Reply:
         service = self._service
         say = self._say
-        witness = RequestRecorder(request.timeout * 2)
-        work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), witness))
+        recorder = RequestRecorder(request.timeout * 2)
+        work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), recorder))
         try:
             await asyncio.wait((work,), timeout=request.connect_timeout)
-            if not work.done() and witness.stop_if_unsent():
+            if not work.done() and recorder.stop_if_unsent():
                 raise NotSent("unreachable", say("unreachable", host=service.name), transient=True)
             try:
                 confirmed = await work
@@ -54,10 +54,10 @@ class PushSender(Sender):
                 confirmed = False
         finally:
             work.cancel()
-            witness.stop()
+            recorder.stop()
         if not (confirmed or service.over_http):
             raise Unanswered("unconfirmed", say("push_failed", service=service.name))
-        return judge(confirmed, witness.hops, service.name, say, own_codes=self._keys.success is not None)
+        return judge(confirmed, recorder.hops, service.name, say, own_codes=self._keys.success is not None)
 
     def _read(self, args: dict[str, Any]) -> tuple[str, str]:
         service = self._service

@@ -1,31 +1,21 @@
-"""Sees and bounds the HTTP requests of one Apprise notification, of which Apprise itself tells only true or false.
-
-Its plugins call `requests` directly and take no session, so `Session.request` is wrapped once. Outside
-`Witness.watching` the wrapper changes nothing.
-"""
+"""Records and limits the HTTP requests of one Apprise notification, since Apprise reports only true or false."""
 
 import http.client
 import io
-import logging
 import socket
 import ssl
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import wraps
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
 
-from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.web.headers import MAX_HEADER
 
 MAX_ANSWER = 1 << 20
-_current = ContextVar["RequestRecorder | None"]("witness", default=None)
 
 
 @dataclass(slots=True)
@@ -46,16 +36,6 @@ class RequestRecorder(HTTPAdapter):
         self._lock = threading.Lock()
         self._stopped = self._sent = False
         self._socket: socket.socket | None = None
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        token = _current.set(self)
-        try:
-            with values_unlogged():
-                yield
-        finally:
-            _current.reset(token)
-            self.close()
 
     def begin_sending(self) -> None:
         with self._lock:
@@ -100,7 +80,7 @@ class RequestRecorder(HTTPAdapter):
         """A new connection a request, which marks the moment between connecting and sending."""
         self.poolmanager.clear()
         pool: Any = super().get_connection_with_tls_context(*args, **options)
-        witness = self
+        recorder = self
 
         class Marking(pool.ConnectionCls):  # type: ignore[misc]
             response_class = _LongHeaders
@@ -108,9 +88,9 @@ class RequestRecorder(HTTPAdapter):
             def request(self, *args: Any, **options: Any) -> None:
                 if self.sock is None:
                     self.connect()
-                witness._socket = self.sock
-                witness.begin_sending()
-                witness.hops[-1].sent = True
+                recorder._socket = self.sock
+                recorder.begin_sending()
+                recorder.hops[-1].sent = True
                 super().request(*args, **options)
 
         pool.ConnectionCls = Marking
@@ -141,21 +121,3 @@ def _read(response: requests.Response) -> bytes | None:
                 return None
         return body
     return None
-
-
-_request = requests.Session.request
-
-
-@wraps(_request)
-def _witnessed(session: requests.Session, *args: Any, **options: Any) -> requests.Response:
-    if witness := _current.get():
-        session.trust_env = False  # no proxy variables and no .netrc, as in the http channel
-        session.mount("http://", witness)
-        session.mount("https://", witness)
-    return _request(session, *args, **options)
-
-
-requests.Session.request = _witnessed  # type: ignore[method-assign, assignment]
-# Its warnings quote URLs, tokens and all.
-logging.getLogger("apprise").addFilter(lambda _: _current.get() is None)
-filter_loggers("urllib3")  # it logs URLs, in which some services take the text

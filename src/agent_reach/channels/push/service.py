@@ -1,7 +1,6 @@
 """A notification service, as an Apprise URL names it."""
 
 import re
-import sys
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,6 +8,7 @@ from apprise import Apprise, NotifyFormat
 from apprise.plugins import url_to_dict
 
 from agent_reach.channels.base import Context
+from agent_reach.channels.push.interception import is_recorded, recording
 from agent_reach.channels.push.recorder import RequestRecorder
 from agent_reach.core.errors import ConfigError
 
@@ -23,7 +23,7 @@ class PushService:
         self._url = url
         offline = RequestRecorder(1)
         offline.stop()
-        with offline.watching():
+        with recording(offline):
             parsed = url_to_dict(url)  # type: ignore[no-untyped-call]
             if not parsed:
                 raise ConfigError("url: is not an Apprise URL, such as wecombot://KEY or ntfys://HOST/TOPIC")
@@ -35,7 +35,7 @@ class PushService:
         for secret in _secrets(url, unquote(plugin.url(privacy=True))):
             context.secrets.add(secret)
         self.name = str(plugin.service_name)
-        self.over_http = hasattr(sys.modules[type(plugin).__module__], "requests")
+        self.over_http = is_recorded(plugin)
         #: None where the URL says to split or cut a long text.
         self.max_body: int | None = plugin.body_maxlen if plugin.overflow_mode == "upstream" else None
         self.max_title: int = plugin.title_maxlen
@@ -45,12 +45,12 @@ class PushService:
     def _plugin(self) -> Any:
         return Apprise.instantiate(self._url)
 
-    def notify(self, title: str, body: str, witness: RequestRecorder) -> bool:
+    def notify(self, title: str, body: str, recorder: RequestRecorder) -> bool:
         """Blocks. It goes straight to a new plugin: `Apprise.notify` would retry, and a plugin keeps state."""
-        with witness.watching():
+        with recording(recorder):
             plugin = self._plugin()
             if not self.over_http:
-                witness.begin_sending()
+                recorder.begin_sending()
             return bool(plugin.notify(body=body, title=title, body_format=self._format))
 
 
