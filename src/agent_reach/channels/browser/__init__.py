@@ -1,7 +1,6 @@
 """The `browser` channel."""
 
 import asyncio
-from contextlib import closing
 
 from playwright.async_api import Page
 from pydantic import Field
@@ -51,7 +50,8 @@ class BrowserSender(Sender):
         deadline = asyncio.get_running_loop().time() + request.connect_timeout
         if self._chromium is None:
             raise NotSent("no_browser", self._say("browser_missing"))
-        with closing(SocksProxy(self._domains, writes=self._writes)) as gate:
+        gate = SocksProxy(self._domains, writes=self._writes)
+        try:
             page = await self._page(self._chromium, gate, deadline)
             try:
                 remarks = Remarks(page, self._secrets, self._say)
@@ -59,6 +59,8 @@ class BrowserSender(Sender):
                 return await visit.run(acts, deadline)
             finally:
                 self._chromium.release(page)
+        finally:
+            await gate.close()
 
     async def _page(self, chromium: Chromium, gate: SocksProxy, deadline: float) -> Page:
         try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from playwright.async_api import Browser, Page, Playwright, async_playwright
 
-from agent_reach.channels.shared.pooling import Chores
+from agent_reach.core.background import BackgroundTasks
 
 MAX_PAGES = 8
 START_WAIT_S = 60
@@ -42,27 +42,30 @@ class Chromium:
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()
         self._room = asyncio.Semaphore(MAX_PAGES)
-        self._chores = Chores()
+        self._background = BackgroundTasks()
 
     async def warm_up(self) -> None:
         if self._browser is None:
-            await asyncio.wait([self._chores.start(self._try_to_start())], timeout=WARM_UP_S)
+            await asyncio.wait([self._background.spawn(self._try_to_start())], timeout=WARM_UP_S)
 
     async def page(self, proxy: str) -> Page:
         """A page in a fresh context, to be given to `release`. A caller that gives up does not undo the start."""
         await self._room.acquire()
-        opening = self._chores.start(self._open(proxy))
+        opening = self._background.spawn(self._try_to_open(proxy))
         try:
-            return await asyncio.shield(opening)
+            opened = await asyncio.shield(opening)
+            if isinstance(opened, Exception):
+                raise opened
+            return opened
         except BaseException:
-            self._chores.start(self._abandon(opening))
+            self._background.spawn(self._abandon(opening))
             raise
 
     def release(self, page: Page) -> None:
-        self._chores.start(self._close_page(page))
+        self._background.spawn(self._close_page(page))
 
     async def close(self) -> None:
-        await self._chores.finish()
+        await self._background.finish()
         await self._stop()
 
     async def _try_to_start(self) -> None:
@@ -71,13 +74,19 @@ class Chromium:
                 if self._browser is None:
                     await self._start()
 
-    async def _abandon(self, opening: asyncio.Task[Page]) -> None:
+    async def _try_to_open(self, proxy: str) -> Page | Exception:
+        """Returns a failure, which is the caller's to report. Raised in a background task, it would be logged too."""
         try:
-            page = await opening
-        except Exception:
+            return await self._open(proxy)
+        except Exception as error:
+            return error
+
+    async def _abandon(self, opening: asyncio.Task[Page | Exception]) -> None:
+        opened = await opening
+        if isinstance(opened, Exception):
             self._room.release()
         else:
-            await self._close_page(page)
+            await self._close_page(opened)
 
     async def _close_page(self, page: Page) -> None:
         with suppress(Exception):

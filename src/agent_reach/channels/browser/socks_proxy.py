@@ -7,9 +7,9 @@ import asyncio
 import socket
 from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
-from typing import Any
 
 from agent_reach.channels.browser.relay import CHUNK, Relay, ResendGuard
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.domains import Domains
 
 MAX_CONNECTIONS = 256
@@ -24,7 +24,7 @@ class SocksProxy:
         self._domains = domains
         self._writes = writes
         self._server: asyncio.Server | None = None
-        self._links: set[asyncio.Task[Any]] = set()
+        self._connections = BackgroundTasks()
         #: Bytes that have gone to the sites.
         self.sent = 0
         self.guard = ResendGuard()
@@ -36,22 +36,20 @@ class SocksProxy:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
-    def close(self) -> None:
+    async def close(self) -> None:
         """Nothing passes from here on."""
         server = self._server
         self._server = None
         if server:
             server.close()
-        for link in self._links:
-            link.cancel()
+        await self._connections.cancel()
 
     def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
-        if self._server is None or len(self._links) >= MAX_CONNECTIONS:
+        if self._server is None or len(self._connections) >= MAX_CONNECTIONS:
             writer.close()
             return
-        self._links.add(link := asyncio.create_task(self._serve(reader, writer)))
-        link.add_done_callback(self._links.discard)
-        link.add_done_callback(lambda _: writer.close())
+        serving = self._connections.spawn(self._serve(reader, writer))
+        serving.add_done_callback(lambda _: writer.close())
 
     async def _serve(self, page: StreamReader, to_page: StreamWriter) -> None:
         with suppress(OSError, EOFError, ValueError):

@@ -73,8 +73,9 @@ class BrowserVisit:
                         await self._submission.prepare()
                     await self._do(act, place)
             except Exception as error:
-                self._gate.close()  # so that the verdict stays true
-                raise self._verdict(error, index + 1, act) from None
+                failure = self._failure(error, index + 1, act)
+                await self._gate.close()  # nothing may go out after the failure has said what was sent
+                raise failure from None
         warnings = (*self._blocked(), *self._remarks.dialogs())
         return Reply(self._read, self._size, files=tuple(self._files), warnings=warnings)
 
@@ -197,7 +198,7 @@ class BrowserVisit:
         hosts = self._say("comma").join(sorted(self._traffic.blocked)[:5])
         return [self._say("browser_blocked", hosts=hosts)] if hosts else []
 
-    def _verdict(self, error: Exception, number: int, act: Act) -> Failure:
+    def _failure(self, error: Exception, number: int, act: Act) -> Failure:
         """Whatever stopped the step, only the traffic decides whether the write may have happened."""
         asked = act.kind in ("goto", "fill", "click") and not self._waiting and not isinstance(error, Failure)
         found = self._traffic.trouble() if asked else None

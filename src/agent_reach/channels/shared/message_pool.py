@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from agent_reach.channels.shared.message_server import MessageServer, ServerKeys
-from agent_reach.channels.shared.pooling import Chores, Idle
+from agent_reach.channels.shared.pooling import Idle
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent, Refused
 
@@ -68,7 +69,7 @@ class MessagePool(Generic[C]):
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
         self._idle = Idle[C](self._drop)
-        self._closing = Chores()
+        self._closing = BackgroundTasks()
 
     @asynccontextmanager
     async def lease(self, kind: type[C], server: MessageServer, say: Translator, timeout: float) -> AsyncIterator[C]:
@@ -122,7 +123,7 @@ class MessagePool(Generic[C]):
             self._idle.keep(connection)
 
     def _drop(self, connection: C) -> None:
-        self._closing.start(_close(connection))
+        self._closing.spawn(_close(connection))
 
     async def close(self) -> None:
         self._idle.close()

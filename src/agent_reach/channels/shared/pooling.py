@@ -1,28 +1,12 @@
-"""What every pool needs: work that outlives its caller, and connections that wait for their next use."""
+"""The idle connections of a pool, which wait for their next use."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 IDLE_S = 60
 
 T = TypeVar("T")
-
-
-class Chores:
-    """Tasks that nobody awaits until the channel closes."""
-
-    def __init__(self) -> None:
-        self._tasks: set[asyncio.Task[Any]] = set()
-
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    async def finish(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
 
 
 class Idle(Generic[T]):

@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from agent_reach.channels.shared.pooling import Chores, Idle
+from agent_reach.channels.shared.pooling import Idle
 from agent_reach.channels.sql.connection import DatabaseError, SqlConnection, Terms
+from agent_reach.core.background import BackgroundTasks
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class SqlPool:
         self._connect = connect
         self._slots = asyncio.Semaphore(SIZE)
         self._idle = Idle[SqlConnection](lambda connection: self._discard(BorrowedConnection(connection)))
-        self._closing = Chores()
+        self._closing = BackgroundTasks()
 
     @asynccontextmanager
     async def transaction(self, terms: Terms) -> AsyncIterator[BorrowedConnection]:
@@ -111,7 +112,7 @@ class SqlPool:
                 self._discard(lease)
 
     def _discard(self, lease: BorrowedConnection) -> None:
-        self._closing.start(_end(lease))
+        self._closing.spawn(_end(lease))
 
 
 async def _end(lease: BorrowedConnection) -> None:

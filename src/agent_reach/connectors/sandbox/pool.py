@@ -9,6 +9,7 @@ from agent_reach.connectors.sandbox.jail import Jail, starter
 from agent_reach.connectors.sandbox.wire import Confined, Garbled
 from agent_reach.connectors.sandbox.worker import Worker
 from agent_reach.connectors.session import Fetch
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent, Unanswered
@@ -32,7 +33,7 @@ class WorkerPool:
         #: Each with the time since which it is idle; the latest is last.
         self._idle: deque[tuple[Worker, float]] = deque()
         self._waiting: deque[asyncio.Future[Worker]] = deque()
-        self._starting: set[asyncio.Task[None]] = set()
+        self._starting = BackgroundTasks()
         self._sweep: asyncio.TimerHandle | None = None
         self._closed = False
 
@@ -63,9 +64,7 @@ class WorkerPool:
         self._closed = True
         if self._sweep:
             self._sweep.cancel()
-        for task in self._starting:
-            task.cancel()
-        await asyncio.gather(*self._starting, return_exceptions=True)
+        await self._starting.cancel()
         for worker in list(self._workers):
             self._drop(worker)
         await asyncio.wrap_future(starter.submit(self._jail.remove))
@@ -96,7 +95,7 @@ class WorkerPool:
         """Starts a worker for each waiting call, or a `spare` one in place of the last."""
         wanted = max(len(self._waiting), spare and not self._closed)
         while len(self._starting) < min(wanted, MAX_STARTING, MAX_WORKERS - len(self._workers)):
-            self._starting.add(asyncio.create_task(self._start()))
+            self._starting.spawn(self._start()).add_done_callback(self._after_start)
 
     async def _start(self) -> None:
         try:
@@ -107,9 +106,11 @@ class WorkerPool:
         else:
             self._workers.add(worker)
             self._offer(worker)
-        finally:
-            self._starting -= {asyncio.current_task()}
-        self._grow()
+
+    def _after_start(self, task: asyncio.Task[None]) -> None:
+        """Runs once the task no longer counts as starting, so that another can take its place."""
+        if not task.cancelled() and not task.exception():
+            self._grow()
 
     def _offer(self, worker: Worker) -> None:
         loop = asyncio.get_running_loop()

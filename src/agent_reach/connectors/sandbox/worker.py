@@ -19,6 +19,7 @@ from agent_reach.connectors.sandbox.wire import (
     WorkerPipe,
 )
 from agent_reach.connectors.session import Fetch, Outgoing, SessionError
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import ConfigError
 
 START_S = 20
@@ -61,13 +62,14 @@ class Worker:
     async def call(self, call: ConnectorCall, fetch: Fetch) -> tuple[ConnectorOutcome, bytes]:
         """Raises EOFError, OSError or Garbled."""
         await self._wire.send(call)
-        fetching: set[asyncio.Task[None]] = set()
+        fetching = BackgroundTasks()
+        fetch_ended = asyncio.Event()
 
         def take(message: object, body: bytes) -> bool:
-            fetching.difference_update([each for each in fetching if each.done()])
             if not isinstance(message, FetchRequest) or len(fetching) >= MAX_FETCHES:
                 return False
-            fetching.add(asyncio.create_task(self._answer(message, body, fetch)))
+            task = fetching.spawn(self._answer(message, body, fetch))
+            task.add_done_callback(lambda _: fetch_ended.set())
             return True
 
         try:
@@ -78,10 +80,10 @@ class Worker:
                 if not isinstance(message, FetchRequest):
                     raise Garbled
                 while not take(message, body):
-                    await asyncio.wait(fetching, return_when=asyncio.FIRST_COMPLETED)
+                    fetch_ended.clear()
+                    await fetch_ended.wait()
         finally:
-            for task in fetching:
-                task.cancel()
+            await fetching.cancel()
 
     def kill(self) -> None:
         self._wire.transport.abort()
