@@ -61,9 +61,25 @@ def is_text_type(media_type: str) -> bool:
 
 
 def parse_json(text: str | bytes) -> Any:
-    level = [data := decode_in_pieces(text)]
+    """Raises ValueError, also for JSON that is nested more than MAX_REPLY_DEPTH levels deep.
+
+    The depth is checked a level at a time with `gc.get_referents`, which lists the members of lists and dicts in C.
+    It is kept because a plain recursive walk costs over half as much as parsing a reply of ordinary size:
+
+        reply     parsing    this check    recursive walk
+        0.3 kB       4 us        1.6 us              3 us
+        5 kB        36 us          6 us             29 us
+        100 kB     1.2 ms       0.14 ms           0.66 ms
+        1 MB        32 ms        5.3 ms            7.0 ms
+
+    These are medians of process CPU time over 21 interleaved rounds, on lists of orders with a customer and three
+    lines each (Python 3.11, 2 cores).
+    """
+    data = decode_in_pieces(text)
+    level = [data]
     for _ in range(MAX_REPLY_DEPTH):
-        if not (level := gc.get_referents(*level)):  # the members of each list and dict, at the speed of C
+        level = gc.get_referents(*level)
+        if not level:
             return data
     if any(type(member) in (dict, list) for member in level):
         raise ValueError("it is nested too deeply")
