@@ -1,1 +1,1 @@
-"""One file a channel. A channel sends one request once, and knows nothing of rights, retries or the store."""
+"""One module or package a channel. A channel sends one request once, and knows nothing of rights or retries."""

@@ -27,6 +27,8 @@ Code = Annotated[str, BeforeValidator(as_text)]
 
 
 class Success(Model):
+    """A tool's `success` rule: where a reply holds its business code, and what each code means."""
+
     code: Expr
     ok: Many[Code] = Field(min_length=1)
     message: Expr | None = None
@@ -36,6 +38,8 @@ class Success(Model):
 
 
 class RetryPolicy(Model):
+    """A tool's own retry settings. Those that it leaves unset come from the gateway's."""
+
     max_attempts: Attempts | None = None
     backoff_ms: NonNegative | None = None
 
@@ -51,7 +55,7 @@ class Keys(Model):
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What the configuration lends to a channel."""
+    """The parts of the configuration, and the shared services, that a channel may use."""
 
     folder: Path
     say: Translator
@@ -77,6 +81,8 @@ class Context:
 
 @dataclass(slots=True)
 class Request:
+    """One attempt at a call, as a sender receives it."""
+
     args: dict[str, Any]
     action_id: str
     caller: Caller
@@ -98,12 +104,12 @@ class Request:
         return self.timeout * 0.9
 
     def without_default_nulls(self) -> dict[str, Any]:
-        """The arguments, but for the nulls that the caller did not give."""
+        """The arguments, without the nulls that come only from a default."""
         return {name: value for name, value in self.args.items() if value is not None or name not in self.defaulted}
 
 
 class Sender(ABC):
-    """One tool's way to its system, compiled when the tool is registered."""
+    """Sends one tool's requests to its system. A channel makes one when the tool is registered."""
 
     #: The tool's risk, unless it declares one.
     risk: Risk = "write"
@@ -133,13 +139,13 @@ class Sender(ABC):
         """Raises BadArgument for what could never be sent, before anyone is asked to approve it."""
 
     async def study(self) -> None:  # noqa: B027
-        """Brings `about` up to date. Called at start-up and then often, so it keeps its own pace and time limit."""
+        """Refreshes `about`. It is called at start-up and then often, so it must limit its own rate and duration."""
 
     async def warm_up(self) -> None:  # noqa: B027
-        """Runs before each attempt's timeout starts, so it keeps its own time limit. It sends and raises nothing."""
+        """Prepares for an attempt before its timeout starts. It must limit its own time, and send and raise nothing."""
 
     async def renew(self, refused: Request) -> bool:
-        """After a refusal as `expired`: whether a new token will be used, which makes one more sending worthwhile."""
+        """Called after an `expired` refusal. True if a new token will be used, so that one more attempt is worthwhile."""
         return False
 
     @abstractmethod
@@ -154,7 +160,10 @@ K = TypeVar("K", bound=Keys)
 
 
 class Channel(ABC, Generic[K]):
-    """One instance serves a gateway for its whole life, and owns the connections that its tools share."""
+    """A way of reaching other systems, such as HTTP or SQL, which makes a `Sender` for each tool.
+
+    One instance serves a gateway for its whole life, and owns the connections that its tools share.
+    """
 
     keys: type[K]
     #: Whether a tool registered over HTTP may use it. Never for one that reaches the gateway's own machine.

@@ -30,6 +30,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class HttpKeys(WebKeys):
+    """The `execution` keys of an HTTP tool, which say how its arguments become a request."""
+
     method: Method = "GET"
     headers: dict[HeaderName, Tmpl] = Field(default_factory=dict)
     query: Tmpl | None = None
@@ -46,6 +48,8 @@ class HttpKeys(WebKeys):
 
 
 class HttpSender(Sender):
+    """Builds a tool's HTTP request from a call's arguments, and sends it through an `HttpExchange`."""
+
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: HttpKeys, context: Context) -> None:
@@ -109,7 +113,10 @@ class HttpSender(Sender):
         return (set() if self._in_query else loose) | placed | _read_by(keys.body, names)
 
     def _check_omissions(self, request: Request) -> None:
-        """Only JSON can say "no item" or null. A form says null with an empty field, which `_attach` writes."""
+        """Refuses an empty list or a null that the request could not express.
+
+        Only JSON can express both. A form expresses null with an empty field, which `_attach` writes.
+        """
         keys = self._keys
         names = request.args.keys()
         in_body = self._in_body(names)
@@ -162,7 +169,7 @@ class HttpSender(Sender):
         return value
 
     def _place(self, args: dict[str, Any], headers: CIMultiDict[str], queries: list[str], body: Any) -> dict[str, Any]:
-        """Adds each of `parameters` to its part of the request. Gives the arguments as the path spells them."""
+        """Adds each of `parameters` to its part of the request. Gives the arguments as serialized for the path."""
         self._endpoint.check(args)
         spelled = dict(args)
         cookies = headers.popall("Cookie", [])
@@ -187,7 +194,7 @@ class HttpSender(Sender):
         return spelled
 
     def _unshadowed(self, own: str, fields: dict[str, Any]) -> dict[str, Any]:
-        """The keys of an exploded object must not pass for other parameters, which may be bound."""
+        """Refuses an exploded object whose keys would pass for other parameters, which may be bound."""
         if clash := (fields.keys() - {own}) & self._spelled:
             raise BadArgument(self._say("fixed_parameter", path=min(clash)))
         return fields
@@ -225,6 +232,8 @@ def _expects_json(tool: Tool, keys: HttpKeys) -> bool:
 
 
 class HttpChannel(Channel[HttpKeys]):
+    """The channel for HTTP APIs. Its connections belong to the gateway's shared `WebClient`."""
+
     keys = HttpKeys
     remote_safe = True
 

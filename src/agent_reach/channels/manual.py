@@ -6,15 +6,19 @@ from agent_reach.core.tool import Tool
 
 
 class ManualSender(Sender):
+    """A sender that sends nothing: it marks its tool as one whose calls wait for a person."""
+
     gate = "none"  # the person who does the work can refuse it
     by_hand = True
 
     async def send(self, request: Request) -> Reply:
-        """Only as another tool's fallback, which cannot wait for a person."""
+        """Reached only when the tool is another's fallback, which cannot wait for a person."""
         raise NotSent("manual", "it is done by a person")
 
 
 class ManualChannel(Channel[Keys]):
+    """The channel for work that a person does."""
+
     keys = Keys
     remote_safe = True
 

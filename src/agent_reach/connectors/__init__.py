@@ -1,1 +1,1 @@
-"""Tools written in Python: the base class, the way out to the network, and the sandbox."""
+"""Tools written in Python: the base class, their network access, and the sandbox."""

@@ -12,14 +12,17 @@ _STATUSES = get_args(Status)
 
 @dataclass
 class Req:
-    """One call. `args` are already repaired and validated."""
+    """The request that a connector handles. `args` are already repaired and validated."""
 
     args: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
 class Result:
-    """`summary` is what the model reads and `raw` is the output. Say `error` only of what surely did not succeed."""
+    """What a connector returns.
+
+    `summary` is what the model reads and `raw` is the output. Say `error` only of what surely did not succeed.
+    """
 
     status: Status = "ok"
     summary: str = ""
@@ -34,14 +37,17 @@ class Result:
 
 @dataclass
 class Credential:
-    """Pass `headers` to `self.session`. They hold placeholders, which the gateway swaps on the way out."""
+    """A connector's view of its credential.
+
+    Pass `headers` to `self.session`. They hold placeholders, which the gateway swaps on the way out.
+    """
 
     headers: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class Ctx:
-    """Who is calling, and under which ids."""
+    """The context of a call: who is calling, and under which ids."""
 
     user: str | None = None
     agent: str | None = None
@@ -57,7 +63,10 @@ class Ctx:
 
 
 class ReachConnector:
-    """Subclass it and write `handle`. Any key of a tool can be an attribute."""
+    """The base class of a tool that is written in Python.
+
+    Subclass it and write `handle`. Any key of a tool can be an attribute.
+    """
 
     name: str = ""
     #: Any word, such as "http_json", says that it uses the network, and so needs `allowed_domains`.

@@ -1,4 +1,4 @@
-"""A connector's way out: checks each hop, swaps in the credential, and scrubs what comes back."""
+"""Sends a connector's HTTP requests: checks each hop, adds the credential, and masks secrets in the reply."""
 
 import asyncio
 import re
@@ -30,7 +30,7 @@ _MARKER = "X-Reach-Credential"
 
 
 class Egress:
-    """One connector's rules. With no `domains`, it may reach any host."""
+    """One connector's network policy and HTTP clients. With no `domains`, it may reach any host."""
 
     def __init__(self, context: Context, domains: Domains | None, credential: OutboundCredential | None) -> None:
         self.context = context
@@ -45,7 +45,7 @@ class Egress:
         return {name: f"<reach-credential:{name}>" for name in names}
 
     def client(self, url: URL) -> WebClient:
-        """Raises NotSent for a URL that is out of bounds."""
+        """The client for this URL. Raises NotSent if the URL is not allowed."""
         say = self.context.say
         if url.scheme not in ("http", "https") or not url.raw_host or url.user or url.password:
             raise NotSent("bad_request", say("connector_url"))
@@ -68,7 +68,7 @@ class Egress:
 
 
 class Trip:
-    """The requests of one call."""
+    """Sends the HTTP requests of one call under the connector's `Egress`, and records them as evidence."""
 
     def __init__(self, egress: Egress, request: Request, *, writes: bool) -> None:
         self._egress = egress
@@ -104,10 +104,10 @@ class Trip:
         return Response(response.status, [(name, value) for name, value in headers], url, body)
 
     def _check_omitted(self, outgoing: Outgoing) -> None:
-        """A filter that is left out widens a request, and a null that is left out clears nothing.
+        """Refuses a request from which an empty list or a null was dropped, since that changes its meaning.
 
-        Code often writes None or [] for an argument that was not given. So they are refused where the caller gave
-        one, and an empty list also wherever the request changes something.
+        Code often writes None or [] for an argument that was not given. So they are refused where the caller gave one,
+        and an empty list also wherever the request changes something.
         """
         request = self._request
         omitted = outgoing.omitted
@@ -136,7 +136,7 @@ class Trip:
         return WebRequest(outgoing.method, URL(outgoing.url), headers, outgoing.body or None)
 
     async def _hop(self, message: WebRequest) -> WebResponse:
-        """Only the refused request is sent again with a new token: running the call again would repeat the others."""
+        """Sends one request, and once more with a new token after a 401. Rerunning the call would repeat the others."""
         client = self._egress.client(message.url)
         credential = self._egress.credential
         ready, token = await self._with_credential(message)
@@ -172,7 +172,7 @@ class Trip:
         return max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
 
     def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
-        """A write's body is never sent a second time, and no credential follows to another origin."""
+        """The request that follows a redirect, if any. No write is resent, and no credential goes to another origin."""
         status = response.status
         here = message.url
         if status not in REDIRECTS or "Location" not in response.headers:

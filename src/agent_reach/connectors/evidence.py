@@ -15,6 +15,8 @@ _SIGN_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)
 
 
 class Evidence:
+    """The gateway's own record of one call's requests, against which the connector's result is checked."""
+
     def __init__(self) -> None:
         #: How many requests may have reached the other system.
         self.sent = 0
@@ -56,7 +58,7 @@ class Evidence:
             self.retry_after = retry_after(response.headers)
 
     def ended(self, first: WebRequest, last: WebRequest, response: WebResponse, *, follow: bool) -> None:
-        """One request of the connector's, after its redirects. One that follows none judges them for itself."""
+        """Records one request of the connector's, after its redirects. Without `follow`, a redirect is no failure."""
         if 200 <= response.status < 300:
             self._turn_page(first.url, last.url, response)
         changes = first.method not in SAFE_METHODS
@@ -70,7 +72,7 @@ class Evidence:
         self.signed_out = follow and not is_bad and is_sign_in_page(*page, redirected_to)
 
     def _turn_page(self, asked: URL, reached: URL, response: WebResponse) -> None:
-        """A connector may build the next page's address itself, so a later reply from the same path stands for it."""
+        """Tracks paging. A connector may build the next URL itself, so any later reply from the same path counts."""
         self._asked.add(asked)
         self._unfinished.pop(asked.path, None)
         if onward := next_page(", ".join(response.headers.getall("Link", ()))):

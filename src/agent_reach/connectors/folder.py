@@ -16,6 +16,8 @@ README = ("readme.md",)
 
 @dataclass(frozen=True)
 class ConnectorFolder:
+    """The contents of a connector's folder, held in memory."""
+
     path: Path
     #: The name of the file that holds the class.
     main: str
@@ -41,7 +43,7 @@ class ConnectorFolder:
         return next((self.path / name for name in self.files if name.lower() in names), None)
 
     def digest(self, suffix: str = "") -> str:
-        """Of the files whose names end so. The README is for search alone."""
+        """A hash of the files whose names end in `suffix`. The README is left out, since only search uses it."""
         total = hashlib.blake2b(os.fsencode(self.path / self.main), digest_size=16)
         for name, content in sorted(self.files.items()):
             if name.endswith(suffix) and name.lower() not in README:

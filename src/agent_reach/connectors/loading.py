@@ -29,6 +29,8 @@ _remembered: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
 
 @dataclass(frozen=True)
 class Code:
+    """A loaded connector: its attributes, its runner and the hash of its code."""
+
     attributes: dict[str, Any]
     runner: ConnectorRunner
     digest: str

@@ -13,6 +13,8 @@ from agent_reach.web.headers import HEADER_LIMITS
 
 
 class _Resolver(aiohttp.ThreadedResolver):
+    """A DNS resolver that returns only the addresses that `allowed_domains` permits."""
+
     def __init__(self, domains: Domains, scheme: str, say: Translator) -> None:
         super().__init__()
         self._domains = domains
@@ -30,7 +32,10 @@ class _Resolver(aiohttp.ThreadedResolver):
 
 
 class PinnedClient(WebClient):
-    """For one connector and one scheme. Its connections are its own, since each was checked against its list."""
+    """An HTTP client for one connector and one scheme.
+
+    It shares no connections, since each was checked against this connector's `allowed_domains`.
+    """
 
     def __init__(self, domains: Domains, scheme: str, say: Translator) -> None:
         super().__init__()

@@ -21,6 +21,8 @@ Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 class ConnectorCall(msgspec.Struct, tag=True):
+    """A call as it is handed to a connector's code, in this process or in a worker."""
+
     args: dict[str, Any]
     #: The fields of `Ctx`, but for its credentials.
     about: dict[str, Any]
@@ -145,7 +147,7 @@ def _returned(value: Any) -> tuple[ConnectorOutcome, bytes]:
 
 
 def _figures(stats: Any) -> str:
-    """Only numbers, since text may be an argument's."""
+    """The stats as a line for the log. Only numbers are kept, since text may quote an argument."""
     pairs = stats.items() if isinstance(stats, dict) else ()
     figures = {name: value for name, value in pairs if isinstance(value, int | float)}
     return sendable(f"stats: {figures}") if figures else ""

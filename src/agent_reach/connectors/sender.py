@@ -1,4 +1,4 @@
-"""Sends a call to a connector, and decides what its ending proves."""
+"""Sends a call to a connector, and classifies its outcome."""
 
 import asyncio
 import logging
@@ -22,6 +22,8 @@ log = logging.getLogger("agent_reach.connectors")
 
 
 class ConnectorRunner(Protocol):
+    """Runs a connector's code, either in the gateway's process or in the sandbox."""
+
     #: `self.session` is the code's only way to affect anything.
     sealed: bool
     #: The names of the arguments that the code can be given, or None for any.
@@ -33,6 +35,8 @@ class ConnectorRunner(Protocol):
 
 
 class InProcess:
+    """The runner of a trusted connector or a registered object, in the gateway's own process."""
+
     sealed = False
 
     def __init__(self, tool: object, say: Translator) -> None:
@@ -47,10 +51,12 @@ class InProcess:
         return await run(self._tool, call, fetch, self._threads.run)
 
     async def close(self) -> None:
-        """The object belongs to whoever made it."""
+        """Closes nothing, since the tool object belongs to whoever made it."""
 
 
 class ConnectorSender(Sender):
+    """Runs a connector, and checks its result against the requests that it really made."""
+
     #: For code that passes on what it was answered.
     judges_envelopes = True
 
@@ -101,7 +107,7 @@ class ConnectorSender(Sender):
         await self._egress.close()
 
     def _may_have_acted(self, evidence: Evidence) -> bool:
-        """Code that is not sealed in may have acted in ways that the gateway does not see."""
+        """Code that is not fully sandboxed may have acted in ways that the gateway does not see."""
         return self.writes and (bool(evidence.unrefused) or not self._runner.sealed)
 
     def _raised(self, outcome: ConnectorOutcome, evidence: Evidence) -> Failure:
@@ -126,7 +132,10 @@ class ConnectorSender(Sender):
         return Refused(code, message, transient=transient, partly=partly, retry_after=pause, data=reply.data)
 
     def _doubt(self, outcome: ConnectorOutcome, reply: Reply, evidence: Evidence) -> Failure | None:
-        """A `Result` answers for a bad status, which the code could see. A sign-in page looks like success to it."""
+        """A failure that the connector's success may hide: a sign-in page, or an error status.
+
+        Code that returned a `Result` could see the status and is believed. A sign-in page looks like success to it.
+        """
         if evidence.signed_out:
             return Unanswered("sign_in", self._say("connector_sign_in"))
         status = evidence.bad_status

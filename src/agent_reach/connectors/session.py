@@ -1,4 +1,4 @@
-"""`self.session`: the usual part of aiohttp's client interface, carried by whoever runs the connector."""
+"""`self.session`: the common part of aiohttp's client interface. Whoever runs the connector sends its requests."""
 
 import asyncio
 import json as jsonlib
@@ -29,6 +29,8 @@ class Omitted:
 
 @dataclass(slots=True)
 class Outgoing:
+    """An HTTP request that a connector made, before the gateway has checked it."""
+
     method: str
     url: str
     headers: list[tuple[str, str]]
@@ -38,7 +40,7 @@ class Outgoing:
 
 
 class SessionError(OSError):
-    """A request failed or was not allowed, or `raise_for_status` met a bad status."""
+    """Raised when a request failed or was not allowed, or `raise_for_status` met an error status."""
 
     def __init__(self, message: str, code: str = "failed", transient: bool = False, status: int | None = None) -> None:
         super().__init__(message)
@@ -48,7 +50,7 @@ class SessionError(OSError):
 
 
 class Response:
-    """A reply that has arrived whole."""
+    """An HTTP response whose body has been read in full."""
 
     #: It is a redirect that aiohttp would have followed, so code written for that takes it for the final answer.
     _unfollowed = False
@@ -127,6 +129,8 @@ class _Pending(Coroutine[Any, Any, Response]):
 
 
 class Session:
+    """The HTTP client that a connector has as `self.session`. It holds no state and no connections."""
+
     def request(
         self,
         method: str,

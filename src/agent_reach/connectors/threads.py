@@ -18,7 +18,7 @@ MAX_THREADS = 64
 
 
 class Threads:
-    """One tool's share. Each `run` uses up one `reserve`."""
+    """The threads that one blocking tool may use. Each `run` must follow one `reserve`."""
 
     def __init__(self, say: "Translator") -> None:
         self._say = say
@@ -36,7 +36,7 @@ class Threads:
 
 
 async def in_a_thread(work: Callable[[], Any], afterwards: Callable[[], None] = lambda: None) -> Any:
-    """The thread is a daemon, so that one that hangs lets Python exit."""
+    """Runs `work` in a new thread. It is a daemon, so that one that hangs does not stop Python from exiting."""
     loop = asyncio.get_running_loop()
     ended: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
 

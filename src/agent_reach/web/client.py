@@ -24,6 +24,8 @@ MAX_CONNECTIONS = 512
 
 @dataclass(slots=True)
 class WebRequest:
+    """An HTTP request that is ready to send. A credential edits it in place."""
+
     method: str
     #: Already encoded; it is sent as it is.
     url: URL
@@ -35,6 +37,8 @@ class WebRequest:
 
 @dataclass(slots=True)
 class WebResponse:
+    """An HTTP response with its whole body, or with the reason why the body is missing."""
+
     status: int
     headers: CIMultiDictProxy[str]
     #: None when the status arrived but the body did not.
@@ -127,7 +131,7 @@ class WebClient:
 async def _no_redirect(
     request: "aiohttp.ClientRequest", handler: "aiohttp.ClientHandlerType"
 ) -> "aiohttp.ClientResponse":
-    """A websocket's handshake has no switch for redirects, and would take its credential along."""
+    """Refuses a redirect of a websocket's handshake, which aiohttp would follow with the credential."""
     import aiohttp
 
     response = await handler(request)

@@ -1,4 +1,4 @@
-"""Guesses whether a good reply's envelope says that the request failed, for a tool with no `success` rule."""
+"""Guesses whether the envelope of a 2xx reply says that the request failed, for a tool with no `success` rule."""
 
 import re
 from contextlib import suppress
@@ -52,6 +52,8 @@ _fold = lru_cache(maxsize=4096)(fold)
 
 @dataclass(frozen=True, slots=True)
 class EnvelopeFailure:
+    """A failure that a reply reports in its body."""
+
     #: The business code, if there is one.
     code: str | None
     #: Whether it was turned down, as opposed to broken off, still under way, or not understood.
@@ -61,7 +63,7 @@ class EnvelopeFailure:
 
 
 class _Envelope:
-    """Its fields by their folded names, without the empty ones."""
+    """A reply's top-level fields, sorted into status fields, messages and data. Names are folded."""
 
     def __init__(self, given: dict[str, Any]) -> None:
         folded = {_fold(name): value for name, value in given.items()}
@@ -78,7 +80,7 @@ class _Envelope:
 
     @property
     def is_record(self) -> bool:
-        """A refusal may repeat the id that it was asked about, but it then says why and has little else."""
+        """Whether it is data, not an envelope. A refusal may repeat an id, but then says why and has little else."""
         if self.is_hollow:
             return False
         if self.data & {"id", "uuid"} or (len(self.data) > 2 and not self.said):
@@ -87,7 +89,7 @@ class _Envelope:
 
 
 def failure_in(data: Any, *, writes: bool, status: int | None = None) -> EnvelopeFailure | None:
-    """None for data, also where that tells of a failure of its own, as the record of a job does."""
+    """The failure that the reply reports, if any. A record that describes a failure, as of a job, is not one."""
     given = _unwrapped(data, writes)
     if given is None or _SIGNS.isdisjoint(map(_fold, given)):
         return None
@@ -105,7 +107,7 @@ def failure_in(data: Any, *, writes: bool, status: int | None = None) -> Envelop
 
 
 def _unwrapped(data: Any, writes: bool) -> dict[str, Any] | None:
-    """Within a lone `result` or the like, it may be written as JSON or XML text."""
+    """The envelope as a mapping. It may be inside a lone `result` or the like, also as JSON or XML text."""
     data = _parsed(data)
     if isinstance(data, dict) and len(data) <= 2:
         inner = [(_fold(name), value) for name, value in data.items() if name != "sign"]
@@ -138,7 +140,7 @@ def _is_data(name: str, value: Any) -> bool:
 
 
 def _stated_failure(envelope: _Envelope) -> str | None:
-    """The field that says so in as many words, whatever stands beside it."""
+    """The field that states a failure outright, such as `success: false`, whatever data is beside it."""
     for name in envelope.signs:
         value = envelope.sign(name)
         if name in _FLAGS and (value in ("false", "否") or (value == "0" and not envelope.data)):
@@ -151,7 +153,7 @@ def _stated_failure(envelope: _Envelope) -> str | None:
 
 
 def _implied_failure(envelope: _Envelope, writes: bool) -> str | None:
-    """The field that says so where there is no data beside it."""
+    """The field that implies a failure, such as an error code with no data beside it."""
     said = envelope.said
     if any(envelope.sign(name) == "true" for name in _FLAGS) or _sounds_good(said):
         return None
@@ -179,13 +181,13 @@ def _is_no_error(text: str) -> bool:
 
 
 def _is_error_code(code: str, envelope: _Envelope, writes: bool) -> bool:
-    """A read may be of a record whose code is a word, as a coupon's is. A write's is left to a person."""
+    """For a write, any code counts. A read may return a record whose `code` is a word, as a coupon's is."""
     is_number = code.removeprefix("-").isdigit()
     return writes or is_number or envelope.is_hollow or bool(_BAD_WORDS.search(f"{code} {envelope.said}"))
 
 
 def _is_error_state(state: str, said: str, writes: bool) -> bool:
-    """A read that gives `status: failed` was most likely asked for just that."""
+    """A read that gives `status: failed` was most likely asked for that status, so it does not count."""
     if state in ("error", "fail", "false") or re.fullmatch("[45][0-9]{2}", state):
         return bool(said) or writes
     return writes and state in ("failed", "failure", "失败")

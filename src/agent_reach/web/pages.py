@@ -50,7 +50,7 @@ def tells_of_trouble(page: bytes) -> bool:
 
 
 def _asks_to_sign_in(page: bytes) -> bool:
-    """A form with two password fields sets a password, and does not ask for one."""
+    """A form with one password field asks for a sign-in. One with two sets a password."""
     if len(_PASSWORD_FIELD.findall(page)) == 1 or _HANDS_OVER.search(page):
         return True
     if (title := _TITLE.search(page)) and _SIGN_IN_WORDS.search(title[1]):

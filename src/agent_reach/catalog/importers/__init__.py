@@ -1,4 +1,4 @@
-"""Turns the configuration's `registry` into entries. An entry with an importer's key stands for many tools."""
+"""Turns the configuration's `registry` into compiled tools. An entry with an importer's key yields many tools."""
 
 from importlib import import_module
 from typing import Any
@@ -37,7 +37,7 @@ def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) ->
 
 
 def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:
-    """Each under a key that stays the same for as long as everything that it was made from does."""
+    """The sources whose tools can change at run time. Each keeps its key until its configuration changes."""
     sources = {}
     for index, declaration in enumerate(settings.registry):
         if kind := next((kind for kind in LIVE if kind in declaration), None):
@@ -53,7 +53,7 @@ def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:
 
 
 def _builder_for(kind: str, declaration: dict[str, Any], builder: Builder, place: str) -> Builder:
-    """A schema in `overrides` is the owner's own, even among imported ones."""
+    """The builder for imported schemas. Those in `overrides` are the owner's, so they are checked strictly first."""
     if kind not in _FOREIGN:
         return builder
     overrides = declaration.get("overrides")

@@ -21,6 +21,8 @@ from agent_reach.core.tool import Tool
 
 
 class Source(Model):
+    """The key of a registry entry that gives a connector's path."""
+
     connector: Text
 
 
@@ -33,7 +35,7 @@ class Grants(Model):
 
 
 class Traits(Model):
-    """The keys that are needed before the tool can be built."""
+    """The keys of a connector that are needed before its tool can be built."""
 
     name: Name
     protocol: Text | None = None
@@ -41,6 +43,8 @@ class Traits(Model):
 
 
 class ConnectorKeys(Keys):
+    """The `execution` keys of a connector's tool, which the importer fills in."""
+
     #: Stands for the code and its grants, so that a change voids cached results and waiting approvals.
     revision: str = ""
 
@@ -133,7 +137,7 @@ def _beside(folder: ConnectorFolder) -> tuple[dict[str, Any], str]:
 
 
 def _take_grants(own: dict[str, Any]) -> list[str]:
-    """Removes what a connector tried to grant itself, and names it."""
+    """Removes the grants that a connector tried to give itself, and returns their names."""
     taken = list(_take(own, GRANTS))
     if isinstance(own.get("permission"), dict) and _take(own["permission"], ("allow",)):
         taken.append("permission.allow")

@@ -11,6 +11,8 @@ from agent_reach.core.model import Text, within
 
 
 class FileEntry(Selection):
+    """A registry entry that imports tool declarations from a file."""
+
     file: Text
 
 

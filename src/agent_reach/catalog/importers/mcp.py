@@ -27,6 +27,8 @@ MAX_DESCRIPTION = 8000
 
 
 class McpEntry(Selection):
+    """A registry entry that imports the tools of an MCP server."""
+
     mcp: McpAddress
     credential: Text | None = None
 
@@ -36,6 +38,8 @@ def source(declaration: dict[str, Any], builder: Builder, place: str) -> LiveSou
 
 
 class McpSource(LiveSource):
+    """A live source that publishes an MCP server's tools again each time its listing changes."""
+
     def __init__(self, entry: McpEntry, builder: Builder, place: str) -> None:
         self._entry = entry
         self._builder = builder
@@ -85,7 +89,7 @@ class McpSource(LiveSource):
         return self._link
 
     def _check_overrides(self) -> set[str]:
-        """Tries each on a bare tool, so that a mistake shows with no server running. Gives their aliases."""
+        """Tries each override on an empty tool, so that a mistake shows with no server running. Gives their names."""
         aliases: set[str] = set()
         for name in self._entry.overrides:
             if not name.startswith(self._entry.prefix):
@@ -120,7 +124,7 @@ class McpSource(LiveSource):
         return [compiled for compiled in compiled_tools if compiled]
 
     def _build_leniently(self, tool: dict[str, Any]) -> CompiledTool | None:
-        """A tool can do without its output schema."""
+        """Builds the tool, and drops its output schema if that cannot be used."""
         if len(encode(tool)) > MAX_TOOL_BYTES:
             raise ConfigError(f"it is larger than {MAX_TOOL_BYTES >> 20} MiB")
         place = f"{self._place} ({tool['name'][:100]!r})"
@@ -156,7 +160,7 @@ class McpSource(LiveSource):
 
 
 def _risk(tool: dict[str, Any]) -> Risk:
-    """Hints that contradict each other prove no read."""
+    """A tool is a read only if `readOnlyHint` says so and `destructiveHint` does not contradict it."""
     hints = tool.get("annotations")
     if not isinstance(hints, dict) or hints.get("destructiveHint"):
         return "write"

@@ -12,6 +12,8 @@ from agent_reach.core.model import Many, Model, Text, within
 
 
 class Selection(Model):
+    """The base of every importing entry: it filters, prefixes and overrides the imported tools."""
+
     prefix: Text = ""
     include: Many[Text] = ("*",)
     exclude: Many[Text] = ()
@@ -28,7 +30,7 @@ class Selection(Model):
             return overlay({**declaration, "name": name}, self.overrides.get(name, {}))
 
     def check_overrides(self, names: Collection[str]) -> None:
-        """`names` are the source's own. An override that matches none is a gate or a role that would not apply."""
+        """Refuses an override that matches none of the source's `names`: its gate or role would silently not apply."""
         final = {f"{self.prefix}{name}" for name in names}
         for name in self.overrides.keys() - final:
             raise ConfigError(f'overrides: there is no tool named "{name}"{did_you_mean(name, final)}')

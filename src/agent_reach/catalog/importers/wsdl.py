@@ -16,6 +16,8 @@ MAX_WARNINGS = 20
 
 
 class WsdlEntry(Selection):
+    """A registry entry that imports the operations of a WSDL document."""
+
     wsdl: Text
     endpoint: Text | None = None
     credential: Name | None = None

@@ -22,12 +22,16 @@ from agent_reach.core.tool import Tool
 
 
 class BrowserKeys(Keys):
+    """The `execution` keys of a browser tool: its steps, and the domains that they may reach."""
+
     allowed_domains: Many[Host] = Field(min_length=1)
     steps: tuple[BrowserStep, ...] = Field(min_length=1)
     executable: Text | None = None
 
 
 class BrowserSender(Sender):
+    """Runs a tool's steps on a fresh page, behind a proxy of the call's own."""
+
     def __init__(self, tool: Tool, keys: BrowserKeys, context: Context, chromium: Chromium | None) -> None:
         self._steps = keys.steps
         self._say = context.say
@@ -88,6 +92,8 @@ class BrowserSender(Sender):
 
 
 class BrowserChannel(Channel[BrowserKeys]):
+    """The channel that drives web pages. Tools that name the same executable share one Chromium."""
+
     keys = BrowserKeys
 
     def __init__(self) -> None:

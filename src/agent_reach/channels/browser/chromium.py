@@ -36,6 +36,8 @@ def find_chromium(given: str | None) -> str | None:
 
 
 class Chromium:
+    """A shared Chromium process, which gives each call a page in a fresh context."""
+
     def __init__(self, executable: str) -> None:
         self._executable = executable
         self._driver: Playwright | None = None
@@ -49,7 +51,7 @@ class Chromium:
             await asyncio.wait([self._background.spawn(self._try_to_start())], timeout=WARM_UP_S)
 
     async def page(self, proxy: str) -> Page:
-        """A page in a fresh context, to be given to `release`. A caller that gives up does not undo the start."""
+        """Opens a page, which must be given to `release`. Cancelling the call does not cancel Chromium's start."""
         await self._room.acquire()
         opening = self._background.spawn(self._try_to_open(proxy))
         try:

@@ -1,4 +1,4 @@
-"""Fills fields, and sees that they still hold what was typed when the next click comes."""
+"""Fills fields, and checks that they still hold what was typed when the next click comes."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from agent_reach.core.reply import Refused
 
 @dataclass(frozen=True, slots=True)
 class _PageField:
+    """A field that a step filled, and the value that it should still hold."""
+
     selector: str
     element: JSHandle
     name: str
@@ -25,7 +27,10 @@ class _PageField:
 
 
 class Fields:
-    """A message never quotes a value, since any of them may be a secret."""
+    """Fills a page's fields, and refuses the call if the page changes a value.
+
+    Its messages never quote a value, since any of them may be a secret.
+    """
 
     def __init__(self, remarks: Remarks, say: Translator) -> None:
         self._remarks = remarks
@@ -63,7 +68,7 @@ class Fields:
                 self._compare(field, shown, decimal_mark)
 
     def verify_sent(self, messages: list[PageMessage]) -> None:
-        """A script can still change a value while it submits."""
+        """Checks the values in what was sent, since a script can still change one while it submits."""
         sent = [pair for message in messages for pair in message.fields()]
         for field in self._filled.values():
             values = [value for name, value in sent if name == field.name]

@@ -1,4 +1,4 @@
-"""A guess: whether a write's fills and clicks came to a submission.
+"""Guesses whether a write's fills and clicks led to a submission.
 
 The steps do not say which click submits. Others sign in, open a menu, or close the receipt.
 """
@@ -21,7 +21,7 @@ _SIGNS_OUT = re.compile(r"\b(?:log|sign)[ -]?(?:out|off)\b|退出|登出", re.IG
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A fill or a click, and what came of it."""
+    """A fill or a click, and how the page responded."""
 
     kind: str
     #: The weightiest of its requests that was answered well.

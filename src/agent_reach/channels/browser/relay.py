@@ -23,7 +23,10 @@ _LONGEST_NOTICES = 200
 
 
 class ResendGuard:
-    """What the connections of one write share."""
+    """Holds back a write's outgoing bytes while Chromium may be about to repeat a request.
+
+    All the connections of one call share it.
+    """
 
     def __init__(self) -> None:
         #: Both are set by whoever watches the page. Each event is set once its request has ended.
@@ -32,7 +35,7 @@ class ResendGuard:
         self._doubted: set[asyncio.Event] = set()
 
     async def before_closing(self) -> None:
-        """For a TLS connection whose last bytes may have been no answer, but session tickets.
+        """Call before closing a TLS connection whose last bytes may have been session tickets, not an answer.
 
         A request that stays unanswered may be about to be repeated, so nothing more goes out until it has ended.
         """
@@ -51,7 +54,7 @@ class ResendGuard:
 
 
 class Relay:
-    """One connection's way back to the page. A read has no `guard`, and may be repeated."""
+    """Copies a site's bytes to the page for one connection. A read has no `guard`, and may be repeated."""
 
     def __init__(self, site: StreamReader, to_page: StreamWriter, guard: ResendGuard | None, *, is_tls: bool) -> None:
         self._site = site

@@ -1,4 +1,4 @@
-"""A guess: whether a request is what a click or a fill submitted, or the page's own polling and analytics."""
+"""Guesses whether a request is what a click or a fill submitted, or the page's own polling and analytics."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ class PageMessage:
         return self.method in SAFE_METHODS
 
     def pattern(self) -> tuple[str, str, str]:
-        """The same for each round of a poll, whatever its counter or its clock says."""
+        """A key that is the same for each round of a poll, whatever counter or timestamp it carries."""
         address, _, query = self.url.partition("?")
         changing = r"[0-9.]+" if self.fetches else r"[0-9.]{9,}"
         body = _BOUNDARY.sub("", self.body)
@@ -73,6 +73,8 @@ class PageMessage:
 
 @dataclass(frozen=True, slots=True)
 class Form:
+    """An HTML form, identified by its method, action and position."""
+
     method: str
     action: str
     #: Its place among the page's forms.
@@ -81,7 +83,7 @@ class Form:
 
 @dataclass(slots=True)
 class Cause:
-    """What is known of a click or a fill."""
+    """What is known of a click or a fill, against which the requests that follow it are weighed."""
 
     #: The page's address at the time.
     page: str
@@ -96,7 +98,7 @@ class Cause:
 
 
 def weigh(message: PageMessage, cause: Cause, *, routine: bool) -> Weight:
-    """`routine` says that the page would have sent it anyway."""
+    """How much the message looks like the step's submission. `routine`: the page would have sent it anyway."""
     weight = Weight.MAYBE if message.fetches else Weight.SURE
     carries = message.carries(cause.typed)
     form = cause.form
@@ -127,7 +129,10 @@ def _weigh_navigation(message: PageMessage, cause: Cause, carries: bool) -> Weig
 
 
 def _is_aside(message: PageMessage, cause: Cause, carries: bool) -> bool:
-    """Goes by the words in its address. One that is also on the button or in the page's address names the work."""
+    """Whether it is analytics, a heartbeat or a preparation, by the words in its address.
+
+    A word that is also on the button or in the page's address names the real work, and does not count.
+    """
     if message.kind == "websocket":
         return not carries and bool(_HEARTBEAT.fullmatch(message.body))
     own = set(_words(f"{_place(cause.page)} {cause.label}"))

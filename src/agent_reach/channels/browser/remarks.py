@@ -1,4 +1,4 @@
-"""What a page says in its own words, made safe to put in a summary."""
+"""Text that comes from a page, made safe to put in a summary."""
 
 from contextlib import suppress
 
@@ -16,7 +16,7 @@ MAX_CHARS = 300
 
 
 class Remarks:
-    """Accepts each dialog, and keeps its text."""
+    """Accepts a page's dialogs and keeps their text, and quotes any of the page's text with secrets masked."""
 
     def __init__(self, page: Page, secrets: Secrets, say: Translator) -> None:
         self._secrets = secrets
@@ -41,7 +41,7 @@ class Remarks:
         return dumps("".join(filter(str.isprintable, line)))
 
     async def _agree(self, dialog: Dialog) -> None:
-        """Dismissing "Are you sure?" would leave the click undone."""
+        """Accepts the dialog, since dismissing "Are you sure?" would leave the click undone."""
         self.alerts += dialog.type == "alert"
         said = (dialog.type, dialog.message)
         if dialog.message.strip() and said not in self._dialogs:

@@ -1,4 +1,4 @@
-"""A guess: whether a page asks its visitor to sign in."""
+"""Guesses whether a page asks its visitor to sign in."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ MAX_OTHER_FIELDS = 3
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """What a page shows."""
+    """The features of a page by which a sign-in form is recognised."""
 
     url: str
     title: str = ""
@@ -41,7 +41,10 @@ def is_submitted_by(label: str, look: Look) -> bool:
 
 
 def asks_to_sign_in(look: Look, before: Look, *, redirected: bool) -> bool:
-    """A password field that the page had `before` too belongs to the work, or to a box in the site's margin."""
+    """Whether the page has become a sign-in page.
+
+    A password field that was there `before` too belongs to the task, or to a sign-in box in the site's margin.
+    """
     if look.passwords == 1:
         is_new = not before.passwords and look.fields <= MAX_OTHER_FIELDS
         return names_sign_in(look) or (is_new and not _SETS_A_PASSWORD.search(look.button))

@@ -20,6 +20,8 @@ _DENIED = b"\5\2\0\1" + bytes(6)
 
 
 class SocksProxy:
+    """The SOCKS5 proxy of one call. It enforces `allowed_domains`, and counts the bytes that go out."""
+
     def __init__(self, domains: Domains, *, writes: bool) -> None:
         self._domains = domains
         self._writes = writes
@@ -37,7 +39,7 @@ class SocksProxy:
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     async def close(self) -> None:
-        """Nothing passes from here on."""
+        """Stops all traffic at once, and then waits for the connections to end."""
         server = self._server
         self._server = None
         if server:

@@ -1,4 +1,4 @@
-"""Steps as they are declared, and with their templates filled in. A value stays text in an address and a selector."""
+"""A tool's steps, as declared and as rendered. Arguments are escaped, so they cannot alter a URL or a selector."""
 
 import re
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ _FILE_NAME = re.compile(r"([\w\- ]+)(?:\.png)?")
 
 @dataclass(frozen=True, slots=True)
 class Act:
+    """A step with its templates filled in for one call."""
+
     kind: str
     #: An address or a selector. Empty for a screenshot of the whole page.
     target: str
@@ -42,6 +44,8 @@ def find_submitting(acts: Sequence[Act]) -> int | None:
 
 
 class BrowserStep(Model):
+    """One step as the configuration declares it: a goto, fill, click, read or screenshot."""
+
     goto: Tmpl | None = None
     fill: Tmpl | None = None
     click: Tmpl | None = None
@@ -96,7 +100,7 @@ class BrowserStep(Model):
 
 
 def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> None:
-    """Sites read `?ids=` as no filter at all. That is meant only where the caller left the argument out."""
+    """Refuses an empty value in a URL unless the caller left it out: sites read `?ids=` as no filter at all."""
     for expression in template.expressions():
         is_blank = expression(scope) in (None, "")
         for path in sorted(expression.reads()):
@@ -122,7 +126,7 @@ def _at(path: tuple[str, ...], value: Any) -> Any:
 
 
 def _address(template: Template, scope: dict[str, Any], say: Translator) -> str:
-    """Up to the end of the host a value stands as it is, since `allowed_domains` holds that part."""
+    """Renders a URL. Values after the host are percent-encoded; the host is checked by `allowed_domains`."""
     text = ""
     for piece, is_value in template.pieces(scope) if template.splices else [(template.text(scope), False)]:
         if is_value and _PAST_THE_HOST.match(text):

@@ -1,4 +1,4 @@
-"""Watches a write's fills and clicks, and fails it unless they came to a submission that the site took."""
+"""Watches a write's fills and clicks, and fails it unless they led to a submission that the site accepted."""
 
 import asyncio
 from contextlib import suppress
@@ -25,7 +25,7 @@ MAX_COMPLAINTS = 5
 
 @dataclass(slots=True)
 class _Gesture:
-    """What is gathered for a `Move`."""
+    """What is observed before, during and after one fill or click. It is summed up as an `Interaction`."""
 
     act: Act
     cause: Cause
@@ -42,6 +42,8 @@ class _Gesture:
 
 
 class Submission:
+    """Watches the fills and clicks of one write, and decides whether it was submitted."""
+
     def __init__(self, page: Page, traffic: Traffic, remarks: Remarks, say: Translator) -> None:
         self._page = page
         self._traffic = traffic
@@ -99,7 +101,7 @@ class Submission:
             raise Refused("not_submitted", self._with_complaints(why, failed.complaints))
 
     async def judge_landing(self, address: str, stretch: Stretch) -> None:
-        """For a `goto` that may itself be the write."""
+        """Refuses a `goto` that may itself be the write, if it landed on a sign-in page."""
         if sign_in.is_sign_in_address(address) or signs_out(address):
             return
         look = await self._look()
@@ -120,7 +122,7 @@ class Submission:
         return why + self._say("and") + self._say("browser_page_says", text=text)
 
     async def _finish_earlier(self, gestures: list[_Gesture]) -> None:
-        """A fill does not wait for what it sends when a click follows."""
+        """Waits for the submissions of earlier steps, since a fill does not wait for its own when a click follows."""
         for gesture in gestures:
             for exchange, weight in self._traffic.weights(gesture.stretch).items():
                 if weight == Weight.SURE:
@@ -151,7 +153,7 @@ class Submission:
         return False
 
     async def _was_given_sign_in(self, exchange: PageExchange, before: Look) -> bool:
-        """A script may ignore the page that it was answered with, and show "Saved"."""
+        """Whether a script's request got a sign-in page, which the script may ignore and show "Saved"."""
         response = exchange.response
         if response is None or not response.ok:
             return False
@@ -192,7 +194,7 @@ class Submission:
 
 
 def _was_redirected(stretch: Stretch) -> bool:
-    """By the site or by a script: the page is not the answer to a form that was sent to it."""
+    """Whether the site or a script led here, so that the page is not the direct answer to a submitted form."""
     pages = [each.request for each in stretch.exchanges if each.request and each.message.kind == "page"]
     return bool(pages) and pages[-1].method == "GET" and (len(pages) > 1 or stretch.cause is not None)
 

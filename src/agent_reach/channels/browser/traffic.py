@@ -1,4 +1,4 @@
-"""What a page asked of its sites, and so whether anything may have happened."""
+"""Tracks a page's requests, which show whether a write may have happened."""
 
 import asyncio
 from contextlib import suppress
@@ -53,6 +53,8 @@ class Stretch:
 
 
 class Traffic:
+    """The record of a page's requests and how they ended, step by step."""
+
     def __init__(self, page: Page, gate: SocksProxy) -> None:
         self._page = page
         self._gate = gate
@@ -126,7 +128,7 @@ class Traffic:
         return max((weight for each, weight in self.weights(stretch).items() if each.went_well), default=Weight.NONE)
 
     def trouble(self) -> PageExchange | None:
-        """The first of this step's navigations and submissions that went wrong. A blocked script's is only noted."""
+        """The first of this step's navigations and submissions that failed. A blocked script request does not count."""
         for each in self._mattering():
             if each.outcome is None or each.went_well:
                 continue
@@ -139,7 +141,10 @@ class Traffic:
         return None
 
     def may_have_acted(self, refused: Request | None) -> bool:
-        """`refused` is a request that its site answered with a 4xx. No guess counts here."""
+        """Whether anything that went out may have changed something. No heuristic is used here.
+
+        `refused` is a request that its site answered with a 4xx.
+        """
         if not self._gate.sent:
             return False
         if any(each is not refused for each in self._effects) or (self.armed and self._gate.guard.has_websocket):

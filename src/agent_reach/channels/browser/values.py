@@ -1,4 +1,4 @@
-"""A guess: whether a page only formatted what was typed, or changed its meaning."""
+"""Guesses whether a page only formatted what was typed, or changed its meaning."""
 
 import re
 import unicodedata
@@ -55,7 +55,7 @@ def was_spoilt(typed: str, sent: str) -> bool:
 
 
 def _figures(number: Decimal) -> tuple[bool, str]:
-    """What moving the decimal point leaves unchanged."""
+    """The sign and the significant digits, which moving the decimal point leaves unchanged."""
     return number < 0, "".join(map(str, number.as_tuple().digits)).strip("0")
 
 

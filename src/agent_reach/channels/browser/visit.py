@@ -25,12 +25,12 @@ SPARE_S = 1.5
 
 
 class _Stopped(Exception):
-    """A step's request went wrong, as `Traffic.trouble` tells."""
+    """Raised when a step's request failed. `PageTraffic.first_failure` says which."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Place:
-    """Where a step stands among the others."""
+    """Where a step stands among the others, which decides what is checked after it."""
 
     #: By its end, a write must have been submitted.
     submits: bool
@@ -41,6 +41,8 @@ class _Place:
 
 
 class BrowserVisit:
+    """Runs the steps of one call on one page, and classifies a failure as not sent, refused or unanswered."""
+
     def __init__(
         self, page: Page, gate: SocksProxy, remarks: Remarks, say: Translator, timeout: float, *, writes: bool
     ) -> None:
@@ -169,7 +171,7 @@ class BrowserVisit:
         await self._page.wait_for_load_state("domcontentloaded")
 
     async def _linger(self) -> None:
-        """Closing the page would drop what a write's scripts send after a pause."""
+        """Waits for what a write's scripts send after a delay, which closing the page would drop."""
         clock = asyncio.get_running_loop().time
         began = clock()
         while self._writes and clock() < self._deadline - SPARE_S:

@@ -21,6 +21,8 @@ Variable = Annotated[str, Field(pattern=r"^[^\x00=]+$")]
 
 
 class CliKeys(Keys):
+    """The `execution` keys of a tool that runs a command."""
+
     command: tuple[Word, ...] = Field(min_length=1)
     cwd: Word = "."
     env: dict[Variable, Word] = Field(default_factory=dict)
@@ -29,6 +31,8 @@ class CliKeys(Keys):
 
 
 class CliSender(Sender):
+    """Runs a tool's command, and turns its output and exit code into a reply or a failure."""
+
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: CliKeys, context: Context) -> None:
@@ -94,7 +98,7 @@ class CliSender(Sender):
         return reply
 
     def _with_stderr(self, message: str, run: Run) -> str:
-        """Scrubbed before it is cut, since half a secret would not be recognised."""
+        """Adds the end of stderr. Secrets are masked before it is cut, since half of one would not be recognised."""
         said = self._context.secrets.text(
             decode_text(bytes(run.stderr), self._keys.encoding or "utf-8", errors="replace")
         )
@@ -106,6 +110,8 @@ def _inherited() -> dict[str, str]:
 
 
 class CliChannel(Channel[CliKeys]):
+    """The channel that runs local commands, with no shell."""
+
     keys = CliKeys
 
     def bind(self, tool: Tool, keys: CliKeys, context: Context) -> Sender:

@@ -15,6 +15,8 @@ MAX_WORD = 100_000
 
 
 class Command:
+    """A command's words, with slots that a call's arguments fill."""
+
     def __init__(self, words: Sequence[str], names: Collection[str], say: Translator) -> None:
         """Only `names` are filled in, or a model could make up an argument that matches a script's own braces."""
         self._say = say
@@ -29,7 +31,7 @@ class Command:
         self._rooms = {} if self._script is None else rooms(self._words[self._script], python=python)
 
     def refuse_dropped(self, given: dict[str, Any], *, writes: bool) -> None:
-        """Without its words `delete {ids}` is `delete`, which is not what an empty list or a null asks for."""
+        """Refuses an empty list or a null that would drop its word, turning `delete {ids}` into `delete`."""
         for index, pieces in enumerate(self._words):
             for name in pieces[1::2]:
                 if given.get(name) == [] and self._spreads(index):

@@ -15,7 +15,10 @@ PIPES_WAIT_S = 0.5
 
 
 class Run(asyncio.SubprocessProtocol):
-    """Keeps the start of stdout and the end of stderr, and goes on reading so that the command is never held up."""
+    """One run of a command, with its output.
+
+    Keeps the start of stdout and the end of stderr, and goes on reading so that the command is never held up.
+    """
 
     def __init__(self, *, writes: bool) -> None:
         self.stdout = bytearray()

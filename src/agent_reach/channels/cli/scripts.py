@@ -1,4 +1,4 @@
-"""Where a command holds code of its author's, as in `sh -c` and `python -c`, an argument must not add to that code."""
+"""Prevents code injection where a command holds a script, as in `sh -c` and `python -c`."""
 
 import ast
 import re
@@ -26,7 +26,7 @@ _MARK = "reach_argument_"
 
 
 def script_of(words: Sequence[str]) -> tuple[int | None, bool]:
-    """The place of the code among the words, if there is any, and whether it is Python."""
+    """The index of the script among the words, if there is one, and whether it is Python."""
     for start, word in enumerate(words):
         if not (named := _INTERPRETER.fullmatch(PurePath(word).name)):
             continue
@@ -43,7 +43,7 @@ def script_of(words: Sequence[str]) -> tuple[int | None, bool]:
 
 
 def rooms(pieces: Sequence[str], *, python: bool) -> dict[int, Room]:
-    """`pieces` has code at its even places and arguments at the odd ones. Gives the room at each of those."""
+    """The kind of each slot, by index. `pieces` has code at its even indexes and arguments at the odd ones."""
     marked = [f"{_MARK}{index}_" if index % 2 else piece for index, piece in enumerate(pieces)]
     places = range(1, len(pieces), 2)
     if not python:

@@ -36,11 +36,15 @@ Allowed = Annotated[Mailbox, _one("li@example.com, or *@example.com for a whole 
 
 
 class EmailKeys(ServerKeys):
+    """The `execution` keys of an email tool: its server, its From address and its allowed recipients."""
+
     author: Author = Field(alias="from")
     allowed_recipients: Many[Allowed] | None = None
 
 
 class EmailSender(Sender):
+    """Checks the recipients and sends one email over a pooled SMTP connection."""
+
     takes = ("to", "subject", "body")
     needs = ("to",)
     sends = frozenset(takes)
@@ -105,6 +109,8 @@ class EmailSender(Sender):
 
 
 class EmailChannel(Channel[EmailKeys]):
+    """The channel that sends email. It owns the pools of SMTP connections."""
+
     keys = EmailKeys
     remote_safe = True
 

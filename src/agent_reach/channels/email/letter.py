@@ -22,6 +22,8 @@ _BODY.body_encoding = BASE64  # importing Apprise changes the default for the wh
 
 @dataclass(frozen=True, slots=True)
 class Mailbox:
+    """An email address with its display name."""
+
     name: str
     #: In ASCII, with its domain in lower case.
     address: str

@@ -13,6 +13,8 @@ from agent_reach.core.reply import NotSent, Refused, Unanswered
 
 
 class MailConnection(MessageConnection):
+    """An SMTP connection. Addressing and delivery are separate steps, since only delivery can be in doubt."""
+
     def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._smtp = SMTP(

@@ -30,6 +30,8 @@ LONGEST_MARK = 4
 
 
 class FileKeys(Keys):
+    """The `execution` keys of a file tool: its root folder and its one operation."""
+
     root: Text = Field(pattern=r"^[^\x00]+$")
     operation: Literal["read", "list", "write"] = "read"
     #: For a file that names none itself, by a byte-order mark or an XML declaration.
@@ -37,6 +39,8 @@ class FileKeys(Keys):
 
 
 class FileSender(Sender):
+    """Reads, lists or writes files under a tool's root, in a thread."""
+
     def __init__(self, keys: FileKeys, context: Context) -> None:
         self._keys = keys
         self._context = context
@@ -159,6 +163,8 @@ def _row(name: str, found: os.stat_result) -> dict[str, Any]:
 
 
 class FileChannel(Channel[FileKeys]):
+    """The channel for files on the gateway's own machine."""
+
     keys = FileKeys
 
     def bind(self, tool: Tool, keys: FileKeys, context: Context) -> Sender:

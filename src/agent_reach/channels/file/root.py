@@ -1,4 +1,4 @@
-"""A folder that no path leaves. Everything here blocks."""
+"""File access that is confined to one folder. Everything here blocks."""
 
 import os
 import stat
@@ -11,6 +11,8 @@ from agent_reach.core.reply import BadArgument, NotSent
 
 
 class Root:
+    """A tool's root folder, out of which no path or link may lead."""
+
     def __init__(self, folder: Path, private: Sequence[Path], say: Translator) -> None:
         """Looks at the disk, so make one for each call. Raises NotSent."""
         self._say = say
@@ -23,7 +25,7 @@ class Root:
         self._private = [Path(str(each).casefold()) for each in own + beside]  # some disks ignore case
 
     def locate(self, path: Path) -> Path:
-        """Where `path` really is, from the root, with every link followed. Raises BadArgument."""
+        """The real path, relative to the root, with every link followed. Raises BadArgument."""
         real = Path(os.path.realpath(self._folder / path))
         if not real.is_relative_to(self._folder):
             raise BadArgument(self._say("file_outside"))
@@ -58,7 +60,7 @@ def read_start(folder: int, name: str, size: int) -> bytes:
 
 
 def replace(folder: int, name: str, content: bytes, old: os.stat_result | None) -> None:
-    """A reader sees the old content or the new, never a part. If this raises, the old is still there."""
+    """Replaces a file atomically. If this raises, the old content is still there."""
     draft = f".reach-{os.urandom(8).hex()}.tmp"
     created = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666, dir_fd=folder)
     try:

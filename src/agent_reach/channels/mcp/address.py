@@ -12,6 +12,8 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PASS|PAT
 
 
 class McpAddress(Model):
+    """The `mcp` key of a registry entry: a server's URL, or the command that starts it."""
+
     url: HttpUrl | None = None
     command: tuple[Text, ...] = ()
     env: dict[str, Text] = Field(default_factory=dict, repr=False)

@@ -1,4 +1,4 @@
-"""How far one request got. The SDK's errors blur that, so the layers beneath it take notes."""
+"""Tracks how far one request got. The SDK's errors do not say, so the transport records it."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ _ALSO_MIDWAY = {INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY}
 
 @dataclass(slots=True)
 class Attempt:
+    """What the transport saw of one request, from which its failure is classified."""
+
     connect_timeout: float = 10
     #: The result as it arrived. The SDK would refuse all of it for one odd part.
     result: dict[str, Any] | None = None

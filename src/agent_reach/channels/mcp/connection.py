@@ -24,6 +24,8 @@ MAX_PAGES = 1000
 
 
 class McpConnection:
+    """One session with an MCP server, which lists and calls its tools. `McpLink` replaces it when it ends."""
+
     def __init__(self, transport: AbstractAsyncContextManager[Any], say: Translator, called: threading.Event) -> None:
         """`called` is set before the first call goes out."""
         self._say = say
@@ -35,7 +37,7 @@ class McpConnection:
         self._calls: set[asyncio.Future[None]] = set()
 
     async def list_tools(self) -> list[Any]:
-        """As the server wrote them."""
+        """Every page of the listing, with each tool as the server wrote it."""
         tools: list[Any] = []
         cursor = None
         for _ in range(MAX_PAGES):
@@ -48,7 +50,7 @@ class McpConnection:
         raise Refused("too_large", f"it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages")
 
     async def call(self, name: str, request: Request) -> dict[str, Any]:
-        """Through the session, since `Client.call_tool` may send a call a second time."""
+        """Sends the call once. It uses the session directly, since `Client.call_tool` may send it a second time."""
         attempt = Attempt(request.connect_timeout / 2)
         done = asyncio.get_running_loop().create_future()
         meta = {"traceparent": request.traceparent} if request.traceparent else None
@@ -71,7 +73,7 @@ class McpConnection:
             await asyncio.wait(self._calls)
 
     async def listen(self) -> None:
-        """Since the 2026-07-28 revision a client has to ask for notices. If that fails, listing again will do."""
+        """Subscribes to changes of the tool list, as revision 2026-07-28 requires. Periodic listing is the fallback."""
         offered = self.client.session.server_capabilities
         if not (self.client.session.discover_result and offered and offered.tools and offered.tools.list_changed):
             return
@@ -110,7 +112,7 @@ class McpConnection:
 
     @asynccontextmanager
     async def _watched(self, transport: AbstractAsyncContextManager[Any]) -> AsyncIterator[Any]:
-        """Notices the end of the stream, which the SDK tells only to requests in flight."""
+        """Wraps the transport to notice the end of its stream, which the SDK reports only to requests in flight."""
         sink, source = anyio.create_memory_object_stream[Any]()
 
         async def relay(incoming: Any) -> None:
@@ -129,7 +131,7 @@ class McpConnection:
 
 
 class _Kept(Exception):
-    """Ends a call once its result is in hand, before the SDK judges it or asks the server for more."""
+    """Raised to end a call once its result has arrived, before the SDK validates it or asks the server for more."""
 
 
 async def _keep(message: Any, send: Any) -> dict[str, Any]:

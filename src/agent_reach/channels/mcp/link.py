@@ -33,6 +33,8 @@ MAX_PAUSE_S = 15
 
 
 class McpLink:
+    """A lasting link to one MCP server, which reconnects with backoff and keeps its tool list current."""
+
     def __init__(
         self, address: McpAddress, credential: OutboundCredential | None, context: Context, place: str
     ) -> None:
@@ -72,7 +74,7 @@ class McpLink:
         self._wanted.set()
 
     async def connection(self, seconds: float) -> McpConnection:
-        """Waits for one try to connect, if need be. Raises NotSent."""
+        """The live connection. If there is none, it waits for one attempt to connect. Raises NotSent."""
         if not self._connection or self._connection.lost:
             self.hurry()
             with suppress(TimeoutError):

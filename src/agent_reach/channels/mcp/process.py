@@ -1,4 +1,4 @@
-"""A server that the gateway starts. The SDK gives it only PATH, HOME and the like, and ends its whole group."""
+"""Runs an MCP server as a child process. The SDK passes it only PATH, HOME and the like, and ends its whole group."""
 
 import codecs
 import logging
@@ -36,7 +36,7 @@ async def over_stdio(address: McpAddress, context: Context, place: str, called: 
 
 
 def _relay(pipe: int, secrets: Secrets, place: str, called: threading.Event) -> None:
-    """Its stderr joins the log, without secrets, for as long as it cannot quote an argument."""
+    """Logs the server's stderr, with secrets masked, until the first call. After that it could quote arguments."""
     with os.fdopen(pipe, encoding="utf-8", errors="replace") as lines:
         while (line := lines.readline(MAX_LINE)) and not called.is_set():
             log.info("%s: %s", place, secrets.text(line.rstrip())[:2000])
@@ -47,6 +47,8 @@ def _relay(pipe: int, secrets: Secrets, place: str, called: threading.Event) -> 
 
 
 class _Decoder(codecs.IncrementalDecoder):
+    """An incremental UTF-8 decoder that swaps long decimals for stand-ins before the SDK parses them."""
+
     def __init__(self, errors: str = "strict") -> None:
         super().__init__(errors)
         self._lines = WrappedLines()

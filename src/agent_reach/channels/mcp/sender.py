@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
 
 class McpKeys(Keys):
+    """The `execution` keys of an imported MCP tool, which the importer fills in."""
+
     #: A hash of the server's address, by which a pending call notices a change.
     server: str
     tool: str
 
 
 class McpSender(Sender):
+    """Calls one tool of an MCP server, unless the server has changed that tool's risk meanwhile."""
+
     #: Many servers pass on an API's refusal as their result, without `isError`.
     judges_envelopes = True
 
@@ -38,7 +42,7 @@ class McpSender(Sender):
         self._own_words = False
 
     def fit(self, tool: Tool) -> None:
-        """The server's prose may hold what the tool's rules take out of its data."""
+        """Takes in the built tool. With `redact` or `select` the server's text is dropped, as it may hold that data."""
         self._writes = tool.writes
         self._own_words = not (tool.result.redact or tool.result.select)
 

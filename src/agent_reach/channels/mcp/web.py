@@ -40,6 +40,8 @@ async def over_http(url: str, credential: OutboundCredential | None, say: Transl
 
 
 class _Transport(httpx2.AsyncHTTPTransport):
+    """An HTTP transport that adds the credential, and records each request's progress in its `McpAttempt`."""
+
     def __init__(self, credential: OutboundCredential | None, say: Translator) -> None:
         limits = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S)
         super().__init__(verify=(credential and credential.ssl_context(_ANYONE)) or True, limits=limits)
@@ -77,7 +79,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
         return await super().handle_async_request((await self._signed(request, attempt))[0])
 
     async def _signed(self, request: httpx2.Request, attempt: Attempt) -> tuple[httpx2.Request, str | None]:
-        """A copy, so that the SDK never holds or logs a secret; and the fetched token that it carries."""
+        """A copy of the request with the credential, so that the SDK never holds a secret; and any fetched token."""
         url = URL(str(request.url), encoded=True)
         body = unwrap_text(await request.aread())
         message = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body)
@@ -97,7 +99,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
 
 
 class _Body(httpx2.AsyncByteStream):
-    """A reply's body, bounded. A stream of events may go on for ever, so there the bound is on each line."""
+    """A reply's body, with a size limit. An event stream may never end, so there the limit is on each line."""
 
     def __init__(self, response: httpx2.Response, attempt: Attempt, say: Translator) -> None:
         self._response = response

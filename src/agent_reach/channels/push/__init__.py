@@ -19,10 +19,14 @@ MAX_TEXT = 100_000
 
 
 class PushKeys(Keys):
+    """The `execution` keys of a push tool: an Apprise URL."""
+
     url: str = Field(repr=False)
 
 
 class PushSender(Sender):
+    """Sends one notification through Apprise in a thread, and judges it by the requests that were recorded."""
+
     takes = ("title", "body")
     needs = ("body",)
     sends = frozenset(takes)
@@ -73,6 +77,8 @@ class PushSender(Sender):
 
 
 class PushChannel(Channel[PushKeys]):
+    """The channel for chat and notification services. It owns the threads in which Apprise blocks."""
+
     keys = PushKeys
     remote_safe = True  # for the services that `Service` lists
 

@@ -1,4 +1,4 @@
-"""What the requests of one notification prove."""
+"""Classifies a notification as delivered, not sent, refused or unanswered, by its recorded requests."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from agent_reach.web.pages import is_page
 
 
 def judge(confirmed: bool, hops: list[Hop], service: str, say: Translator, *, own_codes: bool) -> Reply:
-    """`confirmed` is Apprise's word. With `own_codes`, the tool's `success` judges a good reply."""
+    """`confirmed` is what Apprise returned. With `own_codes`, the tool's `success` rule judges a 2xx reply."""
     if not hops and not confirmed:
         raise NotSent("unprepared", say("push_unprepared", service=service))
     data = _data(hops[-1]) if hops else None
@@ -68,7 +68,7 @@ def _failure(hop: Hop, service: str, say: Translator, *, confirmed: bool, own_co
 
 
 def _own_code(data: Any) -> str | None:
-    """Once Apprise has called it a failure, a `code` needs no message beside it."""
+    """The reply's error code. Apprise has already reported a failure, so no message is needed beside it."""
     code = data.get("code") if isinstance(data, dict) else None
     return str(code) if type(code) is int and code not in (0, 200) else None
 

@@ -20,6 +20,8 @@ MAX_ANSWER = 1 << 20
 
 @dataclass(slots=True)
 class Hop:
+    """One HTTP request that Apprise made, and how far it got."""
+
     host: str
     sent: bool = False
     bad_tls: bool = False
@@ -29,6 +31,11 @@ class Hop:
 
 
 class RequestRecorder(HTTPAdapter):
+    """A `requests` adapter that records the requests of one notification, and can stop further ones.
+
+    It stops by itself after any request whose outcome is in doubt, so that a plugin cannot send twice.
+    """
+
     def __init__(self, timeout: float) -> None:
         super().__init__()
         self.hops: list[Hop] = []
@@ -50,7 +57,7 @@ class RequestRecorder(HTTPAdapter):
             return not self._sent
 
     def stop(self) -> None:
-        """Also frees a thread that is waiting for an answer."""
+        """Lets no further request out, and frees a thread that is waiting for an answer."""
         with self._lock:
             self._stopped = True
         if self._socket:
@@ -77,12 +84,14 @@ class RequestRecorder(HTTPAdapter):
         return response
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
-        """A new connection a request, which marks the moment between connecting and sending."""
+        """Gives each request a new connection, which records the moment between connecting and sending."""
         self.poolmanager.clear()
         pool: Any = super().get_connection_with_tls_context(*args, **options)
         recorder = self
 
         class Marking(pool.ConnectionCls):  # type: ignore[misc]
+            """A connection that tells the recorder when it is connected and about to send."""
+
             response_class = _LongHeaders
 
             def request(self, *args: Any, **options: Any) -> None:
@@ -98,7 +107,10 @@ class RequestRecorder(HTTPAdapter):
 
 
 class _LongHeaders(http.client.HTTPResponse):
-    """`http.client` gives up on a header over 64 KiB, and its limit is one for the whole process."""
+    """A response that survives very long headers.
+
+    `http.client` gives up on a header over 64 KiB, and its limit is one for the whole process.
+    """
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -106,6 +118,8 @@ class _LongHeaders(http.client.HTTPResponse):
 
 
 class _CutLines(io.BufferedReader):
+    """A reader that shortens a line which `http.client` would refuse as too long."""
+
     def readline(self, size: int | None = -1, /) -> bytes:
         line = super().readline(MAX_HEADER)
         if size is not None and 0 < size <= len(line) < MAX_HEADER:

@@ -19,6 +19,8 @@ _SECRET_NAME = re.compile(r"auth|key|token|secret|pass|sig", re.I)
 
 
 class PushService:
+    """The service that one Apprise URL names, with its name and its limits on text."""
+
     def __init__(self, url: str, context: Context) -> None:
         self._url = url
         offline = RequestRecorder(1)

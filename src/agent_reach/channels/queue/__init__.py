@@ -20,6 +20,8 @@ _PLAIN_FORM = dict(zip(_SECURE, _PLAIN, strict=True))
 
 
 class QueueSender(Sender):
+    """Publishes a call's arguments as one JSON message, and waits for the broker's acknowledgement."""
+
     def __init__(
         self, keys: QueueKeys, kind: type[Broker], server: MessageServer, pool: MessagePool[Broker], say: Translator
     ) -> None:
@@ -55,6 +57,8 @@ class QueueSender(Sender):
 
 
 class QueueChannel(Channel[QueueKeys]):
+    """The channel for message brokers. The URL's scheme chooses the kind of broker."""
+
     keys = QueueKeys
     remote_safe = True
 

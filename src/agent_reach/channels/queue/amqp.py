@@ -15,6 +15,8 @@ _REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, 
 
 
 class AmqpBroker(Broker):
+    """A connection to an AMQP broker, with publisher confirms."""
+
     breaks = (OSError, EOFError, exceptions.AMQPError, exceptions.ChannelInvalidStateError)
     _connection: AbstractConnection | None = None
 

@@ -11,12 +11,16 @@ from agent_reach.core.reply import Refused
 
 
 class QueueKeys(ServerKeys):
+    """The `execution` keys of a queue tool: its broker, and where on it to publish."""
+
     target: Name
     exchange: Name | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class QueueMessage:
+    """A message to publish. Its id is the action's, by which a consumer can recognise a duplicate."""
+
     id: str
     body: bytes
     headers: dict[str, str]
@@ -24,12 +28,16 @@ class QueueMessage:
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
+    """What a broker's acknowledgement says about a published message."""
+
     #: What the acknowledgement says of the message's place.
     place: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
 class Broker(MessageConnection):
+    """A connection that can publish. Each kind of broker has a subclass."""
+
     #: What the library raises when the connection breaks.
     breaks: ClassVar[tuple[type[Exception], ...]]
 

@@ -22,6 +22,8 @@ _BAD_LOGIN = (134, 135)
 
 
 class MqttBroker(Broker):
+    """A connection to an MQTT broker, in version 5 or else 3.1.1."""
+
     breaks = (OSError, MqttError)
     _session: asyncio.Task[Exception | None] | None = None
     _reason: ReasonCode
@@ -74,7 +76,7 @@ class MqttBroker(Broker):
         return client
 
     async def _hold(self, client: Client, ready: asyncio.Event) -> Exception | None:
-        """A task of its own, since connecting runs in a thread and its socket must be closed whenever that ends."""
+        """Keeps the client open. It is a task of its own: connecting runs in a thread, whose socket must be closed."""
         try:
             async with client:
                 ready.set()

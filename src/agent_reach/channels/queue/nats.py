@@ -19,6 +19,8 @@ _WAIT_S = 86_400
 
 
 class NatsBroker(Broker):
+    """A connection to a NATS server, which publishes through JetStream."""
+
     breaks = (OSError, errors.Error)
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
@@ -70,7 +72,7 @@ class NatsBroker(Broker):
         return Receipt({"stream": ack.stream, "sequence": ack.seq})
 
     async def _on_error(self, error: Exception) -> None:
-        """A lack of rights is reported apart from the request, which is then never answered."""
+        """NATS reports a permission error here, and never answers the request that caused it."""
         if "permissions violation" in str(error).lower():
             if "for publish" in str(error).lower():
                 self.why_lost = self.refused(error)

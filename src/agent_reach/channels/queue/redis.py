@@ -13,7 +13,7 @@ from agent_reach.core.messages import Translator
 
 
 class _Line(Connection):
-    """A bare connection, since the library's client tries a command again. It also takes a ready TLS context."""
+    """A single Redis connection with a ready TLS context. The library's client is avoided, since it retries."""
 
     def __init__(self, server: MessageServer) -> None:
         self._server = server
@@ -33,6 +33,8 @@ class _Line(Connection):
 
 
 class RedisBroker(Broker):
+    """A connection to Redis, which appends to a stream."""
+
     breaks = (OSError, exceptions.RedisError)
 
     def __init__(self, server: MessageServer, say: Translator) -> None:

@@ -8,6 +8,8 @@ from agent_reach.core.tool import Tool
 
 
 class RpcChannel(Channel[RpcKeys]):
+    """The channel for remote procedure calls. A tool's `protocol` chooses JSON-RPC or gRPC."""
+
     keys = RpcKeys
     remote_safe = True
 

@@ -21,6 +21,8 @@ Metadata = Sequence[tuple[str, str]]
 
 
 class Method:
+    """A unary gRPC method, which converts its request from JSON and its response to JSON."""
+
     def __init__(self, files: Iterable[FileDescriptorProto], service: str, name: str) -> None:
         """Raises ValueError."""
         self._pool = _pool({file.name: file for file in files})

@@ -1,4 +1,4 @@
-"""Parameters set beside a message's fields, to find what protobuf would drop or round without a word."""
+"""Compares parameters with a message's fields, to find what protobuf would silently drop or round."""
 
 import re
 import struct
@@ -28,10 +28,13 @@ _FLOAT_DIGITS = 9
 
 
 class Fitting:
-    """For one request. Raises BadArgument, and leaves what plainly does not fit for protobuf to refuse."""
+    """Converts one request's parameters to the types of a protobuf message.
+
+    It raises BadArgument for a value that would be lost. What plainly does not fit is left for protobuf to refuse.
+    """
 
     def __init__(self, is_unasked: Callable[[Path], bool], say: Translator, *, writes: bool) -> None:
-        """`is_unasked` tells whether the value at a path is there without the caller's having given it."""
+        """`is_implicit` tells whether the value at a path comes from a default or a template, not from the caller."""
         self._is_unasked = is_unasked
         self._say = say
         self._writes = writes

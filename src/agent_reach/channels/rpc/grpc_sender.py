@@ -28,6 +28,8 @@ _METADATA = re.compile(r"[0-9a-z_.-]+(?<!-bin):[ -~]*")
 
 
 class GrpcSender(Sender):
+    """Calls one unary gRPC method, described by a descriptor set or by the server's reflection."""
+
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
         self._keys = keys
         self._say = context.say
@@ -95,7 +97,7 @@ class GrpcSender(Sender):
         raise NotSent("unreachable", self._say(sentence, host=self._url.host_port_subcomponent), transient=True)
 
     async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> Method:
-        """Whatever fails here, the method itself was not called."""
+        """Gives the method's description, by reflection if need be. A failure here means that it was not called."""
         if self._declared:
             return self._declared
         await self._connect(link, ready_by)
@@ -155,14 +157,14 @@ class GrpcSender(Sender):
         return Reply(data, len(content), warnings=warnings)
 
     def _unreadable(self, problem: Failure, warnings: tuple[str, ...]) -> Reply:
-        """A write that was accepted is done, whatever became of its reply."""
+        """For a reply that cannot be read: a read fails, but a write that the server accepted still succeeds."""
         if not self._writes:
             raise problem from None
         return Reply(warnings=(self._say("unreadable", why=problem.message), *warnings), unreadable=True)
 
 
 def _origin(endpoint: str) -> URL:
-    """As an HTTP origin, which is what a credential's `hosts` are matched against."""
+    """The endpoint as an HTTP origin, which is what a credential's `hosts` are matched against."""
     if parts := _ENDPOINT.fullmatch(endpoint.strip()):
         with suppress(ValueError):
             url = URL(f"{_SCHEMES[parts[1]]}://{parts[2]}")

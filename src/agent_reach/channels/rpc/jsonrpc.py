@@ -22,6 +22,8 @@ _HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
 
 
 class JsonRpcSender(Sender):
+    """Calls one JSON-RPC method, and accepts only a response with the request's id."""
+
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
@@ -79,6 +81,6 @@ class JsonRpcSender(Sender):
 
 
 def _as_json(response: WebResponse) -> WebResponse:
-    """Servers label it in many ways, such as application/json-rpc. Only the charset counts."""
+    """Relabels the response as JSON, keeping its charset. Servers use many types, such as application/json-rpc."""
     parameters = response.headers.get("Content-Type", "").partition(";")[2]
     return replace(response, headers=CIMultiDictProxy(CIMultiDict({"Content-Type": f"application/json;{parameters}"})))

@@ -15,6 +15,8 @@ from agent_reach.core.templates import Template, arguments_read
 
 
 class RpcKeys(WebKeys):
+    """The `execution` keys of a JSON-RPC or gRPC tool, and the rendering of its parameters."""
+
     protocol: Literal["jsonrpc", "grpc"] = "jsonrpc"
     method: Name
     #: Nested templates, sent in place of the arguments.

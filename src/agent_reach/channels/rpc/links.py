@@ -34,6 +34,8 @@ _State = grpc.ChannelConnectivity
 
 
 class GrpcLink:
+    """One gRPC channel, with a count of the calls that are using it."""
+
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self.channel = channel
         self.users = 0
@@ -52,7 +54,7 @@ class GrpcLink:
 
 
 class GrpcLinks:
-    """One link for each TLS identity that calls a tool."""
+    """A tool's gRPC channels: one for each TLS identity that calls it."""
 
     def __init__(self, origin: URL, folder: Path) -> None:
         self._origin = origin

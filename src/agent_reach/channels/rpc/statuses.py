@@ -1,4 +1,4 @@
-"""What a gRPC status proves about a request that went out."""
+"""Classifies a gRPC status as refused or unanswered."""
 
 import re
 from collections.abc import Collection

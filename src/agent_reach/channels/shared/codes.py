@@ -51,7 +51,7 @@ def check_envelope(reply: Reply, say: Translator, *, writes: bool) -> None:
 
 
 def explain(keys: Keys, failure: Failure, data: Any, say: Translator) -> str:
-    """The failure's message, with the tool's `errors` and what the system said. `data` is its reply, cleaned."""
+    """The failure's message, with the tool's `errors` and what the system said. `data` is its reply, masked."""
     success = keys.success
     codes = [as_text(_read(success.code, data))] if success and data is not None else []
     declared = next((keys.errors[code] for code in [*codes, failure.code] if code in keys.errors), None)

@@ -26,7 +26,7 @@ Encoding = Annotated[str, AfterValidator(_known)]
 
 
 def is_binary(content: bytes, media_type: str | None = None) -> bool:
-    """A guess about bytes that could not be decoded: whether they were never text, or are text in another encoding."""
+    """Guesses whether bytes that could not be decoded are binary, as opposed to text in another encoding."""
     if media_type and is_text_type(media_type):
         return False
     if media_type and media_type.startswith(_BINARY_TYPES):

@@ -19,6 +19,8 @@ _NO_SEGMENT: tuple[Any, ...] = (None, "", ".", "..", [], [""], ["."], [".."])
 
 
 class Endpoint:
+    """A URL template whose `{name}` slots a call's arguments fill."""
+
     def __init__(
         self, text: str, names: Collection[str], say: Translator, schemes: Collection[str] = ("http", "https")
     ) -> None:
@@ -60,7 +62,7 @@ class Endpoint:
 
 
 def _compile(text: str) -> list[str]:
-    """Encoded text at the even places, and names at the odd ones."""
+    """Splits a template into encoded text, at the even indexes, and argument names, at the odd ones."""
     return [piece if index % 2 else quote(piece, safe=_LITERAL) for index, piece in enumerate(_SLOT.split(text))]
 
 

@@ -32,6 +32,11 @@ class WebKeys(Keys):
 
 
 class HttpExchange:
+    """Sends a tool's HTTP requests with its credential, follows redirects, and classifies the response.
+
+    The `http`, `soap` and JSON-RPC senders each build a request and hand it here.
+    """
+
     def __init__(
         self, keys: WebKeys, endpoint: Endpoint, context: Context, *, writes: bool, expects_data: bool = True
     ) -> None:
@@ -70,7 +75,7 @@ class HttpExchange:
         return result if 200 <= result.status < 300 or _leads_to_sign_in(result) or result.status == 401 else response
 
     async def judge(self, response: WebResponse) -> Reply:
-        """The reply if the status is a good one; otherwise raises what the status proves."""
+        """The reply if the status is a success. Otherwise raises Refused or Unanswered."""
         say = self._context.say
         status = response.status
         is_taken = 200 <= status < 300 or (self._writes and status == 303)
@@ -114,7 +119,7 @@ class HttpExchange:
         return response
 
     async def _check_page(self, response: WebResponse) -> None:
-        """Such a page may come from a proxy or from the system itself, before the work or after it."""
+        """Raises Unanswered for a sign-in or error page, which may have come before the work or after it."""
         say = self._context.say
         page = (response.body or b"", response.headers.get("Content-Type", ""))
         # A read may be meant to fetch a page that has a sign-in form.
@@ -141,7 +146,7 @@ class HttpExchange:
         )
 
     def _location(self, response: WebResponse) -> str:
-        """Scrubbed before it is cut, since half a secret would not be recognised."""
+        """The redirect's target. Secrets are masked before it is cut, since half of one would not be recognised."""
         location = response.headers.get("Location", "").encode(errors="replace").decode()
         return self._context.secrets.text(location).partition("?")[0][:200]
 

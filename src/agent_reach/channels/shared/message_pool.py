@@ -22,7 +22,10 @@ T = TypeVar("T")
 
 
 class MessageConnection(ABC):
-    """It never reconnects: the libraries that do so also send again what was unanswered."""
+    """A connection to a broker or a mail server.
+
+    It never reconnects: the libraries that do so also send again what was unanswered.
+    """
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         self.server = server
@@ -46,7 +49,7 @@ class MessageConnection(ABC):
         return NotSent("login", self.say("outbound_login", host=self.server))
 
     async def unless_lost(self, work: Coroutine[Any, Any, T]) -> T:
-        """Raises `why_lost` where a library would wait for ever on a dead connection, or cancel its caller."""
+        """Runs `work`, but raises `why_lost` if the connection dies. A library might hang, or cancel its caller."""
         task = asyncio.create_task(work)
         lost = asyncio.create_task(self.lost.wait())
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -66,6 +69,8 @@ C = TypeVar("C", bound=MessageConnection)
 
 
 class MessagePool(Generic[C]):
+    """A bounded pool of connections to one server, each lent to one call at a time."""
+
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
         self._idle = Idle[C](self._drop)
@@ -73,7 +78,7 @@ class MessagePool(Generic[C]):
 
     @asynccontextmanager
     async def lease(self, kind: type[C], server: MessageServer, say: Translator, timeout: float) -> AsyncIterator[C]:
-        """A connection that has just been heard from. Raises NotSent if there is none within `timeout`."""
+        """Lends a new or freshly pinged connection. Raises NotSent if there is none within `timeout`."""
         try:
             async with asyncio.timeout(timeout):
                 connection = await self._take(kind, server, say, timeout)
@@ -131,7 +136,7 @@ class MessagePool(Generic[C]):
 
 
 class MessagePools(Generic[C]):
-    """One pool a server and login. It goes when no tool and no idle connection holds it."""
+    """A channel's pools, one for each server and login. A pool goes once no tool or idle connection holds it."""
 
     def __init__(self) -> None:
         self._pools = WeakValueDictionary[object, MessagePool[C]]()

@@ -14,12 +14,16 @@ from agent_reach.credentials.tls import load_tls
 
 
 class ServerKeys(Keys):
+    """The `execution` keys that name a broker or a mail server."""
+
     url: str = Field(repr=False)
     tls: Tls | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class MessageServer:
+    """A validated server address with its TLS context. As text it shows no login."""
+
     url: URL = field(repr=False)
     host: str
     port: int

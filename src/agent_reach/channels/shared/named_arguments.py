@@ -1,4 +1,4 @@
-"""The arguments of a channel that names its own."""
+"""Arguments whose names the channel fixes, such as an email's `to` and `subject`."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from agent_reach.core.tool import Tool
 
 
 class NamedArguments:
+    """Reads the arguments that a channel defines, and refuses any that nothing would use."""
+
     def __init__(self, tool: Tool, names: tuple[str, ...], say: Translator) -> None:
         self._names = names
         self._say = say
@@ -17,7 +19,7 @@ class NamedArguments:
         self._known = {*names, *declared, *tool.bind, *read, tool.permission.scope_arg}
 
     def check(self, args: dict[str, Any]) -> None:
-        """A tool with no schema takes any name, and a `cc` must not be dropped in silence."""
+        """Refuses an unknown name. A tool with no schema takes any, and a `cc` must not be silently dropped."""
         if others := args.keys() - self._known:
             say = self._say
             names = ", ".join(self._names)

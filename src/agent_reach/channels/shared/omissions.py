@@ -10,7 +10,7 @@ from agent_reach.core.templates import Template
 
 
 def refuse_empty(request: Request, names: Collection[str], say: Translator) -> None:
-    """These arguments are spelled item by item, so one with no item would not be sent at all."""
+    """Refuses an empty list in these arguments. They are serialized item by item, so it would not be sent."""
     for name, value in request.args.items():
         if name in names and name not in request.defaulted and _has_no_item(value):
             raise BadArgument(say("empty_list", path=name))
@@ -25,7 +25,7 @@ def refuse_null(request: Request, names: Collection[str], say: Translator) -> No
 def refuse_blanks(
     query: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Translator, *, writes: bool
 ) -> None:
-    """For a filter that a template works out, from a part of an argument or from a look-up."""
+    """Refuses a query filter that a template computes, from an argument or a look-up, if it comes out empty."""
     looked_up = scope.keys() - {"args", "user", "agent"}  # which is nothing yet when the arguments are first checked
     for expression in query.expressions():
         paths = expression.reads()

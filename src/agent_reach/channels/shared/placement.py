@@ -1,4 +1,4 @@
-"""Where in a request an argument goes, and how it is spelled there, in OpenAPI's styles."""
+"""Where in a request an argument goes, and how it is serialized there, in OpenAPI's styles."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -16,6 +16,8 @@ _GLUE = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
 class Placement(Model):
+    """One item of a tool's `parameters`: an argument's location, name and style in the request."""
+
     place: Literal["path", "query", "header", "cookie", "body"] = Field(alias="in")
     #: Its name on the wire, if that is not the argument's.
     name: str | None = None
@@ -66,7 +68,7 @@ def _flat(value: Any) -> list[Any]:
 
 
 def _joined(items: list[Any], glue: str) -> Escaped:
-    """The comma between items stays bare, and one inside an item does not."""
+    """Joins escaped items. A comma between items stays literal, and one inside an item is escaped."""
     return Escaped((glue if glue == "," else escape(glue)).join(map(escape, items)))
 
 

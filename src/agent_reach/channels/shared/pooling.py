@@ -10,7 +10,10 @@ T = TypeVar("T")
 
 
 class Idle(Generic[T]):
-    """Each connection goes to `drop` after IDLE_S, or at once if the pool has closed."""
+    """A pool's unused connections.
+
+    Each connection goes to `drop` after IDLE_S, or at once if the pool has closed.
+    """
 
     def __init__(self, drop: Callable[[T], object]) -> None:
         self._drop = drop

@@ -27,6 +27,8 @@ _SERVERS_FAULT = ("Server", "Receiver")
 
 
 class SoapKeys(WebKeys):
+    """The `execution` keys of a SOAP tool: its WSDL and one operation in it."""
+
     wsdl: Text
     operation: Name
     #: The WSDL's own address, unless it is given.
@@ -37,6 +39,8 @@ class SoapKeys(WebKeys):
 
 
 class SoapSender(Sender):
+    """Sends one operation's envelope, and reads the reply or the fault."""
+
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: SoapKeys, operation: SoapOperation, context: Context) -> None:
@@ -96,7 +100,7 @@ class SoapSender(Sender):
         return read_answer(response, self._operation)
 
     async def _without_envelope(self, response: WebResponse, why: str) -> Reply:
-        """Only the HTTP status is left to judge by."""
+        """Judges a response that holds no envelope, by its HTTP status alone."""
         reply = await self._exchange.judge(response)
         if response.problem or not (response.body or self._operation.output):
             return reply
@@ -106,6 +110,8 @@ class SoapSender(Sender):
 
 
 class SoapChannel(Channel[SoapKeys]):
+    """The channel for SOAP services. It caches each parsed WSDL for the tools that share it."""
+
     keys = SoapKeys
     remote_safe = True
 
@@ -139,7 +145,7 @@ class SoapChannel(Channel[SoapKeys]):
 
 
 def label_of(wsdl: str) -> str:
-    """For messages: a URL's login and query may hold a key."""
+    """The WSDL's name for messages, without a URL's login and query, which may hold a key."""
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", wsdl)
 
 

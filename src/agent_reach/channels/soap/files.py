@@ -27,7 +27,10 @@ _STANDARD = {
 
 
 class Files:
-    """It also keeps what zeep drops while it reads, such as facets and documentation."""
+    """The transport through which zeep reads a WSDL and its imports, backed by a `DocumentLoader`.
+
+    It also keeps what zeep drops while it reads, such as facets and documentation.
+    """
 
     binding_classes = (Soap11Binding, Soap12Binding)
 

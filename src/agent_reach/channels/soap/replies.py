@@ -33,6 +33,8 @@ _PLUMBING = tuple(f"{{{namespace}}}" for namespace in (XSI, ENCODING, SOAP_11, S
 
 @dataclass(frozen=True, slots=True)
 class SoapReply:
+    """The content of a response envelope: its data or its fault, and any attachments."""
+
     data: Any
     #: A fault's code. `data` is then its text and detail.
     fault: str | None = None
@@ -86,6 +88,8 @@ def _fault(fault: Node, reader: "_Reader") -> SoapReply:
 
 
 class _Reader:
+    """Converts the body of one envelope to JSON, within limits on its depth and size."""
+
     def __init__(self, body: Node, shapes: Shapes, size: int) -> None:
         self._body = body
         self._shapes = shapes
@@ -94,7 +98,7 @@ class _Reader:
         self._shared = {f"#{node.get('id')}": node for node in body[1:] if node.get("id")}
 
     def output(self, operation: SoapOperation) -> Any:
-        """What is wrapped depends on the WSDL alone, so that a tool's output always has the same form."""
+        """The operation's result. The WSDL alone decides what is unwrapped, so the output always has the same form."""
         nodes = self._body[:1] if operation.is_rpc or self._shared else self._body[:]
         parts = operation.output
         if not nodes:
@@ -133,7 +137,7 @@ class _Reader:
         return self._object(node, shape.fields, attributes, depth)
 
     def _shape(self, node: Node, declared: Shape) -> Shape:
-        """An element may say that it is of a derived type."""
+        """The type that the element names in `xsi:type`, or else the declared one."""
         name = node.get(TYPE)
         said = self._shapes.named(qualified(node, name)) if name and not declared.item else None
         return said if said and (said.kind or said.is_object) else declared

@@ -22,7 +22,10 @@ _HEADERS = "soap_headers."
 
 
 class Writer:
-    """Raises BadArgument. Each `path` is the place of a value among the arguments, and ends in a dot."""
+    """Writes one call's arguments as a request envelope.
+
+    It raises BadArgument. Each `path` is the place of a value among the arguments, and ends in a dot.
+    """
 
     def __init__(
         self, operation: SoapOperation, say: Translator, defaulted: Collection[str] = (), *, writes: bool = True
@@ -70,7 +73,7 @@ class Writer:
         return SoapField(name, tag, self._operation.shapes.anything, 0, None)
 
     def _check_not_dropped(self, field: SoapField, value: Any, path: str) -> None:
-        """Headers are the configuration's own, and a required field has its own refusal."""
+        """Refuses an empty list or a null that XML would omit. Headers and required fields are checked elsewhere."""
         if path.startswith(_HEADERS):
             return
         if value == [] and field.repeats and not (field.least or isinstance(value, DefaultList)):
@@ -90,7 +93,7 @@ class Writer:
         return value != [] or not (field.repeats or isinstance(value, DefaultList))
 
     def _group(self, node: Node, part: SoapField | Group, values: dict[str, Any], path: str) -> None:
-        """Takes what it writes out of `values`."""
+        """Writes a field or a group, and removes what it wrote from `values`."""
         if isinstance(part, SoapField):
             if part.name in values or part.least:
                 self._field(node, part, values.pop(part.name, None), path)
@@ -105,7 +108,7 @@ class Writer:
             self._group(node, member, values, path)
 
     def _rounds(self, node: Node, group: Group, lists: dict[str, list[Any]], path: str) -> None:
-        """A group that repeats takes the first item of each list, then the second."""
+        """Writes a repeating group: the first item of each list, then the second, and so on."""
         for index in range(max(map(len, lists.values()))):
             row = {name: items[index] for name, items in lists.items() if index < len(items)}
             for member in group.members:

@@ -57,7 +57,7 @@ def schema_of(kind: str, definition: Node | None, named: Mapping[str, Node]) -> 
 
 
 def find(named: Mapping[str, Node], name: str) -> Node | None:
-    """A file that is included may have no namespace of its own."""
+    """Looks a simple type up, also by its local name: an included file may have no namespace of its own."""
     return None if name.startswith(f"{{{XSD}}}") else named.get(name, named.get(local(name)))
 
 
@@ -99,7 +99,7 @@ def _facets(kind: str, restriction: Node, *, is_text: bool) -> dict[str, Any]:
 
 
 def _bound(facet: str, text: str) -> int | float:
-    """One that a float cannot hold is widened, so that it bars no value that the service takes."""
+    """A facet's bound. One that a float cannot hold is widened, so that no valid value is refused."""
     if "." not in text:
         return int(text)
     number = float(text)

@@ -21,6 +21,8 @@ def input_schema(operation: SoapOperation) -> dict[str, Any]:
 
 
 class _Converter:
+    """Converts SOAP types to JSON Schema. Large and recursive ones go into `$defs`."""
+
     def __init__(self) -> None:
         self._done: dict[Shape, dict[str, Any]] = {}
         self._names: dict[Shape, str] = {}

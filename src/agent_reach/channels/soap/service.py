@@ -19,6 +19,8 @@ from agent_reach.core.errors import ConfigError, did_you_mean
 
 @dataclass(frozen=True)
 class SoapOperation:
+    """One operation of a WSDL, with all that is needed to write its request and read its reply."""
+
     name: str
     description: str
     address: str | None
@@ -46,6 +48,8 @@ class SoapOperation:
 
 
 class SoapService:
+    """A parsed WSDL: its operations, by port."""
+
     def __init__(self, loader: DocumentLoader) -> None:
         """Raises ConfigError."""
         self.loader = loader

@@ -42,6 +42,8 @@ class SoapField:
 
 @dataclass(frozen=True)
 class Group:
+    """An XML Schema sequence, choice or `all`: fields and further groups."""
+
     members: tuple["SoapField | Group", ...]
     is_choice: bool = False
     optional: bool = False
@@ -65,7 +67,7 @@ class Group:
 
 
 class Shape:
-    """A type. Its parts are worked out when they are first asked for, since a type may hold itself."""
+    """An XML Schema type. Its parts are computed on first use, since a type may contain itself."""
 
     def __init__(self, source: Any, shapes: "Shapes", definition: Node | None = None) -> None:
         self._source = source
@@ -131,6 +133,8 @@ class Shape:
 
 
 class Shapes:
+    """The types of one WSDL, each converted from zeep's form once."""
+
     def __init__(self, types: Any, files: Files) -> None:
         self._types = types
         self.files = files

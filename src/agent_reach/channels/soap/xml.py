@@ -1,4 +1,4 @@
-"""XML from other people: no entity is expanded and nothing is fetched."""
+"""Parses untrusted XML: no entity is expanded and nothing is fetched."""
 
 from typing import Any
 

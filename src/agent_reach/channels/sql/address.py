@@ -1,4 +1,4 @@
-"""From a `url` to the way to connect."""
+"""Parses a tool's database `url`."""
 
 import ssl
 from collections.abc import Callable
@@ -21,6 +21,8 @@ _FORMS = "url: must be sqlite:///FILE, postgresql://HOST/DATABASE or mysql://HOS
 
 @dataclass(frozen=True)
 class SqlAddress:
+    """A database's dialect, and a function that makes a connection to it."""
+
     dialect: Dialect
     #: For messages, so it holds no password.
     label: str

@@ -1,4 +1,4 @@
-"""SQLite's own account of what a statement would do, which does not rest on our reading of it."""
+"""Checks a model's query with SQLite's own authorizer, which does not depend on our parsing of it."""
 
 import sqlite3
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def authorize(db: sqlite3.Connection, text: str, reached: Reached) -> None:
 
 
 def _beneath(db: sqlite3.Connection, tables: set[str]) -> set[str]:
-    """What these read in their turn. This also connects virtual tables, which run statements of their own to do so."""
+    """The tables that these views read. It also connects virtual tables, which run their own statements to do so."""
     found = set()
 
     def note(action: int, name: str | None, _: str | None, __: str | None, view: str | None) -> int:

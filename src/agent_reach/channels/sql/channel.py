@@ -19,6 +19,8 @@ from agent_reach.core.tool import Tool
 
 
 class SqlKeys(Keys):
+    """The `execution` keys of a SQL tool: a declared `query`, or a `query_arg` with its allowed `tables`."""
+
     url: str
     query: str | None = None
     query_arg: Name | None = None
@@ -37,6 +39,8 @@ class SqlKeys(Keys):
 
 
 class SqlChannel(Channel[SqlKeys]):
+    """The channel for SQL databases. Tools with the same URL share a connection pool."""
+
     keys = SqlKeys
 
     def __init__(self) -> None:
@@ -60,7 +64,7 @@ class SqlChannel(Channel[SqlKeys]):
 
 
 def _arguments(tool: Tool) -> set[str] | None:
-    """None where the schema's own `properties` are not all that there can be."""
+    """The names of the tool's arguments, or None if its schema allows more than it lists."""
     schema = tool.input_schema
     if "properties" not in schema or schema.get("additionalProperties"):
         return None

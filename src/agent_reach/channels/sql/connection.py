@@ -14,7 +14,7 @@ Table = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True)
 class Reached:
-    """What model-written SQL names, for the checks that only the database can make."""
+    """The tables and functions that a model's query names, for the checks that only the database can make."""
 
     allowed: frozenset[Table]
     #: Tables with the name of an allowed one, written with another schema or with none.
@@ -28,6 +28,8 @@ class Reached:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """SQL that is ready to run, with its parameter values."""
+
     text: str
     #: For `?` on SQLite and `%s` elsewhere. With None, the text is sent as it is.
     values: Sequence[Any] | None = None
@@ -37,7 +39,7 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """What a statement's text does not tell of a table."""
+    """The facts about a table's columns that rewriting a statement needs, read from the database."""
 
     #: The columns that an INSERT fills if it lists none, in order, each with the SQL that gives its default.
     defaults: dict[str, str]
@@ -49,7 +51,7 @@ class Layout:
 
 @dataclass(frozen=True, slots=True)
 class Terms:
-    """Of one transaction."""
+    """Whether a transaction may write, and by when it must end."""
 
     writes: bool
     #: On the monotonic clock.
@@ -61,7 +63,10 @@ class Terms:
 
 
 class DatabaseError(Exception):
-    """`lost`: no answer came. `passing`: a lock or a shortage. `statement`: its author can mend it."""
+    """A driver's error, classified by `kind`.
+
+    `lost`: no answer came. `transient`: a lock or a shortage. `statement`: the query's author can repair it.
+    """
 
     def __init__(self, kind: Literal["lost", "passing", "statement", "other"], code: str, message: str) -> None:
         super().__init__(message)
@@ -70,7 +75,7 @@ class DatabaseError(Exception):
 
 
 class OutOfBounds(Exception):
-    """Model-written SQL names a table or a function that it may not."""
+    """Raised when a model's query names a table or a function that it may not use."""
 
     def __init__(self, kind: Literal["table", "function"], name: str) -> None:
         self.kind = kind
@@ -78,7 +83,10 @@ class OutOfBounds(Exception):
 
 
 class SqlConnection(ABC):
-    """Making one touches nothing. Each step raises DatabaseError, and none is ever repeated."""
+    """A connection to a database. Each kind of database has a subclass.
+
+    Creating one does no I/O. Each step raises DatabaseError, and none is ever repeated.
+    """
 
     #: False once it must not serve another transaction.
     reusable = True
@@ -95,7 +103,7 @@ class SqlConnection(ABC):
         return True
 
     async def undo(self, words: Sequence[str], error: DatabaseError) -> bool:
-        """After the database has refused such a write: whether none of it is left."""
+        """Rolls back a write that the database refused, and says whether nothing of it is left."""
         return True
 
     @abstractmethod

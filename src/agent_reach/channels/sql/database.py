@@ -1,4 +1,4 @@
-"""One statement in one transaction, and what each way of failing proves about it."""
+"""Runs one statement in one transaction, and classifies each failure as not sent, refused or unanswered."""
 
 import asyncio
 import time
@@ -15,6 +15,8 @@ from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Unans
 
 
 class SqlDatabase:
+    """A tool's access to its database, through the shared pool."""
+
     def __init__(self, address: SqlAddress, pool: SqlPool, say: Translator) -> None:
         self.dialect = address.dialect
         self._label = address.label
@@ -33,7 +35,7 @@ class SqlDatabase:
     async def write(
         self, statement: Statement, words: Sequence[str], rows: Rows, request: Request, deadline: float
     ) -> None:
-        """Until COMMIT is sent nothing has happened, so the statement is given up in time to say so."""
+        """Runs and commits a write. It stops the statement at `deadline`, in time to report that nothing happened."""
         terms = Terms(True, deadline)
         async with self.transaction(terms) as lease:
             undoable = True

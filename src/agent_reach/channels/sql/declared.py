@@ -22,13 +22,15 @@ _CHANGING_FUNCTIONS = {"nextval", "setval", "pg_notify"}
 
 
 class LayoutNeeded(Exception):
-    """The statement depends on what only the database knows of this table."""
+    """Raised when a statement cannot be built until this table's layout has been read from the database."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
 
 
 class Declared:
+    """A tool's declared query, parsed once, which makes a `Statement` from each call's arguments."""
+
     def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Translator) -> None:
         """`arguments` is None for a tool that takes any."""
         self._dialect = dialect
@@ -93,7 +95,10 @@ class Declared:
                 raise BadArgument(self._say("sql_empty_list", name=name))
 
     def _unrounded(self, name: str, value: Any, place: int, layout: Callable[[Table], Layout]) -> Any:
-        """SQLite has no decimal type. A number that its floats cannot hold goes only where it stays text."""
+        """The value in a form that SQLite will not round, or BadArgument.
+
+        SQLite has no decimal type, so a number that a float cannot hold may go only where it stays text.
+        """
         if holds_decimal(value) and place in self._places.parsed:
             raise BadArgument(self._say("sql_rounded", name=name))
         if not numbers.is_long(value):

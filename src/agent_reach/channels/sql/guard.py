@@ -1,7 +1,7 @@
-"""Holds SQL that a model wrote to one query on its tables, before the database sees it.
+"""Restricts SQL that a model wrote to one read of the allowed tables, before the database sees it.
 
 The parser and the database must read the same statement. So comments are dropped, the parser is shown no string's
-content, and spellings that the two might divide differently are refused.
+content, and spellings that the two might tokenize differently are refused.
 """
 
 import re
@@ -42,6 +42,8 @@ _CATALOG_TYPE = re.compile(r"_?reg(class|role|namespace|type|proc|procedure|oper
 
 
 class Guard:
+    """Checks that a model's SQL is a single query that reads only the allowed tables."""
+
     def __init__(self, dialect: Dialect, allowed: frozenset[Table], say: Translator) -> None:
         self._dialect = dialect
         self._allowed = allowed
@@ -135,5 +137,5 @@ class Guard:
 
 @cache
 def _parser(dialect: Dialect) -> type[Parser]:
-    """One that leaves each call as it is written. The usual one rebuilds calls, and drops some of their arguments."""
+    """A parser that leaves function calls as written. The usual one rebuilds them, and drops some arguments."""
     return type("CallsAsWritten", (sqlglot.Dialect.get_or_raise(dialect).parser_class,), {"FUNCTIONS": {}})

@@ -53,6 +53,8 @@ _NESTING = re.compile(r"/\*|\*/")
 
 
 class SqlToken(NamedTuple):
+    """One token of a statement: its kind and its exact text."""
+
     kind: str
     text: str
 

@@ -52,11 +52,15 @@ _TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema =
 
 
 class _Cursor(aiomysql.SSCursor):  # type: ignore[misc]
+    """An unbuffered cursor that does not print the server's warnings."""
+
     async def _show_warnings(self, conn: Any) -> None:
         """The driver would print them, with the values that they quote."""
 
 
 class MysqlConnection(SqlConnection):
+    """A connection to MySQL or MariaDB, where not every write can be rolled back."""
+
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._db = aiomysql.Connection(

@@ -41,7 +41,7 @@ _TESTS = (["is", "null"], ["is", "not", "null"], ["isnull"], ["notnull"], ["is",
 
 @dataclass(frozen=True, slots=True)
 class ArgumentFlow:
-    """The arguments that reach a value."""
+    """The arguments on which an expression's value depends, and whether omitted ones make it NULL."""
 
     #: Those that were left out, and can make it NULL.
     omitted: frozenset[str] = frozenset()
@@ -69,7 +69,7 @@ class ArgumentFlow:
 
 
 def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
-    """Of a value that is made of all of these."""
+    """The flow of a value that is computed from all of these."""
     parts = list(flows)
     return ArgumentFlow(
         frozenset().union(*(each.omitted for each in parts)),
@@ -80,12 +80,14 @@ def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
 
 
 def one_of(flows: list[ArgumentFlow]) -> ArgumentFlow:
-    """Of a value that is one of these, depending on the row."""
+    """The flow of a value that is one of these, depending on the row."""
     return joined(flows) if all(each.omitted for each in flows) else joined(flows).doubted()
 
 
 @dataclass(frozen=True)
 class Nulls:
+    """Works out the `ArgumentFlow` of expressions, for one call's arguments."""
+
     dialect: Dialect
     given: Mapping[str, Any]
     #: The columns that the statement makes of arguments, by table and name. One with no table may be any of that name.
@@ -104,7 +106,7 @@ class Nulls:
         return whole.doubted() if is_logic or not whole.omitted else whole
 
     def selected(self, item: Nodes, found: list[Clause]) -> ArgumentFlow:
-        """Of one item in the list of the SELECT that these clauses make."""
+        """The flow of one item in the list of the SELECT that these clauses make."""
         if keys(item[-1:]) == ["*"]:
             return joined(flow for (table, _), flow in self.columns.items() if not table)
         if len(item) > 2 and item[-2].key == "as":
@@ -164,7 +166,7 @@ class Nulls:
         return flow.doubted() if any(each.key == "union" for each in found) else flow
 
     def _chooser(self, found: list[Clause]) -> ArgumentFlow:
-        """Of the rows that a query finds."""
+        """The flow of the clauses that choose a query's rows."""
         flow = joined(self.flow(each.nodes) for each in found if each.key != "select")
         finds_none = any(each.key == "where" and self._holds(each.nodes) is False for each in found)
         return replace(flow, unsure=False) if finds_none else flow
@@ -193,7 +195,7 @@ class Nulls:
         return joined([conditions, one_of(results)])
 
     def _holds(self, condition: Nodes) -> bool | None:
-        """None if that depends on more than is known here."""
+        """Whether the condition is true, or None if the arguments alone do not decide it."""
         condition = bare(condition)
         words = keys(condition)
         if "between" in words:

@@ -23,7 +23,10 @@ Columns = list[tuple[str, ArgumentFlow]]
 
 
 class Omissions:
-    """For one call. What it cannot follow, it refuses with BadArgument."""
+    """Rewrites one call's write for the arguments that it left out.
+
+    It raises BadArgument for a statement that it cannot analyse.
+    """
 
     def __init__(
         self,

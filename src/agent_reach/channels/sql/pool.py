@@ -17,17 +17,19 @@ BRIEF_S = 2
 
 
 class Exhausted(Exception):
-    """No connection came free in time."""
+    """Raised when no connection became free in time."""
 
 
 class BorrowedConnection:
+    """A connection that is on loan from the pool, with the step that is running on it."""
+
     def __init__(self, connection: SqlConnection) -> None:
         self.connection = connection
         self.step: asyncio.Task[Any] | None = None
         self.in_transaction = False
 
     async def do(self, work: Coroutine[Any, Any, T]) -> T:
-        """A cancelled caller leaves at once, and the pool stops the work. A driver would hold it up for seconds."""
+        """Runs one step as a task, so that a cancelled caller leaves at once. A driver would hold it for seconds."""
         self.step = step = asyncio.create_task(work)
         step.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.wait([step])
@@ -47,6 +49,8 @@ class BorrowedConnection:
 
 
 class SqlPool:
+    """A bounded pool of connections to one database, each lent for one transaction."""
+
     def __init__(self, connect: Callable[[], SqlConnection]) -> None:
         self._connect = connect
         self._slots = asyncio.Semaphore(SIZE)
@@ -76,7 +80,7 @@ class SqlPool:
         await self._closing.finish()
 
     async def _reuse(self, terms: Terms) -> BorrowedConnection | None:
-        """An idle connection may have died, loudly or not. Its idle fellows are then likely dead too."""
+        """Begins on an idle connection, if there is a live one. If that one is dead, the others are dropped too."""
         if (connection := self._idle.take()) is None:
             return None
         try:

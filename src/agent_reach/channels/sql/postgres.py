@@ -57,6 +57,8 @@ _HARMLESS = re.compile(
 
 
 class PostgresConnection(SqlConnection):
+    """A connection to PostgreSQL. It sets timeouts on the server, which end a transaction if the gateway dies."""
+
     def __init__(self, url: str) -> None:
         self._url = url
         self._opened: psycopg.AsyncConnection[Any] | None = None
@@ -144,6 +146,8 @@ class PostgresConnection(SqlConnection):
 
 
 class _Text(Loader):
+    """A psycopg loader that keeps a value as the server's text, or passes that text to `read`."""
+
     read: Callable[[str], Any] = str
 
     def load(self, data: Buffer) -> Any:

@@ -15,6 +15,8 @@ BATCH = 200
 
 
 class Rows:
+    """Collects a statement's result as JSON rows, until a limit of rows or bytes is reached."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         #: None for a statement that gives no rows.
@@ -51,7 +53,7 @@ class Rows:
 
 
 def timestamp(text: str) -> str:
-    """In ISO 8601. One that is no ordinary moment, such as `infinity`, stays as the database wrote it."""
+    """The timestamp in ISO 8601. A special value, such as `infinity`, stays as the database wrote it."""
     try:
         return datetime.fromisoformat(text).isoformat()
     except ValueError:

@@ -28,6 +28,8 @@ _PRODUCTS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL"}
 
 
 class DeclaredSender(Sender):
+    """Runs the query that a tool declares, with the call's arguments as its parameters."""
+
     def __init__(self, tool: Tool, database: SqlDatabase, query: Declared, max_rows: int, say: Translator) -> None:
         self._database = database
         self._query = query
@@ -64,6 +66,8 @@ class DeclaredSender(Sender):
 
 
 class AskingSender(Sender):
+    """Runs a read-only query that the model wrote, and describes the allowed tables to the model."""
+
     risk = "read"
 
     def __init__(

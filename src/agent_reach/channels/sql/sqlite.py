@@ -26,6 +26,8 @@ _KEYWORD_VALUES = {"null", "true", "false", "current_date", "current_time", "cur
 
 
 class SqliteConnection(SqlConnection):
+    """A connection to a SQLite file. Its blocking calls run in a thread of its own."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._thread = ThreadPoolExecutor(1, "sqlite")
@@ -161,7 +163,7 @@ def _as_written(name: str, spellings: dict[str, str]) -> str:
 
 
 def _default(text: str | None) -> str:
-    """As an expression. In a table's definition, a lone name stands for a string."""
+    """A column's default as an expression. In a table's definition, a lone name stands for a string."""
     code = lexer.code(lexer.statement(text or "NULL", "sqlite"))
     if len(code) == 1 and code[0].kind in ("word", "quoted") and code[0].key not in _KEYWORD_VALUES:
         return "'{}'".format(lexer.name_of(code[0]).replace("'", "''"))

@@ -53,6 +53,8 @@ Nodes = Sequence[SqlNode]
 
 @dataclass(frozen=True, slots=True)
 class Clause:
+    """A clause of a statement, such as WHERE, with the nodes after its keyword."""
+
     #: Its keyword, or `conflict` or `duplicate` for an upsert's. Empty for the start of a statement such as CALL.
     key: str
     nodes: list[SqlNode]

@@ -24,6 +24,8 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
+    """One `column = value` of a SET."""
+
     column: Nodes
     value: Nodes
     #: All of `column = value`. None for a member of `(a, b) = (…)`.
@@ -32,6 +34,8 @@ class Assignment:
 
 @dataclass(frozen=True, slots=True)
 class Insert:
+    """The parts of an INSERT or a REPLACE."""
+
     #: From the keyword up to the values.
     head: Nodes
     #: Empty if the statement lists none.

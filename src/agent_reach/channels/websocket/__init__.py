@@ -1,4 +1,4 @@
-"""The `websocket` channel. Each call has a connection of its own, so that it hears only its own answers."""
+"""The `websocket` channel. Each call has a connection of its own, so that it receives only its own answers."""
 
 import asyncio
 import re
@@ -28,6 +28,8 @@ _JSON_TEXT = re.compile(r'\s*(\[|\{\s*")')
 
 
 class WebsocketKeys(Keys):
+    """The `execution` keys of a websocket tool: where to connect, what to send and what to collect."""
+
     endpoint: str
     credential: Name | None = None
     send: Tmpl | None = None
@@ -35,6 +37,8 @@ class WebsocketKeys(Keys):
 
 
 class WebsocketSender(Sender):
+    """Opens a connection, sends at most one message, and returns the messages that come back."""
+
     def __init__(self, tool: Tool, keys: WebsocketKeys, context: Context) -> None:
         self._keys = keys
         self._context = context
@@ -125,6 +129,8 @@ class WebsocketSender(Sender):
 
 
 class WebsocketChannel(Channel[WebsocketKeys]):
+    """The channel for websockets. It keeps no connection between calls."""
+
     keys = WebsocketKeys
     remote_safe = True
 

@@ -19,12 +19,14 @@ _NORMAL_ENDS = (0, WSCloseCode.OK)
 
 
 class Collect(Model):
+    """A tool's `collect` key: after how many messages or seconds to stop."""
+
     count: Annotated[int, Field(ge=1, le=MAX_MESSAGES)] | None = None
     seconds: Positive | None = None
 
 
 class Listener:
-    """What one connection heard, and why it stopped short."""
+    """Collects the messages of one connection, and notes why it stopped early if it did."""
 
     def __init__(
         self, socket: aiohttp.ClientWebSocketResponse, collect: Collect, context: Context, timeout: float
@@ -56,7 +58,7 @@ class Listener:
             self._broke(Unanswered("connection_lost", self._say("connection_lost"), transient=True))
 
     async def _prove_alive(self, deadline: float) -> None:
-        """A quiet window is an answer only from a live peer. Frames keep their order, so a pong follows the message."""
+        """Pings after a silent window, which counts only if the peer is alive. A pong shows that it got the message."""
         if not self._collect.seconds:
             raise self._silence
         try:

@@ -38,6 +38,8 @@ _LIMITS = {
 
 
 class _WorkerServer:
+    """The worker's main loop: it runs each call, and passes the connector's HTTP requests to the gateway."""
+
     def __init__(self, wire: WorkerPipe, tool: object) -> None:
         self._wire = wire
         self._tool = tool

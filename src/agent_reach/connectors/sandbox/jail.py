@@ -27,13 +27,18 @@ _ENVIRONMENT = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREAD
 
 @dataclass(frozen=True)
 class Launched:
+    """A worker process that has just started, with its socket and the first message to send it."""
+
     process: "subprocess.Popen[bytes]"
     link: socket.socket
     start: Start
 
 
 class Jail:
-    """`launch` and `remove` block, and are for the `starter` thread."""
+    """Starts the confined processes of one connector.
+
+    `launch` and `remove` block, and must run in `launcher_thread`.
+    """
 
     def __init__(
         self, folder: ConnectorFolder, hidden: Sequence[Path], wanted: str | None, attributes: tuple[str, ...]
@@ -75,7 +80,7 @@ class Jail:
         self._copy = None
 
     def _prepare(self) -> tuple[Path, View]:
-        """The copy is made again if a cleaner of temporary files has been at it."""
+        """The copy of the code and the worker's view. They are made again if a cleaner of temporary files removed any."""
         if self._copy is None or not all((self._copy[0] / name).exists() for name in self._folder.files):
             self.remove()
             home = Path(tempfile.mkdtemp(prefix="agent-reach-")).resolve()
@@ -91,7 +96,7 @@ def working_bubblewrap() -> str | None:
 
 @lru_cache(maxsize=4)
 def _working(bubblewrap: str | None) -> str | None:
-    """It is often installed where it may not make namespaces, as in a container."""
+    """The path, if bubblewrap can run. It is often installed where it may not make namespaces, as in a container."""
     if bubblewrap is None:
         return None
     trial = [bubblewrap, *_ISOLATION, "--ro-bind", "/", "/", str(PYTHON), "-I", "-S", "-c", ""]

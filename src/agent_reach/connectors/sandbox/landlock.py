@@ -22,7 +22,7 @@ def version() -> int:
 
 
 def restrict(readable: list[str]) -> bool:
-    """Whether it took hold."""
+    """Limits this process to reading these paths, and says whether that succeeded."""
     if not (abi := version()):
         return False
     tcp = 0b11 if abi >= 4 else 0

@@ -23,6 +23,8 @@ WARM_UP_S = 5
 
 
 class WorkerPool:
+    """The runner of a sandboxed connector: a pool of workers that grows with demand and shrinks when idle."""
+
     def __init__(self, jail: Jail, confined: Confined, parameters: frozenset[str] | None, say: Translator) -> None:
         self._jail = jail
         self._confined = confined
@@ -130,7 +132,7 @@ class WorkerPool:
         return None
 
     def _retire(self) -> None:
-        """One worker stays warm."""
+        """Ends the workers that have been idle for IDLE_S, except one."""
         loop = asyncio.get_running_loop()
         while len(self._idle) > 1 and loop.time() - self._idle[0][1] >= IDLE_S:
             self._drop(self._idle.popleft()[0])

@@ -39,7 +39,10 @@ def no_new_privileges() -> bool:
 
 
 def restrict(*, may_truncate: bool) -> bool:
-    """Whether it took hold. Landlock before its third version lets `open` truncate a file, so this must not."""
+    """Installs the filter, and says whether that succeeded.
+
+    Landlock before version 3 lets `open` truncate a file, so there `may_truncate` must be false.
+    """
     machine = MACHINES.get(os.uname().machine)
     if machine is None or struct.calcsize("P") != 8:
         return False

@@ -1,4 +1,4 @@
-"""The files that a worker may read: Python and its import path, less the project."""
+"""The files that a worker may read: Python and its import path, without the project."""
 
 import os
 import site
@@ -17,6 +17,8 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 
 @dataclass(frozen=True)
 class View:
+    """The paths that a worker may read, and the `sys.path` that it gets."""
+
     readable: list[str]
     import_path: list[str]
 

@@ -20,6 +20,8 @@ _SIZES = struct.Struct("!II")
 
 
 class Start(msgspec.Struct, tag=True):
+    """The gateway's first message to a worker: what to import, and how to confine itself."""
+
     file: str
     wanted: str | None
     attributes: tuple[str, ...]
@@ -28,19 +30,26 @@ class Start(msgspec.Struct, tag=True):
 
 
 class Confined(msgspec.Struct, tag=True):
-    """Sent before any of the connector's code runs, so it can be believed."""
+    """A worker's report of which confinements are in force.
+
+    It is sent before any of the connector's code runs, so it can be trusted.
+    """
 
     files: bool
     syscalls: bool
 
 
 class Loaded(msgspec.Struct, tag=True):
+    """A worker's report of the connector that it imported, or of why it could not."""
+
     attributes: dict[str, Any] = {}
     problem: str | None = None
     parameters: frozenset[str] | None = None
 
 
 class FetchRequest(msgspec.Struct, tag=True):
+    """An HTTP request that a worker asks the gateway to send."""
+
     number: int
     method: str
     url: str
@@ -50,6 +59,8 @@ class FetchRequest(msgspec.Struct, tag=True):
 
 
 class FetchReply(msgspec.Struct, tag=True):
+    """The gateway's answer to the `FetchRequest` with the same number."""
+
     number: int
     status: int = 0
     headers: list[tuple[str, str]] = []
@@ -59,7 +70,7 @@ class FetchReply(msgspec.Struct, tag=True):
 
 
 class Garbled(Exception):
-    """The other side broke the protocol."""
+    """Raised when the other side sends a message that is malformed, too large or out of turn."""
 
 
 _decode = msgspec.json.Decoder(
@@ -72,7 +83,10 @@ Take = Callable[[Any, bytes], bool]
 
 
 class WorkerPipe(asyncio.Protocol):
-    """One end of the link. It stops reading while a message lies unasked for, so the other end cannot fill it."""
+    """One end of the socket between the gateway and a worker.
+
+    It stops reading while nobody is receiving, so that the other end cannot fill its buffer.
+    """
 
     transport: asyncio.Transport
 
@@ -98,7 +112,7 @@ class WorkerPipe(asyncio.Protocol):
             await self._writable.wait()
 
     async def receive(self, take: Take | None = None) -> tuple[Any, bytes]:
-        """The next message that `take` leaves; the others wake no task. Raises EOFError or Garbled."""
+        """The next message that `take` does not handle. Those that it does wake no task. Raises EOFError or Garbled."""
         waiting: asyncio.Future[tuple[Any, bytes]] = asyncio.get_running_loop().create_future()
         self._receiver = waiting, take
         try:
@@ -174,5 +188,5 @@ def _parse(head: bytes | bytearray) -> Any:
 
 
 def clip(body: bytes) -> bytes:
-    """One byte past the limit is enough for the gateway to refuse it in its own words."""
+    """Cuts a body to one byte past the limit, which is enough for the gateway to report it as too large."""
     return body[: MAX_REPLY + 1]

@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 
 class Worker:
+    """The gateway's handle on one worker process, which runs one call at a time."""
+
     confined: Confined
     attributes: dict[str, Any]
     parameters: frozenset[str] | None

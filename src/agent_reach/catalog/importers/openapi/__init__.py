@@ -23,6 +23,8 @@ _BENT = (ConfigError, LookupError, TypeError, ValueError, AttributeError, Recurs
 
 
 class OpenApiEntry(Selection):
+    """A registry entry that imports the operations of an OpenAPI document."""
+
     openapi: Text
     base_url: HttpUrl | None = None
     credential: Name | None = None
@@ -62,6 +64,7 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
 
 
 def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) -> set[tuple[str, str]]:
+    """The location and lower-case name of each parameter that the credential sets."""
     if credential is None:
         return set()
     keys = [(str(each.get("in")), str(each["name"])) for each in document.security_schemes() if "name" in each]
@@ -71,7 +74,7 @@ def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) 
 
 
 def _held(override: dict[str, Any]) -> set[str]:
-    """The arguments that the gateway sets or checks. A mistake in their keys is the builder's to name."""
+    """The arguments that the gateway binds or scope-checks. Malformed keys are left for the builder to report."""
     bind = override.get("bind")
     permission = override.get("permission")
     names = [*(bind if isinstance(bind, dict) else ()), isinstance(permission, dict) and permission.get("scope_arg")]
@@ -85,7 +88,7 @@ def _sets_method(override: dict[str, Any]) -> bool:
 
 
 def _check_held(declared: dict[str, Any], held: set[str], source: OpenApiEntry, name: str) -> None:
-    """A binding that reaches no part of the request would only seem to protect it."""
+    """Refuses a bound argument that the request would never carry, since it would protect nothing."""
     if "body" not in declared["execution"]:
         return
     templates = str([source.headers, source.overrides.get(name, {}).get("execution")])
@@ -114,7 +117,7 @@ def _built(
     document: OpenApiDocument,
     declarer: Declarer,
 ) -> list[CompiledTool]:
-    """A schema that cannot be used costs its checks, not its tool. A mistake in the configuration is raised."""
+    """Builds the tool, without validation if its schema is unusable. A mistake in the configuration is raised."""
     try:
         return [builder.build(source.apply(declared), place)]
     except ConfigError as error:

@@ -29,11 +29,13 @@ _NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-l
 
 @dataclass
 class _ToolDraft:
+    """The `execution` and input schema of a tool while its arguments are being collected."""
+
     execution: dict[str, Any]
     schema: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}, "required": []})
 
     def add(self, place: str, name: str, schema: dict[str, Any], required: bool, style: dict[str, Any]) -> str:
-        """Gives the argument's name, which says its place if the plain one is taken."""
+        """Adds an argument and gives its name, which is prefixed with its location if the plain one is taken."""
         argument = name
         while argument in self.schema["properties"]:
             argument = f"{place}_{argument}"
@@ -45,6 +47,8 @@ class _ToolDraft:
 
 
 class Declarer:
+    """Turns the operations of one OpenAPI document into declarations of `http` tools."""
+
     def __init__(
         self,
         document: OpenApiDocument,
@@ -68,7 +72,7 @@ class Declarer:
         return url.rstrip("/")
 
     def declare(self, operation: OpenApiOperation, origin: str, held: set[str]) -> dict[str, Any]:
-        """`held` are the arguments that the gateway sets or checks, which it can do only at the top level."""
+        """`enforced` are the arguments that the gateway binds or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
         draft = _ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
@@ -209,7 +213,7 @@ class Declarer:
         return names
 
     def _add_shapes(self, draft: _ToolDraft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
-        """The fields of all the objects that a body may be, which must together fit one of them."""
+        """Adds the fields of every object that the body may be. The arguments must together fit one of them."""
         writable = [self._schemas.writable(each) for each in shapes]
         choices: dict[str, list[Any]] = {}
         for properties, needed in writable:
@@ -264,7 +268,7 @@ class Declarer:
 
 
 def _is_acting_read(operation: OpenApiOperation) -> bool:
-    """Whether its method reads although its words say that it acts."""
+    """Whether it is a GET or HEAD whose name, summary or path says that it changes something."""
     keys = operation.keys
     summary = keys.get("summary") or keys.get("description") or ""
     return operation.method in ("GET", "HEAD") and acts(

@@ -18,6 +18,8 @@ MAX_HOPS = 32
 
 
 class OpenApiDocument:
+    """A parsed OpenAPI document, which loads referenced files on demand and collects the import's warnings."""
+
     def __init__(self, loader: DocumentLoader) -> None:
         self._loader = loader
         self.url = loader.location if isinstance(loader, OriginLoader) else None
@@ -73,7 +75,7 @@ class OpenApiDocument:
         return part if isinstance(part, dict) else {}
 
     def _parse(self, text: str, address: str) -> Any:
-        """Every reference comes out with the whole address of its file, so it means the same wherever it is used."""
+        """Parses one file, and makes each `$ref` absolute so that it means the same wherever it is used."""
         try:
             is_json = text.lstrip().startswith("{")
             root = json.loads(text, strict=False, parse_float=_number) if is_json else parse_yaml(text, repeats=True)
@@ -98,7 +100,7 @@ class OpenApiDocument:
 
 
 def _number(text: str) -> float | Decimal:
-    """Generators write "no limit" as a number that is out of range, which must not cost the whole document."""
+    """Accepts an out-of-range number, which generators write for "no limit", so that the document still loads."""
     try:
         return exact_number(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The keywords of one schema that hold no other schema, mended into JSON Schema 2020-12."""
+"""Repairs the keywords of one schema into JSON Schema 2020-12. Keywords that hold subschemas are not handled here."""
 
 import math
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def secret_marks(raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
-    """A `default` is only told of, since the other system applies its own."""
+    """The keywords that hold no subschema. `default` is left out, since the other system applies its own."""
     schema: dict[str, Any] = {}
     if types := _types(raw):
         schema["type"] = types[0] if len(types) == 1 else types
@@ -72,7 +72,7 @@ def _types(raw: dict[str, Any]) -> list[str]:
 
 
 def _as_declared(value: Any, types: list[str]) -> Any:
-    """Generators quote numbers, and YAML unquotes text, in a way that the type would never let through."""
+    """Converts an enum value to the declared type: generators quote numbers, and YAML unquotes text."""
     if types == ["string"] and value is not None:
         return as_text(value)
     return _unquoted(value) if types and "string" not in types else value

@@ -1,4 +1,4 @@
-"""A document's operations, each with a name of its own, in one form for every version."""
+"""Lists a document's operations, with unique names and in one form for every version of OpenAPI."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDe
 
 @dataclass(frozen=True)
 class OpenApiOperation:
+    """One method on one path, with the parameters of both."""
+
     name: str
     method: str
     path: str
@@ -56,7 +58,7 @@ def _placed(parameter: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain_path(path: str) -> str:
-    """Without what routers add: `/:id`, `{id:[0-9]+}` and `{id+}` are `{id}`, and `{?page}` is the query's matter."""
+    """Removes routers' syntax: `/:id`, `{id:[0-9]+}` and `{id+}` become `{id}`, and `{?page}` is dropped."""
     path = re.sub(r"\{[?&][^{}]*\}", "", path)
     path = re.sub(r"\{[*+]?([\w.-]+)(?:[*+?]|:(?:[^{}]|\{[^{}]*\})*)?\}", r"{\1}", path)
     return re.sub(r"/:(\w+)", r"/{\1}", path)

@@ -18,7 +18,10 @@ _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 
 
 class Schemas:
-    """Each definition is converted once, however many tools use it."""
+    """Converts a document's schemas to JSON Schema for requests.
+
+    Each definition is converted once, however many tools use it.
+    """
 
     def __init__(self, document: OpenApiDocument) -> None:
         self._document = document
@@ -39,7 +42,7 @@ class Schemas:
         return _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
 
     def merged(self, raw: Any, inside: tuple[str, ...] = ()) -> dict[str, Any]:
-        """The schema with its `$ref` and `allOf` worked in, as their authors mean them: as inheritance."""
+        """The schema with its `$ref` and `allOf` merged in. `allOf` is read as inheritance, as authors mean it."""
         reference = raw.get("$ref") if isinstance(raw, dict) else None
         if isinstance(reference, str):
             if reference in inside:
@@ -61,7 +64,7 @@ class Schemas:
         return whole
 
     def branches(self, raw: dict[str, Any]) -> list[dict[str, Any]]:
-        """The alternatives of a merged schema, but for null."""
+        """The alternatives of a merged schema, except null."""
         merged = (self.merged(each) for keyword in _UNIONS for each in as_list(raw.get(keyword)))
         return [each for each in merged if each.get("type", "") not in ("null", None)]
 
@@ -92,7 +95,7 @@ class Schemas:
         return self.merged({**branch, "allOf": [shared]})
 
     def writable(self, raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """A merged object's properties that a request may hold, and which of them it must."""
+        """The properties of a merged object that a request may hold, and the names of the required ones."""
         declared = _mapping(raw.get("properties"))
         resolved = {name: self.merged(each) for name, each in declared.items()}
         hidden = {name for name, each in resolved.items() if each.get("readOnly") is True}
@@ -103,7 +106,7 @@ class Schemas:
         return {name: each for name, each in declared.items() if name not in hidden}, list(required)
 
     def definitions(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """Only those that this schema uses, however indirectly."""
+        """The `$defs` that this schema uses, directly or indirectly."""
         found: dict[str, Any] = {}
         wanted = _USES.findall(dumps(schema))
         for name in wanted:
