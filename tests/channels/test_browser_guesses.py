@@ -2,14 +2,14 @@
 
 import pytest
 
-from agent_reach.channels.browser.moves import Move, find_unsubmitted
-from agent_reach.channels.browser.relevance import Cause, Form, PageMessage, Weight, weigh
-from agent_reach.channels.browser.sign_in import Look, asks_to_sign_in
-from agent_reach.channels.browser.values import same_meaning, was_spoilt
+from agent_reach.channels.browser.interactions import Interaction, find_unsubmitted
+from agent_reach.channels.browser.relevance import PageForm, PageMessage, StepContext, Weight, weigh
+from agent_reach.channels.browser.sign_in import PageFeatures, asks_to_sign_in
+from agent_reach.channels.browser.values import same_meaning, was_corrupted
 
 NONE, MAYBE, SURE = Weight
 SITE = "https://shop.example"
-POST_FORM = Form("POST", f"{SITE}/events")
+POST_FORM = PageForm("POST", f"{SITE}/events")
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_the_language_of_the_page_decides_what_could_be_either():
     ],
 )
 def test_a_sent_value_may_be_encoded_but_not_cut(typed, sent, spoilt):
-    assert was_spoilt(typed, sent) == spoilt
+    assert was_corrupted(typed, sent) == spoilt
 
 
 @pytest.mark.parametrize(
@@ -125,16 +125,16 @@ def test_a_sent_value_may_be_encoded_but_not_cut(typed, sent, spoilt):
     ],
 )
 def test_a_request_is_weighed(method, path, kind, body, cause, weight):
-    cause = Cause(**{"page": f"{SITE}/form", "typed": ["1250"], **cause})
+    cause = StepContext(**{"page": f"{SITE}/form", "typed": ["1250"], **cause})
     assert weigh(PageMessage(method, SITE + path, kind, body), cause, routine=False) == weight
 
 
-FILL = Move("fill")
-SENDS = Move("click", SURE)
-LINK = Move("click", MAYBE)
-OPENS = Move("click")
-DEAD = Move("click", changed=False)
-REFUSED = Move("click", form=POST_FORM, objected=True)
+FILL = Interaction("fill")
+SENDS = Interaction("click", SURE)
+LINK = Interaction("click", MAYBE)
+OPENS = Interaction("click")
+DEAD = Interaction("click", changed=False)
+REFUSED = Interaction("click", form=POST_FORM, objected=True)
 
 
 @pytest.mark.parametrize(
@@ -144,18 +144,18 @@ REFUSED = Move("click", form=POST_FORM, objected=True)
         ([LINK], None),
         ([OPENS, LINK], None),
         ([FILL, SENDS, OPENS], None),
-        ([FILL, Move("click", form=POST_FORM), SENDS], None),
-        ([FILL, REFUSED, FILL, Move("click", SURE, form=POST_FORM)], None),
-        ([SENDS, Move("click", label="Close", changed=False)], None),
-        ([SENDS, Move("click", label="View order")], None),
+        ([FILL, Interaction("click", form=POST_FORM), SENDS], None),
+        ([FILL, REFUSED, FILL, Interaction("click", SURE, form=POST_FORM)], None),
+        ([SENDS, Interaction("click", label="Close", changed=False)], None),
+        ([SENDS, Interaction("click", label="View order")], None),
         ([FILL, OPENS], 1),
         ([LINK, OPENS], 1),
         ([SENDS, FILL, OPENS], 2),
         ([SENDS, DEAD], 1),
-        ([SENDS, Move("click", label="确认")], 1),
-        ([FILL, Move("click", SURE, signs_in=True), OPENS], 2),
+        ([SENDS, Interaction("click", label="确认")], 1),
+        ([FILL, Interaction("click", SURE, signs_in=True), OPENS], 2),
         ([FILL, DEAD, LINK], 1),
-        ([FILL, DEAD, Move("click", SURE, "Sign out")], 1),
+        ([FILL, DEAD, Interaction("click", SURE, "Sign out")], 1),
         ([FILL, REFUSED, FILL, SENDS], 1),
     ],
 )
@@ -183,5 +183,5 @@ def test_a_later_goto_may_be_the_write_unless_something_was_typed():
     ],
 )
 def test_a_sign_in_page_is_known(path, look, passwords_before, asks):
-    before = Look(f"{SITE}/form", passwords=passwords_before)
-    assert asks_to_sign_in(Look(SITE + path, **look), before, redirected=True) == asks
+    before = PageFeatures(f"{SITE}/form", passwords=passwords_before)
+    assert asks_to_sign_in(PageFeatures(SITE + path, **look), before, redirected=True) == asks

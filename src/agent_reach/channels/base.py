@@ -68,7 +68,7 @@ class Context:
     watched: set[Path] = field(default_factory=set)
     #: The main configuration and the store, which no connector's folder may hold.
     private: tuple[Path, ...] = ()
-    #: An importer adds what it had to mend or leave out, for `agent-reach check`.
+    #: An importer adds what it had to repair or leave out, for `agent-reach check`.
     warnings: list[str] = field(default_factory=list)
 
     def credential(self, name: str | None) -> "OutboundCredential | None":
@@ -88,7 +88,7 @@ class Request:
     caller: Caller
     #: Seconds for this attempt. The pipeline enforces it, and counts running out as unanswered.
     timeout: float
-    #: Gives what templates see.
+    #: Gives the variables that templates can read.
     scope: Callable[[], dict[str, Any]]
     traceparent: str | None = None
     trace_id: str | None = None
@@ -145,7 +145,7 @@ class Sender(ABC):
         """Prepares for an attempt before its timeout starts. It must limit its own time, and send and raise nothing."""
 
     async def renew(self, refused: Request) -> bool:
-        """Called after an `expired` refusal. True if a new token will be used, so that one more attempt is worthwhile."""
+        """After an `expired` refusal: whether a new token will be used, which makes one more attempt worthwhile."""
         return False
 
     @abstractmethod

@@ -37,13 +37,13 @@ class HttpKeys(WebKeys):
     query: Tmpl | None = None
     body: Tmpl | None = None
     body_type: BodyType = "json"
-    #: The arguments that go somewhere other than the loose ones do, or are spelled in another way.
+    #: The arguments with their own location or style. The rest, the loose ones, all go in the query or the body.
     parameters: dict[str, Placement] = Field(default_factory=dict)
     #: Puts the loose arguments in the body, whatever the method.
     send_body: Literal["always", "if_any"] | None = None
     #: The fields of a multipart body that are files; or `body`, for one that is a file itself.
     files: Many[str] = ()
-    #: Whether a web page is no answer. By default, whatever the tool's other keys imply.
+    #: Whether a web page counts as a failure. By default, whatever the tool's other keys imply.
     expects_json: bool | None = None
 
 
@@ -66,12 +66,13 @@ class HttpSender(Sender):
         self.advice = self._exchange.advice
         self._in_query = keys.method in ("GET", "HEAD", "DELETE") and not keys.send_body
         # A template stands in place of the loose arguments. Those that the other template takes are not sent twice.
-        own, other = (keys.query, keys.body) if self._in_query else (keys.body, keys.query)
+        own = keys.query if self._in_query else keys.body
+        other = keys.body if self._in_query else keys.query
         taken = {path[1:2] for path in other.reads() if path[0] == "args"} if other else set()
         self._sends_loose = own is None and () not in taken
         self._placed = self._endpoint.slots | {name for path in taken for name in path} | keys.parameters.keys()
-        spelled = {each.name or name for name, each in keys.parameters.items()}
-        self._spelled = spelled | (names - keys.parameters.keys()) | self._endpoint.fixed
+        wire_names = {each.name or name for name, each in keys.parameters.items()}
+        self._wire_names = wire_names | (names - keys.parameters.keys()) | self._endpoint.fixed
         placed_headers = [each.name or name for name, each in keys.parameters.items() if each.place == "header"]
         # Otherwise only the path, or an object's keys, can make a request impossible.
         self._may_refuse_any = bool(
@@ -133,7 +134,8 @@ class HttpSender(Sender):
         if keys.body_type != "json":  # a null that is only a default must not clear a field
             args = request.without_default_nulls()
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
-        query, body = (loose, None) if self._in_query else (None, loose)
+        query = loose if self._in_query else None
+        body = None if self._in_query else loose
         if query and (clash := self._endpoint.fixed & query.keys()):
             raise BadArgument(self._say("fixed_parameter", path=min(clash)))
         try:
@@ -171,7 +173,7 @@ class HttpSender(Sender):
     def _place(self, args: dict[str, Any], headers: CIMultiDict[str], queries: list[str], body: Any) -> dict[str, Any]:
         """Adds each of `parameters` to its part of the request. Gives the arguments as serialized for the path."""
         self._endpoint.check(args)
-        spelled = dict(args)
+        serialized = dict(args)
         cookies = headers.popall("Cookie", [])
         for argument, placement in self._keys.parameters.items():
             name = placement.name or argument
@@ -182,7 +184,7 @@ class HttpSender(Sender):
             elif value is None:
                 continue
             elif placement.place == "path":
-                spelled[argument] = placement.segment(name, value)
+                serialized[argument] = placement.segment(name, value)
             elif placement.place == "header":
                 headers[name] = self._one_line(name, placement.header(value))
             elif placement.place == "cookie":
@@ -191,11 +193,11 @@ class HttpSender(Sender):
                 queries.append(query_string(self._unshadowed(name, dict(placement.fields(name, value)))))
         if cookies:
             headers["Cookie"] = "; ".join(cookies)
-        return spelled
+        return serialized
 
     def _unshadowed(self, own: str, fields: dict[str, Any]) -> dict[str, Any]:
         """Refuses an exploded object whose keys would pass for other parameters, which may be bound."""
-        if clash := (fields.keys() - {own}) & self._spelled:
+        if clash := (fields.keys() - {own}) & self._wire_names:
             raise BadArgument(self._say("fixed_parameter", path=min(clash)))
         return fields
 

@@ -27,7 +27,7 @@ class Result:
     status: Status = "ok"
     summary: str = ""
     raw: Any = None
-    #: Figures for the gateway's log, which takes only those that are numbers.
+    #: Metrics for the gateway's log, which takes only those that are numbers.
     stats: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

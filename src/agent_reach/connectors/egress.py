@@ -11,8 +11,8 @@ from yarl import URL
 
 from agent_reach.channels.base import Context, Request
 from agent_reach.channels.shared.exchange import MAX_REDIRECTS
-from agent_reach.connectors.evidence import Evidence
-from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.connectors.evidence import RequestEvidence
+from agent_reach.connectors.session import OutgoingRequest, Response, SessionError
 from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
 from agent_reach.credentials.credential import OutboundCredential
@@ -21,7 +21,16 @@ from agent_reach.web.headers import REDIRECTS, SAFE_METHODS
 
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 #: These choose the server, frame the message, or would have it encoded in a way that cannot be scrubbed.
-_OURS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "expect", "accept-encoding"}
+_RESERVED_HEADERS = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "te",
+    "expect",
+    "accept-encoding",
+}
 _NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _PLACEHOLDER = re.compile(r"<reach-credential:([^<>]*)>")
@@ -37,7 +46,7 @@ class Egress:
         self.domains = domains
         self.credential = credential
         self._clients: dict[str, WebClient] = {}
-        #: The list is fixed, and so is its verdict on an origin. What a name resolves to is checked on connecting.
+        #: The list is fixed, and so is its answer for an origin. What a name resolves to is checked on connecting.
         self._may_try = lru_cache(8)(self._judge)
 
     def placeholders(self) -> dict[str, str]:
@@ -67,7 +76,7 @@ class Egress:
         return self.domains is None or self.domains.may_try(scheme, host, port)
 
 
-class Trip:
+class CallEgress:
     """Sends the HTTP requests of one call under the connector's `Egress`, and records them as evidence."""
 
     def __init__(self, egress: Egress, request: Request, *, writes: bool) -> None:
@@ -76,13 +85,14 @@ class Trip:
         self._writes = writes
         self._say = egress.context.say
         self._connect_by = asyncio.get_running_loop().time() + request.connect_timeout
-        self.evidence = Evidence()
+        self.evidence = RequestEvidence()
 
-    async def fetch(self, outgoing: Outgoing) -> Response:
+    async def fetch(self, outgoing: OutgoingRequest) -> Response:
         secrets = self._egress.context.secrets
         try:
             self._check_omitted(outgoing)
-            first = message = self._message(outgoing)
+            first = self._message(outgoing)
+            message = first
             response = await self._hop(message)
             for _ in range(MAX_REDIRECTS if outgoing.follow else 0):
                 if not (onward := self._redirected(message, response)):
@@ -103,7 +113,7 @@ class Trip:
         headers, url = secrets.scrub([headers, str(message.url)])
         return Response(response.status, [(name, value) for name, value in headers], url, body)
 
-    def _check_omitted(self, outgoing: Outgoing) -> None:
+    def _check_omitted(self, outgoing: OutgoingRequest) -> None:
         """Refuses a request from which an empty list or a null was dropped, since that changes its meaning.
 
         Code often writes None or [] for an argument that was not given. So they are refused where the caller gave one,
@@ -120,7 +130,7 @@ class Trip:
         if omitted.nulls and self._writes and _holds(given, None):
             raise NotSent("bad_request", self._say("connector_null", name=omitted.nulls[0][:100]))
 
-    def _message(self, outgoing: Outgoing) -> WebRequest:
+    def _message(self, outgoing: OutgoingRequest) -> WebRequest:
         if outgoing.method not in _METHODS:
             raise NotSent("bad_request", self._say("connector_method", methods=", ".join(_METHODS)))
         if len(outgoing.body) > MAX_REPLY:
@@ -129,7 +139,7 @@ class Trip:
         for name, value in outgoing.headers:
             if not _NAME.fullmatch(name) or _CONTROL.search(value):
                 raise NotSent("bad_request", self._say("connector_header"))
-            if name.lower() not in _OURS:
+            if name.lower() not in _RESERVED_HEADERS:
                 headers.add(name, value)
         if self._request.traceparent:
             headers["traceparent"] = self._request.traceparent

@@ -14,7 +14,7 @@ _RANGE = re.compile(r"-([0-9]{1,18})/([0-9]{1,18})")
 _SIGN_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)", re.I)
 
 
-class Evidence:
+class RequestEvidence:
     """The gateway's own record of one call's requests, against which the connector's result is checked."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class Evidence:
     def ended(self, first: WebRequest, last: WebRequest, response: WebResponse, *, follow: bool) -> None:
         """Records one request of the connector's, after its redirects. Without `follow`, a redirect is no failure."""
         if 200 <= response.status < 300:
-            self._turn_page(first.url, last.url, response)
+            self._track_paging(first.url, last.url, response)
         changes = first.method not in SAFE_METHODS
         if (self._has_changed and not changes) or _SIGN_OUT.search(first.url.path):
             return
@@ -71,7 +71,7 @@ class Evidence:
         page = (response.body or b"", response.headers.get("Content-Type", ""))
         self.signed_out = follow and not is_bad and is_sign_in_page(*page, redirected_to)
 
-    def _turn_page(self, asked: URL, reached: URL, response: WebResponse) -> None:
+    def _track_paging(self, asked: URL, reached: URL, response: WebResponse) -> None:
         """Tracks paging. A connector may build the next URL itself, so any later reply from the same path counts."""
         self._asked.add(asked)
         self._unfinished.pop(asked.path, None)

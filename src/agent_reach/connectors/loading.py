@@ -14,21 +14,21 @@ from agent_reach.channels.base import Context
 from agent_reach.connectors.folder import ConnectorFolder
 from agent_reach.connectors.module import make_trusted
 from agent_reach.connectors.running import describe
-from agent_reach.connectors.sandbox.jail import Jail, starter
+from agent_reach.connectors.sandbox.jail import Jail, launcher_thread
 from agent_reach.connectors.sandbox.pool import WorkerPool
 from agent_reach.connectors.sandbox.wire import Confined
-from agent_reach.connectors.sandbox.worker import Worker
-from agent_reach.connectors.sender import ConnectorRunner, InProcess
+from agent_reach.connectors.sandbox.worker import SandboxWorker
+from agent_reach.connectors.sender import ConnectorRunner, InProcessRunner
 from agent_reach.core.errors import ConfigError
 
-MAX_REMEMBERED = 1024
+MAX_CACHED = 1024
 T = TypeVar("T")
 log = logging.getLogger("agent_reach.connectors")
-_remembered: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
+_cache: OrderedDict[tuple[Any, ...], Any] = OrderedDict()
 
 
 @dataclass(frozen=True)
-class Code:
+class LoadedConnector:
     """A loaded connector: its attributes, its runner and the hash of its code."""
 
     attributes: dict[str, Any]
@@ -38,27 +38,35 @@ class Code:
     gap: str | None = None
 
 
-def load_trusted(folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
+def load_trusted(
+    folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context
+) -> LoadedConnector:
     digest = folder.digest(".py")  # it may write other files there
-    tool = _once((digest, wanted), lambda: make_trusted(folder.path / folder.main, f"reach_connector_{digest}", wanted))
+    tool = _cached(
+        (digest, wanted), lambda: make_trusted(folder.path / folder.main, f"reach_connector_{digest}", wanted)
+    )
     try:
-        return Code(describe(tool, attributes), InProcess(tool, context.say), digest)
+        return LoadedConnector(describe(tool, attributes), InProcessRunner(tool, context.say), digest)
     except ValueError as error:
         raise ConfigError(str(error)) from None
 
 
-def load_sandboxed(folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context) -> Code:
+def load_sandboxed(
+    folder: ConnectorFolder, wanted: str | None, attributes: tuple[str, ...], context: Context
+) -> LoadedConnector:
     if sys.platform == "win32":
         raise ConfigError("Windows has no sandbox for connectors; use WSL, or set trusted: true if you trust its code")
     jail = Jail(folder, [context.folder, *context.private], wanted, attributes)
     digest = folder.digest()
-    found, confined, parameters = _once((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
-    return Code(deepcopy(found), WorkerPool(jail, confined, parameters, context.say), digest, _gap(confined, jail))
+    found, confined, parameters = _cached((digest, wanted, jail.bubblewrap), lambda: _describe(jail, folder))
+    return LoadedConnector(
+        deepcopy(found), WorkerPool(jail, confined, parameters, context.say), digest, _gap(confined, jail)
+    )
 
 
 def _describe(jail: Jail, folder: ConnectorFolder) -> tuple[dict[str, Any], Confined, frozenset[str] | None]:
-    async def ask() -> Worker:
-        worker = await Worker.start(jail)
+    async def ask() -> SandboxWorker:
+        worker = await SandboxWorker.start(jail)
         worker.kill()
         return worker
 
@@ -66,7 +74,7 @@ def _describe(jail: Jail, folder: ConnectorFolder) -> tuple[dict[str, Any], Conf
         with ThreadPoolExecutor(1) as thread:  # a loop may be running in this one
             worker = thread.submit(asyncio.run, ask()).result()
     finally:
-        starter.submit(jail.remove).result()
+        launcher_thread.submit(jail.remove).result()
     if gap := _gap(worker.confined, jail):
         log.warning("connector %s: %s", folder.path.name, gap)
     return worker.attributes, worker.confined, worker.parameters
@@ -84,9 +92,9 @@ def _gap(confined: Confined, jail: Jail) -> str | None:
     return f"the sandbox is not enforced in full on this system: {'; '.join(gaps)}{advice}" if gaps else None
 
 
-def _once(key: tuple[Any, ...], make: Callable[[], T]) -> T:
-    value: T = _remembered.pop(key) if key in _remembered else make()
-    _remembered[key] = value
-    if len(_remembered) > MAX_REMEMBERED:
-        _remembered.popitem(last=False)
+def _cached(key: tuple[Any, ...], make: Callable[[], T]) -> T:
+    value: T = _cache.pop(key) if key in _cache else make()
+    _cache[key] = value
+    if len(_cache) > MAX_CACHED:
+        _cache.popitem(last=False)
     return value

@@ -12,7 +12,7 @@ from agent_reach.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebClient
 from agent_reach.web.headers import HEADER_LIMITS
 
 
-class _Resolver(aiohttp.ThreadedResolver):
+class _AllowedAddressResolver(aiohttp.ThreadedResolver):
     """A DNS resolver that returns only the addresses that `allowed_domains` permits."""
 
     def __init__(self, domains: Domains, scheme: str, say: Translator) -> None:
@@ -43,7 +43,7 @@ class PinnedClient(WebClient):
 
     def start(self) -> aiohttp.ClientSession:
         connector = aiohttp.TCPConnector(
-            limit=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S, resolver=_Resolver(*self._rules)
+            limit=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S, resolver=_AllowedAddressResolver(*self._rules)
         )
         self._session = aiohttp.ClientSession(
             connector=connector,

@@ -10,7 +10,7 @@ import msgspec
 
 from agent_reach.connectors.base import Credential, Ctx, ReachConnector, Req, Result
 from agent_reach.connectors.numbers import receiving, write_decimal
-from agent_reach.connectors.session import Fetch, SessionError, carrier
+from agent_reach.connectors.session import Fetch, SessionError, current_fetch
 from agent_reach.connectors.threads import in_a_thread
 from agent_reach.core.frames import frames
 from agent_reach.core.reply import BadArgument
@@ -36,14 +36,14 @@ class ConnectorOutcome(msgspec.Struct, tag=True):
     status: Literal["ok", "param_error", "error", "raised"]
     summary: str = ""
     form: Literal["json", "binary", "unreadable"] = "json"
-    #: The code returned a `Result`, and so gave a verdict of its own.
+    #: The code returned a `Result`, and so stated its own status.
     stated: bool = False
     #: Set when what was raised came from `self.session`.
     code: str | None = None
     transient: bool = False
     #: For the log alone, so it holds no argument's value.
     notes: str = ""
-    #: The process is not fit for another call.
+    #: The process must not be used for another call.
     spent: bool = False
 
 
@@ -91,7 +91,7 @@ async def run(
     tool: Any, call: ConnectorCall, fetch: Fetch, offload: Offload = in_a_thread
 ) -> tuple[ConnectorOutcome, bytes]:
     """`offload` runs a tool that `blocks`."""
-    token = carrier.set(fetch)
+    token = current_fetch.set(fetch)
     try:
         with receiving(call.args):
             work = _bound(tool, call)
@@ -108,7 +108,7 @@ async def run(
     except (Exception, SystemExit) as error:
         return raised(error), b""
     finally:
-        carrier.reset(token)
+        current_fetch.reset(token)
 
 
 def raised(error: BaseException) -> ConnectorOutcome:
@@ -134,7 +134,7 @@ def _bound(tool: Any, call: ConnectorCall) -> Callable[[], Any]:
 def _returned(value: Any) -> tuple[ConnectorOutcome, bytes]:
     result = value if isinstance(value, Result) else Result(raw=value)
     outcome = ConnectorOutcome(
-        result.status, sendable(result.summary or ""), stated=result is value, notes=_figures(result.stats)
+        result.status, sendable(result.summary or ""), stated=result is value, notes=_stats_line(result.stats)
     )
     if isinstance(result.raw, bytes | bytearray):
         outcome.form = "binary"
@@ -146,11 +146,11 @@ def _returned(value: Any) -> tuple[ConnectorOutcome, bytes]:
         return outcome, sendable(error).encode()
 
 
-def _figures(stats: Any) -> str:
+def _stats_line(stats: Any) -> str:
     """The stats as a line for the log. Only numbers are kept, since text may quote an argument."""
     pairs = stats.items() if isinstance(stats, dict) else ()
-    figures = {name: value for name, value in pairs if isinstance(value, int | float)}
-    return sendable(f"stats: {figures}") if figures else ""
+    numbers = {name: value for name, value in pairs if isinstance(value, int | float)}
+    return sendable(f"stats: {numbers}") if numbers else ""
 
 
 def _as_data(value: Any) -> Any:

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Protocol
 
 from agent_reach.channels.base import Request, Sender
-from agent_reach.connectors.egress import Egress, Trip
-from agent_reach.connectors.evidence import Evidence
+from agent_reach.connectors.egress import CallEgress, Egress
+from agent_reach.connectors.evidence import RequestEvidence
 from agent_reach.connectors.running import MAX_NOTES, ConnectorCall, ConnectorOutcome, blocks, parameters, run
 from agent_reach.connectors.sandbox.pool import WorkerPool
 from agent_reach.connectors.session import Fetch
@@ -34,7 +34,7 @@ class ConnectorRunner(Protocol):
     async def close(self) -> None: ...
 
 
-class InProcess:
+class InProcessRunner:
     """The runner of a trusted connector or a registered object, in the gateway's own process."""
 
     sealed = False
@@ -75,16 +75,16 @@ class ConnectorSender(Sender):
             await self._runner.warm_up()
 
     async def send(self, request: Request) -> Reply:
-        trip = Trip(self._egress, request, writes=self.writes)
+        call_egress = CallEgress(self._egress, request, writes=self.writes)
         caller = request.caller
         about = {"user": caller.user_name, "agent": caller.agent_name, "session": request.session}
         about |= {"action_id": request.action_id, "trace_id": request.trace_id}
         call = ConnectorCall(request.args, about, dict.fromkeys(self._names, self._egress.placeholders()))
-        outcome, body = await self._runner.run(call, trip.fetch, request.connect_timeout)
+        outcome, body = await self._runner.run(call, call_egress.fetch, request.connect_timeout)
         if outcome.notes:
             level = logging.WARNING if outcome.status == "raised" else logging.INFO
             log.log(level, "connector %s: %r", self._names[0], self._secrets.text(outcome.notes)[-MAX_NOTES:])
-        evidence = trip.evidence
+        evidence = call_egress.evidence
         if outcome.status == "raised":
             raise self._raised(outcome, evidence)
         # A `param_error` tells the model that nothing was sent, which is untrue once a change has been accepted.
@@ -95,10 +95,10 @@ class ConnectorSender(Sender):
             raise self._refused("connector_error", outcome.summary or self._say("connector_error"), reply, evidence)
         if reply.unreadable and not self.writes:
             raise Unanswered("unreadable", reply.warnings[0])
-        if doubt := self._doubt(outcome, reply, evidence):
+        if hidden := self._hidden_failure(outcome, reply, evidence):
             if self.writes:
-                raise doubt
-            reply.warnings += (doubt.message,)
+                raise hidden
+            reply.warnings += (hidden.message,)
         reply.partial = evidence.partial
         return reply
 
@@ -106,11 +106,11 @@ class ConnectorSender(Sender):
         await self._runner.close()
         await self._egress.close()
 
-    def _may_have_acted(self, evidence: Evidence) -> bool:
+    def _may_have_acted(self, evidence: RequestEvidence) -> bool:
         """Code that is not fully sandboxed may have acted in ways that the gateway does not see."""
         return self.writes and (bool(evidence.unrefused) or not self._runner.sealed)
 
-    def _raised(self, outcome: ConnectorOutcome, evidence: Evidence) -> Failure:
+    def _raised(self, outcome: ConnectorOutcome, evidence: RequestEvidence) -> Failure:
         said = " ".join(self._secrets.text(outcome.summary)[:500].split())
         message = said if outcome.code else self._say("connector_raised", error=said)
         kind: type[Failure] = Unanswered
@@ -125,13 +125,13 @@ class ConnectorSender(Sender):
             retry_after=evidence.retry_after,
         )
 
-    def _refused(self, code: str, message: str, reply: Reply, evidence: Evidence) -> Refused:
+    def _refused(self, code: str, message: str, reply: Reply, evidence: RequestEvidence) -> Refused:
         partly = self._may_have_acted(evidence)
         pause = evidence.retry_after
         transient = pause is not None and not partly
         return Refused(code, message, transient=transient, partly=partly, retry_after=pause, data=reply.data)
 
-    def _doubt(self, outcome: ConnectorOutcome, reply: Reply, evidence: Evidence) -> Failure | None:
+    def _hidden_failure(self, outcome: ConnectorOutcome, reply: Reply, evidence: RequestEvidence) -> Failure | None:
         """A failure that the connector's success may hide: a sign-in page, or an error status.
 
         Code that returned a `Result` could see the status and is believed. A sign-in page looks like success to it.

@@ -28,7 +28,7 @@ class Omitted:
 
 
 @dataclass(slots=True)
-class Outgoing:
+class OutgoingRequest:
     """An HTTP request that a connector made, before the gateway has checked it."""
 
     method: str
@@ -98,12 +98,12 @@ class Response:
         """There is no connection to give back."""
 
 
-Fetch = Callable[[Outgoing], Awaitable[Response]]
+Fetch = Callable[[OutgoingRequest], Awaitable[Response]]
 #: How the call in progress reaches the network. It is unset where no gateway runs the connector.
-carrier: ContextVar[Fetch] = ContextVar("carrier")
+current_fetch: ContextVar[Fetch] = ContextVar("carrier")
 
 
-class _Pending(Coroutine[Any, Any, Response]):
+class _PendingRequest(Coroutine[Any, Any, Response]):
     """A request, for `await`, `async with` or a task."""
 
     def __init__(self, work: Coroutine[Any, Any, Response]) -> None:
@@ -143,7 +143,7 @@ class Session:
         timeout: Any = None,
         allow_redirects: bool = True,
         raise_for_status: bool = False,
-    ) -> _Pending:
+    ) -> _PendingRequest:
         """`data` is bytes, text or a form's fields. `timeout` is in seconds, or aiohttp's `ClientTimeout`."""
         address = str(url).partition("#")[0]
         omitted = Omitted()
@@ -155,8 +155,8 @@ class Session:
         if media_type:
             fields.setdefault("Content-Type", media_type)
         pairs = [(str(name), as_text(value)) for name, value in fields.items()]
-        request = Outgoing(method.upper(), address, pairs, bool(allow_redirects), body, omitted)
-        return _Pending(_send(request, getattr(timeout, "total", timeout), raise_for_status))
+        request = OutgoingRequest(method.upper(), address, pairs, bool(allow_redirects), body, omitted)
+        return _PendingRequest(_send(request, getattr(timeout, "total", timeout), raise_for_status))
 
     get = partialmethod(request, "GET")
     head = partialmethod(request, "HEAD", allow_redirects=False)
@@ -167,21 +167,21 @@ class Session:
     delete = partialmethod(request, "DELETE")
 
 
-async def _send(request: Outgoing, seconds: float | None, strict: bool) -> Response:
-    sending = carrier.get(_directly)(request)
-    response = await (sending if seconds is None else _within(seconds, sending))
+async def _send(request: OutgoingRequest, seconds: float | None, strict: bool) -> Response:
+    sending = current_fetch.get(_send_directly)(request)
+    response = await (sending if seconds is None else _with_timeout(seconds, sending))
     response._unfollowed = request.follow and response.status in REDIRECTS
     if strict:
         response.raise_for_status()
     return response
 
 
-async def _within(seconds: float, sending: Awaitable[Response]) -> Response:
+async def _with_timeout(seconds: float, sending: Awaitable[Response]) -> Response:
     async with asyncio.timeout(seconds):
         return await sending
 
 
-async def _directly(request: Outgoing) -> Response:
+async def _send_directly(request: OutgoingRequest) -> Response:
     import aiohttp
 
     if request.omitted.empty_lists and request.method not in SAFE_METHODS:

@@ -46,7 +46,8 @@ async def in_a_thread(work: Callable[[], Any], afterwards: Callable[[], None] = 
             ended.set_result((value, error))
 
     def main() -> None:
-        value = failure = None
+        value = None
+        failure = None
         try:
             value = work()
             value = list(value) if inspect.isgenerator(value) else value

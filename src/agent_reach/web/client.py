@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import aiohttp
 
 #: Below the five seconds after which common servers close an idle connection. A write that meets such a close
-#: is `unknown`, which a person must settle.
+#: is `unknown`, which a person must resolve.
 KEEP_ALIVE_S = 4
 MAX_CONNECTIONS = 512
 

@@ -20,7 +20,7 @@ _CODES = {"code", "retcode", "ret", "resultcode", "returncode", "respcode", "res
 _STATES = {"status", "result", "state"}
 _ERRORS = {"error", "errors", "errmsg", "errormsg", "errormessage", "errordescription", "errcodedes", "错误信息"}
 _MESSAGES = _ERRORS | {"message", "msg", "reason", "detail", "retmsg", "returnmsg", "resultmsg", "respmsg", "消息"}
-_SIGNS = _FLAGS | _ERROR_CODES | _CODES | _STATES | _ERRORS
+_STATUS_FIELDS = _FLAGS | _ERROR_CODES | _CODES | _STATES | _ERRORS
 #: Where an envelope holds its data.
 _PAYLOADS = {"data", "result", "results", "rows", "list", "payload"}
 _ABOUT_THE_REQUEST = re.compile(
@@ -43,7 +43,7 @@ _BAD_WORDS = re.compile(
     r"|insufficient|exceed|expired|missing|unable|cannot|unsuccess|exception|too[ _]?(?:low|many|large|high|long)"
     r"|(?<![a-z])(?:not|already)(?![a-z])|not_?found|n't|失败|错误|异常|不足|无效|不存在|不能|无法|无权|拒绝|非法|过期|[未不]成功"
 )
-_OPEN_WORDS = re.compile(
+_INCONCLUSIVE_WORDS = re.compile(
     r"time[d _]*out|internal|system[ _]?(?:error|busy)|unknown error|in progress|processing|pending"
     r"|超时|系统(?:繁忙|错误|异常)|内部错误|处理中|结果未知"
 )
@@ -68,42 +68,49 @@ class _Envelope:
     def __init__(self, given: dict[str, Any]) -> None:
         folded = {_fold(name): value for name, value in given.items()}
         fields = {name: value for name, value in folded.items() if not _is_empty(value)}
-        #: The fields that may give a verdict, as text.
-        self.signs = {name: as_text(fields[name])[:100] for name in sorted(_SIGNS & fields.keys())}
-        self.said = " ".join(as_text(fields[name])[:500] for name in sorted(_MESSAGES & fields.keys())).lower()
+        #: The fields that may say whether the request succeeded, as text.
+        self.status_fields = {name: as_text(fields[name])[:100] for name in sorted(_STATUS_FIELDS & fields.keys())}
+        self.message = " ".join(as_text(fields[name])[:500] for name in sorted(_MESSAGES & fields.keys())).lower()
         #: It has a place for data, and that is empty.
-        self.is_hollow = bool(_PAYLOADS & folded.keys()) and not _PAYLOADS & fields.keys()
+        self.has_empty_payload = bool(_PAYLOADS & folded.keys()) and not _PAYLOADS & fields.keys()
         self.data = {name for name, value in fields.items() if _is_data(name, value)}
 
-    def sign(self, name: str) -> str:
-        return self.signs.get(name, "").lower()
+    def status_field(self, name: str) -> str:
+        return self.status_fields.get(name, "").lower()
 
     @property
     def is_record(self) -> bool:
         """Whether it is data, not an envelope. A refusal may repeat an id, but then says why and has little else."""
-        if self.is_hollow:
+        if self.has_empty_payload:
             return False
-        if self.data & {"id", "uuid"} or (len(self.data) > 2 and not self.said):
+        if self.data & {"id", "uuid"} or (len(self.data) > 2 and not self.message):
             return True
-        return any(name.endswith(("id", "name")) for name in self.data) and (not self.said or len(self.data) > 2)
+        return any(name.endswith(("id", "name")) for name in self.data) and (not self.message or len(self.data) > 2)
 
 
 def failure_in(data: Any, *, writes: bool, status: int | None = None) -> EnvelopeFailure | None:
     """The failure that the reply reports, if any. A record that describes a failure, as of a job, is not one."""
     given = _unwrapped(data, writes)
-    if given is None or _SIGNS.isdisjoint(map(_fold, given)):
+    if given is None or _STATUS_FIELDS.isdisjoint(map(_fold, given)):
         return None
     envelope = _Envelope(given)
     if not writes and envelope.is_record:
         return None
-    sign = _stated_failure(envelope)
-    if sign is None and status not in (201, 202):  # those say themselves that the request was taken
-        sign = _implied_failure(envelope, writes)
-    if sign is None:
+    status_field = _stated_failure(envelope)
+    if status_field is None and status not in (201, 202):  # those say themselves that the request was taken
+        status_field = _implied_failure(envelope, writes)
+    if status_field is None:
         return None
-    code = next((envelope.signs[name] for name in (sign, *envelope.signs) if name in _ERROR_CODES | _CODES), None)
-    has_data = bool(envelope.data) and not envelope.is_hollow
-    return EnvelopeFailure(code, _is_refusal(sign, (code or "").lower(), envelope.said), has_data)
+    code = next(
+        (
+            envelope.status_fields[name]
+            for name in (status_field, *envelope.status_fields)
+            if name in _ERROR_CODES | _CODES
+        ),
+        None,
+    )
+    has_data = bool(envelope.data) and not envelope.has_empty_payload
+    return EnvelopeFailure(code, _is_refusal(status_field, (code or "").lower(), envelope.message), has_data)
 
 
 def _unwrapped(data: Any, writes: bool) -> dict[str, Any] | None:
@@ -136,40 +143,47 @@ def _is_empty(value: Any) -> bool:
 def _is_data(name: str, value: Any) -> bool:
     if name in _STATES:
         return isinstance(value, dict | list)
-    return value != 0 and not (name in _SIGNS or name in _MESSAGES or _ABOUT_THE_REQUEST.fullmatch(name))
+    return value != 0 and not (name in _STATUS_FIELDS or name in _MESSAGES or _ABOUT_THE_REQUEST.fullmatch(name))
 
 
 def _stated_failure(envelope: _Envelope) -> str | None:
     """The field that states a failure outright, such as `success: false`, whatever data is beside it."""
-    for name in envelope.signs:
-        value = envelope.sign(name)
+    for name in envelope.status_fields:
+        value = envelope.status_field(name)
         if name in _FLAGS and (value in ("false", "否") or (value == "0" and not envelope.data)):
             return name
         if name in ("returncode", "resultcode") and value == "fail":
             return name
-    code = envelope.sign("errcode")
-    is_good = re.fullmatch("0*", code) or _sounds_good(code) or _sounds_good(envelope.said)
-    return None if is_good or (code == "200" and not _BAD_WORDS.search(envelope.said)) else "errcode"
+    code = envelope.status_field("errcode")
+    is_good = re.fullmatch("0*", code) or _sounds_good(code) or _sounds_good(envelope.message)
+    return None if is_good or (code == "200" and not _BAD_WORDS.search(envelope.message)) else "errcode"
 
 
 def _implied_failure(envelope: _Envelope, writes: bool) -> str | None:
     """The field that implies a failure, such as an error code with no data beside it."""
-    said = envelope.said
-    if any(envelope.sign(name) == "true" for name in _FLAGS) or _sounds_good(said):
+    message = envelope.message
+    if any(envelope.status_field(name) == "true" for name in _FLAGS) or _sounds_good(message):
         return None
-    has_data = bool(envelope.data) and not envelope.is_hollow
-    for name in envelope.signs:
-        value = envelope.sign(name)
+    has_data = bool(envelope.data) and not envelope.has_empty_payload
+    for name in envelope.status_fields:
+        value = envelope.status_field(name)
         is_good = _GOOD_CODE.fullmatch(value) or _sounds_good(value)
-        if name in _ERROR_CODES and not is_good and (not has_data or (writes and said and not envelope.is_record)):
+        if name in _ERROR_CODES and not is_good and (not has_data or (writes and message and not envelope.is_record)):
             return name
-        if name in _CODES and not is_good and said and not has_data and _is_error_code(value, envelope, writes):
+        if name in _CODES and not is_good and message and not has_data and _is_error_code(value, envelope, writes):
             return name
-        if name in _STATES and not has_data and _is_error_state(value, said, writes):
+        if name in _STATES and not has_data and _is_error_state(value, message, writes):
             return name
-    if has_data or envelope.signs.keys() & (_CODES | _ERROR_CODES) or (envelope.signs.keys() & _STATES and not writes):
+    if (
+        has_data
+        or envelope.status_fields.keys() & (_CODES | _ERROR_CODES)
+        or (envelope.status_fields.keys() & _STATES and not writes)
+    ):
         return None
-    return next((name for name in envelope.signs if name in _ERRORS and not _is_no_error(envelope.sign(name))), None)
+    return next(
+        (name for name in envelope.status_fields if name in _ERRORS and not _is_no_error(envelope.status_field(name))),
+        None,
+    )
 
 
 def _sounds_good(text: str) -> bool:
@@ -183,18 +197,20 @@ def _is_no_error(text: str) -> bool:
 def _is_error_code(code: str, envelope: _Envelope, writes: bool) -> bool:
     """For a write, any code counts. A read may return a record whose `code` is a word, as a coupon's is."""
     is_number = code.removeprefix("-").isdigit()
-    return writes or is_number or envelope.is_hollow or bool(_BAD_WORDS.search(f"{code} {envelope.said}"))
+    return writes or is_number or envelope.has_empty_payload or bool(_BAD_WORDS.search(f"{code} {envelope.message}"))
 
 
-def _is_error_state(state: str, said: str, writes: bool) -> bool:
+def _is_error_state(state: str, message: str, writes: bool) -> bool:
     """A read that gives `status: failed` was most likely asked for that status, so it does not count."""
     if state in ("error", "fail", "false") or re.fullmatch("[45][0-9]{2}", state):
-        return bool(said) or writes
+        return bool(message) or writes
     return writes and state in ("failed", "failure", "失败")
 
 
-def _is_refusal(sign: str, code: str, said: str) -> bool:
-    if re.fullmatch("5[0-9]{2}0*", code) or _OPEN_WORDS.search(f"{code} {said}"):
+def _is_refusal(status_field: str, code: str, message: str) -> bool:
+    if re.fullmatch("5[0-9]{2}0*", code) or _INCONCLUSIVE_WORDS.search(f"{code} {message}"):
         return False
     # Systems disagree on what a bare `code: 1` means, so its message must agree that it is a failure.
-    return sign not in _CODES or bool(re.fullmatch("4[0-9]{2,}", code) or _BAD_WORDS.search(f"{code} {said}"))
+    return status_field not in _CODES or bool(
+        re.fullmatch("4[0-9]{2,}", code) or _BAD_WORDS.search(f"{code} {message}")
+    )

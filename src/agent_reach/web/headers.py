@@ -16,14 +16,22 @@ MAX_HEADERS = 1000
 #: As aiohttp takes them.
 HEADER_LIMITS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 #: Those that say where a result is, or that there is more of it.
-_TELLING = ("Location", "Operation-Location", "Link", "Content-Range", "X-Total-Count", "X-Next-Page", "Retry-After")
+_KEPT_HEADERS = (
+    "Location",
+    "Operation-Location",
+    "Link",
+    "Content-Range",
+    "X-Total-Count",
+    "X-Next-Page",
+    "Retry-After",
+)
 _MAX_KEPT = 16_000
 _SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
 
 
-def telling(headers: MultiMapping[str]) -> dict[str, str]:
+def kept_headers(headers: MultiMapping[str]) -> dict[str, str]:
     """The headers that are kept with a call, by their names in lower case."""
-    kept = {name.lower(): ", ".join(headers.getall(name)) for name in _TELLING if name in headers}
+    kept = {name.lower(): ", ".join(headers.getall(name)) for name in _KEPT_HEADERS if name in headers}
     return {name: value.encode(errors="replace").decode()[:_MAX_KEPT] for name, value in kept.items()}
 
 

@@ -10,7 +10,7 @@ _FRAGMENT = re.compile(
     _PROLOGUE + rb"<(?:title|meta|script|form|input|div|h[1-3]|p|br|b|center|table)[\s/>]", re.I | re.S
 )
 _PASSWORD_FIELD = re.compile(rb"""<input\b[^<>]{0,1000}?\stype\s*=\s*["']?password""", re.I)
-_HANDS_OVER = re.compile(rb"""name\s*=\s*["']?SAMLRequest""", re.I)
+_SAML_REQUEST = re.compile(rb"""name\s*=\s*["']?SAMLRequest""", re.I)
 _TITLE = re.compile(rb"<title[^<>]*>([^<]{0,300})", re.I)
 _CHINESE = b"|".join(re.escape(word.encode(code)) for word in ("登录", "登陆", "登入") for code in ("utf-8", "gbk"))
 _SIGN_IN_WORDS = re.compile(rb"\b(?:sign|log)[ \-]?(?:in|on)\b|" + _CHINESE, re.I)
@@ -51,7 +51,7 @@ def tells_of_trouble(page: bytes) -> bool:
 
 def _asks_to_sign_in(page: bytes) -> bool:
     """A form with one password field asks for a sign-in. One with two sets a password."""
-    if len(_PASSWORD_FIELD.findall(page)) == 1 or _HANDS_OVER.search(page):
+    if len(_PASSWORD_FIELD.findall(page)) == 1 or _SAML_REQUEST.search(page):
         return True
     if (title := _TITLE.search(page)) and _SIGN_IN_WORDS.search(title[1]):
         return True

@@ -11,7 +11,7 @@ from agent_reach.config.settings import Settings
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.model import within
 
-#: Each is a module here with `load(entry, builder) -> list[Entry]`, imported only when it is used.
+#: Each is a module here with `load(entry, builder) -> list[CompiledTool]`, imported only when it is used.
 IMPORTERS = ("connector", "file", "openapi", "wsdl")
 #: Each is a module here with `source(entry, builder, place) -> LiveSource`.
 LIVE = ("mcp",)

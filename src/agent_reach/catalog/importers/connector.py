@@ -11,7 +11,7 @@ from agent_reach.config.documents import read_document, read_text
 from agent_reach.connectors.egress import Egress
 from agent_reach.connectors.folder import README, SETTINGS, ConnectorFolder
 from agent_reach.connectors.running import describe, is_tool
-from agent_reach.connectors.sender import ConnectorRunner, ConnectorSender, InProcess
+from agent_reach.connectors.sender import ConnectorRunner, ConnectorSender, InProcessRunner
 from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import Host
@@ -20,13 +20,13 @@ from agent_reach.core.model import Many, Model, Name, Text, within
 from agent_reach.core.tool import Tool
 
 
-class Source(Model):
+class ConnectorEntry(Model):
     """The key of a registry entry that gives a connector's path."""
 
     connector: Text
 
 
-class Grants(Model):
+class ConnectorGrants(Model):
     """What the configuration's owner lets a connector do. Its own files cannot set these."""
 
     trusted: bool = False
@@ -34,7 +34,7 @@ class Grants(Model):
     allowed_domains: Many[Host] | None = None
 
 
-class Traits(Model):
+class ConnectorBasics(Model):
     """The keys of a connector that are needed before its tool can be built."""
 
     name: Name
@@ -45,11 +45,11 @@ class Traits(Model):
 class ConnectorKeys(Keys):
     """The `execution` keys of a connector's tool, which the importer fills in."""
 
-    #: Stands for the code and its grants, so that a change voids cached results and waiting approvals.
+    #: A hash of the code and its grants, so that a change invalidates cached results and waiting approvals.
     revision: str = ""
 
 
-GRANTS = tuple(Grants.model_fields)
+GRANTS = tuple(ConnectorGrants.model_fields)
 ATTRIBUTES = (*Tool.model_fields, "parameters", "args_schema", "danger_level", "protocol", *GRANTS)
 
 
@@ -58,12 +58,12 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
 
     context = builder.context
     keys = dict(declaration)
-    path = Source.parse(_take(keys, ("connector",))).connector
-    grants = Grants.parse(_take(keys, GRANTS))
+    path = ConnectorEntry.parse(_take(keys, ("connector",))).connector
+    grants = ConnectorGrants.parse(_take(keys, GRANTS))
     with within(path):
         folder = ConnectorFolder.read(context.folder / path, context.private)
         context.watched.add(folder.path)
-        settings, readme = _beside(folder)
+        settings, readme = _read_settings_and_readme(folder)
         wanted = next((each["name"] for each in (keys, settings) if isinstance(each.get("name"), str)), None)
         code = (load_trusted if grants.trusted else load_sandboxed)(folder, wanted, ATTRIBUTES, context)
         own = overlay(code.attributes, settings)
@@ -97,21 +97,28 @@ def tool_for(tool: Any, builder: Builder, place: str, keys: dict[str, Any] | Non
         except ValueError as error:
             raise ConfigError(str(error)) from None
         declaration = overlay(own, keys or {})
-        grants = Grants.parse(_take(declaration, GRANTS))
-    return _build(declaration, grants, InProcess(instance, builder.context.say), builder, place, own.get("name"))
+        grants = ConnectorGrants.parse(_take(declaration, GRANTS))
+    return _build(declaration, grants, InProcessRunner(instance, builder.context.say), builder, place, own.get("name"))
 
 
 def _build(
-    declaration: dict[str, Any], grants: Grants, runner: ConnectorRunner, builder: Builder, place: str, own_name: Any
+    declaration: dict[str, Any],
+    grants: ConnectorGrants,
+    runner: ConnectorRunner,
+    builder: Builder,
+    place: str,
+    own_name: Any,
 ) -> CompiledTool:
     context = builder.context
     with within(place):
-        traits = Traits.parse({key: declaration[key] for key in Traits.model_fields if key in declaration})
-        credential = context.credential(grants.credential) or context.credentials.get(traits.name)
+        basics = ConnectorBasics.parse(
+            {key: declaration[key] for key in ConnectorBasics.model_fields if key in declaration}
+        )
+        credential = context.credential(grants.credential) or context.credentials.get(basics.name)
     domains = None if grants.allowed_domains is None else Domains(grants.allowed_domains)
-    names = [name for name in (traits.name, own_name, grants.credential) if isinstance(name, str)]
+    names = [name for name in (basics.name, own_name, grants.credential) if isinstance(name, str)]
     sender = ConnectorSender(runner, Egress(context, domains, credential), names)
-    sender.risk = "read" if traits.idempotent else "write"
+    sender.risk = "read" if basics.idempotent else "write"
     declaration = overlay({"execution": {"channel": "connector"}}, declaration)
     declaration.pop("protocol", None)
     compiled = builder.build(declaration, place, sender=sender, keys=ConnectorKeys)
@@ -121,7 +128,7 @@ def _build(
     return compiled
 
 
-def _beside(folder: ConnectorFolder) -> tuple[dict[str, Any], str]:
+def _read_settings_and_readme(folder: ConnectorFolder) -> tuple[dict[str, Any], str]:
     """The folder's keys and its README. `${NAME}` is not expanded: the connector's author could read any secret."""
     settings = None
     readme = ""

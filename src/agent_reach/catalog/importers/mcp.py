@@ -147,12 +147,13 @@ class McpSource(LiveSource):
         )
         if declaration is None:
             return None
-        if not isinstance(execution := declaration.get("execution") or {}, dict):
+        execution = declaration.get("execution") or {}
+        if not isinstance(execution, dict):
             raise ConfigError(f"{place}: execution: must be a mapping of keys to values")
         declaration["execution"] = {**execution, "channel": "mcp", "server": self._server, "tool": name}
         sender = McpSender(name, _risk(tool), self._started, self._risks, self._builder.context.say)
         compiled = self._builder.build(declaration, place, sender=sender, keys=McpKeys)
-        sender.fit(compiled.tool)
+        sender.configure_for(compiled.tool)
         return compiled
 
     def _warn(self, text: str) -> None:

@@ -8,9 +8,9 @@ from yarl import URL
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.browser.chromium import Chromium, find_chromium
-from agent_reach.channels.browser.remarks import Remarks
+from agent_reach.channels.browser.page_text import PageText
 from agent_reach.channels.browser.socks_proxy import SocksProxy
-from agent_reach.channels.browser.steps import Act, BrowserStep
+from agent_reach.channels.browser.steps import BrowserStep, RenderedStep
 from agent_reach.channels.browser.visit import BrowserVisit
 from agent_reach.core.domains import Domains
 from agent_reach.core.errors import ConfigError
@@ -43,52 +43,52 @@ class BrowserSender(Sender):
         self.advice = () if chromium else ("Chromium was not found, so every call fails; install it or set executable",)
 
     def check(self, request: Request) -> None:
-        self._acts(request)
+        self._render_steps(request)
 
     async def warm_up(self) -> None:
         if self._chromium:
             await self._chromium.warm_up()
 
     async def send(self, request: Request) -> Reply:
-        acts = self._acts(request)
+        steps = self._render_steps(request)
         deadline = asyncio.get_running_loop().time() + request.connect_timeout
         if self._chromium is None:
             raise NotSent("no_browser", self._say("browser_missing"))
-        gate = SocksProxy(self._domains, writes=self._writes)
+        proxy = SocksProxy(self._domains, writes=self._writes)
         try:
-            page = await self._page(self._chromium, gate, deadline)
+            page = await self._page(self._chromium, proxy, deadline)
             try:
-                remarks = Remarks(page, self._secrets, self._say)
-                visit = BrowserVisit(page, gate, remarks, self._say, request.timeout, writes=self._writes)
-                return await visit.run(acts, deadline)
+                page_text = PageText(page, self._secrets, self._say)
+                visit = BrowserVisit(page, proxy, page_text, self._say, request.timeout, writes=self._writes)
+                return await visit.run(steps, deadline)
             finally:
                 self._chromium.release(page)
         finally:
-            await gate.close()
+            await proxy.close()
 
-    async def _page(self, chromium: Chromium, gate: SocksProxy, deadline: float) -> Page:
+    async def _page(self, chromium: Chromium, proxy: SocksProxy, deadline: float) -> Page:
         try:
             async with asyncio.timeout_at(deadline):
-                return await chromium.page(await gate.open())
+                return await chromium.page(await proxy.open())
         except TimeoutError:
             raise NotSent("no_browser", self._say("browser_not_ready"), transient=True) from None
         except Exception as error:
             why = "its sandbox is not usable" if "sandboxing failed" in str(error) else str(error).partition("\n")[0]
             raise NotSent("no_browser", self._say("browser_no_start", why=why)) from None
 
-    def _acts(self, request: Request) -> list[Act]:
+    def _render_steps(self, request: Request) -> list[RenderedStep]:
         scope = request.scope()
         try:
             steps = [step for step in self._steps if not step.is_left_out(scope)]
-            acts = [step.act(scope, request.defaulted, self._say) for step in steps]
+            rendered_steps = [step.render(scope, request.defaulted, self._say) for step in steps]
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        for step, act in zip(steps, acts, strict=True):
-            if step.goto and step.goto.reads():  # an address that the model chose is the model's to mend
-                url = URL(act.target)
+        for step, rendered in zip(steps, rendered_steps, strict=True):
+            if step.goto and step.goto.reads():  # the model chose this address, so it can correct it
+                url = URL(rendered.target)
                 if not self._domains.may_try(url.scheme, url.raw_host or "", url.port):
                     raise BadArgument(self._say("browser_domain", host=url.host_port_subcomponent))
-        return acts
+        return rendered_steps
 
 
 class BrowserChannel(Channel[BrowserKeys]):

@@ -43,7 +43,7 @@ class Chromium:
         self._driver: Playwright | None = None
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()
-        self._room = asyncio.Semaphore(MAX_PAGES)
+        self._page_slots = asyncio.Semaphore(MAX_PAGES)
         self._background = BackgroundTasks()
 
     async def warm_up(self) -> None:
@@ -52,7 +52,7 @@ class Chromium:
 
     async def page(self, proxy: str) -> Page:
         """Opens a page, which must be given to `release`. Cancelling the call does not cancel Chromium's start."""
-        await self._room.acquire()
+        await self._page_slots.acquire()
         opening = self._background.spawn(self._try_to_open(proxy))
         try:
             opened = await asyncio.shield(opening)
@@ -86,14 +86,14 @@ class Chromium:
     async def _abandon(self, opening: asyncio.Task[Page | Exception]) -> None:
         opened = await opening
         if isinstance(opened, Exception):
-            self._room.release()
+            self._page_slots.release()
         else:
             await self._close_page(opened)
 
     async def _close_page(self, page: Page) -> None:
         with suppress(Exception):
             await asyncio.wait_for(page.context.close(), CLOSE_WAIT_S)
-        self._room.release()
+        self._page_slots.release()
 
     async def _open(self, proxy: str) -> Page:
         async with self._starting:

@@ -7,10 +7,10 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import JSHandle, Locator
 
 from agent_reach.channels.browser import scripts
+from agent_reach.channels.browser.page_text import PageText
 from agent_reach.channels.browser.relevance import PageMessage
-from agent_reach.channels.browser.remarks import Remarks
-from agent_reach.channels.browser.steps import Act
-from agent_reach.channels.browser.values import is_cut_short, same_meaning, was_spoilt
+from agent_reach.channels.browser.steps import RenderedStep
+from agent_reach.channels.browser.values import is_cut_short, same_meaning, was_corrupted
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Refused
 
@@ -26,34 +26,34 @@ class _PageField:
     typed: str
 
 
-class Fields:
+class FieldFiller:
     """Fills a page's fields, and refuses the call if the page changes a value.
 
     Its messages never quote a value, since any of them may be a secret.
     """
 
-    def __init__(self, remarks: Remarks, say: Translator) -> None:
-        self._remarks = remarks
+    def __init__(self, page_text: PageText, say: Translator) -> None:
+        self._page_text = page_text
         self._say = say
         #: Those filled since the last click. A click may rightly change one, by picking a suggestion or clearing it.
         self._filled: dict[str, _PageField] = {}
         #: Every value so far.
         self.typed: list[str] = []
 
-    async def fill(self, element: Locator, act: Act) -> None:
+    async def fill(self, element: Locator, step: RenderedStep) -> None:
         control = await element.evaluate_handle("element => element.control ?? element")
         name, kind = await control.evaluate("field => [field.name ?? '', field.type ?? '']")
-        typed = act.text
+        typed = step.text
         if kind == "password":
-            self._remarks.passwords.add(typed)
+            self._page_text.passwords.add(typed)
         if kind.startswith("select"):
             typed = next(iter(await element.select_option(typed)), typed)
         else:
             await element.fill(typed)
         self.typed.append(typed)
-        self._filled.pop(act.target, None)
-        if act.check:
-            self._filled[act.target] = _PageField(act.target, control, name, kind, typed)
+        self._filled.pop(step.target, None)
+        if step.check:
+            self._filled[step.target] = _PageField(step.target, control, name, kind, typed)
 
     async def leave_for(self, target: Locator, *, is_last: bool) -> bool:
         """Moves the focus as the click will, since many pages rewrite a value then. False if there is none to check."""
@@ -72,7 +72,7 @@ class Fields:
         sent = [pair for message in messages for pair in message.fields()]
         for field in self._filled.values():
             values = [value for name, value in sent if name == field.name]
-            if field.name and values and all(was_spoilt(field.typed, value) for value in values):
+            if field.name and values and all(was_corrupted(field.typed, value) for value in values):
                 raise Refused("value_changed", self._say("browser_sent_changed", selector=field.selector))
 
     def forget(self) -> None:
@@ -80,11 +80,11 @@ class Fields:
 
     def _compare(self, field: _PageField, shown: str, decimal_mark: str) -> None:
         if field.type == "password":
-            self._remarks.passwords.add(shown)
+            self._page_text.passwords.add(shown)
         if field.type in ("password", "select-one", "select-multiple"):
             is_kept = shown == field.typed
         else:
             is_kept = same_meaning(field.typed, shown, decimal_mark)
         if not is_kept:
-            sentence = "browser_value_cut" if is_cut_short(field.typed, shown) else "browser_value_changed"
-            raise Refused("value_changed", self._say(sentence, selector=field.selector))
+            message_key = "browser_value_cut" if is_cut_short(field.typed, shown) else "browser_value_changed"
+            raise Refused("value_changed", self._say(message_key, selector=field.selector))

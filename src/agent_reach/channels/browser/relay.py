@@ -32,7 +32,7 @@ class ResendGuard:
         #: Both are set by whoever watches the page. Each event is set once its request has ended.
         self.has_websocket = False
         self.unanswered: Callable[[], list[asyncio.Event]] = list
-        self._doubted: set[asyncio.Event] = set()
+        self._in_doubt: set[asyncio.Event] = set()
 
     async def before_closing(self) -> None:
         """Call before closing a TLS connection whose last bytes may have been session tickets, not an answer.
@@ -44,16 +44,16 @@ class ResendGuard:
             async with asyncio.timeout(REPORT_WAIT_S):
                 for ended in requests:
                     await ended.wait()
-        self._doubted.update(requests)
+        self._in_doubt.update(requests)
 
     async def before_sending(self) -> None:
-        while self._doubted:
-            ended = next(iter(self._doubted))
+        while self._in_doubt:
+            ended = next(iter(self._in_doubt))
             await ended.wait()
-            self._doubted.discard(ended)
+            self._in_doubt.discard(ended)
 
 
-class Relay:
+class ResponseRelay:
     """Copies a site's bytes to the page for one connection. A read has no `guard`, and may be repeated."""
 
     def __init__(self, site: StreamReader, to_page: StreamWriter, guard: ResendGuard | None, *, is_tls: bool) -> None:
@@ -62,7 +62,7 @@ class Relay:
         self._guard = guard
         self._is_tls = is_tls
         #: Whether the page has sent something since the site last did.
-        self.asking = False
+        self.awaiting_answer = False
 
     async def run(self) -> None:
         """Returns when the connection is to be closed."""
@@ -70,30 +70,32 @@ class Relay:
             while data := await self._site.read(CHUNK):
                 if self._guard is None:
                     await self._pass(data)
-                elif self.asking and await self._is_no_answer(data, self._guard):
+                elif self.awaiting_answer and await self._is_no_answer(data, self._guard):
                     break
                 else:
-                    await self._pass_with_care(data, self._guard)
+                    await self._pass_guarded(data, self._guard)
         if self._guard is None or self._to_page.is_closing():
             return
-        if self.asking:
+        if self.awaiting_answer:
             self._to_page.write(_LOST)
         elif self._is_tls:
             await self._guard.before_closing()
 
     async def _pass(self, data: bytes) -> None:
-        self.asking = False
+        self.awaiting_answer = False
         self._to_page.write(data)
         await self._to_page.drain()
 
-    async def _pass_with_care(self, data: bytes, guard: ResendGuard) -> None:
+    async def _pass_guarded(self, data: bytes, guard: ResendGuard) -> None:
         notices = _NOTICES.search(data, max(len(data) - _LONGEST_NOTICES, 0)) if self._is_tls else None
         if notices is None:
             await self._pass(data)
             return
         await self._pass(data[: notices.start()])
         await guard.before_closing()
-        if self.asking and await self._is_no_answer(notices[0], guard):  # the page has used the connection meanwhile
+        if self.awaiting_answer and await self._is_no_answer(
+            notices[0], guard
+        ):  # the page has used the connection meanwhile
             raise ConnectionResetError
         await self._pass(notices[0])
 

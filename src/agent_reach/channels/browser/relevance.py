@@ -15,7 +15,7 @@ from agent_reach.web.headers import SAFE_METHODS
 MIN_VALUE = 3
 _TRACKERS = re.compile(r"analytics|telemetry|beacon|pixel|heartbeat|keepalive|matomo|piwik|gtag|sentry|rum")
 #: As the end of a path, these prepare for a submission.
-_PRELUDES = re.compile(r"validate|validation|suggest(?:ions?)?|autocomplete|autosave|draft|preview|csrf")
+_PREPARATIONS = re.compile(r"validate|validation|suggest(?:ions?)?|autocomplete|autosave|draft|preview|csrf")
 #: These may as well be the work: a parcel to track, a time to log.
 _DOUBTFUL = re.compile(r"collect|track(?:ing)?|logs?|events?|metrics?|stats?|ping|poll|hit")
 _HEARTBEAT = re.compile(r"\W*(?:(?:type|event|op|action)\W+)?(?:ping|pong|heartbeat|keepalive)\b.{0,40}|[0-9]?", re.I)
@@ -72,7 +72,7 @@ class PageMessage:
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class PageForm:
     """An HTML form, identified by its method, action and position."""
 
     method: str
@@ -82,7 +82,7 @@ class Form:
 
 
 @dataclass(slots=True)
-class Cause:
+class StepContext:
     """What is known of a click or a fill, against which the requests that follow it are weighed."""
 
     #: The page's address at the time.
@@ -92,56 +92,56 @@ class Cause:
     #: The values that have been typed so far.
     typed: Sequence[str] = ()
     #: The form whose `submit` event it raised, whether or not a script then stopped that.
-    form: Form | None = None
+    form: PageForm | None = None
     #: It made a field fail the page's validation.
     invalid: bool = False
 
 
-def weigh(message: PageMessage, cause: Cause, *, routine: bool) -> Weight:
+def weigh(message: PageMessage, step_context: StepContext, *, routine: bool) -> Weight:
     """How much the message looks like the step's submission. `routine`: the page would have sent it anyway."""
     weight = Weight.MAYBE if message.fetches else Weight.SURE
-    carries = message.carries(cause.typed)
-    form = cause.form
+    carries = message.carries(step_context.typed)
+    form = step_context.form
     if message.kind == "page":
-        return _weigh_navigation(message, cause, carries)
+        return _weigh_navigation(message, step_context, carries)
     if routine:  # unless it is a queue of changes, which a timer sends
-        return weight if carries and not (message.fetches or form or cause.invalid) else Weight.NONE
+        return weight if carries and not (message.fetches or form or step_context.invalid) else Weight.NONE
     if form and form.method == message.method and _place(form.action) == _place(message.url):
         return Weight.SURE
-    if _is_aside(message, cause, carries):
+    if _is_incidental(message, step_context, carries):
         return Weight.NONE
-    if message.fetches and (cause.invalid or (form and form.method == "POST")):
+    if message.fetches and (step_context.invalid or (form and form.method == "POST")):
         return Weight.NONE
     needs_a_value = message.kind == "beacon" or (message.kind == "frame" and message.fetches)
-    if not carries and (needs_a_value or (cause.invalid and not form)):
+    if not carries and (needs_a_value or (step_context.invalid and not form)):
         return Weight.NONE
     return weight
 
 
-def _weigh_navigation(message: PageMessage, cause: Cause, carries: bool) -> Weight:
-    if not message.fetches or (cause.form and cause.form.method == "GET"):
+def _weigh_navigation(message: PageMessage, step_context: StepContext, carries: bool) -> Weight:
+    if not message.fetches or (step_context.form and step_context.form.method == "GET"):
         return Weight.SURE
-    if message.url == cause.page.partition("#")[0]:  # a reload
+    if message.url == step_context.page.partition("#")[0]:  # a reload
         return Weight.NONE
     if carries:
         return Weight.SURE
-    return Weight.NONE if cause.form or cause.invalid else Weight.MAYBE
+    return Weight.NONE if step_context.form or step_context.invalid else Weight.MAYBE
 
 
-def _is_aside(message: PageMessage, cause: Cause, carries: bool) -> bool:
+def _is_incidental(message: PageMessage, step_context: StepContext, carries: bool) -> bool:
     """Whether it is analytics, a heartbeat or a preparation, by the words in its address.
 
     A word that is also on the button or in the page's address names the real work, and does not count.
     """
     if message.kind == "websocket":
         return not carries and bool(_HEARTBEAT.fullmatch(message.body))
-    own = set(_words(f"{_place(cause.page)} {cause.label}"))
+    own = set(_words(f"{_place(step_context.page)} {step_context.label}"))
     if any(_TRACKERS.fullmatch(word) and word not in own for word in _words(_place(message.url))):
         return True
     name = urlsplit(message.url).path.rstrip("/").rpartition("/")[2].partition(".")[0].lower()
     if name in own or name.removesuffix("s") in own:
         return False
-    return bool(_PRELUDES.fullmatch(name) or (not carries and _DOUBTFUL.fullmatch(name)))
+    return bool(_PREPARATIONS.fullmatch(name) or (not carries and _DOUBTFUL.fullmatch(name)))
 
 
 def _place(url: str) -> str:

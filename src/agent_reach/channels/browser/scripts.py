@@ -48,8 +48,8 @@ CONTENT = """() => {
 INVALID_FIELDS = """() => [...document.querySelectorAll(":is(input, select, textarea):invalid")]
     .map(field => `${field.labels?.[0]?.innerText.trim() || field.name || field.id}: ${field.validationMessage}`)"""
 
-#: The fields of a `sign_in.Look`, for the page itself or for HTML that one of its scripts was given.
-LOOK = """html => {
+#: The fields of a `sign_in.PageFeatures`, for the page itself or for HTML that one of its scripts was given.
+FEATURES = """html => {
     const page = html === null ? document : new DOMParser().parseFromString(html, "text/html");
     const shown = (root, selector) =>
         [...root.querySelectorAll(selector)].filter(each => html !== null || each.checkVisibility());

@@ -14,7 +14,7 @@ MAX_OTHER_FIELDS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class PageFeatures:
     """The features of a page by which a sign-in form is recognised."""
 
     url: str
@@ -31,26 +31,26 @@ def is_sign_in_address(url: str) -> bool:
     return bool(_PATH.search(urlsplit(url).path))
 
 
-def names_sign_in(look: Look) -> bool:
-    return is_sign_in_address(look.url) or bool(_WORDS.search(f"{look.title} {look.heading}"))
+def names_sign_in(features: PageFeatures) -> bool:
+    return is_sign_in_address(features.url) or bool(_WORDS.search(f"{features.title} {features.heading}"))
 
 
-def is_submitted_by(label: str, look: Look) -> bool:
+def is_submitted_by(label: str, features: PageFeatures) -> bool:
     """Whether a click on this page signs in."""
-    return look.passwords == 1 and bool(_WORDS.search(label) or names_sign_in(look))
+    return features.passwords == 1 and bool(_WORDS.search(label) or names_sign_in(features))
 
 
-def asks_to_sign_in(look: Look, before: Look, *, redirected: bool) -> bool:
+def asks_to_sign_in(features: PageFeatures, before: PageFeatures, *, redirected: bool) -> bool:
     """Whether the page has become a sign-in page.
 
     A password field that was there `before` too belongs to the task, or to a sign-in box in the site's margin.
     """
-    if look.passwords == 1:
-        is_new = not before.passwords and look.fields <= MAX_OTHER_FIELDS
-        return names_sign_in(look) or (is_new and not _SETS_A_PASSWORD.search(look.button))
-    if redirected and is_sign_in_address(look.url):
+    if features.passwords == 1:
+        is_new = not before.passwords and features.fields <= MAX_OTHER_FIELDS
+        return names_sign_in(features) or (is_new and not _SETS_A_PASSWORD.search(features.button))
+    if redirected and is_sign_in_address(features.url):
         return True
     # Single sign-on asks for the name first, or only offers a button.
-    titles = [look.heading, *re.split(r" [-|–—·] ", look.title)]
-    is_another_page = (look.title, look.heading) != (before.title, before.heading)
+    titles = [features.heading, *re.split(r" [-|–—·] ", features.title)]
+    is_another_page = (features.title, features.heading) != (before.title, before.heading)
     return is_another_page and any(_TITLE.fullmatch(each.strip()) for each in titles)

@@ -8,7 +8,7 @@ import socket
 from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
 
-from agent_reach.channels.browser.relay import CHUNK, Relay, ResendGuard
+from agent_reach.channels.browser.relay import CHUNK, ResendGuard, ResponseRelay
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.domains import Domains
 
@@ -67,8 +67,8 @@ class SocksProxy:
                 if not self._domains.may_connect(_SCHEMES[is_tls], host, port, address):
                     self._note(host, port, "not_allowed")
                     return
-                relay = Relay(site, to_page, self.guard if self._writes else None, is_tls=is_tls)
-                sending = asyncio.create_task(self._outward(first, page, to_site, relay))
+                relay = ResponseRelay(site, to_page, self.guard if self._writes else None, is_tls=is_tls)
+                sending = asyncio.create_task(self._forward_to_site(first, page, to_site, relay))
                 try:
                     await relay.run()
                 finally:
@@ -96,11 +96,13 @@ class SocksProxy:
         if len(self.refused) < MAX_NOTED:
             self.refused[host, port] = why
 
-    async def _outward(self, data: bytes, page: StreamReader, to_site: StreamWriter, relay: Relay) -> None:
+    async def _forward_to_site(
+        self, data: bytes, page: StreamReader, to_site: StreamWriter, relay: ResponseRelay
+    ) -> None:
         with suppress(OSError), closing(to_site):
             while data:
                 await self.guard.before_sending()
-                relay.asking = True
+                relay.awaiting_answer = True
                 self.sent += len(data)
                 to_site.write(data)
                 await to_site.drain()

@@ -21,7 +21,7 @@ _FILE_NAME = re.compile(r"([\w\- ]+)(?:\.png)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Act:
+class RenderedStep:
     """A step with its templates filled in for one call."""
 
     kind: str
@@ -33,12 +33,12 @@ class Act:
     check: bool = True
 
 
-def find_submitting(acts: Sequence[Act]) -> int | None:
+def find_submitting(steps: Sequence[RenderedStep]) -> int | None:
     """The index of the step by which a write must have been submitted: its last click, or a fill after that."""
-    last_click = max((index for index, act in enumerate(acts) if act.kind == "click"), default=-1)
-    for index in reversed(range(len(acts))):
-        act = acts[index]
-        if act.check and (act.kind == "click" or (act.kind == "fill" and index > last_click)):
+    last_click = max((index for index, step in enumerate(steps) if step.kind == "click"), default=-1)
+    for index in reversed(range(len(steps))):
+        step = steps[index]
+        if step.check and (step.kind == "click" or (step.kind == "fill" and index > last_click)):
             return index
     return None
 
@@ -84,19 +84,19 @@ class BrowserStep(Model):
             return False
         return self.value.render(scope, ABSENT) is ABSENT
 
-    def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> Act:
+    def render(self, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> RenderedStep:
         """Raises BadArgument, or ValueError for an expression that fails."""
         if self.goto:
             _refuse_lost_filters(self.goto, scope, defaulted, say)
-            return Act("goto", _address(self.goto, scope, say))
+            return RenderedStep("goto", _address(self.goto, scope, say))
         if self.screenshot:
             target = _selector(self.screenshot, scope)
             if named := _FILE_NAME.fullmatch(self.screenshot.text(scope)):
-                return Act("screenshot", "", self.name or named[1])
-            return Act("screenshot", target, self.name or "screenshot")
+                return RenderedStep("screenshot", "", self.name or named[1])
+            return RenderedStep("screenshot", target, self.name or "screenshot")
         kind = next(kind for kind in _KINDS if getattr(self, kind))
         text = self.value.text(scope) if self.value else self.name or ""
-        return Act(kind, _selector(getattr(self, kind), scope), text, self.check)
+        return RenderedStep(kind, _selector(getattr(self, kind), scope), text, self.check)
 
 
 def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> None:

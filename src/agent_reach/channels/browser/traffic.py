@@ -8,7 +8,7 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page, Request, Response, WebSocket
 from yarl import URL
 
-from agent_reach.channels.browser.relevance import Cause, PageMessage, Weight, weigh
+from agent_reach.channels.browser.relevance import PageMessage, StepContext, Weight, weigh
 from agent_reach.channels.browser.socks_proxy import SocksProxy
 
 MAX_WATCHED = 1000
@@ -35,59 +35,59 @@ class PageExchange:
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
-    def went_well(self) -> bool:
+    def succeeded(self) -> bool:
         return isinstance(self.outcome, int) and self.outcome < 400
 
 
 @dataclass(slots=True)
-class Stretch:
+class StepTraffic:
     """The requests that began during one step."""
 
     #: Known for a write's fills and clicks.
-    cause: Cause | None = None
-    #: While a page loads, what its scripts send is their own affair.
+    step_context: StepContext | None = None
+    #: While a page loads, what its scripts send is ignored.
     loading: bool = False
     #: The step should submit, so even a GET may be what matters.
     submits: bool = False
     exchanges: list[PageExchange] = field(default_factory=list)
 
 
-class Traffic:
+class PageTraffic:
     """The record of a page's requests and how they ended, step by step."""
 
-    def __init__(self, page: Page, gate: SocksProxy) -> None:
+    def __init__(self, page: Page, proxy: SocksProxy) -> None:
         self._page = page
-        self._gate = gate
-        #: From here on, a GET may be the write too.
-        self.armed = False
-        #: The gate's count of bytes at the first step that may have submitted.
+        self._proxy = proxy
+        #: Set once the steps have come so far that even a GET may be the write.
+        self.get_may_write = False
+        #: The proxy's count of bytes at the first step that may have submitted.
         self.clicked_at: int | None = None
         #: The hosts outside `allowed_domains` that the page asked for.
         self.blocked: set[str] = set()
         #: The requests that may have changed something.
         self._effects: list[Request] = []
-        self._stretch = Stretch(loading=True)
+        self._step_traffic = StepTraffic(loading=True)
         self._open: dict[Request, PageExchange] = {}
         #: The patterns of what the page sends of its own accord.
         self._routine: set[tuple[str, str, str]] = set()
-        self._news = asyncio.Event()
-        gate.guard.unanswered = self._unanswered
+        self._exchange_ended = asyncio.Event()
+        proxy.guard.unanswered = self._unanswered
         page.context.on("request", self._began)
         page.context.on("response", self._answered)
         page.context.on("requestfailed", self._failed)
         page.on("websocket", self._connected)
 
-    def watch(self, stretch: Stretch) -> Stretch:
-        self._stretch = stretch
-        return stretch
+    def watch(self, step_traffic: StepTraffic) -> StepTraffic:
+        self._step_traffic = step_traffic
+        return step_traffic
 
     def note_routine(self, message: PageMessage) -> None:
         if len(self._routine) < MAX_WATCHED:
             self._routine.add(message.pattern())
 
-    async def settle(self) -> None:
+    async def wait_until_quiet(self) -> None:
         """Waits for the answers to what this step has set off, and to what those set off in turn."""
-        exchanges = self._stretch.exchanges
+        exchanges = self._step_traffic.exchanges
         await asyncio.sleep(QUIET_S)
         begun = list(exchanges)
         await self.finish()
@@ -97,7 +97,7 @@ class Traffic:
                     await each.ended.wait()
         known: set[PageExchange] = set()
         for _ in range(MAX_ROUNDS):
-            if known.issuperset(self._mattering()):
+            if known.issuperset(self._relevant()):
                 return
             await self.finish()
             known.update(exchanges)
@@ -105,36 +105,38 @@ class Traffic:
 
     async def finish(self) -> None:
         """Waits for the answers to this step's navigations and submissions."""
-        while any(each.outcome is None for each in self._mattering()):
-            self._news.clear()
-            with suppress(TimeoutError):  # what matters also changes with the page's reports
-                await asyncio.wait_for(self._news.wait(), 1)
+        while any(each.outcome is None for each in self._relevant()):
+            self._exchange_ended.clear()
+            with suppress(TimeoutError):  # which requests are relevant also changes with the page's reports
+                await asyncio.wait_for(self._exchange_ended.wait(), 1)
 
-    def weights(self, stretch: Stretch) -> dict[PageExchange, Weight]:
-        cause = stretch.cause
-        if cause is None:
+    def weights(self, step_traffic: StepTraffic) -> dict[PageExchange, Weight]:
+        step_context = step_traffic.step_context
+        if step_context is None:
             return {}
         weights = {}
         has_left = False
-        for each in stretch.exchanges:
+        for each in step_traffic.exchanges:
             message = each.message
-            # What the next page fetches is its own affair.
+            # What the next page fetches is not this step's doing.
             routine = message.pattern() in self._routine or (has_left and message.fetches)
-            weights[each] = weigh(message, cause, routine=routine)
+            weights[each] = weigh(message, step_context, routine=routine)
             has_left |= message.kind == "page"
         return weights
 
-    def sent(self, stretch: Stretch) -> Weight:
-        return max((weight for each, weight in self.weights(stretch).items() if each.went_well), default=Weight.NONE)
+    def sent(self, step_traffic: StepTraffic) -> Weight:
+        return max(
+            (weight for each, weight in self.weights(step_traffic).items() if each.succeeded), default=Weight.NONE
+        )
 
-    def trouble(self) -> PageExchange | None:
+    def first_failure(self) -> PageExchange | None:
         """The first of this step's navigations and submissions that failed. A blocked script request does not count."""
-        for each in self._mattering():
-            if each.outcome is None or each.went_well:
+        for each in self._relevant():
+            if each.outcome is None or each.succeeded:
                 continue
             if each.outcome == ABORTED:
-                is_submission = self._stretch.submits and each.message.kind != "page" and not each.message.fetches
-                if is_submission and self.sent(self._stretch) < Weight.SURE:
+                is_submission = self._step_traffic.submits and each.message.kind != "page" and not each.message.fetches
+                if is_submission and self.sent(self._step_traffic) < Weight.SURE:
                     return each
             elif each.outcome != "not_allowed" or each.message.kind in ("page", "frame"):
                 return each
@@ -145,26 +147,28 @@ class Traffic:
 
         `refused` is a request that its site answered with a 4xx.
         """
-        if not self._gate.sent:
+        if not self._proxy.sent:
             return False
-        if any(each is not refused for each in self._effects) or (self.armed and self._gate.guard.has_websocket):
+        if any(each is not refused for each in self._effects) or (
+            self.get_may_write and self._proxy.guard.has_websocket
+        ):
             return True
-        # A worker's requests, and the last ones of a browser that died, show only at the gate.
-        return not self._effects and self.clicked_at is not None and self._gate.sent > self.clicked_at
+        # A worker's requests, and the last ones of a browser that died, show only at the proxy.
+        return not self._effects and self.clicked_at is not None and self._proxy.sent > self.clicked_at
 
-    def _mattering(self) -> list[PageExchange]:
-        stretch = self._stretch
-        if stretch.loading:
-            return [each for each in stretch.exchanges if each.message.kind == "page"]
-        if stretch.cause is None:
-            active = [each for each in stretch.exchanges if each.message.kind != "beacon"]
+    def _relevant(self) -> list[PageExchange]:
+        step_traffic = self._step_traffic
+        if step_traffic.loading:
+            return [each for each in step_traffic.exchanges if each.message.kind == "page"]
+        if step_traffic.step_context is None:
+            active = [each for each in step_traffic.exchanges if each.message.kind != "beacon"]
             return [each for each in active if each.message.kind == "page" or not each.message.fetches]
-        weights = self.weights(stretch)
-        least = Weight.MAYBE if stretch.submits and Weight.SURE not in weights.values() else Weight.SURE
+        weights = self.weights(step_traffic)
+        least = Weight.MAYBE if step_traffic.submits and Weight.SURE not in weights.values() else Weight.SURE
         return [each for each, weight in weights.items() if each.message.kind == "page" or weight >= least]
 
     def _unanswered(self) -> list[asyncio.Event]:
-        return [each.ended for each in self._mattering() if each.outcome is None] if self.armed else []
+        return [each.ended for each in self._relevant() if each.outcome is None] if self.get_may_write else []
 
     def _describe(self, request: Request) -> PageMessage:
         while request.redirected_from:
@@ -177,17 +181,17 @@ class Traffic:
         return PageMessage(request.method, request.url, kind, body)
 
     def _keep(self, exchange: PageExchange) -> bool:
-        if not self.armed:
+        if not self.get_may_write:
             self.note_routine(exchange.message)
-        has_room = len(self._stretch.exchanges) < MAX_WATCHED
+        has_room = len(self._step_traffic.exchanges) < MAX_WATCHED
         if has_room:
-            self._stretch.exchanges.append(exchange)
+            self._step_traffic.exchanges.append(exchange)
         return has_room
 
     def _began(self, request: Request) -> None:
         active = request.resource_type in _ACTIVE
         sends = request.method not in ("GET", "HEAD")
-        if (sends or (active and self.armed)) and len(self._effects) < MAX_WATCHED:
+        if (sends or (active and self.get_may_write)) and len(self._effects) < MAX_WATCHED:
             self._effects.append(request)
         if active or sends:
             exchange = PageExchange(self._describe(request), request)
@@ -201,7 +205,7 @@ class Traffic:
             exchange.ended.set()
             self._keep(exchange)
 
-        self._gate.guard.has_websocket = True
+        self._proxy.guard.has_websocket = True
         socket.on("framesent", note)
 
     def _answered(self, response: Response) -> None:
@@ -216,7 +220,7 @@ class Traffic:
         failure = request.failure or "net::ERR_FAILED"
         with suppress(ValueError):
             url = URL(request.url)
-            why = self._gate.refused.get((url.raw_host or "", url.port or 0))
+            why = self._proxy.refused.get((url.raw_host or "", url.port or 0))
             if why == "not_allowed":
                 self.blocked.add(url.host_port_subcomponent or "")
             elif "ERR_SOCKS" not in failure:  # an earlier connection was turned away, not this one
@@ -230,4 +234,4 @@ class Traffic:
             exchange.outcome = outcome
             exchange.response = response
             exchange.ended.set()
-            self._news.set()
+            self._exchange_ended.set()

@@ -40,7 +40,7 @@ def is_cut_short(typed: str, shown: str) -> bool:
     return 0 < len(shown) < len(typed) and typed.startswith(shown)
 
 
-def was_spoilt(typed: str, sent: str) -> bool:
+def was_corrupted(typed: str, sent: str) -> bool:
     """Whether a field's value in a request is plainly not the typed one.
 
     Scripts encode what they send, as cents, timestamps or hashes, so only a cut and another number count.
@@ -51,10 +51,10 @@ def was_spoilt(typed: str, sent: str) -> bool:
         return True
     before = _amount(typed, ".")
     after = _amount(sent, ".")
-    return bool(before and after and _figures(before[0]) != _figures(after[0]))
+    return bool(before and after and _sign_and_digits(before[0]) != _sign_and_digits(after[0]))
 
 
-def _figures(number: Decimal) -> tuple[bool, str]:
+def _sign_and_digits(number: Decimal) -> tuple[bool, str]:
     """The sign and the significant digits, which moving the decimal point leaves unchanged."""
     return number < 0, "".join(map(str, number.as_tuple().digits)).strip("0")
 

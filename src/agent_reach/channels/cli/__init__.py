@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
-from agent_reach.channels.cli.command import Command
-from agent_reach.channels.cli.process import Run
+from agent_reach.channels.cli.command import CommandTemplate
+from agent_reach.channels.cli.process import CommandRun
 from agent_reach.channels.shared.content import Encoding, is_binary, json_or_text
 from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import ConfigError
@@ -42,7 +42,7 @@ class CliSender(Sender):
         self._writes = tool.writes
         self._cwd = context.folder / keys.cwd
         names = {*tool.input_schema.get("properties", ()), *tool.bind, *filter(None, [tool.permission.scope_arg])}
-        self._command = Command(keys.command, names, context.say)
+        self._command = CommandTemplate(keys.command, names, context.say)
         self._bound = frozenset(tool.bind)
         self.sends = self._command.names
         self.advice = tuple(
@@ -56,7 +56,7 @@ class CliSender(Sender):
 
     async def send(self, request: Request) -> Reply:
         words = self._words(request)
-        run = Run(writes=self._writes)
+        run = CommandRun(writes=self._writes)
         say = self._say
         try:
             code = await run(words, self._cwd, {**_inherited(), **self._keys.env})
@@ -78,7 +78,7 @@ class CliSender(Sender):
         self._command.refuse_dropped(given, writes=self._writes)
         return self._command.fill(request.args)
 
-    def _reply(self, run: Run) -> Reply:
+    def _reply(self, run: CommandRun) -> Reply:
         content = bytes(run.stdout)
         reply = Reply(size=len(content), partial=run.cut)
         if run.cut:
@@ -97,7 +97,7 @@ class CliSender(Sender):
             reply.data = text if run.cut else json_or_text(text)
         return reply
 
-    def _with_stderr(self, message: str, run: Run) -> str:
+    def _with_stderr(self, message: str, run: CommandRun) -> str:
         """Adds the end of stderr. Secrets are masked before it is cut, since half of one would not be recognised."""
         said = self._context.secrets.text(
             decode_text(bytes(run.stderr), self._keys.encoding or "utf-8", errors="replace")

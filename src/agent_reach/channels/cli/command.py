@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from agent_reach.channels.cli.scripts import FITS, Room, rooms, script_of
+from agent_reach.channels.cli.scripts import ALLOWED_TEXT, SlotKind, script_of, slot_kinds
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Translator
@@ -14,7 +14,7 @@ from agent_reach.core.reply import BadArgument
 MAX_WORD = 100_000
 
 
-class Command:
+class CommandTemplate:
     """A command's words, with slots that a call's arguments fill."""
 
     def __init__(self, words: Sequence[str], names: Collection[str], say: Translator) -> None:
@@ -28,7 +28,7 @@ class Command:
         #: The arguments that it has a place for.
         self.names = frozenset(name for pieces in self._words for name in pieces[1::2])
         self._script, python = script_of(words)
-        self._rooms = {} if self._script is None else rooms(self._words[self._script], python=python)
+        self._slot_kinds = {} if self._script is None else slot_kinds(self._words[self._script], python=python)
 
     def refuse_dropped(self, given: dict[str, Any], *, writes: bool) -> None:
         """Refuses an empty list or a null that would drop its word, turning `delete {ids}` into `delete`."""
@@ -48,32 +48,33 @@ class Command:
             absent = [name for name, value in values.items() if value is None]
             if in_script and absent:  # without its script, the interpreter would run the next word
                 raise BadArgument(self._say("cli_empty", path=absent[0]))
-            if self._spreads(index) and isinstance(items := values[pieces[1]], list):
+            items = values[pieces[1]] if self._spreads(index) else None
+            if isinstance(items, list):
                 words += [self._word(pieces, {pieces[1]: item}, {}) for item in items]
             elif not absent:
-                words.append(self._word(pieces, values, self._rooms if in_script else {}))
+                words.append(self._word(pieces, values, self._slot_kinds if in_script else {}))
         return words
 
     def _spreads(self, index: int) -> bool:
         """Whether a list in this word gives one word an item."""
         return index != self._script and self._words[index][::2] == ["", ""]
 
-    def _word(self, pieces: list[str], values: dict[str, Any], held: dict[int, Room]) -> str:
+    def _word(self, pieces: list[str], values: dict[str, Any], kinds: dict[int, SlotKind]) -> str:
         word = "".join(
-            self._checked(piece, as_text(values[piece]), held.get(index)) if index % 2 else piece
+            self._checked(piece, as_text(values[piece]), kinds.get(index)) if index % 2 else piece
             for index, piece in enumerate(pieces)
         )
         if word.startswith("-") and not pieces[0]:  # as "{name}-old" would with an empty name
             raise BadArgument(self._say("cli_empty", path=pieces[1]))
         return word
 
-    def _checked(self, name: str, text: str, room: Room | None) -> str:
+    def _checked(self, name: str, text: str, slot_kind: SlotKind | None) -> str:
         if text.startswith("-"):
             raise BadArgument(self._say("cli_option", path=name))
         if "\0" in text:
             raise BadArgument(self._say("local_nul", path=name))
         if len(text.encode()) > MAX_WORD:
             raise BadArgument(self._say("local_too_long", path=name, limit=MAX_WORD))
-        if room and not FITS[room].fullmatch(text):
-            raise BadArgument(self._say(f"cli_{room}", path=name))
+        if slot_kind and not ALLOWED_TEXT[slot_kind].fullmatch(text):
+            raise BadArgument(self._say(f"cli_{slot_kind}", path=name))
         return text

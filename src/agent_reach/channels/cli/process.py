@@ -14,7 +14,7 @@ MAX_STDERR = 64 << 10
 PIPES_WAIT_S = 0.5
 
 
-class Run(asyncio.SubprocessProtocol):
+class CommandRun(asyncio.SubprocessProtocol):
     """One run of a command, with its output.
 
     Keeps the start of stdout and the end of stderr, and goes on reading so that the command is never held up.
@@ -26,7 +26,7 @@ class Run(asyncio.SubprocessProtocol):
         #: There was more output than was kept.
         self.cut = False
         self._writes = writes
-        self._over = asyncio.Event()
+        self._ended = asyncio.Event()
         self._drained = asyncio.Event()
 
     async def __call__(self, words: list[str], cwd: Path, env: dict[str, str]) -> int | None:
@@ -36,7 +36,7 @@ class Run(asyncio.SubprocessProtocol):
         )
         code = None
         try:
-            await self._over.wait()
+            await self._ended.wait()
             if (code := process.get_returncode()) is not None:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._drained.wait(), PIPES_WAIT_S)
@@ -57,10 +57,10 @@ class Run(asyncio.SubprocessProtocol):
         if len(data) > room:
             self.cut = True
             if not self._writes:
-                self._over.set()
+                self._ended.set()
 
     def process_exited(self) -> None:
-        self._over.set()
+        self._ended.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._drained.set()

@@ -8,10 +8,10 @@ from pathlib import PurePath
 from typing import Literal
 
 #: What an argument may hold: one `word`; several `words`; or any `string` that cannot end Python's own.
-Room = Literal["word", "words", "string"]
+SlotKind = Literal["word", "words", "string"]
 
 _WORD = r"[\w.,:/@+\-\xa1-\U0010ffff]"
-FITS: dict[Room, re.Pattern[str]] = {
+ALLOWED_TEXT: dict[SlotKind, re.Pattern[str]] = {
     "word": re.compile(rf"{_WORD}+"),
     # No more than this, since the script may hand the text to another shell.
     "words": re.compile(rf"(?:{_WORD}| (?!-))*"),
@@ -42,7 +42,7 @@ def script_of(words: Sequence[str]) -> tuple[int | None, bool]:
     return None, False
 
 
-def rooms(pieces: Sequence[str], *, python: bool) -> dict[int, Room]:
+def slot_kinds(pieces: Sequence[str], *, python: bool) -> dict[int, SlotKind]:
     """The kind of each slot, by index. `pieces` has code at its even indexes and arguments at the odd ones."""
     marked = [f"{_MARK}{index}_" if index % 2 else piece for index, piece in enumerate(pieces)]
     places = range(1, len(pieces), 2)

@@ -63,7 +63,7 @@ class EmailSender(Sender):
 
     async def send(self, request: Request) -> Reply:
         deadline = asyncio.get_running_loop().time() + request.connect_timeout
-        (to, subject, body) = self._read(request.args)
+        to, subject, body = self._read(request.args)
         say = self._say
         message_id = f"<{request.action_id}@{self._author.domain}>"
         content = compose(self._author, to, subject, body, message_id)

@@ -60,7 +60,7 @@ class MailConnection(MessageConnection):
             raise self._refused(error) from None
         except (SMTPException, OSError):
             raise NotSent("unreachable", self.say("unreachable", host=self.server), transient=True) from None
-        return {address: f"{error.code} {_words(error)}" for address, error in refusals.items()}
+        return {address: f"{error.code} {_server_text(error)}" for address, error in refusals.items()}
 
     async def deliver(self, content: bytes) -> None:
         try:
@@ -72,7 +72,7 @@ class MailConnection(MessageConnection):
 
     def _refused(self, error: SMTPResponseException) -> Refused:
         message = self.say("email_refused", code=error.code)
-        return Refused(str(error.code), message, transient=400 <= error.code < 500, data=_words(error))
+        return Refused(str(error.code), message, transient=400 <= error.code < 500, data=_server_text(error))
 
     async def close(self) -> None:
         try:
@@ -82,7 +82,7 @@ class MailConnection(MessageConnection):
             self._smtp.close()
 
 
-def _words(error: SMTPResponseException) -> str:
+def _server_text(error: SMTPResponseException) -> str:
     return error.message.encode(errors="replace").decode()
 
 

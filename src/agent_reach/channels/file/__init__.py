@@ -15,7 +15,7 @@ from pydantic import Field
 
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.file.encoding import encode_text
-from agent_reach.channels.file.root import Root, read_start, replace
+from agent_reach.channels.file.root import RootFolder, read_start, replace
 from agent_reach.channels.shared.content import Encoding, is_binary
 from agent_reach.core.decoding import NotText, decode_text, marked_encoding
 from agent_reach.core.errors import ConfigError
@@ -26,7 +26,7 @@ from agent_reach.core.tool import Tool
 
 MAX_ENTRIES = 10_000
 MAX_PATH = 1024
-LONGEST_MARK = 4
+LONGEST_BOM = 4
 
 
 class FileKeys(Keys):
@@ -85,7 +85,7 @@ class FileSender(Sender):
 
     def _operate(self, args: dict[str, Any]) -> Reply:
         path = self._path(args)
-        root = Root(self._context.folder / self._keys.root, self._context.private, self._say)
+        root = RootFolder(self._context.folder / self._keys.root, self._context.private, self._say)
         try:
             if self._keys.operation == "write":
                 return self._write(root, path, args)
@@ -96,9 +96,9 @@ class FileSender(Sender):
             code = errno.errorcode.get(error.errno or 0, "failed")
             raise Refused(code, self._say("file_failed", path=path, why=error.strerror)) from None
 
-    def _read(self, root: Root, path: Path) -> Reply:
+    def _read(self, root: RootFolder, path: Path) -> Reply:
         real = root.locate(path)
-        self._plain(root.stat(real), path)
+        self._require_regular_file(root.stat(real), path)
         with root.enter(real.parent) as folder:
             content = read_start(folder, real.name, MAX_REPLY + 1)
         if len(content) > MAX_REPLY:
@@ -121,20 +121,20 @@ class FileSender(Sender):
         summary = say("text_binary", path=path, encoding=self._keys.encoding)
         return Reply(size=len(content), summary=summary, files=(file,))
 
-    def _write(self, root: Root, path: Path, args: dict[str, Any]) -> Reply:
+    def _write(self, root: RootFolder, path: Path, args: dict[str, Any]) -> Reply:
         real = root.locate(path)
         old = None
         with suppress(FileNotFoundError):
-            old = self._plain(root.stat(real), path)
+            old = self._require_regular_file(root.stat(real), path)
         with root.enter(real.parent, create=True) as folder:
             if old and not os.access(real.name, os.W_OK, dir_fd=folder):  # a rename would not ask
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-            marked = marked_encoding(read_start(folder, real.name, LONGEST_MARK)) if old else None
+            marked = marked_encoding(read_start(folder, real.name, LONGEST_BOM)) if old else None
             content = self._content(args, marked)
             replace(folder, real.name, content, old)
         return Reply({"path": str(path), "size": len(content)})
 
-    def _list(self, root: Root, path: Path) -> Reply:
+    def _list(self, root: RootFolder, path: Path) -> Reply:
         real = root.locate(path)
         rows = []
         with root.enter(real) as folder, os.scandir(folder) as entries:
@@ -146,7 +146,7 @@ class FileSender(Sender):
         warnings = (self._say("file_many", limit=MAX_ENTRIES),) if more else ()
         return Reply(rows, 100 * len(rows), warnings=warnings, partial=more)
 
-    def _plain(self, found: os.stat_result, path: Path) -> os.stat_result:
+    def _require_regular_file(self, found: os.stat_result, path: Path) -> os.stat_result:
         if not stat.S_ISREG(found.st_mode):
             raise Refused("not_a_file", self._say("file_not_plain", path=path))
         return found

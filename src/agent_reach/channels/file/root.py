@@ -10,7 +10,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument, NotSent
 
 
-class Root:
+class RootFolder:
     """A tool's root folder, out of which no path or link may lead."""
 
     def __init__(self, folder: Path, private: Sequence[Path], say: Translator) -> None:

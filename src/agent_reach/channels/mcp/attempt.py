@@ -27,7 +27,7 @@ _ALSO_MIDWAY = {INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY}
 
 
 @dataclass(slots=True)
-class Attempt:
+class McpAttempt:
     """What the transport saw of one request, from which its failure is classified."""
 
     connect_timeout: float = 10
@@ -62,4 +62,4 @@ class Attempt:
 
 
 #: The SDK runs a request's transport in the context of whoever sent it.
-current: ContextVar[Attempt | None] = ContextVar("mcp_attempt", default=None)
+current: ContextVar[McpAttempt | None] = ContextVar("mcp_attempt", default=None)

@@ -12,7 +12,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mcp_types import PaginatedRequestParams, ToolListChangedNotification
 
 from agent_reach.channels.base import Request
-from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.attempt import McpAttempt, current
 from agent_reach.channels.mcp.numbers import unwrap, wrap
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.library_logs import values_unlogged
@@ -30,7 +30,9 @@ class McpConnection:
         """`called` is set before the first call goes out."""
         self._say = say
         self._called = called
-        self.client = Client(self._watched(transport), cache=None, message_handler=self._heard, middleware=[_keep])
+        self.client = Client(
+            self._watched(transport), cache=None, message_handler=self._on_message, middleware=[_capture_result]
+        )
         #: Its tools may have changed, or its health is in doubt.
         self.stale = asyncio.Event()
         self.lost = False
@@ -41,7 +43,7 @@ class McpConnection:
         tools: list[Any] = []
         cursor = None
         for _ in range(MAX_PAGES):
-            page = await self._ask(Attempt(), self.client.session.list_tools, params=_page(cursor))
+            page = await self._request(McpAttempt(), self.client.session.list_tools, params=_page(cursor))
             tools += unwrap(page["tools"])
             if len(tools) > MAX_TOOLS:
                 break
@@ -51,14 +53,16 @@ class McpConnection:
 
     async def call(self, name: str, request: Request) -> dict[str, Any]:
         """Sends the call once. It uses the session directly, since `Client.call_tool` may send it a second time."""
-        attempt = Attempt(request.connect_timeout / 2)
+        attempt = McpAttempt(request.connect_timeout / 2)
         done = asyncio.get_running_loop().create_future()
         meta = {"traceparent": request.traceparent} if request.traceparent else None
         arguments = wrap(request.args)
         self._called.set()
         self._calls.add(done)
         try:
-            return await self._ask(attempt, self.client.session.call_tool, name=name, arguments=arguments, meta=meta)
+            return await self._request(
+                attempt, self.client.session.call_tool, name=name, arguments=arguments, meta=meta
+            )
         except BaseException as error:
             if not isinstance(error, Refused):
                 self.stale.set()
@@ -85,12 +89,12 @@ class McpConnection:
                         self.stale.set()
             await anyio.sleep(5)
 
-    async def _ask(self, attempt: Attempt, method: Any, **params: Any) -> dict[str, Any]:
+    async def _request(self, attempt: McpAttempt, method: Any, **params: Any) -> dict[str, Any]:
         token = current.set(attempt)
         try:
             with values_unlogged():
                 await method(**params)
-        except _Kept:
+        except _ResultReceived:
             pass
         except Exception as error:
             if isinstance(error, SessionNotFoundError):
@@ -102,7 +106,7 @@ class McpConnection:
         assert attempt.result is not None
         return attempt.result
 
-    async def _heard(self, message: Any) -> None:
+    async def _on_message(self, message: Any) -> None:
         if isinstance(message, ToolListChangedNotification):
             self.stale.set()
 
@@ -130,18 +134,18 @@ class McpConnection:
                     group.cancel_scope.cancel()
 
 
-class _Kept(Exception):
+class _ResultReceived(Exception):
     """Raised to end a call once its result has arrived, before the SDK validates it or asks the server for more."""
 
 
-async def _keep(message: Any, send: Any) -> dict[str, Any]:
+async def _capture_result(message: Any, send: Any) -> dict[str, Any]:
     result: dict[str, Any] = await send(message)
     attempt = current.get()
     if attempt is None or message.method not in ("tools/list", "tools/call"):
         return result
     attempt.result = result
     if message.method == "tools/call":
-        raise _Kept
+        raise _ResultReceived
     # The SDK needs to see only the tools whose arguments it must repeat in headers.
     return {**result, "tools": [tool for tool in result["tools"] if "x-mcp-header" in dumps(tool)]}
 

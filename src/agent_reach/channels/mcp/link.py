@@ -13,7 +13,7 @@ import anyio
 
 from agent_reach.channels.base import Context
 from agent_reach.channels.mcp.address import McpAddress
-from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.attempt import McpAttempt, current
 from agent_reach.channels.mcp.connection import McpConnection
 from agent_reach.channels.mcp.process import over_stdio
 from agent_reach.channels.mcp.web import over_http
@@ -43,20 +43,20 @@ class McpLink:
         self._context = context
         self._place = place
         self._connection: McpConnection | None = None
-        self._life = anyio.CancelScope()
+        self._cancel_scope = anyio.CancelScope()
         self._wanted = asyncio.Event()
         #: Set, and replaced, each time that a try to connect ends.
-        self._tried = asyncio.Event()
+        self._attempt_ended = asyncio.Event()
         self._problem: str | None = None
         self._failure: Failure | None = None
 
     async def run(self, listed: Callable[[list[Any] | None], Awaitable[None]]) -> None:
         """`listed` is given each listing, and None after each failure."""
         pause = MIN_PAUSE_S
-        with self._life, values_unlogged():
+        with self._cancel_scope, values_unlogged():
             while True:
                 began = anyio.current_time()
-                opening = Attempt()
+                opening = McpAttempt()
                 try:
                     await self._connect(opening, listed)
                 except Exception as error:
@@ -68,7 +68,7 @@ class McpLink:
                     await self._wanted.wait()
 
     def stop(self) -> None:
-        self._life.cancel()
+        self._cancel_scope.cancel()
 
     def hurry(self) -> None:
         self._wanted.set()
@@ -79,7 +79,7 @@ class McpLink:
             self.hurry()
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await self._tried.wait()
+                    await self._attempt_ended.wait()
         if self._connection and not self._connection.lost:
             return self._connection
         failure = self._failure
@@ -88,7 +88,7 @@ class McpLink:
             raise NotSent(failure.code, failure.message, transient=failure.transient, retry_after=pause)
         raise NotSent("unreachable", self._context.say("source_down"), transient=True, retry_after=pause)
 
-    async def _connect(self, opening: Attempt, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
+    async def _connect(self, opening: McpAttempt, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
         called = threading.Event()
         connection = McpConnection(self._transport(called), self._context.say, called)
         current.set(opening)
@@ -103,7 +103,7 @@ class McpLink:
                     self._connection = connection
                     self._problem = None
                     self._failure = None
-                    self._end_try()
+                    self._end_attempt()
                     group.start_soon(connection.listen)
                     try:
                         await self._follow(connection, listed)
@@ -113,7 +113,7 @@ class McpLink:
                         group.cancel_scope.cancel()
         finally:
             if self._connection is not connection:
-                self._end_try()
+                self._end_attempt()
             self._connection = None
 
     async def _follow(self, connection: McpConnection, listed: Callable[[list[Any]], Awaitable[None]]) -> None:
@@ -133,12 +133,12 @@ class McpLink:
             return over_http(self._address.url, self._credential, self._context.say)
         return over_stdio(self._address, self._context, self._place, called)
 
-    def _end_try(self) -> None:
+    def _end_attempt(self) -> None:
         self._wanted.clear()
-        self._tried.set()
-        self._tried = asyncio.Event()
+        self._attempt_ended.set()
+        self._attempt_ended = asyncio.Event()
 
-    def _note(self, error: BaseException, opening: Attempt) -> None:
+    def _note(self, error: BaseException, opening: McpAttempt) -> None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if opening.failure or opening.status >= 300:

@@ -46,7 +46,7 @@ def _relay(pipe: int, secrets: Secrets, place: str, called: threading.Event) -> 
             pass  # a full pipe would block the server
 
 
-class _Decoder(codecs.IncrementalDecoder):
+class _DecimalDecoder(codecs.IncrementalDecoder):
     """An incremental UTF-8 decoder that swaps long decimals for stand-ins before the SDK parses them."""
 
     def __init__(self, errors: str = "strict") -> None:
@@ -62,7 +62,7 @@ def _encode(text: str, errors: str = "strict") -> tuple[bytes, int]:
 
 
 def _decode(data: Any, errors: str = "strict") -> tuple[str, int]:
-    return _Decoder(errors).decode(data, final=True), len(data)
+    return _DecimalDecoder(errors).decode(data, final=True), len(data)
 
 
-codecs.register({_ENCODING: codecs.CodecInfo(_encode, _decode, incrementaldecoder=_Decoder, name=_ENCODING)}.get)
+codecs.register({_ENCODING: codecs.CodecInfo(_encode, _decode, incrementaldecoder=_DecimalDecoder, name=_ENCODING)}.get)

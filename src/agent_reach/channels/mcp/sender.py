@@ -39,12 +39,12 @@ class McpSender(Sender):
         self._risks = risks
         self._say = say
         self._writes = True
-        self._own_words = False
+        self._keeps_summary = False
 
-    def fit(self, tool: Tool) -> None:
+    def configure_for(self, tool: Tool) -> None:
         """Takes in the built tool. With `redact` or `select` the server's text is dropped, as it may hold that data."""
         self._writes = tool.writes
-        self._own_words = not (tool.result.redact or tool.result.select)
+        self._keeps_summary = not (tool.result.redact or tool.result.select)
 
     async def send(self, request: Request) -> Reply:
         connection = await self._link().connection(request.timeout / 2)
@@ -57,4 +57,4 @@ class McpSender(Sender):
             if not self._writes:
                 raise
             return Reply(warnings=(problem.message,), unreadable=True)  # the server did say that it was done
-        return reply if self._own_words else replace(reply, summary=None)
+        return reply if self._keeps_summary else replace(reply, summary=None)

@@ -10,7 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 from multidict import CIMultiDict
 from yarl import URL
 
-from agent_reach.channels.mcp.attempt import Attempt, current
+from agent_reach.channels.mcp.attempt import McpAttempt, current
 from agent_reach.channels.mcp.numbers import WrappedLines, unwrap_text
 from agent_reach.core.caller import Caller
 from agent_reach.core.messages import Translator
@@ -28,7 +28,7 @@ _ANYONE = Caller(None, None)
 @asynccontextmanager
 async def over_http(url: str, credential: OutboundCredential | None, say: Translator) -> AsyncIterator[Any]:
     """The SDK follows a redirect only within the origin, and only one that keeps the method."""
-    transport = await anyio.to_thread.run_sync(_Transport, credential, say)  # it reads the certificates
+    transport = await anyio.to_thread.run_sync(_CredentialTransport, credential, say)  # it reads the certificates
     headers = {"User-Agent": "agent-reach", "Accept-Encoding": "identity"}
     async with (
         httpx2.AsyncClient(transport=transport, headers=headers) as http,
@@ -39,7 +39,7 @@ async def over_http(url: str, credential: OutboundCredential | None, say: Transl
         yield streams
 
 
-class _Transport(httpx2.AsyncHTTPTransport):
+class _CredentialTransport(httpx2.AsyncHTTPTransport):
     """An HTTP transport that adds the credential, and records each request's progress in its `McpAttempt`."""
 
     def __init__(self, credential: OutboundCredential | None, say: Translator) -> None:
@@ -49,7 +49,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
         self._say = say
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        attempt = (request.method == "POST" and current.get()) or Attempt()
+        attempt = (request.method == "POST" and current.get()) or McpAttempt()
         try:
             response = await self._with_a_live_token(request, attempt)
         except Failure as failure:
@@ -66,10 +66,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
         headers = response.headers.copy()
         for name in ("Content-Encoding", "Content-Length"):  # neither is true of the body that the SDK gets
             headers.pop(name, None)
-        body = _Body(response, attempt, self._say)
+        body = _LimitedBody(response, attempt, self._say)
         return httpx2.Response(response.status_code, headers=headers, stream=body, extensions=response.extensions)
 
-    async def _with_a_live_token(self, request: httpx2.Request, attempt: Attempt) -> httpx2.Response:
+    async def _with_a_live_token(self, request: httpx2.Request, attempt: McpAttempt) -> httpx2.Response:
         """Renews here rather than in the pipeline, since the handshake and the listings carry the token too."""
         signed, token = await self._signed(request, attempt)
         response = await super().handle_async_request(signed)
@@ -78,7 +78,7 @@ class _Transport(httpx2.AsyncHTTPTransport):
         await response.aclose()
         return await super().handle_async_request((await self._signed(request, attempt))[0])
 
-    async def _signed(self, request: httpx2.Request, attempt: Attempt) -> tuple[httpx2.Request, str | None]:
+    async def _signed(self, request: httpx2.Request, attempt: McpAttempt) -> tuple[httpx2.Request, str | None]:
         """A copy of the request with the credential, so that the SDK never holds a secret; and any fetched token."""
         url = URL(str(request.url), encoded=True)
         body = unwrap_text(await request.aread())
@@ -98,10 +98,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
         return signed, token
 
 
-class _Body(httpx2.AsyncByteStream):
+class _LimitedBody(httpx2.AsyncByteStream):
     """A reply's body, with a size limit. An event stream may never end, so there the limit is on each line."""
 
-    def __init__(self, response: httpx2.Response, attempt: Attempt, say: Translator) -> None:
+    def __init__(self, response: httpx2.Response, attempt: McpAttempt, say: Translator) -> None:
         self._response = response
         self._attempt = attempt
         self._say = say

@@ -61,7 +61,7 @@ class PushSender(Sender):
             recorder.stop()
         if not (confirmed or service.over_http):
             raise Unanswered("unconfirmed", say("push_failed", service=service.name))
-        return judge(confirmed, recorder.hops, service.name, say, own_codes=self._keys.success is not None)
+        return judge(confirmed, recorder.records, service.name, say, own_codes=self._keys.success is not None)
 
     def _read(self, args: dict[str, Any]) -> tuple[str, str]:
         service = self._service
@@ -80,7 +80,7 @@ class PushChannel(Channel[PushKeys]):
     """The channel for chat and notification services. It owns the threads in which Apprise blocks."""
 
     keys = PushKeys
-    remote_safe = True  # for the services that `Service` lists
+    remote_safe = True  # for the services that `PushService` allows
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_THREADS, "reach-push")

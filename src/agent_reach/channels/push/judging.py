@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_reach.channels.push.recorder import Hop
+from agent_reach.channels.push.recorder import RecordedRequest
 from agent_reach.channels.shared.content import json_or_text
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.messages import Translator
@@ -12,16 +12,16 @@ from agent_reach.web.headers import retry_after
 from agent_reach.web.pages import is_page
 
 
-def judge(confirmed: bool, hops: list[Hop], service: str, say: Translator, *, own_codes: bool) -> Reply:
+def judge(confirmed: bool, records: list[RecordedRequest], service: str, say: Translator, *, own_codes: bool) -> Reply:
     """`confirmed` is what Apprise returned. With `own_codes`, the tool's `success` rule judges a 2xx reply."""
-    if not hops and not confirmed:
+    if not records and not confirmed:
         raise NotSent("unprepared", say("push_unprepared", service=service))
-    data = _data(hops[-1]) if hops else None
-    failures = [_failure(hop, service, say, confirmed=confirmed, own_codes=own_codes) for hop in hops]
+    data = _data(records[-1]) if records else None
+    failures = [_failure(record, service, say, confirmed=confirmed, own_codes=own_codes) for record in records]
     # Apprise may get past a bad status, as by a login. It does not notice a refusal inside a good reply.
-    unnoticed = any(failure and _is_good(hop) for hop, failure in zip(hops, failures, strict=True))
+    unnoticed = any(failure and _is_good(record) for record, failure in zip(records, failures, strict=True))
     if confirmed and not unnoticed and not (failures and failures[-1]):
-        unreadable = bool(hops) and hops[-1].body is None
+        unreadable = bool(records) and records[-1].body is None
         warnings = (say("unreadable", why=say("push_reply_lost")),) if unreadable else ()
         return Reply(data, summary=say("push_sent", service=service), warnings=warnings, unreadable=unreadable)
     known = [failure for failure in failures if failure]
@@ -33,31 +33,33 @@ def judge(confirmed: bool, hops: list[Hop], service: str, say: Translator, *, ow
     raise worst
 
 
-def _is_good(hop: Hop) -> bool:
-    return hop.response is not None and hop.response.status_code // 100 == 2
+def _is_good(record: RecordedRequest) -> bool:
+    return record.response is not None and record.response.status_code // 100 == 2
 
 
-def _failure(hop: Hop, service: str, say: Translator, *, confirmed: bool, own_codes: bool) -> Failure | None:
-    if not hop.sent:
-        if hop.bad_tls:
-            return NotSent("tls", say("untrusted", host=hop.host))
-        return NotSent("unreachable", say("unreachable", host=hop.host), transient=True)
-    if hop.response is None:
+def _failure(
+    record: RecordedRequest, service: str, say: Translator, *, confirmed: bool, own_codes: bool
+) -> Failure | None:
+    if not record.sent:
+        if record.bad_tls:
+            return NotSent("tls", say("untrusted", host=record.host))
+        return NotSent("unreachable", say("unreachable", host=record.host), transient=True)
+    if record.response is None:
         return Unanswered("connection_lost", say("connection_lost"), transient=True)
-    status = hop.response.status_code
-    data = _data(hop)
-    if not _is_good(hop):
+    status = record.response.status_code
+    data = _data(record)
+    if not _is_good(record):
         return (Refused if status // 100 == 4 else Unanswered)(
             str(status),
             f"HTTP {status}",
             transient=status >= 500,
             busy=status == 429,
-            retry_after=retry_after(hop.response.headers),
+            retry_after=retry_after(record.response.headers),
             data=data,
         )
     if own_codes and confirmed:
         return None
-    if is_page(hop.body or b"", hop.response.headers.get("Content-Type", "")):
+    if is_page(record.body or b"", record.response.headers.get("Content-Type", "")):
         return Unanswered("web_page", say("push_web_page", service=service))
     if not confirmed and (code := _own_code(data)):
         return Refused(code, say("push_refused", service=service, code=code), data=data)
@@ -73,5 +75,5 @@ def _own_code(data: Any) -> str | None:
     return str(code) if type(code) is int and code not in (0, 200) else None
 
 
-def _data(hop: Hop) -> Any:
-    return json_or_text(decode_text(hop.body, "utf-8", errors="replace")) if hop.body else None
+def _data(record: RecordedRequest) -> Any:
+    return json_or_text(decode_text(record.body, "utf-8", errors="replace")) if record.body else None

@@ -19,7 +19,7 @@ MAX_ANSWER = 1 << 20
 
 
 @dataclass(slots=True)
-class Hop:
+class RecordedRequest:
     """One HTTP request that Apprise made, and how far it got."""
 
     host: str
@@ -38,10 +38,11 @@ class RequestRecorder(HTTPAdapter):
 
     def __init__(self, timeout: float) -> None:
         super().__init__()
-        self.hops: list[Hop] = []
+        self.records: list[RecordedRequest] = []
         self._timeout = timeout
         self._lock = threading.Lock()
-        self._stopped = self._sent = False
+        self._stopped = False
+        self._sent = False
         self._socket: socket.socket | None = None
 
     def begin_sending(self) -> None:
@@ -67,20 +68,21 @@ class RequestRecorder(HTTPAdapter):
     def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
         if self._stopped:
             raise requests.ConnectionError
-        self.hops.append(hop := Hop(urlsplit(request.url or "").netloc.rpartition("@")[2]))
+        record = RecordedRequest(urlsplit(request.url or "").netloc.rpartition("@")[2])
+        self.records.append(record)
         verify = options.get("verify", True) and (ssl.get_default_verify_paths().cafile or True)
         try:
             response = super().send(request, stream=True, timeout=self._timeout, verify=verify)
         except requests.RequestException as error:
-            hop.bad_tls = isinstance(error, requests.exceptions.SSLError)
-            self._stopped = self._stopped or hop.sent
+            record.bad_tls = isinstance(error, requests.exceptions.SSLError)
+            self._stopped = self._stopped or record.sent
             raise
-        hop.response = response
+        record.response = response
         status = response.status_code
         if status == 429 or status // 100 not in (2, 4):  # some plugins would try again, or follow the redirect
             self._stopped = True
-        hop.body = _read(response)
-        response._content = hop.body or b""
+        record.body = _read(response)
+        response._content = record.body or b""
         return response
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
@@ -89,24 +91,24 @@ class RequestRecorder(HTTPAdapter):
         pool: Any = super().get_connection_with_tls_context(*args, **options)
         recorder = self
 
-        class Marking(pool.ConnectionCls):  # type: ignore[misc]
+        class ReportingConnection(pool.ConnectionCls):  # type: ignore[misc]
             """A connection that tells the recorder when it is connected and about to send."""
 
-            response_class = _LongHeaders
+            response_class = _LongHeaderResponse
 
             def request(self, *args: Any, **options: Any) -> None:
                 if self.sock is None:
                     self.connect()
                 recorder._socket = self.sock
                 recorder.begin_sending()
-                recorder.hops[-1].sent = True
+                recorder.records[-1].sent = True
                 super().request(*args, **options)
 
-        pool.ConnectionCls = Marking
+        pool.ConnectionCls = ReportingConnection
         return pool
 
 
-class _LongHeaders(http.client.HTTPResponse):
+class _LongHeaderResponse(http.client.HTTPResponse):
     """A response that survives very long headers.
 
     `http.client` gives up on a header over 64 KiB, and its limit is one for the whole process.
@@ -114,10 +116,10 @@ class _LongHeaders(http.client.HTTPResponse):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.fp = _CutLines(self.fp.detach())
+        self.fp = _LineTruncatingReader(self.fp.detach())
 
 
-class _CutLines(io.BufferedReader):
+class _LineTruncatingReader(io.BufferedReader):
     """A reader that shortens a line which `http.client` would refuse as too long."""
 
     def readline(self, size: int | None = -1, /) -> bytes:
@@ -131,7 +133,8 @@ def _read(response: requests.Response) -> bytes | None:
     body = b""
     with response, suppress(requests.RequestException):
         for chunk in response.iter_content(1 << 16):
-            if len(body := body + chunk) > MAX_ANSWER:
+            body += chunk
+            if len(body) > MAX_ANSWER:
                 return None
         return body
     return None

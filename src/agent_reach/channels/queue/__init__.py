@@ -41,9 +41,9 @@ class QueueSender(Sender):
             async with self._pool.lease(self._kind, self._server, say, request.connect_timeout) as broker:
                 try:
                     receipt = await broker.unless_lost(broker.publish(self._keys, message))
-                except broker.breaks:
+                except broker.connection_errors:
                     raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
-        data = {"target": self._keys.target, "message_id": message.id, **receipt.place}
+        data = {"target": self._keys.target, "message_id": message.id, **receipt.position}
         summary = say("queue_published", target=self._keys.target, id=message.id)
         return Reply(data, summary=summary, warnings=receipt.warnings)
 
@@ -72,7 +72,7 @@ class QueueChannel(Channel[QueueKeys]):
             raise ConfigError("exchange: only an amqp:// url has exchanges; remove it")
         with needing("queues", 'channel: "message_queue"'):
             kind: type[Broker] = getattr(import_module(f"{__name__}.{name}"), f"{name.title()}Broker")
-        kind.vet(keys, server)
+        kind.validate(keys, server)
         return QueueSender(keys, kind, server, self._pools.of(keys), context.say)
 
     async def close(self) -> None:

@@ -17,11 +17,11 @@ _REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, 
 class AmqpBroker(Broker):
     """A connection to an AMQP broker, with publisher confirms."""
 
-    breaks = (OSError, EOFError, exceptions.AMQPError, exceptions.ChannelInvalidStateError)
+    connection_errors = (OSError, EOFError, exceptions.AMQPError, exceptions.ChannelInvalidStateError)
     _connection: AbstractConnection | None = None
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if len(keys.target.encode()) > 255:
             raise ConfigError("target: must be at most 255 bytes")
         try:
@@ -41,7 +41,7 @@ class AmqpBroker(Broker):
 
     async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         exchange = await self._channel.get_exchange(keys.exchange or "", ensure=False)
-        letter = aio_pika.Message(
+        amqp_message = aio_pika.Message(
             message.body,
             message_id=message.id,
             headers={**message.headers},
@@ -49,7 +49,7 @@ class AmqpBroker(Broker):
             delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
         )
         try:
-            await exchange.publish(letter, keys.target, mandatory=True)
+            await exchange.publish(amqp_message, keys.target, mandatory=True)
         except exceptions.PublishError:
             raise self.unroutable(keys) from None
         except exceptions.DeliveryError:

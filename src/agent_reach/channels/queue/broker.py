@@ -31,7 +31,7 @@ class Receipt:
     """What a broker's acknowledgement says about a published message."""
 
     #: What the acknowledgement says of the message's place.
-    place: dict[str, Any] = field(default_factory=dict)
+    position: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
@@ -39,11 +39,11 @@ class Broker(MessageConnection):
     """A connection that can publish. Each kind of broker has a subclass."""
 
     #: What the library raises when the connection breaks.
-    breaks: ClassVar[tuple[type[Exception], ...]]
+    connection_errors: ClassVar[tuple[type[Exception], ...]]
 
     @staticmethod
     @abstractmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         """Raises ConfigError for what this broker could never take."""
 
     @abstractmethod

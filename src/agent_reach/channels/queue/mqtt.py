@@ -24,12 +24,12 @@ _BAD_LOGIN = (134, 135)
 class MqttBroker(Broker):
     """A connection to an MQTT broker, in version 5 or else 3.1.1."""
 
-    breaks = (OSError, MqttError)
+    connection_errors = (OSError, MqttError)
     _session: asyncio.Task[Exception | None] | None = None
     _reason: ReasonCode
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if "+" in keys.target or "#" in keys.target:
             raise ConfigError("target: must be a topic such as devices/7/commands, with no + and no #")
 
@@ -87,9 +87,10 @@ class MqttBroker(Broker):
             return error
         finally:
             ready.set()
-            if isinstance(line := client._client.socket(), socket.socket):
+            sock = client._client.socket()
+            if isinstance(sock, socket.socket):
                 with suppress(OSError):
-                    line.shutdown(socket.SHUT_RDWR)
+                    sock.shutdown(socket.SHUT_RDWR)
         return None
 
     async def _watch(self, client: Client) -> None:

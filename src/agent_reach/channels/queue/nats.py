@@ -21,14 +21,14 @@ _WAIT_S = 86_400
 class NatsBroker(Broker):
     """A connection to a NATS server, which publishes through JetStream."""
 
-    breaks = (OSError, errors.Error)
+    connection_errors = (OSError, errors.Error)
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._client = Client()
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", keys.target):
             raise ConfigError("target: must be a subject such as orders.new, with no space and no wildcard")
 

@@ -12,7 +12,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 
 
-class _Line(Connection):
+class _BareConnection(Connection):
     """A single Redis connection with a ready TLS context. The library's client is avoided, since it retries."""
 
     def __init__(self, server: MessageServer) -> None:
@@ -35,14 +35,14 @@ class _Line(Connection):
 class RedisBroker(Broker):
     """A connection to Redis, which appends to a stream."""
 
-    breaks = (OSError, exceptions.RedisError)
+    connection_errors = (OSError, exceptions.RedisError)
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
-        self._line = _Line(server)
+        self._connection = _BareConnection(server)
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if not re.fullmatch(r"[0-9]{0,9}", server.url.path.strip("/")):
             raise ConfigError("url: its path must be the number of a database, as in redis://host/0")
 
@@ -71,8 +71,8 @@ class RedisBroker(Broker):
         return Receipt({"entry_id": entry.decode()})
 
     async def _command(self, *words: str | bytes) -> Any:
-        await self._line.send_command(*words)
-        return await self._line.read_response()
+        await self._connection.send_command(*words)
+        return await self._connection.read_response()
 
     async def close(self) -> None:
-        await self._line.disconnect(nowait=True)
+        await self._connection.disconnect(nowait=True)

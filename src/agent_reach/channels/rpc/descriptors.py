@@ -20,7 +20,7 @@ _WELL_KNOWN = re.compile(r"google/protobuf/(\w+)\.proto")
 Metadata = Sequence[tuple[str, str]]
 
 
-class Method:
+class GrpcMethod:
     """A unary gRPC method, which converts its request from JSON and its response to JSON."""
 
     def __init__(self, files: Iterable[FileDescriptorProto], service: str, name: str) -> None:
@@ -59,19 +59,19 @@ class Method:
             raise ValueError(str(error)[:500]) from None
 
 
-def from_file(path: Path, service: str, name: str) -> Method:
+def from_file(path: Path, service: str, name: str) -> GrpcMethod:
     try:
-        return Method(FileDescriptorSet.FromString(path.read_bytes()).file, service, name)
+        return GrpcMethod(FileDescriptorSet.FromString(path.read_bytes()).file, service, name)
     except OSError as error:
         raise ConfigError(f"descriptor_set: {path} cannot be read: {error.strerror}") from None
     except DecodeError:
-        repair = "make one with protoc --include_imports --descriptor_set_out"
-        raise ConfigError(f"descriptor_set: {path.name} is not a descriptor set; {repair}") from None
+        advice = "make one with protoc --include_imports --descriptor_set_out"
+        raise ConfigError(f"descriptor_set: {path.name} is not a descriptor set; {advice}") from None
     except ValueError as error:
         raise ConfigError(f"descriptor_set: {error}") from None
 
 
-async def by_reflection(channel: grpc.aio.Channel, metadata: Metadata, service: str, name: str) -> Method:
+async def by_reflection(channel: grpc.aio.Channel, metadata: Metadata, service: str, name: str) -> GrpcMethod:
     """Raises ValueError or AioRpcError. Both versions of reflection have the same messages."""
     try:
         files = await _reflect(channel, metadata, "v1", service)
@@ -79,7 +79,7 @@ async def by_reflection(channel: grpc.aio.Channel, metadata: Metadata, service: 
         if error.code() != grpc.StatusCode.UNIMPLEMENTED:
             raise
         files = await _reflect(channel, metadata, "v1alpha", service)
-    return Method(files, service, name)
+    return GrpcMethod(files, service, name)
 
 
 async def _reflect(
@@ -105,7 +105,8 @@ async def _reflect(
         lacking = {name for file in files.values() for name in file.dependency} - files.keys() - asked
         if not lacking:
             return list(files.values())
-        asked.add(name := lacking.pop())
+        name = lacking.pop()
+        asked.add(name)
         question = ServerReflectionRequest(file_by_filename=name)
 
 

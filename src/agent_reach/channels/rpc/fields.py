@@ -27,15 +27,15 @@ _NULLABLE = {"google.protobuf.Value", "google.protobuf.NullValue"}
 _FLOAT_DIGITS = 9
 
 
-class Fitting:
+class MessageFitter:
     """Converts one request's parameters to the types of a protobuf message.
 
     It raises BadArgument for a value that would be lost. What plainly does not fit is left for protobuf to refuse.
     """
 
-    def __init__(self, is_unasked: Callable[[Path], bool], say: Translator, *, writes: bool) -> None:
+    def __init__(self, is_implicit: Callable[[Path], bool], say: Translator, *, writes: bool) -> None:
         """`is_implicit` tells whether the value at a path comes from a default or a template, not from the caller."""
-        self._is_unasked = is_unasked
+        self._is_implicit = is_implicit
         self._say = say
         self._writes = writes
         #: The fields that are 32-bit floats, and so carry fewer digits than they were given.
@@ -65,21 +65,21 @@ class Fitting:
         repeats = field.is_repeated if hasattr(field, "is_repeated") else field.label == field.LABEL_REPEATED
         if value is None:
             if self._writes and (repeats or not kind or kind.full_name not in _NULLABLE):
-                self._vanishes("rpc_null", path, masked)
+                self._refuse_if_dropped("rpc_null", path, masked)
             return None
         if field.message_type and kind.GetOptions().map_entry and isinstance(value, dict):
             member = kind.fields_by_name["value"]
             return {key: self._single(member, item, (*path, key), masked) for key, item in value.items()}
         if repeats and isinstance(value, list):
             if not value:
-                self._vanishes("empty_list_unread", path, masked)
+                self._refuse_if_dropped("empty_list_unread", path, masked)
             return [self._single(field, item, (*path, index), masked) for index, item in enumerate(value)]
         return self._single(field, value, path, masked)
 
-    def _vanishes(self, sentence: str, path: Path, masked: frozenset[str]) -> None:
+    def _refuse_if_dropped(self, message_key: str, path: Path, masked: frozenset[str]) -> None:
         plain = _plain(path)
-        if not (self._is_unasked(path) or any(f"{plain}.".startswith(f"{each}.") for each in masked)):
-            raise BadArgument(self._say(sentence, path=show_path(path)))
+        if not (self._is_implicit(path) or any(f"{plain}.".startswith(f"{each}.") for each in masked)):
+            raise BadArgument(self._say(message_key, path=show_path(path)))
 
     def _single(self, field: Any, value: Any, path: Path, masked: frozenset[str]) -> Any:
         if field.message_type:
@@ -137,14 +137,14 @@ def _is_float(number: float) -> bool:
 
 def _masks(fields: dict[str, Any], values: dict[str, Any], path: Path) -> Iterator[str]:
     """A mask's paths count from the message that holds it, or from the resource beside it."""
-    homes = [path, *((*path, name) for name, item in values.items() if isinstance(item, dict))]
+    bases = [path, *((*path, name) for name, item in values.items() if isinstance(item, dict))]
     for name, item in values.items():
         kind = fields[name].message_type if name in fields else None
         is_mask = kind and kind.full_name == "google.protobuf.FieldMask" and isinstance(item, str)
         # Such a mask chooses the fields of the reply instead.
         if is_mask and not re.match("read|response|return|view", name):
             for each in filter(None, item.split(",")):
-                yield from map(_plain, homes[1:] if each == "*" else [(*home, each) for home in homes])
+                yield from map(_plain, bases[1:] if each == "*" else [(*base, each) for base in bases])
 
 
 def _plain(path: Path) -> str:

@@ -10,8 +10,8 @@ import grpc
 from yarl import URL
 
 from agent_reach.channels.base import Context, Request, Sender
-from agent_reach.channels.rpc.descriptors import Metadata, Method, by_reflection, from_file
-from agent_reach.channels.rpc.fields import Fitting
+from agent_reach.channels.rpc.descriptors import GrpcMethod, Metadata, by_reflection, from_file
+from agent_reach.channels.rpc.fields import MessageFitter
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.rpc.links import GrpcLink, GrpcLinks
 from agent_reach.channels.rpc.statuses import failure_of
@@ -71,11 +71,11 @@ class GrpcSender(Sender):
                 call: Any = link.channel.unary_unary(self._url.path)
                 content = await call(body, metadata=metadata, timeout=deadline - clock())
             except asyncio.CancelledError:
-                link.spent = True
+                link.retired = True
                 raise
             except grpc.aio.AioRpcError as error:
                 failure = failure_of(error, self._keys.not_applied, self._say, writes=self._writes)
-                link.spent |= failure.code in ("UNAVAILABLE", "DEADLINE_EXCEEDED")
+                link.retired |= failure.code in ("UNAVAILABLE", "DEADLINE_EXCEEDED")
                 if failure.code == "too_large":  # the server did answer
                     return self._unreadable(failure, warnings)
                 raise failure from None
@@ -92,11 +92,11 @@ class GrpcSender(Sender):
             async with asyncio.timeout_at(ready_by):
                 if await link.connect():
                     return
-        link.spent = True
-        sentence = "rpc_unreachable_tls" if self._url.scheme == "https" else "unreachable"
-        raise NotSent("unreachable", self._say(sentence, host=self._url.host_port_subcomponent), transient=True)
+        link.retired = True
+        message_key = "rpc_unreachable_tls" if self._url.scheme == "https" else "unreachable"
+        raise NotSent("unreachable", self._say(message_key, host=self._url.host_port_subcomponent), transient=True)
 
-    async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> Method:
+    async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> GrpcMethod:
         """Gives the method's description, by reflection if need be. A failure here means that it was not called."""
         if self._declared:
             return self._declared
@@ -114,7 +114,7 @@ class GrpcSender(Sender):
         except TimeoutError:
             why = "DEADLINE_EXCEEDED"
             transient = True
-            link.spent = True
+            link.retired = True
         except grpc.aio.AioRpcError as error:
             failure = failure_of(error, (), self._say, writes=False)
             if isinstance(failure, Refused) and (failure.expired or failure.busy):
@@ -138,18 +138,18 @@ class GrpcSender(Sender):
             raise NotSent("credential_unfit", self._say("rpc_metadata"))
         return metadata
 
-    def _encode(self, method: Method, request: Request) -> tuple[bytes, tuple[str, ...]]:
+    def _encode(self, method: GrpcMethod, request: Request) -> tuple[bytes, tuple[str, ...]]:
         """The message, and a warning if it is not quite what was asked."""
-        fitting = Fitting(partial(self._keys.is_unasked, request), self._say, writes=self._writes)
-        params = fitting.message(method.input_type, self._keys.params_of(request, self._say))
+        fitter = MessageFitter(partial(self._keys.is_implicit, request), self._say, writes=self._writes)
+        params = fitter.message(method.input_type, self._keys.params_of(request, self._say))
         try:
             body = method.encode(params)
         except ValueError as error:
             raise BadArgument(self._say("rpc_unfit", message=method.input_type.full_name, why=error)) from None
-        rounded = dict.fromkeys(re.sub(r"\[\d+\]", "", each) for each in fitting.rounded)
+        rounded = dict.fromkeys(re.sub(r"\[\d+\]", "", each) for each in fitter.rounded)
         return body, (self._say("rpc_rounded", names=self._say("comma").join(rounded)),) if rounded else ()
 
-    async def _reply(self, method: Method, content: bytes, warnings: tuple[str, ...]) -> Reply:
+    async def _reply(self, method: GrpcMethod, content: bytes, warnings: tuple[str, ...]) -> Reply:
         try:
             data = await asyncio.to_thread(method.decode, content) if len(content) > LARGE else method.decode(content)
         except ValueError as error:

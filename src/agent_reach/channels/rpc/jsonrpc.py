@@ -8,7 +8,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.shared.endpoint import Endpoint
-from agent_reach.channels.shared.exchange import HttpExchange, facts_of
+from agent_reach.channels.shared.exchange import HttpExchange, response_metadata
 from agent_reach.core.jsontext import as_text, encode
 from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
@@ -55,7 +55,7 @@ class JsonRpcSender(Sender):
         if not good:
             await self._exchange.judge(response)
         elif is_ours and "result" in answer:
-            return Reply(answer["result"], reply.size, response=facts_of(response))
+            return Reply(answer["result"], reply.size, response=response_metadata(response))
         # Errors come with HTTP 200 too, so that status alone proves nothing.
         why = self._say("and").join(reply.warnings) or self._say("rpc_no_answer")
         raise response.problem or Unanswered("unreadable", why, data=reply.data)

@@ -36,7 +36,7 @@ class RpcKeys(WebKeys):
         read = None if self.params is None else arguments_read([self.params])
         return None if read is None else read.union(placed)
 
-    def is_unasked(self, request: Request, path: Path) -> bool:
+    def is_implicit(self, request: Request, path: Path) -> bool:
         """Whether the value at this place in the parameters comes only from a default or from `params` itself."""
         if self.params is None:
             return _is_default(request, path)

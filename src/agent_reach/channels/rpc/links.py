@@ -9,7 +9,7 @@ import grpc
 from cryptography.hazmat.primitives import serialization
 from yarl import URL
 
-from agent_reach.channels.rpc.descriptors import Method
+from agent_reach.channels.rpc.descriptors import GrpcMethod
 from agent_reach.core.reply import MAX_REPLY
 from agent_reach.credentials.settings import Tls
 from agent_reach.web.headers import MAX_HEADER
@@ -40,9 +40,9 @@ class GrpcLink:
         self.channel = channel
         self.users = 0
         #: What reflection said over the present connection.
-        self.method: Method | None = None
-        #: Set when it failed or fell silent. It then takes no new call, and closes after its last.
-        self.spent = False
+        self.method: GrpcMethod | None = None
+        #: Set when it failed or timed out. It then takes no new call, and closes after its last.
+        self.retired = False
 
     async def connect(self) -> bool:
         while (state := self.channel.get_state(try_to_connect=True)) != _State.READY:
@@ -64,14 +64,15 @@ class GrpcLinks:
     @asynccontextmanager
     async def use(self, tls: Tls | None) -> AsyncIterator[GrpcLink]:
         link = self._links.get(tls)
-        if link is None or link.spent:
-            link = self._links[tls] = GrpcLink(self._open(tls))
+        if link is None or link.retired:
+            link = GrpcLink(self._open(tls))
+            self._links[tls] = link
         link.users += 1
         try:
             yield link
         finally:
             link.users -= 1
-            if link.spent and not link.users:
+            if link.retired and not link.users:
                 await link.channel.close()
 
     async def close(self) -> None:
@@ -84,7 +85,8 @@ class GrpcLinks:
         if self._origin.scheme == "http":
             return grpc.aio.insecure_channel(target, _OPTIONS)
         authorities = (tls and tls.ca) or ssl.get_default_verify_paths().cafile
-        key = chain = None
+        key = None
+        chain = None
         if tls and tls.cert:
             chain = self._read(tls.cert)
             key = self._read(tls.key or tls.cert)

@@ -17,7 +17,7 @@ _DETAILS = 3
 _RETRY_DELAY = 1
 
 
-def pause_in(trailers: Iterable[tuple[str, Any]]) -> float | None:
+def retry_delay_in(trailers: Iterable[tuple[str, Any]]) -> float | None:
     """In seconds: the longest that gRPC's own pushback, a `google.rpc.RetryInfo` or a proxy's `Retry-After` names."""
     pauses: list[float | None] = []
     for name, value in trailers:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import grpc
 
-from agent_reach.channels.rpc.pushback import pause_in
+from agent_reach.channels.rpc.pushback import retry_delay_in
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, Failure, Refused, Unanswered
 
@@ -21,7 +21,7 @@ _REFUSALS = {
     "UNAUTHENTICATED",
 }
 #: gRPC's libraries report their own limits and a broken stream with such statuses too, also after the work is done.
-_OWN_FAULT = re.compile(
+_LIBRARY_FAULT = re.compile(
     r"larger than max|metadata size|exceeds maximum size|message length too large|RST_STREAM|GOAWAY", re.I
 )
 #: RESOURCE_EXHAUSTED is a rate limit, which turns a request away, or a full disk, which stops it halfway.
@@ -33,14 +33,14 @@ def failure_of(error: grpc.aio.AioRpcError, not_applied: Collection[int], say: T
     code = error.code().name
     details = error.details() or ""
     message = say("rpc_status", code=code)
-    pause = pause_in(error.trailing_metadata() or ())
+    pause = retry_delay_in(error.trailing_metadata() or ())
     is_declared = error.code().value[0] in not_applied
-    if code in ("RESOURCE_EXHAUSTED", "OUT_OF_RANGE", "PERMISSION_DENIED") and _OWN_FAULT.search(details):
+    if code in ("RESOURCE_EXHAUSTED", "OUT_OF_RANGE", "PERMISSION_DENIED") and _LIBRARY_FAULT.search(details):
         if f"vs. {MAX_REPLY})" in details:
             return Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20))
         return Unanswered(code, message, data=details)
     if code == "RESOURCE_EXHAUSTED":
-        busy = is_declared or not writes or was_turned_away(details, pause)
+        busy = is_declared or not writes or was_rate_limited(details, pause)
         return Refused(code, message, busy=busy, partly=not busy, retry_after=pause, data=details)
     if code == "ABORTED":  # given up while at work, and only a service with transactions takes that work back
         partly = writes and not is_declared
@@ -53,6 +53,6 @@ def failure_of(error: grpc.aio.AioRpcError, not_applied: Collection[int], say: T
     return (Refused if answered else Unanswered)(code, message, transient=True, retry_after=pause, data=details)
 
 
-def was_turned_away(details: str, pause: float | None) -> bool:
+def was_rate_limited(details: str, pause: float | None) -> bool:
     """Whether a RESOURCE_EXHAUSTED came before any work."""
     return not _STORAGE.search(details) and (pause is not None or bool(_RATE_LIMIT.search(details)))

@@ -38,7 +38,7 @@ def check_success(success: Success, reply: Reply, say: Translator) -> None:
 def check_envelope(reply: Reply, say: Translator, *, writes: bool) -> None:
     """For a tool with no `success` rule: raises if the reply plainly says that the request failed."""
     data = reply.data
-    if reply.unreadable and len(reply.files) == 1 and reply.size <= LARGE:  # the verdict is ASCII in any encoding
+    if reply.unreadable and len(reply.files) == 1 and reply.size <= LARGE:  # the status field is ASCII in any encoding
         data = json_or_text(decode_text(reply.files[0].content, "utf-8", errors="replace"))
     failed = failure_in(data, writes=writes, status=reply.response["status"] if reply.response else None)
     if failed is None:

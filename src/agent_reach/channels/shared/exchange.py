@@ -15,7 +15,7 @@ from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 from agent_reach.credentials.settings import HeaderName
 from agent_reach.web.client import WebRequest, WebResponse
 from agent_reach.web.encoding import names_json
-from agent_reach.web.headers import REDIRECTS, retry_after, telling
+from agent_reach.web.headers import REDIRECTS, kept_headers, retry_after
 from agent_reach.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
 from agent_reach.web.replies import read_reply
 
@@ -40,7 +40,7 @@ class HttpExchange:
     def __init__(
         self, keys: WebKeys, endpoint: Endpoint, context: Context, *, writes: bool, expects_data: bool = True
     ) -> None:
-        """`expects_data` says that a web page is no answer."""
+        """`expects_data` says that a web page counts as a failure."""
         self._keys = keys
         self._context = context
         self._writes = writes
@@ -94,7 +94,7 @@ class HttpExchange:
             reply = await read_reply(response, say)
         if self._writes and isinstance(reply.data, str) and is_page(response.body or b""):
             reply.warnings += (say("only_a_page"),)
-        reply.response = facts_of(response)
+        reply.response = response_metadata(response)
         if self._writes and response.reached_by:
             reply.response["headers"].setdefault("location", response.reached_by.encode(errors="replace").decode())
         return reply
@@ -162,9 +162,9 @@ class HttpExchange:
         return await context.web.send(message, context.say, connect_timeout=to_connect, deadline=deadline)
 
 
-def facts_of(response: WebResponse) -> dict[str, Any]:
+def response_metadata(response: WebResponse) -> dict[str, Any]:
     """What `Reply.response` holds."""
-    return {"status": response.status, "headers": telling(response.headers)}
+    return {"status": response.status, "headers": kept_headers(response.headers)}
 
 
 def _leads_to_sign_in(response: WebResponse) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from agent_reach.channels.shared.message_server import MessageServer, ServerKeys
-from agent_reach.channels.shared.pooling import Idle
+from agent_reach.channels.shared.pooling import IdleConnections
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent, Refused
@@ -73,7 +73,7 @@ class MessagePool(Generic[C]):
 
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
-        self._idle = Idle[C](self._drop)
+        self._idle = IdleConnections[C](self._drop)
         self._closing = BackgroundTasks()
 
     @asynccontextmanager

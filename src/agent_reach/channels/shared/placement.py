@@ -12,7 +12,7 @@ from agent_reach.web.encoding import Escaped, JsonText, escape
 Style = Literal[
     "simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject", "json"
 ]
-_GLUE = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
 class Placement(Model):
@@ -32,9 +32,9 @@ class Placement(Model):
             yield from _deep(name, value)
         elif not isinstance(value, dict | list):
             yield name, value
-        elif self.explode is False or (self.explode is None and self.style in _GLUE):
+        elif self.explode is False or (self.explode is None and self.style in _SEPARATORS):
             if value:
-                yield name, _joined(_flat(value), _GLUE.get(self.style or "", ","))
+                yield name, _joined(_flat(value), _SEPARATORS.get(self.style or "", ","))
         else:
             yield from value.items() if isinstance(value, dict) else [(name, value)]
 
@@ -53,7 +53,7 @@ class Placement(Model):
         start = {"label": ".", "matrix": ";"}.get(self.style or "", "")
         key = f"{escape(name)}=" if self.style == "matrix" else ""
         if not self.explode:
-            return Escaped(start + key + _joined(_flat(value), _GLUE.get(self.style or "", ",")))
+            return Escaped(start + key + _joined(_flat(value), _SEPARATORS.get(self.style or "", ",")))
         if isinstance(value, dict):
             return Escaped(
                 start + (start or ",").join(f"{escape(each)}={escape(item)}" for each, item in value.items())
@@ -67,9 +67,9 @@ def _flat(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _joined(items: list[Any], glue: str) -> Escaped:
+def _joined(items: list[Any], separator: str) -> Escaped:
     """Joins escaped items. A comma between items stays literal, and one inside an item is escaped."""
-    return Escaped((glue if glue == "," else escape(glue)).join(map(escape, items)))
+    return Escaped((separator if separator == "," else escape(separator)).join(map(escape, items)))
 
 
 def _deep(name: str, value: Any) -> Iterator[tuple[str, Any]]:

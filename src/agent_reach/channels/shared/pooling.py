@@ -9,7 +9,7 @@ IDLE_S = 60
 T = TypeVar("T")
 
 
-class Idle(Generic[T]):
+class IdleConnections(Generic[T]):
     """A pool's unused connections.
 
     Each connection goes to `drop` after IDLE_S, or at once if the pool has closed.

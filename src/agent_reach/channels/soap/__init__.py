@@ -10,9 +10,9 @@ from multidict import CIMultiDict
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.documents import is_inside, is_url, open_loader
 from agent_reach.channels.shared.endpoint import Endpoint
-from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, facts_of
-from agent_reach.channels.soap.replies import SoapReply, read_answer
-from agent_reach.channels.soap.requests import Writer
+from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, response_metadata
+from agent_reach.channels.soap.replies import SoapReply, read_envelope
+from agent_reach.channels.soap.requests import EnvelopeWriter
 from agent_reach.channels.soap.service import SoapOperation, SoapService
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Name, Text, Tmpl, within
@@ -78,7 +78,7 @@ class SoapSender(Sender):
             )
         if not 200 <= response.status < 300:
             return await self._exchange.judge(response)
-        return Reply(answer.data, len(response.body), files=answer.files, response=facts_of(response))
+        return Reply(answer.data, len(response.body), files=answer.files, response=response_metadata(response))
 
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
@@ -91,13 +91,13 @@ class SoapSender(Sender):
             headers = self._headers.render(request.scope()) if self._headers else {}
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        body = Writer(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
+        body = EnvelopeWriter(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
         return WebRequest("POST", self._endpoint.url(request.args), CIMultiDict(operation.http_headers), body)
 
     async def _read(self, response: WebResponse) -> SoapReply:
         if len(response.body or b"") > LARGE:
-            return await asyncio.to_thread(read_answer, response, self._operation)
-        return read_answer(response, self._operation)
+            return await asyncio.to_thread(read_envelope, response, self._operation)
+        return read_envelope(response, self._operation)
 
     async def _without_envelope(self, response: WebResponse, why: str) -> Reply:
         """Judges a response that holds no envelope, by its HTTP status alone."""

@@ -13,15 +13,15 @@ class DefaultList(list[Any]):
     """An empty list that the caller did not give."""
 
 
-def as_asked(value: Any, defaulted: Collection[str], path: Path = (), is_default: bool = False) -> Any:
+def without_defaults(value: Any, defaulted: Collection[str], path: Path = (), is_default: bool = False) -> Any:
     """The arguments without the nulls that only a default put there, and with such empty lists marked."""
     is_default = is_default or show_path(path) in defaulted
     if isinstance(value, dict):
-        unasked = {name for name in value if is_default or show_path((*path, name)) in defaulted}
-        kept = {name: item for name, item in value.items() if item is not None or name not in unasked}
-        return {name: as_asked(item, defaulted, (*path, name), is_default) for name, item in kept.items()}
+        implicit = {name for name in value if is_default or show_path((*path, name)) in defaulted}
+        kept = {name: item for name, item in value.items() if item is not None or name not in implicit}
+        return {name: without_defaults(item, defaulted, (*path, name), is_default) for name, item in kept.items()}
     if isinstance(value, list):
-        items = [as_asked(item, defaulted, (*path, index), is_default) for index, item in enumerate(value)]
+        items = [without_defaults(item, defaulted, (*path, index), is_default) for index, item in enumerate(value)]
         return DefaultList() if is_default and not items else items
     return value
 

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from zeep.wsdl.bindings import Soap11Binding, Soap12Binding
 
 from agent_reach.channels.shared.documents import DocumentLoader, FolderLoader, OutsideFolder, RawDocument
-from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, parse, qualified, words
+from agent_reach.channels.soap.xml import ENCODING, WSDL, XSD, Node, etree, local, parse, qualified, text_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
 
@@ -26,7 +26,7 @@ _STANDARD = {
 }
 
 
-class Files:
+class WsdlFiles:
     """The transport through which zeep reads a WSDL and its imports, backed by a `DocumentLoader`.
 
     It also keeps what zeep drops while it reads, such as facets and documentation.
@@ -45,7 +45,7 @@ class Files:
         self.simple_types: dict[str, Node] = {}
         self.abstract: set[str] = set()
         #: The complex types that derive directly from each.
-        self.heirs: dict[str, list[str]] = {}
+        self.derived_types: dict[str, list[str]] = {}
         #: By the names of the port type and the operation.
         self.documentation: dict[tuple[str, str], str] = {}
         #: The names of each binding and operation whose request is in SOAP's own encoding.
@@ -62,7 +62,7 @@ class Files:
             self._note(schema)
         for operation in root.iterfind(f"{{{WSDL}}}portType/{{{WSDL}}}operation"):
             key = operation.getparent().get("name"), operation.get("name")
-            self.documentation[key] = words(operation.find(f"{{{WSDL}}}documentation"))
+            self.documentation[key] = text_of(operation.find(f"{{{WSDL}}}documentation"))
         for operation in root.iterfind(f"{{{WSDL}}}binding/{{{WSDL}}}operation"):
             if operation.find(f"{{{WSDL}}}input/{{*}}body[@use='encoded']") is not None:
                 self.encoded.add((operation.getparent().get("name"), operation.get("name")))
@@ -110,7 +110,7 @@ class Files:
             if node.get("abstract") in ("true", "1"):
                 self.abstract.add(name)
             for derivation in node.iterfind("*/*[@base]"):
-                self.heirs.setdefault(qualified(derivation, derivation.get("base")), []).append(name)
+                self.derived_types.setdefault(qualified(derivation, derivation.get("base")), []).append(name)
         for node in schema.iter(f"{{{XSD}}}element", f"{{{XSD}}}attribute"):
             node.set("default", str(len(self.declarations)))
             self.declarations.append(node)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from agent_reach.arguments.schema import Schema
-from agent_reach.channels.soap.xml import XSD, Node, local, qualified, words
+from agent_reach.channels.soap.xml import XSD, Node, local, qualified, text_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import exact_number
 
@@ -90,7 +90,8 @@ def _facets(kind: str, restriction: Node, *, is_text: bool) -> dict[str, Any]:
         texts = [each.get("value", "") for each in options]
         values = (value_of(kind, text) for text in texts)
         schema["enum"] = list(dict.fromkeys(float(each) if isinstance(each, Decimal) else each for each in values))
-        labels = {text: [said] for text, each in zip(texts, options, strict=True) if 0 < len(said := words(each)) < 40}
+        documented = zip(texts, map(text_of, options), strict=True)
+        labels = {text: [label] for text, label in documented if 0 < len(label) < 40}
         schema |= {"x-labels": labels} if labels else {}
     patterns = "|".join(each.get("value", "") for each in restriction.iterfind(f"{{{XSD}}}pattern"))
     if patterns and kind not in _BUILT_IN and not _FOREIGN.search(patterns) and _compiles(patterns):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agent_reach.channels.soap.service import SoapOperation
-from agent_reach.channels.soap.shapes import VARIANT, Group, Shape, SoapField
+from agent_reach.channels.soap.soap_types import VARIANT, FieldGroup, SoapField, SoapType
 from agent_reach.channels.soap.xml import local
 from agent_reach.core.jsontext import dumps
 
@@ -14,24 +14,26 @@ MAX_NESTING = 12
 
 
 def input_schema(operation: SoapOperation) -> dict[str, Any]:
-    converter = _Converter()
-    schema = converter.object(operation.content, is_open=bool(operation.wrapper and operation.wrapper.shape.is_open))
+    converter = _JsonSchemaConverter()
+    schema = converter.object(
+        operation.content, is_open=bool(operation.wrapper and operation.wrapper.soap_type.is_open)
+    )
     definitions = converter.definitions()
     return {**schema, "$defs": definitions} if definitions else schema
 
 
-class _Converter:
+class _JsonSchemaConverter:
     """Converts SOAP types to JSON Schema. Large and recursive ones go into `$defs`."""
 
     def __init__(self) -> None:
-        self._done: dict[Shape, dict[str, Any]] = {}
-        self._names: dict[Shape, str] = {}
-        self._under_way: list[Shape] = []
+        self._done: dict[SoapType, dict[str, Any]] = {}
+        self._names: dict[SoapType, str] = {}
+        self._in_progress: list[SoapType] = []
 
-    def object(self, content: Group, *, is_open: bool) -> dict[str, Any]:
+    def object(self, content: FieldGroup, *, is_open: bool) -> dict[str, Any]:
         fields = {field.name: field for field in content.fields()}
         schema: dict[str, Any] = {"type": "object", "properties": {n: self._field(f) for n, f in fields.items()}}
-        if required := [name for name, field in fields.items() if field.least and not field.nillable]:
+        if required := [name for name, field in fields.items() if field.min_occurs and not field.nillable]:
             schema["required"] = required
         if choices := [f"Give only one of: {choice.branches()}." for choice in content.choices()]:
             schema["description"] = " ".join(choices)
@@ -39,46 +41,48 @@ class _Converter:
 
     def definitions(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        while waiting := [(shape, name) for shape, name in self._names.items() if name not in found]:
-            found |= {name: self._converted(shape) for shape, name in waiting}
+        while waiting := [(soap_type, name) for soap_type, name in self._names.items() if name not in found]:
+            found |= {name: self._converted(soap_type) for soap_type, name in waiting}
         return found
 
     def _field(self, field: SoapField) -> dict[str, Any]:
-        schema = self._shape(field.shape)
+        schema = self._type(field.soap_type)
         if field.repeats:
             schema = {"type": "array", "items": schema}
-            schema |= {key: n for key, n in (("minItems", field.least), ("maxItems", field.most)) if n}
+            schema |= {key: n for key, n in (("minItems", field.min_occurs), ("maxItems", field.max_occurs)) if n}
         elif field.nillable:
             schema = _nullable(schema)
         description = " ".join(filter(None, (field.description, schema.get("description"))))
         return {**schema, "description": description} if description else schema
 
-    def _shape(self, shape: Shape) -> dict[str, Any]:
-        if not shape.is_object:
-            return shape.scalar
-        if shape not in self._under_way and len(self._under_way) < MAX_NESTING:
-            schema = self._converted(shape)
-            if shape not in self._names and len(dumps(schema)) <= MAX_INLINE:
+    def _type(self, soap_type: SoapType) -> dict[str, Any]:
+        if not soap_type.is_object:
+            return soap_type.scalar
+        if soap_type not in self._in_progress and len(self._in_progress) < MAX_NESTING:
+            schema = self._converted(soap_type)
+            if soap_type not in self._names and len(dumps(schema)) <= MAX_INLINE:
                 return schema
-        if shape not in self._names:
-            name = re.sub(r"\W+", "", local(shape.name or ""), flags=re.A) or "part"
-            self._names[shape] = f"{name}_{len(self._names)}" if name in self._names.values() else name
-        return {"$ref": f"#/$defs/{self._names[shape]}"}
+        if soap_type not in self._names:
+            name = re.sub(r"\W+", "", local(soap_type.name or ""), flags=re.A) or "part"
+            self._names[soap_type] = f"{name}_{len(self._names)}" if name in self._names.values() else name
+        return {"$ref": f"#/$defs/{self._names[soap_type]}"}
 
-    def _converted(self, shape: Shape) -> dict[str, Any]:
-        if shape not in self._done:
-            self._under_way.append(shape)
-            if shape.item:
-                self._done[shape] = {"type": "array", "items": self._shape(shape.item)}
-            elif shape.variants:
-                self._done[shape] = {"anyOf": [self._variant(name, each) for name, each in shape.variants.items()]}
+    def _converted(self, soap_type: SoapType) -> dict[str, Any]:
+        if soap_type not in self._done:
+            self._in_progress.append(soap_type)
+            if soap_type.item:
+                self._done[soap_type] = {"type": "array", "items": self._type(soap_type.item)}
+            elif soap_type.variants:
+                self._done[soap_type] = {
+                    "anyOf": [self._variant(name, each) for name, each in soap_type.variants.items()]
+                }
             else:
-                self._done[shape] = self.object(shape.content, is_open=shape.is_open)
-            self._under_way.pop()
-        return self._done[shape]
+                self._done[soap_type] = self.object(soap_type.content, is_open=soap_type.is_open)
+            self._in_progress.pop()
+        return self._done[soap_type]
 
-    def _variant(self, name: str, shape: Shape) -> dict[str, Any]:
-        schema = self.object(shape.content, is_open=shape.is_open)
+    def _variant(self, name: str, soap_type: SoapType) -> dict[str, Any]:
+        schema = self.object(soap_type.content, is_open=soap_type.is_open)
         properties = {VARIANT: {"type": "string", "enum": [name]}, **schema["properties"]}
         return {**schema, "properties": properties, "required": [VARIANT, *schema.get("required", ())]}
 

@@ -11,8 +11,8 @@ from zeep.wsdl import Document
 from zeep.wsdl.bindings import Soap12Binding
 
 from agent_reach.channels.shared.documents import DocumentLoader
-from agent_reach.channels.soap.files import Files
-from agent_reach.channels.soap.shapes import Group, Shapes, SoapField
+from agent_reach.channels.soap.files import WsdlFiles
+from agent_reach.channels.soap.soap_types import FieldGroup, SoapField, SoapTypes
 from agent_reach.channels.soap.xml import SOAP_11, SOAP_12, local
 from agent_reach.core.errors import ConfigError, did_you_mean
 
@@ -31,13 +31,13 @@ class SoapOperation:
     encoded: bool
     #: The element that holds the arguments. Without one, they lie in the body itself.
     wrapper: SoapField | None
-    content: Group
+    content: FieldGroup
     arguments: dict[str, SoapField]
     headers: dict[str, SoapField]
     #: The elements of a reply's body.
     output: dict[str, SoapField]
     is_rpc: bool
-    shapes: Shapes
+    soap_types: SoapTypes
 
     @property
     def http_headers(self) -> dict[str, str]:
@@ -53,13 +53,13 @@ class SoapService:
     def __init__(self, loader: DocumentLoader) -> None:
         """Raises ConfigError."""
         self.loader = loader
-        self.files = Files(loader)
+        self.files = WsdlFiles(loader)
         self._ports: dict[str, dict[str, SoapOperation]] = {}
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 document = Document(self.files.location, self.files, settings=Settings(force_https=False))  # type: ignore[arg-type]
-            self._shapes = Shapes(document.types, self.files)
+            self._soap_types = SoapTypes(document.types, self.files)
             for name, binding, address in _ports(document):
                 usable = (each for each in binding.all().values() if each.input)
                 self._ports[name] = {each.name: self._operation(each, address) for each in usable}
@@ -85,11 +85,11 @@ class SoapService:
 
     def _operation(self, source: Any, address: str | None) -> SoapOperation:
         binding = source.binding
-        shapes = self._shapes
+        soap_types = self._soap_types
         parts = self._parts(source.input)
-        lone = parts[0] if len(parts) == 1 and parts[0].shape.is_object and not parts[0].shape.item else None
-        content = lone.shape.content if lone else Group(parts)
-        headers = (shapes.field(each) for each in source.input.header.type._element)
+        lone = parts[0] if len(parts) == 1 and parts[0].soap_type.is_object and not parts[0].soap_type.item else None
+        content = lone.soap_type.content if lone else FieldGroup(parts)
+        headers = (soap_types.field(each) for each in source.input.header.type._element)
         port_type = local(str(binding.port_name))
         return SoapOperation(
             name=source.name,
@@ -101,17 +101,17 @@ class SoapService:
             wrapper=lone,
             content=content,
             arguments={field.name: field for field in content.fields()},
-            headers={field.name: replace(field, least=0) for field in headers},
+            headers={field.name: replace(field, min_occurs=0) for field in headers},
             output={field.name: field for field in self._parts(source.output)},
             is_rpc=source.style == "rpc",
-            shapes=shapes,
+            soap_types=soap_types,
         )
 
     def _parts(self, message: Any) -> tuple[SoapField, ...]:
         if message is None or message.body is None:
             return ()
         elements = message.body.type._element if message._is_body_wrapped else [message.body]
-        return tuple(map(self._shapes.field, elements))
+        return tuple(map(self._soap_types.field, elements))
 
 
 def _ports(document: Any) -> Iterator[tuple[str, Any, str | None]]:

@@ -50,5 +50,5 @@ def qualified(node: Node, name: str) -> str:
     return f"{{{namespace}}}{bare}" if namespace else bare
 
 
-def words(node: Node | None) -> str:
+def text_of(node: Node | None) -> str:
     return "" if node is None else " ".join("".join(node.itertext()).split())

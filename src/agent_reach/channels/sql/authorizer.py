@@ -4,21 +4,21 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent_reach.channels.sql.connection import OutOfBounds, Reached
+from agent_reach.channels.sql.connection import ForbiddenReference, QueryReferences
 from agent_reach.channels.sql.lexer import fold
 
 _HARMLESS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _TABLE_FUNCTIONS = {"json_each", "json_tree"}
 
 
-def authorize(db: sqlite3.Connection, text: str, reached: Reached) -> None:
+def authorize(db: sqlite3.Connection, text: str, references: QueryReferences) -> None:
     """Compiles the statement, and raises unless it only reads the allowed tables and what their views are made of."""
-    for table in reached.respelled:
+    for table in references.requalified:
         if table[:-1] not in ((), ("main",)):
-            raise OutOfBounds("table", ".".join(table))
+            raise ForbiddenReference("table", ".".join(table))
     real = {fold(name) for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")}
-    allowed = {table[-1] for table in reached.allowed} | (_TABLE_FUNCTIONS - real)
-    beneath = _beneath(db, allowed)
+    allowed = {table[-1] for table in references.allowed} | (_TABLE_FUNCTIONS - real)
+    underlying = _underlying_tables(db, allowed)
     refused: list[str] = []
 
     def judge(action: int, name: str | None, column: str | None, _: str | None, view: str | None) -> int:
@@ -27,7 +27,7 @@ def authorize(db: sqlite3.Connection, text: str, reached: Reached) -> None:
         table = fold(name or "")
         # A table whose rows are only counted comes with no column and no view. So does a CTE.
         is_cte = not column and table not in real and not table.startswith(("sqlite_", "pragma_", "dbstat"))
-        if table in allowed or is_cte or (table in beneath and (view or not column)):
+        if table in allowed or is_cte or (table in underlying and (view or not column)):
             return sqlite3.SQLITE_OK
         refused.append(table)
         return sqlite3.SQLITE_DENY
@@ -36,11 +36,11 @@ def authorize(db: sqlite3.Connection, text: str, reached: Reached) -> None:
         _compile(db, text, judge)
     except sqlite3.DatabaseError:
         if refused:
-            raise OutOfBounds("table", refused[0]) from None
+            raise ForbiddenReference("table", refused[0]) from None
         raise
 
 
-def _beneath(db: sqlite3.Connection, tables: set[str]) -> set[str]:
+def _underlying_tables(db: sqlite3.Connection, tables: set[str]) -> set[str]:
     """The tables that these views read. It also connects virtual tables, which run their own statements to do so."""
     found = set()
 

@@ -9,9 +9,9 @@ from pydantic import model_validator
 from agent_reach.channels.base import Channel, Context, Keys, Sender
 from agent_reach.channels.sql.address import address
 from agent_reach.channels.sql.database import SqlDatabase
-from agent_reach.channels.sql.declared import Declared
+from agent_reach.channels.sql.declared import DeclaredQuery
 from agent_reach.channels.sql.pool import SqlPool
-from agent_reach.channels.sql.senders import AskingSender, DeclaredSender
+from agent_reach.channels.sql.senders import DeclaredQuerySender, ModelQuerySender
 from agent_reach.channels.sql.tables import listed
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Count, Many, Name
@@ -52,12 +52,12 @@ class SqlChannel(Channel[SqlKeys]):
         arguments = _arguments(tool)
         database = SqlDatabase(where, self._pools.setdefault((context.folder, keys.url), SqlPool(where.connect)), say)
         if not (name := keys.query_arg):
-            query = Declared(keys.query or "", where.dialect, arguments, say)
-            return DeclaredSender(tool, database, query, keys.max_rows, say)
+            query = DeclaredQuery(keys.query or "", where.dialect, arguments, say)
+            return DeclaredQuerySender(tool, database, query, keys.max_rows, say)
         if arguments is not None and name not in arguments:
             raise ConfigError(f'query_arg: there is no argument named "{name}"{did_you_mean(name, arguments)}')
         tables = {listed(each, where.dialect): each for each in keys.tables}
-        return AskingSender(database, name, tables, keys.max_rows, say)
+        return ModelQuerySender(database, name, tables, keys.max_rows, say)
 
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agent_reach.channels.sql.rows import Rows
+from agent_reach.channels.sql.rows import ResultRows
 
 #: A table's name in parts, with or without its schema, in the case that the database knows it by.
 Table = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Reached:
+class QueryReferences:
     """The tables and functions that a model's query names, for the checks that only the database can make."""
 
     allowed: frozenset[Table]
     #: Tables with the name of an allowed one, written with another schema or with none.
-    respelled: frozenset[Table]
+    requalified: frozenset[Table]
     #: Names before a bracket, and names after a dot.
     called: frozenset[str]
     dotted: frozenset[str]
@@ -34,11 +34,11 @@ class Statement:
     #: For `?` on SQLite and `%s` elsewhere. With None, the text is sent as it is.
     values: Sequence[Any] | None = None
     #: Set for SQL that a model wrote.
-    reached: Reached | None = None
+    references: QueryReferences | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class TableLayout:
     """The facts about a table's columns that rewriting a statement needs, read from the database."""
 
     #: The columns that an INSERT fills if it lists none, in order, each with the SQL that gives its default.
@@ -50,7 +50,7 @@ class Layout:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class TransactionSpec:
     """Whether a transaction may write, and by when it must end."""
 
     writes: bool
@@ -68,13 +68,13 @@ class DatabaseError(Exception):
     `lost`: no answer came. `transient`: a lock or a shortage. `statement`: the query's author can repair it.
     """
 
-    def __init__(self, kind: Literal["lost", "passing", "statement", "other"], code: str, message: str) -> None:
+    def __init__(self, kind: Literal["lost", "transient", "statement", "other"], code: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
         self.code = code
 
 
-class OutOfBounds(Exception):
+class ForbiddenReference(Exception):
     """Raised when a model's query names a table or a function that it may not use."""
 
     def __init__(self, kind: Literal["table", "function"], name: str) -> None:
@@ -95,7 +95,7 @@ class SqlConnection(ABC):
     async def open(self) -> None: ...
 
     @abstractmethod
-    async def begin(self, terms: Terms) -> None:
+    async def begin(self, spec: TransactionSpec) -> None:
         """Read-only unless it writes. It makes a round trip, so a dead connection shows here."""
 
     async def can_undo(self, words: Sequence[str]) -> bool:
@@ -107,15 +107,15 @@ class SqlConnection(ABC):
         return True
 
     @abstractmethod
-    async def run(self, statement: Statement, rows: Rows) -> None:
-        """Fills in `rows`. A read stops as soon as they are full. Raises OutOfBounds too."""
+    async def run(self, statement: Statement, rows: ResultRows) -> None:
+        """Fills in `rows`. A read stops as soon as they are full. Raises ForbiddenReference too."""
 
     @abstractmethod
     async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
         """Each column's name, type and comment; none for a table that is not there."""
 
-    async def layout(self, table: Table) -> Layout:
-        return Layout({name: "DEFAULT" for name, _, _ in await self.columns(table)})
+    async def layout(self, table: Table) -> TableLayout:
+        return TableLayout({name: "DEFAULT" for name, _, _ in await self.columns(table)})
 
     @abstractmethod
     async def commit(self) -> None:

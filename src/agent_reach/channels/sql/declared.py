@@ -8,9 +8,9 @@ from typing import Any
 
 from agent_reach.channels.base import Request
 from agent_reach.channels.sql import filters, lexer, numbers, syntax
-from agent_reach.channels.sql.connection import Layout, Statement, Table
+from agent_reach.channels.sql.connection import Statement, Table, TableLayout
 from agent_reach.channels.sql.lexer import Dialect, SqlToken
-from agent_reach.channels.sql.omitted import Omissions
+from agent_reach.channels.sql.omitted import OmissionRewriter
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import dumps, holds_decimal
 from agent_reach.core.messages import Translator
@@ -28,7 +28,7 @@ class LayoutNeeded(Exception):
         self.table = table
 
 
-class Declared:
+class DeclaredQuery:
     """A tool's declared query, parsed once, which makes a `Statement` from each call's arguments."""
 
     def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Translator) -> None:
@@ -58,10 +58,10 @@ class Declared:
         self._nodes = syntax.nested(self._tokens)
         self._widening = filters.widening(self._nodes)
 
-    def statement(self, request: Request, layouts: Mapping[Table, Layout], *, writes: bool) -> Statement:
+    def statement(self, request: Request, layouts: Mapping[Table, TableLayout], *, writes: bool) -> Statement:
         """An argument that was left out is NULL, but sets no column to that. Raises BadArgument or LayoutNeeded."""
 
-        def layout(table: Table) -> Layout:
+        def layout(table: Table) -> TableLayout:
             if table not in layouts:
                 raise LayoutNeeded(table)
             return layouts[table]
@@ -71,7 +71,7 @@ class Declared:
         self._check_lists(request)
         edits: dict[int, str] = {}
         if writes and not self.parameters <= given.keys():
-            edits = Omissions(self._tokens, self._dialect, given, layout, self._say).edits(self._nodes)
+            edits = OmissionRewriter(self._tokens, self._dialect, given, layout, self._say).edits(self._nodes)
         parts = []
         values = []
         for index, token in enumerate(self._tokens):
@@ -94,16 +94,16 @@ class Declared:
             if request.args.get(name) == [] and (index in self._lists or name not in request.defaulted):
                 raise BadArgument(self._say("sql_empty_list", name=name))
 
-    def _unrounded(self, name: str, value: Any, place: int, layout: Callable[[Table], Layout]) -> Any:
+    def _unrounded(self, name: str, value: Any, place: int, layout: Callable[[Table], TableLayout]) -> Any:
         """The value in a form that SQLite will not round, or BadArgument.
 
         SQLite has no decimal type, so a number that a float cannot hold may go only where it stays text.
         """
-        if holds_decimal(value) and place in self._places.parsed:
+        if holds_decimal(value) and place in self._parameter_uses.parsed:
             raise BadArgument(self._say("sql_rounded", name=name))
         if not numbers.is_long(value):
             return value
-        affinity = self._places.affinity(place, layout)
+        affinity = self._parameter_uses.affinity(place, layout)
         if isinstance(value, str) and affinity != "number":
             return value
         if affinity == "text":
@@ -115,8 +115,8 @@ class Declared:
         raise BadArgument(self._say("sql_rounded", name=name))
 
     @cached_property
-    def _places(self) -> numbers.SqlitePlaces:
-        return numbers.SqlitePlaces(self._nodes)
+    def _parameter_uses(self) -> numbers.SqliteParameterUses:
+        return numbers.SqliteParameterUses(self._nodes)
 
     def _mark(self, value: Any) -> str:
         if self._dialect == "sqlite":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agent_reach.channels.sql.syntax import FILTERS, Nodes, SqlNode, clauses, everything, keys, split
+from agent_reach.channels.sql.syntax import FILTERS, Nodes, SqlNode, clauses, keys, split, walk
 
 _ITEMS = r"(json_each|json_table|unnest|jsonb?_array_elements(_text)?|jsonb?_to_recordset)"
 #: Conditions that an empty list, written here as `¤`, makes false or leaves as they are.
@@ -24,19 +24,19 @@ _NARROWING = re.compile(
 )
 _CAST = re.compile(r"(?:cast \( ¤ as [\w \[\]]+ \)|¤ :: \w+(?: \[ \])?)")
 _NEGATION = re.compile(r"(?<!is )\bnot\b|\bis (not true|false)\b|\b(except|case|all)\b")
-#: Words by which the rows of a list can be the ones to spare.
+#: Words that can make a list name the rows to exclude.
 _SPARING = {"not", "except", "all", "left", "right", "full"}
 
 
 def widening(statement: Nodes) -> set[int]:
     """The places of the parameters that must not be empty lists: any in a condition not known to narrow."""
     places = set(_in_query(statement))
-    flat = list(everything(statement))
+    flat = list(walk(statement))
     words = keys(flat)
     if any(word in _SPARING and before not in ("is", "union") for before, word in pairwise(words)):
         for function, brackets in pairwise(flat):
             if re.fullmatch(_ITEMS, function.key):
-                places |= {each.first for each in everything(brackets.inside) if each.argument}
+                places |= {each.first for each in walk(brackets.inside) if each.argument}
     return places
 
 
@@ -55,9 +55,9 @@ def _in_condition(nodes: Nodes) -> Iterator[int]:
             yield from _in_condition(term[0].inside)
         elif term[-1].is_query and keys(term[-2:-1]) in (["in"], ["exists"]) and "not" not in keys(term):
             yield from _in_query(term[-1].inside)
-            yield from (each.first for each in everything(term[:-1]) if each.argument)
+            yield from (each.first for each in walk(term[:-1]) if each.argument)
         else:
-            yield from (each.first for each in everything(term) if each.argument and not _narrows(term, each))
+            yield from (each.first for each in walk(term) if each.argument and not _narrows(term, each))
 
 
 def _narrows(term: Nodes, parameter: SqlNode) -> bool:

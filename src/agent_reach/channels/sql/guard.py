@@ -15,7 +15,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parser import Parser
 
 from agent_reach.channels.sql import lexer
-from agent_reach.channels.sql.connection import OutOfBounds, Reached, Statement, Table
+from agent_reach.channels.sql.connection import ForbiddenReference, QueryReferences, Statement, Table
 from agent_reach.channels.sql.lexer import Dialect, SqlToken
 from agent_reach.channels.sql.tables import tables_in
 from agent_reach.core.messages import Translator
@@ -41,7 +41,7 @@ _BARRED = {
 _CATALOG_TYPE = re.compile(r"_?reg(class|role|namespace|type|proc|procedure|oper|operator)")
 
 
-class Guard:
+class QueryGuard:
     """Checks that a model's SQL is a single query that reads only the allowed tables."""
 
     def __init__(self, dialect: Dialect, allowed: frozenset[Table], say: Translator) -> None:
@@ -50,7 +50,7 @@ class Guard:
         self._say = say
 
     def statement(self, text: str) -> Statement:
-        """Raises BadArgument or OutOfBounds."""
+        """Raises BadArgument or ForbiddenReference."""
         tokens = self._tokens(text)
         code = lexer.code(tokens)
         tree = self._parse(tokens)
@@ -59,10 +59,10 @@ class Guard:
         # A subquery that the parser passed over would go unchecked.
         if sum(each.key in ("select", "table") for each in code) > sum(1 for _ in tree.find_all(exp.Select)):
             raise BadArgument(self._say("sql_syntax", near="SELECT"))
-        respelled, ctes = tables_in(tree, self._dialect, self._allowed)
+        requalified, ctes = tables_in(tree, self._dialect, self._allowed)
         nested = ctes if len(list(tree.find_all(exp.With))) > 1 else frozenset()
-        reached = Reached(self._allowed, respelled, *self._functions(code), nested)
-        return Statement("".join(each.text for each in tokens), reached=reached)
+        references = QueryReferences(self._allowed, requalified, *self._functions(code), nested)
+        return Statement("".join(each.text for each in tokens), references=references)
 
     def _tokens(self, text: str) -> list[SqlToken]:
         if len(text) > MAX_CHARS:
@@ -125,10 +125,10 @@ class Guard:
             name = lexer.name_of(token)
             name = name if (self._dialect, token.kind) == ("postgres", "quoted") else lexer.fold(name)
             if self._dialect == "postgres" and _CATALOG_TYPE.fullmatch(name):
-                raise OutOfBounds("function", name)
+                raise ForbiddenReference("function", name)
             if after.key == "(":
                 if _BARRED[self._dialect].fullmatch(name) or (self._dialect, before.key) == ("mysql", "."):
-                    raise OutOfBounds("function", name)
+                    raise ForbiddenReference("function", name)
                 called.add(name)
             elif before.key == ".":
                 dotted.add(name)

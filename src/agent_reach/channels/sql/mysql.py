@@ -11,14 +11,14 @@ from pymysql.constants import CLIENT, FIELD_TYPE
 from agent_reach.channels.shared.content import json_or_text
 from agent_reach.channels.sql.connection import (
     DatabaseError,
-    OutOfBounds,
-    Reached,
+    ForbiddenReference,
+    QueryReferences,
     SqlConnection,
     Statement,
     Table,
-    Terms,
+    TransactionSpec,
 )
-from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
+from agent_reach.channels.sql.rows import BATCH, ResultRows, timestamp
 
 #: Any other type is kept as the server's text, which is exact, or as bytes.
 _READERS = {
@@ -29,11 +29,11 @@ _READERS = {
     FIELD_TYPE.BIT: lambda data: int.from_bytes(data) if isinstance(data, bytes) else data,
     FIELD_TYPE.JSON: json_or_text,
 }
-#: Modes under which the server would divide a statement otherwise than the lexer does.
+#: Modes under which the server would tokenize a statement differently from the lexer.
 _ODD_MODES = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "ORACLE", "MSSQL", "DB2", "MAXDB", "POSTGRESQL"}
 _TRANSACTIONAL = {"insert", "update", "delete", "replace", "with"}
 _LOST = {1053, 1152, 1158, 1159, 1160, 1161, 1927, 4031}
-_PASSING = {1040, 1203, 1205, 1213, 1317, 1969, 3024}
+_TRANSIENT = {1040, 1203, 1205, 1213, 1317, 1969, 3024}
 #: Faults of the server or of the account. A query's other errors are of its own making.
 _OTHER = {1016, 1021, 1030, 1037, 1041, 1044, 1045, 1049, 1114, 1142, 1143, 1194, 1195, 1226, 1227, 1356, 1449}
 _SESSION = "SELECT id, host, @@sql_mode, version() FROM information_schema.processlist WHERE id = connection_id()"
@@ -51,7 +51,7 @@ WHERE routine_schema = database() AND routine_type = 'FUNCTION' AND routine_name
 _TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = database() AND table_name IN ({})"
 
 
-class _Cursor(aiomysql.SSCursor):  # type: ignore[misc]
+class _QuietCursor(aiomysql.SSCursor):  # type: ignore[misc]
     """An unbuffered cursor that does not print the server's warnings."""
 
     async def _show_warnings(self, conn: Any) -> None:
@@ -78,13 +78,13 @@ class MysqlConnection(SqlConnection):
         self._is_mariadb = "MariaDB" in version
         await self._all("SET sql_mode = %s", ",".join(each for each in modes.split(",") if each not in _ODD_MODES))
 
-    async def begin(self, terms: Terms) -> None:
-        self._writes = terms.writes
-        ms = terms.left_ms * 10 // 9 + 1000  # ends a statement that a dead gateway could not
+    async def begin(self, spec: TransactionSpec) -> None:
+        self._writes = spec.writes
+        ms = spec.left_ms * 10 // 9 + 1000  # ends a statement that a dead gateway could not
         limit = f"max_statement_time = {ms / 1000}" if self._is_mariadb else f"max_execution_time = {ms}"
         await self._all(f"SET {limit}, autocommit = 0")
         # For the session, since a transaction alone would be ended by a statement such as DROP, which would then run.
-        await self._all(f"SET SESSION TRANSACTION READ {'WRITE' if terms.writes else 'ONLY'}")
+        await self._all(f"SET SESSION TRANSACTION READ {'WRITE' if spec.writes else 'ONLY'}")
 
     async def can_undo(self, words: Sequence[str]) -> bool:
         """DDL and procedures can commit by themselves, and engines such as MyISAM have no transactions."""
@@ -104,16 +104,16 @@ class MysqlConnection(SqlConnection):
         """ROLLBACK warns of a change that it could not undo, also one behind a view, a trigger or a function."""
         foreseen = self._undoable.get(tuple(words), "yes")
         # After a deadlock the server has rolled back by itself, and has nothing more to warn of.
-        if foreseen == "no" or (foreseen == "perhaps" and error.kind == "passing"):
+        if foreseen == "no" or (foreseen == "perhaps" and error.kind == "transient"):
             return False
         await self._all("ROLLBACK")
         return all(code != _NOT_ROLLED_BACK for _, code, _ in await self._all("SHOW WARNINGS"))
 
-    async def run(self, statement: Statement, rows: Rows) -> None:
-        if statement.reached:
-            await self._vet(statement.reached)
+    async def run(self, statement: Statement, rows: ResultRows) -> None:
+        if statement.references:
+            await self._check_references(statement.references)
         with _translated():
-            cursor = await self._db.cursor(_Cursor)
+            cursor = await self._db.cursor(_QuietCursor)
             await cursor.execute(statement.text, statement.values)
             if not cursor.description:
                 rows.count = cursor.rowcount
@@ -158,7 +158,7 @@ class MysqlConnection(SqlConnection):
 
     async def _all(self, text: str, *values: Any) -> list[Any]:
         with _translated():
-            cursor = await self._db.cursor(_Cursor)
+            cursor = await self._db.cursor(_QuietCursor)
             await cursor.execute(text, values or None)
             return list(await cursor.fetchall())
 
@@ -166,18 +166,18 @@ class MysqlConnection(SqlConnection):
         lists = max(text.count("{0}"), 1)
         return await self._all(text.format(", ".join(["%s"] * len(names))), *[*names] * lists)
 
-    async def _vet(self, reached: Reached) -> None:
+    async def _check_references(self, references: QueryReferences) -> None:
         home = self._options.get("db")
-        allowed = {(home, *table)[-2:] for table in reached.allowed}
-        for table in reached.respelled:
+        allowed = {(home, *table)[-2:] for table in references.allowed}
+        for table in references.requalified:
             if (home, *table)[-2:] not in allowed:
-                raise OutOfBounds("table", ".".join(table))
-        if reached.called and (found := await self._among(_ROUTINES, reached.called)):
-            raise OutOfBounds("function", found[0][0])
+                raise ForbiddenReference("table", ".".join(table))
+        if references.called and (found := await self._among(_ROUTINES, references.called)):
+            raise ForbiddenReference("function", found[0][0])
         # MariaDB does not always see an outer CTE from inside an inner one, and would then read the table.
-        shadows = tuple(name for name in reached.nested_ctes if (home, name) not in allowed)
+        shadows = tuple(name for name in references.nested_ctes if (home, name) not in allowed)
         if shadows and (found := await self._among(_TABLES, shadows)):
-            raise OutOfBounds("table", found[0][0])
+            raise ForbiddenReference("table", found[0][0])
 
 
 @contextmanager
@@ -189,6 +189,6 @@ def _translated() -> Iterator[None]:
         message = str(error.args[-1] if error.args else error)
         if not isinstance(number, int) or number in _LOST or not number or 2000 <= number < 3000:
             raise DatabaseError("lost", "connection_lost", message) from None
-        if number in _PASSING:
-            raise DatabaseError("passing", str(number), message) from None
+        if number in _TRANSIENT:
+            raise DatabaseError("transient", str(number), message) from None
         raise DatabaseError("other" if number in _OTHER else "statement", str(number), message) from None

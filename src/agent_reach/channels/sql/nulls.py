@@ -14,11 +14,11 @@ from agent_reach.channels.sql.syntax import (
     SqlNode,
     bare,
     clauses,
-    everything,
     keys,
     lone_argument,
     operands,
     split,
+    walk,
 )
 from agent_reach.channels.sql.writes import rows_of
 
@@ -64,7 +64,7 @@ class ArgumentFlow:
     def provided_for(self) -> "ArgumentFlow":
         return ArgumentFlow(handled=self.handled | self.omitted, given=self.given)
 
-    def doubted(self) -> "ArgumentFlow":
+    def as_unsure(self) -> "ArgumentFlow":
         return replace(self, unsure=bool(self.omitted))
 
 
@@ -81,11 +81,11 @@ def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
 
 def one_of(flows: list[ArgumentFlow]) -> ArgumentFlow:
     """The flow of a value that is one of these, depending on the row."""
-    return joined(flows) if all(each.omitted for each in flows) else joined(flows).doubted()
+    return joined(flows) if all(each.omitted for each in flows) else joined(flows).as_unsure()
 
 
 @dataclass(frozen=True)
-class Nulls:
+class NullAnalysis:
     """Works out the `ArgumentFlow` of expressions, for one call's arguments."""
 
     dialect: Dialect
@@ -103,7 +103,7 @@ class Nulls:
         whole = joined([tested.provided_for(), replace(rest, omitted=rest.omitted - tested.omitted)])
         # NULL OR TRUE is true, and `x IS NULL` is never NULL.
         is_logic = len(terms) > 1 or "is" in keys(nodes) or "<=>" in "".join(each or " " for each in keys(nodes))
-        return whole.doubted() if is_logic or not whole.omitted else whole
+        return whole.as_unsure() if is_logic or not whole.omitted else whole
 
     def selected(self, item: Nodes, found: list[Clause]) -> ArgumentFlow:
         """The flow of one item in the list of the SELECT that these clauses make."""
@@ -113,7 +113,7 @@ class Nulls:
             item = item[:-2]
         if not _aggregates(item) or _has_value_for_no_rows(item):
             return self.flow(item)
-        return joined([self.flow(item), self._chooser(found).doubted()])
+        return joined([self.flow(item), self._row_filter(found).as_unsure()])
 
     def _operands(self, nodes: Nodes) -> ArgumentFlow:
         parts = operands(nodes)
@@ -142,7 +142,7 @@ class Nulls:
             return flow.provided_for()
         if _PASSES_NULL.fullmatch(function) and not (on_postgres and function in ("greatest", "least")):
             return flow
-        return flow.doubted()
+        return flow.as_unsure()
 
     def _fallbacks(self, arguments: list[Nodes]) -> ArgumentFlow:
         flows = [self.flow(each) for each in arguments]
@@ -161,11 +161,11 @@ class Nulls:
         found = clauses(nodes)
         items = [item for each in found if each.key == "select" for item in rows_of(each)[0]]
         flow = joined(self.selected(item, found) for item in items)
-        chooser = self._chooser(found)
-        flow = joined([flow, chooser.provided_for() if any(map(_has_value_for_no_rows, items)) else chooser])
-        return flow.doubted() if any(each.key == "union" for each in found) else flow
+        row_filter = self._row_filter(found)
+        flow = joined([flow, row_filter.provided_for() if any(map(_has_value_for_no_rows, items)) else row_filter])
+        return flow.as_unsure() if any(each.key == "union" for each in found) else flow
 
-    def _chooser(self, found: list[Clause]) -> ArgumentFlow:
+    def _row_filter(self, found: list[Clause]) -> ArgumentFlow:
         """The flow of the clauses that choose a query's rows."""
         flow = joined(self.flow(each.nodes) for each in found if each.key != "select")
         finds_none = any(each.key == "where" and self._holds(each.nodes) is False for each in found)
@@ -207,7 +207,8 @@ class Nulls:
         if words[-2:] == ["is", "null"] or words[-3:] == ["is", "not", "null"]:
             is_null = self._is_null(condition[: words.index("is")])
             return None if is_null is None else is_null == (words[-2] == "is")
-        if isinstance(flag := self.given.get(lone_argument(condition)), int):
+        flag = self.given.get(lone_argument(condition))
+        if isinstance(flag, int):
             return bool(flag)
         return False if self.flow(condition).is_null else None
 
@@ -222,7 +223,7 @@ def _is_test(nodes: Nodes) -> bool:
 
 
 def _aggregates(nodes: Nodes) -> bool:
-    return any(one.key in _AGGREGATES and other.key == "(" for one, other in pairwise(everything(nodes)))
+    return any(one.key in _AGGREGATES and other.key == "(" for one, other in pairwise(walk(nodes)))
 
 
 def _has_value_for_no_rows(item: Nodes) -> bool:

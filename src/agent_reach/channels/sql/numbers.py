@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from agent_reach.channels.sql.connection import Layout, Table
-from agent_reach.channels.sql.syntax import Nodes, clauses, everything, keys, references, split
+from agent_reach.channels.sql.connection import Table, TableLayout
+from agent_reach.channels.sql.syntax import Nodes, clauses, keys, references, split, walk
 from agent_reach.channels.sql.writes import inserts, table_at, target_of, updates
 from agent_reach.core.jsontext import exact_number
 
@@ -38,7 +38,7 @@ def is_long(value: Any) -> bool:
     return isinstance(value, Decimal)
 
 
-class SqlitePlaces:
+class SqliteParameterUses:
     """What a statement does with each parameter, as far as that decides whether SQLite keeps it as text."""
 
     def __init__(self, statement: Nodes) -> None:
@@ -46,7 +46,7 @@ class SqlitePlaces:
         self._inserts = inserts(found)
         self._updates = [each for assignments in updates(found) for each in assignments]
         self._target = target_of(found, "sqlite")
-        levels = [statement, *(each.inside for each in everything(statement))]
+        levels = [statement, *(each.inside for each in walk(statement))]
         sources = [each.nodes for level in levels for each in clauses(level) if each.key in ("from", "join")]
         named = {table_at(part, "sqlite") for nodes in sources for part in split(nodes)}
         self._tables = {each for each in named if each} | ({self._target.table} if self._target else set())
@@ -55,7 +55,7 @@ class SqlitePlaces:
         #: The places of the parameters that SQLite takes apart as JSON, which makes floats of their numbers.
         self.parsed = {at for level in levels for at in _parsed(level)}
 
-    def affinity(self, place: int, layout: Callable[[Table], Layout]) -> str | None:
+    def affinity(self, place: int, layout: Callable[[Table], TableLayout]) -> str | None:
         """`text` or `number`, if the parameter is stored in or compared with such a column just as it is."""
         if place in self._cast_to_text:
             return "text"
@@ -65,7 +65,7 @@ class SqlitePlaces:
         kinds = {layout(each).affinities[column] for each in self._tables if column in layout(each).affinities}
         return kinds.pop() if len(kinds) == 1 else None
 
-    def _stored_in(self, place: int, layout: Layout) -> str | None:
+    def _stored_in(self, place: int, layout: TableLayout) -> str | None:
         for each in self._updates:
             if each.column and _is_only(place, each.value):
                 return each.column[-1].name
@@ -93,7 +93,7 @@ def _is_only(place: int, nodes: Nodes) -> bool:
 
 
 def _has_arithmetic(nodes: Nodes) -> bool:
-    return any(each.key in ("+", "-", "*", "/", "%", "round", "abs", "cast") for each in everything(nodes))
+    return any(each.key in ("+", "-", "*", "/", "%", "round", "abs", "cast") for each in walk(nodes))
 
 
 def _comparisons(nodes: Nodes) -> Iterator[tuple[int, str]]:
@@ -111,4 +111,4 @@ def _parsed(nodes: Nodes) -> Iterator[int]:
         if node.argument and keys(nodes[index + 1 : index + 3]) == ["-", ">"]:
             yield node.first
         elif index and nodes[index - 1].key in _READS_JSON:
-            yield from (each.first for each in everything(node.inside) if each.argument)
+            yield from (each.first for each in walk(node.inside) if each.argument)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from agent_reach.channels.sql import lexer
-from agent_reach.channels.sql.connection import Layout, Table
+from agent_reach.channels.sql.connection import Table, TableLayout
 from agent_reach.channels.sql.lexer import Dialect, SqlToken
-from agent_reach.channels.sql.nulls import ArgumentFlow, Nulls, joined, one_of
-from agent_reach.channels.sql.syntax import Clause, Nodes, SqlNode, clauses, everything, keys, references
-from agent_reach.channels.sql.writes import Assignment, Insert, Target, inserts, rows_of, target_of, updates
+from agent_reach.channels.sql.nulls import ArgumentFlow, NullAnalysis, joined, one_of
+from agent_reach.channels.sql.syntax import Clause, Nodes, SqlNode, clauses, keys, references, walk
+from agent_reach.channels.sql.writes import Assignment, Insert, WriteTarget, inserts, rows_of, target_of, updates
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
 
@@ -22,7 +22,7 @@ _SOURCES = {"with", "from", "join", "using", "update", "delete", "merge"}
 Columns = list[tuple[str, ArgumentFlow]]
 
 
-class Omissions:
+class OmissionRewriter:
     """Rewrites one call's write for the arguments that it left out.
 
     It raises BadArgument for a statement that it cannot analyse.
@@ -33,19 +33,19 @@ class Omissions:
         tokens: Sequence[SqlToken],
         dialect: Dialect,
         given: Mapping[str, Any],
-        layout: Callable[[Table], Layout],
+        layout: Callable[[Table], TableLayout],
         say: Translator,
     ) -> None:
         self._tokens = tokens
         self._dialect = dialect
-        self._nulls = Nulls(dialect, given)
+        self._nulls = NullAnalysis(dialect, given)
         self._layout = layout
         self._say = say
         self._edits: dict[int, str] = {}
 
     def edits(self, statement: Nodes) -> dict[int, str]:
         """The text to send in place of each token that changes."""
-        words = set(keys(list(everything(statement))))
+        words = set(keys(list(walk(statement))))
         if "delete" in words and words.isdisjoint({"insert", "update", "merge"}):
             return {}
         columns = self._query(statement)
@@ -80,7 +80,7 @@ class Omissions:
         """Notes the columns that subqueries make of arguments, since a later clause may store them."""
         for index, node in enumerate(clause.nodes):
             if not node.is_query:
-                self._refuse_any(Nulls(self._dialect, self._nulls.given).flow([node]))
+                self._refuse_any(NullAnalysis(self._dialect, self._nulls.given).flow([node]))
                 continue
             alias, names = _naming(clause, index)
             for position, (own_name, flow) in enumerate(self._query(node.inside)):
@@ -89,7 +89,7 @@ class Omissions:
                     self._refuse_any(flow)
                 self._nulls.columns[alias, name] = flow
                 if flow.omitted:
-                    self._nulls.columns["", name] = flow.doubted()
+                    self._nulls.columns["", name] = flow.as_unsure()
 
     def _columns(self, found: list[Clause], kinds: tuple[str, ...]) -> Columns:
         rows = [row for each in found if each.key in kinds for row in rows_of(each)]
@@ -102,7 +102,7 @@ class Omissions:
         names = ["" if is_values else item[-1].name for item in rows[0]]
         return [(name, one_of([row[at] for row in flows])) for at, name in enumerate(names)]
 
-    def _update(self, assignments: list[Assignment], target: Target, may_do_nothing: bool) -> None:
+    def _update(self, assignments: list[Assignment], target: WriteTarget, may_do_nothing: bool) -> None:
         left_out: list[Assignment] = []
         omitted = ArgumentFlow()
         for each in assignments:
@@ -124,14 +124,14 @@ class Omissions:
         dropped = [each.whole for each in left_out if each.whole and each not in staying]
         self._drop(dropped)
 
-    def _own_value(self, column: Nodes, target: Target, flow: ArgumentFlow) -> str:
+    def _own_value(self, column: Nodes, target: WriteTarget, flow: ArgumentFlow) -> str:
         if len(column) == 1:
             return f"{target.known_as.token.text}.{column[0].token.text}"
         if self._dialect != "mysql":  # a part of an array or of a composite
             self._refuse(flow)
         return self._text(column)
 
-    def _insert(self, insert: Insert, found: list[Clause], target: Target) -> None:
+    def _insert(self, insert: Insert, found: list[Clause], target: WriteTarget) -> None:
         flows = [[self._nulls.selected(item, found) for item in row] for row in insert.rows]
         gaps = [flow for row in flows for flow in row if flow.omitted]
         if gaps and (insert.replaces or (self._dialect == "sqlite" and self._layout(target.table).replaces)):
@@ -150,7 +150,9 @@ class Omissions:
             self._use_defaults(insert, flows, names, target)
         self._carry_into_upsert(insert, {lexer.fold(name): flow for name, flow in by_column.items()})
 
-    def _use_defaults(self, insert: Insert, flows: list[list[ArgumentFlow]], names: list[str], target: Target) -> None:
+    def _use_defaults(
+        self, insert: Insert, flows: list[list[ArgumentFlow]], names: list[str], target: WriteTarget
+    ) -> None:
         for row, row_flows in zip(insert.rows, flows, strict=True):
             for at in (at for at, flow in enumerate(row_flows) if flow.omitted):
                 if self._dialect == "sqlite":  # which has no DEFAULT among values
@@ -207,8 +209,8 @@ class Omissions:
         if flow.omitted:
             self._refuse(flow)
 
-    def _refuse(self, flow: ArgumentFlow, sentence: str = "sql_omitted") -> NoReturn:
-        raise BadArgument(self._say(sentence, names=self._say("comma").join(sorted(flow.omitted))))
+    def _refuse(self, flow: ArgumentFlow, message_key: str = "sql_omitted") -> NoReturn:
+        raise BadArgument(self._say(message_key, names=self._say("comma").join(sorted(flow.omitted))))
 
 
 def _naming(clause: Clause, index: int) -> tuple[str, list[str]]:

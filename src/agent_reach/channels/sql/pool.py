@@ -5,18 +5,18 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from agent_reach.channels.shared.pooling import Idle
-from agent_reach.channels.sql.connection import DatabaseError, SqlConnection, Terms
+from agent_reach.channels.shared.pooling import IdleConnections
+from agent_reach.channels.sql.connection import DatabaseError, SqlConnection, TransactionSpec
 from agent_reach.core.background import BackgroundTasks
 
 T = TypeVar("T")
 
 SIZE = 10
-#: For a step that should be instant, and for each step of clearing up.
+#: For a step that should be instant, and for each step of cleaning up.
 BRIEF_S = 2
 
 
-class Exhausted(Exception):
+class PoolExhausted(Exception):
     """Raised when no connection became free in time."""
 
 
@@ -28,9 +28,10 @@ class BorrowedConnection:
         self.step: asyncio.Task[Any] | None = None
         self.in_transaction = False
 
-    async def do(self, work: Coroutine[Any, Any, T]) -> T:
+    async def run_step(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs one step as a task, so that a cancelled caller leaves at once. A driver would hold it for seconds."""
-        self.step = step = asyncio.create_task(work)
+        step = asyncio.create_task(work)
+        self.step = step
         step.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.wait([step])
         try:
@@ -40,11 +41,11 @@ class BorrowedConnection:
             raise
 
     async def commit(self) -> None:
-        await self.do(self.connection.commit())
+        await self.run_step(self.connection.commit())
         self.in_transaction = False
 
     @property
-    def sound(self) -> bool:
+    def is_usable(self) -> bool:
         return self.connection.reusable and (self.step is None or self.step.done())
 
 
@@ -54,24 +55,24 @@ class SqlPool:
     def __init__(self, connect: Callable[[], SqlConnection]) -> None:
         self._connect = connect
         self._slots = asyncio.Semaphore(SIZE)
-        self._idle = Idle[SqlConnection](lambda connection: self._discard(BorrowedConnection(connection)))
+        self._idle = IdleConnections[SqlConnection](lambda connection: self._discard(BorrowedConnection(connection)))
         self._closing = BackgroundTasks()
 
     @asynccontextmanager
-    async def transaction(self, terms: Terms) -> AsyncIterator[BorrowedConnection]:
-        """Rolled back unless it was committed. Entering raises Exhausted, TimeoutError or DatabaseError."""
+    async def transaction(self, spec: TransactionSpec) -> AsyncIterator[BorrowedConnection]:
+        """Rolled back unless it was committed. Entering raises PoolExhausted, TimeoutError or DatabaseError."""
         try:
-            async with asyncio.timeout(terms.left_ms / 1000):
+            async with asyncio.timeout(spec.left_ms / 1000):
                 await self._slots.acquire()
         except TimeoutError:
-            raise Exhausted from None
+            raise PoolExhausted from None
         try:
-            async with asyncio.timeout(terms.left_ms / 1000):
-                lease = await self._reuse(terms) or await self._begin(self._connect(), terms, new=True)
+            async with asyncio.timeout(spec.left_ms / 1000):
+                borrowed = await self._reuse(spec) or await self._begin(self._connect(), spec, new=True)
             try:
-                yield lease
+                yield borrowed
             finally:
-                await self._give_back(lease)
+                await self._give_back(borrowed)
         finally:
             self._slots.release()
 
@@ -79,52 +80,52 @@ class SqlPool:
         self._idle.close()
         await self._closing.finish()
 
-    async def _reuse(self, terms: Terms) -> BorrowedConnection | None:
+    async def _reuse(self, spec: TransactionSpec) -> BorrowedConnection | None:
         """Begins on an idle connection, if there is a live one. If that one is dead, the others are dropped too."""
         if (connection := self._idle.take()) is None:
             return None
         try:
-            async with asyncio.timeout(min(terms.left_ms / 3000, BRIEF_S)):
-                return await self._begin(connection, terms, new=False)
+            async with asyncio.timeout(min(spec.left_ms / 3000, BRIEF_S)):
+                return await self._begin(connection, spec, new=False)
         except (DatabaseError, TimeoutError):
             self._idle.clear()
             return None
 
-    async def _begin(self, connection: SqlConnection, terms: Terms, *, new: bool) -> BorrowedConnection:
-        lease = BorrowedConnection(connection)
+    async def _begin(self, connection: SqlConnection, spec: TransactionSpec, *, new: bool) -> BorrowedConnection:
+        borrowed = BorrowedConnection(connection)
         try:
             if new:
-                await lease.do(connection.open())
-            await lease.do(connection.begin(terms))
+                await borrowed.run_step(connection.open())
+            await borrowed.run_step(connection.begin(spec))
         except BaseException:
-            self._discard(lease)
+            self._discard(borrowed)
             raise
-        lease.in_transaction = True
-        return lease
+        borrowed.in_transaction = True
+        return borrowed
 
-    async def _give_back(self, lease: BorrowedConnection) -> None:
+    async def _give_back(self, borrowed: BorrowedConnection) -> None:
         try:
-            if lease.sound and lease.in_transaction:
+            if borrowed.is_usable and borrowed.in_transaction:
                 with suppress(DatabaseError, TimeoutError):
                     async with asyncio.timeout(BRIEF_S):
-                        await lease.do(lease.connection.rollback())
-                    lease.in_transaction = False
+                        await borrowed.run_step(borrowed.connection.rollback())
+                    borrowed.in_transaction = False
         finally:
-            if lease.sound and not lease.in_transaction:
-                self._idle.keep(lease.connection)
+            if borrowed.is_usable and not borrowed.in_transaction:
+                self._idle.keep(borrowed.connection)
             else:
-                self._discard(lease)
+                self._discard(borrowed)
 
-    def _discard(self, lease: BorrowedConnection) -> None:
-        self._closing.spawn(_end(lease))
+    def _discard(self, borrowed: BorrowedConnection) -> None:
+        self._closing.spawn(_end(borrowed))
 
 
-async def _end(lease: BorrowedConnection) -> None:
-    if lease.in_transaction:
+async def _end(borrowed: BorrowedConnection) -> None:
+    if borrowed.in_transaction:
         with suppress(DatabaseError, TimeoutError):
             async with asyncio.timeout(BRIEF_S):
-                await lease.connection.interrupt()
-    if lease.step and not (await asyncio.wait([lease.step], timeout=0.1))[0]:
-        lease.step.cancel()
-        await asyncio.wait([lease.step])
-    await lease.connection.close()
+                await borrowed.connection.interrupt()
+    if borrowed.step and not (await asyncio.wait([borrowed.step], timeout=0.1))[0]:
+        borrowed.step.cancel()
+        await asyncio.wait([borrowed.step])
+    await borrowed.connection.close()

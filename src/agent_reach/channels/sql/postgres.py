@@ -16,14 +16,14 @@ from psycopg.sql import Identifier
 from agent_reach.channels.shared.content import json_or_text
 from agent_reach.channels.sql.connection import (
     DatabaseError,
-    OutOfBounds,
-    Reached,
+    ForbiddenReference,
+    QueryReferences,
     SqlConnection,
     Statement,
     Table,
-    Terms,
+    TransactionSpec,
 )
-from agent_reach.channels.sql.rows import BATCH, Rows, timestamp
+from agent_reach.channels.sql.rows import BATCH, ResultRows, timestamp
 
 #: Types that psycopg reads into JSON's own. Any other is kept as the server's text, which is exact.
 _NATIVE = {"bool", "int2", "int4", "int8", "oid", "float4", "float8", "bytea", "record"}
@@ -65,25 +65,26 @@ class PostgresConnection(SqlConnection):
 
     async def open(self) -> None:
         with _translated():
-            self._opened = self._db = await psycopg.AsyncConnection.connect(
+            self._db = await psycopg.AsyncConnection.connect(
                 self._url,
                 autocommit=True,
                 prepare_threshold=None,
                 client_encoding="utf8",
                 fallback_application_name="agent-reach",
             )
+        self._opened = self._db
         for kind in self._db.adapters.types:
             if kind.name not in _NATIVE:
-                self._db.adapters.register_loader(kind.oid, _LOADERS.get(kind.name, _Text))
+                self._db.adapters.register_loader(kind.oid, _LOADERS.get(kind.name, _TextLoader))
 
-    async def begin(self, terms: Terms) -> None:
-        self._writes = terms.writes
-        await self._execute(_BEGIN.format(mode="" if terms.writes else "READ ONLY", ms=terms.left_ms * 10 // 9 + 1000))
+    async def begin(self, spec: TransactionSpec) -> None:
+        self._writes = spec.writes
+        await self._execute(_BEGIN.format(mode="" if spec.writes else "READ ONLY", ms=spec.left_ms * 10 // 9 + 1000))
 
-    async def run(self, statement: Statement, rows: Rows) -> None:
+    async def run(self, statement: Statement, rows: ResultRows) -> None:
         with _translated():
-            if statement.reached:
-                await self._vet(statement.reached)
+            if statement.references:
+                await self._check_references(statement.references)
             # The driver quotes the values. The server could not tell the type of one in `:x IS NULL` or `concat(:x)`.
             text = psycopg.AsyncClientCursor(self._db).mogrify(statement.text, statement.values)
             await (self._write if self._writes else self._read)(text, rows)
@@ -102,8 +103,8 @@ class PostgresConnection(SqlConnection):
             with _translated():
                 await self._db.cancel_safe()
         finally:  # wakes a step that waits for a silent server
-            with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._db.fileno())) as earlier:
-                earlier.shutdown(socket.SHUT_RDWR)
+            with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._db.fileno())) as duplicate:
+                duplicate.shutdown(socket.SHUT_RDWR)
 
     async def close(self) -> None:
         if self._opened:
@@ -113,7 +114,7 @@ class PostgresConnection(SqlConnection):
         with _translated():
             return await self._db.execute(text, values or None)
 
-    async def _read(self, text: str, rows: Rows) -> None:
+    async def _read(self, text: str, rows: ResultRows) -> None:
         """Streaming takes one statement only, and cancels it when the rest of its rows are not wanted."""
         cursor = self._db.cursor()
         async with aclosing(cursor.stream(text)) as stream:  # type: ignore[type-var]
@@ -125,7 +126,7 @@ class PostgresConnection(SqlConnection):
                 if len(rows.kept) % BATCH == 0:
                     await asyncio.sleep(0)
 
-    async def _write(self, text: str, rows: Rows) -> None:
+    async def _write(self, text: str, rows: ResultRows) -> None:
         cursor = await self._db.execute(text)
         rows.count = max(cursor.rowcount, 0)
         if cursor.description:
@@ -134,18 +135,18 @@ class PostgresConnection(SqlConnection):
                 if len(rows.kept) % BATCH == 0:
                     await asyncio.sleep(0)
 
-    async def _vet(self, reached: Reached) -> None:
-        allowed = [Identifier(*table).as_string() for table in reached.allowed]
-        for table in reached.respelled:
+    async def _check_references(self, references: QueryReferences) -> None:
+        allowed = [Identifier(*table).as_string() for table in references.allowed]
+        for table in references.requalified:
             if await (await self._execute(_SAME_TABLE, Identifier(*table).as_string(), allowed)).fetchone() != (True,):
-                raise OutOfBounds("table", ".".join(table))
-        if reached.called or reached.dotted:
-            async for name, built_in in await self._execute(_IMPURE, list(reached.called), list(reached.dotted)):
+                raise ForbiddenReference("table", ".".join(table))
+        if references.called or references.dotted:
+            async for name, built_in in await self._execute(_IMPURE, list(references.called), list(references.dotted)):
                 if not (built_in and _HARMLESS.fullmatch(name)):
-                    raise OutOfBounds("function", name)
+                    raise ForbiddenReference("function", name)
 
 
-class _Text(Loader):
+class _TextLoader(Loader):
     """A psycopg loader that keeps a value as the server's text, or passes that text to `read`."""
 
     read: Callable[[str], Any] = str
@@ -154,7 +155,7 @@ class _Text(Loader):
         return self.read(str(data, "utf-8"))
 
 
-_LOADERS = {name: type(name, (_Text,), {"read": staticmethod(read)}) for name, read in _READERS.items()}
+_LOADERS = {name: type(name, (_TextLoader,), {"read": staticmethod(read)}) for name, read in _READERS.items()}
 
 
 @contextmanager
@@ -171,6 +172,6 @@ def _translated() -> Iterator[None]:
         if not state or said.severity_nonlocalized != "ERROR" or state.startswith(("08", "58", "XX", "40003")):
             raise DatabaseError("lost", state or "connection_lost", message) from None
         if state.startswith(("40", "53", "55P03", "57")):
-            raise DatabaseError("passing", state, message) from None
+            raise DatabaseError("transient", state, message) from None
         repairable = state.startswith(("0A", "21", "22", "25006", "3F", "42", "54")) and state != "42501"
         raise DatabaseError("statement" if repairable else "other", state, message) from None

@@ -14,7 +14,7 @@ from agent_reach.core.reply import MAX_REPLY
 BATCH = 200
 
 
-class Rows:
+class ResultRows:
     """Collects a statement's result as JSON rows, until a limit of rows or bytes is reached."""
 
     def __init__(self, limit: int) -> None:

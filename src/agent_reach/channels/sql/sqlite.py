@@ -10,13 +10,20 @@ from typing import Any, TypeVar
 
 from agent_reach.channels.sql import lexer
 from agent_reach.channels.sql.authorizer import authorize
-from agent_reach.channels.sql.connection import DatabaseError, Layout, SqlConnection, Statement, Table, Terms
-from agent_reach.channels.sql.rows import Rows
+from agent_reach.channels.sql.connection import (
+    DatabaseError,
+    SqlConnection,
+    Statement,
+    Table,
+    TableLayout,
+    TransactionSpec,
+)
+from agent_reach.channels.sql.rows import ResultRows
 from agent_reach.core.reply import MAX_REPLY
 
 T = TypeVar("T")
 
-_PASSING = {"SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_CANTOPEN"}
+_TRANSIENT = {"SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_CANTOPEN"}
 _STATEMENT = {"SQLITE_ERROR", "SQLITE_AUTH", "SQLITE_TOOBIG", "SQLITE_MISMATCH", "SQLITE_RANGE"}
 #: So that a wait for a lock ends in SQLite's own refusal, just before the caller gives up.
 _MARGIN_MS = 50
@@ -37,18 +44,18 @@ class SqliteConnection(SqlConnection):
     async def open(self) -> None:
         await self._on_thread(self._open)
 
-    async def begin(self, terms: Terms) -> None:
-        self._terms = terms
+    async def begin(self, spec: TransactionSpec) -> None:
+        self._spec = spec
         await self._on_thread(self._begin)
 
-    async def run(self, statement: Statement, rows: Rows) -> None:
+    async def run(self, statement: Statement, rows: ResultRows) -> None:
         await self._on_thread(self._run, statement, rows)
 
     async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
         query = "SELECT name, type, NULL FROM pragma_table_xinfo(?) WHERE hidden <> 1"
         return await self._on_thread(lambda: self._execute(query, table[-1]).fetchall())
 
-    async def layout(self, table: Table) -> Layout:
+    async def layout(self, table: Table) -> TableLayout:
         return await self._on_thread(self._layout, table[-1])
 
     async def commit(self) -> None:
@@ -74,19 +81,20 @@ class SqliteConnection(SqlConnection):
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
         except OSError as error:
-            raise DatabaseError("passing", "SQLITE_CANTOPEN", f"{self._path.name}: {error.strerror}") from None
+            raise DatabaseError("transient", "SQLITE_CANTOPEN", f"{self._path.name}: {error.strerror}") from None
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
             family = "_".join(code.split("_")[:2])
-            if family in _PASSING:
-                raise DatabaseError("passing", code, str(error)) from None
+            if family in _TRANSIENT:
+                raise DatabaseError("transient", code, str(error)) from None
             raise DatabaseError("statement" if family in _STATEMENT else "other", code, str(error)) from None
 
     def _open(self) -> None:
         self._inode = self._path.stat().st_ino
         # `rw` never creates the file. A cached statement would not be shown to the authorizer again.
         uri = f"{self._path.as_uri()}?mode=rw"
-        self._opened = self._db = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
+        self._db = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
+        self._opened = self._db
         self._db.text_factory = lambda data: data.decode(errors="replace")
         self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_REPLY)
         self._db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -100,7 +108,7 @@ class SqliteConnection(SqlConnection):
     def _begin(self) -> None:
         if self._path.stat().st_ino != self._inode:
             raise DatabaseError("lost", "SQLITE_CANTOPEN", "the file was replaced")
-        self._db.execute(f"PRAGMA query_only = {int(not self._terms.writes)}")
+        self._db.execute(f"PRAGMA query_only = {int(not self._spec.writes)}")
         self._db.execute("BEGIN")
 
     def _execute(self, text: str, *values: Any) -> sqlite3.Cursor:
@@ -108,30 +116,30 @@ class SqliteConnection(SqlConnection):
         return self._db.execute(text, values)
 
     def _wait_for_locks(self) -> None:
-        self._db.execute(f"PRAGMA busy_timeout = {max(self._terms.left_ms - _MARGIN_MS, 0)}")
+        self._db.execute(f"PRAGMA busy_timeout = {max(self._spec.left_ms - _MARGIN_MS, 0)}")
 
-    def _layout(self, table: str) -> Layout:
+    def _layout(self, table: str) -> TableLayout:
         columns = self._execute(_LAYOUT, table).fetchall()
         (definition,) = self._execute(_DEFINITION, table).fetchone() or ("",)
         words = " ".join(each.key for each in lexer.code(lexer.statement(definition, "sqlite")))
-        return Layout(
+        return TableLayout(
             {lexer.fold(name): _default(default) for name, _, default in columns},
             {lexer.fold(name): _affinity(kind) for name, kind, _ in columns},
             replaces=bool(re.search(r"(?<!null) on conflict replace", words)),
         )
 
-    def _run(self, statement: Statement, rows: Rows) -> None:
+    def _run(self, statement: Statement, rows: ResultRows) -> None:
         text, spellings = _with_backticks(statement.text)
-        if statement.reached:
+        if statement.references:
             self._wait_for_locks()
-            authorize(self._db, text, statement.reached)
+            authorize(self._db, text, statement.references)
         before = self._db.total_changes
         cursor = self._execute(text, *(statement.values or ()))
         try:
             if cursor.description:
                 rows.start(_as_written(column[0], spellings) for column in cursor.description)
             for row in cursor:
-                if not rows.add(row) and not self._terms.writes:
+                if not rows.add(row) and not self._spec.writes:
                     break
         finally:
             cursor.close()

@@ -97,10 +97,10 @@ def keys(nodes: Nodes) -> list[str]:
     return [each.key for each in nodes]
 
 
-def everything(nodes: Nodes) -> Iterator[SqlNode]:
+def walk(nodes: Nodes) -> Iterator[SqlNode]:
     for node in nodes:
         yield node
-        yield from everything(node.inside)
+        yield from walk(node.inside)
 
 
 def split(nodes: Nodes, separators: Collection[str] = (",",)) -> list[Nodes]:

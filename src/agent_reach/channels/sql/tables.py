@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from agent_reach.channels.sql.connection import OutOfBounds, Table
+from agent_reach.channels.sql.connection import ForbiddenReference, Table
 from agent_reach.channels.sql.lexer import Dialect, fold
 from agent_reach.core.errors import ConfigError
 
@@ -23,8 +23,8 @@ def listed(name: str, dialect: Dialect) -> Table:
 def tables_in(
     tree: exp.Expression, dialect: Dialect, allowed: frozenset[Table]
 ) -> tuple[frozenset[Table], frozenset[str]]:
-    """Raises OutOfBounds. Gives the tables whose schema is still in doubt, and the names that were taken for CTEs."""
-    respelled = set()
+    """The tables whose schema is still in doubt, and the names that were taken for CTEs. Raises ForbiddenReference."""
+    requalified = set()
     ctes = set()
     # SQLite reads `x IN name` as a query of that table.
     after_in = [each.args["field"] for each in tree.find_all(exp.In) if isinstance(each.args.get("field"), exp.Column)]
@@ -32,17 +32,17 @@ def tables_in(
         if isinstance(node.this, exp.Func) or node.args.get("rows_from") or _is_index(node):
             continue
         if not node.parts or not all(isinstance(part, exp.Identifier) for part in node.parts):
-            raise OutOfBounds("table", node.sql(dialect))
+            raise ForbiddenReference("table", node.sql(dialect))
         table = tuple(_name(part, dialect) for part in node.parts)
         if len(table) == 1 and _is_cte(node, table[0], dialect):
             ctes.add(table[0])
         elif table in allowed or (dialect == "mysql" and _is_dual(node)):
             continue
         elif len(table) <= 2 and any(each[-1] == table[-1] for each in allowed):
-            respelled.add(table)
+            requalified.add(table)
         else:
-            raise OutOfBounds("table", ".".join(table))
-    return frozenset(respelled), frozenset(ctes)
+            raise ForbiddenReference("table", ".".join(table))
+    return frozenset(requalified), frozenset(ctes)
 
 
 def _is_dual(node: exp.Expression) -> bool:

@@ -14,7 +14,7 @@ _BEFORE_TABLE |= {"low_priority", "high_priority", "delayed"}
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class WriteTarget:
     """The table that a statement names first."""
 
     table: Table
@@ -58,7 +58,7 @@ class Insert:
         return next((each.nodes for each in self.rest if each.key == "as"), ())
 
 
-def target_of(found: list[Clause], dialect: Dialect) -> Target | None:
+def target_of(found: list[Clause], dialect: Dialect) -> WriteTarget | None:
     head = next((each.nodes for each in found if each.key in ("insert", "replace", "update", "merge")), [])
     nodes = list(dropwhile(lambda node: node.key in _BEFORE_TABLE, head))
     table = table_at(nodes, dialect)
@@ -66,7 +66,7 @@ def target_of(found: list[Clause], dialect: Dialect) -> Target | None:
         return None
     rest = [each for each in nodes[2 * len(table) - 1 :] if each.key not in ("as", "*")]
     is_alias = rest and rest[0].name and rest[0].key not in ("overriding", "partition", "default", "indexed", "not")
-    return Target(table, rest[0] if is_alias else nodes[2 * len(table) - 2])
+    return WriteTarget(table, rest[0] if is_alias else nodes[2 * len(table) - 2])
 
 
 def table_at(nodes: Nodes, dialect: Dialect) -> Table:

@@ -10,7 +10,7 @@ from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.shared.codes import check_envelope
 from agent_reach.channels.shared.endpoint import Endpoint
 from agent_reach.channels.shared.omissions import refuse_empty
-from agent_reach.channels.websocket.listener import Collect, Listener
+from agent_reach.channels.websocket.collector import Collect, MessageCollector
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.model import Name, Tmpl
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Refused, Reply, Unanswered
@@ -21,7 +21,7 @@ from agent_reach.web.client import WebRequest
 from agent_reach.web.headers import retry_after
 
 CLOSE_WAIT_S = 0.25
-#: Shares of the tool's timeout: collecting ends at the first, and the farewells at the second.
+#: Shares of the tool's timeout: collecting ends at the first, and the last ping and the close at the second.
 _COLLECT_BY = 0.9
 _DONE_BY = 0.97
 _JSON_TEXT = re.compile(r'\s*(\[|\{\s*")')
@@ -68,16 +68,17 @@ class WebsocketSender(Sender):
         now = asyncio.get_running_loop().time
         message = self._message(request)
         began = now()
-        collect_by, done_by = (began + request.timeout * share for share in (_COLLECT_BY, _DONE_BY))
+        collect_by = began + request.timeout * _COLLECT_BY
+        done_by = began + request.timeout * _DONE_BY
         socket = await self._connect(request, collect_by, silent=message is None)
-        listener = Listener(socket, self._keys.collect, self._context, request.timeout)
+        collector = MessageCollector(socket, self._keys.collect, self._context, request.timeout)
         try:
-            await listener.run(message, collect_by, done_by)
+            await collector.run(message, collect_by, done_by)
         finally:
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(min(done_by, now() + CLOSE_WAIT_S)):
                     await socket.close()
-        reply = await asyncio.to_thread(listener.reply) if listener.size > LARGE else listener.reply()
+        reply = await asyncio.to_thread(collector.reply) if collector.size > LARGE else collector.reply()
         if message is not None and len(reply.data) == 1 and not self._keys.success:  # a lone message is the answer
             check_envelope(Reply(reply.data[0]), self._say, writes=self._writes)
         return reply

@@ -25,7 +25,7 @@ from agent_reach.connectors.sandbox.wire import (
     clip,
     receive_start,
 )
-from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.connectors.session import OutgoingRequest, Response, SessionError
 from agent_reach.core.errors import ConfigError
 
 MAX_MEMORY = 1 << 30
@@ -72,10 +72,11 @@ class _WorkerServer:
             outcome.spent |= bool((await asyncio.wait(strays, timeout=0.1))[1])
         await self._wire.send(outcome, clip(body))
 
-    async def _fetch(self, request: Outgoing) -> Response:
+    async def _fetch(self, request: OutgoingRequest) -> Response:
         number = next(self._numbers)
         async with self._slots:
-            waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
+            waiting = asyncio.get_running_loop().create_future()
+            self._waiting[number] = waiting
             try:
                 ask = FetchRequest(
                     number, request.method, request.url, request.headers, request.follow, request.omitted

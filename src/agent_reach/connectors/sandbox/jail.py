@@ -13,11 +13,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from agent_reach.connectors.folder import ConnectorFolder
-from agent_reach.connectors.sandbox.view import DEVICES, PYTHON, View, build_view
+from agent_reach.connectors.sandbox.view import DEVICES, PYTHON, FilesystemView, build_view
 from agent_reach.connectors.sandbox.wire import Start
 
 #: bubblewrap dies with the *thread* that started it, so all are started by one that lasts as long as the process.
-starter = ThreadPoolExecutor(1, "reach-sandbox")
+launcher_thread = ThreadPoolExecutor(1, "reach-sandbox")
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from agent_reach.connectors.sandbox.child import main; main()"
 _PASSED_ON = ("TZ", "LD_LIBRARY_PATH")
@@ -26,7 +26,7 @@ _ENVIRONMENT = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREAD
 
 
 @dataclass(frozen=True)
-class Launched:
+class LaunchedProcess:
     """A worker process that has just started, with its socket and the first message to send it."""
 
     process: "subprocess.Popen[bytes]"
@@ -47,10 +47,10 @@ class Jail:
         self._hidden = hidden
         self._wanted = wanted
         self._attributes = attributes
-        self._copy: tuple[Path, View] | None = None
+        self._copy: tuple[Path, FilesystemView] | None = None
         self.bubblewrap = working_bubblewrap()
 
-    def launch(self) -> Launched:
+    def launch(self) -> LaunchedProcess:
         code, view = self._prepare()
         devices = [each for each in DEVICES if Path(each).exists()]
         command = [str(PYTHON), "-I", "-S", "-B", "-X", "utf8", "-c", _BOOT, *view.import_path]
@@ -72,15 +72,17 @@ class Jail:
                 start_new_session=True,
             )
         readable = None if self.bubblewrap else [each for each in (*view.readable, *devices) if Path(each).exists()]
-        return Launched(process, ours, Start(str(code / self._folder.main), self._wanted, self._attributes, readable))
+        return LaunchedProcess(
+            process, ours, Start(str(code / self._folder.main), self._wanted, self._attributes, readable)
+        )
 
     def remove(self) -> None:
         if self._copy:
             self._cleanup()
         self._copy = None
 
-    def _prepare(self) -> tuple[Path, View]:
-        """The copy of the code and the worker's view. They are made again if a cleaner of temporary files removed any."""
+    def _prepare(self) -> tuple[Path, FilesystemView]:
+        """The copy of the code and the worker's view. Both are made again if temporary files were cleaned up."""
         if self._copy is None or not all((self._copy[0] / name).exists() for name in self._folder.files):
             self.remove()
             home = Path(tempfile.mkdtemp(prefix="agent-reach-")).resolve()

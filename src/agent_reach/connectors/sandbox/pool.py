@@ -5,9 +5,9 @@ from collections import deque
 from contextlib import suppress
 
 from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome
-from agent_reach.connectors.sandbox.jail import Jail, starter
-from agent_reach.connectors.sandbox.wire import Confined, Garbled
-from agent_reach.connectors.sandbox.worker import Worker
+from agent_reach.connectors.sandbox.jail import Jail, launcher_thread
+from agent_reach.connectors.sandbox.wire import Confined, WireError
+from agent_reach.connectors.sandbox.worker import SandboxWorker
 from agent_reach.connectors.session import Fetch
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import ConfigError
@@ -31,10 +31,10 @@ class WorkerPool:
         self._say = say
         self.parameters = parameters
         self.sealed = confined.files and (confined.syscalls or jail.bubblewrap is not None)
-        self._workers: set[Worker] = set()
+        self._workers: set[SandboxWorker] = set()
         #: Each with the time since which it is idle; the latest is last.
-        self._idle: deque[tuple[Worker, float]] = deque()
-        self._waiting: deque[asyncio.Future[Worker]] = deque()
+        self._idle: deque[tuple[SandboxWorker, float]] = deque()
+        self._waiting: deque[asyncio.Future[SandboxWorker]] = deque()
         self._starting = BackgroundTasks()
         self._sweep: asyncio.TimerHandle | None = None
         self._closed = False
@@ -46,17 +46,17 @@ class WorkerPool:
 
     async def run(self, call: ConnectorCall, fetch: Fetch, start_within: float) -> tuple[ConnectorOutcome, bytes]:
         worker = await self._take(start_within)
-        fit = False
+        reusable = False
         try:
             outcome, body = await worker.call(call, fetch)
-            fit = not outcome.spent
+            reusable = not outcome.spent
             return outcome, body
         except (EOFError, OSError):
             raise Unanswered("connector_died", self._say("connector_died")) from None
-        except Garbled:
+        except WireError:
             raise Unanswered("connector_died", self._say("connector_garbled")) from None
         finally:
-            if fit:
+            if reusable:
                 self._offer(worker)
             else:
                 self._drop(worker)
@@ -69,25 +69,25 @@ class WorkerPool:
         await self._starting.cancel()
         for worker in list(self._workers):
             self._drop(worker)
-        await asyncio.wrap_future(starter.submit(self._jail.remove))
+        await asyncio.wrap_future(launcher_thread.submit(self._jail.remove))
 
-    async def _take(self, seconds: float) -> Worker:
+    async def _take(self, seconds: float) -> SandboxWorker:
         while self._idle:
             worker, _ = self._idle.pop()
             if worker.alive:
                 return worker
             self._drop(worker)
-        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        waiter: asyncio.Future[SandboxWorker] = asyncio.get_running_loop().create_future()
+        self._waiting.append(waiter)
         self._grow()
         try:
             async with asyncio.timeout(seconds):
-                worker = await turn
+                worker = await waiter
         except (TimeoutError, asyncio.CancelledError) as error:
-            if turn in self._waiting:
-                self._waiting.remove(turn)
-            elif not turn.cancelled() and not turn.exception():
-                self._offer(turn.result())
+            if waiter in self._waiting:
+                self._waiting.remove(waiter)
+            elif not waiter.cancelled() and not waiter.exception():
+                self._offer(waiter.result())
             if isinstance(error, TimeoutError):
                 raise NotSent("no_worker", self._say("connector_no_worker"), busy=True) from None
             raise
@@ -101,10 +101,10 @@ class WorkerPool:
 
     async def _start(self) -> None:
         try:
-            worker = await Worker.start(self._jail, self._confined)
+            worker = await SandboxWorker.start(self._jail, self._confined)
         except ConfigError as error:
-            if turn := self._next_turn():
-                turn.set_exception(NotSent("no_worker", self._say("connector_no_start", why=error), transient=True))
+            if waiter := self._next_waiter():
+                waiter.set_exception(NotSent("no_worker", self._say("connector_no_start", why=error), transient=True))
         else:
             self._workers.add(worker)
             self._offer(worker)
@@ -114,10 +114,10 @@ class WorkerPool:
         if not task.cancelled() and not task.exception():
             self._grow()
 
-    def _offer(self, worker: Worker) -> None:
+    def _offer(self, worker: SandboxWorker) -> None:
         loop = asyncio.get_running_loop()
-        if turn := self._next_turn():
-            turn.set_result(worker)
+        if waiter := self._next_waiter():
+            waiter.set_result(worker)
         elif self._closed:
             self._drop(worker)
         else:
@@ -125,10 +125,10 @@ class WorkerPool:
             if len(self._idle) > 1 and not self._sweep:
                 self._sweep = loop.call_later(IDLE_S, self._retire)
 
-    def _next_turn(self) -> asyncio.Future[Worker] | None:
+    def _next_waiter(self) -> asyncio.Future[SandboxWorker] | None:
         while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                return turn
+            if not (waiter := self._waiting.popleft()).done():
+                return waiter
         return None
 
     def _retire(self) -> None:
@@ -138,7 +138,7 @@ class WorkerPool:
             self._drop(self._idle.popleft()[0])
         self._sweep = loop.call_later(IDLE_S, self._retire) if len(self._idle) > 1 else None
 
-    def _drop(self, worker: Worker) -> None:
+    def _drop(self, worker: SandboxWorker) -> None:
         if worker in self._workers:
             self._workers.remove(worker)
             worker.kill()

@@ -9,7 +9,7 @@ import os
 import signal
 import struct
 
-from agent_reach.connectors.sandbox.syscalls import FREE, JUDGED, MACHINES
+from agent_reach.connectors.sandbox.syscalls import ALLOWED, FILTERED, MACHINES
 
 _LOAD = 0x20
 _AND = 0x54
@@ -56,7 +56,7 @@ def _program(architecture: int, column: int, may_truncate: bool) -> list[bytes]:
     allow = _step(_RETURN, _ALLOW)
     deny = _step(_RETURN, _ERRNO | errno.EPERM)
     truncating = 0 if may_truncate else os.O_TRUNC
-    judged = {
+    filters = {
         "open": [*_require(1, 0, mask=truncating), allow],
         "openat": [*_require(2, 0, mask=truncating), allow],
         "clone": [*_require(0, _CLONE_THREAD, mask=_CLONE_THREAD), allow],
@@ -69,10 +69,10 @@ def _program(architecture: int, column: int, may_truncate: bool) -> list[bytes]:
         "socketpair": [*_require(0, _AF_UNIX), *_require(1, _SOCK_STREAM, mask=0xF), allow],
     }
     steps = [_step(_LOAD, 4), _step(_IF_EQUAL, architecture, 1), deny, _step(_LOAD, 0)]
-    for name, numbers in {**FREE, **JUDGED}.items():
+    for name, numbers in {**ALLOWED, **FILTERED}.items():
         if (number := numbers[column]) is not None:
-            verdict = judged[name] if name in JUDGED else [allow]
-            steps += [_step(_IF_EQUAL, number, 0, len(verdict)), *verdict]
+            rule = filters[name] if name in FILTERED else [allow]
+            steps += [_step(_IF_EQUAL, number, 0, len(rule)), *rule]
     return [*steps, deny]
 
 

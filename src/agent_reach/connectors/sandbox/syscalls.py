@@ -4,7 +4,7 @@
 MACHINES = {"x86_64": (0xC000003E, 0), "aarch64": (0xC00000B7, 1)}
 
 #: These reach nothing beyond the process and the descriptors that it holds.
-FREE: dict[str, tuple[int, int | None]] = {
+ALLOWED: dict[str, tuple[int, int | None]] = {
     "read": (0, 63),
     "write": (1, 64),
     "readv": (19, 65),
@@ -106,8 +106,8 @@ FREE: dict[str, tuple[int, int | None]] = {
     "exit_group": (231, 94),
 }
 
-#: These are judged by their arguments.
-JUDGED: dict[str, tuple[int, int | None]] = {
+#: These are allowed only with certain arguments.
+FILTERED: dict[str, tuple[int, int | None]] = {
     "open": (2, None),
     "openat": (257, 56),
     "clone": (56, 220),

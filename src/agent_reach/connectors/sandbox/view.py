@@ -16,14 +16,14 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 
 
 @dataclass(frozen=True)
-class View:
+class FilesystemView:
     """The paths that a worker may read, and the `sys.path` that it gets."""
 
     readable: list[str]
     import_path: list[str]
 
 
-def build_view(hidden: Sequence[Path], home: Path) -> View:
+def build_view(hidden: Sequence[Path], home: Path) -> FilesystemView:
     """`home` is the worker's private folder. A part of the import path that is not shown whole becomes links there.
 
     An entry of the import path that lies inside the project, such as its virtual environment, is still shown.
@@ -34,7 +34,7 @@ def build_view(hidden: Sequence[Path], home: Path) -> View:
     readable = [part for root in roots for part in _without(root, hidden)]
     import_path = []
     for number, entry in enumerate(_import_path()):
-        if list(_without(entry, hidden)) == [entry] and (entry.is_file() or _is_pythons(entry)):
+        if list(_without(entry, hidden)) == [entry] and (entry.is_file() or _is_python_library(entry)):
             readable.append(entry)
             import_path.append(entry)
         elif entry not in hidden and entry.is_dir():
@@ -47,7 +47,7 @@ def build_view(hidden: Sequence[Path], home: Path) -> View:
     for path in sorted({*readable, home}):
         if not (kept and path.is_relative_to(kept[-1])):
             kept.append(path)
-    return View([str(each) for each in kept], [str(each) for each in import_path])
+    return FilesystemView([str(each) for each in kept], [str(each) for each in import_path])
 
 
 def _import_path() -> list[Path]:
@@ -55,10 +55,10 @@ def _import_path() -> list[Path]:
     asked = {Path(each).resolve() for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each}
     started = {Path.cwd().resolve(), Path(sys.argv[0]).resolve().parent} - asked
     entries = dict.fromkeys(Path(each).resolve() for each in sys.path if each)
-    return [each for each in entries if each.exists() and (each not in started or _is_pythons(each))]
+    return [each for each in entries if each.exists() and (each not in started or _is_python_library(each))]
 
 
-def _is_pythons(entry: Path) -> bool:
+def _is_python_library(entry: Path) -> bool:
     homes = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     return any(entry.is_relative_to(Path(each).resolve()) for each in homes)
 

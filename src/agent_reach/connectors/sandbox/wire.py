@@ -69,7 +69,7 @@ class FetchReply(msgspec.Struct, tag=True):
     failure: tuple[str, str, bool] | None = None
 
 
-class Garbled(Exception):
+class WireError(Exception):
     """Raised when the other side sends a message that is malformed, too large or out of turn."""
 
 
@@ -78,7 +78,7 @@ _decode = msgspec.json.Decoder(
 ).decode
 
 
-#: Deals with a message and its body on the spot, or says that it has not.
+#: Handles a message and its body at once and returns True, or returns False to leave it to `receive`.
 Take = Callable[[Any, bytes], bool]
 
 
@@ -95,7 +95,8 @@ class WorkerPipe(asyncio.Protocol):
         self._buffer = bytearray()
         self._writable = asyncio.Event()
         self._receiver: tuple[asyncio.Future[tuple[Any, bytes]], Take | None] | None = None
-        self._paused = self._ended = False
+        self._paused = False
+        self._ended = False
         self._writable.set()
 
     @classmethod
@@ -112,7 +113,7 @@ class WorkerPipe(asyncio.Protocol):
             await self._writable.wait()
 
     async def receive(self, take: Take | None = None) -> tuple[Any, bytes]:
-        """The next message that `take` does not handle. Those that it does wake no task. Raises EOFError or Garbled."""
+        """The next message that `take` does not handle. The others wake no task. Raises EOFError or WireError."""
         waiting: asyncio.Future[tuple[Any, bytes]] = asyncio.get_running_loop().create_future()
         self._receiver = waiting, take
         try:
@@ -154,7 +155,7 @@ class WorkerPipe(asyncio.Protocol):
                 if not (take and take(*whole)):
                     waiting.set_result(whole)
                     break
-        except (EOFError, Garbled) as error:
+        except (EOFError, WireError) as error:
             waiting.set_exception(error)
         return True
 
@@ -163,7 +164,7 @@ class WorkerPipe(asyncio.Protocol):
         if len(buffer) >= _SIZES.size:
             head_size, body_size = _SIZES.unpack_from(buffer)
             if self._bounded and (head_size > MAX_HEAD or body_size > MAX_REPLY + 1):
-                raise Garbled
+                raise WireError
             middle = _SIZES.size + head_size
             if len(buffer) >= (end := middle + body_size):
                 whole = _parse(buffer[_SIZES.size : middle]), bytes(memoryview(buffer)[middle:end])
@@ -184,7 +185,7 @@ def _parse(head: bytes | bytearray) -> Any:
     try:
         return _decode(head)
     except (msgspec.DecodeError, ValueError, RecursionError):
-        raise Garbled from None
+        raise WireError from None
 
 
 def clip(body: bytes) -> bytes:

@@ -8,17 +8,17 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from agent_reach.connectors.running import ConnectorCall, ConnectorOutcome
-from agent_reach.connectors.sandbox.jail import Jail, Launched, starter
+from agent_reach.connectors.sandbox.jail import Jail, LaunchedProcess, launcher_thread
 from agent_reach.connectors.sandbox.wire import (
     MAX_FETCHES,
     Confined,
     FetchReply,
     FetchRequest,
-    Garbled,
     Loaded,
+    WireError,
     WorkerPipe,
 )
-from agent_reach.connectors.session import Fetch, Outgoing, SessionError
+from agent_reach.connectors.session import Fetch, OutgoingRequest, SessionError
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import ConfigError
 
@@ -26,21 +26,21 @@ START_S = 20
 T = TypeVar("T")
 
 
-class Worker:
+class SandboxWorker:
     """The gateway's handle on one worker process, which runs one call at a time."""
 
     confined: Confined
     attributes: dict[str, Any]
     parameters: frozenset[str] | None
 
-    def __init__(self, launched: Launched, wire: WorkerPipe) -> None:
+    def __init__(self, launched: LaunchedProcess, wire: WorkerPipe) -> None:
         self._launched = launched
         self._wire = wire
 
     @classmethod
-    async def start(cls, jail: Jail, expected: Confined | None = None) -> "Worker":
+    async def start(cls, jail: Jail, expected: Confined | None = None) -> "SandboxWorker":
         """Raises ConfigError. A worker that is less confined than `expected` never serves."""
-        launching = starter.submit(jail.launch)
+        launching = launcher_thread.submit(jail.launch)
         worker = None
         try:
             async with asyncio.timeout(START_S):
@@ -52,7 +52,7 @@ class Worker:
                 worker.kill()
             else:
                 launching.add_done_callback(_abandon)
-            if isinstance(error, EOFError | OSError | Garbled):
+            if isinstance(error, EOFError | OSError | WireError):
                 raise ConfigError(_why(error)) from None
             raise
         return worker
@@ -62,7 +62,7 @@ class Worker:
         return not self._wire.transport.is_closing()
 
     async def call(self, call: ConnectorCall, fetch: Fetch) -> tuple[ConnectorOutcome, bytes]:
-        """Raises EOFError, OSError or Garbled."""
+        """Raises EOFError, OSError or WireError."""
         await self._wire.send(call)
         fetching = BackgroundTasks()
         fetch_ended = asyncio.Event()
@@ -80,7 +80,7 @@ class Worker:
                 if isinstance(message, ConnectorOutcome):
                     return message, body
                 if not isinstance(message, FetchRequest):
-                    raise Garbled
+                    raise WireError
                 while not take(message, body):
                     fetch_ended.clear()
                     await fetch_ended.wait()
@@ -105,12 +105,12 @@ class Worker:
     async def _expect(self, kind: type[T]) -> T:
         message, _ = await self._wire.receive()
         if not isinstance(message, kind):
-            raise Garbled
+            raise WireError
         return message
 
     async def _answer(self, ask: FetchRequest, body: bytes, fetch: Fetch) -> None:
         try:
-            reply = await fetch(Outgoing(ask.method, ask.url, ask.headers, ask.follow, body, ask.omitted))
+            reply = await fetch(OutgoingRequest(ask.method, ask.url, ask.headers, ask.follow, body, ask.omitted))
             headers = [(str(name), value) for name, value in reply.headers.items()]  # msgspec refuses multidict's istr
             answer = FetchReply(ask.number, reply.status, headers, reply.url)
             body = await reply.read()
@@ -124,15 +124,15 @@ class Worker:
             await self._wire.send(answer, body)
 
 
-def _end(launched: Launched) -> None:
+def _end(launched: LaunchedProcess) -> None:
     if launched.process.returncode is None:  # once it is reaped, its number may be another's
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(launched.process.pid, signal.SIGKILL)
         with suppress(RuntimeError):  # the interpreter is ending
-            starter.submit(launched.process.wait, 5)
+            launcher_thread.submit(launched.process.wait, 5)
 
 
-def _abandon(launching: Future[Launched]) -> None:
+def _abandon(launching: Future[LaunchedProcess]) -> None:
     if not launching.cancelled() and not launching.exception():
         launching.result().link.close()
         _end(launching.result())
@@ -141,7 +141,7 @@ def _abandon(launching: Future[Launched]) -> None:
 def _why(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return f"importing it took more than {START_S} s"
-    if isinstance(error, Garbled):
+    if isinstance(error, WireError):
         return "its description is not valid, or is larger than 1 MiB"
     if isinstance(error, EOFError | ConnectionError):
         return "its process ended before it was imported"

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.importers.openapi.declaration import Declarer
+from agent_reach.catalog.importers.openapi.declaration import ToolDeclarer
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import operations
 from agent_reach.catalog.importers.selection import Selection
@@ -18,8 +18,8 @@ from agent_reach.credentials.credential import OutboundCredential
 
 log = logging.getLogger("agent_reach.importers")
 MAX_WARNINGS = 20
-#: What a document that bends the specification can make the import raise.
-_BENT = (ConfigError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
+#: What a document that violates the specification can make the import raise.
+_MALFORMED = (ConfigError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 class OpenApiEntry(Selection):
@@ -39,23 +39,23 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     with within(label):
         document = OpenApiDocument.open(source.openapi, context.folder, context.private)
     supplied = _supplied(document, context.credential(source.credential))
-    declarer = Declarer(document, source.base_url, source.credential, supplied, source.headers)
+    declarer = ToolDeclarer(document, source.base_url, source.credential, supplied, source.headers)
     found = list(operations(document))
     source.check_overrides([each.name for each in found])
     compiled_tools = []
     for operation in (each for each in found if source.apply({"name": each.name})):
         name = f"{source.prefix}{operation.name}"
         origin = declarer.origin_of(operation)
-        held = _held(source.overrides.get(name, {}))
+        enforced = _enforced_arguments(source.overrides.get(name, {}))
         try:
-            declared = declarer.declare(operation, origin, held)
-        except _BENT as error:
+            declared = declarer.declare(operation, origin, enforced)
+        except _MALFORMED as error:
             document.warn(f"{operation.name} is left out: {error!r}")
             continue
-        _check_held(declared, held, source, name)
+        _check_enforced(declared, enforced, source, name)
         if _sets_method(source.overrides.get(name, {})):
             declared.pop("risk", None)  # the guess would hide that a DELETE is dangerous
-        compiled_tools += _built(declared, f"{label} ({name})", source, builder, document, declarer)
+        compiled_tools += _build_leniently(declared, f"{label} ({name})", source, builder, document, declarer)
     if not found:
         document.warn("it has no operations under paths")
     context.watched.update(document.files)
@@ -73,7 +73,7 @@ def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) 
     return {(place, name.lower()) for place, name in keys}
 
 
-def _held(override: dict[str, Any]) -> set[str]:
+def _enforced_arguments(override: dict[str, Any]) -> set[str]:
     """The arguments that the gateway binds or scope-checks. Malformed keys are left for the builder to report."""
     bind = override.get("bind")
     permission = override.get("permission")
@@ -87,12 +87,12 @@ def _sets_method(override: dict[str, Any]) -> bool:
     return isinstance(execution, dict) and str(execution.get("method", "GET")).upper() not in ("GET", "HEAD")
 
 
-def _check_held(declared: dict[str, Any], held: set[str], source: OpenApiEntry, name: str) -> None:
+def _check_enforced(declared: dict[str, Any], enforced: set[str], source: OpenApiEntry, name: str) -> None:
     """Refuses a bound argument that the request would never carry, since it would protect nothing."""
     if "body" not in declared["execution"]:
         return
     templates = str([source.headers, source.overrides.get(name, {}).get("execution")])
-    for each in sorted(held - declared["input_schema"]["properties"].keys()):
+    for each in sorted(enforced - declared["input_schema"]["properties"].keys()):
         if each not in templates:
             raise ConfigError(
                 f'overrides.{name}: "{each}" would never be sent, since it is not a parameter and the body is sent '
@@ -109,13 +109,13 @@ def _report(warnings: list[str], context: Context) -> None:
         log.warning("and %d more warnings, which agent-reach check lists", len(warnings) - MAX_WARNINGS)
 
 
-def _built(
+def _build_leniently(
     declared: dict[str, Any],
     place: str,
     source: OpenApiEntry,
     builder: Builder,
     document: OpenApiDocument,
-    declarer: Declarer,
+    declarer: ToolDeclarer,
 ) -> list[CompiledTool]:
     """Builds the tool, without validation if its schema is unusable. A mistake in the configuration is raised."""
     try:

@@ -14,17 +14,17 @@ from agent_reach.catalog.importers.openapi.operations import (
     OpenApiOperation,
     as_list,
     body_of,
-    spelling,
+    schema_and_style,
     style_of,
 )
-from agent_reach.catalog.importers.openapi.schemas import Schemas
+from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
 from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.web.encoding import names_json
 
 _FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
+_RESERVED_HEADERS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _ToolDraft:
         return argument
 
 
-class Declarer:
+class ToolDeclarer:
     """Turns the operations of one OpenAPI document into declarations of `http` tools."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Declarer:
         self._credential = credential
         self._headers = headers
         self._supplied = supplied | {("header", name.lower()) for name in headers}
-        self._schemas = Schemas(document)
+        self._schemas = SchemaConverter(document)
 
     def origin_of(self, operation: OpenApiOperation) -> str:
         url = self._base_url or server_of(self._document, operation.keys)
@@ -71,13 +71,13 @@ class Declarer:
             raise ConfigError("base_url: is required, since the document names no server")
         return url.rstrip("/")
 
-    def declare(self, operation: OpenApiOperation, origin: str, held: set[str]) -> dict[str, Any]:
+    def declare(self, operation: OpenApiOperation, origin: str, enforced: set[str]) -> dict[str, Any]:
         """`enforced` are the arguments that the gateway binds or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
         draft = _ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
-        self._add_body(operation, draft, held - draft.schema["properties"].keys())
+        self._add_body(operation, draft, enforced - draft.schema["properties"].keys())
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
         elif self._describes_data(operation):
@@ -86,15 +86,15 @@ class Declarer:
         if definitions := self._schemas.definitions(draft.schema):
             draft.schema["$defs"] = definitions
         keys = operation.keys
-        told = dict.fromkeys(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
-        description = "\n".join(told)[: 2 * MAX_DESCRIPTION] or f"{operation.method} {operation.path}"
+        texts = dict.fromkeys(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
+        description = "\n".join(texts)[: 2 * MAX_DESCRIPTION] or f"{operation.method} {operation.path}"
         description = f"Deprecated. {description}" if keys.get("deprecated") is True else description
         return {
             "name": operation.name,
             "description": description,
             "input_schema": draft.schema,
             "execution": draft.execution,
-            **({"risk": "write"} if _is_acting_read(operation) else {}),
+            **({"risk": "write"} if _is_get_that_writes(operation) else {}),
         }
 
     def loosened(self, declaration: dict[str, Any]) -> dict[str, Any]:
@@ -118,9 +118,10 @@ class Declarer:
         slots = dict.fromkeys(SLOT.findall(path))
         parameters = operation.parameters
         bare = slots.keys() - declared.keys()
-        homeless = declared.keys() - slots.keys()
-        if len(bare) == len(homeless) == 1:  # one parameter, under two names
-            declared[bare.pop()] = misnamed = declared.pop(homeless.pop())
+        unplaced = declared.keys() - slots.keys()
+        if len(bare) == len(unplaced) == 1:  # one parameter, under two names
+            misnamed = declared.pop(unplaced.pop())
+            declared[bare.pop()] = misnamed
             parameters = [each for each in parameters if each is not misnamed]
         for name in slots:
             if name not in declared:
@@ -132,7 +133,7 @@ class Declarer:
             if place == "path" and f"{{{name}}}" not in path:
                 self._document.warn(f"{operation.name} has no slot for the path parameter {name}; it goes in the query")
                 place = "query"
-            if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _NOT_THE_MODELS):
+            if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _RESERVED_HEADERS):
                 continue
             is_slot = f"{{{name}}}" in path and name not in declared  # declared, but in the wrong place
             is_supplied = (place, name.lower()) in supplied
@@ -141,7 +142,7 @@ class Declarer:
         return path
 
     def _add_parameter(self, draft: _ToolDraft, place: str, name: str, parameter: dict[str, Any]) -> None:
-        raw, style = spelling(self._document, parameter)
+        raw, style = schema_and_style(self._document, parameter)
         schema = {**self._schemas.convert(raw), **secret_marks(parameter)}
         if parameter.get("description"):
             schema["description"] = str(parameter["description"]).strip()[:MAX_DESCRIPTION]
@@ -149,7 +150,7 @@ class Declarer:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
 
-    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, held: set[str]) -> None:
+    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, enforced: set[str]) -> None:
         found = body_of(self._document, operation)
         if found is None:
             return
@@ -166,7 +167,7 @@ class Declarer:
         if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             self._add_fields(draft, raw, media, required)
             return
-        if shapes and held and "body" not in held:
+        if shapes and enforced and "body" not in enforced:
             self._add_shapes(draft, shapes, media)
             return
         if is_data:
@@ -267,7 +268,7 @@ class Declarer:
         return False
 
 
-def _is_acting_read(operation: OpenApiOperation) -> bool:
+def _is_get_that_writes(operation: OpenApiOperation) -> bool:
     """Whether it is a GET or HEAD whose name, summary or path says that it changes something."""
     keys = operation.keys
     summary = keys.get("summary") or keys.get("description") or ""

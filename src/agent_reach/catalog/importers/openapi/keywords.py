@@ -21,7 +21,7 @@ _OTHER_TYPES = {
     "list": "array",
 }
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-#: Documents use the other formats too loosely to hold a call to them.
+#: Documents use the other formats too loosely for them to be enforced.
 _FORMATS = ("date", "date-time", "email", "uuid")
 
 
@@ -57,7 +57,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     schema |= secret_marks(raw)
     if raw.get("uniqueItems") is True:
         schema["uniqueItems"] = True
-    if isinstance(pattern := raw.get("pattern"), str):
+    pattern = raw.get("pattern")
+    if isinstance(pattern, str):
         if usable := _usable(pattern):
             schema["pattern"] = usable
         else:
@@ -68,7 +69,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
 def _types(raw: dict[str, Any]) -> list[str]:
     given = raw["type"] if isinstance(raw.get("type"), list) else [raw["type"]] if raw.get("type") else []
     names = ("null" if each is None else str(each).lower() for each in given)
-    return list(dict.fromkeys(name for each in names if (name := _OTHER_TYPES.get(each, each)) in TYPES))
+    standard = (_OTHER_TYPES.get(name, name) for name in names)
+    return list(dict.fromkeys(name for name in standard if name in TYPES))
 
 
 def _as_declared(value: Any, types: list[str]) -> Any:

@@ -74,7 +74,7 @@ def _name(operation: dict[str, Any], method: str, path: str) -> str:
     return f"api_{name}" if name.startswith(BUILTIN_PREFIX) else name
 
 
-def spelling(document: OpenApiDocument, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def schema_and_style(document: OpenApiDocument, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """A parameter's schema, and its `style` and `explode`."""
     if content := document.resolve(parameter.get("content")):
         media_type = next(iter(content))
@@ -113,7 +113,7 @@ def body_of(document: OpenApiDocument, operation: OpenApiOperation) -> tuple[str
     fields = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "formData"}
     if not fields:
         return None
-    spelled = {name: spelling(document, each) for name, each in fields.items()}
+    spelled = {name: schema_and_style(document, each) for name, each in fields.items()}
     required = [name for name, each in fields.items() if each.get("required") is True]
     schema = {"type": "object", "properties": {name: each[0] for name, each in spelled.items()}, "required": required}
     has_files = any(each.get("type") == "file" for each in fields.values())

@@ -17,7 +17,7 @@ _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 
 
-class Schemas:
+class SchemaConverter:
     """Converts a document's schemas to JSON Schema for requests.
 
     Each definition is converted once, however many tools use it.
@@ -28,7 +28,7 @@ class Schemas:
         self._names: dict[str, str] = {}
         self._references: dict[str, str] = {}
         self._converted: dict[str, tuple[dict[str, Any], str]] = {}
-        self._under_way: list[str] = []
+        self._in_progress: list[str] = []
 
     def convert(self, raw: Any) -> dict[str, Any]:
         if not isinstance(raw, dict):
@@ -55,7 +55,8 @@ class Schemas:
             if "discriminator" in part or any(each in inside for each in children):
                 # A parent's list of its children says nothing of this child.
                 part = {key: value for key, value in part.items() if key not in (*_UNIONS, "discriminator")}
-            mine, theirs = (_mapping(each.get("properties")) for each in (whole, part))
+            mine = _mapping(whole.get("properties"))
+            theirs = _mapping(part.get("properties"))
             required = [*as_list(part.get("required")), *as_list(whole.get("required"))]
             whole = {**part, **whole, "required": required}
             if theirs:
@@ -122,7 +123,8 @@ class Schemas:
             schema["properties"] = {name: self.convert(each) for name, each in properties.items()}
         if required:
             schema["required"] = required
-        if isinstance(extra := raw.get("additionalProperties"), bool | dict):
+        extra = raw.get("additionalProperties")
+        if isinstance(extra, bool | dict):
             schema["additionalProperties"] = self.convert(extra) if isinstance(extra, dict) else extra
         if patterns := _mapping(raw.get("patternProperties")):
             schema["patternProperties"] = {pattern: self.convert(each) for pattern, each in patterns.items()}
@@ -138,7 +140,7 @@ class Schemas:
         return schema
 
     def _defined(self, reference: str) -> dict[str, Any]:
-        if reference not in self._under_way and len(self._under_way) < MAX_NESTING:
+        if reference not in self._in_progress and len(self._in_progress) < MAX_NESTING:
             schema, text = self._conversion(reference)
             if len(text) <= MAX_INLINE and reference not in self._names:
                 return schema
@@ -151,11 +153,11 @@ class Schemas:
 
     def _conversion(self, reference: str) -> tuple[dict[str, Any], str]:
         if reference not in self._converted:
-            self._under_way.append(reference)
+            self._in_progress.append(reference)
             try:
                 schema = self.convert(self.merged({"$ref": reference}))
             finally:
-                self._under_way.pop()
+                self._in_progress.pop()
             self._converted[reference] = schema, dumps(schema)
         return self._converted[reference]
 

@@ -15,7 +15,7 @@ MAX_DIALOGS = 5
 MAX_CHARS = 300
 
 
-class Remarks:
+class PageText:
     """Accepts a page's dialogs and keeps their text, and quotes any of the page's text with secrets masked."""
 
     def __init__(self, page: Page, secrets: Secrets, say: Translator) -> None:
@@ -26,11 +26,11 @@ class Remarks:
         #: What password fields have held, which a page may repeat.
         self.passwords: set[str] = set()
         self.alerts = 0
-        page.context.on("dialog", self._agree)
+        page.context.on("dialog", self._accept_dialog)
 
     def dialogs(self) -> list[str]:
-        told = [self._say("browser_dialog", kind=kind, text=self.quote(text)) for kind, text in self._dialogs]
-        return [*told, self._say("browser_more_dialogs", count=self._left_out)] if self._left_out else told
+        lines = [self._say("browser_dialog", kind=kind, text=self.quote(text)) for kind, text in self._dialogs]
+        return [*lines, self._say("browser_more_dialogs", count=self._left_out)] if self._left_out else lines
 
     def quote(self, text: str) -> str:
         """On one line and in quotes, so that it cannot pass for the gateway's words."""
@@ -40,7 +40,7 @@ class Remarks:
         line = cut(" ".join(text.split()), MAX_CHARS)
         return dumps("".join(filter(str.isprintable, line)))
 
-    async def _agree(self, dialog: Dialog) -> None:
+    async def _accept_dialog(self, dialog: Dialog) -> None:
         """Accepts the dialog, since dismissing "Are you sure?" would leave the click undone."""
         self.alerts += dialog.type == "alert"
         said = (dialog.type, dialog.message)

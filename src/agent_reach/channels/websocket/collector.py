@@ -25,7 +25,7 @@ class Collect(Model):
     seconds: Positive | None = None
 
 
-class Listener:
+class MessageCollector:
     """Collects the messages of one connection, and notes why it stopped early if it did."""
 
     def __init__(
@@ -35,9 +35,9 @@ class Listener:
         self._collect = collect
         self._say = context.say
         self._count = collect.count or (None if collect.seconds else 1)
-        self._silence = Unanswered("timeout", context.say("timeout", seconds=timeout), transient=True)
-        self._heard: list[str | bytes] = []
-        self._short: str | None = None
+        self._timeout_failure = Unanswered("timeout", context.say("timeout", seconds=timeout), transient=True)
+        self._received: list[str | bytes] = []
+        self._cut_reason: str | None = None
         self.size = 0
 
     async def run(self, message: str | None, collect_by: float, done_by: float) -> None:
@@ -51,25 +51,25 @@ class Listener:
                 async with asyncio.timeout_at(min(window_ends, collect_by)):
                     await self._listen()
             except TimeoutError:
-                self._short = self._say("websocket_cut") if collect_by < window_ends else None
-                if not self._heard:
+                self._cut_reason = self._say("websocket_cut") if collect_by < window_ends else None
+                if not self._received:
                     await self._prove_alive(done_by)
         except (aiohttp.ClientError, OSError):
-            self._broke(Unanswered("connection_lost", self._say("connection_lost"), transient=True))
+            self._fail_or_truncate(Unanswered("connection_lost", self._say("connection_lost"), transient=True))
 
     async def _prove_alive(self, deadline: float) -> None:
         """Pings after a silent window, which counts only if the peer is alive. A pong shows that it got the message."""
         if not self._collect.seconds:
-            raise self._silence
+            raise self._timeout_failure
         try:
             async with asyncio.timeout_at(deadline):
                 await self._socket.ping(b"reach")
                 await self._listen(until_pong=True)
         except TimeoutError:
-            self._broke(self._silence)
+            self._fail_or_truncate(self._timeout_failure)
 
     async def _listen(self, *, until_pong: bool = False) -> None:
-        while len(self._heard) != self._count:
+        while len(self._received) != self._count:
             frame = await self._socket.receive()
             if frame.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 if not self._keep(frame.data):
@@ -85,11 +85,11 @@ class Listener:
     def _keep(self, data: str | bytes) -> bool:
         self.size += len(data.encode() if isinstance(data, str) else data)
         if self.size > MAX_REPLY:
-            self._short = self._say("local_cut", limit=MAX_REPLY >> 20)
-        elif len(self._heard) == MAX_MESSAGES:
-            self._short = self._say("websocket_many", limit=MAX_MESSAGES)
+            self._cut_reason = self._say("local_cut", limit=MAX_REPLY >> 20)
+        elif len(self._received) == MAX_MESSAGES:
+            self._cut_reason = self._say("websocket_many", limit=MAX_MESSAGES)
         else:
-            self._heard.append(data)
+            self._received.append(data)
             return True
         return False
 
@@ -98,21 +98,23 @@ class Listener:
         if frame.type is WSMsgType.CLOSE:
             if frame.data not in _NORMAL_ENDS:
                 code = int(frame.data)
-                self._broke(Unanswered(str(code), say("websocket_closed", code=code), transient=True, data=frame.extra))
+                self._fail_or_truncate(
+                    Unanswered(str(code), say("websocket_closed", code=code), transient=True, data=frame.extra)
+                )
         elif getattr(frame.data, "code", None) == WSCloseCode.MESSAGE_TOO_BIG:
-            self._broke(Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20)))
+            self._fail_or_truncate(Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20)))
         else:
-            self._broke(Unanswered("connection_lost", say("connection_lost"), transient=True))
+            self._fail_or_truncate(Unanswered("connection_lost", say("connection_lost"), transient=True))
 
-    def _broke(self, failure: Unanswered) -> None:
-        if not self._heard:
+    def _fail_or_truncate(self, failure: Unanswered) -> None:
+        if not self._received:
             raise failure
-        self._short = failure.message
+        self._cut_reason = failure.message
 
     def reply(self) -> Reply:
         messages: list[Any] = []
         files: list[File] = []
-        for data in self._heard:
+        for data in self._received:
             if isinstance(data, str):
                 messages.append(json_or_text(data))
                 continue
@@ -121,5 +123,5 @@ class Listener:
             except NotText:
                 files.append(File(f"message-{len(messages) + 1}", "application/octet-stream", data))
                 messages.append({"artifact": files[-1].name})
-        warnings = (self._short,) if self._short else ()
+        warnings = (self._cut_reason,) if self._cut_reason else ()
         return Reply(messages, self.size, files=tuple(files), warnings=warnings, partial=bool(warnings))

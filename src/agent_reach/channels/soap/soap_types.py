@@ -8,9 +8,9 @@ from typing import Any
 from zeep import xsd
 from zeep.exceptions import Error
 
-from agent_reach.channels.soap.files import Files
+from agent_reach.channels.soap.files import WsdlFiles
 from agent_reach.channels.soap.scalars import find, schema_of
-from agent_reach.channels.soap.xml import XSD, Node, local, words
+from agent_reach.channels.soap.xml import XSD, Node, local, text_of
 
 #: The key of an element's own text, where it also has attributes.
 TEXT = "value"
@@ -24,27 +24,27 @@ class SoapField:
 
     name: str
     tag: str
-    shape: "Shape"
-    least: int = 1
+    soap_type: "SoapType"
+    min_occurs: int = 1
     #: None for no limit.
-    most: int | None = 1
+    max_occurs: int | None = 1
     nillable: bool = False
     is_attribute: bool = False
     description: str = ""
 
     @property
     def repeats(self) -> bool:
-        return self.most != 1
+        return self.max_occurs != 1
 
     def fields(self) -> Iterator["SoapField"]:
         yield self
 
 
 @dataclass(frozen=True)
-class Group:
+class FieldGroup:
     """An XML Schema sequence, choice or `all`: fields and further groups."""
 
-    members: tuple["SoapField | Group", ...]
+    members: tuple["SoapField | FieldGroup", ...]
     is_choice: bool = False
     optional: bool = False
     repeats: bool = False
@@ -52,26 +52,26 @@ class Group:
     def fields(self) -> Iterator[SoapField]:
         """Its fields as the keys of one object."""
         for field in (field for member in self.members for field in member.fields()):
-            least = 0 if self.optional or self.is_choice else field.least
-            yield replace(field, least=least, most=None if self.repeats else field.most)
+            min_occurs = 0 if self.optional or self.is_choice else field.min_occurs
+            yield replace(field, min_occurs=min_occurs, max_occurs=None if self.repeats else field.max_occurs)
 
-    def choices(self) -> Iterator["Group"]:
+    def choices(self) -> Iterator["FieldGroup"]:
         if self.is_choice and not self.repeats and len(self.members) > 1:
             yield self
         for member in self.members:
-            if isinstance(member, Group):
+            if isinstance(member, FieldGroup):
                 yield from member.choices()
 
     def branches(self) -> str:
         return " | ".join(" + ".join(field.name for field in member.fields()) for member in self.members)
 
 
-class Shape:
+class SoapType:
     """An XML Schema type. Its parts are computed on first use, since a type may contain itself."""
 
-    def __init__(self, source: Any, shapes: "Shapes", definition: Node | None = None) -> None:
+    def __init__(self, source: Any, soap_types: "SoapTypes", definition: Node | None = None) -> None:
         self._source = source
-        self._shapes = shapes
+        self._soap_types = soap_types
         self._definition = definition
         self.is_object = isinstance(source, xsd.ComplexType)
         #: The built-in type from which a simple one derives.
@@ -80,31 +80,31 @@ class Shape:
 
     @cached_property
     def scalar(self) -> dict[str, Any]:
-        named = self._shapes.files.simple_types
+        named = self._soap_types.files.simple_types
         definition = find(named, self.name) if self.name else self._definition
         return schema_of(self.kind, definition, named) if self.kind else {}
 
     @cached_property
-    def item(self) -> "Shape | None":
+    def item(self) -> "SoapType | None":
         """For an array in SOAP's own encoding."""
         if not (self.is_object and (marker := self._source._array_type)):
             return None
         elements = (each.type for each in self._particles() if isinstance(each, xsd.Element))
-        return self._shapes.of(marker.array_type or next(elements, None))
+        return self._soap_types.of(marker.array_type or next(elements, None))
 
     @cached_property
-    def content(self) -> Group:
+    def content(self) -> FieldGroup:
         if not self.is_object or self.item:
-            return Group(())
+            return FieldGroup(())
         source = self._source._element
         if isinstance(source, xsd.Element):  # zeep's stand-in for the base type
-            base = self._shapes.of(source.type)
-            inner = Group((SoapField(TEXT, "", base, least=0),) if base.kind else ())
+            base = self._soap_types.of(source.type)
+            inner = FieldGroup((SoapField(TEXT, "", base, min_occurs=0),) if base.kind else ())
         else:
-            inner = self._shapes.group(source)
+            inner = self._soap_types.group(source)
         taken = {field.name for field in inner.fields()}
-        attributes = (self._shapes.field(each) for _, each in self._source.attributes if each.name)
-        return Group((inner, *(replace(a, name=f"@{a.name}") if a.name in taken else a for a in attributes)))
+        attributes = (self._soap_types.field(each) for _, each in self._source.attributes if each.name)
+        return FieldGroup((inner, *(replace(a, name=f"@{a.name}") if a.name in taken else a for a in attributes)))
 
     @cached_property
     def fields(self) -> dict[str, SoapField]:
@@ -116,14 +116,14 @@ class Shape:
         return not self.is_object or any(isinstance(each, xsd.Any) for each in self._particles())
 
     @cached_property
-    def variants(self) -> dict[str, "Shape"]:
+    def variants(self) -> dict[str, "SoapType"]:
         """For an abstract type, those that can stand in for it."""
-        files = self._shapes.files
+        files = self._soap_types.files
         family = [self.name] if self.name and self.name in files.abstract else []
         for name in family:
-            family += [heir for heir in files.heirs.get(name, ()) if heir not in family]
+            family += [derived for derived in files.derived_types.get(name, ()) if derived not in family]
         concrete = (name for name in family if name not in files.abstract)
-        return {local(name): shape for name in concrete if (shape := self._shapes.named(name))}
+        return {local(name): soap_type for name in concrete if (soap_type := self._soap_types.named(name))}
 
     def _particles(self) -> Iterator[Any]:
         queue = [self._source._element]
@@ -132,24 +132,24 @@ class Shape:
             yield part
 
 
-class Shapes:
+class SoapTypes:
     """The types of one WSDL, each converted from zeep's form once."""
 
-    def __init__(self, types: Any, files: Files) -> None:
+    def __init__(self, types: Any, files: WsdlFiles) -> None:
         self._types = types
         self.files = files
-        self._made: dict[int, Shape] = {}
-        self.anything = Shape(xsd.AnyType(), self)  # type: ignore[no-untyped-call]
+        self._made: dict[int, SoapType] = {}
+        self.anything = SoapType(xsd.AnyType(), self)  # type: ignore[no-untyped-call]
 
-    def of(self, source: Any) -> Shape:
+    def of(self, source: Any) -> SoapType:
         if source is None:
             return self.anything
         source = source.resolve()  # a type that holds itself refers to its own form from before it was extended
         if id(source) not in self._made:
-            self._made[id(source)] = Shape(source, self)
+            self._made[id(source)] = SoapType(source, self)
         return self._made[id(source)]
 
-    def named(self, name: str) -> Shape | None:
+    def named(self, name: str) -> SoapType | None:
         try:
             return self.of(self._types.get_type(name))
         except (Error, ValueError):
@@ -158,17 +158,19 @@ class Shapes:
     def field(self, source: Any) -> SoapField:
         node = None if source.default is None else self.files.declarations[int(source.default)]
         inline = None if node is None else node.find(f"{{{XSD}}}simpleType")
-        shape = self.of(source.type) if inline is None else Shape(source.type, self, inline)
-        description = "" if node is None else words(node.find(f"{{{XSD}}}annotation/{{{XSD}}}documentation"))
-        field = SoapField(source.name, str(source.qname), shape, nillable=source.nillable, description=description)
+        soap_type = self.of(source.type) if inline is None else SoapType(source.type, self, inline)
+        description = "" if node is None else text_of(node.find(f"{{{XSD}}}annotation/{{{XSD}}}documentation"))
+        field = SoapField(source.name, str(source.qname), soap_type, nillable=source.nillable, description=description)
         if isinstance(source, xsd.Attribute):
-            return replace(field, least=int(source.required), is_attribute=True)
-        most = source.max_occurs
-        return replace(field, least=source.min_occurs, most=None if most == "unbounded" else most)
+            return replace(field, min_occurs=int(source.required), is_attribute=True)
+        max_occurs = source.max_occurs
+        return replace(
+            field, min_occurs=source.min_occurs, max_occurs=None if max_occurs == "unbounded" else max_occurs
+        )
 
-    def group(self, source: Any) -> Group:
+    def group(self, source: Any) -> FieldGroup:
         if source is None:
-            return Group(())
+            return FieldGroup(())
         parts = [source.child] if isinstance(source, xsd.Group) else source
         members = tuple(
             self.field(part) if isinstance(part, xsd.Element) else self.group(part)
@@ -176,4 +178,4 @@ class Shapes:
             if isinstance(part, xsd.Element | xsd.Group | xsd.Sequence | xsd.Choice | xsd.All) and part.max_occurs != 0
         )
         optional = source.min_occurs == 0 or (isinstance(source, xsd.Choice) and len(members) < len(parts))
-        return Group(members, isinstance(source, xsd.Choice), optional, source.accepts_multiple)
+        return FieldGroup(members, isinstance(source, xsd.Choice), optional, source.accepts_multiple)
