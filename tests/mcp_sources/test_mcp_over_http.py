@@ -29,7 +29,7 @@ async def served(open_reach):
     app = web.Application()
     app.router.add_post("/", handle)
     runner = web.AppRunner(app)
-    await runner.snapshot()
+    await runner.setup()
     for _ in range(2):
         await web.TCPSite(runner, "127.0.0.1", 0).start()
     url, elsewhere = (f"http://127.0.0.1:{port}/" for _, port in runner.addresses)
