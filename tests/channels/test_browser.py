@@ -175,6 +175,17 @@ async def test_without_a_browser_nothing_is_sent(open_reach, tool):
     assert action.status == "error" and "Chromium was not found" in action.summary
 
 
+async def test_a_browser_that_cannot_start_fails_the_call_and_is_not_logged_as_a_fault(
+    open_reach, tool, tmp_path, caplog
+):
+    broken = tmp_path / "broken"
+    broken.write_text("#!/bin/sh\nexit 1\n")
+    broken.chmod(0o755)
+    action = await (await open_reach(tool("look", executable="./broken"))).call("look")
+    assert (action.status, action.error["code"]) == ("error", "no_browser")
+    assert "background work failed" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [
