@@ -1,4 +1,4 @@
-"""A connector's way out: checks each hop, swaps in the credential, and scrubs what comes back."""
+"""Sends a connector's HTTP requests: checks each hop, adds the credential, and masks secrets in the reply."""
 
 import asyncio
 import re
@@ -11,8 +11,8 @@ from yarl import URL
 
 from agent_reach.channels.base import Context, Request
 from agent_reach.channels.shared.exchange import MAX_REDIRECTS
-from agent_reach.connectors.evidence import Evidence
-from agent_reach.connectors.session import Outgoing, Response, SessionError
+from agent_reach.connectors.evidence import RequestEvidence
+from agent_reach.connectors.session import OutgoingRequest, Response, SessionError
 from agent_reach.core.domains import Domains
 from agent_reach.core.reply import LARGE, MAX_REPLY, Failure, NotSent
 from agent_reach.credentials.credential import OutboundCredential
@@ -21,7 +21,16 @@ from agent_reach.web.headers import REDIRECTS, SAFE_METHODS
 
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 #: These choose the server, frame the message, or would have it encoded in a way that cannot be scrubbed.
-_OURS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "expect", "accept-encoding"}
+_RESERVED_HEADERS = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "te",
+    "expect",
+    "accept-encoding",
+}
 _NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _PLACEHOLDER = re.compile(r"<reach-credential:([^<>]*)>")
@@ -30,14 +39,14 @@ _MARKER = "X-Reach-Credential"
 
 
 class Egress:
-    """One connector's rules. With no `domains`, it may reach any host."""
+    """One connector's network policy and HTTP clients. With no `domains`, it may reach any host."""
 
     def __init__(self, context: Context, domains: Domains | None, credential: OutboundCredential | None) -> None:
         self.context = context
         self.domains = domains
         self.credential = credential
         self._clients: dict[str, WebClient] = {}
-        #: The list is fixed, and so is its verdict on an origin. What a name resolves to is checked on connecting.
+        #: The list is fixed, and so is its answer for an origin. What a name resolves to is checked on connecting.
         self._may_try = lru_cache(8)(self._judge)
 
     def placeholders(self) -> dict[str, str]:
@@ -45,7 +54,7 @@ class Egress:
         return {name: f"<reach-credential:{name}>" for name in names}
 
     def client(self, url: URL) -> WebClient:
-        """Raises NotSent for a URL that is out of bounds."""
+        """The client for this URL. Raises NotSent if the URL is not allowed."""
         say = self.context.say
         if url.scheme not in ("http", "https") or not url.raw_host or url.user or url.password:
             raise NotSent("bad_request", say("connector_url"))
@@ -67,8 +76,8 @@ class Egress:
         return self.domains is None or self.domains.may_try(scheme, host, port)
 
 
-class Trip:
-    """The requests of one call."""
+class CallEgress:
+    """Sends the HTTP requests of one call under the connector's `Egress`, and records them as evidence."""
 
     def __init__(self, egress: Egress, request: Request, *, writes: bool) -> None:
         self._egress = egress
@@ -76,13 +85,14 @@ class Trip:
         self._writes = writes
         self._say = egress.context.say
         self._connect_by = asyncio.get_running_loop().time() + request.connect_timeout
-        self.evidence = Evidence()
+        self.evidence = RequestEvidence()
 
-    async def fetch(self, outgoing: Outgoing) -> Response:
+    async def fetch(self, outgoing: OutgoingRequest) -> Response:
         secrets = self._egress.context.secrets
         try:
             self._check_omitted(outgoing)
-            first = message = self._message(outgoing)
+            first = self._message(outgoing)
+            message = first
             response = await self._hop(message)
             for _ in range(MAX_REDIRECTS if outgoing.follow else 0):
                 if not (onward := self._redirected(message, response)):
@@ -103,11 +113,11 @@ class Trip:
         headers, url = secrets.scrub([headers, str(message.url)])
         return Response(response.status, [(name, value) for name, value in headers], url, body)
 
-    def _check_omitted(self, outgoing: Outgoing) -> None:
-        """A filter that is left out widens a request, and a null that is left out clears nothing.
+    def _check_omitted(self, outgoing: OutgoingRequest) -> None:
+        """Refuses a request from which an empty list or a null was dropped, since that changes its meaning.
 
-        Code often writes None or [] for an argument that was not given. So they are refused where the caller gave
-        one, and an empty list also wherever the request changes something.
+        Code often writes None or [] for an argument that was not given. So they are refused where the caller gave one,
+        and an empty list also wherever the request changes something.
         """
         request = self._request
         omitted = outgoing.omitted
@@ -120,7 +130,7 @@ class Trip:
         if omitted.nulls and self._writes and _holds(given, None):
             raise NotSent("bad_request", self._say("connector_null", name=omitted.nulls[0][:100]))
 
-    def _message(self, outgoing: Outgoing) -> WebRequest:
+    def _message(self, outgoing: OutgoingRequest) -> WebRequest:
         if outgoing.method not in _METHODS:
             raise NotSent("bad_request", self._say("connector_method", methods=", ".join(_METHODS)))
         if len(outgoing.body) > MAX_REPLY:
@@ -129,14 +139,14 @@ class Trip:
         for name, value in outgoing.headers:
             if not _NAME.fullmatch(name) or _CONTROL.search(value):
                 raise NotSent("bad_request", self._say("connector_header"))
-            if name.lower() not in _OURS:
+            if name.lower() not in _RESERVED_HEADERS:
                 headers.add(name, value)
         if self._request.traceparent:
             headers["traceparent"] = self._request.traceparent
         return WebRequest(outgoing.method, URL(outgoing.url), headers, outgoing.body or None)
 
     async def _hop(self, message: WebRequest) -> WebResponse:
-        """Only the refused request is sent again with a new token: running the call again would repeat the others."""
+        """Sends one request, and once more with a new token after a 401. Rerunning the call would repeat the others."""
         client = self._egress.client(message.url)
         credential = self._egress.credential
         ready, token = await self._with_credential(message)
@@ -172,7 +182,7 @@ class Trip:
         return max(self._connect_by - asyncio.get_running_loop().time(), 0.01)
 
     def _redirected(self, message: WebRequest, response: WebResponse) -> WebRequest | None:
-        """A write's body is never sent a second time, and no credential follows to another origin."""
+        """The request that follows a redirect, if any. No write is resent, and no credential goes to another origin."""
         status = response.status
         here = message.url
         if status not in REDIRECTS or "Location" not in response.headers:

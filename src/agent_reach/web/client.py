@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     import aiohttp
 
 #: Below the five seconds after which common servers close an idle connection. A write that meets such a close
-#: is `unknown`, which a person must settle.
+#: is `unknown`, which a person must resolve.
 KEEP_ALIVE_S = 4
 MAX_CONNECTIONS = 512
 
 
 @dataclass(slots=True)
 class WebRequest:
+    """An HTTP request that is ready to send. A credential edits it in place."""
+
     method: str
     #: Already encoded; it is sent as it is.
     url: URL
@@ -35,6 +37,8 @@ class WebRequest:
 
 @dataclass(slots=True)
 class WebResponse:
+    """An HTTP response with its whole body, or with the reason why the body is missing."""
+
     status: int
     headers: CIMultiDictProxy[str]
     #: None when the status arrived but the body did not.
@@ -127,7 +131,7 @@ class WebClient:
 async def _no_redirect(
     request: "aiohttp.ClientRequest", handler: "aiohttp.ClientHandlerType"
 ) -> "aiohttp.ClientResponse":
-    """A websocket's handshake has no switch for redirects, and would take its credential along."""
+    """Refuses a redirect of a websocket's handshake, which aiohttp would follow with the credential."""
     import aiohttp
 
     response = await handler(request)

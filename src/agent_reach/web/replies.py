@@ -61,9 +61,16 @@ def is_text_type(media_type: str) -> bool:
 
 
 def parse_json(text: str | bytes) -> Any:
-    level = [data := decode_in_pieces(text)]
+    """Raises ValueError, also for JSON that is nested more than MAX_REPLY_DEPTH levels deep.
+
+    The depth is checked a level at a time with `gc.get_referents`, which lists the members of lists and dicts in C.
+    A recursive walk would cost over half as much as parsing the reply; docs/speed.md has the measurement.
+    """
+    data = decode_in_pieces(text)
+    level = [data]
     for _ in range(MAX_REPLY_DEPTH):
-        if not (level := gc.get_referents(*level)):  # the members of each list and dict, at the speed of C
+        level = gc.get_referents(*level)
+        if not level:
             return data
     if any(type(member) in (dict, list) for member in level):
         raise ValueError("it is nested too deeply")

@@ -7,9 +7,9 @@ import asyncio
 import socket
 from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
-from typing import Any
 
-from agent_reach.channels.browser.relay import CHUNK, Relay, ResendGuard
+from agent_reach.channels.browser.relay import CHUNK, ResendGuard, ResponseRelay
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.domains import Domains
 
 MAX_CONNECTIONS = 256
@@ -20,11 +20,13 @@ _DENIED = b"\5\2\0\1" + bytes(6)
 
 
 class SocksProxy:
+    """The SOCKS5 proxy of one call. It enforces `allowed_domains`, and counts the bytes that go out."""
+
     def __init__(self, domains: Domains, *, writes: bool) -> None:
         self._domains = domains
         self._writes = writes
         self._server: asyncio.Server | None = None
-        self._links: set[asyncio.Task[Any]] = set()
+        self._connections = BackgroundTasks()
         #: Bytes that have gone to the sites.
         self.sent = 0
         self.guard = ResendGuard()
@@ -36,22 +38,20 @@ class SocksProxy:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
-    def close(self) -> None:
-        """Nothing passes from here on."""
+    async def close(self) -> None:
+        """Stops all traffic at once, and then waits for the connections to end."""
         server = self._server
         self._server = None
         if server:
             server.close()
-        for link in self._links:
-            link.cancel()
+        await self._connections.cancel()
 
     def _accept(self, reader: StreamReader, writer: StreamWriter) -> None:
-        if self._server is None or len(self._links) >= MAX_CONNECTIONS:
+        if self._server is None or len(self._connections) >= MAX_CONNECTIONS:
             writer.close()
             return
-        self._links.add(link := asyncio.create_task(self._serve(reader, writer)))
-        link.add_done_callback(self._links.discard)
-        link.add_done_callback(lambda _: writer.close())
+        serving = self._connections.spawn(self._serve(reader, writer))
+        serving.add_done_callback(lambda _: writer.close())
 
     async def _serve(self, page: StreamReader, to_page: StreamWriter) -> None:
         with suppress(OSError, EOFError, ValueError):
@@ -67,8 +67,8 @@ class SocksProxy:
                 if not self._domains.may_connect(_SCHEMES[is_tls], host, port, address):
                     self._note(host, port, "not_allowed")
                     return
-                relay = Relay(site, to_page, self.guard if self._writes else None, is_tls=is_tls)
-                sending = asyncio.create_task(self._outward(first, page, to_site, relay))
+                relay = ResponseRelay(site, to_page, self.guard if self._writes else None, is_tls=is_tls)
+                sending = asyncio.create_task(self._forward_to_site(first, page, to_site, relay))
                 try:
                     await relay.run()
                 finally:
@@ -96,11 +96,13 @@ class SocksProxy:
         if len(self.refused) < MAX_NOTED:
             self.refused[host, port] = why
 
-    async def _outward(self, data: bytes, page: StreamReader, to_site: StreamWriter, relay: Relay) -> None:
+    async def _forward_to_site(
+        self, data: bytes, page: StreamReader, to_site: StreamWriter, relay: ResponseRelay
+    ) -> None:
         with suppress(OSError), closing(to_site):
             while data:
                 await self.guard.before_sending()
-                relay.asking = True
+                relay.awaiting_answer = True
                 self.sent += len(data)
                 to_site.write(data)
                 await to_site.drain()

@@ -1,4 +1,4 @@
-"""Steps as they are declared, and with their templates filled in. A value stays text in an address and a selector."""
+"""A tool's steps, as declared and as rendered. Arguments are escaped, so they cannot alter a URL or a selector."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,9 @@ _FILE_NAME = re.compile(r"([\w\- ]+)(?:\.png)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Act:
+class RenderedStep:
+    """A step with its templates filled in for one call."""
+
     kind: str
     #: An address or a selector. Empty for a screenshot of the whole page.
     target: str
@@ -31,17 +33,19 @@ class Act:
     check: bool = True
 
 
-def find_submitting(acts: Sequence[Act]) -> int | None:
+def find_submitting(steps: Sequence[RenderedStep]) -> int | None:
     """The index of the step by which a write must have been submitted: its last click, or a fill after that."""
-    last_click = max((index for index, act in enumerate(acts) if act.kind == "click"), default=-1)
-    for index in reversed(range(len(acts))):
-        act = acts[index]
-        if act.check and (act.kind == "click" or (act.kind == "fill" and index > last_click)):
+    last_click = max((index for index, step in enumerate(steps) if step.kind == "click"), default=-1)
+    for index in reversed(range(len(steps))):
+        step = steps[index]
+        if step.check and (step.kind == "click" or (step.kind == "fill" and index > last_click)):
             return index
     return None
 
 
 class BrowserStep(Model):
+    """One step as the configuration declares it: a goto, fill, click, read or screenshot."""
+
     goto: Tmpl | None = None
     fill: Tmpl | None = None
     click: Tmpl | None = None
@@ -80,23 +84,23 @@ class BrowserStep(Model):
             return False
         return self.value.render(scope, ABSENT) is ABSENT
 
-    def act(self, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> Act:
+    def render(self, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> RenderedStep:
         """Raises BadArgument, or ValueError for an expression that fails."""
         if self.goto:
             _refuse_lost_filters(self.goto, scope, defaulted, say)
-            return Act("goto", _address(self.goto, scope, say))
+            return RenderedStep("goto", _address(self.goto, scope, say))
         if self.screenshot:
             target = _selector(self.screenshot, scope)
             if named := _FILE_NAME.fullmatch(self.screenshot.text(scope)):
-                return Act("screenshot", "", self.name or named[1])
-            return Act("screenshot", target, self.name or "screenshot")
+                return RenderedStep("screenshot", "", self.name or named[1])
+            return RenderedStep("screenshot", target, self.name or "screenshot")
         kind = next(kind for kind in _KINDS if getattr(self, kind))
         text = self.value.text(scope) if self.value else self.name or ""
-        return Act(kind, _selector(getattr(self, kind), scope), text, self.check)
+        return RenderedStep(kind, _selector(getattr(self, kind), scope), text, self.check)
 
 
 def _refuse_lost_filters(template: Template, scope: dict[str, Any], defaulted: frozenset[str], say: Translator) -> None:
-    """Sites read `?ids=` as no filter at all. That is meant only where the caller left the argument out."""
+    """Refuses an empty value in a URL unless the caller left it out: sites read `?ids=` as no filter at all."""
     for expression in template.expressions():
         is_blank = expression(scope) in (None, "")
         for path in sorted(expression.reads()):
@@ -122,7 +126,7 @@ def _at(path: tuple[str, ...], value: Any) -> Any:
 
 
 def _address(template: Template, scope: dict[str, Any], say: Translator) -> str:
-    """Up to the end of the host a value stands as it is, since `allowed_domains` holds that part."""
+    """Renders a URL. Values after the host are percent-encoded; the host is checked by `allowed_domains`."""
     text = ""
     for piece, is_value in template.pieces(scope) if template.splices else [(template.text(scope), False)]:
         if is_value and _PAST_THE_HOST.match(text):

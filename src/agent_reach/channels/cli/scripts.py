@@ -1,4 +1,4 @@
-"""Where a command holds code of its author's, as in `sh -c` and `python -c`, an argument must not add to that code."""
+"""Prevents code injection where a command holds a script, as in `sh -c` and `python -c`."""
 
 import ast
 import re
@@ -8,10 +8,10 @@ from pathlib import PurePath
 from typing import Literal
 
 #: What an argument may hold: one `word`; several `words`; or any `string` that cannot end Python's own.
-Room = Literal["word", "words", "string"]
+SlotKind = Literal["word", "words", "string"]
 
 _WORD = r"[\w.,:/@+\-\xa1-\U0010ffff]"
-FITS: dict[Room, re.Pattern[str]] = {
+ALLOWED_TEXT: dict[SlotKind, re.Pattern[str]] = {
     "word": re.compile(rf"{_WORD}+"),
     # No more than this, since the script may hand the text to another shell.
     "words": re.compile(rf"(?:{_WORD}| (?!-))*"),
@@ -26,7 +26,7 @@ _MARK = "reach_argument_"
 
 
 def script_of(words: Sequence[str]) -> tuple[int | None, bool]:
-    """The place of the code among the words, if there is any, and whether it is Python."""
+    """The index of the script among the words, if there is one, and whether it is Python."""
     for start, word in enumerate(words):
         if not (named := _INTERPRETER.fullmatch(PurePath(word).name)):
             continue
@@ -42,8 +42,8 @@ def script_of(words: Sequence[str]) -> tuple[int | None, bool]:
     return None, False
 
 
-def rooms(pieces: Sequence[str], *, python: bool) -> dict[int, Room]:
-    """`pieces` has code at its even places and arguments at the odd ones. Gives the room at each of those."""
+def slot_kinds(pieces: Sequence[str], *, python: bool) -> dict[int, SlotKind]:
+    """The kind of each slot, by index. `pieces` has code at its even indexes and arguments at the odd ones."""
     marked = [f"{_MARK}{index}_" if index % 2 else piece for index, piece in enumerate(pieces)]
     places = range(1, len(pieces), 2)
     if not python:

@@ -1,4 +1,4 @@
-"""How far one request got. The SDK's errors blur that, so the layers beneath it take notes."""
+"""Tracks how far one request got. The SDK's errors do not say, so the transport records it."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -27,7 +27,9 @@ _ALSO_MIDWAY = {INVALID_PARAMS, MISSING_REQUIRED_CLIENT_CAPABILITY}
 
 
 @dataclass(slots=True)
-class Attempt:
+class McpAttempt:
+    """What the transport saw of one request, from which its failure is classified."""
+
     connect_timeout: float = 10
     #: The result as it arrived. The SDK would refuse all of it for one odd part.
     result: dict[str, Any] | None = None
@@ -60,4 +62,4 @@ class Attempt:
 
 
 #: The SDK runs a request's transport in the context of whoever sent it.
-current: ContextVar[Attempt | None] = ContextVar("mcp_attempt", default=None)
+current: ContextVar[McpAttempt | None] = ContextVar("mcp_attempt", default=None)

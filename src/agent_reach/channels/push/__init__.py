@@ -19,10 +19,14 @@ MAX_TEXT = 100_000
 
 
 class PushKeys(Keys):
+    """The `execution` keys of a push tool: an Apprise URL."""
+
     url: str = Field(repr=False)
 
 
 class PushSender(Sender):
+    """Sends one notification through Apprise in a thread, and judges it by the requests that were recorded."""
+
     takes = ("title", "body")
     needs = ("body",)
     sends = frozenset(takes)
@@ -42,11 +46,11 @@ class PushSender(Sender):
     async def send(self, request: Request) -> Reply:
         service = self._service
         say = self._say
-        witness = RequestRecorder(request.timeout * 2)
-        work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), witness))
+        recorder = RequestRecorder(request.timeout * 2)
+        work = asyncio.wrap_future(self._threads.submit(service.notify, *self._read(request.args), recorder))
         try:
             await asyncio.wait((work,), timeout=request.connect_timeout)
-            if not work.done() and witness.stop_if_unsent():
+            if not work.done() and recorder.stop_if_unsent():
                 raise NotSent("unreachable", say("unreachable", host=service.name), transient=True)
             try:
                 confirmed = await work
@@ -54,10 +58,10 @@ class PushSender(Sender):
                 confirmed = False
         finally:
             work.cancel()
-            witness.stop()
+            recorder.stop()
         if not (confirmed or service.over_http):
             raise Unanswered("unconfirmed", say("push_failed", service=service.name))
-        return judge(confirmed, witness.hops, service.name, say, own_codes=self._keys.success is not None)
+        return judge(confirmed, recorder.records, service.name, say, own_codes=self._keys.success is not None)
 
     def _read(self, args: dict[str, Any]) -> tuple[str, str]:
         service = self._service
@@ -73,8 +77,10 @@ class PushSender(Sender):
 
 
 class PushChannel(Channel[PushKeys]):
+    """The channel for chat and notification services. It owns the threads in which Apprise blocks."""
+
     keys = PushKeys
-    remote_safe = True  # for the services that `Service` lists
+    remote_safe = True  # for the services that `PushService` allows
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_THREADS, "reach-push")

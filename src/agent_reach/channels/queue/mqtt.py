@@ -22,12 +22,14 @@ _BAD_LOGIN = (134, 135)
 
 
 class MqttBroker(Broker):
-    breaks = (OSError, MqttError)
+    """A connection to an MQTT broker, in version 5 or else 3.1.1."""
+
+    connection_errors = (OSError, MqttError)
     _session: asyncio.Task[Exception | None] | None = None
     _reason: ReasonCode
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if "+" in keys.target or "#" in keys.target:
             raise ConfigError("target: must be a topic such as devices/7/commands, with no + and no #")
 
@@ -74,7 +76,7 @@ class MqttBroker(Broker):
         return client
 
     async def _hold(self, client: Client, ready: asyncio.Event) -> Exception | None:
-        """A task of its own, since connecting runs in a thread and its socket must be closed whenever that ends."""
+        """Keeps the client open. It is a task of its own: connecting runs in a thread, whose socket must be closed."""
         try:
             async with client:
                 ready.set()
@@ -85,9 +87,10 @@ class MqttBroker(Broker):
             return error
         finally:
             ready.set()
-            if isinstance(line := client._client.socket(), socket.socket):
+            sock = client._client.socket()
+            if isinstance(sock, socket.socket):
                 with suppress(OSError):
-                    line.shutdown(socket.SHUT_RDWR)
+                    sock.shutdown(socket.SHUT_RDWR)
         return None
 
     async def _watch(self, client: Client) -> None:

@@ -19,14 +19,16 @@ _WAIT_S = 86_400
 
 
 class NatsBroker(Broker):
-    breaks = (OSError, errors.Error)
+    """A connection to a NATS server, which publishes through JetStream."""
+
+    connection_errors = (OSError, errors.Error)
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
         self._client = Client()
 
     @staticmethod
-    def vet(keys: QueueKeys, server: MessageServer) -> None:
+    def validate(keys: QueueKeys, server: MessageServer) -> None:
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", keys.target):
             raise ConfigError("target: must be a subject such as orders.new, with no space and no wildcard")
 
@@ -70,7 +72,7 @@ class NatsBroker(Broker):
         return Receipt({"stream": ack.stream, "sequence": ack.seq})
 
     async def _on_error(self, error: Exception) -> None:
-        """A lack of rights is reported apart from the request, which is then never answered."""
+        """NATS reports a permission error here, and never answers the request that caused it."""
         if "permissions violation" in str(error).lower():
             if "for publish" in str(error).lower():
                 self.why_lost = self.refused(error)

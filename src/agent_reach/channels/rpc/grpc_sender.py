@@ -10,11 +10,12 @@ import grpc
 from yarl import URL
 
 from agent_reach.channels.base import Context, Request, Sender
-from agent_reach.channels.rpc.descriptors import Metadata, Method, by_reflection, from_file
-from agent_reach.channels.rpc.fields import Fitting
+from agent_reach.channels.rpc.descriptors import GrpcMethod, Metadata, by_reflection, from_file
+from agent_reach.channels.rpc.fields import MessageFitter
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.rpc.links import GrpcLink, GrpcLinks
 from agent_reach.channels.rpc.statuses import failure_of
+from agent_reach.channels.shared.documents import is_inside
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.core.tool import Tool
@@ -27,6 +28,8 @@ _METADATA = re.compile(r"[0-9a-z_.-]+(?<!-bin):[ -~]*")
 
 
 class GrpcSender(Sender):
+    """Calls one unary gRPC method, described by a descriptor set or by the server's reflection."""
+
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
         self._keys = keys
         self._say = context.say
@@ -43,7 +46,7 @@ class GrpcSender(Sender):
         self._declared = None
         if keys.descriptor_set:
             path = context.folder / keys.descriptor_set
-            if not (context.trusted or path.resolve().is_relative_to(context.folder.resolve())):
+            if not (context.trusted or is_inside(path, context.folder)):
                 raise ConfigError("descriptor_set: a tool registered over HTTP must keep it by the configuration")
             context.watched.add(path)
             self._declared = from_file(path, *self._names)
@@ -68,11 +71,11 @@ class GrpcSender(Sender):
                 call: Any = link.channel.unary_unary(self._url.path)
                 content = await call(body, metadata=metadata, timeout=deadline - clock())
             except asyncio.CancelledError:
-                link.spent = True
+                link.retired = True
                 raise
             except grpc.aio.AioRpcError as error:
                 failure = failure_of(error, self._keys.not_applied, self._say, writes=self._writes)
-                link.spent |= failure.code in ("UNAVAILABLE", "DEADLINE_EXCEEDED")
+                link.retired |= failure.code in ("UNAVAILABLE", "DEADLINE_EXCEEDED")
                 if failure.code == "too_large":  # the server did answer
                     return self._unreadable(failure, warnings)
                 raise failure from None
@@ -89,12 +92,12 @@ class GrpcSender(Sender):
             async with asyncio.timeout_at(ready_by):
                 if await link.connect():
                     return
-        link.spent = True
-        sentence = "rpc_unreachable_tls" if self._url.scheme == "https" else "unreachable"
-        raise NotSent("unreachable", self._say(sentence, host=self._url.host_port_subcomponent), transient=True)
+        link.retired = True
+        message_key = "rpc_unreachable_tls" if self._url.scheme == "https" else "unreachable"
+        raise NotSent("unreachable", self._say(message_key, host=self._url.host_port_subcomponent), transient=True)
 
-    async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> Method:
-        """Whatever fails here, the method itself was not called."""
+    async def _prepare(self, link: GrpcLink, request: Request, ready_by: float) -> GrpcMethod:
+        """Gives the method's description, by reflection if need be. A failure here means that it was not called."""
         if self._declared:
             return self._declared
         await self._connect(link, ready_by)
@@ -111,7 +114,7 @@ class GrpcSender(Sender):
         except TimeoutError:
             why = "DEADLINE_EXCEEDED"
             transient = True
-            link.spent = True
+            link.retired = True
         except grpc.aio.AioRpcError as error:
             failure = failure_of(error, (), self._say, writes=False)
             if isinstance(failure, Refused) and (failure.expired or failure.busy):
@@ -135,18 +138,18 @@ class GrpcSender(Sender):
             raise NotSent("credential_unfit", self._say("rpc_metadata"))
         return metadata
 
-    def _encode(self, method: Method, request: Request) -> tuple[bytes, tuple[str, ...]]:
+    def _encode(self, method: GrpcMethod, request: Request) -> tuple[bytes, tuple[str, ...]]:
         """The message, and a warning if it is not quite what was asked."""
-        fitting = Fitting(partial(self._keys.is_unasked, request), self._say, writes=self._writes)
-        params = fitting.message(method.input_type, self._keys.params_of(request, self._say))
+        fitter = MessageFitter(partial(self._keys.is_implicit, request), self._say, writes=self._writes)
+        params = fitter.message(method.input_type, self._keys.params_of(request, self._say))
         try:
             body = method.encode(params)
         except ValueError as error:
             raise BadArgument(self._say("rpc_unfit", message=method.input_type.full_name, why=error)) from None
-        rounded = dict.fromkeys(re.sub(r"\[\d+\]", "", each) for each in fitting.rounded)
+        rounded = dict.fromkeys(re.sub(r"\[\d+\]", "", each) for each in fitter.rounded)
         return body, (self._say("rpc_rounded", names=self._say("comma").join(rounded)),) if rounded else ()
 
-    async def _reply(self, method: Method, content: bytes, warnings: tuple[str, ...]) -> Reply:
+    async def _reply(self, method: GrpcMethod, content: bytes, warnings: tuple[str, ...]) -> Reply:
         try:
             data = await asyncio.to_thread(method.decode, content) if len(content) > LARGE else method.decode(content)
         except ValueError as error:
@@ -154,14 +157,14 @@ class GrpcSender(Sender):
         return Reply(data, len(content), warnings=warnings)
 
     def _unreadable(self, problem: Failure, warnings: tuple[str, ...]) -> Reply:
-        """A write that was accepted is done, whatever became of its reply."""
+        """For a reply that cannot be read: a read fails, but a write that the server accepted still succeeds."""
         if not self._writes:
             raise problem from None
         return Reply(warnings=(self._say("unreadable", why=problem.message), *warnings), unreadable=True)
 
 
 def _origin(endpoint: str) -> URL:
-    """As an HTTP origin, which is what a credential's `hosts` are matched against."""
+    """The endpoint as an HTTP origin, which is what a credential's `hosts` are matched against."""
     if parts := _ENDPOINT.fullmatch(endpoint.strip()):
         with suppress(ValueError):
             url = URL(f"{_SCHEMES[parts[1]]}://{parts[2]}")

@@ -15,7 +15,7 @@ from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 from agent_reach.credentials.settings import HeaderName
 from agent_reach.web.client import WebRequest, WebResponse
 from agent_reach.web.encoding import names_json
-from agent_reach.web.headers import REDIRECTS, retry_after, telling
+from agent_reach.web.headers import REDIRECTS, kept_headers, retry_after
 from agent_reach.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
 from agent_reach.web.replies import read_reply
 
@@ -32,10 +32,15 @@ class WebKeys(Keys):
 
 
 class HttpExchange:
+    """Sends a tool's HTTP requests with its credential, follows redirects, and classifies the response.
+
+    The `http`, `soap` and JSON-RPC senders each build a request and hand it here.
+    """
+
     def __init__(
         self, keys: WebKeys, endpoint: Endpoint, context: Context, *, writes: bool, expects_data: bool = True
     ) -> None:
-        """`expects_data` says that a web page is no answer."""
+        """`expects_data` says that a web page counts as a failure."""
         self._keys = keys
         self._context = context
         self._writes = writes
@@ -70,7 +75,7 @@ class HttpExchange:
         return result if 200 <= result.status < 300 or _leads_to_sign_in(result) or result.status == 401 else response
 
     async def judge(self, response: WebResponse) -> Reply:
-        """The reply if the status is a good one; otherwise raises what the status proves."""
+        """The reply if the status is a success. Otherwise raises Refused or Unanswered."""
         say = self._context.say
         status = response.status
         is_taken = 200 <= status < 300 or (self._writes and status == 303)
@@ -89,7 +94,7 @@ class HttpExchange:
             reply = await read_reply(response, say)
         if self._writes and isinstance(reply.data, str) and is_page(response.body or b""):
             reply.warnings += (say("only_a_page"),)
-        reply.response = facts_of(response)
+        reply.response = response_metadata(response)
         if self._writes and response.reached_by:
             reply.response["headers"].setdefault("location", response.reached_by.encode(errors="replace").decode())
         return reply
@@ -114,7 +119,7 @@ class HttpExchange:
         return response
 
     async def _check_page(self, response: WebResponse) -> None:
-        """Such a page may come from a proxy or from the system itself, before the work or after it."""
+        """Raises Unanswered for a sign-in or error page, which may have come before the work or after it."""
         say = self._context.say
         page = (response.body or b"", response.headers.get("Content-Type", ""))
         # A read may be meant to fetch a page that has a sign-in form.
@@ -141,7 +146,7 @@ class HttpExchange:
         )
 
     def _location(self, response: WebResponse) -> str:
-        """Scrubbed before it is cut, since half a secret would not be recognised."""
+        """The redirect's target. Secrets are masked before it is cut, since half of one would not be recognised."""
         location = response.headers.get("Location", "").encode(errors="replace").decode()
         return self._context.secrets.text(location).partition("?")[0][:200]
 
@@ -157,9 +162,9 @@ class HttpExchange:
         return await context.web.send(message, context.say, connect_timeout=to_connect, deadline=deadline)
 
 
-def facts_of(response: WebResponse) -> dict[str, Any]:
+def response_metadata(response: WebResponse) -> dict[str, Any]:
     """What `Reply.response` holds."""
-    return {"status": response.status, "headers": telling(response.headers)}
+    return {"status": response.status, "headers": kept_headers(response.headers)}
 
 
 def _leads_to_sign_in(response: WebResponse) -> bool:

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from agent_reach.channels.shared.message_server import MessageServer, ServerKeys
-from agent_reach.channels.shared.pooling import Chores, Idle
+from agent_reach.channels.shared.pooling import IdleConnections
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent, Refused
 
@@ -21,7 +22,10 @@ T = TypeVar("T")
 
 
 class MessageConnection(ABC):
-    """It never reconnects: the libraries that do so also send again what was unanswered."""
+    """A connection to a broker or a mail server.
+
+    It never reconnects: the libraries that do so also send again what was unanswered.
+    """
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         self.server = server
@@ -45,7 +49,7 @@ class MessageConnection(ABC):
         return NotSent("login", self.say("outbound_login", host=self.server))
 
     async def unless_lost(self, work: Coroutine[Any, Any, T]) -> T:
-        """Raises `why_lost` where a library would wait for ever on a dead connection, or cancel its caller."""
+        """Runs `work`, but raises `why_lost` if the connection dies. A library might hang, or cancel its caller."""
         task = asyncio.create_task(work)
         lost = asyncio.create_task(self.lost.wait())
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -65,14 +69,16 @@ C = TypeVar("C", bound=MessageConnection)
 
 
 class MessagePool(Generic[C]):
+    """A bounded pool of connections to one server, each lent to one call at a time."""
+
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
-        self._idle = Idle[C](self._drop)
-        self._closing = Chores()
+        self._idle = IdleConnections[C](self._drop)
+        self._closing = BackgroundTasks()
 
     @asynccontextmanager
     async def lease(self, kind: type[C], server: MessageServer, say: Translator, timeout: float) -> AsyncIterator[C]:
-        """A connection that has just been heard from. Raises NotSent if there is none within `timeout`."""
+        """Lends a new or freshly pinged connection. Raises NotSent if there is none within `timeout`."""
         try:
             async with asyncio.timeout(timeout):
                 connection = await self._take(kind, server, say, timeout)
@@ -122,7 +128,7 @@ class MessagePool(Generic[C]):
             self._idle.keep(connection)
 
     def _drop(self, connection: C) -> None:
-        self._closing.start(_close(connection))
+        self._closing.spawn(_close(connection))
 
     async def close(self) -> None:
         self._idle.close()
@@ -130,7 +136,7 @@ class MessagePool(Generic[C]):
 
 
 class MessagePools(Generic[C]):
-    """One pool a server and login. It goes when no tool and no idle connection holds it."""
+    """A channel's pools, one for each server and login. A pool goes once no tool or idle connection holds it."""
 
     def __init__(self) -> None:
         self._pools = WeakValueDictionary[object, MessagePool[C]]()

@@ -8,11 +8,11 @@ from pathlib import Path
 from multidict import CIMultiDict
 
 from agent_reach.channels.base import Channel, Context, Request, Sender
+from agent_reach.channels.shared.documents import is_inside, is_url, open_loader
 from agent_reach.channels.shared.endpoint import Endpoint
-from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, facts_of
-from agent_reach.channels.soap.homes import Folder, Origin
-from agent_reach.channels.soap.replies import SoapReply, read_answer
-from agent_reach.channels.soap.requests import Writer
+from agent_reach.channels.shared.exchange import HttpExchange, WebKeys, response_metadata
+from agent_reach.channels.soap.replies import SoapReply, read_envelope
+from agent_reach.channels.soap.requests import EnvelopeWriter
 from agent_reach.channels.soap.service import SoapOperation, SoapService
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Name, Text, Tmpl, within
@@ -27,6 +27,8 @@ _SERVERS_FAULT = ("Server", "Receiver")
 
 
 class SoapKeys(WebKeys):
+    """The `execution` keys of a SOAP tool: its WSDL and one operation in it."""
+
     wsdl: Text
     operation: Name
     #: The WSDL's own address, unless it is given.
@@ -37,6 +39,8 @@ class SoapKeys(WebKeys):
 
 
 class SoapSender(Sender):
+    """Sends one operation's envelope, and reads the reply or the fault."""
+
     judges_envelopes = True
 
     def __init__(self, tool: Tool, keys: SoapKeys, operation: SoapOperation, context: Context) -> None:
@@ -74,7 +78,7 @@ class SoapSender(Sender):
             )
         if not 200 <= response.status < 300:
             return await self._exchange.judge(response)
-        return Reply(answer.data, len(response.body), files=answer.files, response=facts_of(response))
+        return Reply(answer.data, len(response.body), files=answer.files, response=response_metadata(response))
 
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
@@ -87,16 +91,16 @@ class SoapSender(Sender):
             headers = self._headers.render(request.scope()) if self._headers else {}
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        body = Writer(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
+        body = EnvelopeWriter(operation, self._say, request.defaulted, writes=self._writes).envelope(args, headers)
         return WebRequest("POST", self._endpoint.url(request.args), CIMultiDict(operation.http_headers), body)
 
     async def _read(self, response: WebResponse) -> SoapReply:
         if len(response.body or b"") > LARGE:
-            return await asyncio.to_thread(read_answer, response, self._operation)
-        return read_answer(response, self._operation)
+            return await asyncio.to_thread(read_envelope, response, self._operation)
+        return read_envelope(response, self._operation)
 
     async def _without_envelope(self, response: WebResponse, why: str) -> Reply:
-        """Only the HTTP status is left to judge by."""
+        """Judges a response that holds no envelope, by its HTTP status alone."""
         reply = await self._exchange.judge(response)
         if response.problem or not (response.body or self._operation.output):
             return reply
@@ -106,6 +110,8 @@ class SoapSender(Sender):
 
 
 class SoapChannel(Channel[SoapKeys]):
+    """The channel for SOAP services. It caches each parsed WSDL for the tools that share it."""
+
     keys = SoapKeys
     remote_safe = True
 
@@ -114,14 +120,14 @@ class SoapChannel(Channel[SoapKeys]):
 
     def service(self, wsdl: str, context: Context) -> SoapService:
         """Read once for all of its tools, and again when one of its files has changed."""
-        source = wsdl if wsdl.startswith(("http://", "https://")) else (context.folder / wsdl).resolve()
-        if not (context.trusted or (isinstance(source, Path) and source.is_relative_to(context.folder.resolve()))):
+        source = wsdl if is_url(wsdl) else (context.folder / wsdl).resolve()
+        if not (context.trusted or (isinstance(source, Path) and is_inside(source, context.folder))):
             raise ConfigError("wsdl: a tool registered over HTTP can name only a file in the configuration's folder")
         service = self._services.pop(source, None)
-        if service is None or service.files.changed():
+        if service is None or service.loader.changed():
             with within(f"wsdl: {label_of(wsdl)}"):
-                service = SoapService(Origin(source) if isinstance(source, str) else Folder(source, context.watched))
-        context.watched.update(service.files.home.stamps)
+                service = SoapService(open_loader(wsdl, context.folder, watched=context.watched))
+        context.watched.update(service.loader.files)
         self._services[source] = service
         if len(self._services) > MAX_SERVICES:
             del self._services[next(iter(self._services))]
@@ -139,7 +145,7 @@ class SoapChannel(Channel[SoapKeys]):
 
 
 def label_of(wsdl: str) -> str:
-    """For messages: a URL's login and query may hold a key."""
+    """The WSDL's name for messages, without a URL's login and query, which may hold a key."""
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", wsdl)
 
 

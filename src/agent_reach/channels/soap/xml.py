@@ -1,4 +1,4 @@
-"""XML from other people: no entity is expanded and nothing is fetched."""
+"""Parses untrusted XML: no entity is expanded and nothing is fetched."""
 
 from typing import Any
 
@@ -50,5 +50,5 @@ def qualified(node: Node, name: str) -> str:
     return f"{{{namespace}}}{bare}" if namespace else bare
 
 
-def words(node: Node | None) -> str:
+def text_of(node: Node | None) -> str:
     return "" if node is None else " ".join("".join(node.itertext()).split())

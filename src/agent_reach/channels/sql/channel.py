@@ -9,9 +9,9 @@ from pydantic import model_validator
 from agent_reach.channels.base import Channel, Context, Keys, Sender
 from agent_reach.channels.sql.address import address
 from agent_reach.channels.sql.database import SqlDatabase
-from agent_reach.channels.sql.declared import Declared
+from agent_reach.channels.sql.declared import DeclaredQuery
 from agent_reach.channels.sql.pool import SqlPool
-from agent_reach.channels.sql.senders import AskingSender, DeclaredSender
+from agent_reach.channels.sql.senders import DeclaredQuerySender, ModelQuerySender
 from agent_reach.channels.sql.tables import listed
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.model import Count, Many, Name
@@ -19,6 +19,8 @@ from agent_reach.core.tool import Tool
 
 
 class SqlKeys(Keys):
+    """The `execution` keys of a SQL tool: a declared `query`, or a `query_arg` with its allowed `tables`."""
+
     url: str
     query: str | None = None
     query_arg: Name | None = None
@@ -37,6 +39,8 @@ class SqlKeys(Keys):
 
 
 class SqlChannel(Channel[SqlKeys]):
+    """The channel for SQL databases. Tools with the same URL share a connection pool."""
+
     keys = SqlKeys
 
     def __init__(self) -> None:
@@ -48,19 +52,19 @@ class SqlChannel(Channel[SqlKeys]):
         arguments = _arguments(tool)
         database = SqlDatabase(where, self._pools.setdefault((context.folder, keys.url), SqlPool(where.connect)), say)
         if not (name := keys.query_arg):
-            query = Declared(keys.query or "", where.dialect, arguments, say)
-            return DeclaredSender(tool, database, query, keys.max_rows, say)
+            query = DeclaredQuery(keys.query or "", where.dialect, arguments, say)
+            return DeclaredQuerySender(tool, database, query, keys.max_rows, say)
         if arguments is not None and name not in arguments:
             raise ConfigError(f'query_arg: there is no argument named "{name}"{did_you_mean(name, arguments)}')
         tables = {listed(each, where.dialect): each for each in keys.tables}
-        return AskingSender(database, name, tables, keys.max_rows, say)
+        return ModelQuerySender(database, name, tables, keys.max_rows, say)
 
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
 
 
 def _arguments(tool: Tool) -> set[str] | None:
-    """None where the schema's own `properties` are not all that there can be."""
+    """The names of the tool's arguments, or None if its schema allows more than it lists."""
     schema = tool.input_schema
     if "properties" not in schema or schema.get("additionalProperties"):
         return None

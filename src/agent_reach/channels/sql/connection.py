@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agent_reach.channels.sql.rows import Rows
+from agent_reach.channels.sql.rows import ResultRows
 
 #: A table's name in parts, with or without its schema, in the case that the database knows it by.
 Table = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Reached:
-    """What model-written SQL names, for the checks that only the database can make."""
+class QueryReferences:
+    """The tables and functions that a model's query names, for the checks that only the database can make."""
 
     allowed: frozenset[Table]
     #: Tables with the name of an allowed one, written with another schema or with none.
-    respelled: frozenset[Table]
+    requalified: frozenset[Table]
     #: Names before a bracket, and names after a dot.
     called: frozenset[str]
     dotted: frozenset[str]
@@ -28,16 +28,18 @@ class Reached:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """SQL that is ready to run, with its parameter values."""
+
     text: str
     #: For `?` on SQLite and `%s` elsewhere. With None, the text is sent as it is.
     values: Sequence[Any] | None = None
     #: Set for SQL that a model wrote.
-    reached: Reached | None = None
+    references: QueryReferences | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
-    """What a statement's text does not tell of a table."""
+class TableLayout:
+    """The facts about a table's columns that rewriting a statement needs, read from the database."""
 
     #: The columns that an INSERT fills if it lists none, in order, each with the SQL that gives its default.
     defaults: dict[str, str]
@@ -48,8 +50,8 @@ class Layout:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
-    """Of one transaction."""
+class TransactionSpec:
+    """Whether a transaction may write, and by when it must end."""
 
     writes: bool
     #: On the monotonic clock.
@@ -61,16 +63,19 @@ class Terms:
 
 
 class DatabaseError(Exception):
-    """`lost`: no answer came. `passing`: a lock or a shortage. `statement`: its author can mend it."""
+    """A driver's error, classified by `kind`.
 
-    def __init__(self, kind: Literal["lost", "passing", "statement", "other"], code: str, message: str) -> None:
+    `lost`: no answer came. `transient`: a lock or a shortage. `statement`: the query's author can repair it.
+    """
+
+    def __init__(self, kind: Literal["lost", "transient", "statement", "other"], code: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
         self.code = code
 
 
-class OutOfBounds(Exception):
-    """Model-written SQL names a table or a function that it may not."""
+class ForbiddenReference(Exception):
+    """Raised when a model's query names a table or a function that it may not use."""
 
     def __init__(self, kind: Literal["table", "function"], name: str) -> None:
         self.kind = kind
@@ -78,7 +83,10 @@ class OutOfBounds(Exception):
 
 
 class SqlConnection(ABC):
-    """Making one touches nothing. Each step raises DatabaseError, and none is ever repeated."""
+    """A connection to a database. Each kind of database has a subclass.
+
+    Creating one does no I/O. Each step raises DatabaseError, and none is ever repeated.
+    """
 
     #: False once it must not serve another transaction.
     reusable = True
@@ -87,7 +95,7 @@ class SqlConnection(ABC):
     async def open(self) -> None: ...
 
     @abstractmethod
-    async def begin(self, terms: Terms) -> None:
+    async def begin(self, spec: TransactionSpec) -> None:
         """Read-only unless it writes. It makes a round trip, so a dead connection shows here."""
 
     async def can_undo(self, words: Sequence[str]) -> bool:
@@ -95,19 +103,19 @@ class SqlConnection(ABC):
         return True
 
     async def undo(self, words: Sequence[str], error: DatabaseError) -> bool:
-        """After the database has refused such a write: whether none of it is left."""
+        """Rolls back a write that the database refused, and says whether nothing of it is left."""
         return True
 
     @abstractmethod
-    async def run(self, statement: Statement, rows: Rows) -> None:
-        """Fills in `rows`. A read stops as soon as they are full. Raises OutOfBounds too."""
+    async def run(self, statement: Statement, rows: ResultRows) -> None:
+        """Fills in `rows`. A read stops as soon as they are full. Raises ForbiddenReference too."""
 
     @abstractmethod
     async def columns(self, table: Table) -> list[tuple[str, str, str | None]]:
         """Each column's name, type and comment; none for a table that is not there."""
 
-    async def layout(self, table: Table) -> Layout:
-        return Layout({name: "DEFAULT" for name, _, _ in await self.columns(table)})
+    async def layout(self, table: Table) -> TableLayout:
+        return TableLayout({name: "DEFAULT" for name, _, _ in await self.columns(table)})
 
     @abstractmethod
     async def commit(self) -> None:

@@ -14,11 +14,11 @@ from agent_reach.channels.sql.syntax import (
     SqlNode,
     bare,
     clauses,
-    everything,
     keys,
     lone_argument,
     operands,
     split,
+    walk,
 )
 from agent_reach.channels.sql.writes import rows_of
 
@@ -41,7 +41,7 @@ _TESTS = (["is", "null"], ["is", "not", "null"], ["isnull"], ["notnull"], ["is",
 
 @dataclass(frozen=True, slots=True)
 class ArgumentFlow:
-    """The arguments that reach a value."""
+    """The arguments on which an expression's value depends, and whether omitted ones make it NULL."""
 
     #: Those that were left out, and can make it NULL.
     omitted: frozenset[str] = frozenset()
@@ -64,12 +64,12 @@ class ArgumentFlow:
     def provided_for(self) -> "ArgumentFlow":
         return ArgumentFlow(handled=self.handled | self.omitted, given=self.given)
 
-    def doubted(self) -> "ArgumentFlow":
+    def as_unsure(self) -> "ArgumentFlow":
         return replace(self, unsure=bool(self.omitted))
 
 
 def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
-    """Of a value that is made of all of these."""
+    """The flow of a value that is computed from all of these."""
     parts = list(flows)
     return ArgumentFlow(
         frozenset().union(*(each.omitted for each in parts)),
@@ -80,12 +80,14 @@ def joined(flows: Iterable[ArgumentFlow]) -> ArgumentFlow:
 
 
 def one_of(flows: list[ArgumentFlow]) -> ArgumentFlow:
-    """Of a value that is one of these, depending on the row."""
-    return joined(flows) if all(each.omitted for each in flows) else joined(flows).doubted()
+    """The flow of a value that is one of these, depending on the row."""
+    return joined(flows) if all(each.omitted for each in flows) else joined(flows).as_unsure()
 
 
 @dataclass(frozen=True)
-class Nulls:
+class NullAnalysis:
+    """Works out the `ArgumentFlow` of expressions, for one call's arguments."""
+
     dialect: Dialect
     given: Mapping[str, Any]
     #: The columns that the statement makes of arguments, by table and name. One with no table may be any of that name.
@@ -101,17 +103,17 @@ class Nulls:
         whole = joined([tested.provided_for(), replace(rest, omitted=rest.omitted - tested.omitted)])
         # NULL OR TRUE is true, and `x IS NULL` is never NULL.
         is_logic = len(terms) > 1 or "is" in keys(nodes) or "<=>" in "".join(each or " " for each in keys(nodes))
-        return whole.doubted() if is_logic or not whole.omitted else whole
+        return whole.as_unsure() if is_logic or not whole.omitted else whole
 
     def selected(self, item: Nodes, found: list[Clause]) -> ArgumentFlow:
-        """Of one item in the list of the SELECT that these clauses make."""
+        """The flow of one item in the list of the SELECT that these clauses make."""
         if keys(item[-1:]) == ["*"]:
             return joined(flow for (table, _), flow in self.columns.items() if not table)
         if len(item) > 2 and item[-2].key == "as":
             item = item[:-2]
         if not _aggregates(item) or _has_value_for_no_rows(item):
             return self.flow(item)
-        return joined([self.flow(item), self._chooser(found).doubted()])
+        return joined([self.flow(item), self._row_filter(found).as_unsure()])
 
     def _operands(self, nodes: Nodes) -> ArgumentFlow:
         parts = operands(nodes)
@@ -140,7 +142,7 @@ class Nulls:
             return flow.provided_for()
         if _PASSES_NULL.fullmatch(function) and not (on_postgres and function in ("greatest", "least")):
             return flow
-        return flow.doubted()
+        return flow.as_unsure()
 
     def _fallbacks(self, arguments: list[Nodes]) -> ArgumentFlow:
         flows = [self.flow(each) for each in arguments]
@@ -159,12 +161,12 @@ class Nulls:
         found = clauses(nodes)
         items = [item for each in found if each.key == "select" for item in rows_of(each)[0]]
         flow = joined(self.selected(item, found) for item in items)
-        chooser = self._chooser(found)
-        flow = joined([flow, chooser.provided_for() if any(map(_has_value_for_no_rows, items)) else chooser])
-        return flow.doubted() if any(each.key == "union" for each in found) else flow
+        row_filter = self._row_filter(found)
+        flow = joined([flow, row_filter.provided_for() if any(map(_has_value_for_no_rows, items)) else row_filter])
+        return flow.as_unsure() if any(each.key == "union" for each in found) else flow
 
-    def _chooser(self, found: list[Clause]) -> ArgumentFlow:
-        """Of the rows that a query finds."""
+    def _row_filter(self, found: list[Clause]) -> ArgumentFlow:
+        """The flow of the clauses that choose a query's rows."""
         flow = joined(self.flow(each.nodes) for each in found if each.key != "select")
         finds_none = any(each.key == "where" and self._holds(each.nodes) is False for each in found)
         return replace(flow, unsure=False) if finds_none else flow
@@ -193,7 +195,7 @@ class Nulls:
         return joined([conditions, one_of(results)])
 
     def _holds(self, condition: Nodes) -> bool | None:
-        """None if that depends on more than is known here."""
+        """Whether the condition is true, or None if the arguments alone do not decide it."""
         condition = bare(condition)
         words = keys(condition)
         if "between" in words:
@@ -205,7 +207,8 @@ class Nulls:
         if words[-2:] == ["is", "null"] or words[-3:] == ["is", "not", "null"]:
             is_null = self._is_null(condition[: words.index("is")])
             return None if is_null is None else is_null == (words[-2] == "is")
-        if isinstance(flag := self.given.get(lone_argument(condition)), int):
+        flag = self.given.get(lone_argument(condition))
+        if isinstance(flag, int):
             return bool(flag)
         return False if self.flow(condition).is_null else None
 
@@ -220,7 +223,7 @@ def _is_test(nodes: Nodes) -> bool:
 
 
 def _aggregates(nodes: Nodes) -> bool:
-    return any(one.key in _AGGREGATES and other.key == "(" for one, other in pairwise(everything(nodes)))
+    return any(one.key in _AGGREGATES and other.key == "(" for one, other in pairwise(walk(nodes)))
 
 
 def _has_value_for_no_rows(item: Nodes) -> bool:

@@ -53,6 +53,8 @@ Nodes = Sequence[SqlNode]
 
 @dataclass(frozen=True, slots=True)
 class Clause:
+    """A clause of a statement, such as WHERE, with the nodes after its keyword."""
+
     #: Its keyword, or `conflict` or `duplicate` for an upsert's. Empty for the start of a statement such as CALL.
     key: str
     nodes: list[SqlNode]
@@ -95,10 +97,10 @@ def keys(nodes: Nodes) -> list[str]:
     return [each.key for each in nodes]
 
 
-def everything(nodes: Nodes) -> Iterator[SqlNode]:
+def walk(nodes: Nodes) -> Iterator[SqlNode]:
     for node in nodes:
         yield node
-        yield from everything(node.inside)
+        yield from walk(node.inside)
 
 
 def split(nodes: Nodes, separators: Collection[str] = (",",)) -> list[Nodes]:

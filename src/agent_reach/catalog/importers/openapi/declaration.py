@@ -14,26 +14,28 @@ from agent_reach.catalog.importers.openapi.operations import (
     OpenApiOperation,
     as_list,
     body_of,
-    spelling,
+    schema_and_style,
     style_of,
 )
-from agent_reach.catalog.importers.openapi.schemas import Schemas
+from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
 from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.web.encoding import names_json
 
 _FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_NOT_THE_MODELS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
+_RESERVED_HEADERS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
 
 
 @dataclass
 class _ToolDraft:
+    """The `execution` and input schema of a tool while its arguments are being collected."""
+
     execution: dict[str, Any]
     schema: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}, "required": []})
 
     def add(self, place: str, name: str, schema: dict[str, Any], required: bool, style: dict[str, Any]) -> str:
-        """Gives the argument's name, which says its place if the plain one is taken."""
+        """Adds an argument and gives its name, which is prefixed with its location if the plain one is taken."""
         argument = name
         while argument in self.schema["properties"]:
             argument = f"{place}_{argument}"
@@ -44,7 +46,9 @@ class _ToolDraft:
         return argument
 
 
-class Declarer:
+class ToolDeclarer:
+    """Turns the operations of one OpenAPI document into declarations of `http` tools."""
+
     def __init__(
         self,
         document: OpenApiDocument,
@@ -59,7 +63,7 @@ class Declarer:
         self._credential = credential
         self._headers = headers
         self._supplied = supplied | {("header", name.lower()) for name in headers}
-        self._schemas = Schemas(document)
+        self._schemas = SchemaConverter(document)
 
     def origin_of(self, operation: OpenApiOperation) -> str:
         url = self._base_url or server_of(self._document, operation.keys)
@@ -67,13 +71,13 @@ class Declarer:
             raise ConfigError("base_url: is required, since the document names no server")
         return url.rstrip("/")
 
-    def declare(self, operation: OpenApiOperation, origin: str, held: set[str]) -> dict[str, Any]:
-        """`held` are the arguments that the gateway sets or checks, which it can do only at the top level."""
+    def declare(self, operation: OpenApiOperation, origin: str, enforced: set[str]) -> dict[str, Any]:
+        """`enforced` are the arguments that the gateway binds or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
         draft = _ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
-        self._add_body(operation, draft, held - draft.schema["properties"].keys())
+        self._add_body(operation, draft, enforced - draft.schema["properties"].keys())
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
         elif self._describes_data(operation):
@@ -82,15 +86,15 @@ class Declarer:
         if definitions := self._schemas.definitions(draft.schema):
             draft.schema["$defs"] = definitions
         keys = operation.keys
-        told = dict.fromkeys(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
-        description = "\n".join(told)[: 2 * MAX_DESCRIPTION] or f"{operation.method} {operation.path}"
+        texts = dict.fromkeys(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
+        description = "\n".join(texts)[: 2 * MAX_DESCRIPTION] or f"{operation.method} {operation.path}"
         description = f"Deprecated. {description}" if keys.get("deprecated") is True else description
         return {
             "name": operation.name,
             "description": description,
             "input_schema": draft.schema,
             "execution": draft.execution,
-            **({"risk": "write"} if _is_acting_read(operation) else {}),
+            **({"risk": "write"} if _is_get_that_writes(operation) else {}),
         }
 
     def loosened(self, declaration: dict[str, Any]) -> dict[str, Any]:
@@ -114,9 +118,10 @@ class Declarer:
         slots = dict.fromkeys(SLOT.findall(path))
         parameters = operation.parameters
         bare = slots.keys() - declared.keys()
-        homeless = declared.keys() - slots.keys()
-        if len(bare) == len(homeless) == 1:  # one parameter, under two names
-            declared[bare.pop()] = misnamed = declared.pop(homeless.pop())
+        unplaced = declared.keys() - slots.keys()
+        if len(bare) == len(unplaced) == 1:  # one parameter, under two names
+            misnamed = declared.pop(unplaced.pop())
+            declared[bare.pop()] = misnamed
             parameters = [each for each in parameters if each is not misnamed]
         for name in slots:
             if name not in declared:
@@ -128,7 +133,7 @@ class Declarer:
             if place == "path" and f"{{{name}}}" not in path:
                 self._document.warn(f"{operation.name} has no slot for the path parameter {name}; it goes in the query")
                 place = "query"
-            if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _NOT_THE_MODELS):
+            if place == "header" and not (_HEADER_NAME.fullmatch(name) and name.lower() not in _RESERVED_HEADERS):
                 continue
             is_slot = f"{{{name}}}" in path and name not in declared  # declared, but in the wrong place
             is_supplied = (place, name.lower()) in supplied
@@ -137,7 +142,7 @@ class Declarer:
         return path
 
     def _add_parameter(self, draft: _ToolDraft, place: str, name: str, parameter: dict[str, Any]) -> None:
-        raw, style = spelling(self._document, parameter)
+        raw, style = schema_and_style(self._document, parameter)
         schema = {**self._schemas.convert(raw), **secret_marks(parameter)}
         if parameter.get("description"):
             schema["description"] = str(parameter["description"]).strip()[:MAX_DESCRIPTION]
@@ -145,7 +150,7 @@ class Declarer:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
 
-    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, held: set[str]) -> None:
+    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, enforced: set[str]) -> None:
         found = body_of(self._document, operation)
         if found is None:
             return
@@ -162,7 +167,7 @@ class Declarer:
         if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             self._add_fields(draft, raw, media, required)
             return
-        if shapes and held and "body" not in held:
+        if shapes and enforced and "body" not in enforced:
             self._add_shapes(draft, shapes, media)
             return
         if is_data:
@@ -209,7 +214,7 @@ class Declarer:
         return names
 
     def _add_shapes(self, draft: _ToolDraft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
-        """The fields of all the objects that a body may be, which must together fit one of them."""
+        """Adds the fields of every object that the body may be. The arguments must together fit one of them."""
         writable = [self._schemas.writable(each) for each in shapes]
         choices: dict[str, list[Any]] = {}
         for properties, needed in writable:
@@ -263,8 +268,8 @@ class Declarer:
         return False
 
 
-def _is_acting_read(operation: OpenApiOperation) -> bool:
-    """Whether its method reads although its words say that it acts."""
+def _is_get_that_writes(operation: OpenApiOperation) -> bool:
+    """Whether it is a GET or HEAD whose name, summary or path says that it changes something."""
     keys = operation.keys
     summary = keys.get("summary") or keys.get("description") or ""
     return operation.method in ("GET", "HEAD") and acts(

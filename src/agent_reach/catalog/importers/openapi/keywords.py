@@ -1,4 +1,4 @@
-"""The keywords of one schema that hold no other schema, mended into JSON Schema 2020-12."""
+"""Repairs the keywords of one schema into JSON Schema 2020-12. Keywords that hold subschemas are not handled here."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _OTHER_TYPES = {
     "list": "array",
 }
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-#: Documents use the other formats too loosely to hold a call to them.
+#: Documents use the other formats too loosely for them to be enforced.
 _FORMATS = ("date", "date-time", "email", "uuid")
 
 
@@ -40,7 +40,7 @@ def secret_marks(raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
-    """A `default` is only told of, since the other system applies its own."""
+    """The keywords that hold no subschema. `default` is left out, since the other system applies its own."""
     schema: dict[str, Any] = {}
     if types := _types(raw):
         schema["type"] = types[0] if len(types) == 1 else types
@@ -57,7 +57,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     schema |= secret_marks(raw)
     if raw.get("uniqueItems") is True:
         schema["uniqueItems"] = True
-    if isinstance(pattern := raw.get("pattern"), str):
+    pattern = raw.get("pattern")
+    if isinstance(pattern, str):
         if usable := _usable(pattern):
             schema["pattern"] = usable
         else:
@@ -68,11 +69,12 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
 def _types(raw: dict[str, Any]) -> list[str]:
     given = raw["type"] if isinstance(raw.get("type"), list) else [raw["type"]] if raw.get("type") else []
     names = ("null" if each is None else str(each).lower() for each in given)
-    return list(dict.fromkeys(name for each in names if (name := _OTHER_TYPES.get(each, each)) in TYPES))
+    standard = (_OTHER_TYPES.get(name, name) for name in names)
+    return list(dict.fromkeys(name for name in standard if name in TYPES))
 
 
 def _as_declared(value: Any, types: list[str]) -> Any:
-    """Generators quote numbers, and YAML unquotes text, in a way that the type would never let through."""
+    """Converts an enum value to the declared type: generators quote numbers, and YAML unquotes text."""
     if types == ["string"] and value is not None:
         return as_text(value)
     return _unquoted(value) if types and "string" not in types else value

@@ -1,4 +1,4 @@
-"""A document's operations, each with a name of its own, in one form for every version."""
+"""Lists a document's operations, with unique names and in one form for every version of OpenAPI."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDe
 
 @dataclass(frozen=True)
 class OpenApiOperation:
+    """One method on one path, with the parameters of both."""
+
     name: str
     method: str
     path: str
@@ -56,7 +58,7 @@ def _placed(parameter: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain_path(path: str) -> str:
-    """Without what routers add: `/:id`, `{id:[0-9]+}` and `{id+}` are `{id}`, and `{?page}` is the query's matter."""
+    """Removes routers' syntax: `/:id`, `{id:[0-9]+}` and `{id+}` become `{id}`, and `{?page}` is dropped."""
     path = re.sub(r"\{[?&][^{}]*\}", "", path)
     path = re.sub(r"\{[*+]?([\w.-]+)(?:[*+?]|:(?:[^{}]|\{[^{}]*\})*)?\}", r"{\1}", path)
     return re.sub(r"/:(\w+)", r"/{\1}", path)
@@ -72,7 +74,7 @@ def _name(operation: dict[str, Any], method: str, path: str) -> str:
     return f"api_{name}" if name.startswith(BUILTIN_PREFIX) else name
 
 
-def spelling(document: OpenApiDocument, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def schema_and_style(document: OpenApiDocument, parameter: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """A parameter's schema, and its `style` and `explode`."""
     if content := document.resolve(parameter.get("content")):
         media_type = next(iter(content))
@@ -111,7 +113,7 @@ def body_of(document: OpenApiDocument, operation: OpenApiOperation) -> tuple[str
     fields = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "formData"}
     if not fields:
         return None
-    spelled = {name: spelling(document, each) for name, each in fields.items()}
+    spelled = {name: schema_and_style(document, each) for name, each in fields.items()}
     required = [name for name, each in fields.items() if each.get("required") is True]
     schema = {"type": "object", "properties": {name: each[0] for name, each in spelled.items()}, "required": required}
     has_files = any(each.get("type") == "file" for each in fields.values())

@@ -17,15 +17,18 @@ _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 
 
-class Schemas:
-    """Each definition is converted once, however many tools use it."""
+class SchemaConverter:
+    """Converts a document's schemas to JSON Schema for requests.
+
+    Each definition is converted once, however many tools use it.
+    """
 
     def __init__(self, document: OpenApiDocument) -> None:
         self._document = document
         self._names: dict[str, str] = {}
         self._references: dict[str, str] = {}
         self._converted: dict[str, tuple[dict[str, Any], str]] = {}
-        self._under_way: list[str] = []
+        self._in_progress: list[str] = []
 
     def convert(self, raw: Any) -> dict[str, Any]:
         if not isinstance(raw, dict):
@@ -39,7 +42,7 @@ class Schemas:
         return _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
 
     def merged(self, raw: Any, inside: tuple[str, ...] = ()) -> dict[str, Any]:
-        """The schema with its `$ref` and `allOf` worked in, as their authors mean them: as inheritance."""
+        """The schema with its `$ref` and `allOf` merged in. `allOf` is read as inheritance, as authors mean it."""
         reference = raw.get("$ref") if isinstance(raw, dict) else None
         if isinstance(reference, str):
             if reference in inside:
@@ -52,7 +55,8 @@ class Schemas:
             if "discriminator" in part or any(each in inside for each in children):
                 # A parent's list of its children says nothing of this child.
                 part = {key: value for key, value in part.items() if key not in (*_UNIONS, "discriminator")}
-            mine, theirs = (_mapping(each.get("properties")) for each in (whole, part))
+            mine = _mapping(whole.get("properties"))
+            theirs = _mapping(part.get("properties"))
             required = [*as_list(part.get("required")), *as_list(whole.get("required"))]
             whole = {**part, **whole, "required": required}
             if theirs:
@@ -61,7 +65,7 @@ class Schemas:
         return whole
 
     def branches(self, raw: dict[str, Any]) -> list[dict[str, Any]]:
-        """The alternatives of a merged schema, but for null."""
+        """The alternatives of a merged schema, except null."""
         merged = (self.merged(each) for keyword in _UNIONS for each in as_list(raw.get(keyword)))
         return [each for each in merged if each.get("type", "") not in ("null", None)]
 
@@ -92,7 +96,7 @@ class Schemas:
         return self.merged({**branch, "allOf": [shared]})
 
     def writable(self, raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        """A merged object's properties that a request may hold, and which of them it must."""
+        """The properties of a merged object that a request may hold, and the names of the required ones."""
         declared = _mapping(raw.get("properties"))
         resolved = {name: self.merged(each) for name, each in declared.items()}
         hidden = {name for name, each in resolved.items() if each.get("readOnly") is True}
@@ -103,7 +107,7 @@ class Schemas:
         return {name: each for name, each in declared.items() if name not in hidden}, list(required)
 
     def definitions(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """Only those that this schema uses, however indirectly."""
+        """The `$defs` that this schema uses, directly or indirectly."""
         found: dict[str, Any] = {}
         wanted = _USES.findall(dumps(schema))
         for name in wanted:
@@ -119,7 +123,8 @@ class Schemas:
             schema["properties"] = {name: self.convert(each) for name, each in properties.items()}
         if required:
             schema["required"] = required
-        if isinstance(extra := raw.get("additionalProperties"), bool | dict):
+        extra = raw.get("additionalProperties")
+        if isinstance(extra, bool | dict):
             schema["additionalProperties"] = self.convert(extra) if isinstance(extra, dict) else extra
         if patterns := _mapping(raw.get("patternProperties")):
             schema["patternProperties"] = {pattern: self.convert(each) for pattern, each in patterns.items()}
@@ -135,7 +140,7 @@ class Schemas:
         return schema
 
     def _defined(self, reference: str) -> dict[str, Any]:
-        if reference not in self._under_way and len(self._under_way) < MAX_NESTING:
+        if reference not in self._in_progress and len(self._in_progress) < MAX_NESTING:
             schema, text = self._conversion(reference)
             if len(text) <= MAX_INLINE and reference not in self._names:
                 return schema
@@ -148,11 +153,11 @@ class Schemas:
 
     def _conversion(self, reference: str) -> tuple[dict[str, Any], str]:
         if reference not in self._converted:
-            self._under_way.append(reference)
+            self._in_progress.append(reference)
             try:
                 schema = self.convert(self.merged({"$ref": reference}))
             finally:
-                self._under_way.pop()
+                self._in_progress.pop()
             self._converted[reference] = schema, dumps(schema)
         return self._converted[reference]
 
