@@ -126,7 +126,9 @@ class SoapChannel(Channel[SoapKeys]):
         service = self._services.pop(source, None)
         if service is None or service.loader.changed():
             with within(f"wsdl: {label_of(wsdl)}"):
-                service = SoapService(open_loader(wsdl, context.folder, watched=context.watched))
+                service = SoapService(
+                    open_loader(wsdl, context.folder, private=context.private, watched=context.watched)
+                )
         context.watched.update(service.loader.files)
         self._services[source] = service
         if len(self._services) > MAX_SERVICES:
