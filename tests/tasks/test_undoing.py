@@ -49,7 +49,7 @@ async def test_an_unknown_step_pauses_until_it_is_settled(open_errands, finish, 
     reach = await open_errands()
     upstream.answer("charge", HANG_UP)
     task = await finish(reach)
-    with pytest.raises(Conflict, match="settle"):
+    with pytest.raises(Conflict, match="resolve"):
         await reach.tasks.resume(task.task_id)
     await reach.resolve(task.steps[1]["action_id"], applied=applied, user="mei")
     assert (await resumed(reach, task)).state == state

@@ -1,4 +1,4 @@
-"""One turn of the model's, with nothing run: what it would call for a question."""
+"""Asks the model which tools it would call for a question, without running them. Evaluation uses this."""
 
 from dataclasses import replace
 

@@ -8,7 +8,7 @@ from agent_reach.core.action import Action
 
 
 class ChatStep(msgspec.Struct, omit_defaults=True):
-    """A call together with its result, so that nothing can part them."""
+    """One tool call together with its result, so that shortening a history cannot separate them."""
 
     id: str
     name: str
@@ -19,14 +19,14 @@ class ChatStep(msgspec.Struct, omit_defaults=True):
     #: What the server attached to the call and wants back, such as a signature.
     carried: dict[str, Any] = {}
 
-    def take(self, action: Action) -> None:
+    def set_result(self, action: Action) -> None:
         self.result = action.summary
         self.action_id = action.action_id
         self.status = action.status
 
 
 class ChatMessage(msgspec.Struct, omit_defaults=True):
-    """One of the model's that has steps is a round."""
+    """One message, from the user, the model or the gateway. A model's message that has steps is called a round."""
 
     by: Literal["user", "model", "gateway"]
     text: str = ""
@@ -36,8 +36,10 @@ class ChatMessage(msgspec.Struct, omit_defaults=True):
 
 
 class History(msgspec.Struct, omit_defaults=True):
+    """A session's messages, and the state that the agent loop keeps between them."""
+
     messages: list[ChatMessage] = []
-    #: Stands for the messages that are gone.
+    #: A summary of the messages that were dropped.
     note: str = ""
     calls_since_note: int = 0
     #: The status that the model last saw of each call that was still open.
@@ -47,9 +49,9 @@ class History(msgspec.Struct, omit_defaults=True):
     found: list[str] = []
     #: The identifiers that users and results gave, the latest last.
     given: list[str] = []
-    #: The trace and the start of a round whose calls are on their way.
+    #: The trace id and start time of a round whose calls are in flight.
     sending: tuple[str, float] | None = None
-    #: The traces of its latest turns, in whose events a user's words may stand.
+    #: The traces of the latest turns. Their events may quote the user, so they are masked when a secret turns up.
     traces: list[str] = []
     #: The secrets that the model gave or was shown. With any, the store gets only `sealed`: all of this, encrypted.
     secrets: list[str] = []

@@ -1,4 +1,4 @@
-"""Finds the identifiers in a reply that nobody gave."""
+"""Finds identifiers that the model made up: those in its reply that no user or result gave."""
 
 import re
 import unicodedata
@@ -33,18 +33,18 @@ def given_in(text: str) -> list[str]:
 
 
 def given_by(action: Action, args: object = None) -> list[str]:
-    """A call that did not succeed only echoes its arguments, which the model may have made up."""
+    """The identifiers in a call's result. A failed call's arguments do not count: the model may have made them up."""
     echoed = set() if action.status == "ok" else set(given_in(as_text([action.args, args])))
     return [key for key in given_in(f"{action.action_id} {action.summary}") if key not in echoed]
 
 
 def remember(given: list[str], more: list[str]) -> list[str]:
-    """Without repeats, the latest last."""
+    """Joins the two lists without repeats, the latest last."""
     return list(dict.fromkeys(reversed(given + more)))[:MAX_GIVEN][::-1]
 
 
 def ungrounded(reply: str, given: Iterable[str], texts: Iterable[str]) -> list[str]:
-    """`texts` are read only while something is unaccounted for."""
+    """The identifiers in the reply that are in neither `given` nor `texts`. `texts` are read only as needed."""
     text = unicodedata.normalize("NFKC", reply)
     known = set(given)
     suspects = {_key(word[0]): word[0] for word in _WORD.finditer(text) if _is_identifier(word)}

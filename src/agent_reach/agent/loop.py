@@ -4,9 +4,9 @@ import asyncio
 import time
 from contextlib import suppress
 
-from agent_reach.agent import context, identifiers, rounds, secret_values
+from agent_reach.agent import context_window, identifiers, rounds, secret_values
+from agent_reach.agent.chat_run import ChatRun
 from agent_reach.agent.history import ChatMessage, History
-from agent_reach.agent.job import Job
 from agent_reach.agent.models.client import ModelClient
 from agent_reach.agent.outcome import Chat
 from agent_reach.core.call import check_label, trace_of
@@ -26,11 +26,13 @@ _BUSY = "this session is still answering an earlier message; send this one again
 
 
 class AgentLoop:
+    """Answers users' messages with the configured model, and keeps each session's history in the store."""
+
     def __init__(self, runtime: Runtime, tool_search: ToolSearch) -> None:
         self.runtime = runtime
         self.tool_search = tool_search
         self._sessions = ChatSessions(runtime.journal)
-        #: The last is today's. Others, from before the configuration changed, may still be in use.
+        #: The last is the current one. Others, from before the configuration changed, may still be in use.
         self._models: list[ModelClient] = []
 
     @property
@@ -53,9 +55,9 @@ class AgentLoop:
         wait: bool = False,
         secrets: tuple[str, ...] = (),
     ) -> Chat:
-        """With `wait`, search waits for its embedding model. If cancelled, it ends after the calls in flight.
+        """Answers one message. If cancelled, it ends once the calls in flight have finished.
 
-        `secrets` are those that the message is known to hold.
+        With `wait`, search waits for its embedding model. `secrets` are those that the message is known to hold.
         """
         check_label("session", session)
         check_label("trace_id", trace_id)
@@ -64,7 +66,7 @@ class AgentLoop:
         turn = Turn(caller, session, trace_id or trace_of(traceparent) or new_trace_id(), traceparent, secrets=secrets)
         abandoned = asyncio.Event()
         try:
-            return await self.runtime.background.shielded(self._in_turn(turn, message, wait, abandoned))
+            return await self.runtime.background.shielded(self._answer_locked(turn, message, wait, abandoned))
         finally:
             abandoned.set()
 
@@ -73,15 +75,15 @@ class AgentLoop:
             await self._models.pop().close()
 
     def _check(self, message: str) -> None:
-        limit = context.longest_request(self.model.settings.context_chars)
+        limit = context_window.longest_request(self.model.settings.context_chars)
         if not isinstance(message, str) or not message.strip():
             raise BadRequest("message must be text that is not empty")
-        if context.size(message) - 2 > limit:
+        if context_window.size(message) - 2 > limit:
             raise BadRequest(f"message is over {limit} characters; shorten it, or raise model.context_chars")
         check_label("message", message, limit)
 
-    async def _in_turn(self, turn: Turn, message: str, wait: bool, abandoned: asyncio.Event) -> Chat:
-        """A session answers one message at a time, also across processes."""
+    async def _answer_locked(self, turn: Turn, message: str, wait: bool, abandoned: asyncio.Event) -> Chat:
+        """Answers under the session's lock, so that a session takes one message at a time, also across processes."""
         key = session_id(turn.caller.user_name, turn.caller.agent_name, turn.session)
         try:
             async with asyncio.timeout(QUEUE_S):
@@ -89,7 +91,7 @@ class AgentLoop:
         except TimeoutError:
             raise Conflict(_BUSY) from None
         try:
-            history = await self._hold(key, self.runtime.secrets.plus(turn.secrets).text(message), abandoned)
+            history = await self._claim_session(key, self.runtime.secrets.plus(turn.secrets).text(message), abandoned)
             try:
                 return await self._answer(key, history, turn, message, wait, abandoned)
             finally:
@@ -98,7 +100,7 @@ class AgentLoop:
         finally:
             release_lock()
 
-    async def _hold(self, key: str, message: str, abandoned: asyncio.Event) -> History:
+    async def _claim_session(self, key: str, message: str, abandoned: asyncio.Event) -> History:
         hours = self.runtime.snapshot.settings.retention.session_hours
         deadline = time.monotonic() + QUEUE_S
         while not abandoned.is_set() and time.monotonic() < deadline:
@@ -124,5 +126,7 @@ class AgentLoop:
         await rounds.catch_up(self.runtime, turn, history)
         history.messages.append(ChatMessage("user", message))
         history.given = identifiers.remember(history.given, identifiers.given_in(message))
-        job = Job(self.runtime, self.tool_search, self.model, turn, str(turn.trace_id), history, save, abandoned)
-        return await job.run(message, wait)
+        chat_run = ChatRun(
+            self.runtime, self.tool_search, self.model, turn, str(turn.trace_id), history, save, abandoned
+        )
+        return await chat_run.run(message, wait)

@@ -1,8 +1,8 @@
-"""Every five calls, a note takes the place of all but the last three rounds."""
+"""Summarises long conversations: every five calls, a note replaces all but the last three rounds."""
 
 from itertools import accumulate
 
-from agent_reach.agent.context import LINE, WHOLE_ROUNDS, shortened, size
+from agent_reach.agent.context_window import LINE, WHOLE_ROUNDS, shortened, size
 from agent_reach.agent.history import ChatMessage, History
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
@@ -11,7 +11,7 @@ from agent_reach.core.text import cut
 CALLS_PER_NOTE = 5
 #: About 500 tokens. A character outside ASCII weighs four.
 NOTE_WEIGHT = 2200
-#: Talk with few calls is replaced too, once there is this much of it.
+#: A conversation with few calls is summarised too, once it has this many messages.
 MAX_MESSAGES = 40
 #: Of the user's messages among those replaced, the first and this many of the last stay.
 KEPT_REQUESTS = 4

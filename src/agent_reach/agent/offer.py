@@ -1,4 +1,4 @@
-"""What a model is told and offered on a turn."""
+"""The system prompt and the tools that a model gets on each turn."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.caller import Caller
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
-#: Of a message, for search.
+#: How many characters of a message are used as the search query.
 MAX_QUERY = 4000
 
 

@@ -1,4 +1,4 @@
-"""What a message to the agent ends as."""
+"""The result of a message to the agent."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,6 +10,8 @@ ChatStatus = Literal["done", "pending", "max_steps", "error"]
 
 @dataclass(frozen=True, slots=True)
 class Chat:
+    """The agent's answer to one message, with the tool calls that it made."""
+
     #: The model's words when it is done, and otherwise the gateway's.
     reply: str
     status: ChatStatus

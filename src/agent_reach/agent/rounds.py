@@ -44,9 +44,9 @@ def begin(runtime: Runtime, history: History, answer: ModelAnswer) -> list[ChatS
     return steps
 
 
-def take(history: History, step: ChatStep, action: Action) -> None:
-    step.take(action)
-    _heed(history, action, step.args)
+def record_result(history: History, step: ChatStep, action: Action) -> None:
+    step.set_result(action)
+    _track(history, action, step.args)
     names = [] if action.tool.startswith("reach_") else [action.tool]
     if action.tool == "reach_search" and isinstance(action.output, dict):
         names = [tool["name"] for tool in action.output["tools"]]
@@ -54,24 +54,24 @@ def take(history: History, step: ChatStep, action: Action) -> None:
 
 
 async def catch_up(runtime: Runtime, turn: Turn, history: History) -> None:
-    """Tells the model what has become of the calls that it left open."""
+    """Tells the model the outcome of the calls that were still open when it last saw them."""
     if history.sending:
         await _recover(runtime, turn, history, *history.sending)
         history.sending = None
     for action_id, seen in list(history.open.items()):
-        action = await _now(runtime, turn.caller, action_id)
+        action = await _current_action(runtime, turn.caller, action_id)
         if action is None:
             del history.open[action_id]
         elif action.status != seen:
             for step in history.steps:
                 if step.action_id == action_id:
-                    step.take(action)
-            _heed(history, action, None)
+                    step.set_result(action)
+            _track(history, action, None)
             facts = {"tool": action.tool, "id": action_id, "status": action.status, "summary": dumps(action.summary)}
             history.messages.append(ChatMessage("gateway", runtime.snapshot.say("agent_update", **facts)))
 
 
-async def _now(runtime: Runtime, caller: Caller, action_id: str) -> Action | None:
+async def _current_action(runtime: Runtime, caller: Caller, action_id: str) -> Action | None:
     try:
         action = await CallRecords(runtime).stored(caller, action_id)
     except NotFound:
@@ -81,20 +81,22 @@ async def _now(runtime: Runtime, caller: Caller, action_id: str) -> Action | Non
 
 
 async def _recover(runtime: Runtime, turn: Turn, history: History, trace_id: str, began: float) -> None:
-    """After a crash within a round, its calls are looked up in the record. Where that is in doubt, none is assumed."""
+    """After a crash during a round, fills in its results from the call records. Ambiguous matches are left out."""
     recorded, _ = await runtime.records.trace(turn.caller, [], trace_id)
-    whose = turn.caller.user_name, turn.caller.agent_name, turn.session
-    mine = [a for a in recorded if (a.user, a.agent, a.session) == whose and a.created_at >= began and not a.reference]
+    owner_key = turn.caller.user_name, turn.caller.agent_name, turn.session
+    own_calls = [
+        a for a in recorded if (a.user, a.agent, a.session) == owner_key and a.created_at >= began and not a.reference
+    ]
     steps = history.messages[-1].steps
     for name in {step.name for step in steps}:
         asked = [s for s in steps if s.name == name]
-        made = [a for a in mine if portable(a.tool) == name]
+        made = [a for a in own_calls if portable(a.tool) == name]
         if len(asked) == len(made):
             for step, action in zip(asked, made, strict=True):
-                take(history, step, action)
+                record_result(history, step, action)
 
 
-def _heed(history: History, action: Action, args: Any) -> None:
+def _track(history: History, action: Action, args: Any) -> None:
     history.given = identifiers.remember(history.given, identifiers.given_by(action, args))
     secret_values.remember(history, action.revealed)
     history.open.pop(action.action_id, None)
@@ -103,7 +105,7 @@ def _heed(history: History, action: Action, args: Any) -> None:
 
 
 def _as_object(args: Any) -> dict[str, Any]:
-    """Servers refuse a history in which arguments are anything else."""
+    """The arguments as a dict, since servers refuse a history in which they are anything else."""
     if isinstance(args, str):
         with suppress(ValueError):
             args = plain(decode(args))

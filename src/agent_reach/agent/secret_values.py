@@ -1,4 +1,4 @@
-"""A model's conversation holds secrets whole, since the model gave or was shown them. So it is stored encrypted."""
+"""Tracks the secrets that a model gave or was shown. A conversation that holds any is stored encrypted."""
 
 import logging
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def masked_arguments(snapshot: ConfigSnapshot, caller: Caller, call: ToolCall) -
 
 
 def remember(history: History, secrets: Iterable[str]) -> None:
-    """The latest come first."""
+    """Adds secrets to the history, the latest first."""
     fresh = [each for each in secrets if each not in history.secrets]
     history.secrets = [*fresh, *history.secrets][:MAX_OF_A_CALL]
 

@@ -1,4 +1,4 @@
-"""A workflow as a tool. Its call has no outcome of its own: it shows its task's."""
+"""Offers a workflow as a tool. A call of that tool starts a task, and then mirrors the task's state."""
 
 import time
 from contextlib import suppress
@@ -30,13 +30,15 @@ from agent_reach.tasks.workflow import Workflow
 if TYPE_CHECKING:
     from agent_reach.tasks.service import TaskService
 
-#: After this the caller is told that it is still running.
-PATIENCE_S = 60
-#: The call waits as long as its step does, which has an expiry of its own.
-_CENTURY_S = 100 * 365 * 86400
+#: How long a call waits for its task before it returns as `running`.
+CALLER_WAIT_S = 60
+#: A workflow's call never expires by itself, since the step that it waits for has its own expiry.
+_NO_EXPIRY_S = 100 * 365 * 86400
 
 
 class _WorkflowSender(Delegate):
+    """The sender of a workflow's tool. It starts a task instead of sending a request."""
+
     def __init__(self, service: "TaskService", name: str, workflow: Workflow) -> None:
         self._service = service
         self._name = name
@@ -77,25 +79,25 @@ class _WorkflowSender(Delegate):
             await intent.hand_over(context, running, add)
         context.release_lock()
         self._service.wake.set()
-        patience = 0 if action.step_of else PATIENCE_S  # a task has its own, durable way to wait
+        wait_s = 0 if action.step_of else CALLER_WAIT_S  # a task has its own, durable way to wait
         context.action = running
         with suppress(StoreUnavailable):  # the task is on disk, so the call goes on
-            context.action = await waiting.wait_while(runtime, running, ("running",), patience, give_up_on_stop=True)
+            context.action = await waiting.wait_while(runtime, running, ("running",), wait_s, give_up_on_stop=True)
         context.shaped.output = context.action.output
         context.shaped.unmasked = context.action.output
         raise HandedOver
 
 
 def tool_for(service: "TaskService", name: str, workflow: Workflow, reads: set[str], builder: Builder) -> CompiledTool:
-    """`reads` are the names of the tools that are known to be reads."""
-    told = {key: getattr(workflow, key) for key in ("description", "input_schema", "examples", "avoid")}
+    """Compiles the workflow into a tool. `reads` are the names of the tools that are known to be reads."""
+    described = {key: getattr(workflow, key) for key in ("description", "input_schema", "examples", "avoid")}
     risk = "read" if all(step.tool in reads for step in workflow.steps) else "write"
-    declaration = {"name": name, **told, "risk": risk, "gate": "none"}
+    declaration = {"name": name, **described, "risk": risk, "gate": "none"}
     return builder.build(declaration, f"workflows.{name}", sender=_WorkflowSender(service, name, workflow))
 
 
 async def mirror(runtime: Runtime, spec: TaskSpec, progress: Progress) -> None:
-    """Brings the call that a task answers up to date with it."""
+    """Updates the call that started a task with that task's progress."""
     action = await runtime.records.action(spec.action_id or "")
     if action is None or not action.is_open:
         return
@@ -141,11 +143,11 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         asked = f"{step.tool} {dumps(step.args)}"
         action.status = "pending"
         action.escalated = True
-        # A door asks its user by the gate, and a yes to this call reaches only the first step that waits.
+        # Doors prompt their user according to `gate`. Approving this call approves only the first step that waits.
         is_first = all(mark.get("waits_on") in (None, step.action_id) for mark in action.timeline)
         action.gate = step.gate if is_first and not step.by_hand else "none"
         action.preview = step.preview if step.task_id or step.preview == asked else f"{step.preview} ({asked})"
-        action.expires_at = time.time() + _CENTURY_S
+        action.expires_at = time.time() + _NO_EXPIRY_S
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
         action.summary = compose(context.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
     else:

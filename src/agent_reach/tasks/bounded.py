@@ -1,4 +1,7 @@
-"""A workflow's expressions and templates. Any caller may post them, so what they build is held to the data's size."""
+"""Size limits for a workflow's expressions and templates.
+
+Any caller may post a workflow, so what these build must stay in proportion to the data that they read.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -16,30 +19,34 @@ MAX_GROWTH = 10
 
 
 class BoundedExpression(Expression):
+    """An expression that raises ExpressionError rather than build a result far larger than its data."""
+
     def __call__(self, data: Any, *interpreter: Any) -> Any:
-        _afford([Expression(self.source)], data)
+        _check_size([Expression(self.source)], data)
         return super().__call__(data, *interpreter)
 
 
 class BoundedTemplate(Template):
+    """A template that raises ExpressionError rather than build a result far larger than its data."""
+
     def render(self, scope: dict[str, Any], absent: Any = None) -> Any:
-        _afford(list(self.expressions()), scope)
+        _check_size(list(self.expressions()), scope)
         return super().render(scope, absent)
 
 
-def _afford(expressions: Sequence[Expression], data: Any) -> None:
-    """Raises ExpressionError. The data may be large, so it is measured only when that matters."""
+def _check_size(expressions: Sequence[Expression], data: Any) -> None:
+    """Raises ExpressionError. The data may be large, so it is measured only if the result exceeds `FREE_BYTES`."""
     try:
-        _rehearse(expressions, data, FREE_BYTES)
+        _dry_run(expressions, data, FREE_BYTES)
     except ExpressionError:
-        _rehearse(expressions, data, FREE_BYTES + MAX_GROWTH * len(encode(data)))
+        _dry_run(expressions, data, FREE_BYTES + MAX_GROWTH * len(encode(data)))
 
 
-def _rehearse(expressions: Sequence[Expression], data: Any, room: int) -> None:
-    meter = Metered(room // 3)
+def _dry_run(expressions: Sequence[Expression], data: Any, bytes_left: int) -> None:
+    meter = Metered(bytes_left // 3)
     for expression in expressions:
-        room -= len(encode(expression(data, meter)))
-        if room < 0:
+        bytes_left -= len(encode(expression(data, meter)))
+        if bytes_left < 0:
             raise ExpressionError("the template builds far more than its data holds")
 
 

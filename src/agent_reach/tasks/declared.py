@@ -31,7 +31,11 @@ def workflow_tools(
 
 
 def check_declared(snapshot: ConfigSnapshot, *, has_every_tool: bool) -> None:
-    """Raises ConfigError. A program may register its tools later, so a library checks those as a task starts."""
+    """Raises ConfigError for an invalid workflow, schedule or trigger.
+
+    Without `has_every_tool`, the steps' tools are checked only when a task starts, since a program that uses the
+    library may register them later.
+    """
     workflows = _parsed(snapshot)
     for name, workflow in workflows.items():
         with within(f"workflows.{name}"):
@@ -39,7 +43,7 @@ def check_declared(snapshot: ConfigSnapshot, *, has_every_tool: bool) -> None:
                 workflow.check_tools(snapshot.registry.index)
             with within("input_schema"):
                 Arguments(workflow.input_schema or {})
-            if not workflow.is_tool:  # whose schema is vetted with its tool
+            if not workflow.is_tool:  # a tool's schema is checked when the tool is compiled
                 snapshot.builder.vet_schema(workflow.input_schema, f"workflows.{name}", "input_schema")
             source = snapshot.settings.workflows[name]
             kept = {**source, "steps": [{**step, "args": None} for step in source["steps"]]}  # `args` are encrypted

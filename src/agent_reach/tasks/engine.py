@@ -1,6 +1,6 @@
-"""DBOS, which makes a flow durable: it keeps each operation's outcome, and hands a dead process's flows to another.
+"""Runs flows durably on DBOS, which records each operation's outcome and hands a dead process's flows to another.
 
-DBOS is one to a process and takes over its event loop's executor, so it gets a thread and a loop of its own.
+DBOS is a process-wide singleton and takes over its event loop's executor, so it gets its own thread and loop.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ VERSION = "1"
 
 _in_use = threading.Lock()
 _wanted = threading.Event()
-_served: URL | None = None
+_served_store: URL | None = None
 _perform: Callable[..., Awaitable[Outcome | None]]
 
 
@@ -42,7 +42,7 @@ async def _operation(outcome_of: Callable[[], Awaitable[str]]) -> str:
 
 
 async def _recorded(task_id: str, turn: int, progress: str, operation: str, details: str) -> str:
-    """An operation's outcome from the history, or else once it has been run and put there."""
+    """Gives an operation's outcome from DBOS's history. If there is none yet, runs the operation and records it."""
     outcomes: list[str] = []
 
     async def outcome_of() -> str:
@@ -73,17 +73,19 @@ async def _task(spec: str, language: Language) -> None:
     parsed = load_spec(spec)
     turns = count(1)
 
-    async def world(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
+    async def run_operation(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
         return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
 
     try:
-        await Flow(parsed, world, Translator(language)).run()
+        await Flow(parsed, run_operation, Translator(language)).run()
     except Exception:  # DBOS would record it, and never run the task again
         logging.getLogger("dbos").exception("the task %s stops here until its gateway is restarted", parsed.task_id)
         await asyncio.Event().wait()
 
 
 class TaskEngine:
+    """The process's DBOS instance, with the thread and event loop that it runs on."""
+
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="reach-tasks", daemon=True)
@@ -91,13 +93,13 @@ class TaskEngine:
     @classmethod
     async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "TaskEngine | None":
         """None while another gateway in this process runs this store's tasks. Raises StoreUnavailable."""
-        global _perform, _served
+        global _perform, _served_store
         if not _in_use.acquire(blocking=False):
-            if store == _served:
+            if store == _served_store:
                 return None
             _wanted.set()
             raise StoreUnavailable("tasks wait until another gateway in this process has none of its own open")
-        _served = store
+        _served_store = store
         _wanted.clear()
         home = asyncio.get_running_loop()
         engine = cls()
@@ -112,11 +114,11 @@ class TaskEngine:
 
     @property
     def is_wanted(self) -> bool:
-        """By a gateway in this process that has another store."""
+        """Whether another gateway in this process, with a different store, is waiting for the engine."""
         return _wanted.is_set()
 
     async def start(self, task_id: str, spec: str, language: Language) -> None:
-        """Starting a task again does nothing."""
+        """Starts the task's flow, unless it has been started before."""
 
         async def begin() -> None:
             with SetWorkflowID(task_id):
@@ -125,7 +127,7 @@ class TaskEngine:
         await self._run(begin())
 
     async def take_over(self, executor_ids: list[str]) -> bool:
-        """Whether they had anything left."""
+        """Recovers the unfinished flows of these dead executors, and tells whether there were any."""
         return bool(await self._run(DBOS.recover_workflows_async(executor_ids)))
 
     async def forget(self, task_ids: list[str]) -> None:
@@ -168,7 +170,7 @@ async def _launch(store: URL, executor_id: str) -> None:
         "application_version": VERSION,
         "executor_id": executor_id,
         "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
-        "log_level": "CRITICAL",  # a launch that fails is told of by its exception
+        "log_level": "CRITICAL",  # a failed launch is reported by its exception
         "sys_db_pool_size": 8,
         "max_executor_threads": 32,
         "sys_db_idle_transaction_timeout_sec": LOCK_WAIT_S,  # a stalled process must not keep its rows locked
@@ -185,7 +187,7 @@ async def _launch(store: URL, executor_id: str) -> None:
 
 
 async def _abandon_flows() -> None:
-    """DBOS records nothing of a flow that is cancelled, so the next process takes it up."""
+    """Cancels every flow. DBOS records nothing for a cancelled flow, so the next process resumes it."""
     logging.getLogger("dbos").setLevel(logging.CRITICAL + 1)
     asyncio.get_running_loop().set_exception_handler(lambda *_: None)
     if flows := asyncio.all_tasks() - {asyncio.current_task()}:

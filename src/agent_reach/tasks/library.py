@@ -1,4 +1,4 @@
-"""`reach.tasks`."""
+"""The Python library's interface to tasks, `reach.tasks`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,10 @@ from agent_reach.tasks.service import TaskService
 
 
 class Tasks:
-    """Each method acts as the configuration's owner unless it is given a `user`, an `agent` or both."""
+    """Starts, reads, resumes and cancels tasks.
+
+    Each method acts as the configuration's owner unless it is given a `user`, an `agent` or both.
+    """
 
     def __init__(self, service: TaskService, caller: Callable[[str | None, str | None], Caller]) -> None:
         self._service = service

@@ -1,4 +1,4 @@
-"""All that a task does to the world. Each operation may be run again after a crash, so each call has a key."""
+"""A task's side effects. An operation may run again after a crash, so each tool call has an idempotency key."""
 
 import asyncio
 import time
@@ -26,42 +26,57 @@ from agent_reach.tasks.bounded import BoundedExpression
 from agent_reach.tasks.flow import REVISION, Outcome
 from agent_reach.tasks.outcomes import outcome_of
 
-BUSY_PATIENCE_S = 60
+BUSY_WAIT_S = 60
 #: The agent loop, which lies above tasks: `chat(caller, message, session=, trace_id=)`.
-Chat = Callable[..., Awaitable[Any]]
+ChatFunction = Callable[..., Awaitable[Any]]
 
 
-class Halt(Exception):
-    """The gateway is stopping, so the operation is left for whoever takes the task over."""
+class GatewayStopping(Exception):
+    """Raised when the gateway stops during an operation, which is then left for the process that takes over."""
 
 
 class Operations:
-    """`stored` is the task as it was just before this turn, and `news` is set when it is nudged after that."""
+    """The operations that a flow can run, one public method each.
+
+    Their names, arguments and outcome keys are part of the recorded history of running tasks, so they must not change.
+    `stored` is the task as it was just before this turn, and `nudged` is set when it is nudged after that.
+    """
 
     def __init__(
-        self, runtime: Runtime, approvals: Approvals, chat: Chat, stored: StoredTask, news: asyncio.Event, turn: int
+        self,
+        runtime: Runtime,
+        approvals: Approvals,
+        chat: ChatFunction,
+        stored: StoredTask,
+        nudged: asyncio.Event,
+        turn: int,
     ) -> None:
         self._runtime = runtime
         self._records = CallRecords(runtime)
         self._approvals = approvals
         self._chat = chat
-        self._news = news
+        self._nudged = nudged
         self._stored = stored
         self._spec = stored.spec
         self._is_rerun = stored.turn == turn
 
     async def signals(self) -> Outcome:
+        """Gives what has been done to the task from outside: cancels, resumes and nudges."""
         stored = self._stored
         signals = {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges}
         return {**signals, "at": time.time(), "revision": REVISION}
 
     async def wait(self, seen: int, until: float) -> Outcome:
-        if self._stored.nudges == seen and not await self._runtime.background.pause(until - time.time(), self._news):
-            raise Halt
+        """Sleeps until that time, or until the task has had more nudges than `seen`."""
+        if self._stored.nudges == seen and not await self._runtime.background.pause(until - time.time(), self._nudged):
+            raise GatewayStopping
         return {}
 
     async def step(self, key: str, tool: str, args: Any, fresh: bool, missed: list[str]) -> Outcome:
-        """Its `status` is None if the task was cancelled first. A second run must find out what the first one did."""
+        """Calls a step's tool. The outcome's `status` is None if the task was cancelled first.
+
+        A rerun makes the call even then, to find out what the first run did.
+        """
         if self._stored.cancelled and not self._is_rerun:
             return {**await self.signals(), "status": None}
         compiled = self._runtime.snapshot.registry.index.find(tool)
@@ -72,21 +87,22 @@ class Operations:
         return await self._unsent("denied", "why_gone")
 
     async def judge(self, condition: str, scope: dict[str, Any]) -> Outcome:
-        """Of what a condition gives, only true or false is kept, since anything else may be the secret."""
-        verdict = failure = None
+        """Evaluates a condition that reads a secret. Only true or false is kept: anything else may be the secret."""
+        result = None
+        failure = None
         try:
             readable = self._runtime.placeholders.readable(scope, withheld_too=bool(self._spec.workflow))
-            verdict = BoundedExpression(condition)(readable)
+            result = BoundedExpression(condition)(readable)
         except NoKey:
             failure = self._runtime.snapshot.say("other_key")
         except ExpressionError as error:
             failure = str(error)
-        return {**await self.signals(), "verdict": verdict if isinstance(verdict, bool) else None, "failure": failure}
+        return {**await self.signals(), "verdict": result if isinstance(result, bool) else None, "failure": failure}
 
     async def undo(
         self, key: str, tries: int, tool: str, args: Any, needs_approver: bool, repeats: str | None = None
     ) -> Outcome:
-        """Each try has an origin of its own, so that an unknown one does not hold back the next.
+        """Calls a write's compensation. Each try has its own origin, so that an unknown one does not block the next.
 
         `repeats` is an earlier try that went unanswered. This one goes out under that one's idempotency key.
         """
@@ -95,11 +111,12 @@ class Operations:
             if earlier.status == "ok" or (earlier.status == "unknown" and not outcome["repeatable"]):
                 return outcome  # it has been found done, or an edit has made it unsafe to repeat
         origin = f"{self._spec.task_id}/{fingerprint(key)[:8]}.{tries}"
-        caller = self._caller() or _departed(self._spec)
-        how = {"reference": True, "needs_approver": needs_approver, "repeats": repeats}
-        return await self._call(caller, tool, args, "undo", origin, **how)
+        caller = self._caller() or _removed_caller(self._spec)
+        options = {"reference": True, "needs_approver": needs_approver, "repeats": repeats}
+        return await self._call(caller, tool, args, "undo", origin, **options)
 
     async def look(self, action_id: str, withdraw: bool) -> Outcome:
+        """Reads a call's current outcome. With `withdraw`, a cancelled task first rejects or cancels that call."""
         action = await self._records.stored(OWNER, action_id)
         if withdraw and self._stored.cancelled and action.task_id and action.is_open:
             await TaskStore(self._runtime.journal).cancel(action.task_id, OWNER)
@@ -110,7 +127,7 @@ class Operations:
         return await self._outcome(action)
 
     async def chat(self, prompt: str) -> Outcome:
-        """A model's calls have no keys, so a prompt that was interrupted is not given again."""
+        """Runs a prompt. A model's calls have no idempotency keys, so an interrupted prompt is not run again."""
         spec = self._spec
         caller = self._caller()
         say = self._runtime.snapshot.say
@@ -137,12 +154,12 @@ class Operations:
             "wrote": any(each.risk != "read" and (each.status == "ok" or each.is_open) for each in turn.calls),
         }
 
-    async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **how: Any) -> Outcome:
+    async def _call(self, caller: Caller, tool: str, args: Any, key: str, origin: str, **options: Any) -> Outcome:
         spec = self._spec
         runtime = self._runtime
         try:  # in posted steps, a redacted field would otherwise be any caller's to send anywhere
-            args, how["secrets"] = runtime.placeholders.filled(
-                args, withheld_too=bool(spec.workflow) or "reference" in how
+            args, options["secrets"] = runtime.placeholders.filled(
+                args, withheld_too=bool(spec.workflow) or "reference" in options
             )
         except NotSendable:
             return await self._unsent("param_error", "not_sendable")
@@ -151,10 +168,12 @@ class Operations:
                 raise StoreUnavailable(f"the task {spec.task_id} waits: {Translator()('other_key')}") from None
             return await self._unsent("error", "other_key")
         runtime.sealer.prepare()  # by the time a secret comes back, the disk may be too full for a new key
-        deadline = time.monotonic() + BUSY_PATIENCE_S
+        deadline = time.monotonic() + BUSY_WAIT_S
         pause = 0.25
         while True:
-            call = Call(tool, args, caller, spec.session, spec.trace_id, None, fingerprint(key), origin=origin, **how)
+            call = Call(
+                tool, args, caller, spec.session, spec.trace_id, None, fingerprint(key), origin=origin, **options
+            )
             context = await driver.execute(runtime, call)
             action = context.action
             if action.error and action.error["code"] == "store_unavailable" and not action.decision:
@@ -167,19 +186,19 @@ class Operations:
             if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
                 return await self._outcome(action, context.shaped.blobs)
             if not await runtime.background.pause(pause):
-                raise Halt
+                raise GatewayStopping
             if action.status == "busy" and not call.reference and await self._is_cancelled():
                 return {**await self.signals(), "status": None}
             pause = min(2 * pause, 3)
 
     async def _unsent(self, status: str, why: str, **values: str) -> Outcome:
-        told = {
+        outcome = {
             "status": status,
             "action_id": None,
             "summary": self._runtime.snapshot.say(why, **values),
             "retryable": False,
         }
-        return {**await self.signals(), **told}
+        return {**await self.signals(), **outcome}
 
     async def _is_cancelled(self) -> bool:
         stored = await TaskStore(self._runtime.journal).get(self._spec.task_id)
@@ -189,7 +208,7 @@ class Operations:
         return {**await self.signals(), **await outcome_of(self._runtime, self._spec, action, blobs or {})}
 
     def _caller(self) -> Caller | None:
-        """With the rights that the caller has today; None if they are no longer known."""
+        """The task's caller with their current rights, or None if they are no longer configured."""
         try:
             caller = self._runtime.snapshot.directory.caller(self._spec.user, self._spec.agent)
         except Forbidden:
@@ -197,7 +216,7 @@ class Operations:
         return caller if rights.is_its_user(caller, self._spec) else None
 
 
-def _departed(spec: TaskSpec) -> Caller:
+def _removed_caller(spec: TaskSpec) -> Caller:
     """The caller by name alone, for undoing what they did before they were taken out of the configuration."""
     kind = ExternalUser if spec.external else User
     department = (spec.user_details or {}).get("department")

@@ -1,4 +1,4 @@
-"""What a flow is told of a call. It is stored in the task's history, so it holds no secret in clear."""
+"""Turns a call into the outcome that a flow sees. That is stored in the task's history, so no secret is in clear."""
 
 from typing import Any
 
@@ -20,9 +20,9 @@ from agent_reach.services.records import CallRecords
 from agent_reach.tasks.flow import Outcome
 
 
-async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, at_hand: dict[str, bytes]) -> Outcome:
-    """`at_hand` are the blobs of a call that has just ended, which a full disk may not have taken."""
-    output = await _output_of(runtime, action, at_hand)
+async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, fresh_blobs: dict[str, bytes]) -> Outcome:
+    """`fresh_blobs` are those of a call that has just ended. They may be missing from the store if its disk is full."""
+    output = await _output_of(runtime, action, fresh_blobs)
     context = resume(runtime, action)
     sender = context.compiled.sender if context.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
@@ -40,7 +40,7 @@ async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, at_hand: 
         "approved": _was_approved(action),
         "will_nudge": action.escalated or action.task_id is not None,
         "wrote": wrote,
-        "undo": _undoing(context, spec, output) if wrote else None,
+        "undo": _compensation_call(context, spec, output) if wrote else None,
     }
 
 
@@ -48,13 +48,15 @@ def _caveats(context: CallContext) -> list[str]:
     """What the call's summary says beside its data, which the task's output would otherwise lose."""
     action = context.action
     say = context.snapshot.say
-    told = [say(key) for flag, key in (("accepted", "only_accepted"), ("partial", "partial")) if flag in action.flags]
+    caveats = [
+        say(key) for flag, key in (("accepted", "only_accepted"), ("partial", "partial")) if flag in action.flags
+    ]
     if action.response and ("partial" in action.flags or action.output is None):
-        told += response.remarks(action.response, say)
-    return [*told, *(arguments.choices(context) if context.has_tool else ()), *action.warnings]
+        caveats += response.remarks(action.response, say)
+    return [*caveats, *(arguments.choices(context) if context.has_tool else ()), *action.warnings]
 
 
-def _undoing(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any] | None:
+def _compensation_call(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any] | None:
     action = context.action
     reference = context.compiled.tool.compensation if context.has_tool else None
     if reference is None:
@@ -77,13 +79,13 @@ def _undoing(context: CallContext, spec: TaskSpec, output: Any) -> dict[str, Any
     return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
 
 
-async def _output_of(runtime: Runtime, action: Action, at_hand: dict[str, bytes]) -> Any:
-    """With a placeholder for each value that is masked on record."""
+async def _output_of(runtime: Runtime, action: Action, fresh_blobs: dict[str, bytes]) -> Any:
+    """The call's output, with a placeholder for each value that is masked in the record."""
     records = runtime.records
     blobs = [FOR_ITS_TASK] if action.large or MASK in dumps(action.output) else []
     blobs += ["output", "raw"] if action.large else []
     for name in blobs:
-        if content := at_hand.get(name) or await records.blob(action.action_id, name):
+        if content := fresh_blobs.get(name) or await records.blob(action.action_id, name):
             return with_masks_as_lost(decode(content))
     return with_masks_as_lost(action.output)
 

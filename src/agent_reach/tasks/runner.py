@@ -1,4 +1,4 @@
-"""Carries out the tasks that are in the store, in a gateway that keeps running."""
+"""Runs the tasks that are in the store, in a long-running gateway."""
 
 import asyncio
 import logging
@@ -20,16 +20,16 @@ from agent_reach.store.outages import until_store_is_back
 from agent_reach.store.tasks import TaskStore
 from agent_reach.tasks.as_tool import mirror
 from agent_reach.tasks.flow import Outcome
-from agent_reach.tasks.operations import Chat, Halt, Operations
+from agent_reach.tasks.operations import ChatFunction, GatewayStopping, Operations
 
 if TYPE_CHECKING:
     from agent_reach.tasks.engine import TaskEngine
 
 log = logging.getLogger("agent_reach")
-#: How soon what another process has left in the store is seen.
-LOOK_S = 0.5
-#: How long a command leaves for a running gateway to notice its task.
-GRACE_S = 3 * LOOK_S
+#: How often the store is polled for what other processes have written.
+POLL_S = 0.5
+#: How long a standby runner gives a running gateway to pick up a task.
+GRACE_S = 3 * POLL_S
 MAX_OPERATIONS = 64
 MAX_OUTPUT = 1 << 20
 #: The engine's history of a task holds whole outputs, so it goes soon after the task has ended.
@@ -37,32 +37,40 @@ HISTORY_S = 600
 
 
 class TaskRunner:
-    def __init__(self, runtime: Runtime, approvals: Approvals, chat: Chat, wake: asyncio.Event) -> None:
+    """The background loop that starts stored tasks on the engine, and runs their operations.
+
+    It also takes over the tasks of dead processes, and prunes tasks that have ended.
+    """
+
+    def __init__(self, runtime: Runtime, approvals: Approvals, chat: ChatFunction, wake: asyncio.Event) -> None:
         self._runtime = runtime
         self._approvals = approvals
         self._chat = chat
         self._wake = wake
         self._store = TaskStore(runtime.journal)
         self._engine: TaskEngine | None = None
-        self._places = asyncio.Semaphore(MAX_OPERATIONS)
-        #: A prompt may call a workflow and wait for its steps, so it must not hold one of their places.
-        self._other_places: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
-        #: For each task with an operation under way here. One query finds the news of them all.
-        self._news: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._slots = asyncio.Semaphore(MAX_OPERATIONS)
+        #: A prompt may call a workflow and wait for its steps, so it must not hold one of their slots.
+        self._slots_by_operation: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
+        #: An event for each task with an operation under way here. One query finds the nudges of them all.
+        self._nudge_events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._running = BackgroundTasks(runtime.report)
-        self._tidied_at = 0.0
-        self._trouble = ""
+        self._pruned_at = 0.0
+        self._last_error = ""
 
     def start(self, *, stand_in: bool = False) -> None:
-        """Until the gateway stops. A `stand_in` runs tasks only once it waits for one that nobody else would run."""
-        self._running.spawn(self._stand_in() if stand_in else self._run())
+        """Runs until the gateway stops.
+
+        With `stand_in`, it runs tasks only once this process has started one and no other process would run it.
+        """
+        self._running.spawn(self._run_as_standby() if stand_in else self._run())
 
     async def close(self) -> None:
         await self._running.cancel()  # the engine would wait for an absent database for ever
         if self._engine:
             await self._engine.close()
 
-    async def _stand_in(self) -> None:
+    async def _run_as_standby(self) -> None:
         await self._wake.wait()
         while await self._runtime.background.pause(GRACE_S):
             with suppress(StoreUnavailable):
@@ -73,44 +81,45 @@ class TaskRunner:
         while True:
             self._wake.clear()
             try:
-                await self._turn()
-                if time.time() > self._tidied_at + 60:
-                    await self._tidy()
-                self._trouble = ""
+                await self._poll()
+                if time.time() > self._pruned_at + 60:
+                    await self._prune()
+                self._last_error = ""
             except StoreUnavailable as error:
-                self._complain(str(error))
+                self._log_once(str(error))
             except Exception as error:
                 self._runtime.report("tasks could not be run", error)
-            if not await self._runtime.background.pause(LOOK_S, self._wake):
+            if not await self._runtime.background.pause(POLL_S, self._wake):
                 return
 
-    async def _turn(self) -> None:
+    async def _poll(self) -> None:
         if (self._engine is None or self._engine.is_wanted) and not await self._store.any_open():
-            await self._give_way()
+            await self._release_engine()
             return
         dead = await self._store.dead_executors()
-        engine = self._engine = self._engine or await self._launch()
+        self._engine = self._engine or await self._launch()
+        engine = self._engine
         if engine is None:
             return
         if dead and not await engine.take_over(dead):
             await self._store.dismiss(dead)
         new, nudged = await self._store.due()
         for task_id in nudged:
-            if news := self._news.get(task_id):
-                news.set()
+            if event := self._nudge_events.get(task_id):
+                event.set()
         for outcome in await asyncio.gather(*(self._begin(engine, each) for each in new[:100]), return_exceptions=True):
             if outcome:
                 raise outcome
         if len(new) > 100:
             self._wake.set()
 
-    async def _give_way(self) -> None:
+    async def _release_engine(self) -> None:
         if self._engine and not self._runtime.background.stopping.is_set():
             engine = self._engine
             self._engine = None
             await self._runtime.background.shielded(engine.close())
 
-    async def _tidy(self) -> None:
+    async def _prune(self) -> None:
         now = time.time()
         while ended := await self._store.unswept(now - HISTORY_S):
             await self._store.dead_executors()
@@ -120,10 +129,10 @@ class TaskRunner:
             await self._engine.forget(ended)
             await self._store.mark_swept(ended)
         await self._store.prune(now - self._runtime.snapshot.settings.retention.audit_days * 86400)
-        self._tidied_at = now
+        self._pruned_at = now
 
     async def _launch(self) -> "TaskEngine | None":
-        """Only once there is a task, since the engine is slow to import and keeps threads."""
+        """Starts the engine. That is put off until there is a task, since it is slow to import and keeps threads."""
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
         journal = self._runtime.journal
         engine: TaskEngine | None = await module.TaskEngine.launch(
@@ -139,15 +148,18 @@ class TaskRunner:
     async def _operation(
         self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
-        """Tried until it succeeds, since the engine would record an error for good. None once the gateway stops."""
+        """Retries an operation until it succeeds, or gives None once the gateway stops.
+
+        It must not raise, since the engine would record the error permanently.
+        """
         background = self._runtime.background
 
         async def attempt() -> Outcome | None:
             try:
-                async with self._other_places.get(name, self._places):
-                    return await background.shielded(self._try(task_id, turn, progress, name, details))
+                async with self._slots_by_operation.get(name, self._slots):
+                    return await background.shielded(self._run_operation(task_id, turn, progress, name, details))
             except StoreUnavailable as error:
-                self._complain(str(error))
+                self._log_once(str(error))
                 raise
 
         pause = 0.5
@@ -159,34 +171,35 @@ class TaskRunner:
                 await background.pause(pause)
         return None
 
-    async def _try(
+    async def _run_operation(
         self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
         if self._runtime.background.stopping.is_set():
             return None
-        # After a stall a task can have a stale flow here beside its own, and that must not take its news away.
-        news = self._news.get(task_id)
-        if news is None or news.is_set():
-            news = self._news[task_id] = asyncio.Event()
-        before = await self._store.save(task_id, turn, self._as_kept(progress))
-        if before is None or before.turn > turn:
+        # After a stall, a stale flow may run here beside the current one. It must not replace the current one's event.
+        nudged = self._nudge_events.get(task_id)
+        if nudged is None or nudged.is_set():
+            nudged = asyncio.Event()
+            self._nudge_events[task_id] = nudged
+        stored = await self._store.save(task_id, turn, self._without_large_output(progress))
+        if stored is None or stored.turn > turn:
             return None  # this process stalled, and another has gone on with the task
-        if before.spec.action_id and not before.overrules(progress):
-            await mirror(self._runtime, before.spec, progress)
-        operations = Operations(self._runtime, self._approvals, self._chat, before, news, turn)
+        if stored.spec.action_id and not stored.overrules(progress):
+            await mirror(self._runtime, stored.spec, progress)
+        operations = Operations(self._runtime, self._approvals, self._chat, stored, nudged, turn)
         try:
             return dict(await getattr(operations, name)(**details))
-        except Halt:
+        except GatewayStopping:
             return None
 
-    def _as_kept(self, progress: Progress) -> Progress:
-        """A task is kept for months and listed by the hundred."""
+    def _without_large_output(self, progress: Progress) -> Progress:
+        """Drops an output over `MAX_OUTPUT`, since tasks are kept for months and listed by the hundred."""
         if len(encode(progress.output)) <= MAX_OUTPUT:
             return progress
         warnings = [*progress.warnings, self._runtime.snapshot.say("task_output_large")]
         return msgspec.structs.replace(progress, output=None, warnings=warnings)
 
-    def _complain(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            log.error("%s", self._runtime.secrets.text(trouble))
-        self._trouble = trouble
+    def _log_once(self, message: str) -> None:
+        if message != self._last_error:
+            log.error("%s", self._runtime.secrets.text(message))
+        self._last_error = message

@@ -22,11 +22,13 @@ from agent_reach.tasks.service import TaskService
 log = logging.getLogger("agent_reach")
 #: A firing that is noticed later than this was missed, and is not made up.
 LATE_S = 30
-#: How long a firing waits for a store that is away: a minute, and the time that it takes to notice its return.
+#: How long a firing waits out a store outage: a minute, plus the time to notice that the store is back.
 STORE_WAIT_S = 90
 
 
 class Scheduler:
+    """Starts tasks when a schedule is due or a trigger's event arrives."""
+
     def __init__(self, runtime: Runtime, service: TaskService) -> None:
         self._runtime = runtime
         self._service = service
@@ -41,7 +43,7 @@ class Scheduler:
         for schedule in settings.schedules:
             key = (schedule.name, schedule.cron, settings.timezone)
             due = known.get(key)
-            self._next[key] = self._after(schedule, now) if due is None or due <= now else due
+            self._next[key] = self._next_firing(schedule, now) if due is None or due <= now else due
             if due is not None and now - LATE_S <= due <= now:
                 self._runtime.background.spawn(self._fire(schedule, due))
         return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
@@ -53,7 +55,7 @@ class Scheduler:
         allowed = [each for each in triggers if _may_send(sender, each)]
         if triggers and not allowed:
             raise Forbidden(f'you may not send the event "{name}"')
-        keys = [fingerprint("event", name, event_id, _identity(trigger)) for trigger in allowed]
+        keys = [fingerprint("event", name, event_id, _trigger_key(trigger)) for trigger in allowed]
         try:
             specs = [self._spec(trigger, {"event": data, "event_id": event_id}) for trigger in allowed]
         except ExpressionError as error:
@@ -61,12 +63,12 @@ class Scheduler:
         chosen = {key: spec for key, spec in zip(keys, specs, strict=True) if spec}
         return await self._service.start_once(chosen, list(dict.fromkeys(keys))) if keys else []
 
-    def _after(self, schedule: Schedule, moment: float) -> float:
+    def _next_firing(self, schedule: Schedule, moment: float) -> float:
         start = datetime.fromtimestamp(int(moment), self._runtime.snapshot.now().tzinfo)
-        lines = firings(schedule.cron, start)
+        upcoming = firings(schedule.cron, start)
         while True:
-            firing = lines.get_next(datetime)
-            # When the clocks go back, a time of day comes twice. Only a line that names no hour means both.
+            firing = upcoming.get_next(datetime)
+            # When the clocks go back, a time of day comes twice. Only a cron line with no fixed hour fires at both.
             is_repeat = firing.utcoffset() != firing.replace(fold=0).utcoffset()
             if not is_repeat or "*" in schedule.cron.split()[-4:][0] or schedule.cron == "@hourly":
                 return float(firing.timestamp())
@@ -83,7 +85,7 @@ class Scheduler:
             log.error("the schedule %s did not start its task: %s", schedule.name, error)
 
     def _spec(self, starter: Starter, event: dict[str, Any]) -> TaskSpec | None:
-        """None if its `when` does not hold."""
+        """The task to start, or None if the trigger's `when` does not hold."""
         caller = self._runtime.snapshot.directory.caller(starter.user, starter.agent)
         scope = {**scope_of(caller), **event}
         if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
@@ -96,7 +98,7 @@ class Scheduler:
 
 
 def _may_send(sender: Caller, trigger: Trigger) -> bool:
-    """It is the token's holder who sends, not a user whom an agent names."""
+    """Whether the token's holder may send this event. A user whom an agent names does not count."""
     if trigger.senders is not None:
         return sender.is_owner or (sender.agent_name or sender.user_name) in trigger.senders
     if sender.agent:
@@ -104,8 +106,8 @@ def _may_send(sender: Caller, trigger: Trigger) -> bool:
     return sender.is_person_with("admin") or sender.user_name == trigger.user
 
 
-def _identity(trigger: Trigger) -> list[Any]:
-    """By what it starts, so that reordering the triggers does not make an old event new."""
+def _trigger_key(trigger: Trigger) -> list[Any]:
+    """Identifies a trigger by what it starts, so that reordering the triggers does not make an old event new."""
     return [
         trigger.workflow,
         trigger.user,

@@ -16,7 +16,7 @@ from agent_reach.pipeline.secret_arguments import conceal_for, concealed
 from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
 
-#: A shorter value, such as the 1 of a `writeOnly` count, would be met all over the input.
+#: A shorter value, such as the 1 of a `writeOnly` count, would match all over the input.
 _MIN_SECRET = 3
 
 
@@ -25,7 +25,7 @@ def secret_inputs(workflow: Workflow, given: Any, snapshot: ConfigSnapshot) -> V
     secrets: set[Any] = set()
     public: set[str] = set()
     for step in workflow.steps:
-        for masked, found in _rehearsed(step, given, snapshot):
+        for masked, found in _predicted_args(step, given, snapshot):
             secrets.update(each for each in leaves_of(found) if len(str(each)) >= _MIN_SECRET)
             public.update(texts_of(masked))
     if not secrets:
@@ -39,7 +39,10 @@ def secret_inputs(workflow: Workflow, given: Any, snapshot: ConfigSnapshot) -> V
 def seal_spec(
     runtime: Runtime, spec: TaskSpec, workflow: Workflow | None, known: Values, secrets: tuple[str, ...]
 ) -> None:
-    """`known` are its `secret_inputs`. `secrets` may stand anywhere in the input or the prompt. Raises NoKey."""
+    """Replaces the spec's secrets with encrypted placeholders. Raises NoKey.
+
+    `known` are its `secret_inputs`. `secrets` may appear anywhere in the input or the prompt.
+    """
     placeholders = runtime.placeholders
     if workflow and spec.definition:
         spec.input = conceal(spec.input, lambda _, value: placeholders.of(value), workflow.arguments.root, known)
@@ -52,7 +55,7 @@ def seal_spec(
 
 
 def _sealed_step(runtime: Runtime, written: dict[str, Any], step: Step, known: Values) -> dict[str, Any]:
-    """For secrets that are written into the step itself."""
+    """The step, with placeholders for the secrets that are written into it literally."""
     placeholders = runtime.placeholders
     sealed = dict(written)
 
@@ -68,8 +71,8 @@ def _sealed_step(runtime: Runtime, written: dict[str, Any], step: Step, known: V
     return sealed
 
 
-def _rehearsed(step: Step, given: Any, snapshot: ConfigSnapshot) -> Iterator[tuple[Any, list[Any]]]:
-    """The step's arguments as far as the input decides them: masked, and their secrets."""
+def _predicted_args(step: Step, given: Any, snapshot: ConfigSnapshot) -> Iterator[tuple[Any, list[Any]]]:
+    """Yields the step's arguments as far as the input decides them, masked, with the secrets found in them."""
     if step.args is None:
         return
     compiled = snapshot.registry.index.find(step.tool)

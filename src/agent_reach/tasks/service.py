@@ -1,4 +1,4 @@
-"""Starting, seeing and steering tasks. Each request is left in the store, for a running gateway to carry out."""
+"""The task API that every door uses."""
 
 import asyncio
 import time
@@ -31,14 +31,19 @@ POLL_S = 0.1
 
 
 class TaskService:
+    """Starts, lists, resumes and cancels tasks on behalf of a caller.
+
+    It only writes each request to the store. A `TaskRunner`, in this process or another, carries it out.
+    """
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._store = TaskStore(runtime.journal)
         #: Set when there is something for the runner to look at.
         self.wake = asyncio.Event()
-        runtime.observers.append(self._notice)
+        runtime.observers.append(self._wake_on_step)
 
-    def _notice(self, action: Action) -> None:
+    def _wake_on_step(self, action: Action) -> None:
         if action.origin and (action.escalated or action.task_id):
             self.wake.set()
 
@@ -54,7 +59,10 @@ class TaskService:
         trace_id: str | None = None,
         secrets: tuple[str, ...] = (),
     ) -> TaskSpec:
-        """Raises BadRequest for what could not run. `secrets` came with it from another call or an event."""
+        """Builds a task's spec, or raises BadRequest if it could not run.
+
+        `secrets` are values in the input or the prompt that another call or an event marked as secret.
+        """
         for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
             check_label(field, value)
         spec = TaskSpec(
@@ -66,7 +74,10 @@ class TaskService:
         spec.session = session or None
         spec.workflow = workflow
         spec.user_details = scope_of(caller)["user"]
-        defined, known = self._define(spec, steps, given) if prompt is None else (None, NO_VALUES)
+        defined = None
+        known: Values = NO_VALUES
+        if prompt is None:
+            defined, known = self._define(spec, steps, given)
         kept = [None if workflow else spec.definition, spec.input, prompt, session, trace_id]
         if self._runtime.secrets.scrub(kept) is not kept or has_placeholders(kept):
             raise BadRequest("a task cannot be given one of the gateway's credentials")
@@ -81,13 +92,14 @@ class TaskService:
         key = fingerprint("caller", caller.user_name, caller.agent_name, idempotency_key) if idempotency_key else None
         stored = await self._store.add(spec, first_progress(spec), key)
         self.wake.set()
-        asked, kept = ((each.workflow or each.definition, each.input) for each in (spec, stored.spec))
-        if asked != kept and self._opened(asked) != self._opened(kept):
+        asked = (spec.workflow or spec.definition, spec.input)
+        kept = (stored.spec.workflow or stored.spec.definition, stored.spec.input)
+        if asked != kept and self._decrypted(asked) != self._decrypted(kept):
             raise Conflict("this idempotency_key was used for another task")
         return self._shown(caller, stored)
 
     async def start_once(self, specs: dict[str, TaskSpec], keys: list[str]) -> list[str]:
-        """Starts each plan under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
+        """Starts each spec under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
         found = await self._store.add_together({key: (each, first_progress(each)) for key, each in specs.items()}, keys)
         self.wake.set()
         return [each.spec.task_id for each in found]
@@ -126,7 +138,7 @@ class TaskService:
             raise Forbidden("only the task's user or an approver may resume it")
         waits_on = stored.state == "paused" and stored.progress.waits_on
         if waits_on and (call := await self._runtime.records.action(waits_on)) and call.status == "unknown":
-            raise Conflict(f"resume {call.task_id} first" if call.task_id else f"settle the call {waits_on} first")
+            raise Conflict(f"resume {call.task_id} first" if call.task_id else f"resolve the call {waits_on} first")
         if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching", person):
             raise Conflict(f"this task is {stored.state}, not paused")
         self.wake.set()
@@ -163,8 +175,8 @@ class TaskService:
         spec.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(snapshot.registry.index)))
         return workflow, known
 
-    def _opened(self, value: Any) -> Any:
-        """An edit, or an upgrade, may have changed which of its values count as secrets."""
+    def _decrypted(self, value: Any) -> Any:
+        """The value with its placeholders filled in, since an edit or an upgrade may change what counts as a secret."""
         with suppress(NoKey, NotSendable):
             return self._runtime.placeholders.filled(list(value), withheld_too=True)[0]
         return value
@@ -191,7 +203,7 @@ def _may_see(viewer: Caller, spec: TaskSpec, *, as_approver: bool = True) -> boo
 
 
 def _as_task(viewer: Caller, stored: StoredTask) -> Task:
-    """The output holds the results of steps that were never an approver's to see."""
+    """The task as this viewer may see it. Approvers do not get the output, which holds other steps' results too."""
     spec = stored.spec
     progress = stored.progress
     return Task(

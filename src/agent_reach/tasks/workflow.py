@@ -20,16 +20,20 @@ from agent_reach.tasks.bounded import BoundedTemplate, Expr, Tmpl
 
 MAX_STEPS = 100
 MAX_ITEMS = 1000
-_GIVEN = {"input", "user", "agent", "task_id"}
+_BUILTIN_NAMES = {"input", "user", "agent", "task_id"}
 
 
 class Until(Model):
+    """A step's polling rule: repeat the call every `every_s` until `when` holds, for at most `timeout_s`."""
+
     when: Expr
     every_s: Positive = 5
     timeout_s: Positive = 300
 
 
 class Step(Model):
+    """One step of a workflow: a tool call, with its condition, loop and polling rule."""
+
     id: Name
     tool: Name
     args: Tmpl | None = None
@@ -54,7 +58,7 @@ class Step(Model):
 
     @cached_property
     def _each_argument(self) -> dict[str | None, Template]:
-        """Under None, a template that gives all of them at once."""
+        """A template for each argument. If `args` is a single template, it is under the key None."""
         source = self.args.source if self.args else {}
         parts = source.items() if isinstance(source, dict) else [(None, source)]
         return {name: BoundedTemplate(part) for name, part in parts}
@@ -64,12 +68,14 @@ class Step(Model):
         source = self.args.source if self.args else None
         if not (isinstance(source, dict) and isinstance(args, dict)):
             return []
-        outputs = scope.keys() - _GIVEN
+        outputs = scope.keys() - _BUILTIN_NAMES
         absent = [name for name in source if name not in args]
         return [name for name in absent if any(path[0] in outputs for path in self._each_argument[name].reads())]
 
 
 class Workflow(Model):
+    """An ordered list of steps. With a description and an input schema, it is also offered as a tool."""
+
     steps: tuple[Step, ...]
     output: Tmpl | None = None
     description: Text | None = None
@@ -93,14 +99,14 @@ class Workflow(Model):
 
     @field_validator("steps", mode="before")
     @classmethod
-    def _few_enough(cls, steps: Any) -> Any:
+    def _check_step_count(cls, steps: Any) -> Any:
         if isinstance(steps, list | tuple) and not 0 < len(steps) <= MAX_STEPS:
             raise ValueError(f"must be 1 to {MAX_STEPS} steps")
         return steps
 
     @model_validator(mode="after")
-    def _steps_look_only_back(self) -> Self:
-        known = set(_GIVEN)
+    def _check_names(self) -> Self:
+        known = set(_BUILTIN_NAMES)
         ids = [step.id for step in self.steps]
         for place, step in enumerate(self.steps):
             if step.id in known or step.id in ("item", "output", "args"):

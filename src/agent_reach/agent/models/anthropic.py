@@ -1,4 +1,4 @@
-"""Messages."""
+"""Anthropic's Messages API."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,8 @@ DEFAULT_MAX_TOKENS = 4096
 
 
 class AnthropicProtocol(ModelProtocol):
+    """The request and reply format of Anthropic's Messages API, and of servers compatible with it."""
+
     client_class = "AsyncAnthropic"
     path = "/v1/messages"
 
@@ -19,7 +21,7 @@ class AnthropicProtocol(ModelProtocol):
         return base_url.rstrip("/").removesuffix("/v1")
 
     def key_headers(self, key: str) -> dict[str, str]:
-        """Servers of this protocol read one or the other."""
+        """Sends the key in both headers, since compatible servers read one or the other."""
         return {**super().key_headers(key), "X-Api-Key": key}
 
     def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:

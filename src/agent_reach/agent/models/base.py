@@ -1,4 +1,4 @@
-"""What each protocol provides."""
+"""The interface that each model protocol implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,11 +12,13 @@ from agent_reach.core.errors import ReachError
 
 
 class ModelFailed(ReachError):
-    """The model gave no usable answer."""
+    """Raised when the model gives no usable answer."""
 
 
 @dataclass(frozen=True, slots=True)
 class ModelAnswer:
+    """One reply from the model, in a vendor-neutral form."""
+
     text: str
     calls: list[ToolCall]
     #: `input` and `output`; None where the server does not count.
@@ -29,7 +31,9 @@ class ModelAnswer:
 
 
 class ModelProtocol(ABC):
-    #: Of the SDK's asynchronous client.
+    """A vendor's API format: how to build a request from a history, and how to read the reply."""
+
+    #: The name of the SDK's asynchronous client class.
     client_class: str
     path: str
 
@@ -52,9 +56,9 @@ class ModelProtocol(ABC):
         """Raises LookupError, TypeError, AttributeError or BadRequest for a reply of another shape."""
 
 
-def tokens_of(reply: dict[str, Any], sent: str, made: str) -> dict[str, int | None]:
+def tokens_of(reply: dict[str, Any], input_key: str, output_key: str) -> dict[str, int | None]:
     usage = reply.get("usage") or {}
-    counts = {"input": usage.get(sent), "output": usage.get(made)}
+    counts = {"input": usage.get(input_key), "output": usage.get(output_key)}
     return {side: count if isinstance(count, int) else None for side, count in counts.items()}
 
 

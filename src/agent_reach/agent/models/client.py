@@ -20,14 +20,16 @@ from agent_reach.core.text import cut
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.services.dispatch import MAX_CALLS
 
-WIRES: dict[str, ModelProtocol] = {"openai": OpenAIProtocol(), "anthropic": AnthropicProtocol()}
+PROTOCOLS: dict[str, ModelProtocol] = {"openai": OpenAIProtocol(), "anthropic": AnthropicProtocol()}
 RETRIES = 2
 
 
 class ModelClient:
+    """A client for the configured model. It imports the vendor's SDK on first use."""
+
     def __init__(self, settings: ModelSettings, secrets: Secrets, say: Translator) -> None:
         self.settings = settings
-        self.wire = WIRES[settings.protocol]
+        self.protocol = PROTOCOLS[settings.protocol]
         self._secrets = secrets
         self._say = say
         self._sdk: Any = None
@@ -41,7 +43,11 @@ class ModelClient:
         self, system: str, messages: Sequence[ChatMessage], tools: Sequence[CompiledTool] = ()
     ) -> ModelAnswer:
         settings = self.settings
-        body = {"model": settings.name, **self.wire.limits(settings), **self.wire.conversation(system, messages)}
+        body = {
+            "model": settings.name,
+            **self.protocol.limits(settings),
+            **self.protocol.conversation(system, messages),
+        }
         if tools:
             body["tools"] = list_tools(tools, settings.protocol)
         async with self._opening:
@@ -49,7 +55,7 @@ class ModelClient:
                 await asyncio.to_thread(self._open)
         content = await self._post(body)
         try:
-            answer = self.wire.answer(plain(decode(content)))
+            answer = self.protocol.answer(plain(decode(content)))
         except (ValueError, LookupError, TypeError, AttributeError, BadRequest):
             raise self._failure("model_malformed", protocol=settings.protocol) from None
         self._check(answer)
@@ -70,21 +76,19 @@ class ModelClient:
             raise self._failure("model_too_many", limit=MAX_CALLS)
 
     async def _post(self, body: dict[str, Any]) -> Any:
-        """Bytes, since compatible servers stray from the SDK's types."""
+        """Gives the reply as bytes, since compatible servers stray from the SDK's types."""
         options = {"headers": self._headers, "follow_redirects": False}
         try:
             async with asyncio.timeout(self.settings.timeout):
-                return await self._client.post(self.wire.path, cast_to=bytes, body=body, options=options)
+                return await self._client.post(self.protocol.path, cast_to=bytes, body=body, options=options)
         except (TimeoutError, self._sdk.APITimeoutError):
             raise self._failure("timeout", seconds=self.settings.timeout) from None
         except self._sdk.APIStatusError as error:
-            said = cut(" ".join(self._secrets.text(error.response.text).split()), 300)
-            if self.settings.api_key and error.status_code in (
-                401,
-                403,
-            ):  # these quote keys, in part or too short to mask
-                said = ""
-            raise ModelFailed(self._say("model_failed", why=f"HTTP {error.status_code} {said}".strip())) from None
+            detail = cut(" ".join(self._secrets.text(error.response.text).split()), 300)
+            # These replies may quote part of the key, which masking would miss.
+            if self.settings.api_key and error.status_code in (401, 403):
+                detail = ""
+            raise ModelFailed(self._say("model_failed", why=f"HTTP {error.status_code} {detail}".strip())) from None
         except self._sdk.APIError:
             raise self._failure("model_unreachable") from None
 
@@ -93,9 +97,10 @@ class ModelClient:
         settings = self.settings
         prefix = self.settings.protocol.upper()
         try:
-            self._sdk = sdk = import_module(settings.protocol)
+            sdk = import_module(settings.protocol)
         except ImportError:
             raise self._failure("model_no_sdk", protocol=settings.protocol) from None
+        self._sdk = sdk
         key = settings.api_key
         headers = {}
         if settings.base_url:  # what the environment holds for the vendor is not for this server
@@ -106,11 +111,11 @@ class ModelClient:
             raise self._failure("model_no_key")
         if key:
             self._secrets.add(key)
-            headers |= {name.lower(): value for name, value in self.wire.key_headers(key).items()}
+            headers |= {name.lower(): value for name, value in self.protocol.key_headers(key).items()}
         self._headers = {name.title().replace("Openai", "OpenAI"): value for name, value in headers.items()}
-        self._client = getattr(sdk, self.wire.client_class)(
+        self._client = getattr(sdk, self.protocol.client_class)(
             api_key=key or "unused",  # with none, the SDK would look for one
-            base_url=settings.base_url and self.wire.root(settings.base_url),
+            base_url=settings.base_url and self.protocol.root(settings.base_url),
             timeout=settings.timeout,
             max_retries=RETRIES,
         )

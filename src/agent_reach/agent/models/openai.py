@@ -1,4 +1,4 @@
-"""Chat Completions."""
+"""OpenAI's Chat Completions API."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +11,8 @@ from agent_reach.core.jsontext import dumps
 
 
 class OpenAIProtocol(ModelProtocol):
+    """The request and reply format of OpenAI's Chat Completions API, and of servers compatible with it."""
+
     client_class = "AsyncOpenAI"
     path = "/chat/completions"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-from agent_reach.agent import context, identifiers, notes, rounds, secret_values
+from agent_reach.agent import context_window, identifiers, notes, rounds, secret_values
 from agent_reach.agent.history import ChatMessage, History
 from agent_reach.agent.models.base import ModelAnswer, ModelFailed
 from agent_reach.agent.models.client import ModelClient
@@ -24,7 +24,9 @@ from agent_reach.services.search import ToolSearch
 
 
 @dataclass
-class Job:
+class ChatRun:
+    """The work on one user message: ask the model, run its tool calls, and repeat until it answers or must stop."""
+
     runtime: Runtime
     tool_search: ToolSearch
     model: ModelClient
@@ -35,7 +37,7 @@ class Job:
     #: Set when nobody waits for the outcome any more.
     abandoned: asyncio.Event
     calls: list[Action] = field(default_factory=list)
-    _fits: bool = False
+    _found_match: bool = False
     _tools: list[CompiledTool] = field(default_factory=list)
 
     async def run(self, message: str, wait: bool) -> Chat:
@@ -57,14 +59,14 @@ class Job:
         return self._end("max_steps", say("agent_max_steps", steps=settings.max_steps))
 
     async def _search(self, message: str, wait: bool) -> None:
-        """A message that fits no tool, such as "yes, 100 of them", keeps those of the one before."""
+        """Finds tools for the message. One that matches none, such as "yes, 100 of them", keeps the previous tools."""
         turn = self.turn
         limit = self.model.settings.max_tools
         query = self.runtime.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
         found = await self.tool_search.search(
             turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
         )
-        self._fits = found.match
+        self._found_match = found.match
         if found.match:
             self.history.found = [hit.name for hit in found.tools]
 
@@ -74,13 +76,13 @@ class Job:
         settings = self.model.settings
         names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
         self._tools = offer(snapshot, self.turn.caller, names, settings.max_tools)
-        system = instructions(snapshot, self._fits or bool(self.calls))
+        system = instructions(snapshot, self._found_match or bool(self.calls))
 
-        def fits(view: list[ChatMessage]) -> bool:
-            return context.size(self.model.wire.conversation(system, view)) < settings.context_chars
+        def fits(messages: list[ChatMessage]) -> bool:
+            return context_window.size(self.model.protocol.conversation(system, messages)) < settings.context_chars
 
         began = time.perf_counter()
-        answer = await self._unless_stopped(system, context.fit(history, fits, snapshot.say), self._tools)
+        answer = await self._ask_unless_stopped(system, context_window.fit(history, fits, snapshot.say), self._tools)
         tool_calls = []
         for call in answer.calls:
             args, found = secret_values.masked_arguments(snapshot, self.turn.caller, call)
@@ -107,7 +109,7 @@ class Job:
         # Without their ids, which would make a server's second "call_0" a replay of its first.
         actions = await run_calls(self.runtime, turn, [replace(call, id=None) for call in answer.calls])
         for step, action in zip(steps, actions, strict=True):
-            rounds.take(history, step, action)
+            rounds.record_result(history, step, action)
         history.sending = None
         self.calls += actions
         await self.save()
@@ -121,7 +123,7 @@ class Job:
         system = say("agent_write_note")
         record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
         try:
-            answer = await self._unless_stopped(system, [ChatMessage("user", record)])
+            answer = await self._ask_unless_stopped(system, [ChatMessage("user", record)])
             note = self.runtime.secrets.text(answer.text.strip())
             tokens = answer.tokens
         except ModelFailed:
@@ -130,7 +132,7 @@ class Job:
         notes.replace_with(history, count, note or notes.plain_note(history, count, say))
         self._event("model_note", note=history.note, by="model" if note else "gateway", tokens=tokens)
 
-    async def _unless_stopped(
+    async def _ask_unless_stopped(
         self, system: str, messages: list[ChatMessage], tools: Sequence[CompiledTool] = ()
     ) -> ModelAnswer:
         stops = (self.abandoned, self.runtime.background.stopping)

@@ -13,7 +13,7 @@ from agent_reach.core.text import cut
 
 WHOLE_ROUNDS = 3
 LINE = 120
-#: Kept free of the request, for the instructions and the latest results.
+#: Characters that the request may not use, kept for the instructions and the latest results.
 RESERVE = 1200
 
 
@@ -26,15 +26,15 @@ def longest_request(context_chars: int) -> int:
 
 
 def fit(history: History, fits: Callable[[list[ChatMessage]], bool], say: Translator) -> list[ChatMessage]:
-    """The fullest view that fits."""
-    for view in _views(history, say):
-        if fits(view):
+    """The most complete version of the history that fits."""
+    for messages in _candidates(history, say):
+        if fits(messages):
             break
-    return view
+    return messages
 
 
 def shortened(step: ChatStep, limit: int, say: Translator) -> ChatStep:
-    """With at most that much of its result, on one line with its action id."""
+    """The step with its result cut to `limit` characters, on one line with its action id."""
     start = cut(" ".join(step.result.split()), limit)
     line = say("agent_folded", start=start, status=step.status, id=step.action_id).strip()
     result = line if step.action_id and len(line) < len(step.result) else step.result
@@ -43,13 +43,13 @@ def shortened(step: ChatStep, limit: int, say: Translator) -> ChatStep:
     return replace(step, result=result, args=args)
 
 
-def _folded(message: ChatMessage, limit: int, say: Translator) -> ChatMessage:
+def _shortened_message(message: ChatMessage, limit: int, say: Translator) -> ChatMessage:
     steps = [shortened(step, limit, say) for step in message.steps]
     return ChatMessage(message.by, cut(message.text, max(3 * limit, 2 * LINE)), steps)
 
 
-def _views(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
-    """Ever smaller ones. Old results give way first, and the latest ones last."""
+def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
+    """Yields ever shorter versions of the history. Old results are cut first, and the latest ones last."""
     kept = dict(enumerate(history.messages))
     rounds = history.rounds
     note = history.note
@@ -57,7 +57,7 @@ def _views(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
     latest = _unread(history.messages, request)
     others = sorted(kept.keys() - {request, *latest}, key=lambda at: (kept[at].by == "user", at))
 
-    def view() -> list[ChatMessage]:
+    def assemble() -> list[ChatMessage]:
         messages = list(kept.values())
         while messages[0].by == "model":  # a conversation begins with the user
             del messages[0]
@@ -65,24 +65,24 @@ def _views(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
         noted = [ChatMessage("gateway", say("agent_note", note=note))] if note else []
         return [*messages[:lead], *noted, *messages[lead:]]
 
-    def fold(places: list[int], limit: int) -> list[ChatMessage]:
-        kept.update({at: _folded(history.messages[at], limit, say) for at in places})
-        return view()
+    def shorten(positions: list[int], limit: int) -> list[ChatMessage]:
+        kept.update({at: _shortened_message(history.messages[at], limit, say) for at in positions})
+        return assemble()
 
-    def drop(places: list[int]) -> Iterator[list[ChatMessage]]:
-        for at in places:
+    def drop(positions: list[int]) -> Iterator[list[ChatMessage]]:
+        for at in positions:
             del kept[at]
-            yield view()
+            yield assemble()
 
-    yield fold(rounds[:-WHOLE_ROUNDS], LINE)
-    yield from (fold([at], LINE) for at in others)
-    yield fold(others, 0)
-    yield from (fold(latest, limit) for limit in (16000, 8000, 4000, 2000, 1000))
+    yield shorten(rounds[:-WHOLE_ROUNDS], LINE)
+    yield from (shorten([at], LINE) for at in others)
+    yield shorten(others, 0)
+    yield from (shorten(latest, limit) for limit in (16000, 8000, 4000, 2000, 1000))
     note = cut(note, 1000)
     yield from drop(others)
     for limit in (1000, 500, 250, LINE, 0):
         note = cut(note, limit)
-        yield fold(latest, limit)
+        yield shorten(latest, limit)
     yield from drop(latest)
 
 
