@@ -194,7 +194,7 @@ class Gateway:
             runtime.journal.keep_lease,
             runtime.journal.metrics.save,
             partial(maintenance.recover, runtime),
-            partial(maintenance.tidy, runtime),
+            partial(maintenance.prune_store, runtime),
             partial(waiting.expire_overdue, runtime),
             self._verifier.tick,
             self.registration.sync,

@@ -1,4 +1,4 @@
-"""Notices edits to the files that a gateway was made from, and eases it from one reading of them to the next."""
+"""Detects edits to a gateway's configuration files, with the helpers that a reload needs."""
 
 import asyncio
 import logging
@@ -26,12 +26,12 @@ from agent_reach.pipeline.runtime import Runtime
 
 log = logging.getLogger("agent_reach")
 POLL_S = 0.4
-#: An edit is read once its files have been still for this long, so that none is taken half written.
-QUIET_S = 0.7
-#: A folder in which something never stops writing holds an edit back no longer than this.
-RESTLESS_S = 3
+#: An edit is read once its files have been unchanged for this long, so that none is read half written.
+DEBOUNCE_S = 0.7
+#: A folder that keeps changing delays a reload by at most this long.
+MAX_DEBOUNCE_S = 3
 MAX_FOLDER_FILES = 2000
-_LITTER = ("~", ".pyc", ".swp", ".tmp", ".log", "__pycache__", "node_modules")
+_IGNORED_SUFFIXES = ("~", ".pyc", ".swp", ".tmp", ".log", "__pycache__", "node_modules")
 #: A key and its value that lack the ": " between them are read as one key, which the error then quotes.
 _VALUE_IN_KEY = re.compile(r'(unknown key "\w+[\s:=：])[^"]+')
 
@@ -41,55 +41,60 @@ Stamp = tuple[int, ...] | list[Any] | None
 
 @dataclass(frozen=True, slots=True)
 class RefusedEdit:
-    """The files hold an edit that is not in force."""
+    """An edit to the configuration files that could not be applied: when, and why."""
 
     at: float
-    #: Without secrets, but it tells of the configuration, so it is for admins.
+    #: It holds no secrets, but reveals the configuration, so only admins see it.
     cause: str
 
 
 class ConfigWatcher:
-    """Polls, since change notices do not cross network and container mounts, or follow a link that is swapped."""
+    """Watches the configuration files, and triggers a reload when they change.
+
+    It polls, since file system notifications do not cross network and container mounts, or follow a swapped symlink.
+    """
 
     def __init__(self, paths: Iterable[Path]) -> None:
         #: Taken before the files were last read.
-        self._read = _stamps(paths)
-        #: The latest, until the files are good again.
+        self._loaded_stamps = _stamps(paths)
+        #: The latest refused edit, until the files are valid again.
         self.refused: RefusedEdit | None = None
 
     def include(self, paths: Iterable[Path], since_ns: int) -> None:
-        """More paths, read since then. One that was written meanwhile counts as edited."""
-        for path, stamp in _stamps(set(paths) - self._read.keys()).items():
+        """Also watches these paths, which were read after `since_ns`. One that was written since counts as edited."""
+        for path, stamp in _stamps(set(paths) - self._loaded_stamps.keys()).items():
             fresh = isinstance(stamp, tuple) and since_ns < stamp[0] <= time.time_ns()
-            self._read[path] = () if fresh else stamp
+            self._loaded_stamps[path] = () if fresh else stamp
 
     def is_stale(self) -> bool:
         """Whether the files differ from those that the gateway serves."""
-        return self.refused is not None or _stamps(self._read) != self._read
+        return self.refused is not None or _stamps(self._loaded_stamps) != self._loaded_stamps
 
     async def run(self, runtime: Runtime, reload: Callable[[set[Path]], Awaitable[None]]) -> None:
         """Until the gateway stops. `reload` adds the paths that it reads, even when it fails."""
-        last = self._read
+        last = self._loaded_stamps
         began = 0.0
-        moved = dict.fromkeys(last, 0.0)
+        changed_at = dict.fromkeys(last, 0.0)
         while await runtime.background.pause(POLL_S):
-            seen = await asyncio.to_thread(_stamps, self._read)
+            seen = await asyncio.to_thread(_stamps, self._loaded_stamps)
             now = time.monotonic()
-            moved = {path: moved.get(path, 0) if stamp == last.get(path) else now for path, stamp in seen.items()}
+            changed_at = {
+                path: changed_at.get(path, 0) if stamp == last.get(path) else now for path, stamp in seen.items()
+            }
             last = seen
-            began = 0 if seen == self._read else began or now
-            moving = [path for path, at in moved.items() if now - at < QUIET_S]
-            if began and all(isinstance(seen[path], list) and now - began > RESTLESS_S for path in moving):
-                await self._try(runtime, reload, seen)
-                last = self._read
+            began = 0 if seen == self._loaded_stamps else began or now
+            changing = [path for path, at in changed_at.items() if now - at < DEBOUNCE_S]
+            if began and all(isinstance(seen[path], list) and now - began > MAX_DEBOUNCE_S for path in changing):
+                await self._try_reload(runtime, reload, seen)
+                last = self._loaded_stamps
                 began = 0
 
-    async def _try(
+    async def _try_reload(
         self, runtime: Runtime, reload: Callable[[set[Path]], Awaitable[None]], seen: dict[Path, Stamp]
     ) -> None:
         watched: set[Path] = set()
         since_ns = time.time_ns()
-        self._read = seen
+        self._loaded_stamps = seen
         try:
             await reload(watched)
         except ReachError as error:
@@ -103,7 +108,7 @@ class ConfigWatcher:
         else:
             log.info("the configuration was reloaded")
             self.refused = None
-            self._read = {path: seen[path] for path in watched & seen.keys()}
+            self._loaded_stamps = {path: seen[path] for path in watched & seen.keys()}
         await asyncio.to_thread(self.include, watched, since_ns)
 
 
@@ -134,7 +139,7 @@ def read_again(config: Config) -> Config:
         return config
     with within(config.label):
         document = read_document(config.path)
-        if document in (None, {"reach": None}):  # far likelier a save that failed than a wish
+        if document in (None, {"reach": None}):  # far more likely a failed save than intended
             raise ConfigError("is empty")
     if find_store(config.path)[0] == config.settings.store:
         return load_config(config.path)
@@ -156,7 +161,10 @@ def as_declared(value: Any) -> Any:
 
 
 class EmptyDirectory(Directory):
-    """For lists of people that were emptied. The tokens of a first start long ago must not come back to life."""
+    """A directory with no users or agents, for when an edit has emptied both lists.
+
+    A plain `Directory` would fall back to the tokens generated at the first start, and make them valid again.
+    """
 
     def __init__(self) -> None:
         self._hold((), (), None)
@@ -187,9 +195,9 @@ class DrainingSource(LiveSource):
         if running.done() or background.stopping.is_set():
             await self._end(running)
         else:
-            background.spawn(self._linger(running))
+            background.spawn(self._drain(running))
 
-    async def _linger(self, running: asyncio.Task[None]) -> None:
+    async def _drain(self, running: asyncio.Task[None]) -> None:
         await self._runtime().wait_for_calls_in_flight()
         await self._end(running)
 
@@ -215,5 +223,5 @@ def _files_in(folder: Path) -> Iterator[Path]:
     """Without what editors and Python leave behind."""
     for parent, folders, files in os.walk(folder):
         for names in (folders, files):
-            names[:] = sorted(name for name in names if name[0] not in ".#" and not name.endswith(_LITTER))
+            names[:] = sorted(name for name in names if name[0] not in ".#" and not name.endswith(_IGNORED_SUFFIXES))
         yield from (Path(parent, name) for name in files)

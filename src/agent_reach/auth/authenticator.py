@@ -9,7 +9,7 @@ from agent_reach.store.sign_ins import SignIns
 
 
 class Authenticator:
-    """Turns a bearer token or a console cookie into a Caller, by the people of today's configuration.
+    """Turns a bearer token or a console cookie into a Caller, using the current configuration's users and agents.
 
     Every method is async, so that a door need not know which of them asks the store.
     """

@@ -15,6 +15,8 @@ from agent_reach.core.errors import Forbidden
 
 
 class Directory:
+    """The configured users and agents, looked up by name or by token."""
+
     def __init__(self, config: Config) -> None:
         listed = people(config)
         self._hold(listed.users, listed.agents, config.settings.external_users)
@@ -40,13 +42,13 @@ class Directory:
         return narrowed
 
     def differences(self, later: "Directory") -> list[str]:
-        """The names of those whose entry is another, or is gone, in the later one."""
+        """The names of the users and agents that `later` changes or removes."""
         names = [name for name, user in self.users.items() if later.users.get(name) != user]
         names += [name for name, agent in self.agents.items() if later.agents.get(name) != agent]
         return names if later.external == self.external else [*names, "external_users"]
 
     def holder_of(self, token: bytes, named_user: str | None = None) -> Caller | None:
-        """The token's holder, acting for `named_user` if that is allowed (else Forbidden). None for a stranger."""
+        """The token's holder, acting for `named_user` if that is allowed (else Forbidden). None for a wrong token."""
         holder = self._holders.get(sha256(token).digest())
         if isinstance(holder, Agent):
             return self._acting(holder, named_user)

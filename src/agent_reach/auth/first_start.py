@@ -1,4 +1,4 @@
-"""The admin user and the agent that a configuration without people gets."""
+"""Generates an admin user and an agent for a configuration that lists neither."""
 
 import json
 import os

@@ -25,7 +25,7 @@ GUEST = "guest"
 
 
 def text_of(path: Path | None) -> str:
-    """Empty if it cannot be read."""
+    """The file's text, or "" if it cannot be read."""
     try:
         return read_text(path) if path else ""
     except ConfigError:
@@ -33,7 +33,7 @@ def text_of(path: Path | None) -> str:
 
 
 class Revocation:
-    """One reading of the files, against the directory in force."""
+    """Works out which access a refused edit takes away, by comparing its files with the directory in force."""
 
     def __init__(self, config: Config, directory: Directory, *, guest_opens_tools: bool) -> None:
         self._directory = directory
@@ -49,7 +49,7 @@ class Revocation:
         directory = self._narrowed(only_explicit=False)
         if directory.admits_anyone:
             return directory
-        # Losing every token at once is far likelier half a file, or a missing `.env`, than a wish.
+        # Losing every token at once is far more likely a half-written file, or a missing `.env`, than intended.
         return self._narrowed(only_explicit=True)
 
     def _narrowed(self, *, only_explicit: bool) -> Directory:
@@ -92,12 +92,12 @@ class Revocation:
         # A name that is listed twice is most often a copied entry. The one with the person's token is theirs.
         own = next((entry for entry, token in zip(entries, tokens, strict=True) if token == party.token), entries[0])
         if party.token in tokens:
-            return self._holding_less(party, own)
+            return self._intersect(party, own)
         is_misspelt = tokens[0] is UNREADABLE and "token" not in own
         if is_misspelt or (only_explicit and tokens[0] in (None, UNREADABLE)):
             self.unreadable.add("tokens")
-            return self._holding_less(party, own)
-        return self._holding_less(party.model_copy(update={"token": None}), own)
+            return self._intersect(party, own)
+        return self._intersect(party.model_copy(update={"token": None}), own)
 
     def _external(self) -> ExternalUsers | None:
         external = self._directory.external
@@ -105,13 +105,13 @@ class Revocation:
             return None
         written = self._settings.value_of("external_users", lambda value: isinstance(value, dict))
         if isinstance(written, dict):
-            return self._holding_less(external, written)
+            return self._intersect(external, written)
         if written is UNREADABLE:
             self.unreadable.add("external_users")
         return external if written else None
 
-    def _holding_less(self, holder: Holder, entry: dict[str, Any]) -> Holder | None:
-        """With only what both it and the entry give. None if that cannot be had without a new right."""
+    def _intersect(self, holder: Holder, entry: dict[str, Any]) -> Holder | None:
+        """The holder with only the rights that the edit also gives it. None if that would grant a new right."""
         kept: dict[str, Any] = {}
         for key in type(holder).model_fields.keys() - {"name", "token"}:
             had = getattr(holder, key)
@@ -124,7 +124,7 @@ class Revocation:
         return holder.model_copy(update=kept)
 
     def _read(self, kind: type[Model], entry: dict[str, Any], key: str) -> Any:
-        """One key on its own, so that a mistake in another does not hide it."""
+        """Parses one key on its own, so that a mistake in another does not hide it."""
         if key not in entry and entry.keys() - _KEYS:  # it may be the one that is misspelt
             return UNREADABLE
         named = {"name": "anyone"} if issubclass(kind, Party) else {}

@@ -33,7 +33,7 @@ def refusal(caller: Caller, compiled: CompiledTool, say: Translator) -> str | No
 
 
 def scope_refusal(caller: Caller, compiled: CompiledTool, say: Translator) -> str | None:
-    """The part that holds for references too."""
+    """Why the tool's scope rules out the caller, if it does. This also applies to calls made through a reference."""
     if caller.user is None and compiled.needs_user:
         return say("why_no_user")
     if caller.user and compiled.tool.permission.scope == "department" and caller.user.department is None:
@@ -65,12 +65,12 @@ def _agent_refusal(agent: Agent, tool: Tool, say: Translator) -> str | None:
 
 
 def is_its_user(viewer: Caller, made: Action | TaskSpec) -> bool:
-    """Someone listed later under an external user's name is not that user."""
+    """Whether the call or task was made for this viewer. A listed user never matches an external one of that name."""
     return viewer.user_name == made.user and isinstance(viewer.user, ExternalUser) == made.external
 
 
 def may_resolve(person: Caller, action: Action, approver_roles: tuple[str, ...]) -> bool:
-    """Also who may reject."""
+    """Whether the person may resolve the call. The same people may reject it."""
     return person.is_person_with(*approver_roles) or (person.agent is None and is_its_user(person, action))
 
 

@@ -23,6 +23,8 @@ _DEPTHS = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 class RefusedFile:
+    """A configuration file that failed to load, from which single top-level keys can still be read."""
+
     def __init__(self, text: str) -> None:
         self._text = _COMMENT_LINE.sub("", text)
         self._document = _parsed(text)
@@ -44,10 +46,10 @@ class RefusedFile:
         exact = [value for spelling, value in found if spelling == key]
         if exact:
             return exact[0] if len(exact) == 1 else UNREADABLE
-        return None if self._has_its_end() else UNREADABLE
+        return None if self._is_complete() else UNREADABLE
 
-    def _has_its_end(self) -> bool:
-        """A key that is missing from a file that breaks off may only have been yet to come."""
+    def _is_complete(self) -> bool:
+        """Whether the file seems whole. A key that is missing from a truncated file may only have been cut off."""
         if not _TOP_KEY.search(self._text):
             return False
         if isinstance(self._document, dict):
@@ -66,7 +68,7 @@ class RefusedFile:
             return UNREADABLE
         following = _TOP_KEY.search(text, end)
         if _TOKEN_KEY.search(text, end, following.start() if following else len(text)):
-            return UNREADABLE  # a slip inside the list ended it early
+            return UNREADABLE  # a syntax error inside the list ended it early
         return _fragment(text[key.end() : end])
 
 
@@ -112,12 +114,12 @@ def _fragment(text: str) -> Any:
     # An anchor from elsewhere in the file becomes a mapping that no key accepts, so what uses it counts as unreadable.
     foreign = set(re.findall(r"\*([\w-]+)", text)) - set(re.findall(r"&([\w-]+)", text))
     try:
-        return parse_yaml(f"anchors: [{_stand_ins(foreign)}]\nvalue: {text}", repeats=True)["value"]
+        return parse_yaml(f"anchors: [{_dummy_anchors(foreign)}]\nvalue: {text}", repeats=True)["value"]
     except ConfigError:
         return UNREADABLE
 
 
-def _stand_ins(anchors: Collection[str]) -> str:
+def _dummy_anchors(anchors: Collection[str]) -> str:
     return ", ".join(f"&{name} {{unreadable: true}}" for name in anchors)
 
 

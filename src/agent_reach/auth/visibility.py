@@ -1,4 +1,4 @@
-"""How much of a stored call a viewer may see, by today's tools and roles."""
+"""How much of a stored call a viewer may see, by the current tools and roles."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def tool_of(index: Index, action: Action) -> CompiledTool | None:
 
 
 def approver_roles(index: Index, action: Action) -> tuple[str, ...]:
-    """Today's, if the tool is still there."""
+    """The tool's current approver roles, or those stored with the call if the tool is gone."""
     compiled = None if action.task_id else tool_of(index, action)
     return compiled.tool.permission.approver_roles if compiled else action.approver_roles
 
@@ -30,11 +30,15 @@ def may_see(index: Index, viewer: Caller, action: Action) -> bool:
 
 
 def is_withheld(index: Index, viewer: Caller, action: Action) -> bool:
-    """A reference ran on the configuration's authority, so its result is only for those who could call its tool."""
+    """Whether the call's result is hidden from the viewer.
+
+    A call made through a reference ran on the configuration's authority, so its result is only for those who could call
+    its tool.
+    """
     if not action.reference or viewer.is_owner:
         return False
     if action.escalated and action.is_open and rights.may_resolve(viewer, action, approver_roles(index, action)):
-        return False  # whoever decides must see what about, and it has no result yet
+        return False  # whoever decides must see the request, and it has no result yet
     compiled = tool_of(index, action)
     return compiled is None or not rights.may_call(viewer, compiled)
 

@@ -78,19 +78,22 @@ class Approvals:
         return await self._records.revealed(person, shown, context.revealed)
 
     async def _decide_its_step(self, person: Caller, action: Action, approve: bool, note: str | None) -> Action:
-        """A yes to a workflow's call goes only to the first step that waited, so a second click approves no more."""
+        """Decides the step that a workflow's call waits for.
+
+        A yes goes only to the first step that waited, so a second click approves nothing more.
+        """
         step = str(action.waits_on)
         if approve and any(mark.get("waits_on") not in (None, step) for mark in action.timeline):
             raise Conflict(f"a later step waits now; look at the call {step}, and decide that")
         await self._decide(person, step, approve, note)
 
-        def has_gone_on(now: Action) -> bool:
+        def has_moved_on(now: Action) -> bool:
             return now.status != "running" and (now.status, now.waits_on) != ("pending", step)
 
-        return await waiting.wait_until(self._runtime, action, has_gone_on, TASK_WAIT_S, give_up_on_stop=True)
+        return await waiting.wait_until(self._runtime, action, has_moved_on, TASK_WAIT_S, give_up_on_stop=True)
 
     async def _wait_for_its_source(self, person: Caller, action: Action) -> CallContext:
-        """A yes is not spent on a call whose tool is missing only because its source has not come up yet."""
+        """Waits for the tool's source to come up, so that an approval is not wasted on a tool that is still loading."""
         if not await self._sources.wait_for(action.tool, SOURCE_WAIT_S):
             raise Conflict(f"the source of {action.tool} is not up yet; the call is still pending, so try again")
         if action.expires_at and action.expires_at <= time.time():

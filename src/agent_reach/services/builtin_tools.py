@@ -25,14 +25,14 @@ _ACTION_ID = {"type": "string", "description": "The action_id of an earlier call
 
 @dataclass(frozen=True, slots=True)
 class _Services:
-    """What the built-in tools answer from."""
+    """The services that the built-in tools use."""
 
     runtime: Runtime
     records: CallRecords
     tool_search: ToolSearch
 
 
-Work = Callable[[_Services, Request], Awaitable[Reply]]
+Handler = Callable[[_Services, Request], Awaitable[Reply]]
 
 
 async def _raw(services: _Services, request: Request) -> Reply:
@@ -87,7 +87,7 @@ def _schema(required: str, **properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": [required]}
 
 
-_BUILTINS: list[tuple[Work, dict[str, Any]]] = [
+_BUILTINS: list[tuple[Handler, dict[str, Any]]] = [
     (
         _raw,
         {
@@ -141,13 +141,13 @@ class _BuiltinSender(Sender):
 
     risk = "read"
 
-    def __init__(self, services: _Services, work: Work) -> None:
+    def __init__(self, services: _Services, handler: Handler) -> None:
         self._services = services
-        self._work = work
+        self._handler = handler
 
     async def send(self, request: Request) -> Reply:
         try:
-            return await self._work(self._services, request)
+            return await self._handler(self._services, request)
         except (NotFound, BadRequest) as error:
             raise BadArgument(str(error)) from None
         except StoreUnavailable as error:
@@ -157,6 +157,6 @@ class _BuiltinSender(Sender):
 def builtin_tools(runtime: Runtime, tool_search: ToolSearch, builder: Builder) -> list[CompiledTool]:
     services = _Services(runtime, CallRecords(runtime), tool_search)
     return [
-        builder.build(declaration, "the gateway", sender=_BuiltinSender(services, work), builtin=True)
-        for work, declaration in _BUILTINS
+        builder.build(declaration, "the gateway", sender=_BuiltinSender(services, handler), builtin=True)
+        for handler, declaration in _BUILTINS
     ]

@@ -1,4 +1,4 @@
-"""Runs the tool calls of one model message side by side."""
+"""Runs the tool calls of one model message concurrently."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ MAX_CALLS = 128
 
 @dataclass(frozen=True, slots=True)
 class Dispatched:
+    """The results of one model message's tool calls."""
+
     #: The results in the vendor's form, to append to the conversation.
     messages: list[dict[str, Any]]
     #: In the order of the model's calls.
@@ -29,29 +31,29 @@ class Dispatched:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """What the calls of one message share."""
+    """The caller, session and trace that the tool calls of one model message share."""
 
     caller: Caller
     session: str | None = None
     trace_id: str | None = None
     traceparent: str | None = None
     reason: str | None = None
-    #: Those that the model has met, and may pass on in any argument.
+    #: Secrets that the model has seen, and may pass on in any argument.
     secrets: tuple[str, ...] = ()
 
 
 async def dispatch(runtime: Runtime, turn: Turn, form: str, message: Any) -> Dispatched:
     """`message` is as the vendor's API gave it: a dict, or its SDK's object."""
-    speaker = vendor(form)
+    vendor_format = vendor(form)
     if hasattr(message, "model_dump"):
         message = message.model_dump(mode="json", exclude_none=True)
     if not isinstance(message, dict) or message.keys() & {"choices", "candidates"}:
         raise BadRequest("message must be the model's message itself, such as choices[0].message")
-    calls = speaker.calls(message)
+    calls = vendor_format.calls(message)
     if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, message)), None)):
         raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
     actions = await run_calls(runtime, turn, calls)
-    return Dispatched(speaker.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
+    return Dispatched(vendor_format.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
 
 
 async def run_calls(runtime: Runtime, turn: Turn, calls: Sequence[ToolCall]) -> list[Action]:
@@ -77,7 +79,7 @@ async def run_calls(runtime: Runtime, turn: Turn, calls: Sequence[ToolCall]) -> 
 
 
 def _key(runtime: Runtime, turn: Turn, call: ToolCall) -> str | None:
-    """Within a named session, a write whose id was seen before is answered from the record."""
+    """The call's idempotency key. Within a named session, a write whose id was seen before is not sent again."""
     compiled = runtime.snapshot.registry.index.find(call.name)
     is_read = compiled is not None and not compiled.tool.writes
     return (
@@ -87,8 +89,8 @@ def _key(runtime: Runtime, turn: Turn, call: ToolCall) -> str | None:
     )
 
 
-def _has_calls(speaker: Vendor, message: dict[str, Any]) -> bool:
+def _has_calls(vendor_format: Vendor, message: dict[str, Any]) -> bool:
     try:
-        return bool(speaker.calls(message))
+        return bool(vendor_format.calls(message))
     except BadRequest:
         return False

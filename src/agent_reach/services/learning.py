@@ -29,12 +29,16 @@ ADMINS_ONLY = "only an admin user, in person, may see or decide examples, since 
 
 @dataclass(slots=True)
 class _Question:
+    """A recent search query, kept until a successful call shows which tool answered it."""
+
     text: str
     asked_at: float
     answered: bool = False
 
 
 class Learning:
+    """Proposes search queries as examples of the tools that they led to, and feeds accepted ones to search."""
+
     def __init__(self, runtime: Runtime, tool_search: ToolSearch) -> None:
         self._runtime = runtime
         self._tool_search = tool_search
@@ -43,8 +47,8 @@ class Learning:
         self._asked: dict[Hashable, _Question] = {}
         self._revision: tuple[Any, ...] = (0, None)
         self._syncing = asyncio.Lock()
-        tool_search.listeners.append(self._searched)
-        runtime.observers.append(self._called)
+        tool_search.listeners.append(self._on_search)
+        runtime.observers.append(self._on_call)
 
     def reset(self) -> None:
         """After `semantic_router` has changed, the next `sync` tells the new engine what was learned."""
@@ -78,12 +82,12 @@ class Learning:
             self._revision = revision
 
     async def prune(self) -> float:
-        """Words that nobody accepted are kept no longer than calls are. Gives the seconds until the next time."""
+        """Deletes proposals older than the retention of calls. Gives the seconds until the next run."""
         keep_s = self._runtime.snapshot.settings.retention.calls_days * DAY
         await self._examples.prune(time.time() - keep_s)
         return min(max(keep_s / 4, 1), 300)
 
-    def _searched(self, caller: Caller, session: str | None, query: str, found: Found) -> None:
+    def _on_search(self, caller: Caller, session: str | None, query: str, found: Found) -> None:
         if not self._runtime.snapshot.settings.semantic_router.learn:
             return
         text = " ".join(query.split())
@@ -96,7 +100,7 @@ class Learning:
         while len(self._asked) > MAX_REMEMBERED:
             del self._asked[next(iter(self._asked))]
 
-    def _called(self, action: Action) -> None:
+    def _on_call(self, action: Action) -> None:
         if not self._asked or action.status != "ok" or action.reference:
             return
         keys = _keys((action.user, action.agent, action.external), action.trace_id, action.session)
@@ -121,5 +125,5 @@ class Learning:
 
 
 def _keys(who: Hashable, trace_id: str | None, session: str | None) -> list[Hashable]:
-    """The trace comes first, as the closer tie."""
+    """The keys under which a question is remembered. The trace comes first, since it is more specific."""
     return [(who, kind, name) for kind, name in (("trace", trace_id), ("session", session)) if name]

@@ -64,12 +64,12 @@ def _why_nobody_approves(compiled: CompiledTool, snapshot: ConfigSnapshot) -> st
     if not (users or agents):  # the first start makes an admin
         return no_role if (needs_approver or tool.gate == "confirm") and "admin" not in roles else None
     approvers = [user for user in users if Caller(user).is_person_with(*roles)]
-    alone = [agent for agent in agents if may_call(Caller(None, agent), compiled)]
+    unattended_agents = [agent for agent in agents if may_call(Caller(None, agent), compiled)]
     external = snapshot.settings.external_users
     if not approvers:
-        for_others = external or not users or any(not agent.acts_for for agent in alone)
+        for_others = external or not users or any(not agent.acts_for for agent in unattended_agents)
         return no_role if needs_approver or (tool.gate == "confirm" and for_others) else None
-    if tool.gate != "approve" or len(approvers) > 1 or alone or external:
+    if tool.gate != "approve" or len(approvers) > 1 or unattended_agents or external:
         return None
     callers = [user for user in users if may_call(Caller(user), compiled)]
     return f"its only approver, {approvers[0].name}, is its only caller" if callers == approvers else None

@@ -1,4 +1,4 @@
-"""What a gateway does by itself: recovers after a crash, prunes the store, and repeats such chores."""
+"""A gateway's periodic background jobs: crash recovery, pruning the store, and the loop that repeats them."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ def _orphaned(say: Translator, action: Action) -> None:
     action.mark("recover", False)
 
 
-async def tidy(runtime: Runtime) -> float:
+async def prune_store(runtime: Runtime) -> float:
     """Prunes the store, and gives the seconds until that is worth doing again."""
     keep = runtime.snapshot.settings.retention
     await prune(runtime.journal.database, keep, runtime.snapshot.settings.approvals.cap.per_s)
@@ -37,14 +37,14 @@ async def tidy(runtime: Runtime) -> float:
     return min(max(shortest / 4, TICK_S), 60)
 
 
-async def repeat(runtime: Runtime, chore: Callable[[], Awaitable[float | None]]) -> None:
-    """Does a chore each second, or after the pause that it gives, until the task is cancelled."""
+async def repeat(runtime: Runtime, job: Callable[[], Awaitable[float | None]]) -> None:
+    """Runs a job each second, or after the pause that it returns, until the task is cancelled."""
     pause = TICK_S
     failing = False
     while True:
         await asyncio.sleep(pause)
         try:
-            pause = await chore() or TICK_S
+            pause = await job() or TICK_S
             failing = False
         except StoreUnavailable as error:
             if not failing:

@@ -1,4 +1,4 @@
-"""The figures, for those who may see them."""
+"""Call counts, rates and latencies, for admins and monitors."""
 
 import asyncio
 import re
@@ -18,6 +18,8 @@ _OFFSET_IN_A_URL = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
 
 
 class Metrics:
+    """Computes rates and latency percentiles from the stored counts, after checking the viewer's role."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -27,15 +29,15 @@ class Metrics:
         """`window` is a length of time, such as 15m, that ends at `until`. With no bounds, all time."""
         if window and since:
             raise BadRequest("give either window or since")
-        end = self._moment("until", until) or time.time()
-        start = end - _seconds(window) if window else self._moment("since", since)
+        end = self._parse_time("until", until) or time.time()
+        start = end - _seconds(window) if window else self._parse_time("since", since)
         if start and until and start > end:
             raise BadRequest("since must be before until")
         by_tool = await self.counts(viewer, start, end)
         return {**_rates(_total(by_tool)), "by_tool": {tool: _rates(by_tool[tool]) for tool in sorted(by_tool)}}
 
     async def series(self, viewer: Caller, step_s: int, steps: int, tool: str | None = None) -> list[dict[str, Any]]:
-        """The figures of each of the last steps, with its `start`. Steps under an hour reach back two hours."""
+        """The metrics of each of the last steps, with its `start`. Steps under an hour reach back two hours."""
         offset = self._runtime.snapshot.now().utcoffset()
         shift = offset.total_seconds() // 3600 * 3600 if offset else 0  # so that a day begins at local midnight
         first = ((time.time() + shift) // step_s - steps + 1) * step_s - shift
@@ -63,10 +65,10 @@ class Metrics:
 
     async def _rows(self, viewer: Caller, since: float | None, until: float) -> list[tuple[float, str]]:
         if not may_see_metrics(viewer):
-            raise Forbidden("figures need the role admin or monitor")
+            raise Forbidden("metrics need the role admin or monitor")
         return await self._runtime.journal.metrics.rows(since, until)
 
-    def _moment(self, name: str, text: str | None) -> float | None:
+    def _parse_time(self, name: str, text: str | None) -> float | None:
         if not text:
             return None
         try:
@@ -77,7 +79,7 @@ class Metrics:
 
 
 def may_see_metrics(viewer: Caller) -> bool:
-    """A scraper may hold an agent's token."""
+    """Whether the viewer has the role admin or monitor. Agents count too, since a scraper may use an agent's token."""
     return all({"admin", "monitor"} & set(party.roles) for party in (viewer.user, viewer.agent) if party)
 
 
@@ -126,8 +128,9 @@ def _rates(counts: Counts) -> dict[str, Any]:
 
 
 def _quantile(counts: Counts, rank: float) -> float | None:
-    """The mean of the calls that share a count with the one of that rank."""
+    """The mean latency of the histogram bucket that holds the call of that rank."""
     for name in sorted((name for name in counts if name[-1].isdigit()), key=int):
-        if (rank := rank - counts[name]) <= 0:
+        rank -= counts[name]
+        if rank <= 0:
             return round(max(counts[f"{name}ms"] / counts[name], STEP ** int(name)), 2)
     return None

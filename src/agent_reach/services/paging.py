@@ -1,4 +1,4 @@
-"""Pages of a list from which some rows are left out."""
+"""Cursor pagination over rows that are filtered after they are fetched."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar

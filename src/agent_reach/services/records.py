@@ -76,7 +76,7 @@ class CallRecords:
         return [self.shown(viewer, action) for action in page], following
 
     async def with_earlier_writes(self, viewer: Caller, actions: list[Action]) -> list[Action]:
-        """For those who may decide them. An agent is told only of its own."""
+        """Attaches related earlier writes, for those who may decide the calls. An agent sees only its own."""
         return await earlier_writes.attach(self._runtime, viewer, actions)
 
     async def revealed(self, viewer: Caller, action: Action, at_hand: Revealed | None = None) -> Action:

@@ -26,6 +26,8 @@ ADMINS_ONLY = "only a user with the role admin may change the registry"
 
 
 class Registration:
+    """Adds, replaces and removes registered tools, and keeps this process's registry in step with the store."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._stored = RegisteredTools(runtime.journal.database)
@@ -44,7 +46,7 @@ class Registration:
             raise BadRequest("a registered tool is stored as it is, so it cannot hold a secret; name a credential")
         async with self._changing:
             await self._sync()
-            compiled = self._vetted(admin, declaration)
+            compiled = self._compile_and_check(admin, declaration)
             await self._stored.put(compiled.tool, declaration, admin.user_name)
             await self._sync()
         return compiled
@@ -54,7 +56,7 @@ class Registration:
         rights.require_admin(admin, ADMINS_ONLY)
         check_label("name", name)
         bare, _, version = name.partition("@")
-        _refuse_others_names(self._runtime.snapshot, bare)
+        _refuse_configured_name(self._runtime.snapshot, bare)
         async with self._changing:
             await self._sync()
             kept = [
@@ -77,13 +79,13 @@ class Registration:
         return self._declarations.get(next(found, ""))
 
     async def sync(self) -> None:
-        """Takes in what any process has changed."""
+        """Loads the changes that any process has made."""
         async with self._changing:
             await self._sync()
 
     @asynccontextmanager
     async def moving_to(self, snapshot: ConfigSnapshot) -> AsyncIterator[None]:
-        """Builds the tools anew in a setup that the block puts in force, so that they are never missing."""
+        """Compiles the tools into a new snapshot before the block puts it in force, so that they are never missing."""
         async with self._changing:
             built = await asyncio.to_thread(_install, snapshot, self._declarations, {})
             yield
@@ -99,9 +101,9 @@ class Registration:
         for broken in set(registry.trial({SOURCE: kept}).dangling) - set(registry.index.dangling):
             raise ConfigError(broken)
 
-    def _vetted(self, admin: Caller, declaration: dict[str, Any]) -> CompiledTool:
+    def _compile_and_check(self, admin: Caller, declaration: dict[str, Any]) -> CompiledTool:
         registry = self._runtime.snapshot.registry
-        _refuse_others_names(self._runtime.snapshot, declaration["name"])
+        _refuse_configured_name(self._runtime.snapshot, declaration["name"])
         try:
             compiled = _build(self._runtime.snapshot.builder.untrusted(), declaration)
             others = [each for each in self._compiled_tools if each.tool.full_name != compiled.tool.full_name]
@@ -132,7 +134,7 @@ def _build(builder: Builder, declaration: dict[str, Any]) -> CompiledTool:
     return builder.build(declaration, f"the registered tool {declaration['name']}")
 
 
-def _refuse_others_names(snapshot: ConfigSnapshot, name: str) -> None:
+def _refuse_configured_name(snapshot: ConfigSnapshot, name: str) -> None:
     holder = snapshot.registry.index.find(name)
     if holder and not holder.builtin and holder not in snapshot.registry.sources.get(SOURCE, []):
         raise Conflict(f'"{name}" belongs to the configuration and cannot be changed here')
@@ -141,12 +143,12 @@ def _refuse_others_names(snapshot: ConfigSnapshot, name: str) -> None:
 def _install(
     snapshot: ConfigSnapshot, declarations: dict[str, dict[str, Any]], known: dict[str, CompiledTool]
 ) -> dict[str, CompiledTool]:
-    """The configuration may have changed since they were stored. One that no longer fits is left out."""
+    """Compiles the stored tools into the snapshot's registry. One that the configuration now rules out is skipped."""
     built = {}
     builder = snapshot.builder.untrusted().for_stored()
     for revision, declaration in declarations.items():
         try:
-            _refuse_others_names(snapshot, declaration["name"])
+            _refuse_configured_name(snapshot, declaration["name"])
             built[revision] = known.get(revision) or _build(builder, declaration)
         except (ConfigError, Conflict) as error:
             log.warning("a registered tool is left out: %s", error)
@@ -157,7 +159,7 @@ def _install(
             return built
         except ConfigError as error:
             log.warning("a registered tool is left out: %s", error)
-            misfit = next(
+            culprit = next(
                 (each for each in compiled_tools if str(error).startswith(f"{each.place}:")), compiled_tools[-1]
             )
-            compiled_tools = [each for each in compiled_tools if each is not misfit]
+            compiled_tools = [each for each in compiled_tools if each is not culprit]

@@ -1,4 +1,7 @@
-"""Puts a trace's calls to today's configuration, and tells what would differ. It sends and records nothing."""
+"""Checks a trace's calls against the current configuration, and reports what would differ.
+
+Nothing is sent or recorded.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -53,7 +56,7 @@ def _facts(action: Action) -> dict[str, Any]:
 
 
 async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[str, Any]:
-    """Those facts of the call under today's configuration that can be compared with the record."""
+    """Those facts of the call under the current configuration that can be compared with the record."""
     caller = resume(runtime, old).call.caller
     asked = f"{old.tool}@{old.version}" if old.pinned else old.tool
     call = Call(asked, _as_asked(old), caller, origin=old.origin, reference=old.reference)
@@ -88,7 +91,7 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
 
 
 def _as_asked(action: Action) -> Any:
-    """Without what the gateway filled in."""
+    """The arguments as the caller gave them, without defaults and bound values."""
     if not isinstance(action.args, dict):
         return action.args
     filled = {each["path"] for each in action.repairs if each.get("kind") == "default"}
@@ -97,7 +100,7 @@ def _as_asked(action: Action) -> Any:
 
 
 async def _summarise(runtime: Runtime, viewer: Caller, context: CallContext, old: Action) -> list[str]:
-    """From the reply on record, for as long as that is kept. A source's own sentence is not part of it."""
+    """Summarises the stored reply again, if it is still kept. A summary that the source wrote is not reproduced."""
     with suppress(NotFound):
         if context.compiled.keys.channel and not context.compiled.builtin:
             raw = await CallRecords(runtime).raw(viewer, old.action_id, reveal=False)

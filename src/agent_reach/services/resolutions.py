@@ -20,7 +20,7 @@ from agent_reach.store import transitions
 
 
 class Resolutions:
-    """Takes a person's word on what became of a call that the gateway cannot judge itself."""
+    """Records a person's finding on whether an `unknown` write, or work done by hand, took effect."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -51,14 +51,14 @@ class Resolutions:
 
     def _check_resolvable(self, person: Caller, action: Action) -> None:
         if action.task_id:
-            raise Conflict(f"this call shows the task {action.task_id}: settle its step, then resume it")
+            raise Conflict(f"this call shows the task {action.task_id}: resolve its step, then resume it")
         roles = self._records.approver_roles(action)
         if action.by_hand and not person.is_person_with(*roles):
             raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")
         if not rights.may_resolve(person, action, roles):
-            raise Forbidden("only the call's user or an approver may settle it")
+            raise Forbidden("only the call's user or an approver may resolve it")
         if action.status != ("pending" if action.by_hand else "unknown"):
-            raise Conflict(f"this call is {action.status}, so there is nothing to settle")
+            raise Conflict(f"this call is {action.status}, so there is nothing to resolve")
 
 
 async def _take_output(context: CallContext, output: Any, remark: str) -> None:

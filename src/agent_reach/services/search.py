@@ -23,6 +23,8 @@ RETIRE_S = 10
 
 
 class ToolSearch:
+    """Finds the tools that fit a query, and records each search in its trace. It owns the search engine."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._engine: SearchEngine | None = None
@@ -59,7 +61,7 @@ class ToolSearch:
         wait: bool = False,
         record: bool = True,
     ) -> Found:
-        """With `wait`, it waits for the model rather than go by words while that loads."""
+        """With `wait`, it waits for the embedding model. Otherwise it matches by keywords while that loads."""
         from agent_reach.catalog.search.engine import Audience
 
         if not isinstance(query, str) or type(limit) is not int or limit < 1:
@@ -71,11 +73,11 @@ class ToolSearch:
         query = self._runtime.secrets.text(query.strip())
         found = Found([], False)
         if query:
-            audience = Audience(_standing(caller), partial(rights.may_call, caller))
-            least = snapshot.settings.semantic_router.min_score
+            audience = Audience(_rights_key(caller), partial(rights.may_call, caller))
+            min_score = snapshot.settings.semantic_router.min_score
             limit = min(limit, MAX_LIMIT)
             found = await self.engine.search(
-                snapshot.registry.index, audience, query, limit=limit, min_score=least, say=snapshot.say, wait=wait
+                snapshot.registry.index, audience, query, limit=limit, min_score=min_score, say=snapshot.say, wait=wait
             )
         if record:
             trace_id = trace_id or new_trace_id()
@@ -92,7 +94,7 @@ class ToolSearch:
         return found
 
     def reset(self) -> None:
-        """After `semantic_router` has changed. Searches under way get a while to finish on the old engine."""
+        """Replaces the engine after `semantic_router` has changed. Searches under way get time to finish."""
         engine = self._engine
         self._engine = None
         if engine:
@@ -110,6 +112,6 @@ class ToolSearch:
             await engine.close()
 
 
-def _standing(caller: Caller) -> Hashable:
-    """External users all have the same rights."""
+def _rights_key(caller: Caller) -> Hashable:
+    """A key that is equal for callers with the same rights. All external users have the same rights."""
     return True if isinstance(caller.user, ExternalUser) else caller.user_name, caller.agent_name

@@ -16,7 +16,7 @@ from agent_reach.services.records import CallRecords
 
 async def find(records: CallRecords, person: Caller, action_id: str) -> Action:
     if person.agent:
-        raise Forbidden("an agent's token never decides or settles a call")
+        raise Forbidden("an agent's token never decides or resolves a call")
     return await records.stored(person, action_id)
 
 

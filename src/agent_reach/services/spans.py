@@ -23,8 +23,11 @@ from agent_reach.results.redaction import mask_personal
 FLUSH_S = 3
 
 
-class _Ids(RandomIdGenerator):
-    """A span is made once its call has ended, with the ids that the other system was already given."""
+class _PresetIds(RandomIdGenerator):
+    """An id generator that returns the ids set on it.
+
+    A span is created after its call has ended, and must have the ids that were already sent to the other system.
+    """
 
     trace_id = ""
     span_id = ""
@@ -37,31 +40,34 @@ class _Ids(RandomIdGenerator):
 
 
 class Spans:
+    """The OpenTelemetry exporter. It observes finished calls and model turns, and sends a span for each."""
+
     def __init__(self, runtime: Runtime) -> None:
         resource = Resource.create()
         if str(resource.attributes["service.name"]).startswith("unknown_service"):
             resource = resource.merge(Resource({"service.name": "agent-reach"}))
         self._runtime = runtime
-        self._ids = _Ids()
+        self._ids = _PresetIds()
         self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("agent_reach")
         runtime.exports_spans = True
-        runtime.observers.append(self._call)
-        runtime.journal.listeners.append(self._event)
+        runtime.observers.append(self._on_call)
+        runtime.journal.listeners.append(self._on_event)
 
     async def close(self) -> None:
-        """The exporter goes on retrying a collector that is down, and takes no time limit."""
+        """Flushes for at most `FLUSH_S`, since the exporter would retry a collector that is down without a limit."""
         closing = threading.Thread(target=self._provider.shutdown, name="reach-spans", daemon=True)
         closing.start()
         await asyncio.to_thread(closing.join, FLUSH_S)
 
-    def _call(self, action: Action) -> None:
-        """A call that waits, is settled or is asked for again has a span for each. Arguments and results stay out."""
+    def _on_call(self, action: Action) -> None:
+        """Exports a span each time a call waits, is resolved or is repeated. Arguments and results are left out."""
         is_repeat = "replayed" in action.flags or "duplicate" in action.flags
         waits = action.status == "pending" or (action.status == "unknown" and action.task_id)
         is_main = not (is_repeat or waits or action.resolution)
         tool = mask_personal(action.tool)
+        error_type = action.error["code"] if action.error else action.status
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": tool,
@@ -70,7 +76,7 @@ class Spans:
             "gen_ai.agent.name": action.agent,
             "gen_ai.conversation.id": action.session and mask_personal(action.session),
             "user.name": action.user and mask_personal(action.user),
-            "error.type": (action.error["code"] if action.error else action.status) if action.failed else None,
+            "error.type": error_type if action.failed else None,
             "agent_reach.status": action.status,
             "agent_reach.flags": action.flags,
             "agent_reach.trace_id": action.trace_id,
@@ -80,10 +86,15 @@ class Spans:
             parent = action.traceparent_below(action.origin)
         self._ids.trace_id = w3c_trace_id(action.trace_id)
         self._ids.span_id = span_id_of(action.action_id) if is_main else ""
-        end, took_ms = (time.time(), 0.0) if is_repeat or action.resolution else (action.updated_at, action.latency_ms)
+        if is_repeat or action.resolution:
+            end = time.time()
+            took_ms = 0.0
+        else:
+            end = action.updated_at
+            took_ms = action.latency_ms
         self._export(f"execute_tool {tool}", SpanKind.INTERNAL, parent, attributes, end, took_ms)
 
-    def _event(self, trace_id: str, event: dict[str, Any]) -> None:
+    def _on_event(self, trace_id: str, event: dict[str, Any]) -> None:
         model = self._runtime.snapshot.settings.model
         if event["type"] == "model_turn" and model:
             attributes = {

@@ -18,7 +18,7 @@ from agent_reach.store import transitions
 
 PAUSES_S = (1, 3, 10, 30, 120, 600)
 MAX_WATCHED = 10_000
-AT_ONCE = 8
+MAX_CONCURRENT = 8
 
 
 class Verifier:
@@ -28,7 +28,7 @@ class Verifier:
         self._runtime = runtime
         #: For each action, when to ask next and how often it has been asked.
         self._due: dict[str, tuple[float, int]] = {}
-        self._has_looked_back = False
+        self._has_loaded_stored = False
         runtime.observers.append(self.watch)
         runtime.unknown_observers.append(self.verify)
 
@@ -64,15 +64,15 @@ class Verifier:
         return None
 
     async def tick(self) -> None:
-        """Asks about those that are due."""
-        if not self._has_looked_back:
+        """Runs the `verify` reads that are due."""
+        if not self._has_loaded_stored:
             for action in await self._runtime.records.page(OWNER, [], "unknown", MAX_WATCHED, None):
                 self.watch(action)
-            self._has_looked_back = True
+            self._has_loaded_stored = True
         now = time.monotonic()
         due = [action_id for action_id, (at, _) in self._due.items() if at <= now]
-        for start in range(0, len(due), AT_ONCE):
-            await asyncio.gather(*map(self._ask_again, due[start : start + AT_ONCE]))
+        for start in range(0, len(due), MAX_CONCURRENT):
+            await asyncio.gather(*map(self._ask_again, due[start : start + MAX_CONCURRENT]))
 
     async def _ask_again(self, action_id: str) -> None:
         action = await self._runtime.records.action(action_id)
