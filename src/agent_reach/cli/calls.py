@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import finish_with, show, show_json
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def tools(
     async def find(gateway: "Gateway", caller: "Caller") -> list["CompiledTool"]:
         return [compiled for compiled in gateway.tools(caller) if not compiled.builtin]
 
-    compiled_tools = act(config, user, agent, find)
+    compiled_tools = with_gateway(config, user, agent, find)
     if as_json:
         show_json({"tools": list_tools(compiled_tools, format)})
         return
@@ -66,4 +66,4 @@ def call(
     async def send(gateway: "Gateway", caller: "Caller") -> "Action":
         return await gateway.call(Call(tool, given, caller, session, trace_id, reason, idempotency_key))
 
-    finish_with(act(config, user, agent, send).details(), as_json)
+    finish_with(with_gateway(config, user, agent, send).details(), as_json)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import show, show_call, show_json
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from agent_reach.core.caller import Caller
 
 commands = typer.Typer()
-_VERDICTS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False}
+_ANSWERS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False}
 
 
 @commands.command()
@@ -39,10 +39,12 @@ def chat(
         typer.echo(f"Talking to {model.settings.name} in session {terminal.session}. Ctrl-D ends it.", err=True)
         return await terminal.converse()
 
-    raise typer.Exit(0 if act(config, user, agent, talk) else 1)
+    raise typer.Exit(0 if with_gateway(config, user, agent, talk) else 1)
 
 
 class _Terminal:
+    """One chat session at the terminal. It prints replies, and asks the user about calls that wait for them."""
+
     def __init__(self, gateway: "Gateway", caller: "Caller", session: str, as_json: bool) -> None:
         self._gateway = gateway
         self._caller = caller
@@ -86,12 +88,12 @@ class _Terminal:
             return False
         [action] = await self._gateway.call_records.with_earlier_writes(person, [action])
         show_call(action.details(), in_full=True)
-        while (said := await _read("Go ahead? [y/n, or Enter to leave it waiting] ")) and said.lower() not in _VERDICTS:
+        while (said := await _read("Go ahead? [y/n, or Enter to leave it waiting] ")) and said.lower() not in _ANSWERS:
             pass
         if not said:
             return False
         try:
-            decided = await self._gateway.approvals.decide(person, action.action_id, _VERDICTS[said.lower()])
+            decided = await self._gateway.approvals.decide(person, action.action_id, _ANSWERS[said.lower()])
         except (Conflict, Forbidden) as error:
             show(str(error))
             return isinstance(error, Conflict)

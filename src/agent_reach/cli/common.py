@@ -38,7 +38,9 @@ def load(config: Path) -> "Gateway":
     return Gateway(load_config(config))
 
 
-def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
+def with_gateway(
+    config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]
+) -> T:
     """Opens the gateway for one piece of work. A server that shares the store is not disturbed."""
     gateway = load(config)
     gateway.runs_tasks = False
@@ -51,8 +53,10 @@ def act(config: Path, user: str | None, agent: str | None, work: Callable[["Gate
     return run(opened())
 
 
-def look(config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]) -> T:
-    """As `act`, for a configuration that may not be in force: it is not audited, and prunes and verifies nothing."""
+def with_passive_gateway(
+    config: Path, user: str | None, agent: str | None, work: Callable[["Gateway", "Caller"], Awaitable[T]]
+) -> T:
+    """Like `with_gateway`, for a configuration that may not be in force: it audits, prunes and verifies nothing."""
     gateway = load(config)
     caller = gateway.snapshot.directory.caller(user, agent)
 

@@ -1,4 +1,4 @@
-"""The command that measures."""
+"""The `eval` command, which scores search and the model's choice of tools."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import show, show_json
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def evaluate(
             advance()
             return first + await search_cases(gateway, caller, cases[1:], advance, ask)
 
-    outcomes = act(config, user, agent, work)
+    outcomes = with_gateway(config, user, agent, work)
     scores = score(outcomes)
     missed = misses(outcomes)
     dropped = drops(scores, before)
@@ -60,7 +60,9 @@ def evaluate(
         _show_scores(scores, before)
         _show_misses(listed)
     for drop in dropped:
-        typer.echo(f"{drop['figure']} fell from {_figure(drop['baseline'])} to {_figure(drop['now'])}", err=True)
+        typer.echo(
+            f"{drop['figure']} fell from {_format_score(drop['baseline'])} to {_format_score(drop['now'])}", err=True
+        )
     raise typer.Exit(1 if dropped else 0)
 
 
@@ -85,14 +87,14 @@ def _miss(outcome: "CaseOutcome") -> dict[str, Any]:
     return {**miss, "chosen": choice.tools, "right_arguments": choice.right_arguments} if choice else miss
 
 
-def _figure(value: float | None) -> str:
+def _format_score(value: float | None) -> str:
     return "none" if value is None else f"{value:.4f}"
 
 
 def _show_scores(scores: "Scores", before: dict[str, float]) -> None:
     for name, value in scores.items():
         if value is not None:
-            show(f"  {name:9} {_figure(value)}" + (f"  ({value - before[name]:+.4f})" if name in before else ""))
+            show(f"  {name:9} {_format_score(value)}" + (f"  ({value - before[name]:+.4f})" if name in before else ""))
 
 
 def _show_misses(listed: list[dict[str, Any]]) -> None:

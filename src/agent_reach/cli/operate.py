@@ -1,10 +1,19 @@
-"""Commands for the people who decide and look back."""
+"""Commands that list, decide and resolve calls, and show traces."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, TraceId, act, find_trace
+from agent_reach.cli.common import (
+    DEFAULT_CONFIG,
+    AsAgent,
+    AsJson,
+    AsUser,
+    ConfigPath,
+    TraceId,
+    find_trace,
+    with_gateway,
+)
 from agent_reach.cli.printing import as_json_text, finish_with, show, show_call, show_json
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode
@@ -21,7 +30,7 @@ Note = Annotated[str | None, typer.Option(help="Kept with the call.")]
 @commands.command()
 def pending(
     unknown: Annotated[
-        bool, typer.Option("--unknown", help="List the writes that wait to be settled instead.")
+        bool, typer.Option("--unknown", help="List the writes that wait to be resolved instead.")
     ] = False,
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
@@ -39,7 +48,7 @@ def pending(
             if cursor is None:
                 return calls
 
-    calls = act(config, user, agent, every_page)
+    calls = with_gateway(config, user, agent, every_page)
     if as_json:
         show_json({"calls": calls, "next": None})
         return
@@ -59,7 +68,9 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Say yes to a pending call, and run it."""
-    action = act(config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, True, note))
+    action = with_gateway(
+        config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, True, note)
+    )
     finish_with(action.details(), as_json, ("ok",))
 
 
@@ -73,7 +84,9 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Say no to a pending call."""
-    action = act(config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, False, note))
+    action = with_gateway(
+        config, user, agent, lambda gateway, person: gateway.approvals.decide(person, action_id, False, note)
+    )
     finish_with(action.details(), as_json, ("rejected",))
 
 
@@ -88,12 +101,12 @@ def resolve(
     agent: AsAgent = None,
     as_json: AsJson = False,
 ) -> None:
-    """Settle a write whose outcome is unknown."""
+    """Resolve a write whose outcome is unknown."""
     try:
         value = decode(output)
     except ValueError as error:
         raise BadRequest(f"--output must be JSON: {error}") from None
-    action = act(
+    action = with_gateway(
         config, user, agent, lambda gateway, who: gateway.resolutions.resolve(who, action_id, applied, value, note)
     )
     finish_with(action.details(), as_json, ("ok", "error"))
@@ -112,7 +125,7 @@ def trace(
     async def find(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
         return await gateway.call_records.trace(caller, await find_trace(gateway, caller, trace_id))
 
-    found = act(config, user, agent, find)
+    found = with_gateway(config, user, agent, find)
     if as_json:
         show_json(found)
         return

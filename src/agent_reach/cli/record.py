@@ -1,4 +1,4 @@
-"""Commands that look over the whole record: the figures, replay and the audit chain."""
+"""Commands for metrics, replay and the audit chain."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -13,10 +13,10 @@ from agent_reach.cli.common import (
     AsUser,
     ConfigPath,
     TraceId,
-    act,
     find_trace,
-    look,
     run,
+    with_gateway,
+    with_passive_gateway,
 )
 from agent_reach.cli.printing import as_json_text, show, show_json
 from agent_reach.core.errors import ReachError
@@ -44,7 +44,9 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show rates and latency, in all and by tool."""
-    found = act(config, user, agent, lambda gateway, caller: gateway.metrics.summary(caller, window, since, until))
+    found = with_gateway(
+        config, user, agent, lambda gateway, caller: gateway.metrics.summary(caller, window, since, until)
+    )
     if as_json:
         show_json(found)
         return
@@ -70,7 +72,7 @@ def replay(
     async def work(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
         return await replay(gateway.runtime, caller, await find_trace(gateway, caller, trace_id))
 
-    found = look(config, user, agent, work)
+    found = with_passive_gateway(config, user, agent, work)
     if as_json:
         show_json(found)
         return

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import show, show_json
 from agent_reach.core.errors import BadRequest
 
@@ -28,7 +28,7 @@ def search(
     """Find the tools that fit a question, best first."""
     import msgspec
 
-    found = act(
+    found = with_gateway(
         config,
         user,
         agent,
@@ -65,7 +65,7 @@ def examples(
             return await gateway.learning.examples(admin, status)
         return [await gateway.learning.decide(admin, chosen, accept is not None)]
 
-    found = act(config, user, agent, work)
+    found = with_gateway(config, user, agent, work)
     if as_json:
         show_json({"examples": found} if chosen is None else found[0])
         return

@@ -61,7 +61,7 @@ def _report(as_json: bool, document: dict[str, object], *lines: str) -> None:
 
 
 def _value() -> str:
-    """Never an argument, which would stay in the shell's history."""
+    """Reads the value from a prompt or from standard input. An argument would stay in the shell's history."""
     from agent_reach.core.decoding import NotText, decode_text
 
     if sys.stdin.isatty():

@@ -76,7 +76,7 @@ def _serve(
 
 
 def _tune_interpreter() -> None:
-    # Or the collector would walk every tool again and again, and every row of a large reply while that is being read.
+    # Otherwise the garbage collector would keep walking every tool, and every row of a large reply as it is read.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     sys.setswitchinterval(0.001)  # each system call of the loop waits this long for a thread that is busy

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, act
+from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import show, show_json
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def start(
             caller, gateway.tasks.spec(caller, workflow=workflow, given=given), idempotency_key
         )
 
-    _show(act(config, user, agent, work), as_json)
+    _show(with_gateway(config, user, agent, work), as_json)
 
 
 @task.command("list")
@@ -48,7 +48,9 @@ def list_tasks(
     as_json: AsJson = False,
 ) -> None:
     """List tasks, newest first."""
-    tasks, following = act(config, user, agent, lambda gateway, caller: gateway.tasks.page(caller, state, limit))
+    tasks, following = with_gateway(
+        config, user, agent, lambda gateway, caller: gateway.tasks.page(caller, state, limit)
+    )
     if as_json:
         show_json({"tasks": [each.details() for each in tasks], "next": following})
         return
@@ -68,7 +70,7 @@ def show_task(
     as_json: AsJson = False,
 ) -> None:
     """Show a task and its steps."""
-    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.get(caller, task_id, wait)), as_json)
+    _show(with_gateway(config, user, agent, lambda gateway, caller: gateway.tasks.get(caller, task_id, wait)), as_json)
 
 
 @task.command()
@@ -80,7 +82,7 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Let a paused task go on."""
-    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.resume(caller, task_id)), as_json)
+    _show(with_gateway(config, user, agent, lambda gateway, caller: gateway.tasks.resume(caller, task_id)), as_json)
 
 
 @task.command()
@@ -92,7 +94,7 @@ def cancel(
     as_json: AsJson = False,
 ) -> None:
     """Stop a task and undo what it has done."""
-    _show(act(config, user, agent, lambda gateway, caller: gateway.tasks.cancel(caller, task_id)), as_json)
+    _show(with_gateway(config, user, agent, lambda gateway, caller: gateway.tasks.cancel(caller, task_id)), as_json)
 
 
 def _show(found: "Task", as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""The server's front: the token, the limits, and the choice of door."""
+"""The server's ASGI app: it checks the token and the request's size, then routes to a door."""
 
 import asyncio
 from importlib import import_module
@@ -22,7 +22,7 @@ from agent_reach.doors.asgi import (
     parse_json,
     problem,
     read_body,
-    replay,
+    replay_body,
     respond,
     status_of,
 )
@@ -35,7 +35,10 @@ _DOORS = {"/mcp": "/mcp", "/mcp/": "/mcp", "/metrics": "/metrics"}
 
 
 class GatewayApp:
-    """An ASGI application. `POST /v1/calls` and `/mcp` are served directly; the rest of the API is FastAPI."""
+    """The ASGI application in front of every HTTP door.
+
+    It serves `POST /v1/calls` and `/mcp` directly, for speed, and leaves the rest of the API to FastAPI.
+    """
 
     def __init__(self, gateway: Gateway, shares_port: bool = False) -> None:
         self._gateway = gateway
@@ -69,14 +72,14 @@ class GatewayApp:
             return await respond(send, 200, await post_call(self._gateway, caller, headers, body))
         if path in ("/mcp", "/mcp/"):
             return await self._mcp.serve(scope, receive, send, caller, headers, body)
-        if body:  # it is JSON, whatever `curl -d` calls it, and past no limit
+        if body:  # treated as JSON whatever `curl -d` calls it, and checked for depth
             parse_json(body)
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
         if self._api is None:  # FastAPI is slow to import, and a gateway that only takes calls never needs it
             module = await asyncio.to_thread(import_module, f"{__package__}.rest.api")
             self._api = cast(App, self._api or module.make_api(self._gateway))
         scope["caller"] = caller
-        return await self._api(scope, replay(body, receive), send)
+        return await self._api(scope, replay_body(body, receive), send)
 
     def _health(self) -> bytes:
         """Anyone may ask, so it tells when an edit was refused, and not why."""

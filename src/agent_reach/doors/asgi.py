@@ -1,4 +1,4 @@
-"""The little of ASGI that the hot routes need, with errors as `application/problem+json`."""
+"""Minimal ASGI helpers for the hot routes, with errors as `application/problem+json`."""
 
 from collections.abc import Awaitable, Callable, MutableMapping
 from http import HTTPStatus
@@ -19,11 +19,11 @@ INTERNAL = "an internal error; the server's log has the details"
 
 
 class Unauthorized(ReachError):
-    """There is no token, or nobody holds it."""
+    """Raised when a request has no token, or one that belongs to nobody."""
 
 
 class TooLarge(ReachError):
-    """The request is past the limit."""
+    """Raised when a request's body is over `MAX_REQUEST`."""
 
 
 _STATUSES = {
@@ -85,7 +85,7 @@ def parse_json(body: bytes) -> Any:
         raise BadRequest(f"the body must be JSON in UTF-8, nested at most {MAX_DEPTH} deep: {error}") from None
 
 
-def replay(body: bytes, receive: Receive) -> Receive:
+def replay_body(body: bytes, receive: Receive) -> Receive:
     """Hands a body that has been read to an application that expects to read it."""
     unread = [{"type": "http.request", "body": body}]
 

@@ -15,7 +15,7 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.results.redaction import mask_log_message, mask_personal
 
-MAX_WAITING = 100_000
+MAX_QUEUED = 100_000
 FLUSH_S = 0.05
 _CODE = re.compile(r"[\w.:\-]{1,64}", re.ASCII)
 _mask_name = lru_cache(maxsize=1024)(mask_personal)
@@ -28,19 +28,22 @@ _MASKS: dict[str, Callable[[str], str]] = {
 
 
 class JsonLog(logging.Handler):
-    """Lines are written by a thread of their own, so a slow reader of the log never holds up a call."""
+    """A logging handler that writes calls and messages as JSON lines.
+
+    It writes from its own thread, so that a slow reader of the log never holds up a call.
+    """
 
     def __init__(self, stream: TextIO, secrets: Secrets) -> None:
         super().__init__()
         self._stream = stream
         self._secrets = secrets
-        self._waiting: deque[dict[str, Any]] = deque(maxlen=MAX_WAITING)
+        self._queue: deque[dict[str, Any]] = deque(maxlen=MAX_QUEUED)
         self._closing = threading.Event()
-        self._writer = threading.Thread(target=self._write_on, name="reach-log", daemon=True)
+        self._writer = threading.Thread(target=self._write_loop, name="reach-log", daemon=True)
         self._writer.start()
 
     def call(self, action: Action) -> None:
-        self._waiting.append(
+        self._queue.append(
             {
                 "ts": action.updated_at,
                 "level": "info" if action.error is None else "warning",
@@ -62,20 +65,18 @@ class JsonLog(logging.Handler):
         if record.exc_info and record.exc_info[1]:
             text += f"\n{frames(record.exc_info[1])}"
         text = self._secrets.text(text.encode(errors="replace").decode())
-        self._waiting.append(
-            {"ts": record.created, "level": record.levelname.lower(), "event": "message", "text": text}
-        )
+        self._queue.append({"ts": record.created, "level": record.levelname.lower(), "event": "message", "text": text})
 
     def close(self) -> None:
         self._closing.set()
         self._writer.join(5)
         super().close()
 
-    def _write_on(self) -> None:
+    def _write_loop(self) -> None:
         closing = False
         while not closing:
             closing = self._closing.wait(FLUSH_S)
-            lines = [_line(self._waiting.popleft()) for _ in range(len(self._waiting))]
+            lines = [_line(self._queue.popleft()) for _ in range(len(self._queue))]
             if lines:
                 with suppress(OSError, ValueError):  # a full disk or a closed pipe costs log lines, not calls
                     self._stream.write("".join(lines))
@@ -83,7 +84,7 @@ class JsonLog(logging.Handler):
 
 
 def _code_of(error: dict[str, Any]) -> str:
-    """An error's message may quote any argument, so it stays in the call's record. So does a code that is prose."""
+    """The error's code, if it looks like one. A message, or a code that is prose, may quote an argument."""
     return str(error["code"]) if _CODE.fullmatch(error["code"]) else "failed"
 
 

@@ -18,6 +18,8 @@ GRACE_S = 60
 
 
 class _HttpServer(uvicorn.Server):
+    """A uvicorn server that installs no signal handlers."""
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # signals belong to whoever runs the loop
@@ -34,9 +36,9 @@ def listen(host: str, port: int) -> socket.socket:
 @asynccontextmanager
 async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: bool = False) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
-    front = GatewayApp(gateway, shares_port)
+    app = GatewayApp(gateway, shares_port)
     config = uvicorn.Config(
-        front,
+        app,
         interface="asgi3",
         http=CorkedProtocol,
         lifespan="off",
@@ -61,7 +63,7 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
             gateway.runtime.background.stopping.set()
             server.should_exit = True
             await running
-            front.wrong_tokens.end_window()
+            app.wrong_tokens.end_window()
 
 
 async def until_signalled(ready: Callable[[], object]) -> None:

@@ -26,21 +26,21 @@ def supervise(count: int, work: Work, ready: Callable[[], object]) -> None:
     workers: list[tuple[BaseProcess, Any]] = []
 
     def start() -> tuple[BaseProcess, Any]:
-        near, far = context.Pipe()
-        process = context.Process(target=_main, args=(work, far))
+        parent_end, child_end = context.Pipe()
+        process = context.Process(target=_main, args=(work, child_end))
         before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so that Ctrl-C does not break its start-up
         try:
             process.start()
         finally:
             signal.signal(signal.SIGINT, before)
-        far.close()
-        return process, near
+        child_end.close()
+        return process, parent_end
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         workers += (start() for _ in range(count))
-        for _, line in workers:
-            line.recv()
+        for _, pipe in workers:
+            pipe.recv()
         ready()
         while True:
             wait([process.sentinel for process, _ in workers])
@@ -57,8 +57,8 @@ def supervise(count: int, work: Work, ready: Callable[[], object]) -> None:
 def _stop(workers: list[tuple[BaseProcess, Any]]) -> None:
     """Lets their calls in flight finish, unless a second signal comes."""
     try:
-        for _, line in workers:
-            line.close()
+        for _, pipe in workers:
+            pipe.close()
         for process, _ in workers:
             process.join()
     except KeyboardInterrupt:
@@ -67,19 +67,19 @@ def _stop(workers: list[tuple[BaseProcess, Any]]) -> None:
         raise
 
 
-def _main(work: Work, line: Any) -> None:
-    """A worker stops when its line closes, which it also does when the supervisor is killed."""
+def _main(work: Work, pipe: Any) -> None:
+    """A worker stops when its pipe closes, which it also does when the supervisor is killed."""
 
-    def stop_with_the_line(loop: asyncio.AbstractEventLoop) -> None:
+    def stop_when_pipe_closes(loop: asyncio.AbstractEventLoop) -> None:
         with suppress(EOFError, OSError):
-            line.recv()
+            pipe.recv()
         with suppress(RuntimeError):  # it has stopped already
             loop.call_soon_threadsafe(_stop_serving)
 
     def ready() -> None:
         with suppress(OSError):
-            line.send(os.getpid())
-        threading.Thread(target=stop_with_the_line, args=[asyncio.get_running_loop()], daemon=True).start()
+            pipe.send(os.getpid())
+        threading.Thread(target=stop_when_pipe_closes, args=[asyncio.get_running_loop()], daemon=True).start()
 
     try:
         work(ready)
@@ -89,7 +89,8 @@ def _main(work: Work, line: Any) -> None:
 
 def _stop_serving() -> None:
     """A signal to the whole group may be heard before this or after it, and must not count as a second one."""
-    if callable(handler := signal.getsignal(signal.SIGTERM)):
+    handler = signal.getsignal(signal.SIGTERM)
+    if callable(handler):
         handler(signal.SIGTERM, None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)

@@ -16,12 +16,14 @@ MANY_PEERS = 1000
 
 
 class WrongTokenLog:
+    """A rate-limited log of failed authentications, so that guessing tokens cannot flood the server's log."""
+
     def __init__(self) -> None:
         self._failures: Counter[tuple[str, str]] = Counter()
         self._window: asyncio.TimerHandle | None = None
 
     def note(self, door: str, scope: Message) -> None:
-        """The peer is the socket's, since whoever guesses tokens can also write `X-Forwarded-For`."""
+        """Logs one failure. It uses the socket's address, since whoever guesses tokens can forge `X-Forwarded-For`."""
         address = scope["client"][0] if scope.get("client") else "an unknown address"
         peer = address
         if ":" in address and len(self._failures) >= MANY_PEERS:

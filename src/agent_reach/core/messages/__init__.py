@@ -15,7 +15,7 @@ assert len(SENTENCES) == sum(map(len, _TOPICS)), "two topics use one key"
 
 
 class Translator:
-    """`say("expired")` is that sentence in the chosen language."""
+    """Looks up a sentence by its key, in one language, and fills in its values: `say("expired")`."""
 
     def __init__(self, language: Language = "en") -> None:
         self.language = language

@@ -3,7 +3,7 @@
 SENTENCES = {
     "step_failed": ("step {step} failed: {why}", "步骤 {step} 失败：{why}"),
     "step_unknown": (
-        "step {step} may have happened; settle {id}, then resume",
+        "step {step} may have happened; resolve {id}, then resume",
         "步骤 {step} 结果未知，请先核实 {id} 再继续",
     ),
     "step_when": ("its when gave neither true nor false", "when 的结果不是 true 或 false"),

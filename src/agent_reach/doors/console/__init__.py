@@ -1,1 +1,1 @@
-"""The web console. It calls only what takes the signed-in user, so it has the API's rights and no more."""
+"""The web console. It calls services only as the signed-in user, so it has the API's rights and no more."""

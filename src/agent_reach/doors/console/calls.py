@@ -13,12 +13,12 @@ from agent_reach.doors.console.visit import Routes, Visit, download, redirect
 
 
 async def listing(visit: Visit) -> Response:
-    if trace := visit.asked("trace"):
+    if trace := visit.query_value("trace"):
         return redirect("/console/call" if trace.startswith("act_") else "/console/trace", id=trace)
-    status = cast(Status | None, visit.asked("status") or None)  # the view refuses any other
-    filters = {name: visit.asked(name) or None for name in ("tool", "user", "agent")}
+    status = cast(Status | None, visit.query_value("status") or None)  # CallRecords refuses any other
+    filters = {name: visit.query_value(name) or None for name in ("tool", "user", "agent")}
     found, following = await visit.gateway.call_records.page(
-        visit.caller, status, 50, visit.asked("cursor") or None, **filters
+        visit.caller, status, 50, visit.query_value("cursor") or None, **filters
     )
     return await visit.page.render(
         "calls",
@@ -30,7 +30,7 @@ async def listing(visit: Visit) -> Response:
 
 
 async def show(visit: Visit, error: ReachError | None = None) -> Response:
-    """With an error, its form holds what was typed."""
+    """One call's page. With an error, its form keeps what was typed."""
     card = card_of(visit, await visit.gateway.call_records.get(visit.caller, visit.id))
     await add_raw(visit, card)
     problem = error and visit.gateway.secrets.text(str(error))
@@ -44,9 +44,9 @@ async def raw(visit: Visit) -> Response:
 
 
 async def artifact(visit: Visit) -> Response:
-    if not re.fullmatch(r"[0-9]{0,6}", visit.asked("n")):
+    if not re.fullmatch(r"[0-9]{0,6}", visit.query_value("n")):
         raise NotFound("there is no such artifact")
-    file = await visit.gateway.call_records.artifact(visit.caller, visit.id, int(visit.asked("n") or 0))
+    file = await visit.gateway.call_records.artifact(visit.caller, visit.id, int(visit.query_value("n") or 0))
     return download(file.name, file.media_type, file.content)
 
 

@@ -20,12 +20,14 @@ REQUEST_BUDGET = 500_000
 
 @dataclass(slots=True)
 class Card:
+    """The view model of one call: the call, the buttons that its viewer gets, and how much of it is shown."""
+
     call: Action
-    #: Which buttons to show. What a press does is for the pipeline to judge.
+    #: Which buttons to show. The services check the right again when one is pressed.
     may_approve: bool = False
     may_reject: bool = False
     may_resolve: bool = False
-    #: What it asks is left to its own page, and so is the answer.
+    #: The request is too long for a list, so it and the buttons are only on the call's own page.
     request_is_skipped: bool = False
     raw: str | None = None
     raw_size: int = 0
@@ -37,7 +39,7 @@ class Card:
 
     @property
     def key(self) -> str:
-        """Changes when the call comes to ask something else."""
+        """Identifies the card in the inbox. It changes when the call needs another kind of answer."""
         return f"{self.call.action_id}-{self.kind}"
 
     @property
@@ -59,7 +61,9 @@ class Card:
     @property
     def changed(self) -> set[Any]:
         """The fields in which its snapshots differ."""
-        before, after = ((self.call.snapshots or {}).get(side) for side in ("before", "after"))
+        snapshots = self.call.snapshots or {}
+        before = snapshots.get("before")
+        after = snapshots.get("after")
         if not (isinstance(before, dict) and isinstance(after, dict)):
             return set()
         return {name for name in before.keys() | after.keys() if before.get(name, ...) != after.get(name, ...)}
@@ -79,7 +83,7 @@ def card_of(visit: Visit, call: Action) -> Card:
 
 
 def skip_long_requests(cards: Iterable[Card]) -> None:
-    """So that a few huge calls cannot keep a person from all the others."""
+    """Marks the cards that exceed the page's budget, so that a few huge calls cannot hide all the others."""
     left = REQUEST_BUDGET
     for card in cards:
         size = len(encode([card.call.args, card.call.repairs, card.call.snapshots]))

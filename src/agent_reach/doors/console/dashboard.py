@@ -1,4 +1,4 @@
-"""The figures over time, in all and by tool."""
+"""The dashboard: metrics over time, in total and by tool."""
 
 import math
 from collections.abc import Callable
@@ -25,7 +25,7 @@ MAX_TOOLS = 100
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """Its place is in percent of the plot, from the top left, so that a chart fits any width."""
+    """A point on a chart. `x` and `y` are percentages from the top left, so that the chart fits any width."""
 
     x: float
     y: float
@@ -35,6 +35,8 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    """The data that the dashboard's template draws as one SVG chart."""
+
     #: The labels of the scale, from the top down.
     scale: list[str]
     #: A step with nothing to measure is None, and breaks its line.
@@ -42,14 +44,14 @@ class Chart:
 
 
 async def show(visit: Visit) -> Response:
-    span = visit.asked("range") or "24h"
-    tool = visit.asked("tool") or None
-    stats = visit.gateway.metrics
+    span = visit.query_value("range") or "24h"
+    tool = visit.query_value("tool") or None
+    metrics = visit.gateway.metrics
     if span not in RANGES:
         raise BadRequest(f"range must be one of {', '.join(RANGES)}")
     step_s, count, pattern = RANGES[span]
-    steps = await stats.series(visit.caller, step_s, count, tool)
-    summary = await stats.summary(visit.caller, since=timestamp(steps[0]["start"]))
+    steps = await metrics.series(visit.caller, step_s, count, tool)
+    summary = await metrics.summary(visit.caller, since=timestamp(steps[0]["start"]))
     busiest = sorted(summary["by_tool"].items(), key=lambda each: -each[1]["calls"])
     return await visit.page.render(
         "dashboard",
@@ -77,9 +79,9 @@ def _charts(steps: list[dict[str, Any]]) -> dict[str, Chart]:
     return charts
 
 
-def _chart(starts: list[float], write: Callable[[float], str], least: float, *series: list[float | None]) -> Chart:
-    """Its scale reaches `least` or more."""
-    top = _round_up(max([least, *(value for values in series for value in values if value)]))
+def _chart(starts: list[float], write: Callable[[float], str], min_top: float, *series: list[float | None]) -> Chart:
+    """A chart of these series, whose scale reaches at least `min_top`."""
+    top = _round_up(max([min_top, *(value for values in series for value in values if value)]))
 
     def point(step: int, value: float) -> Point:
         x = (step + 0.5) / len(starts)
@@ -91,7 +93,7 @@ def _chart(starts: list[float], write: Callable[[float], str], least: float, *se
 
 
 def _round_up(value: float) -> float:
-    """To a number whose half is round too."""
+    """Rounds up to a number whose half is round too."""
     unit = 10.0 ** math.floor(math.log10(value))
     return next(unit * factor for factor in (1, 2, 4, 6, 8, 10) if unit * factor >= value)
 

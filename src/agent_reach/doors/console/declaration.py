@@ -11,7 +11,7 @@ from typing import Any
 
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import as_text, decode
-from agent_reach.doors.console.rendering import Words
+from agent_reach.doors.console.rendering import ConsoleTranslator
 
 Form = Mapping[str, str]
 #: Each field, and the mapping that holds the key of that name.
@@ -51,14 +51,15 @@ def rows_in(form: Form) -> int:
     return sum(name.startswith("name.") for name in form)
 
 
-def with_changes(declared: dict[str, Any], form: Form, words: Words) -> dict[str, Any]:
+def with_changes(declared: dict[str, Any], form: Form, words: ConsoleTranslator) -> dict[str, Any]:
     changed = deepcopy(declared)
     before = form_of(declared)
     for name, place in _PLACES.items():
         if (typed := form.get(name, "").strip()) != before[name]:
             holder = changed
             if place:
-                holder = changed[place] = changed.get(place) or {}
+                holder = changed.get(place) or {}
+                changed[place] = holder
             _put(holder, name, _value(name, typed))
     schema = changed.get("input_schema") or {"type": "object"}
     properties, required = _arguments(schema, form, words)
@@ -67,7 +68,7 @@ def with_changes(declared: dict[str, Any], form: Form, words: Words) -> dict[str
     return changed
 
 
-def _arguments(schema: dict[str, Any], form: Form, words: Words) -> tuple[dict[str, Any], list[str]]:
+def _arguments(schema: dict[str, Any], form: Form, words: ConsoleTranslator) -> tuple[dict[str, Any], list[str]]:
     known = schema.get("properties", {})
     properties = {}
     required = [name for name in schema.get("required", ()) if name not in known]
@@ -110,8 +111,10 @@ def _cells(each: Any) -> dict[str, str]:
 
 
 def _text(name: str, value: Any) -> str:
-    """As a browser will send it back if nobody touches it."""
-    items = value if isinstance(value, list) else [] if value is None else [value]
+    """A field's text, as a browser will send it back if nobody edits it."""
+    if value is None:
+        return ""
+    items = value if isinstance(value, list) else [value]
     text = ("\n" if name == "examples" else ", ").join(map(as_text, items))
     return re.sub(r"\r\n?|\n", "\n" if name in _SEVERAL_LINES else " ", text).strip()
 

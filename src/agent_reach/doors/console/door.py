@@ -6,14 +6,14 @@ from starlette.responses import Response
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.errors import NotFound, ReachError, StoreUnavailable
 from agent_reach.doors.asgi import Message, Receive, Send, status_of
-from agent_reach.doors.console import calls, dashboard, editor, inbox, signing, tasks, tools, traces
+from agent_reach.doors.console import calls, dashboard, editor, inbox, sign_in, tasks, tools, traces
 from agent_reach.doors.console.rendering import ASSETS
-from agent_reach.doors.console.visit import Page, Routes, Stale, redirect
+from agent_reach.doors.console.visit import Page, Routes, StaleForm, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
 
 _ROUTES: Routes = {
     route: handler
-    for group in (inbox, calls, traces, tasks, tools, editor, dashboard, signing)
+    for group in (inbox, calls, traces, tasks, tools, editor, dashboard, sign_in)
     for route, handler in group.ROUTES.items()
 }
 _HEADERS = {
@@ -48,10 +48,10 @@ async def _answer(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     if not path:
         return redirect("/console")
     await page.read()
-    if path == signing.PATH:
-        return await (signing.sign_in(page, wrong_tokens) if method == "POST" else signing.form(page))
-    if not (visit := await signing.visit_of(page)):
-        return signing.ask(page)
+    if path == sign_in.PATH:
+        return await (sign_in.sign_in(page, wrong_tokens) if method == "POST" else sign_in.form(page))
+    if not (visit := await sign_in.visit_of(page)):
+        return sign_in.ask(page)
     if method == "POST":
         page.check_form()
     if (method, path) not in _ROUTES:
@@ -60,9 +60,9 @@ async def _answer(page: Page, wrong_tokens: WrongTokenLog) -> Response:
 
 
 async def _refusal(page: Page, error: ReachError) -> Response:
-    if isinstance(error, Stale):
+    if isinstance(error, StaleForm):
         return await page.render("problem", 403, kind="stale", detail=None)
-    if isinstance(error, StoreUnavailable):  # its words name the store's address, and nobody's sign-in can be checked
+    if isinstance(error, StoreUnavailable):  # its message names the store's address, and no sign-in can be checked
         return await page.render("problem", 503, kind=503, detail=None)
     status = status_of(error)
     return await page.render("problem", status, kind=status, detail=page.gateway.secrets.text(str(error)))

@@ -25,12 +25,12 @@ async def show(visit: Visit) -> Response:
 async def save(visit: Visit) -> Response:
     declared = await _declared(visit)
     form = visit.page.form
-    if visit.typed("add"):
+    if visit.form_value("add"):
         return await _editor(visit, declared, form)
     try:
         changed = with_changes(declared, form, visit.page.words)
         _refuse_overwriting(visit, declared, changed)
-        compiled = await visit.gateway.registration.put(visit.caller, visit.typed("name"), changed)
+        compiled = await visit.gateway.registration.put(visit.caller, visit.form_value("name"), changed)
     except (BadRequest, Conflict) as error:
         if isinstance(error, Conflict):  # they have now been told, so saving again goes through
             form = {**form, "revision": fingerprint(declared)}
@@ -41,7 +41,7 @@ async def save(visit: Visit) -> Response:
 
 
 async def remove(visit: Visit) -> Response:
-    """Every version, or calls would fall to an older one, which may ask nobody."""
+    """Removes every version, since calls would otherwise fall back to an older one, which may need no approval."""
     with suppress(NotFound):  # a second click
         await visit.gateway.registration.delete(visit.caller, _bare_name(visit))
     return redirect("/console/tools")
@@ -52,7 +52,7 @@ def _bare_name(visit: Visit) -> str:
 
 
 async def _declared(visit: Visit) -> dict[str, Any]:
-    """With no id, a new tool. The registry is asked either way, since it refuses whoever may not register."""
+    """The tool's declaration, or a blank one with no id. The registry is asked either way, to check the role."""
     await visit.gateway.registration.sync()
     declared = visit.gateway.registration.declaration(visit.caller, visit.id)
     if declared is None and visit.id:
@@ -62,13 +62,13 @@ async def _declared(visit: Visit) -> dict[str, Any]:
 
 def _refuse_overwriting(visit: Visit, declared: dict[str, Any], changed: dict[str, Any]) -> None:
     """`put` replaces without asking, and the form must not undo what its user has never seen."""
-    name = f"{visit.typed('name')}@{changed.get('version', FIRST_VERSION)}"
+    name = f"{visit.form_value('name')}@{changed.get('version', FIRST_VERSION)}"
     there = visit.gateway.registration.declaration(visit.caller, name)
     if there is None or there == changed:
         return
     if name != visit.id:
         raise Conflict(visit.page.words("name_taken", name=name))
-    if visit.typed("revision") != fingerprint(declared):
+    if visit.form_value("revision") != fingerprint(declared):
         raise Conflict(visit.page.words("edited_meanwhile"))
 
 

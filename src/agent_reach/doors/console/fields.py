@@ -10,13 +10,15 @@ from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import as_text, decode, dumps
-from agent_reach.doors.console.rendering import Words
+from agent_reach.doors.console.rendering import ConsoleTranslator
 
 _TEXT = Schema({"type": "string"}).root
 
 
 @dataclass(frozen=True, slots=True)
 class FormField:
+    """One input of the form that calls a tool, made from one argument's schema."""
+
     name: str
     #: text, date, date-time, integer, number, boolean, choice or json.
     kind: str
@@ -32,8 +34,8 @@ class FormField:
         return f"arg.{self.name}"
 
 
-def fields_of(compiled: CompiledTool, words: Words) -> list[FormField]:
-    """What a model would be asked for: nothing that the gateway binds."""
+def fields_of(compiled: CompiledTool, words: ConsoleTranslator) -> list[FormField]:
+    """A field for each argument that a model would be asked for. Bound arguments have none."""
     root = compiled.arguments.root
     shown = compiled.shown_schema
     nodes = dict.fromkeys(shown["properties"], _TEXT) | root.properties
@@ -49,18 +51,21 @@ def takes_others(compiled: CompiledTool) -> bool:
     return root.get("properties") is None or bool(root.branches or root.get("additionalProperties"))
 
 
-def arguments_of(fields: list[FormField], form: Mapping[str, str], zone: tzinfo | None, words: Words) -> dict[str, Any]:
-    """An empty field is left out. Judging the values is for the pipeline."""
+def arguments_of(
+    fields: list[FormField], form: Mapping[str, str], zone: tzinfo | None, words: ConsoleTranslator
+) -> dict[str, Any]:
+    """The arguments that the form holds. Empty fields are left out, and the pipeline validates the rest."""
     args = _json(words("other_arguments"), form.get("others", "").strip() or "{}", words)
     if not isinstance(args, dict):
         raise BadRequest(words("not_object", name=words("other_arguments")))
     for each in fields:
-        if (typed := form.get(each.key, "")).strip():
+        typed = form.get(each.key, "")
+        if typed.strip():
             args[each.name] = _value(each, typed, zone, words)
     return args
 
 
-def _field(name: str, node: SchemaNode, is_required: bool, words: Words) -> FormField:
+def _field(name: str, node: SchemaNode, is_required: bool, words: ConsoleTranslator) -> FormField:
     real = [branch for branch in node.branches if branch.types != ("null",)]
     node = real[0] if len(real) == 1 else node  # as an optional value is often written
     types = [each for each in node.types if each != "null"]
@@ -82,10 +87,13 @@ def _field(name: str, node: SchemaNode, is_required: bool, words: Words) -> Form
 def _label(node: SchemaNode, value: Any) -> str:
     labels = node.get("x-labels")
     label = labels.get(as_text(value)) if isinstance(labels, dict) else None
-    return f"{label[0] if isinstance(label, list) else label} ({as_text(value)})" if label else as_text(value)
+    if not label:
+        return as_text(value)
+    text = label[0] if isinstance(label, list) else label
+    return f"{text} ({as_text(value)})"
 
 
-def _value(each: FormField, typed: str, zone: tzinfo | None, words: Words) -> Any:
+def _value(each: FormField, typed: str, zone: tzinfo | None, words: ConsoleTranslator) -> Any:
     if each.kind == "json" and typed.lstrip().startswith(("{", "[")):
         return _json(each.title, typed, words)
     with suppress(ValueError):
@@ -97,7 +105,7 @@ def _value(each: FormField, typed: str, zone: tzinfo | None, words: Words) -> An
     return typed
 
 
-def _json(name: str, typed: str, words: Words) -> Any:
+def _json(name: str, typed: str, words: ConsoleTranslator) -> Any:
     try:
         return decode(typed)
     except ValueError as error:

@@ -21,8 +21,8 @@ MAX_PAGES = 4
 
 async def show(visit: Visit) -> Response:
     """Oldest first, so that what arrives goes at the end and moves nothing."""
-    (pending, more_pending) = await _open(visit, "pending")
-    (unknown, more_unknown) = await _open(visit, "unknown")
+    pending, more_pending = await _open(visit, "pending")
+    unknown, more_unknown = await _open(visit, "unknown")
     cards = [card_of(visit, call) for call in sorted([*pending, *unknown], key=lambda call: call.action_id)]
     mine = [card for card in cards if card.may_approve or card.may_resolve]
     own = (card for card in cards if rights.is_its_user(visit.caller, card.call))
@@ -31,7 +31,7 @@ async def show(visit: Visit) -> Response:
     state = fingerprint(
         [card.key for card in mine], [card.key for card in others], [(t.task_id, t.reason) for t in paused]
     )
-    if visit.asked("unless") == state:
+    if visit.query_value("unless") == state:
         return Response(status_code=204)
     told = await visit.gateway.call_records.with_earlier_writes(visit.caller, [card.call for card in mine[:MAX_SHOWN]])
     for card, call in zip(mine, told, strict=False):
@@ -62,17 +62,17 @@ async def _open(visit: Visit, status: Status) -> tuple[list[Action], bool]:
 
 
 async def _outcome(visit: Visit) -> Card | None:
-    """Read from the record, so that no link can make the page claim what did not happen."""
+    """The call that was just answered. It is read from the record, so that no link can fake an outcome."""
     with suppress(NotFound):
-        if answered := visit.asked("answered"):
+        if answered := visit.query_value("answered"):
             return Card(await visit.gateway.call_records.get(visit.caller, answered))
     return None
 
 
 async def decide(visit: Visit) -> Response:
-    approve = visit.answer("approve")
+    approve = visit.yes_or_no("approve")
     try:
-        call = await visit.gateway.approvals.decide(visit.caller, visit.id, approve, visit.typed("note") or None)
+        call = await visit.gateway.approvals.decide(visit.caller, visit.id, approve, visit.form_value("note") or None)
     except Conflict as conflict:
         call = await visit.gateway.call_records.get(visit.caller, visit.id)
         if call.status == "pending" and not call.decision:
@@ -83,11 +83,13 @@ async def decide(visit: Visit) -> Response:
     return _back(visit, is_late=False)
 
 
-async def settle(visit: Visit) -> Response:
-    applied = visit.answer("applied")
+async def resolve(visit: Visit) -> Response:
+    applied = visit.yes_or_no("applied")
     try:
         output = _output(visit) if applied else None
-        await visit.gateway.resolutions.resolve(visit.caller, visit.id, applied, output, visit.typed("note") or None)
+        await visit.gateway.resolutions.resolve(
+            visit.caller, visit.id, applied, output, visit.form_value("note") or None
+        )
     except Conflict as conflict:
         call = await visit.gateway.call_records.get(visit.caller, visit.id)
         if call.is_open:
@@ -99,8 +101,8 @@ async def settle(visit: Visit) -> Response:
 
 
 def _output(visit: Visit) -> Any:
-    """Words stay words, and a tracking number stays text. What starts as a JSON object must be one."""
-    typed = visit.typed("output")
+    """The typed result: JSON if it is an object or an array, and otherwise text, even if it looks like a number."""
+    typed = visit.form_value("output")
     try:
         return decode(typed) if typed.startswith(("{", "[")) else typed or None
     except ValueError as error:
@@ -109,13 +111,13 @@ def _output(visit: Visit) -> Any:
         raise BadRequest(visit.page.words("not_json", name=visit.page.words("result"), why=error)) from None
 
 
-def _is_own(visit: Visit, signed: dict[str, Any] | None, **verdict: bool) -> bool:
-    """The second half of a double click finds the answer that it meant to give."""
-    return signed is not None and {"by": visit.caller.user_name, **verdict}.items() <= signed.items()
+def _is_own(visit: Visit, signed: dict[str, Any] | None, **answer: bool) -> bool:
+    """Whether the recorded answer is this user's own and the same, as after a double click."""
+    return signed is not None and {"by": visit.caller.user_name, **answer}.items() <= signed.items()
 
 
 def _back(visit: Visit, is_late: bool) -> Response:
-    if visit.typed("back") == "inbox":
+    if visit.form_value("back") == "inbox":
         return redirect("/console", answered=visit.id, late=int(is_late))
     return redirect("/console/call", id=visit.id, late=int(is_late))
 
@@ -123,5 +125,5 @@ def _back(visit: Visit, is_late: bool) -> Response:
 ROUTES: Routes = {
     ("GET", "/console"): show,
     ("POST", "/console/call/decide"): decide,
-    ("POST", "/console/call/settle"): settle,
+    ("POST", "/console/call/settle"): resolve,
 }

@@ -31,8 +31,8 @@ _TOO_DEEP = b"\n" + b"  " * 12
 _OFFER = re.compile(r"(?:^|,)\s*(en|zh)(?:-[\w-]*)?\s*(?:;\s*q=([01](?:\.[0-9]*)?)\s*)?(?=,|$)")
 
 
-class Words:
-    """The console's sentences, in the language that a browser likes best."""
+class ConsoleTranslator:
+    """Looks up the console's sentences in the browser's preferred language. Templates call it `t`."""
 
     def __init__(self, accept_language: str) -> None:
         offers = [(float(weight or 1), name) for name, weight in _OFFER.findall(accept_language[:1000].lower())]
@@ -53,7 +53,9 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
-def local_time(words: Words, zone: tzinfo | None, moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+def local_time(
+    words: ConsoleTranslator, zone: tzinfo | None, moment: float | str, pattern: str = "%Y-%m-%d %H:%M:%S"
+) -> str:
     """`{day}` in the pattern is the month and the day, as the language writes them."""
     seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
     local = datetime.fromtimestamp(seconds, zone)
@@ -65,7 +67,7 @@ def pretty(value: Any) -> str:
 
 
 def laid_out(encoded: bytes) -> str:
-    """A line for each value, unless there would be too many lines, or more margin than text."""
+    """Indents JSON, unless that would give too many lines or nest too deep."""
     if not _is_crowded(encoded) and _TOO_DEEP not in (lines := msgspec.json.format(encoded, indent=2)):
         return lines.decode()
     return msgspec.json.format(encoded, indent=0).decode()
@@ -76,7 +78,7 @@ def _is_crowded(encoded: bytes) -> bool:
 
 
 def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """A share as a percentage. It is never rounded to 0% or 100%."""
     if share is None:
         return "–"
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
@@ -85,19 +87,22 @@ def percent(share: float | None) -> str:
 def duration(ms: float | None) -> str:
     if ms is None:
         return "–"
-    return f"{round(ms, 1 if ms < 10 else 0):g} ms" if ms < 1000 else f"{round(ms / 1000, 1):g} s"
+    if ms < 1000:
+        digits = 1 if ms < 10 else 0
+        return f"{round(ms, digits):g} ms"
+    return f"{round(ms / 1000, 1):g} s"
 
 
-def _revealed(value: Any) -> Any:
+def _escape_and_show_invisible(value: Any) -> Any:
     """Applied to all that a template prints. A field's value passes through `|e` first, to stay as it is."""
     if value is None:
         return ""
     if isinstance(value, Markup):
         return value
-    return Markup(_INVISIBLE.sub(_spelled, escape(value)))
+    return Markup(_INVISIBLE.sub(_code_points, escape(value)))
 
 
-def _spelled(found: re.Match[str]) -> str:
+def _code_points(found: re.Match[str]) -> str:
     return f"<mark>{' '.join(f'U+{ord(each):04X}' for each in found[0])}</mark>"
 
 
@@ -105,7 +110,7 @@ TEMPLATES = Environment(
     loader=PackageLoader("agent_reach.doors.console"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_revealed,
+    finalize=_escape_and_show_invisible,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,

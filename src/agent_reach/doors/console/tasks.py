@@ -8,13 +8,13 @@ from agent_reach.core.errors import Conflict
 from agent_reach.core.task import State
 from agent_reach.doors.console.visit import Routes, Visit, redirect
 
-#: Most tasks come to rest this soon after a push, and the page can then show where.
-SETTLING_S = 1.5
+#: Most tasks end or pause this soon after a resume or a cancel, so the next page can show the result.
+STEER_WAIT_S = 1.5
 
 
 async def listing(visit: Visit) -> Response:
-    state = visit.asked("state") or None
-    cursor = visit.asked("cursor") or None
+    state = visit.query_value("state") or None
+    cursor = visit.query_value("cursor") or None
     found, following = await visit.gateway.tasks.page(visit.caller, state, 50, cursor)
     return await visit.page.render("tasks", tasks=found, following=following, state=state, states=get_args(State))
 
@@ -26,11 +26,11 @@ async def show(visit: Visit) -> Response:
 async def steer(visit: Visit) -> Response:
     service = visit.gateway.tasks
     try:
-        await (service.resume if visit.answer("go_on") else service.cancel)(visit.caller, visit.id)
+        await (service.resume if visit.yes_or_no("go_on") else service.cancel)(visit.caller, visit.id)
     except Conflict:
         is_blocked = (await service.get(visit.caller, visit.id)).state == "paused"
         return redirect("/console/task", id=visit.id, blocked=int(is_blocked), late=int(not is_blocked))
-    await service.get(visit.caller, visit.id, SETTLING_S)
+    await service.get(visit.caller, visit.id, STEER_WAIT_S)
     return redirect("/console/task", id=visit.id)
 
 

@@ -19,9 +19,9 @@ PAGE = 60
 async def listing(visit: Visit) -> Response:
     gateway = visit.gateway
     first = visit.offset()
-    question = visit.asked("q")
+    question = visit.query_value("q")
     compiled_tools = sorted(gateway.tools(visit.caller), key=lambda compiled: (compiled.builtin, compiled.tool.name))
-    # A try is not recorded, or it would be proposed as an example.
+    # A search made here is not recorded, or it would be proposed as an example.
     found = await gateway.tool_search.search(visit.caller, question, 10, record=False) if question else None
     is_admin = visit.caller.is_person_with("admin")
     listed = set(compiled_tools)
@@ -64,9 +64,9 @@ async def call(visit: Visit) -> Response:
     try:
         args = plain(arguments_of(fields_of(compiled, words), visit.page.form, gateway.snapshot.now().tzinfo, words))
         # The same form sent twice is one call.
-        key = fingerprint(visit.typed("nonce"), compiled.tool.name, args) if visit.typed("nonce") else None
+        key = fingerprint(visit.form_value("nonce"), compiled.tool.name, args) if visit.form_value("nonce") else None
         asked = Call(
-            compiled.tool.full_name, args, visit.caller, reason=visit.typed("reason") or None, idempotency_key=key
+            compiled.tool.full_name, args, visit.caller, reason=visit.form_value("reason") or None, idempotency_key=key
         )
     except (BadRequest, ValueError) as error:
         return await show(visit, str(error))
@@ -84,7 +84,7 @@ def _compiled(visit: Visit) -> CompiledTool:
 
 
 async def examples(visit: Visit) -> Response:
-    status = visit.asked("status") or "proposed"
+    status = visit.query_value("status") or "proposed"
     first = visit.offset()
     found = await visit.gateway.learning.examples(visit.caller, status)
     following = first + PAGE if first + PAGE < len(found) else None
@@ -93,8 +93,8 @@ async def examples(visit: Visit) -> Response:
 
 async def decide_example(visit: Visit) -> Response:
     with suppress(NotFound):  # it has been dismissed already
-        await visit.gateway.learning.decide(visit.caller, visit.id, visit.answer("accept"))
-    return redirect("/console/examples", status=visit.typed("status"))
+        await visit.gateway.learning.decide(visit.caller, visit.id, visit.yes_or_no("accept"))
+    return redirect("/console/examples", status=visit.form_value("status"))
 
 
 ROUTES: Routes = {

@@ -17,7 +17,7 @@ RAW_BUDGET = 4 << 20
 async def show(visit: Visit) -> Response:
     calls, events = await visit.gateway.call_records.trace_parts(visit.caller, visit.id)
     every: list[Card | dict[str, Any]] = [*events, *map(Card, calls)]
-    every.sort(key=_place)
+    every.sort(key=_sort_key)
     first = visit.offset()
     left = RAW_BUDGET
     shown = every[first : first + PAGE]
@@ -31,21 +31,21 @@ async def show(visit: Visit) -> Response:
     return await visit.page.render(
         "trace",
         trace_id=visit.id,
-        moments=[(_place(each)[0], each) for each in shown],
+        moments=[(_sort_key(each)[0], each) for each in shown],
         calls=len(calls),
         following=first + PAGE if first + PAGE < len(every) else None,
     )
 
 
-def _place(moment: Card | dict[str, Any]) -> tuple[str, int]:
+def _sort_key(moment: Card | dict[str, Any]) -> tuple[str, int]:
     """Within one millisecond, a call comes after what led to it and before the reply that tells of it."""
     if isinstance(moment, Card):
         return timestamp(moment.call.created_at), 1
     return moment["ts"], 2 if moment["type"] == "chat_end" else 0
 
 
-async def again(visit: Visit) -> Response:
+async def show_replay(visit: Visit) -> Response:
     return await visit.page.render("replay", **await replay(visit.gateway.runtime, visit.caller, visit.id))
 
 
-ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): again}
+ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): show_replay}

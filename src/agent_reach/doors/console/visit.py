@@ -18,27 +18,27 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ReachError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.doors.asgi import read_body
-from agent_reach.doors.console.rendering import TEMPLATES, Words, link, local_time
+from agent_reach.doors.console.rendering import TEMPLATES, ConsoleTranslator, link, local_time
 from agent_reach.services.metrics import may_see_metrics
 
 MAX_FIELDS = 5000
 
 
-class Stale(ReachError):
-    """A form did not come from a page of this sign-in."""
+class StaleForm(ReachError):
+    """Raised when a form fails the CSRF check: it did not come from a page of this sign-in."""
 
 
 class Page:
-    """What is known of a request, whoever made it."""
+    """One request to the console, signed in or not: its query, form and language, and how to render a reply."""
 
     def __init__(self, gateway: Gateway, request: Request) -> None:
         self.gateway = gateway
         self.request = request
         self.path: str = request.scope["path"].rstrip("/")
-        self.words = Words(request.headers.get("accept-language", ""))
+        self.words = ConsoleTranslator(request.headers.get("accept-language", ""))
         self.query: dict[str, str] = {}
         self.form: dict[str, str] = {}
-        #: The cookie to which its forms are tied, and who holds that.
+        #: The cookie from which the CSRF token is derived, and the user who holds it.
         self.cookie = ""
         self.viewer: Caller | None = None
         self._refused_edit = gateway.watcher.refused
@@ -56,7 +56,7 @@ class Page:
         if not (
             is_ours and self.cookie and hmac.compare_digest(self.form.get("csrf", "").encode(), self._csrf.encode())
         ):
-            raise Stale
+            raise StaleForm
 
     @property
     def _csrf(self) -> str:
@@ -95,7 +95,7 @@ class Visit:
     gateway: Gateway
     caller: Caller
 
-    def asked(self, name: str) -> str:
+    def query_value(self, name: str) -> str:
         return self.page.query.get(name, "").strip()
 
     @property
@@ -103,19 +103,19 @@ class Visit:
         """Ids and names go in the query, since a browser would take some of them for parts of a path."""
         return self.page.query.get("id", "")
 
-    def typed(self, name: str) -> str:
+    def form_value(self, name: str) -> str:
         return self.page.form.get(name, "").strip()
 
-    def answer(self, name: str) -> bool:
+    def yes_or_no(self, name: str) -> bool:
         """Which of two buttons was pressed."""
-        if self.typed(name) not in ("yes", "no"):
+        if self.form_value(name) not in ("yes", "no"):
             raise BadRequest(f"{name} must be yes or no")
-        return self.typed(name) == "yes"
+        return self.form_value(name) == "yes"
 
     def offset(self) -> int:
-        if not re.fullmatch(r"[0-9]{0,9}", self.asked("from")):
+        if not re.fullmatch(r"[0-9]{0,9}", self.query_value("from")):
             raise BadRequest("from must be a whole number")
-        return int(self.asked("from") or 0)
+        return int(self.query_value("from") or 0)
 
 
 Routes = dict[tuple[str, str], Callable[[Visit], Awaitable[Response]]]
@@ -126,7 +126,7 @@ def redirect(path: str, **query: object) -> Response:
 
 
 def download(name: str, media_type: str, content: bytes) -> Response:
-    """Never a page, whatever another system says that it is."""
+    """A response that the browser saves and never renders, whatever its media type."""
     headers = {
         "Content-Type": quote(media_type, safe="/+"),
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",

@@ -1,6 +1,6 @@
-"""Puts a `confirm` to the person at the client.
+"""Asks the MCP client's user to confirm a call, through elicitation.
 
-The answer is only a decision on the stored call, which the pipeline takes once. So one that is replayed runs nothing.
+The answer is only a decision on the stored call, which can be decided once. So a replayed answer runs nothing.
 """
 
 import asyncio
@@ -18,13 +18,14 @@ from agent_reach.core.terminal import harmless
 from agent_reach.doors.mcp.direct import REVISION
 from agent_reach.doors.mcp.results import result_of, text_result
 
-#: After this the call just stays pending.
-PATIENCE_S = 600
+#: How long to wait for the user's answer. After that the call stays pending.
+ANSWER_WAIT_S = 600
 _KEY = "approve"
 Context = ServerRequestContext[Any, Any]
 
 
-def is_theirs(caller: Caller, action: Action) -> bool:
+def awaits_confirmation_by(caller: Caller, action: Action) -> bool:
+    """Whether the call waits for this caller's own confirmation."""
     return caller.agent is None and action.gate == "confirm" and action.user == caller.user_name and not action.by_hand
 
 
@@ -48,7 +49,7 @@ async def ask(
     answered = asyncio.Event()
     asking.add_done_callback(lambda _: answered.set())
     try:
-        await gateway.runtime.background.pause(PATIENCE_S, answered)
+        await gateway.runtime.background.pause(ANSWER_WAIT_S, answered)
         answer = asking.result() if asking.done() else None
     except (MCPError, ValueError):
         answer = None
@@ -62,7 +63,7 @@ async def take_answer(gateway: Gateway, caller: Caller, params: types.CallToolRe
     action = (
         await gateway.call_records.get(caller, action_id) if params.request_state == _state(action_id, params) else None
     )
-    if action is None or not is_theirs(caller, action):
+    if action is None or not awaits_confirmation_by(caller, action):
         return text_result(gateway.snapshot.say("mcp_other_call"))
     return result_of(await _decide(gateway, caller, action, (params.input_responses or {}).get(_KEY)))
 

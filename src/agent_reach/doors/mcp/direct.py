@@ -1,4 +1,4 @@
-"""Stateless discovery, listing and calls, answered without the SDK. Anything out of the ordinary is left to it."""
+"""A fast path for stateless discovery, listing and calls. Any unusual request is left to the SDK."""
 
 import re
 from typing import Any, Literal
@@ -21,6 +21,8 @@ _Object = dict[str, Any]
 
 
 class _Capabilities(msgspec.Struct):
+    """The `clientCapabilities` of a request's `_meta`."""
+
     elicitation: dict[str, _Object] | None = None
     sampling: dict[str, _Object] | None = None
     experimental: dict[str, _Object] | None = None
@@ -29,6 +31,8 @@ class _Capabilities(msgspec.Struct):
 
 
 class _Icon(msgspec.Struct, rename="camel"):
+    """An icon in a request's `clientInfo`. It is parsed only to validate it."""
+
     src: str
     mime_type: str | None = None
     sizes: list[str] | None = None
@@ -36,6 +40,8 @@ class _Icon(msgspec.Struct, rename="camel"):
 
 
 class _ClientInfo(msgspec.Struct, rename="camel"):
+    """The `clientInfo` of a request's `_meta`. It is parsed only to validate it."""
+
     name: str
     version: str
     title: str | None = None
@@ -45,7 +51,7 @@ class _ClientInfo(msgspec.Struct, rename="camel"):
 
 
 class _Meta(msgspec.Struct):
-    """No more than the SDK accepts, so that a malformed request gets its refusal."""
+    """A request's `_meta`. It accepts no more than the SDK does, so that a malformed request gets the SDK's error."""
 
     version: str = msgspec.field(name=f"{_META}protocolVersion")
     capabilities: _Capabilities = msgspec.field(name=f"{_META}clientCapabilities")
@@ -55,7 +61,7 @@ class _Meta(msgspec.Struct):
 
 
 async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes) -> bytes | None:
-    """None, with nothing done, if the request is not a plain one."""
+    """The response's body, or None, with nothing done, if the request must go to the SDK."""
     if not _has_plain_headers(headers):
         return None
     try:
@@ -80,7 +86,7 @@ async def answer(gateway: Gateway, client: Client, headers: Headers, body: bytes
 
 def tools_for(gateway: Gateway, client: Client) -> list[dict[str, Any]]:
     return list_tools(
-        [compiled for compiled in gateway.tools(client.caller) if compiled.builtin or not client.searches], "mcp"
+        [compiled for compiled in gateway.tools(client.caller) if compiled.builtin or not client.search_only], "mcp"
     )
 
 

@@ -1,4 +1,4 @@
-"""`/mcp`, behind the front's token check and size limit."""
+"""The `/mcp` endpoint. `GatewayApp` has already checked the token and the request's size."""
 
 import asyncio
 from importlib import import_module
@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Forbidden
-from agent_reach.doors.asgi import Headers, Message, Receive, Send, header, replay, respond
+from agent_reach.doors.asgi import Headers, Message, Receive, Send, header, replay_body, respond
 from agent_reach.doors.mcp import direct
 from agent_reach.doors.mcp.results import Client
 
@@ -19,6 +19,8 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 class McpDoor:
+    """Serves MCP over HTTP: plain requests through `direct.py`, and the rest through the SDK, loaded on first use."""
+
     def __init__(self, gateway: Gateway, *, stateless: bool) -> None:
         """`stateless` is for workers, where a client's next request may reach another process."""
         self._gateway = gateway
@@ -31,7 +33,7 @@ class McpDoor:
         if b"origin" in headers:
             self._check_origin(header(headers, b"origin") or "", header(headers, b"host") or "")
         parent = headers.get(b"traceparent", b"").decode("latin-1") or None
-        client = Client(caller, header(headers, b"x-reach-session"), parent, _searches(scope["query_string"]))
+        client = Client(caller, header(headers, b"x-reach-session"), parent, _is_search_mode(scope["query_string"]))
         # With a repeated header, the SDK decides which one counts.
         is_simple = scope["method"] == "POST" and len(headers) == len(scope["headers"])
         if is_simple and (answer := await direct.answer(self._gateway, client, headers, body)):
@@ -39,7 +41,7 @@ class McpDoor:
         self._sessions = self._sessions or asyncio.create_task(self._start())
         sessions = await asyncio.shield(self._sessions)
         scope["caller"] = caller  # from here on the SDK answers, whatever happens
-        return await sessions.serve(scope, replay(body, receive), send, client)
+        return await sessions.serve(scope, replay_body(body, receive), send, client)
 
     async def _start(self) -> "McpSessions":
         module = await asyncio.to_thread(import_module, f"{__package__}.sessions")
@@ -55,7 +57,7 @@ class McpDoor:
             raise Forbidden("this origin is not in server.allowed_origins")
 
 
-def _searches(query: bytes) -> bool:
+def _is_search_mode(query: bytes) -> bool:
     mode = parse_qs(query.decode("latin-1")).get("tools", ["all"])[-1] if query else "all"
     if mode not in ("all", "search"):
         raise BadRequest('tools must be "all" or "search"')

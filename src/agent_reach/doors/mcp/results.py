@@ -12,13 +12,13 @@ from agent_reach.core.caller import Caller
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    """Who is at the other end, as its transport tells."""
+    """An MCP client's caller, session and options, as its transport gives them."""
 
     caller: Caller
     session: str | None = None
     traceparent: str | None = None
     #: Only the built-in tools are listed.
-    searches: bool = False
+    search_only: bool = False
 
     def call(self, name: str, args: Any, meta: Any) -> Call:
         """Raises BadRequest."""
@@ -34,7 +34,7 @@ def server_info() -> dict[str, str]:
 
 
 def result_of(action: Action) -> dict[str, Any]:
-    """The summary is all that the model gets. With no structured content, a short result can break no schema."""
+    """The action as an MCP result: only its summary. Structured content, once cut short, could break a schema."""
     about = {"action_id": action.action_id, "trace_id": action.trace_id, "status": action.status, "flags": action.flags}
     return {**text_result(action.summary, action.failed), "_meta": {"agent-reach/call": about}}
 

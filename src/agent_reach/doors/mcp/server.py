@@ -20,25 +20,27 @@ from agent_reach.doors.mcp.confirmation import Context
 from agent_reach.doors.mcp.direct import REVISION, tools_for
 from agent_reach.doors.mcp.results import Client, result_of, server_info, text_result
 
-MAX_LISTERS = 2000
+MAX_SUBSCRIBERS = 2000
 NOTICE_TIMEOUT_S = 5
 
 
 class ToolServer(Server[Any]):
+    """An MCP SDK server that lists and calls the gateway's tools, and tells clients when they change."""
+
     def __init__(self, gateway: Gateway, client_of: Callable[[Any], Client]) -> None:
         self._gateway = gateway
         self._client_of = client_of
         self._bus = InMemorySubscriptionBus()
         self._listen = ListenHandler(self._bus)
         #: Sessions of the earlier revisions that have listed the tools, and so are told when those change.
-        self._listers: dict[str | None, ServerSession] = {}
+        self._subscribers: dict[str | None, ServerSession] = {}
         super().__init__(
             server_info()["name"],
             version=server_info()["version"],
             instructions=gateway.snapshot.say("mcp_instructions"),
             get_tool_input_schema=self._schema_of,  # without it, each call lists every tool
-            on_list_tools=partial(self._safely, self._list),
-            on_call_tool=partial(self._safely, self._call),
+            on_list_tools=partial(self._hiding_errors, self._list),
+            on_call_tool=partial(self._hiding_errors, self._call),
             on_subscriptions_listen=self._listen,
         )
         self.middleware.clear()  # its only member traces calls, which the pipeline does itself
@@ -53,10 +55,10 @@ class ToolServer(Server[Any]):
 
     async def _list(self, context: Context, _: Any) -> Any:
         client = self._client_of(context)
-        if context.protocol_version < REVISION and not client.searches:
-            if len(self._listers) >= MAX_LISTERS:
-                del self._listers[next(iter(self._listers))]
-            self._listers[context.request and context.request.headers.get("mcp-session-id")] = context.session
+        if context.protocol_version < REVISION and not client.search_only:
+            if len(self._subscribers) >= MAX_SUBSCRIBERS:
+                del self._subscribers[next(iter(self._subscribers))]
+            self._subscribers[context.request and context.request.headers.get("mcp-session-id")] = context.session
         return types.ListToolsResult.model_validate({"tools": wrap(tools_for(self._gateway, client))})
 
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> Any:
@@ -69,7 +71,7 @@ class ToolServer(Server[Any]):
             action = await gateway.call(client.call(params.name, params.arguments, context.meta))
             if (
                 action.status == "pending"
-                and confirmation.is_theirs(client.caller, action)
+                and confirmation.awaits_confirmation_by(client.caller, action)
                 and confirmation.can_be_asked(context)
             ):
                 return await confirmation.ask(gateway, context, client.caller, params, action)
@@ -77,8 +79,10 @@ class ToolServer(Server[Any]):
         except ReachError as error:
             return text_result(gateway.secrets.text(str(error)))
 
-    async def _safely(self, handler: Callable[[Context, Any], Awaitable[Any]], context: Context, params: Any) -> Any:
-        """The SDK would hand an exception's text to older clients."""
+    async def _hiding_errors(
+        self, handler: Callable[[Context, Any], Awaitable[Any]], context: Context, params: Any
+    ) -> Any:
+        """Runs a handler, and hides any exception's text, which the SDK would hand to older clients."""
         try:
             return await handler(context, params)
         except Exception as error:
@@ -94,5 +98,7 @@ class ToolServer(Server[Any]):
 
     async def _announce(self) -> None:
         await self._bus.publish(ToolsListChanged())
-        notices = (asyncio.wait_for(each.send_tool_list_changed(), NOTICE_TIMEOUT_S) for each in self._listers.values())
+        notices = (
+            asyncio.wait_for(each.send_tool_list_changed(), NOTICE_TIMEOUT_S) for each in self._subscribers.values()
+        )
         await asyncio.gather(*notices, return_exceptions=True)  # some of those clients have left

@@ -20,11 +20,13 @@ filter_loggers("mcp")
 
 
 class McpSessions:
+    """The SDK's session manager, run in the background for as long as the gateway is open."""
+
     def __init__(self, gateway: Gateway, stateless: bool) -> None:
         self._background = gateway.runtime.background
         self._server = ToolServer(gateway, lambda context: context.request.scope[_CLIENT])
         self._manager = StreamableHTTPSessionManager(self._server, stateless=stateless)
-        self._posts = 0
+        self._posts_in_flight = 0
 
     async def start(self) -> None:
         started = asyncio.Event()
@@ -38,12 +40,12 @@ class McpSessions:
         scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=identity, scopes=[]))
         scope[_CLIENT] = client
         is_post = scope["method"] == "POST"
-        self._posts += is_post
+        self._posts_in_flight += is_post
         try:
             with values_unlogged():
                 await self._manager.handle_request(scope, partial(_receive, receive), partial(_send, send))
         finally:
-            self._posts -= is_post
+            self._posts_in_flight -= is_post
 
     async def _run(self, started: asyncio.Event) -> None:
         """When the gateway stops, calls in flight get their answers, and then the idle streams end."""
@@ -52,7 +54,7 @@ class McpSessions:
             await self._background.stopping.wait()
             self._server.close()
             for _ in range(1200):
-                if not self._posts:
+                if not self._posts_in_flight:
                     break
                 await asyncio.sleep(0.05)
 

@@ -16,17 +16,17 @@ from agent_reach.doors.mcp.server import ToolServer
 filter_loggers("mcp")
 
 
-async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, searches: bool) -> None:
+async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, search_only: bool) -> None:
     """Until the input ends."""
     gateway.source_wait_s = SERVER_SOURCE_WAIT_S
     with values_unlogged():
         async with gateway, stdio_server(*_take_standard_streams()) as (incoming, outgoing):
-            if searches:
+            if search_only:
                 gateway.tool_search.warm()
 
             def client(_: Any) -> Client:
                 """Looked up for each request, so that an edit to the configuration holds at once."""
-                return Client(gateway.snapshot.directory.caller(user, agent), searches=searches)
+                return Client(gateway.snapshot.directory.caller(user, agent), search_only=search_only)
 
             server = ToolServer(gateway, client)
             try:
@@ -36,17 +36,21 @@ async def serve_stdio(gateway: Gateway, user: str | None, agent: str | None, sea
 
 
 class _Input(anyio.AsyncFile[Any]):
+    """Standard input for the SDK. It wraps long decimals, which the SDK would round."""
+
     async def readline(self) -> str:
         return wrap_text(await super().readline()).decode(errors="replace")
 
 
 class _Output(anyio.AsyncFile[Any]):
+    """Standard output for the SDK. It unwraps the long decimals again."""
+
     async def write(self, text: Any) -> int:
         return await super().write(unwrap_text(text.encode()))
 
 
 def _take_standard_streams() -> tuple[_Input, _Output]:
-    """For the protocol alone: from here on, a tool's own code reads nothing and prints to stderr.
+    """Reserves stdin and stdout for the protocol: from here on, a tool's code reads nothing and prints to stderr.
 
     The SDK does that only for streams that it opens itself, and those round long decimals.
     """

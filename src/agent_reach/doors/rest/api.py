@@ -1,4 +1,4 @@
-"""The FastAPI application behind the front, which has already checked the token and the body."""
+"""The FastAPI application. `GatewayApp` has already checked the token and the body."""
 
 from importlib.metadata import version
 from typing import Any, cast

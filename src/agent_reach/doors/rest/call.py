@@ -15,8 +15,8 @@ async def post_call(gateway: Gateway, caller: Caller, headers: Headers, body: by
     if not isinstance(fields, dict) or "tool" not in fields:
         raise BadRequest('the body must be an object with "tool" and "args"')
     if not FIELDS.issuperset(fields):  # a misspelt idempotency_key must not pass unnoticed
-        stranger = min(fields.keys() - FIELDS)[:80]
-        raise BadRequest(f'unknown key "{stranger}"{did_you_mean(stranger, FIELDS)}')
+        unknown_key = min(fields.keys() - FIELDS)[:80]
+        raise BadRequest(f'unknown key "{unknown_key}"{did_you_mean(unknown_key, FIELDS)}')
     given = {name: value for name, value in fields.items() if value is not None}  # null does not hide a header
     call = Call(
         fields["tool"],

@@ -9,12 +9,14 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from agent_reach.core.action import Status
 from agent_reach.core.jsontext import encode
 from agent_reach.doors.rest.call import post_call
-from agent_reach.doors.rest.common import Body, TheGateway, Who, answer
+from agent_reach.doors.rest.common import Body, CurrentCaller, CurrentGateway, answer
 
 router = APIRouter(prefix="/v1", tags=["calls"])
 
 
 class NewCall(Body):
+    """A tool to call, and its arguments. A retry with the same `idempotency_key` returns the earlier call."""
+
     tool: str
     args: Any = None
     session: str | None = None
@@ -24,28 +26,32 @@ class NewCall(Body):
 
 
 class Decision(Body):
+    """Approves or rejects a pending call. The `note` is kept with the call."""
+
     approve: bool
     note: str | None = None
 
 
 class Resolution(Body):
+    """Says whether an `unknown` write, or work done by hand, took effect. If it did, `output` is its result."""
+
     applied: bool
     output: Any = None
     note: str | None = None
 
 
 @router.post("/calls")
-async def make_call(gateway: TheGateway, caller: Who, body: NewCall, request: Request) -> Response:
+async def make_call(gateway: CurrentGateway, caller: CurrentCaller, body: NewCall, request: Request) -> Response:
     """Runs one call. Its outcome is the envelope's `status`."""
-    # The front serves this path itself, with the same function. The route is here for /openapi.json.
+    # GatewayApp serves this path itself, with the same function. The route is here for /openapi.json.
     envelope = await post_call(gateway, caller, dict(request.scope["headers"]), await request.body())
     return Response(envelope, media_type="application/json")
 
 
 @router.get("/calls")
 async def list_calls(
-    gateway: TheGateway,
-    caller: Who,
+    gateway: CurrentGateway,
+    caller: CurrentCaller,
     status: Status | None = None,
     limit: int = 50,
     cursor: str | None = None,
@@ -54,21 +60,26 @@ async def list_calls(
     agent: str | None = None,
 ) -> Response:
     """The calls that you may see, newest first."""
-    calls, following = await gateway.call_records.page(caller, status, limit, cursor, tool=tool, user=user, agent=agent)
+    calls, next_cursor = await gateway.call_records.page(
+        caller, status, limit, cursor, tool=tool, user=user, agent=agent
+    )
     calls = await gateway.call_records.with_earlier_writes(caller, calls)
-    return answer({"calls": [action.details() for action in calls], "next": following})
+    return answer({"calls": [action.details() for action in calls], "next": next_cursor})
 
 
 @router.get("/calls/{action_id}")
 async def get_call(
-    gateway: TheGateway, caller: Who, action_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
+    gateway: CurrentGateway,
+    caller: CurrentCaller,
+    action_id: str,
+    wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0,
 ) -> Response:
     """One call, with who asked and who decided. `wait` holds the answer while the call is open."""
     return answer((await gateway.call_records.get(caller, action_id, wait)).details())
 
 
 @router.get("/calls/{action_id}/raw")
-async def get_raw(gateway: TheGateway, caller: Who, action_id: str, query: str | None = None) -> Response:
+async def get_raw(gateway: CurrentGateway, caller: CurrentCaller, action_id: str, query: str | None = None) -> Response:
     """The whole reply, or the part that a JMESPath expression names."""
     if query:
         content = await asyncio.to_thread(encode, await gateway.call_records.raw_part(caller, action_id, query))
@@ -78,7 +89,9 @@ async def get_raw(gateway: TheGateway, caller: Who, action_id: str, query: str |
 
 
 @router.get("/calls/{action_id}/artifacts/{index}")
-async def get_artifact(gateway: TheGateway, caller: Who, action_id: str, index: Annotated[int, Path(ge=0)]) -> Response:
+async def get_artifact(
+    gateway: CurrentGateway, caller: CurrentCaller, action_id: str, index: Annotated[int, Path(ge=0)]
+) -> Response:
     """A binary reply, as a download."""
     file = await gateway.call_records.artifact(caller, action_id, index)
     headers = {
@@ -91,13 +104,13 @@ async def get_artifact(gateway: TheGateway, caller: Who, action_id: str, index: 
 
 
 @router.post("/calls/{action_id}/decision")
-async def decide(gateway: TheGateway, caller: Who, action_id: str, body: Decision) -> Response:
+async def decide(gateway: CurrentGateway, caller: CurrentCaller, action_id: str, body: Decision) -> Response:
     """A person's yes or no to a pending call. The answer comes once the call has run."""
     return answer((await gateway.approvals.decide(caller, action_id, body.approve, body.note)).details())
 
 
 @router.post("/calls/{action_id}/resolution")
-async def settle(gateway: TheGateway, caller: Who, action_id: str, body: Resolution) -> Response:
+async def settle(gateway: CurrentGateway, caller: CurrentCaller, action_id: str, body: Resolution) -> Response:
     """A person's finding on whether an unknown write took effect."""
     return answer(
         (await gateway.resolutions.resolve(caller, action_id, body.applied, body.output, body.note)).details()
@@ -105,6 +118,6 @@ async def settle(gateway: TheGateway, caller: Who, action_id: str, body: Resolut
 
 
 @router.get("/traces/{trace_id:path}")
-async def get_trace(gateway: TheGateway, caller: Who, trace_id: str) -> Response:
+async def get_trace(gateway: CurrentGateway, caller: CurrentCaller, trace_id: str) -> Response:
     """A trace's calls and events, in order."""
     return answer(await gateway.call_records.trace(caller, trace_id))

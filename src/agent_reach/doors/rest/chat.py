@@ -2,19 +2,21 @@
 
 from fastapi import APIRouter, Request, Response
 
-from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
+from agent_reach.doors.rest.common import Body, CurrentCaller, CurrentGateway, answer, session_of
 
 router = APIRouter(prefix="/v1", tags=["agent"])
 
 
 class UserMessage(Body):
+    """A message for the model. Messages with the same `session` form one conversation."""
+
     message: str
     session: str | None = None
     trace_id: str | None = None
 
 
 @router.post("/chat")
-async def chat(gateway: TheGateway, caller: Who, body: UserMessage, request: Request) -> Response:
+async def chat(gateway: CurrentGateway, caller: CurrentCaller, body: UserMessage, request: Request) -> Response:
     """Has the configured model answer a message, with the tools that the caller may call."""
     outcome = await gateway.agent.chat(
         caller,

@@ -14,12 +14,14 @@ from agent_reach.doors.asgi import header, parse_json
 
 
 class Body(BaseModel):
-    """Strict, so that `"approve": "no"` is refused rather than read as anything."""
+    """The base of every request body. It is strict, so that `"approve": "no"` is refused rather than coerced."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class _ExactRequest(Request):
+    """A request whose JSON body keeps every digit of its numbers."""
+
     async def json(self) -> Any:
         return parse_json(await self.body())
 
@@ -44,8 +46,8 @@ async def _gateway(request: Request) -> Any:
     return request.app.state.gateway
 
 
-Who = Annotated[Caller, Depends(_caller)]
-TheGateway = Annotated[Gateway, Depends(_gateway)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
+CurrentGateway = Annotated[Gateway, Depends(_gateway)]
 
 
 def answer(value: Any) -> Response:

@@ -4,13 +4,15 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
+from agent_reach.doors.rest.common import Body, CurrentCaller, CurrentGateway, answer, session_of
 from agent_reach.services.dispatch import Turn, dispatch
 
 router = APIRouter(prefix="/v1", tags=["calls"])
 
 
 class ModelMessage(Body):
+    """A model's message with tool calls, as its vendor's API gave it. `format` names that vendor."""
+
     format: str
     message: dict[str, Any]
     session: str | None = None
@@ -18,7 +20,9 @@ class ModelMessage(Body):
 
 
 @router.post("/dispatch")
-async def dispatch_message(gateway: TheGateway, caller: Who, body: ModelMessage, request: Request) -> Response:
+async def dispatch_message(
+    gateway: CurrentGateway, caller: CurrentCaller, body: ModelMessage, request: Request
+) -> Response:
     """Runs the message's tool calls side by side, and gives their results in the same vendor's form."""
     turn = Turn(caller, session_of(request, body.session), body.trace_id, request.headers.get("traceparent"))
     done = await dispatch(gateway.runtime, turn, body.format, body.message)

@@ -1,4 +1,4 @@
-"""Routes for the figures."""
+"""Routes for metrics."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -6,7 +6,7 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from agent_reach.core.action import Status
-from agent_reach.doors.rest.common import TheGateway, Who, answer
+from agent_reach.doors.rest.common import CurrentCaller, CurrentGateway, answer
 from agent_reach.services.metrics import latencies
 from agent_reach.store.metrics import ByTool
 
@@ -19,7 +19,7 @@ _COUNTERS = {
     "repaired": "Calls whose arguments were repaired",
     "fallbacks": "Calls that a fallback took",
     "decided": "Calls that a person decided",
-    "settled": "Unknown writes that were settled",
+    "settled": "Unknown writes that were resolved",
     "reply_bytes": "Size of the replies",
     "summary_bytes": "Size of their summaries",
 }
@@ -27,14 +27,18 @@ _COUNTERS = {
 
 @router.get("/v1/stats")
 async def get_stats(
-    gateway: TheGateway, caller: Who, window: str | None = None, since: str | None = None, until: str | None = None
+    gateway: CurrentGateway,
+    caller: CurrentCaller,
+    window: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> Response:
     """Rates and latency, in all and by tool. `window` is a length such as 15m or 7d; `since` and `until` are times."""
     return answer(await gateway.metrics.summary(caller, window, since, until))
 
 
 @router.get("/metrics")
-async def get_metrics(gateway: TheGateway, caller: Who) -> Response:
+async def get_metrics(gateway: CurrentGateway, caller: CurrentCaller) -> Response:
     """The counts of the whole store, for Prometheus."""
     from prometheus_client import generate_latest
 
@@ -43,6 +47,8 @@ async def get_metrics(gateway: TheGateway, caller: Who) -> Response:
 
 
 class _Collector:
+    """A Prometheus collector that presents the stored counts as counters and a latency histogram."""
+
     def __init__(self, by_tool: ByTool) -> None:
         self._by_tool = by_tool
 

@@ -3,12 +3,14 @@
 from fastapi import APIRouter, Request, Response
 
 from agent_reach.core.call import trace_of
-from agent_reach.doors.rest.common import Body, TheGateway, Who, answer, session_of
+from agent_reach.doors.rest.common import Body, CurrentCaller, CurrentGateway, answer, session_of
 
 router = APIRouter(prefix="/v1", tags=["search"])
 
 
 class Search(Body):
+    """A question to find tools for. `limit` is the most tools to return."""
+
     query: str
     limit: int | None = None
     session: str | None = None
@@ -16,11 +18,13 @@ class Search(Body):
 
 
 class Verdict(Body):
+    """Accepts a proposed example, or dismisses it."""
+
     accept: bool
 
 
 @router.post("/tools/search")
-async def search_tools(gateway: TheGateway, caller: Who, body: Search, request: Request) -> Response:
+async def search_tools(gateway: CurrentGateway, caller: CurrentCaller, body: Search, request: Request) -> Response:
     """The tools that fit a question, best first, among those that you may call. `limit` is 5 by default."""
     session = session_of(request, body.session)
     trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
@@ -29,12 +33,12 @@ async def search_tools(gateway: TheGateway, caller: Who, body: Search, request: 
 
 
 @router.get("/examples")
-async def list_examples(gateway: TheGateway, caller: Who, status: str = "proposed") -> Response:
+async def list_examples(gateway: CurrentGateway, caller: CurrentCaller, status: str = "proposed") -> Response:
     """The questions that are `proposed` or `accepted` as examples of tools. For admin users."""
     return answer({"examples": await gateway.learning.examples(caller, status)})
 
 
 @router.post("/examples/{example_id}/decision")
-async def decide_example(gateway: TheGateway, caller: Who, example_id: str, body: Verdict) -> Response:
+async def decide_example(gateway: CurrentGateway, caller: CurrentCaller, example_id: str, body: Verdict) -> Response:
     """Accepts an example, so that it counts in search, or dismisses it. For admin users."""
     return answer(await gateway.learning.decide(caller, example_id, body.accept))

@@ -33,10 +33,10 @@ function close(card, message) {
 
 function merge(page) {
   const fresh = page.getElementById("queue");
-  let isSettled = true;
+  let isUpToDate = true;
   for (const card of queue.querySelectorAll("article[id]")) {
     if (page.getElementById(card.id)) continue;
-    if (card.querySelector("[aria-busy]")) isSettled = false;
+    if (card.querySelector("[aria-busy]")) isUpToDate = false;
     else close(card, notice(queue.dataset.gone));
   }
   for (const card of fresh.querySelectorAll("article")) {
@@ -49,14 +49,14 @@ function merge(page) {
   for (const part of document.querySelectorAll("[data-live]")) {
     const now = page.getElementById(part.id);
     if (!now || now.innerHTML === part.innerHTML) continue;
-    if (part.matches("aside:focus-within") || part.querySelector("a:hover")) isSettled = false;
+    if (part.matches("aside:focus-within") || part.querySelector("a:hover")) isUpToDate = false;
     else part.replaceChildren(...now.childNodes);
   }
   // After a new sign-in in another tab, the forms here need its token.
   const token = page.querySelector("[name=csrf]").value;
   for (const field of document.querySelectorAll("[name=csrf]")) field.value = token;
   document.title = page.title;
-  queue.dataset.state = isSettled ? fresh.dataset.state : "";
+  queue.dataset.state = isUpToDate ? fresh.dataset.state : "";
 }
 
 function tell(state) {

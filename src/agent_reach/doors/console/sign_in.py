@@ -5,12 +5,12 @@ import secrets
 
 from starlette.responses import Response
 
-from agent_reach.doors.console.visit import Page, Routes, Stale, Visit, redirect
+from agent_reach.doors.console.visit import Page, Routes, StaleForm, Visit, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
 from agent_reach.store.sign_ins import LIFETIME_S
 
 PATH = "/console/sign-in"
-#: The second ties the sign-in form to a browser, before there is a first.
+#: The cookies' names. VISITOR ties the sign-in form to a browser that has no SIGNED_IN cookie yet.
 SIGNED_IN = "reach_console"
 VISITOR = "reach_visitor"
 _OWN_PAGE = re.compile(r"/console(/[a-z-]+)*(\?[!-~]*)?")
@@ -28,7 +28,7 @@ async def visit_of(page: Page) -> Visit | None:
 
 
 def ask(page: Page) -> Response:
-    """Sends a stranger to sign in, and from there back to the page that they wanted."""
+    """Redirects to the sign-in page, and from there back to the page that was wanted."""
     query = page.request.scope["query_string"].decode()
     wanted = f"{page.path}?{query}" if query else page.path
     return redirect(PATH, next=wanted if page.request.method == "GET" and wanted != "/console" else None)
@@ -45,7 +45,7 @@ async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     page.cookie = page.request.cookies.get(VISITOR, "")
     try:
         page.check_form()
-    except Stale:
+    except StaleForm:
         return await form(page, 403, "sign_in_stale")
     authenticator = page.gateway.authenticator
     caller = await authenticator.by_token(page.form.get("token", "").strip().encode())
@@ -65,7 +65,7 @@ async def sign_out(visit: Visit) -> Response:
 
 
 def _with_cookie(page: Page, response: Response, name: str, value: str, seconds: int | None) -> Response:
-    """Lax, so that a link in a notification opens its call. No GET changes anything."""
+    """Sets a cookie. It is SameSite=Lax, so that a link in a notification opens its call. No GET changes anything."""
     headers = page.request.headers
     # Whoever forges one of these only makes their own cookie stricter.
     signs = (headers.get("x-forwarded-proto", ""), headers.get("origin", ""))
