@@ -246,9 +246,8 @@ class Flow:
                     continue  # someone has found that it did not happen, and has resumed the task
             if outcome["status"] == "ok":
                 break
-            if (
-                outcome["status"] == previous_status == "unknown_tool"
-            ):  # the tool is still missing, so this write has no compensation
+            if outcome["status"] == previous_status == "unknown_tool":
+                # The tool is still missing, so this write has no compensation.
                 await self._until_resumed(no_undo_reason)
                 return
             previous_status = outcome["status"]
