@@ -77,7 +77,7 @@ async def _show_trace(narrator: Narrator) -> None:
     for call in (await narrator.person("GET", f"/v1/traces/{TRACE}"))["calls"]:
         signed = [
             f", {verb} by {call[key]['by']}"
-            for key, verb in (("decision", "decided"), ("resolution", "settled"))
+            for key, verb in (("decision", "decided"), ("resolution", "resolved"))
             if call[key]
         ]
         who = f"{call['agent']} for {call['user']}"
@@ -109,6 +109,6 @@ async def _lost_reply(narrator: Narrator, shop: Shop, order_id: str) -> None:
     await narrator.agent_calls("pay_deposit", {"order_id": order_id})
     taken = shop.query("select * from payments")
     narrator.say(f"Payments in the shop's database: {len(taken)}", "dim")
-    narrator.say("li looks there, and settles the call.", "yellow")
+    narrator.say("li looks there, and resolves the call.", "yellow")
     finding = {"applied": bool(taken), "output": {"payment": taken[0]["id"]} if taken else None}
     narrator.show(await narrator.person("POST", f"/v1/calls/{payment['action_id']}/resolution", finding))

@@ -97,6 +97,13 @@ async def test_nothing_else_is_read(upstream, open_reach, tmp_path, location):
     assert upstream.received == []
 
 
+async def test_the_gateways_own_files_are_not_read(open_reach, tmp_path):
+    reference = '<xs:import namespace="urn:b" schemaLocation="config.yaml"/>'
+    (tmp_path / "shop.wsdl").write_text(wsdl(reference + ECHO), "utf-8")
+    with pytest.raises(ConfigError, match="the gateway's own files"):
+        await open_reach({**ENTRY, "wsdl": "shop.wsdl"})
+
+
 @pytest.mark.parametrize(
     ("text", "keys", "said"),
     [

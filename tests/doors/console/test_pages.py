@@ -49,7 +49,7 @@ async def test_a_result_that_cannot_be_read_is_given_back(open_api, console, ups
     api = await open_api(upstream.write("pay", HANG_UP, gate="none"))
     made = (await call(api, "pay"))["action_id"]
     mei = await console(api.url, "mei")
-    page = await mei.submit("/console/call/settle", made, applied="yes", output="{receipt: 7", note="by phone")
+    page = await mei.submit("/console/call/resolve", made, applied="yes", output="{receipt: 7", note="by phone")
     assert page.status_code == 400 and "{receipt: 7</textarea>" in page.text and "by phone</textarea>" in page.text
 
 
@@ -118,7 +118,7 @@ async def test_a_paused_task_is_resumed_and_another_cancelled(open_api, console,
     step = (await at_rest(task := await start("pay")))["steps"][0]["action_id"]
     assert "Task paused" in (await mei.open("/console")).text and task in (await mei.open("/console/tasks")).text
     assert "cannot go on yet" in (await mei.submit("/console/task", task, go_on="yes")).text
-    await mei.submit("/console/call/settle", step, applied="yes")
+    await mei.submit("/console/call/resolve", step, applied="yes")
     await mei.submit("/console/task", task, go_on="yes")
     assert (await at_rest(task))["state"] == "completed"
     await mei.submit("/console/task", task := await start("order"), go_on="no")

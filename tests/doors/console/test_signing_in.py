@@ -84,7 +84,7 @@ async def test_every_form_needs_its_own_sign_ins_token(open_api, console, upstre
     mei = await console(api.url, "mei")
     tao = await console(api.url, "tao")
     stranger = await console(api.url)
-    for path in ("call/decide", "call/settle", "task", "tool", "tool/edit", "tool/remove", "examples", "sign-out"):
+    for path in ("call/decide", "call/resolve", "task", "tool", "tool/edit", "tool/remove", "examples", "sign-out"):
         for csrf in ("", "é", tao.csrf):
             refused = await mei.submit(f"/console/{path}", call, csrf=csrf, approve="yes")
             assert refused.status_code == 403 and "out of date" in refused.text

@@ -125,5 +125,5 @@ def _back(visit: Visit, is_late: bool) -> Response:
 ROUTES: Routes = {
     ("GET", "/console"): show,
     ("POST", "/console/call/decide"): decide,
-    ("POST", "/console/call/settle"): resolve,
+    ("POST", "/console/call/resolve"): resolve,
 }

@@ -68,12 +68,12 @@ def pretty(value: Any) -> str:
 
 def laid_out(encoded: bytes) -> str:
     """Indents JSON, unless that would give too many lines or nest too deep."""
-    if not _is_crowded(encoded) and _TOO_DEEP not in (lines := msgspec.json.format(encoded, indent=2)):
+    if not _has_too_many_lines(encoded) and _TOO_DEEP not in (lines := msgspec.json.format(encoded, indent=2)):
         return lines.decode()
     return msgspec.json.format(encoded, indent=0).decode()
 
 
-def _is_crowded(encoded: bytes) -> bool:
+def _has_too_many_lines(encoded: bytes) -> bool:
     return sum(map(encoded.count, b",[{")) > MAX_LINES
 
 
@@ -119,5 +119,5 @@ TEMPLATES.globals.update(
     link=link, edition=sha256(b"".join(content for content, _ in ASSETS.values())).hexdigest()[:10]
 )
 TEMPLATES.filters.update(pretty=pretty, percent=percent, duration=duration, grouped="{:,}".format)
-TEMPLATES.tests["crowded"] = lambda value: _is_crowded(encode(value))
+TEMPLATES.tests["crowded"] = lambda value: _has_too_many_lines(encode(value))
 TEMPLATES.tests["web_address"] = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE).fullmatch

@@ -110,7 +110,7 @@ async def decide(gateway: CurrentGateway, caller: CurrentCaller, action_id: str,
 
 
 @router.post("/calls/{action_id}/resolution")
-async def settle(gateway: CurrentGateway, caller: CurrentCaller, action_id: str, body: Resolution) -> Response:
+async def resolve(gateway: CurrentGateway, caller: CurrentCaller, action_id: str, body: Resolution) -> Response:
     """A person's finding on whether an unknown write took effect."""
     return answer(
         (await gateway.resolutions.resolve(caller, action_id, body.applied, body.output, body.note)).details()

@@ -10,7 +10,7 @@ from agent_reach.doors.rest.common import CurrentCaller, CurrentGateway, answer
 from agent_reach.services.metrics import latencies
 from agent_reach.store.metrics import ByTool
 
-router = APIRouter(tags=["figures"])
+router = APIRouter(tags=["metrics"])
 _BOUNDS_MS = [2**power for power in range(17)]
 _COUNTERS = {
     "calls": "Calls that were made",

@@ -17,7 +17,7 @@ class Search(Body):
     trace_id: str | None = None
 
 
-class Verdict(Body):
+class ExampleDecision(Body):
     """Accepts a proposed example, or dismisses it."""
 
     accept: bool
@@ -39,6 +39,8 @@ async def list_examples(gateway: CurrentGateway, caller: CurrentCaller, status: 
 
 
 @router.post("/examples/{example_id}/decision")
-async def decide_example(gateway: CurrentGateway, caller: CurrentCaller, example_id: str, body: Verdict) -> Response:
+async def decide_example(
+    gateway: CurrentGateway, caller: CurrentCaller, example_id: str, body: ExampleDecision
+) -> Response:
     """Accepts an example, so that it counts in search, or dismisses it. For admin users."""
     return answer(await gateway.learning.decide(caller, example_id, body.accept))
