@@ -74,7 +74,7 @@ Decision = Allow | Deny | RaiseGate
 
 
 class Check(ABC):
-    """A rule of your own that every call must pass before it is sent.
+    """A rule of your own that every call must pass before it is sent. Only the gateway's own tools skip it.
 
     A check that raises, runs out of time, or answers anything but Allow, Deny or RaiseGate denies the call. Each
     method may be `async def`, or a plain `def`, which runs in a thread.

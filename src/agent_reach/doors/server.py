@@ -11,7 +11,6 @@ import uvicorn
 from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.app import GatewayApp
-from agent_reach.doors.corking import CorkedProtocol
 
 #: How long a stop waits for connections. A write in flight is finished and stored even after that.
 GRACE_S = 60
@@ -40,7 +39,7 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
     config = uvicorn.Config(
         app,
         interface="asgi3",
-        http=CorkedProtocol,
+        http="httptools",
         lifespan="off",
         ws="none",
         log_config=None,

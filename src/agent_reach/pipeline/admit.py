@@ -50,9 +50,9 @@ CHECKS = (
     AdmissionCheck(arguments.check_scope, EVERY_PHASE),
     AdmissionCheck(consent.check_arguments_unchanged, {"approved"}),
     AdmissionCheck(arguments.note_choices, {"first", "approved", "replay"}),
-    # Duplicates. From the second of these on, a check may wait for the store or another system.
+    # Duplicates
     AdmissionCheck(duplicates.make_claim, {"first"}),
-    AdmissionCheck(duplicates.claim_under_earlier_rules, {"first"}),
+    AdmissionCheck(duplicates.claim_across_key_edits, {"first"}),
     AdmissionCheck(duplicates.look_ahead, {"first"}),
     # The tool's own conditions, and the users'
     AdmissionCheck(evidence.check, {"first", "fallback"}),
@@ -62,7 +62,7 @@ CHECKS = (
     AdmissionCheck(user_checks.run, EVERY_PHASE),
     # The gate, which each phase meets in its own way
     AdmissionCheck(gate.hold_if_needed, {"first"}),
-    AdmissionCheck(gate.pass_on_if_raised, {"approved"}),
+    AdmissionCheck(gate.escalate_if_stricter, {"approved"}),
     AdmissionCheck(gate.refuse_if_stricter, {"fallback"}),
     AdmissionCheck(gate.note_only, {"replay"}),
 )
@@ -85,14 +85,14 @@ async def admit(context: CallContext) -> None:
 
 
 def check_request(context: CallContext) -> None:
-    """The first part of `admit`. It needs neither the store nor another system, so it can run in a thread."""
+    """The checks before the first `async` one. The driver runs these in a thread when the arguments are long."""
     immediate, _ = _BY_PHASE[context.phase]
     for run in immediate:
         run(context)
 
 
 async def check_and_gate(context: CallContext) -> None:
-    """The rest of `admit`."""
+    """The checks from the first `async` one on, ending with the gate."""
     if context.phase == "first" and context.compiled.sender is None:
         return  # the call can only fail, so nothing is looked up and nobody is asked
     _, later = _BY_PHASE[context.phase]

@@ -42,8 +42,8 @@ class CallContext:
     stored: Status | None = None
     #: When the store last confirmed that this process holds the call.
     held_at: float = 0
-    #: Releases the lock at which its duplicates wait. It is called once the call is on disk.
-    release_lock: Callable[[], None] = lambda: None
+    #: Lets its duplicates, or other decisions on it, go on. It is called once the call is on disk.
+    release_waiters: Callable[[], None] = lambda: None
     #: In the `approved` phase, who said yes.
     approver: Caller | None = None
     #: In the `fallback` phase, the tool that failed.

@@ -59,7 +59,7 @@ async def execute(runtime: Runtime, call: Call) -> CallContext:
 
 
 async def execute_approved(context: CallContext, approver: Caller) -> None:
-    """Admits a stored call again after a yes, and sends it. If this raises, the call is still `pending`."""
+    """Admits a stored call again after a yes, and sends it. If this raises, this process has sent nothing."""
     context.phase = "approved"
     context.approver = approver
     try:
@@ -70,12 +70,12 @@ async def execute_approved(context: CallContext, approver: Caller) -> None:
 
 
 async def _execute_new(context: CallContext) -> None:
-    """Adds the endings that only a call which is not yet on disk can have."""
+    """Runs a new call, and handles a duplicate, a wait for a person or a task, and a store that is down."""
     runtime = context.runtime
     try:
         await _admit_and_run(context)
     except DuplicateCall as duplicate:
-        context.release_lock()
+        context.release_waiters()
         await _answer_duplicate(context, duplicate.earlier)
         return
     except HandedOver:
@@ -88,7 +88,7 @@ async def _execute_new(context: CallContext) -> None:
     except StoreUnavailable as error:
         _refuse_unrecorded(context, error)
     finally:
-        context.release_lock()
+        context.release_waiters()
     await record.finish(context)
 
 
@@ -98,7 +98,7 @@ async def _admit_and_run(context: CallContext) -> None:
     action_id = context.action.action_id
     in_flight.add(action_id)
     try:
-        if context.phase == "first":  # `execute` has run the first part
+        if context.phase == "first":  # `execute` has run `admit.check_request`
             await admit.check_and_gate(context)
         else:
             await admit.admit(context)

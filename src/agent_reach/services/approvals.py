@@ -67,7 +67,7 @@ class Approvals:
             context = await self._wait_for_its_source(person, action)
         if approve and secret_arguments.lacks_arguments(context):
             raise Conflict(self._runtime.snapshot.say("other_key"))
-        context.release_lock = release_lock
+        context.release_waiters = release_lock
         action.decision = sign_off.signed(context, person, note, approve=approve)
         action.mark("decision", approve, by=action.decision["by"])
         if approve:

@@ -23,15 +23,18 @@ _TAKE_KEY = insert_into(keys)
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """Hashes of what a call must not share with an earlier one."""
+    """The hashes by which a new call is matched with an earlier one."""
 
+    #: Of the caller, the tool and the arguments. A key that comes again must come with the same one.
     request: str
+    #: Of the caller's idempotency key, if they gave one.
     key: str | None
+    #: Of what equal writes share: the arguments, or the tool's `duplicate.key`. None for a read.
     sameness: str | None
     #: Whether the same write counts as a duplicate while it is still being sent.
     while_running: bool
-    #: The writes that it duplicates for as long as they are open, though their `sameness` differs.
-    repeats: tuple[str, ...] = ()
+    #: The ids of equal writes whose `sameness` differs, since `duplicate.key` was edited. They count while open.
+    also_duplicates: tuple[str, ...] = ()
 
 
 NO_CLAIM = Claim("", None, None, while_running=False)
@@ -39,9 +42,10 @@ NO_CLAIM = Claim("", None, None, while_running=False)
 
 @dataclass(frozen=True, slots=True)
 class EarlierCall:
-    """A stored call that matches a claim, and how: by its key, as the same write, or by its key alone."""
+    """A stored call that matches a claim."""
 
     action: Action
+    #: `replayed`: the same key and request. `duplicate`: the same write. `key_reused`: that key, another request.
     kind: Literal["replayed", "duplicate", "key_reused"]
 
 
@@ -49,7 +53,7 @@ def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
     if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
         request, borrowed, body = found
         action = rows.load(body)
-        if _uses_key(action, borrowed):
+        if _key_is_still_taken(action, borrowed):
             if request != claim.request:
                 return EarlierCall(action, "key_reused")
             return EarlierCall(action, "duplicate" if borrowed else "replayed")
@@ -57,7 +61,7 @@ def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
         for _, status, body in sorted(cursor.all(_BY_SAMENESS, sameness=claim.sameness, now=time.time())):
             if status != "running" or claim.while_running:
                 return EarlierCall(rows.load(body), "duplicate")
-    for action_id in claim.repeats:
+    for action_id in claim.also_duplicates:
         found = cursor.first(rows.BODY, action=action_id)
         if found and (action := rows.load(found[0])).is_open and (action.status != "running" or claim.while_running):
             return EarlierCall(action, "duplicate")
@@ -77,7 +81,11 @@ def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> Earlie
     return earlier
 
 
-def _uses_key(action: Action, borrowed: int) -> bool:
+def _key_is_still_taken(action: Action, borrowed: int) -> bool:
+    """A key is taken while its call is open or `ok`. A failed call keeps it if it was sent or put to a person.
+
+    A `borrowed` key came with a duplicate of the call, and is free again once that call has failed.
+    """
     if action.is_open or action.status == "ok":
         return True
     return not borrowed and action.status != "busy" and (action.sent or action.escalated)

@@ -21,8 +21,9 @@ Work = Callable[[Cursor], Any]
 Outcome = tuple[Any, Exception | None]
 MAX_GROUP = 256
 MAX_WAITING = 10_000
-#: When it is crowded, a commit waits this long for more to join it.
-CROWD = 8
+#: After a commit of this many writes, a saturated process waits GATHER_S for more to join the next one.
+#: docs/speed.md has what that saves.
+BUSY_GROUP = 8
 GATHER_S = 0.003
 #: A database server that has been silent for this long is taken to be unavailable.
 SILENCE_S = 20
@@ -81,7 +82,7 @@ class Database:
         loop = asyncio.get_running_loop()
         try:
             while self._waiting:
-                if self._is_crowded():
+                if self._should_gather():
                     await asyncio.sleep(GATHER_S)
                 group = self._waiting[:MAX_GROUP]
                 self._waiting = self._waiting[MAX_GROUP:]
@@ -100,12 +101,12 @@ class Database:
         finally:
             self._committing = None
 
-    def _is_crowded(self) -> bool:
+    def _should_gather(self) -> bool:
         """Many shared the last commit, and the process has not been idle since: a wait then costs no throughput."""
         (wall, cpu) = self._clocks
         self._clocks = (time.perf_counter(), time.process_time())
         was_busy = self._clocks[1] - cpu > 0.9 * (self._clocks[0] - wall)
-        return was_busy and self._last_group >= CROWD and len(self._waiting) < MAX_GROUP
+        return was_busy and self._last_group >= BUSY_GROUP and len(self._waiting) < MAX_GROUP
 
     async def _hang_up_when_silent(self) -> None:
         """Shuts the writer's socket if the server keeps the connection open and does not answer."""

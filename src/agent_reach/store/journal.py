@@ -97,8 +97,8 @@ class Journal:
             self.metrics.count(action, None)
         return earlier
 
-    async def find_earlier(self, claim: Claim) -> EarlierCall | None:
-        """The earlier call that a call duplicates, asked ahead of `begin`."""
+    async def catch_duplicate(self, claim: Claim) -> EarlierCall | None:
+        """Looks for the earlier call before `begin` does. It is a write, since it ties the claim's key to that call."""
         return await self.database.write(lambda cursor: claim_or_find(cursor, claim, None))
 
     async def move(

@@ -76,8 +76,8 @@ class _WorkflowSender(Delegate):
             if not await runtime.journal.move(running, transitions.START, also=add):
                 raise Conflict("this call has already been decided")
         else:
-            await intent.hand_over(context, running, add)
-        context.release_lock()
+            await intent.store_waiting_call(context, running, add)
+        context.release_waiters()
         self._service.wake.set()
         wait_s = 0 if action.step_of else CALLER_WAIT_S  # a task has its own, durable way to wait
         context.action = running

@@ -35,13 +35,13 @@ def make_claim(context: CallContext) -> None:
     context.claim = Claim(request_hash, key, sameness_hash if tool.writes else None, while_running)
 
 
-async def claim_under_earlier_rules(context: CallContext) -> None:
-    """Adds to a write's claim the open writes that it duplicates, though they were stored under another rule."""
+async def claim_across_key_edits(context: CallContext) -> None:
+    """Adds to a write's claim the open writes that it duplicates, though stored under another `duplicate.key`."""
     claim = context.claim
     if claim and claim.sameness:
         earlier = await earlier_rules.writes_like(context, claim.request, claim.sameness)
         if earlier:
-            context.claim = replace(claim, repeats=earlier)
+            context.claim = replace(claim, also_duplicates=earlier)
 
 
 async def look_ahead(context: CallContext) -> None:
@@ -61,9 +61,9 @@ async def raise_if_duplicate(context: CallContext) -> None:
     claim = context.claim
     if claim is None:
         return
-    context.release_lock()
-    context.release_lock = await context.runtime.keyed_lock.acquire(claim.key or claim.sameness or "")
-    earlier = await context.runtime.journal.find_earlier(claim)
+    context.release_waiters()
+    context.release_waiters = await context.runtime.keyed_lock.acquire(claim.key or claim.sameness or "")
+    earlier = await context.runtime.journal.catch_duplicate(claim)
     if earlier:
         raise DuplicateCall(earlier)
 

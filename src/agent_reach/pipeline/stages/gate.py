@@ -35,8 +35,8 @@ async def hold_if_needed(context: CallContext) -> None:
         raise HandedOver
 
 
-async def pass_on_if_raised(context: CallContext) -> None:
-    """If the gate rose while the call waited, its user's yes only passes it on to the approvers, with Forbidden."""
+async def escalate_if_stricter(context: CallContext) -> None:
+    """If the call now needs an approver and this person is not one, keeps it `pending` and raises Forbidden."""
     action = context.action
     person = context.approver
     assert person is not None
@@ -85,7 +85,7 @@ async def hold(context: CallContext) -> None:
     pending.preview = preview_of(context)
     pending.approved_requests = consent.requests_of(context)
     describe(context, pending)
-    await intent.hand_over(context, pending)
+    await intent.store_waiting_call(context, pending)
     context.action = pending
     context.stored = "pending"
     notify(context)

@@ -22,14 +22,14 @@ async def persist_intent(context: CallContext) -> None:
     A process that was stalled may have had its call declared `unknown` and resolved, so it asks again before sending.
     """
     if context.claim is None and context.stored is None:
-        return  # a plain read
+        return  # a read with no idempotency key and no gate
     # The commit itself may take too long, and is then made again.
     while context.stored != "running" or time.time() - context.held_at >= TRUST_S:
         await _store_as_running(context)
 
 
-async def hand_over(context: CallContext, action: Action, also: Work | None = None) -> None:
-    """Stores a new call that a person or a task will take up, even if this process never learns that it was stored."""
+async def store_waiting_call(context: CallContext, action: Action, also: Work | None = None) -> None:
+    """Stores a new call for a person or a task. Raises DuplicateCall, or Unconfirmed if the commit went unanswered."""
     try:
         earlier = await context.runtime.journal.begin(action, context.claim or NO_CLAIM, also)
     except CommitInDoubt:
@@ -56,7 +56,7 @@ async def _store_as_running(context: CallContext) -> None:
         raise NotSent("stalled", say("stalled"))
     context.stored = "running"
     context.held_at = now
-    context.release_lock()
+    context.release_waiters()
 
 
 async def _start_approved(context: CallContext) -> None:
