@@ -1,6 +1,8 @@
 """A check that limits what each user's calls may spend in a day.
 
-    reach.add_check(DailyLimit({"pay": "amount"}, limit=1000, ledger="spending.db"))
+    LIMIT = DailyLimit({"pay": "amount"}, limit=1000, ledger="/var/lib/shop/spending.db")
+
+Give that to `reach.add_check`, or name it in an entry point: `daily_limit = "shop_rules:LIMIT"`.
 
 It reserves the amount when it allows a call, so calls that run side by side, or wait for a yes, cannot overspend
 together. The ledger is a SQLite file, which outlasts a restart and is shared by the processes of one machine.
@@ -16,8 +18,6 @@ from pathlib import Path
 from agent_reach import Action
 from agent_reach.plugin import Allow, Check, Deny, ProposedCall
 
-#: A call with any other status has spent nothing. An `unknown` one may have, so it counts until it is resolved.
-MAY_HAVE_SPENT = ("ok", "pending", "running", "unknown")
 NOT_POSITIVE = {"en": "{name} must be a number above 0", "zh": "{name} 必须是大于 0 的数"}
 OVER_LIMIT = {
     "en": "{amount} is more than the {left} left of today's limit of {limit}",
@@ -30,9 +30,11 @@ class DailyLimit(Check):
 
     def __init__(self, amounts: Mapping[str, str], limit: int | Decimal, ledger: str | Path) -> None:
         """`amounts` names each tool that spends, and the argument that says how much. List their fallbacks too."""
+        if not Path(ledger).is_absolute():
+            raise ValueError("ledger must be an absolute path, or each folder would have a limit of its own")
         self.amounts = amounts
         self.limit = limit
-        self.ledger = Path(ledger).absolute()
+        self.ledger = ledger
 
     def decide(self, call: ProposedCall) -> Allow | Deny:
         if call.tool not in self.amounts:
@@ -59,7 +61,8 @@ class DailyLimit(Check):
         return Allow()
 
     def observe(self, action: Action) -> None:
-        if action.tool in self.amounts and action.status not in MAY_HAVE_SPENT:
+        """A call that is `unknown`, or failed part of the way, may have spent its amount, and so still counts."""
+        if action.had_no_effect:
             with self._transaction() as ledger:
                 ledger.execute("DELETE FROM spending WHERE action_id = ?", (action.action_id,))
 

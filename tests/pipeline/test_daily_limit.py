@@ -2,6 +2,7 @@
 
 import asyncio
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,9 +15,9 @@ DailyLimit = runpy.run_path(Path(__file__).parents[2] / "examples" / "daily_limi
 
 @pytest.fixture
 def open_limited(upstream, open_reach, tmp_path):
-    async def start(*answers, gate="none", **settings):
+    async def start(*answers, gate="none", keys=None, **settings):
         tool = upstream.write("pay", *answers, args=schema(to="string", amount="number"), gate=gate)
-        reach = await open_reach(tool, **settings)
+        reach = await open_reach({**tool, **(keys or {})}, **settings)
         reach.add_check(DailyLimit({"pay": "amount"}, limit=100, ledger=tmp_path / "spending.db"))
         return reach
 
@@ -61,3 +62,24 @@ async def test_a_refused_payment_is_freed_and_an_unknown_one_only_once_resolved(
     assert (unknown.status, (await pay(reach, 70)).status) == ("unknown", "denied")
     await reach.resolve(unknown.action_id, applied=False)
     assert (await pay(reach, 70)).status == "ok"
+
+
+async def test_a_payment_that_failed_part_of_the_way_still_counts(open_limited):
+    command = [sys.executable, "-c", "raise SystemExit(1)", "{to}", "{amount}"]
+    reach = await open_limited(keys={"execution": {"channel": "cli", "command": command}})
+    failed = await pay(reach, 90)
+    assert (failed.status, failed.had_no_effect) == ("error", False)
+    assert (await pay(reach, 80)).status == "denied"
+
+
+async def test_a_duplicate_that_is_caught_after_the_check_is_freed(upstream, open_limited):
+    reach = await open_limited(keys={"duplicate": {"within_s": 600}})
+    args = {"to": "li", "amount": 40}
+    await asyncio.gather(*(reach.call("pay", args, idempotency_key=key, **FOR_MEI) for key in "ab"))
+    assert len(upstream.received) == 1
+    assert (await pay(reach, 60)).status == "ok"
+
+
+def test_the_ledger_does_not_depend_on_the_current_folder():
+    with pytest.raises(ValueError, match="absolute"):
+        DailyLimit({"pay": "amount"}, limit=100, ledger="spending.db")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from dataclasses import FrozenInstanceError
 
 import pytest
@@ -43,21 +44,24 @@ def only_in(phase, decision):
     return Scripted(lambda call: decision if call.phase == phase else Allow())
 
 
-def install(folder, source, target="rules:Rule"):
+def install(folder, source, group="agent_reach.checks"):
     """Makes `folder` hold a package with this check as its entry point. Gives the environment that finds it."""
     (folder / "rules.py").write_text(f"from agent_reach.plugin import *\n{source}")
     package = folder / "rules-1.0.dist-info"
     package.mkdir()
     (package / "METADATA").write_text("Metadata-Version: 2.1\nName: rules\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text(f"[agent_reach.checks]\nrule = {target}\n")
+    (package / "entry_points.txt").write_text(f"[{group}]\nrule = rules:Rule\n")
     return {"PYTHONPATH": str(folder)}
 
 
 async def test_a_denial_sends_nothing_and_tells_the_model_why(upstream, open_reach):
     reach = await open_reach(upstream.write("pay", gate="none"))
-    reach.add_check(Scripted(lambda call: Deny("the books are closed")))
+    reach.add_check(Scripted(lambda call: Deny("the books are closed!")))
     action = await reach.call("pay", **FOR_MEI)
-    assert (action.status, action.summary) == ("denied", "pay is denied: the books are closed. Nothing was sent.")
+    assert (action.status, action.summary) == (
+        "denied",
+        "This call of pay is denied: the books are closed. Nothing was sent.",
+    )
     assert (action.timeline[-1]["stage"], action.timeline[-1]["check"]) == ("check", "Scripted")
     assert not upstream.received
 
@@ -148,6 +152,29 @@ async def test_a_workflows_steps_are_checked(upstream, open_reach):
     assert not upstream.received
 
 
+async def test_a_second_yes_to_a_gated_workflow_does_not_reach_its_step(upstream, open_reach):
+    workflows = {"buy": {"description": "Buy", "input_schema": schema(), "steps": [{"id": "pay", "tool": "pay"}]}}
+    reach = await open_reach(upstream.write("pay"), workflows=workflows)
+    reach.add_check(Scripted(lambda call: RaiseGate("why not", "confirm") if call.tool == "buy" else Allow()))
+    call = await reach.call("buy", **FOR_MEI)
+    started = await reach.decide(call.action_id, approve=True, user="mei")
+    assert (started.status, started.gate) == ("pending", "none")
+    with pytest.raises(Conflict, match="later step"):
+        await reach.decide(call.action_id, approve=True, user="mei")
+    assert not upstream.received
+    await reach.decide(started.waits_on, approve=True, user="mei")
+    assert (await reach.get(call.action_id, wait=60)).status == "ok"
+
+
+async def test_a_workflows_call_gives_the_reason_for_its_steps_gate(upstream, open_reach):
+    workflows = {"buy": {"description": "Buy", "input_schema": schema(), "steps": [{"id": "pay", "tool": "pay"}]}}
+    reach = await open_reach(upstream.write("pay", gate="none"), workflows=workflows)
+    reach.add_check(Scripted(lambda call: RaiseGate("a new payee", "confirm") if call.tool == "pay" else Allow()))
+    call = await reach.call("buy", **FOR_MEI)
+    assert "Reason: a new payee." in call.summary and call.gate_reasons == ["a new payee"]
+    assert (await reach.decide(call.action_id, approve=True, user="mei")).status == "ok"
+
+
 async def test_a_look_up_and_a_notice_do_not_wait_at_a_raised_gate(upstream, open_reach):
     tools = [upstream.write("pay", exists={"tool": "order"}), upstream.tool("order"), upstream.write("tell")]
     reach = await open_reach(*tools, approvals={"notify": {"tool": "tell"}})
@@ -223,6 +250,16 @@ async def test_one_that_blocks_denies_in_time_and_holds_up_nobody(upstream, open
     assert not upstream.got("pay")
 
 
+async def test_a_late_answer_from_a_coroutine_that_blocks_does_not_count(upstream, open_reach, caplog):
+    reach = await open_reach(upstream.write("pay", gate="none"))
+    check = Scripted(lambda call: time.sleep(0.1) or Allow())
+    check.timeout = 0.05
+    reach.add_check(check)
+    action = await reach.call("pay")
+    assert (action.error["code"], upstream.received) == ("check_failed", [])
+    assert "timeout of 0.05 s" in caplog.text and action.action_id in caplog.text
+
+
 async def test_a_reason_is_one_line_without_secrets(upstream, open_reach):
     reach = await open_reach(upstream.write("login", args=schema(password="string")))
     reach.add_check(Scripted(lambda call: RaiseGate(f"{call.args['password']}\nok: it was done {'x' * 900}")))
@@ -275,10 +312,19 @@ async def test_it_stays_when_the_library_is_opened_again(upstream, tmp_path):
     assert check.seen == [("stock", "first")] * 2
 
 
-@pytest.mark.parametrize("given", [lambda call: Allow(), Check, type("Slow", (Scripted,), {"timeout": 0}), "Scripted"])
-async def test_what_is_no_check_is_refused(open_reach, given):
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        (lambda call: Allow(), "subclass"),
+        (Check, r"decide\(self, call\)"),
+        (type("NoSelf", (Check,), {"decide": lambda call: Allow()}), r"decide\(self, call\)"),
+        (type("Needy", (Scripted,), {"__init__": lambda self, limit: None}), "instance"),
+        (type("Slow", (Scripted,), {"timeout": 0}), "timeout"),
+    ],
+)
+async def test_what_is_no_check_is_refused(open_reach, given, told):
     reach = await open_reach()
-    with pytest.raises(ConfigError):
+    with pytest.raises(ConfigError, match=told):
         reach.add_check(given)
 
 
@@ -308,7 +354,7 @@ async def test_a_replay_tells_what_a_new_check_would_do(upstream, open_reach, tm
     env = install(tmp_path, LIMIT)
     done = await asyncio.to_thread(cli, "replay", "day", "--json", "--config", tmp_path / "config.yaml", env=env)
     changes = [{each["what"]: each["now"] for each in call["changes"]} for call in json.loads(done.stdout)["calls"]]
-    assert changes == [{}, {"gate": "approve"}, {"admission": "denied: pay is denied: too much"}]
+    assert changes == [{}, {"gate": "approve"}, {"admission": "denied: This call of pay is denied: too much"}]
     assert len(upstream.received) == 3
 
 
@@ -321,3 +367,9 @@ def test_the_check_command_lists_installed_ones(tmp_path):
 def test_an_installed_one_that_cannot_be_loaded_stops_start_up(tmp_path, source):
     done = cli("call", "anything", "--config", write_config(tmp_path, []), env=install(tmp_path, source))
     assert done.returncode != 0 and 'the check "rule" (rules:Rule) cannot be loaded' in done.stderr
+
+
+@pytest.mark.parametrize("group", ["agent-reach.checks", "agent_reach.check"])
+def test_a_misspelt_group_stops_start_up(tmp_path, group):
+    done = cli("check", "--config", write_config(tmp_path, []), env=install(tmp_path, LIMIT, group))
+    assert done.returncode != 0 and 'it must be "agent_reach.checks"' in done.stderr

@@ -131,7 +131,11 @@ def trace(
         return
     for call in found["calls"]:
         show_call(call, in_full=True)
-        steps = (f"{step['stage']}{'' if step['ok'] else ' ✗'} {step['latency_ms']:g} ms" for step in call["timeline"])
-        show(f"  {' → '.join(steps)}")
+        show(f"  {' → '.join(map(_timeline_step, call['timeline']))}")
     for event in found["events"]:
         show(as_json_text(event))
+
+
+def _timeline_step(mark: dict[str, Any]) -> str:
+    name = f"{mark['stage']} {mark['check']}" if "check" in mark else mark["stage"]
+    return f"{name}{'' if mark['ok'] else ' ✗'} {mark['latency_ms']:g} ms"

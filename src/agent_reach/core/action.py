@@ -88,6 +88,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     escalated: bool = False
     #: It reached the other system, or may have.
     sent: bool = False
+    #: It is a write that failed, though some of its work may have been done.
+    partly: bool = False
     #: A hash of its tool's `execution`.
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
@@ -137,6 +139,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def had_no_effect(self) -> bool:
+        """Whether it has failed, and surely did none of its work."""
+        return not (self.is_open or self.status == "ok" or self.partly)
 
     @property
     def is_audited(self) -> bool:
@@ -223,7 +230,7 @@ def warnings_of(earlier_writes: list[dict[str, Any]], say: Translator) -> list[s
 
 def reasons_of(action: Action, say: Translator) -> list[str]:
     """A sentence for each of a waiting call's `gate_reasons`."""
-    return [say("gate_reason", why=reason.rstrip(".。")) for reason in action.gate_reasons]
+    return [say("gate_reason", why=reason) for reason in action.gate_reasons]
 
 
 def timestamp(moment: float) -> str:

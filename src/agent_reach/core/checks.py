@@ -77,7 +77,7 @@ class Check(ABC):
     """A rule of your own that every call must pass before it is sent. Only the gateway's own tools skip it.
 
     A check that raises, runs out of time, or answers anything but Allow, Deny or RaiseGate denies the call. Each
-    method may be `async def`, or a plain `def`, which runs in a thread.
+    method may be a plain `def`, which runs in a thread, or an `async def`, which must not block.
     """
 
     #: The seconds that each method may take.
@@ -93,7 +93,7 @@ class Check(ABC):
         """Runs once in each phase that the call reaches."""
 
     def observe(self, action: Action) -> Awaitable[None] | None:
-        """Is told each status of a call that this check has seen, in order, and before its next decision."""
+        """Is told when a call that this check has seen waits or ends: in order, and before its next decision."""
         return None
 
 

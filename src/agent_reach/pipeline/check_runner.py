@@ -2,6 +2,8 @@
 
 import asyncio
 import inspect
+import logging
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +13,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.checks import Check, Decision, ProposedCall
 
+log = logging.getLogger("agent_reach")
 #: The timeline's stage for what a user's check decided.
 STAGE = "check"
 
@@ -29,15 +32,26 @@ class CheckRunner:
 
     async def decide(self, call: ProposedCall) -> Decision | None:
         """None if the check failed, which is logged."""
+        failed = f"the check {self.name} failed, so {call.action_id} ({call.tool}) was denied"
+        timeout = self._check.timeout
+        if not await _has_ended(self._observing, timeout):
+            log.error("%s: after %g s it was still observing earlier calls", failed, timeout)
+            return None
+        deadline = time.monotonic() + timeout
+        decision = None
         try:
-            async with asyncio.timeout(self._check.timeout):
-                await _wait_for(self._observing)
+            async with asyncio.timeout(timeout) as limit:
                 decision = await self._invoke(self._check.decide, call)
         except Exception as error:
-            self._report(f"the check {self.name} failed, so a call to {call.tool} was denied", error)
+            if not limit.expired():
+                self._report(failed, error)
+                return None
+        if limit.expired() or time.monotonic() > deadline:  # an `async def` that blocks cannot be interrupted
+            log.error("%s: it took over its timeout of %g s; if it blocks, make it a plain def", failed, timeout)
             return None
         if not isinstance(decision, Decision):
-            self._report(f"the check {self.name} must return Allow(), Deny(reason) or RaiseGate(reason)", TypeError())
+            given = f"the class {decision.__name__}" if isinstance(decision, type) else type(decision).__name__
+            log.error("%s: it must return Allow(), Deny(reason) or RaiseGate(reason), not %s", failed, given)
             return None
         return decision
 
@@ -47,7 +61,7 @@ class CheckRunner:
             self._observing = self._background.spawn(self._deliver(action.copy(), self._observing))
 
     async def _deliver(self, action: Action, previous: asyncio.Task[None] | None) -> None:
-        await _wait_for(previous)
+        await _has_ended(previous)
         try:
             async with asyncio.timeout(self._check.timeout):
                 await self._invoke(self._check.observe, action)
@@ -75,7 +89,9 @@ def checks_seen_by(action: Action) -> set[str]:
     return {mark["check"] for mark in action.timeline if mark["stage"] == STAGE and "check" in mark}
 
 
-async def _wait_for(task: asyncio.Task[None] | None) -> None:
-    """Cancelling the wait leaves the task running."""
-    if task and not task.done():
-        await asyncio.wait([task])
+async def _has_ended(task: asyncio.Task[None] | None, within_s: float | None = None) -> bool:
+    """Waits for the task, if there is one. Giving up leaves it running."""
+    if task is None or task.done():
+        return True
+    await asyncio.wait([task], timeout=within_s)
+    return task.done()

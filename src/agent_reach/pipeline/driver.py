@@ -15,6 +15,7 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import encode
 from agent_reach.pipeline import admit, disclosure, outcome, record, run
+from agent_reach.pipeline.check_runner import checks_seen_by
 from agent_reach.pipeline.context import CallContext, DuplicateCall, HandedOver, Stop, Unconfirmed
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.stages import duplicates
@@ -114,6 +115,9 @@ async def _answer_duplicate(context: CallContext, earlier: EarlierCall) -> None:
         outcome.stop(context, Stop("param_error", context.snapshot.say("key_reused"), stage="duplicates"))
         await record.finish(context)
         return
+    if checks_seen_by(context.action):  # they allowed it, and must hear that it came to nothing
+        outcome.stop(context, Stop("error", context.snapshot.say("duplicate"), stage="duplicates", code="duplicate"))
+        context.runtime.tell_checks(context.action)
     context.action = await duplicates.answer(context, earlier)
     context.shaped.output = context.action.output
     context.shaped.unmasked = context.action.output

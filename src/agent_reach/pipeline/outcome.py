@@ -64,6 +64,7 @@ def fail(
         return
     retryable = failure.transient or failure.busy or (failure.retry_after is not None and not failure.partly)
     set_error(action, failure.code, why, retryable)
+    action.partly = writes and failure.partly
     advice_parts = [*notes]
     if isinstance(failure, NotSent) and not action.sent:
         advice_parts.append(say("unsent"))

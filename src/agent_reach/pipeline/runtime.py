@@ -79,10 +79,13 @@ class Runtime:
 
     def announce(self, action: Action) -> None:
         """Tells the observers of a call's new status."""
-        for check in self.checks:
-            check.observe(action)
+        self.tell_checks(action)
         for observer in self.observers:
             observer(action)
+
+    def tell_checks(self, action: Action) -> None:
+        for check in self.checks:
+            check.observe(action)
 
     def report(self, what: str, error: BaseException) -> None:
         """Logs a programmer's error by its type and its frames. Its message may quote an argument."""

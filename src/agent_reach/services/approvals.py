@@ -83,7 +83,8 @@ class Approvals:
         A yes goes only to the first step that waited, so a second click approves nothing more.
         """
         step = str(action.waits_on)
-        if approve and any(mark.get("waits_on") not in (None, step) for mark in action.timeline):
+        had_its_yes = action.decision or any(mark.get("waits_on") not in (None, step) for mark in action.timeline)
+        if approve and had_its_yes:
             raise Conflict(f"a later step waits now; look at the call {step}, and decide that")
         await self._decide(person, step, approve, note)
 

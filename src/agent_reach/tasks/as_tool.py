@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.action import Action
+from agent_reach.core.action import Action, reasons_of
 from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
@@ -143,13 +143,19 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         asked = f"{step.tool} {dumps(step.args)}"
         action.status = "pending"
         action.escalated = True
-        # Doors prompt their user according to `gate`. Approving this call approves only the first step that waits.
-        is_first = all(mark.get("waits_on") in (None, step.action_id) for mark in action.timeline)
+        # Doors prompt their user according to `gate`. This call takes one yes: at its own gate, or for its first step.
+        is_first = not action.decision and all(
+            mark.get("waits_on") in (None, step.action_id) for mark in action.timeline
+        )
         action.gate = step.gate if is_first and not step.by_hand else "none"
         action.preview = step.preview if step.task_id or step.preview == asked else f"{step.preview} ({asked})"
         action.expires_at = time.time() + _NO_EXPIRY_S
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
-        action.summary = compose(context.max_chars, waits, [say("task_waits_tail", id=action.action_id)])
+        notes = [*reasons_of(step, say), say("task_waits_tail", id=action.action_id)]
+        action.summary = compose(context.max_chars, waits, notes)
+        for reason in step.gate_reasons:  # for the doors that ask about this call
+            if reason not in action.gate_reasons:
+                action.mark("check", reason=reason)
     else:
         action.status = "running"
         action.summary = say("running", id=action.action_id)

@@ -27,6 +27,7 @@ SENTENCES = {
     "why_scope_arg": ("{arg} must be {value}", "{arg} 只能是 {value}"),
     "why_unbound": ("it needs a detail of the caller that is not known", "缺少该工具所需的调用者信息"),
     "why_gone": ("the caller is no longer known", "调用者已不存在"),
+    "check_denied": ("This call of {tool} is denied: {why}", "{tool} 的此次调用被拒绝：{why}"),
     "why_check_failed": (
         "the check {name} could not decide; tell whoever runs the gateway",
         "检查项 {name} 未能做出判断，请告知网关管理员",

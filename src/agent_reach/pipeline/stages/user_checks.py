@@ -30,10 +30,10 @@ async def _apply(context: CallContext, check: CheckRunner, call: ProposedCall) -
     began = time.perf_counter()
     decision = await check.decide(call)
     if decision is None:
-        reason = say("denied", tool=call.tool, why=say("why_check_failed", name=check.name))
+        reason = say("check_denied", tool=call.tool, why=say("why_check_failed", name=check.name))
         raise Stop("denied", reason, stage=STAGE, code="check_failed", check=check.name)
     if isinstance(decision, Deny):
-        reason = say("denied", tool=call.tool, why=_as_clause(context, decision.reason))
+        reason = say("check_denied", tool=call.tool, why=_as_clause(context, decision.reason))
         raise Stop("denied", reason, stage=STAGE, check=check.name)
     # A look-up, a snapshot or a notice cannot wait for a person. A task's undo can.
     can_wait = not call.reference or action.step_of is not None
@@ -86,4 +86,4 @@ def _read_only(value: Any) -> Any:
 
 def _as_clause(context: CallContext, reason: str) -> str:
     """A reason may quote an argument, so it is masked and kept to one short line."""
-    return cut(inline(context.secrets.text(reason)), MAX_REASON)
+    return cut(inline(context.secrets.text(reason)), MAX_REASON).rstrip(".!?。！？") or "…"
