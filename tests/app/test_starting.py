@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from agent_reach import ConfigError, Reach
+from support.packages import add_entry_point
 from support.people import write_config
 from support.process import cli
 from support.upstream import schema
@@ -38,10 +39,7 @@ def test_anything_else_is_a_configuration_error(given, keys, told):
 
 def test_a_start_that_fails_closes_the_channels(tmp_path, pytestconfig):
     (tmp_path / "tidy.py").write_text(CHANNEL)
-    package = tmp_path / "tidy-1.0.dist-info"
-    package.mkdir()
-    (package / "METADATA").write_text("Metadata-Version: 2.1\nName: tidy\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text("[agent_reach.channels]\ntidy = tidy:Tidy\n")
+    add_entry_point(tmp_path, "agent_reach.channels", "tidy", "tidy:Tidy")
     env = {"PYTHONPATH": f"{tmp_path}:{pytestconfig.rootpath / 'examples'}"}
     tool = {"name": "ping", "execution": {"channel": "tidy", "host": "127.0.0.1", "port": 9}}
     config = write_config(tmp_path, [tool], store=f"sqlite:///{tmp_path}/store.db")

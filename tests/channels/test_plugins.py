@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.packages import add_entry_point
 from support.people import write_config
 from support.process import cli
 
@@ -13,9 +14,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "udp_channel.py"
 
 def test_another_package_adds_a_channel(tmp_path):
     shutil.copy(EXAMPLE, tmp_path)
-    (package := tmp_path / "udp_channel-1.0.dist-info").mkdir()
-    (package / "METADATA").write_text("Metadata-Version: 2.1\nName: udp-channel\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text("[agent_reach.channels]\nudp = udp_channel:UdpChannel\n")
+    add_entry_point(tmp_path, "agent_reach.channels", "udp", "udp_channel:UdpChannel")
     with socket.socket(type=socket.SOCK_DGRAM) as peer:
         peer.bind(("127.0.0.1", 0))
         execution = {"channel": "udp", "host": "127.0.0.1", "port": peer.getsockname()[1]}

@@ -11,6 +11,7 @@ import pytest
 from agent_reach import ConfigError, Conflict, Forbidden, Reach
 from agent_reach.plugin import Allow, Check, Deny, RaiseGate
 from support.console import Console
+from support.packages import add_entry_point
 from support.people import FOR_MEI, write_config
 from support.process import cli, client
 from support.upstream import Answer, schema
@@ -47,10 +48,7 @@ def only_in(phase, decision):
 def install(folder, source, group="agent_reach.checks"):
     """Makes `folder` hold a package with this check as its entry point. Gives the environment that finds it."""
     (folder / "rules.py").write_text(f"from agent_reach.plugin import *\n{source}")
-    package = folder / "rules-1.0.dist-info"
-    package.mkdir()
-    (package / "METADATA").write_text("Metadata-Version: 2.1\nName: rules\nVersion: 1.0\n")
-    (package / "entry_points.txt").write_text(f"[{group}]\nrule = rules:Rule\n")
+    add_entry_point(folder, group, "rule", "rules:Rule")
     return {"PYTHONPATH": str(folder)}
 
 

@@ -5,20 +5,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from agent_reach.auth import rights
-from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.registry import Index
 from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.messages import Translator
 
 
-def tool_of(index: Index, action: Action) -> CompiledTool | None:
-    return index.find(f"{action.tool}@{action.version}")
-
-
 def approver_roles(index: Index, action: Action) -> tuple[str, ...]:
     """The tool's current approver roles, or those stored with the call if the tool is gone."""
-    compiled = None if action.task_id else tool_of(index, action)
+    compiled = None if action.task_id else index.tool_of(action)
     return compiled.tool.permission.approver_roles if compiled else action.approver_roles
 
 
@@ -39,7 +34,7 @@ def is_withheld(index: Index, viewer: Caller, action: Action) -> bool:
         return False
     if action.escalated and action.is_open and rights.may_resolve(viewer, action, approver_roles(index, action)):
         return False  # whoever decides must see the request, and it has no result yet
-    compiled = tool_of(index, action)
+    compiled = index.tool_of(action)
     return compiled is None or not rights.may_call(viewer, compiled)
 
 

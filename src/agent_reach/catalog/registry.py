@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.live_source import LiveSource
 from agent_reach.catalog.versions import with_newest_rules
+from agent_reach.core.action import Action
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.guards import Reference
 from agent_reach.core.names import portable
@@ -59,6 +60,14 @@ class Index:
         name, at, version = name.partition("@")
         name = self._aliases.get(name) or self._portable.get(name, name)
         return self.versions.get(name, {}).get(version) if at else self.latest.get(name)
+
+    def tool_of(self, action: Action) -> CompiledTool | None:
+        """The version that a stored call named, if that is still there."""
+        return self.find(f"{action.tool}@{action.version}")
+
+    def tool_that_took(self, action: Action) -> CompiledTool | None:
+        """As `tool_of`, or the fallback that took the call in its place."""
+        return self.find(action.answered_by) if action.answered_by else self.tool_of(action)
 
     def target(self, reference: Reference, place: str) -> CompiledTool:
         """The tool that a reference names. Raises ConfigError."""

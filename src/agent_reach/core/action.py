@@ -24,6 +24,8 @@ Status = Literal[
     "unknown",
 ]
 OPEN: tuple[Status, ...] = ("pending", "running", "unknown")
+#: The timeline's stage for what a user's check decided.
+CHECK_STAGE = "check"
 
 _DETAILS = (
     "user",
@@ -175,7 +177,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def gate_reasons(self) -> list[str]:
         """Why the users' own checks put it to a person."""
-        reasons = (mark["reason"] for mark in self.timeline if mark["stage"] == "check" and "reason" in mark)
+        reasons = (mark["reason"] for mark in self.timeline if mark["stage"] == CHECK_STAGE and "reason" in mark)
         return list(dict.fromkeys(reasons))
 
     def traceparent_below(self, action_id: str) -> str:

@@ -95,6 +95,18 @@ def leaves_of(value: Any) -> Iterator[Any]:
         yield value
 
 
+def named_leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every single value inside a value, with the nearest key above it."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from named_leaves(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from named_leaves(item, name)
+    else:
+        yield name, value
+
+
 def holds_decimal(value: Any) -> bool:
     return any(isinstance(each, Decimal) for each in leaves_of(value))
 

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
 
 from agent_reach.core.errors import did_you_mean
+from agent_reach.core.jsontext import named_leaves
 from agent_reach.core.model import Expr, HttpUrl, Many, Model, Text, Tmpl
 from agent_reach.core.templates import Template
 
@@ -110,7 +111,7 @@ class Login(FetchedToken):
 
     def secrets(self) -> list[str]:
         request = self.request
-        sent = _private("", [request.headers, request.query, request.body])
+        sent = _private([request.headers, request.query, request.body])
         return [*sent, *_in_url(request.endpoint), *self.send.secrets()]
 
 
@@ -156,18 +157,13 @@ def _names_read(key: str, templates: list[Template], known: frozenset[str]) -> s
 
 def _in_url(url: str) -> list[str]:
     parts = urlsplit(url)
-    return [unquote(parts.password or ""), *_private("", dict(parse_qsl(parts.query)))]
+    return [unquote(parts.password or ""), *_private(dict(parse_qsl(parts.query)))]
 
 
-def _private(name: str, value: Any) -> Iterator[str]:
+def _private(sent: Any) -> Iterator[str]:
     """The values to mask. A password can have any name, so every long value counts unless its name is public."""
-    if isinstance(value, dict):
-        for key, part in value.items():
-            yield from _private(key, part)
-    elif isinstance(value, list):
-        for part in value:
-            yield from _private(name, part)
-    elif type(value) in (str, int) and (
-        _SECRET_NAME.search(name) or (len(str(value)) >= 8 and not _PUBLIC_NAME.search(name))
-    ):
-        yield str(value)
+    for name, value in named_leaves(sent):
+        if type(value) in (str, int) and (
+            _SECRET_NAME.search(name) or (len(str(value)) >= 8 and not _PUBLIC_NAME.search(name))
+        ):
+            yield str(value)

@@ -9,13 +9,11 @@ from functools import partial
 from typing import Any
 
 from agent_reach.connectors.threads import MAX_THREADS, in_a_thread
-from agent_reach.core.action import Action
+from agent_reach.core.action import CHECK_STAGE, Action
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.checks import Check, Decision, ProposedCall
 
 log = logging.getLogger("agent_reach")
-#: The timeline's stage for what a user's check decided.
-STAGE = "check"
 
 
 class CheckRunner:
@@ -86,7 +84,7 @@ class CheckRunner:
 
 def checks_seen_by(action: Action) -> set[str]:
     """The names of the users' checks that have decided on this call."""
-    return {mark["check"] for mark in action.timeline if mark["stage"] == STAGE and "check" in mark}
+    return {mark["check"] for mark in action.timeline if mark["stage"] == CHECK_STAGE and "check" in mark}
 
 
 async def _has_ended(task: asyncio.Task[None] | None, within_s: float | None = None) -> bool:

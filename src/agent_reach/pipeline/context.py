@@ -11,9 +11,9 @@ from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller, scope_of
-from agent_reach.core.checks import Phase, RaiseGate
+from agent_reach.core.checks import Phase
 from agent_reach.core.reply import NotSent, Reply
-from agent_reach.core.tool import DEFAULT_MAX_CHARS, Tool
+from agent_reach.core.tool import DEFAULT_MAX_CHARS, Gate, Tool
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.runtime import Runtime
@@ -48,8 +48,8 @@ class CallContext:
     approver: Caller | None = None
     #: In the `fallback` phase, the tool that failed.
     failed_tool: Tool | None = None
-    #: What the users' checks asked for in this phase.
-    raised_gates: tuple[RaiseGate, ...] = ()
+    #: The strictest gate that the users' checks asked for in this phase.
+    raised_gate: Gate = "none"
     #: The gateway's remarks for the summary.
     notes: list[str] = field(default_factory=list)
     #: What its look-ups found, by the names under which templates see it: whole, and with secrets masked.

@@ -37,8 +37,9 @@ async def result_for(
 def for_its_worker(runtime: Runtime, viewer: Caller, action: Action) -> Action:
     """Whoever does a call's work by hand stands for the other system, and so gets the arguments whole."""
     is_to_do = action.by_hand and action.status == "pending" and action.sealed
-    roles = visibility.approver_roles(runtime.snapshot.registry.index, action)
-    if not (is_to_do and action.args is not None and viewer.is_person_with(*roles)):
+    if not is_to_do or action.args is None:
+        return action
+    if not viewer.is_person_with(*visibility.approver_roles(runtime.snapshot.registry.index, action)):
         return action
     context = resume(runtime, action)
     bound = context.compiled.tool.bind if context.has_tool else {}

@@ -42,7 +42,7 @@ async def _find(runtime: Runtime, waiting: list[Action]) -> dict[str, list[Actio
     records = runtime.records
     groups: dict[tuple[str | None, CompiledTool], list[Action]] = {}
     for action in waiting:
-        compiled = runtime.snapshot.registry.index.find(f"{action.tool}@{action.version}")
+        compiled = runtime.snapshot.registry.index.tool_of(action)
         if compiled and compiled.tool.writes:
             groups.setdefault((action.user, compiled), []).append(action)
     found: dict[str, list[Action]] = {}

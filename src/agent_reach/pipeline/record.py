@@ -3,11 +3,15 @@
 import asyncio
 import logging
 
+from agent_reach.core.action import Action
 from agent_reach.core.errors import Conflict, StoreUnavailable
 from agent_reach.pipeline import outcome
 from agent_reach.pipeline.context import CallContext
+from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store import transitions
+from agent_reach.store.database import Work
 from agent_reach.store.outages import RETRY_S, until_store_is_back
+from agent_reach.store.rows import Blobs
 
 log = logging.getLogger("agent_reach")
 #: How long an answer is held back while the store refuses its outcome.
@@ -35,10 +39,22 @@ async def finish(context: CallContext) -> None:
 
 
 async def commit_decision(context: CallContext, transition: transitions.Transition) -> None:
-    """Stores what follows from a person's answer. Of several answers the first counts, and the rest raise Conflict."""
-    if not await context.runtime.journal.move(context.action, transition, blobs=context.shaped.blobs):
-        raise Conflict("this call has already been decided")
+    """Stores what follows from a person's answer, and announces it. Raises Conflict."""
+    await move_if_undecided(context.runtime, context.action, transition, blobs=context.shaped.blobs)
     context.runtime.announce(context.action)
+
+
+async def move_if_undecided(
+    runtime: Runtime,
+    action: Action,
+    transition: transitions.Transition,
+    *,
+    blobs: Blobs | None = None,
+    also: Work | None = None,
+) -> None:
+    """`Journal.move` after a person's answer. Of several answers the first counts, and the rest raise Conflict."""
+    if not await runtime.journal.move(action, transition, blobs=blobs, also=also):
+        raise Conflict("this call has already been decided")
 
 
 def leave_in_doubt(context: CallContext) -> None:

@@ -21,7 +21,7 @@ def resume(runtime: Runtime, action: Action) -> CallContext:
         caller = GONE
     call = Call(action.tool, action.args, caller, action.session, origin=action.origin, reference=action.reference)
     context = CallContext(runtime, snapshot, call, action, args=action.args, stored=action.status)
-    if compiled := snapshot.registry.index.find(action.answered_by or f"{action.tool}@{action.version}"):
+    if compiled := snapshot.registry.index.tool_that_took(action):
         context.compiled = compiled
     secret_arguments.unseal(context)
     call.args = context.args

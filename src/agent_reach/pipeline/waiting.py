@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from agent_reach.auth.visibility import tool_of
 from agent_reach.core.action import Action, Status
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline import outcome
@@ -57,7 +56,7 @@ async def expire_if_due(runtime: Runtime, action: Action) -> Action:
     if action.status != "pending" or (action.expires_at or 0) > time.time():
         return action
     say = runtime.snapshot.say
-    compiled = tool_of(runtime.snapshot.registry.index, action)
+    compiled = runtime.snapshot.registry.index.tool_of(action)
     limit = compiled.tool.result.max_chars if compiled else DEFAULT_MAX_CHARS
     outcome.end(action, "expired", say, say("expired"), say("unsent"), limit)
     action.mark("expire", False)

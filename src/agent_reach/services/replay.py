@@ -7,13 +7,13 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.core.action import Action
+from agent_reach.core.action import CHECK_STAGE, Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import decode
 from agent_reach.core.reply import Reply
-from agent_reach.pipeline import admit, check_runner, driver, outcome, run
+from agent_reach.pipeline import admit, driver, outcome, run
 from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
@@ -43,7 +43,7 @@ async def replay(runtime: Runtime, viewer: Caller, trace_id: str) -> dict[str, A
 def _facts(action: Action) -> dict[str, Any]:
     failed = [mark["stage"] for mark in action.timeline if not mark["ok"]]
     was_refused_at_once = bool(failed) and action.timeline[0]["stage"] in _REPLAYED
-    was_refused = was_refused_at_once or check_runner.STAGE in failed
+    was_refused = was_refused_at_once or CHECK_STAGE in failed
     return {
         "admission": f"{action.status}: {(action.error or {}).get('message')}" if was_refused else "admitted",
         "tool": f"{action.tool}@{action.version}" if action.version else None,
@@ -69,7 +69,7 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     except Stop as stop:
         if (old.garbled or old.masked_args) and stop.stage == "arguments":
             return {}  # the record does not hold the arguments as they were given
-        if stop.stage == check_runner.STAGE and (old.masked_args or _has_look_ups(context)):
+        if stop.stage == CHECK_STAGE and (old.masked_args or _has_look_ups(context)):
             return {}  # a user's check saw values that are not on record
         outcome.stop(context, stop)
         return {"admission": _facts(new)["admission"]}
@@ -77,7 +77,6 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
         return {}
     tool = context.compiled.tool
     keys = ["admission", "tool", "risk", "args"]
-    new.execution = context.compiled.execution_hash
     reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
     # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
     may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")
@@ -89,7 +88,8 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     had_more = old.resolution or old.artifacts or old.annotated or {*old.flags} - {"truncated"}
     if old.status == "ok" and not (had_more or _has_look_ups(context)):
         keys += await _summarise(runtime, viewer, context, old)
-    return {key: _facts(new)[key] for key in keys}
+    now = _facts(new)
+    return {key: now[key] for key in keys}
 
 
 def _has_look_ups(context: CallContext) -> bool:

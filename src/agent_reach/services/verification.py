@@ -34,9 +34,7 @@ class Verifier:
 
     def watch(self, action: Action) -> None:
         if action.status == "unknown" and len(self._due) < MAX_WATCHED:
-            compiled = self._runtime.snapshot.registry.index.find(
-                action.answered_by or f"{action.tool}@{action.version}"
-            )
+            compiled = self._runtime.snapshot.registry.index.tool_that_took(action)
             if compiled is None or compiled.tool.verify:  # a live source may yet bring the tool
                 self._due.setdefault(action.action_id, (time.monotonic() + PAUSES_S[0], 1))
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.action import Action, reasons_of
-from agent_reach.core.errors import BadRequest, Conflict, StoreUnavailable
+from agent_reach.core.action import CHECK_STAGE, Action, reasons_of
+from agent_reach.core.errors import BadRequest, StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
 from agent_reach.core.task import Progress, TaskSpec
 from agent_reach.core.text import compose
-from agent_reach.pipeline import outcome, run, waiting
+from agent_reach.pipeline import outcome, record, run, waiting
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.context import CallContext, Delegate, HandedOver, Stop
 from agent_reach.pipeline.resume import resume
@@ -73,8 +73,7 @@ class _WorkflowSender(Delegate):
             add_task(cursor, spec, first_progress(spec), None)
 
         if context.stored:
-            if not await runtime.journal.move(running, transitions.START, also=add):
-                raise Conflict("this call has already been decided")
+            await record.move_if_undecided(runtime, running, transitions.START, also=add)
         else:
             await intent.store_waiting_call(context, running, add)
         context.release_waiters()
@@ -155,7 +154,7 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         action.summary = compose(context.max_chars, waits, notes)
         for reason in step.gate_reasons:  # for the doors that ask about this call
             if reason not in action.gate_reasons:
-                action.mark("check", reason=reason)
+                action.mark(CHECK_STAGE, reason=reason)
     else:
         action.status = "running"
         action.summary = say("running", id=action.action_id)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
-from agent_reach.core.jsontext import as_text, decode
+from agent_reach.core.jsontext import as_text, decode, named_leaves
 from agent_reach.web.headers import SAFE_METHODS
 
 #: A shorter value turns up in any request.
@@ -66,7 +65,8 @@ class PageMessage:
             yield from _PART.findall(self.body)
         elif self.body.startswith(("{", "[")):
             with suppress(ValueError, RecursionError):
-                yield from _leaves("", decode(self.body.encode()))
+                for name, value in named_leaves(decode(self.body.encode())):
+                    yield name, as_text(value)
         else:
             yield from parse_qsl(self.body)
 
@@ -150,14 +150,3 @@ def _place(url: str) -> str:
 
 def _words(text: str) -> list[str]:
     return re.findall("[a-z]+", text.lower())
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _leaves(key, item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(name, item)
-    else:
-        yield name, as_text(value)

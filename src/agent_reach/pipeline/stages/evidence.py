@@ -60,7 +60,7 @@ def _is_its_own(context: CallContext, action: Action) -> bool:
     if not any(step["stage"] == "verify" for step in action.timeline):
         return True
     index = context.snapshot.registry.index
-    write = index.find(action.answered_by or f"{action.tool}@{action.version}")
+    write = index.tool_that_took(action)
     read = index.find(write.tool.verify.tool) if write and write.tool.verify else None
     return read is not None and rights.may_call(context.call.caller, read)
 

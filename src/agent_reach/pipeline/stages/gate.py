@@ -116,11 +116,8 @@ def notify(context: CallContext) -> None:
 
 
 def _needed_gate(context: CallContext) -> Gate:
-    """The strictest of the configured gate and those that the users' checks raised, the cap aside."""
-    gate = _configured_gate(context)
-    for raised in context.raised_gates:
-        gate = max(gate, raised.gate, key=GATES.index)
-    return gate
+    """The stricter of the configured gate and the one that the users' checks raised, the cap aside."""
+    return max(_configured_gate(context), context.raised_gate, key=GATES.index)
 
 
 def _configured_gate(context: CallContext) -> Gate:

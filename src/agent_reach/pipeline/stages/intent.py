@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 
 from agent_reach.core.action import Action
-from agent_reach.core.errors import CommitInDoubt, Conflict, StoreUnavailable
+from agent_reach.core.errors import CommitInDoubt, StoreUnavailable
 from agent_reach.core.reply import NotSent
-from agent_reach.pipeline import outcome
+from agent_reach.pipeline import outcome, record
 from agent_reach.pipeline.context import CallContext, DuplicateCall, Unconfirmed
 from agent_reach.store import transitions
 from agent_reach.store.claims import NO_CLAIM
@@ -31,44 +31,43 @@ async def persist_intent(context: CallContext) -> None:
 async def store_waiting_call(context: CallContext, action: Action, also: Work | None = None) -> None:
     """Stores a new call for a person or a task. Raises DuplicateCall, or Unconfirmed if the commit went unanswered."""
     try:
-        earlier = await context.runtime.journal.begin(action, context.claim or NO_CLAIM, also)
+        await _store_new(context, action, also)
     except CommitInDoubt:
         raise Unconfirmed from None
-    if earlier:
-        raise DuplicateCall(earlier)
 
 
 async def _store_as_running(context: CallContext) -> None:
     action = context.action
-    journal = context.runtime.journal
     say = context.snapshot.say
     now = time.time()
     action.status = "running"
     action.summary = say("running", id=action.action_id)
     action.updated_at = now
     if context.stored is None:
-        earlier = await journal.begin(action, context.claim or NO_CLAIM)
-        if earlier:
-            raise DuplicateCall(earlier)
+        await _store_new(context, action)
     elif context.stored == "pending":
         await _start_approved(context)
-    elif not await journal.move(action, transitions.RENEW):
+    elif not await context.runtime.journal.move(action, transitions.RENEW):
         raise NotSent("stalled", say("stalled"))
     context.stored = "running"
     context.held_at = now
     context.release_waiters()
 
 
+async def _store_new(context: CallContext, action: Action, also: Work | None = None) -> None:
+    earlier = await context.runtime.journal.begin(action, context.claim or NO_CLAIM, also)
+    if earlier:
+        raise DuplicateCall(earlier)
+
+
 async def _start_approved(context: CallContext) -> None:
-    journal = context.runtime.journal
+    runtime = context.runtime
     try:
-        is_started = await journal.move(context.action, transitions.START)
+        await record.move_if_undecided(runtime, context.action, transitions.START)
     except StoreUnavailable:
-        if journal.database.is_remote:
-            context.runtime.background.spawn(_withdraw(context))
+        if runtime.journal.database.is_remote:
+            runtime.background.spawn(_withdraw(context))
         raise
-    if not is_started:
-        raise Conflict("this call has already been decided")
 
 
 async def _withdraw(context: CallContext) -> None:

@@ -1,6 +1,6 @@
 """Hands a call of the `manual` channel to the people who do that work."""
 
-from agent_reach.core.errors import Conflict
+from agent_reach.pipeline import record
 from agent_reach.pipeline.context import CallContext, HandedOver
 from agent_reach.pipeline.stages import gate
 from agent_reach.store import transitions
@@ -14,7 +14,6 @@ async def hand_over(context: CallContext) -> None:
         await gate.hold(context)
     else:  # it had a gate too, and has passed that
         gate.describe(context, action)
-        if not await context.runtime.journal.move(action, transitions.PASS_ON):
-            raise Conflict("this call has already been decided")
+        await record.move_if_undecided(context.runtime, action, transitions.PASS_ON)
         gate.notify(context)
     raise HandedOver

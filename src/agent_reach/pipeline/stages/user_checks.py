@@ -4,10 +4,12 @@ import time
 from types import MappingProxyType
 from typing import Any
 
+from agent_reach.core.action import CHECK_STAGE
 from agent_reach.core.checks import Deny, ProposedCall, RaiseGate
 from agent_reach.core.errors import Conflict
 from agent_reach.core.text import cut, inline
-from agent_reach.pipeline.check_runner import STAGE, CheckRunner, checks_seen_by
+from agent_reach.core.tool import GATES
+from agent_reach.pipeline.check_runner import CheckRunner, checks_seen_by
 from agent_reach.pipeline.context import CallContext, Stop
 
 MAX_REASON = 300
@@ -31,18 +33,18 @@ async def _apply(context: CallContext, check: CheckRunner, call: ProposedCall) -
     decision = await check.decide(call)
     if decision is None:
         reason = say("check_denied", tool=call.tool, why=say("why_check_failed", name=check.name))
-        raise Stop("denied", reason, stage=STAGE, code="check_failed", check=check.name)
+        raise Stop("denied", reason, stage=CHECK_STAGE, code="check_failed", check=check.name)
     if isinstance(decision, Deny):
         reason = say("check_denied", tool=call.tool, why=_as_clause(context, decision.reason))
-        raise Stop("denied", reason, stage=STAGE, check=check.name)
+        raise Stop("denied", reason, stage=CHECK_STAGE, check=check.name)
     # A look-up, a snapshot or a notice cannot wait for a person. A task's undo can.
     can_wait = not call.reference or action.step_of is not None
     if isinstance(decision, RaiseGate) and can_wait:
-        raised = RaiseGate(_as_clause(context, decision.reason), decision.gate)
-        context.raised_gates += (raised,)
-        action.mark(STAGE, True, began, check=check.name, gate=raised.gate, reason=raised.reason)
+        context.raised_gate = max(context.raised_gate, decision.gate, key=GATES.index)
+        reason = _as_clause(context, decision.reason)
+        action.mark(CHECK_STAGE, True, began, check=check.name, gate=decision.gate, reason=reason)
     else:
-        action.mark(STAGE, True, began, check=check.name)
+        action.mark(CHECK_STAGE, True, began, check=check.name)
 
 
 def _require_same_checks(context: CallContext) -> None:
