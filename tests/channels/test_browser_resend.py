@@ -125,8 +125,19 @@ async def test_an_answer_that_ends_with_its_connection_is_still_an_answer(pay, t
     assert (action.status, site.posts) == ("ok", 1), action.summary
 
 
+def busy_after_paying(ms):
+    """Chromium reports a script's request only once that script has ended."""
+    send = "fetch('/done', {method: 'POST', mode: 'no-cors', credentials: 'include'})"
+    spin = f"for (const end = Date.now() + {ms}; end > Date.now();)"
+    return f'<form><button type="button" onclick="{send}; {spin};">Pay</button></form>'
+
+
+PAYMENTS = {"form": FORM, "reported late": busy_after_paying(500), "reported very late": busy_after_paying(3000)}
+
+
+@pytest.mark.parametrize("payment", PAYMENTS)
 @pytest.mark.parametrize("politely", [True, False])
-async def test_late_session_tickets_do_not_pass_for_an_answer(pay, tls, upstream, politely):
+async def test_late_session_tickets_do_not_pass_for_an_answer(pay, tls, upstream, politely, payment):
     """Some servers keep their tickets until they next write. An abandoned fetch leaves the connection to reuse."""
     posts = []
     accepted = threading.Event()
@@ -162,7 +173,7 @@ async def test_late_session_tickets_do_not_pass_for_an_answer(pay, tls, upstream
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=accept, daemon=True).start()
         url = f"https://127.0.0.1:{listener.getsockname()[1]}"
-        form = FORM.replace("/done", url)
+        form = PAYMENTS[payment].replace("/done", url)
         script = f"""(async () => {{
             const stop = new AbortController();
             fetch("{url}", {{signal: stop.signal, mode: "no-cors", credentials: "include"}}).catch(() => {{}});

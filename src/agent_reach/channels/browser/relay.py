@@ -7,11 +7,12 @@ where the two sides take turns, so a missing answer shows even through TLS.
 import asyncio
 import re
 from asyncio import StreamReader, StreamWriter
-from collections.abc import Callable
+from collections.abc import Awaitable
 from contextlib import suppress
+from typing import Protocol
 
 CHUNK = 64 << 10
-#: How long the page gets to report an answer that has been passed to it.
+#: How long the page gets to report its requests, and then an answer that has been passed to it.
 REPORT_WAIT_S = 2
 #: Chromium repeats nothing after these bytes, which are an answer in plain HTTP and a protocol error in TLS.
 _LOST = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 1\r\nConnection: close\r\n\r\n\n"
@@ -22,6 +23,16 @@ _NOTICES = re.compile(rb"(?:\x17\x03\x03\x00\x13.{19}|\x17\x03\x03\x00\x23.{35}|
 _LONGEST_NOTICES = 200
 
 
+class RequestWatcher(Protocol):
+    """What the browser reports of a page's requests. A report can come later than the request's bytes."""
+
+    async def catch_up(self) -> None:
+        """Returns once every request that has begun so far has been reported."""
+
+    def unanswered(self) -> list[asyncio.Event]:
+        """An event for each open request that may be the write, which is set once that request has ended."""
+
+
 class ResendGuard:
     """Holds back a write's outgoing bytes while Chromium may be about to repeat a request.
 
@@ -29,22 +40,24 @@ class ResendGuard:
     """
 
     def __init__(self) -> None:
-        #: Both are set by whoever watches the page. Each event is set once its request has ended.
+        #: Both are set by whoever watches the page.
         self.has_websocket = False
-        self.unanswered: Callable[[], list[asyncio.Event]] = list
+        self.watcher: RequestWatcher | None = None
         self._in_doubt: set[asyncio.Event] = set()
 
-    async def before_closing(self) -> None:
-        """Call before closing a TLS connection whose last bytes may have been session tickets, not an answer.
+    async def may_close(self) -> bool:
+        """Ask before closing a TLS connection whose last bytes may have been session tickets, not an answer.
 
         A request that stays unanswered may be about to be repeated, so nothing more goes out until it has ended.
+        False means that the page is too busy to name its requests, so the connection must end in an error.
         """
-        requests = self.unanswered()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(REPORT_WAIT_S):
-                for ended in requests:
-                    await ended.wait()
+        if self.watcher is None:
+            return True
+        caught_up = await _in_time(self.watcher.catch_up())
+        requests = self.watcher.unanswered()
+        await _in_time(_all_set(requests))
         self._in_doubt.update(requests)
+        return caught_up or bool(requests)
 
     async def before_sending(self) -> None:
         while self._in_doubt:
@@ -76,10 +89,8 @@ class ResponseRelay:
                     await self._pass_guarded(data, self._guard)
         if self._guard is None or self._to_page.is_closing():
             return
-        if self.awaiting_answer:
+        if self.awaiting_answer or (self._is_tls and not await self._guard.may_close()):
             self._to_page.write(_LOST)
-        elif self._is_tls:
-            await self._guard.before_closing()
 
     async def _pass(self, data: bytes) -> None:
         self.awaiting_answer = False
@@ -92,10 +103,10 @@ class ResponseRelay:
             await self._pass(data)
             return
         await self._pass(data[: notices.start()])
-        await guard.before_closing()
-        if self.awaiting_answer and await self._is_no_answer(
-            notices[0], guard
-        ):  # the page has used the connection meanwhile
+        if not await guard.may_close():
+            self.awaiting_answer = True
+        # The page may also have used the connection meanwhile.
+        if self.awaiting_answer and await self._is_no_answer(notices[0], guard):
             raise ConnectionResetError
         await self._pass(notices[0])
 
@@ -108,3 +119,16 @@ class ResponseRelay:
             return True
         await asyncio.sleep(0.1)
         return self._site.at_eof()
+
+
+async def _in_time(report: Awaitable[None]) -> bool:
+    try:
+        await asyncio.wait_for(report, REPORT_WAIT_S)
+    except TimeoutError:
+        return False
+    return True
+
+
+async def _all_set(events: list[asyncio.Event]) -> None:
+    for event in events:
+        await event.wait()

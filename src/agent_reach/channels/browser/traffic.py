@@ -71,7 +71,7 @@ class PageTraffic:
         #: The patterns of what the page sends of its own accord.
         self._routine: set[tuple[str, str, str]] = set()
         self._exchange_ended = asyncio.Event()
-        proxy.guard.unanswered = self._unanswered
+        proxy.guard.watcher = self
         page.context.on("request", self._began)
         page.context.on("response", self._answered)
         page.context.on("requestfailed", self._failed)
@@ -156,6 +156,14 @@ class PageTraffic:
         # A worker's requests, and the last ones of a browser that died, show only at the proxy.
         return not self._effects and self.clicked_at is not None and self._proxy.sent > self.clicked_at
 
+    async def catch_up(self) -> None:
+        """A frame's answer, or its error, comes after all that the frame had to report."""
+        if self.get_may_write:
+            await asyncio.gather(*(frame.evaluate("0") for frame in self._page.frames), return_exceptions=True)
+
+    def unanswered(self) -> list[asyncio.Event]:
+        return [each.ended for each in self._relevant() if each.outcome is None] if self.get_may_write else []
+
     def _relevant(self) -> list[PageExchange]:
         step_traffic = self._step_traffic
         if step_traffic.loading:
@@ -166,9 +174,6 @@ class PageTraffic:
         weights = self.weights(step_traffic)
         least = Weight.MAYBE if step_traffic.submits and Weight.SURE not in weights.values() else Weight.SURE
         return [each for each, weight in weights.items() if each.message.kind == "page" or weight >= least]
-
-    def _unanswered(self) -> list[asyncio.Event]:
-        return [each.ended for each in self._relevant() if each.outcome is None] if self.get_may_write else []
 
     def _describe(self, request: Request) -> PageMessage:
         while request.redirected_from:
