@@ -81,6 +81,7 @@ class Tool(Model):
     version: Name = "1.0.0"
     aliases: Many[Name] = ()
     description: Text = ""
+    tags: Many[Text] = ()
     examples: Many[Text] = ()
     avoid: Many[Text] = ()
     input_schema: dict[str, Any] = Field(default_factory=lambda: {"type": "object"})

@@ -92,6 +92,7 @@ class ToolDeclarer:
         return {
             "name": operation.name,
             "description": description,
+            "tags": operation.tags,
             "input_schema": draft.schema,
             "execution": draft.execution,
             **({"risk": "write"} if _is_get_that_writes(operation) else {}),

@@ -29,6 +29,10 @@ class OpenApiOperation:
     keys: dict[str, Any]
     parameters: list[dict[str, Any]]
 
+    @property
+    def tags(self) -> list[str]:
+        return [str(tag) for tag in as_list(self.keys.get("tags"))]
+
 
 def operations(document: OpenApiDocument) -> Iterator[OpenApiOperation]:
     paths = document.resolve(document.root.get("paths"))
