@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_reach.results.ranges import value_range
+from agent_reach.results.digest.ranges import value_range
 from support.upstream import Answer
 
 

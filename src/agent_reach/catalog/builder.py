@@ -94,7 +94,7 @@ class Builder:
             self.context.secrets.add_from(tool.execution)
             self.context.secrets.add_from(_fixed_arguments(tool))
             tool = _with_defaults(tool, sender)
-            shaper = Shaper(tool, self.context.say)
+            shaper = Shaper(tool, arguments.root, self.context.say)
         return CompiledTool(tool, place, arguments, shaper, parsed, sender, builtin, is_stored=self.is_stored)
 
     def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from yarl import URL
 
-from agent_reach.results.response import next_page
+from agent_reach.results.paging.signs import links_of
 from agent_reach.web.client import WebRequest, WebResponse
 from agent_reach.web.headers import REDIRECTS, SAFE_METHODS, retry_after
 from agent_reach.web.pages import is_sign_in_page
@@ -75,7 +75,7 @@ class RequestEvidence:
         """Tracks paging. A connector may build the next URL itself, so any later reply from the same path counts."""
         self._asked.add(asked)
         self._unfinished.pop(asked.path, None)
-        if onward := next_page(", ".join(response.headers.getall("Link", ()))):
+        if onward := links_of(", ".join(response.headers.getall("Link", ()))).get("next"):
             self._unfinished[asked.path] = None
             with suppress(ValueError):
                 self._unfinished[asked.path] = reached.join(URL(onward))

@@ -17,6 +17,16 @@ class File:
     content: bytes
 
 
+@dataclass(frozen=True, slots=True)
+class RawPart:
+    """Which part of an earlier call's reply `reach_raw` fetched, and how much of it was asked for."""
+
+    action_id: str
+    query: str
+    offset: int | None
+    max_chars: int | None
+
+
 @dataclass(slots=True)
 class Reply:
     """What the other system answered to a request that succeeded."""
@@ -41,6 +51,8 @@ class Reply:
     response: dict[str, Any] | None = None
     #: Its text was joined from pieces, some of which may be JSON.
     has_fields: bool = False
+    #: The data is a part of an earlier reply, so its summary leads on through that one.
+    part: RawPart | None = None
     #: The same reply with the secrets that its caller may see, and that are stored only encrypted.
     revealed: "Reply | None" = None
 

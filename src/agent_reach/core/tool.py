@@ -17,6 +17,8 @@ Scope = Literal["public", "department", "personal"]
 GATES: tuple[Gate, ...] = ("none", "confirm", "approve")
 RISKS: tuple[Risk, ...] = ("read", "write", "dangerous", "forbidden")
 DEFAULT_MAX_CHARS = 2000
+#: The longest summary that a caller of `reach_raw` may ask for.
+MAX_RAW_CHARS = 50_000
 
 
 class Permission(Model):

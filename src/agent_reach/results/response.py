@@ -1,39 +1,33 @@
 """What an HTTP reply's status and headers say beside its data."""
 
-import re
 from typing import Any
 
 from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut, inline
+from agent_reach.results.paging.signs import read_signs
 
 MAX_ADDRESS = 400
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_IS_NEXT = re.compile(r"""(?:^|;)\s*rel\s*=\s*(?:next\b|["'](?:[^"']*\s)?next["'\s])""", re.I)
-_RANGE = re.compile(r"(?:\w+[ =])?([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
 
 
 def is_only_accepted(response: dict[str, Any] | None) -> bool:
     return response is not None and response["status"] == 202
 
 
-def is_partial(response: dict[str, Any]) -> bool:
-    headers = response["headers"]
-    if response["status"] == 206 or next_page(headers.get("link", "")) or headers.get("x-next-page"):
-        return True
-    found = _RANGE.fullmatch(headers.get("content-range", ""))
-    return found is not None and int(found[2]) + 1 < int(found[3])
-
-
-def remarks(response: dict[str, Any], say: Translator) -> list[str]:
+def remarks(response: dict[str, Any], say: Translator, *, is_partial: bool) -> list[str]:
+    """Where the result is, and which range of it this is."""
     headers = response["headers"]
     values = {
         "location": headers.get("location") or headers.get("operation-location"),
-        "content_range": headers.get("content-range") if is_partial(response) else None,
-        "next_page": next_page(headers.get("link", "")) or headers.get("x-next-page"),
+        "content_range": headers.get("content-range") if is_partial else None,
     }
-    return [say(f"reply_{key}", value=cut(inline(value), MAX_ADDRESS)) for key, value in values.items() if value]
+    return [_remark(key, value, say) for key, value in values.items() if value]
 
 
-def next_page(link: str) -> str | None:
-    """The address that a `Link` header gives for the next page."""
-    return next((address for address, about in _LINK.findall(link) if _IS_NEXT.search(about)), None)
+def next_page(response: dict[str, Any], say: Translator) -> list[str]:
+    """What the headers give for the next page, for a reader who did not make the call."""
+    found = read_signs(None, response).next
+    return [_remark("next_page", found[1], say)] if found else []
+
+
+def _remark(key: str, value: str, say: Translator) -> str:
+    return say(f"reply_{key}", value=cut(inline(value), MAX_ADDRESS))

@@ -3,11 +3,11 @@
 import mimetypes
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import unquote
 
-from agent_reach.arguments.schema import Schema
+from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.arguments.wording import describe
 from agent_reach.core.action import Action
@@ -17,13 +17,14 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import Reply
 from agent_reach.core.templates import Template
-from agent_reach.core.text import compose, cut, inline, whole
+from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
 from agent_reach.results import response
-from agent_reach.results.digest import Digest
-from agent_reach.results.labels import labelled
 from agent_reach.results.masking import Masking
 from agent_reach.results.misses import MissingFieldFinder, first_miss
+from agent_reach.results.paging import Page, page_of
+from agent_reach.results.paging.arguments import PagingArguments, paging_arguments
+from agent_reach.results.summary import Summariser, SummaryDraft
 
 MAX_OUTPUT = 64 << 10
 MAX_LINKS = 100
@@ -42,31 +43,24 @@ class Shaped:
     unmasked: Any = None
 
 
-@dataclass(slots=True)
-class _SummaryDraft:
-    """The parts of a call's summary, gathered while its reply is shaped."""
-
-    output: Any
-    encoded: bytes
-    notes: list[str]
-    #: The source's sentence or the tool's, in place of one made from the output.
-    text: str | None = None
-    #: Starts a query that leads from the raw reply to the output.
-    source: str = ""
-    partial: bool = False
-
-
 class Shaper:
     """Turns one tool's replies into outputs, summaries, warnings and artifacts. It is compiled once."""
 
-    def __init__(self, tool: Tool, say: Translator) -> None:
+    def __init__(self, tool: Tool, arguments: SchemaNode, say: Translator) -> None:
+        self._tool = tool
+        self._arguments = arguments
         self._rules = tool.result
         self._say = say
         with within("output_schema"):
             self._schema = None if tool.output_schema is None else Schema(tool.output_schema)
         declared = encode(tool.output_schema)
-        self._has_labels = b'"x-labels"' in declared
-        self._marks = self._schema.root if self._schema and is_marked(declared) else None
+        root = self._schema.root if self._schema else None
+        self._marks = root if is_marked(declared) else None
+        self._summariser = Summariser(tool.result.max_chars, root, say, has_labels=b'"x-labels"' in declared)
+
+    @cached_property
+    def _paging(self) -> PagingArguments:
+        return paging_arguments(self._tool, self._arguments)
 
     def mask(self, reply: Reply, masking: Masking) -> tuple[Any, bytes]:
         """The whole reply as it may be kept, and its JSON."""
@@ -88,9 +82,12 @@ class Shaper:
         """Fills in the action's output, summary, flags, warnings and artifacts. `notes` end up in the summary."""
         rules = self._rules
         shaped = Shaped()
-        draft = _SummaryDraft(*self.mask(reply, masking), [*notes], partial=reply.partial)
+        draft = SummaryDraft(*self.mask(reply, masking), [*notes], partial=reply.partial)
         draft.text = reply.summary and masking.words(reply.summary, reply.data)
         action.warnings += map(masking.secrets.text, reply.warnings)
+        if reply.part:
+            self._summariser.take_stretch(draft, reply.part)
+        unselected = draft.output
         action.raw = "output"
         action.size = len(draft.encoded)
         action.annotated = bool(draft.text or reply.warnings or reply.unreadable)
@@ -108,11 +105,14 @@ class Shaper:
             self._warn_of_schema_mismatch(action, self._schema, reply, draft, masking)
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
             self._follow_rules(action, {**scope(), "output": draft.output}, draft, masking)
-        self._apply_http_response(action, reply, draft, masking)
-        self._summarise(action, draft)
+        action.response = masking.response(reply.response)
+        self._say_if_partial(action, unselected, draft)
+        if response.is_only_accepted(action.response):
+            action.flags.append("accepted")
+        self._summariser.summarise(action, draft, reply.part)
         return shaped
 
-    def _select(self, action: Action, draft: _SummaryDraft, shaped: Shaped, masking: Masking) -> None:
+    def _select(self, action: Action, draft: SummaryDraft, shaped: Shaped, masking: Masking) -> None:
         select = self._rules.select
         assert select
         finder = MissingFieldFinder(for_a_sentence=draft.output is None)
@@ -126,20 +126,20 @@ class Shaper:
         action.raw = "blob"
         raw = draft.encoded
         secrets = masking.secrets
-        draft.source = f"{select.source} | "
+        draft.query = select.source
         draft.output, draft.encoded = masking.data(selected, self._marks)  # a field that `select` makes may be a secret
         shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
         draft.text = draft.text and masking.words(draft.text, selected)
 
     def _warn_of_schema_mismatch(
-        self, action: Action, schema: Schema, reply: Reply, draft: _SummaryDraft, masking: Masking
+        self, action: Action, schema: Schema, reply: Reply, draft: SummaryDraft, masking: Masking
     ) -> None:
         if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
             return
         problems = describe(schema, draft.output, self._say, "output")
         action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
 
-    def _follow_rules(self, action: Action, scope: dict[str, Any], draft: _SummaryDraft, masking: Masking) -> None:
+    def _follow_rules(self, action: Action, scope: dict[str, Any], draft: SummaryDraft, masking: Masking) -> None:
         rules = self._rules
         for rule in rules.warn:
             if self._apply(action, "warn", rule.when, scope) not in (None, False, "", [], {}):
@@ -166,16 +166,22 @@ class Shaper:
             return None
         return text
 
-    def _apply_http_response(self, action: Action, reply: Reply, draft: _SummaryDraft, masking: Masking) -> None:
-        facts = masking.response(reply.response)
-        action.response = facts
-        if draft.partial or (facts and response.is_partial(facts)):
-            action.flags.append("partial")
-            draft.notes.append(self._say("partial"))
-        if facts and facts["headers"]:
-            draft.notes += response.remarks(facts, self._say)
-        if response.is_only_accepted(facts):
-            action.flags.append("accepted")
+    def _say_if_partial(self, action: Action, data: Any, draft: SummaryDraft) -> None:
+        """The gateway's own tools have no pages, and `result.more` wins over what the body seems to say."""
+        facts = action.response
+        has_headers = bool(facts and (facts["headers"] or facts["status"] == 206))
+        is_guessed = self._tool.execution is not None and (draft.partial or not self._rules.more)
+        page = None
+        if has_headers or (is_guessed and isinstance(data, list | dict)):
+            args = action.args if isinstance(action.args, dict) else {}
+            page = page_of(data if is_guessed else None, facts, self._paging, args, writes=self._tool.writes)
+        if draft.partial and not (page and page.is_partial):
+            page = Page(has_more=True)
+        if page:
+            action.flags += ["partial"] if page.is_partial else []
+            draft.notes += page.sentences(self._say, self._rules.max_chars // 2)
+        if facts and has_headers:
+            draft.notes += response.remarks(facts, self._say, is_partial="partial" in action.flags)
 
     def _apply(self, action: Action, rule: str, apply: Callable[[Any], Any], data: Any, otherwise: Any = None) -> Any:
         """Applies one rule. If it does not fit the reply, the call gets a warning and keeps its result."""
@@ -192,31 +198,6 @@ class Shaper:
             about = masking.secrets.scrub({"name": file.name, "media_type": file.media_type})
             url = f"/v1/calls/{action.action_id}/artifacts/{index}"
             action.artifacts.append({**about, "size": len(content), "url": url})
-
-    def _summarise(self, action: Action, draft: _SummaryDraft) -> None:
-        say = self._say
-        limit = self._rules.max_chars
-        output = draft.output
-        # It comes first, since what follows may be the tool's own word that the work is done.
-        lead = f"{say('only_accepted')}\n" if "accepted" in action.flags else ""
-        tail = [say("file", name=inline(each["name"]), url=inline(each["url"])) for each in action.artifacts[:5]]
-        tail += draft.notes + [say("warning", text=warning) for warning in action.warnings]
-        room = limit - len(lead) - sum(len(line) + 1 for line in tail)
-        shown = labelled(self._schema.root, output) if self._has_labels and self._schema and not draft.text else output
-        if draft.text:
-            body = whole(draft.text, room)
-        elif output is None or output == "":
-            body = "" if lead else say("no_result" if action.risk == "read" and not action.artifacts else "done")
-        else:
-            body = (whole(shown, room) or whole(output, room)) if len(draft.encoded) <= 8 * limit else None
-        if body is None:
-            action.flags.append("truncated")
-            digest = Digest(shown, say)
-            query = draft.source + digest.query
-            query = query if len(query) < limit // 10 else "@"
-            tail.append(say("truncated", example=dumps({"query": query, "action_id": action.action_id})))
-            body = draft.text or digest.text(room - len(tail[-1]) - 1)
-        action.summary = compose(limit, lead + body if body else lead.rstrip(), tail)
 
 
 def _link(url: str) -> dict[str, Any]:

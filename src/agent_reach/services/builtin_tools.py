@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from agent_reach.catalog.builder import Builder
@@ -13,9 +12,11 @@ from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_LABEL
 from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
+from agent_reach.core.reply import BadArgument, NotSent, Reply
 from agent_reach.core.text import cut, inline
+from agent_reach.core.tool import DEFAULT_MAX_CHARS, MAX_RAW_CHARS
 from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.raw_parts import raw_reply
 from agent_reach.services.records import CallRecords
 from agent_reach.services.search import ToolSearch
 
@@ -36,10 +37,7 @@ Handler = Callable[[_Services, Request], Awaitable[Reply]]
 
 
 async def _raw(services: _Services, request: Request) -> Reply:
-    action = await services.records.stored(request.caller, request.args["action_id"])
-    fetch = partial(services.records.raw_part, request.caller, action.action_id, request.args.get("query"))
-    revealed = Reply(await fetch(reveal=True)) if action.reveals else None
-    return Reply(await fetch(reveal=False), size=LARGE + 1, revealed=revealed)  # of unknown size
+    return await raw_reply(services.records, request, services.runtime.snapshot.say)
 
 
 async def _status(services: _Services, request: Request) -> Reply:
@@ -97,6 +95,13 @@ _BUILTINS: list[tuple[Handler, dict[str, Any]]] = [
                 "action_id",
                 action_id=_ACTION_ID,
                 query={"type": "string", "description": "JMESPath, such as rows[10:20] or rows[?qty < `5`].sku"},
+                offset={"type": "integer", "minimum": 0, "description": "Read it as text, from this character."},
+                max_chars={
+                    "type": "integer",
+                    "minimum": 1,
+                    "maximum": MAX_RAW_CHARS,
+                    "description": f"How much to show at once. The default is {DEFAULT_MAX_CHARS}.",
+                },
             ),
         },
     ),

@@ -52,7 +52,8 @@ def _caveats(context: CallContext) -> list[str]:
         say(key) for flag, key in (("accepted", "only_accepted"), ("partial", "partial")) if flag in action.flags
     ]
     if action.response and ("partial" in action.flags or action.output is None):
-        caveats += response.remarks(action.response, say)
+        caveats += response.remarks(action.response, say, is_partial="partial" in action.flags)
+        caveats += response.next_page(action.response, say)
     return [*caveats, *(arguments.choices(context) if context.has_tool else ()), *action.warnings]
 
 

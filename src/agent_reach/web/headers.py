@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import Any
 
 from multidict import MultiMapping
@@ -16,14 +17,10 @@ MAX_HEADERS = 1000
 #: As aiohttp takes them.
 HEADER_LIMITS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 #: Those that say where a result is, or that there is more of it.
-_KEPT_HEADERS = (
-    "Location",
-    "Operation-Location",
-    "Link",
-    "Content-Range",
-    "X-Total-Count",
-    "X-Next-Page",
-    "Retry-After",
+_KEPT_HEADERS = re.compile(
+    r"(?:operation-)?location|link|content-range|retry-after|x-ms-continuation|(?:x-)?(?:pagination-|wp-)?"
+    r"(?:total(?:-?(?:count|pages|results))?|(?:current-|per-|next-)?page|page-count|next-cursor|has-?more)",
+    re.I,
 )
 _MAX_KEPT = 16_000
 _SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
@@ -31,8 +28,13 @@ _SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
 
 def kept_headers(headers: MultiMapping[str]) -> dict[str, str]:
     """The headers that are kept with a call, by their names in lower case."""
-    kept = {name.lower(): ", ".join(headers.getall(name)) for name in _KEPT_HEADERS if name in headers}
+    kept = {name.lower(): ", ".join(headers.getall(name)) for name in headers if _is_kept(name)}
     return {name: value.encode(errors="replace").decode()[:_MAX_KEPT] for name, value in kept.items()}
+
+
+@lru_cache(maxsize=256)
+def _is_kept(name: str) -> bool:
+    return _KEPT_HEADERS.fullmatch(name) is not None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,0 +1,229 @@
+"""The columns of a list of rows, in the order in which they earn their room."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from agent_reach.arguments.schema import SchemaNode
+from agent_reach.core.jsontext import as_text, dumps
+from agent_reach.core.text import cut
+from agent_reach.results.digest.fields import (
+    MAX_DEPTH,
+    MAX_KEYS,
+    Path,
+    RecordField,
+    is_empty,
+    label_of,
+    members,
+    naming,
+    own_fields,
+)
+from agent_reach.results.digest.roles import Role, is_container, preference, role_of
+
+#: The columns are found in this many rows, and in the keys of all.
+SAMPLE = 60
+MAX_COLUMNS = 200
+#: Longer text is cut whatever its role. Shorter ids, addresses and the like are of use only whole.
+LONGEST_WHOLE = 200
+_MAY_BE_CUT = (Role.NAME, Role.LABEL, Role.TEXT)
+
+
+@dataclass(eq=False)
+class Column:
+    """One field of every row: a plain value, what names a nested record, or the items of a nested list."""
+
+    path: Path
+    role: Role
+    #: The rows that could be listed.
+    rows: list[Any]
+    #: It describes the row itself, and not a record nested in it.
+    is_own: bool = True
+    #: For a list of records: the key that names each.
+    item_key: str | None = None
+    #: The output schema names it.
+    is_declared: bool = False
+
+    @cached_property
+    def header(self) -> str:
+        label = label_of(self.path)
+        return f"{label}[].{label_of((self.item_key,))}" if self.item_key else label
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return [self.value_in(row) for row in self.rows]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [_text_of(value) for value in self.values]
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.texts))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.distinct == 1 and not self.texts[0]
+
+    @property
+    def is_constant(self) -> bool:
+        return self.distinct == 1 and len(self.rows) > 1
+
+    @property
+    def is_unique(self) -> bool:
+        return self.distinct == len(self.rows)
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.texts))
+
+    @cached_property
+    def may_be_cut(self) -> bool:
+        return self.role in _MAY_BE_CUT or self.longest > LONGEST_WHOLE or any(map(_is_nested, self.values))
+
+    @cached_property
+    def rank(self) -> tuple[float, int, int]:
+        """Lower is shown first. A column that the schema names goes before others that say as little."""
+        is_favoured = self.is_declared and self.role in (Role.OTHER, Role.REFERENCE)
+        return (Role.LABEL if is_favoured else self.role), len(self.path), preference(label_of(self.path[-1:]))
+
+    def value_in(self, row: Any) -> Any:
+        for step in self.path:
+            if isinstance(step, int):
+                row = row[step] if isinstance(row, list) and step < len(row) else None
+            else:
+                row = row.get(step) if isinstance(row, dict) else None
+        if self.item_key and isinstance(row, list):
+            return [item.get(self.item_key) if isinstance(item, dict) else item for item in row]
+        return row
+
+    def cells(self, width: int) -> list[str]:
+        width = width if self.may_be_cut else LONGEST_WHOLE
+        return [cell(cut(text, width)) for text in self.texts]
+
+
+def cell(text: str) -> str:
+    """Text that could pass for two cells or two rows is quoted."""
+    return text if text.isprintable() and "|" not in text and not text.startswith('"') else dumps(text)
+
+
+def columns_of(rows: list[Any], listable: int, node: SchemaNode | None) -> list[Column]:
+    """Best first. Only the first `listable` rows could be shown, so only their values are compared."""
+    head = rows[:listable]
+    found: dict[Path, Column] = {}
+    blank: dict[Path, Column] = {}
+    seen: set[Any] = set()
+    for row in _sample(rows):
+        for column, value in _columns_in(_unseen(row, seen), head, node):
+            (blank if is_empty(value) else found).setdefault(column.path, column)
+    parents = {path[:depth] for path in found for depth in range(len(path) + 1)}
+    columns = [*found.values(), *(column for path, column in blank.items() if path not in parents)]
+    return sorted(columns, key=lambda column: column.rank)[:MAX_COLUMNS] or [Column((), Role.NAME, head)]
+
+
+def identifying(columns: list[Column]) -> list[Column]:
+    """The ids, the name and the state of a row. Where no name says which those are, the values do."""
+    own = [column for column in columns if column.is_own and not column.is_empty and not column.is_constant]
+
+    def having(*roles: Role) -> list[Column]:
+        return [column for column in own if column.role in roles]
+
+    unique_codes = [column for column in having(Role.CODE) if column.is_unique]
+    references = sorted(having(Role.REFERENCE, Role.CODE), key=lambda column: -column.distinct)
+    ids = [*having(Role.ID), *unique_codes][:2] or references[:1]
+    names = having(Role.NAME) or sorted(having(Role.LABEL), key=lambda column: -column.distinct)
+    if not (names and 2 * names[0].distinct > len(names[0].rows)):  # as when each comment has its author's name
+        names = [*names[:1], *having(Role.TEXT)[:1]]
+    else:
+        names = names[:1]
+    if not names:
+        texts = [column for column in having(Role.OTHER) if all(isinstance(each, str) for each in column.values)]
+        names = [column for column in texts if 2 * column.distinct > len(column.rows)][:1]
+    if not ids and not any(column.is_unique for column in names):
+        ids = [column for column in having(Role.OTHER, Role.TIME, Role.OPAQUE) if column.is_unique][:1]
+    return [*ids, *names, *having(Role.STATE)[:1]] or own[:1] or columns[:1]
+
+
+def _sample(rows: list[Any]) -> Iterator[Any]:
+    """The first rows, and each later one that has a key which no earlier one has."""
+    seen: set[str] = set()
+    for index, row in enumerate(rows):
+        is_new = isinstance(row, dict) and len(seen) < MAX_KEYS and not row.keys() <= seen
+        if is_new:
+            seen.update(row)
+        if is_new or index < SAMPLE:
+            yield row
+
+
+def _unseen(row: Any, seen: set[Any]) -> Any:
+    """The fields of a row that are filled otherwise than in the rows before it. Only those can add a column."""
+    if not isinstance(row, dict):
+        return row
+    fresh = {}
+    for key, value in islice(row.items(), MAX_KEYS):
+        shape = (key, _shape_of(value, 1))
+        if shape not in seen:
+            seen.add(shape)
+            fresh[key] = value
+    return fresh
+
+
+def _shape_of(value: Any, depth: int) -> Any:
+    if isinstance(value, dict) and depth < MAX_DEPTH and len(value) <= MAX_KEYS:
+        return tuple([(key, _shape_of(each, depth + 1) if each else None) for key, each in value.items()])
+    return type(value), not value
+
+
+def _columns_in(row: Any, head: list[Any], node: SchemaNode | None) -> Iterator[tuple[Column, Any]]:
+    """Each column that this row has, with its value here."""
+    if isinstance(row, list) and row:
+        for index, value in enumerate(islice(row, MAX_COLUMNS)):
+            yield Column((index,), role_of("", value), head), value
+    elif isinstance(row, dict):
+        for field in own_fields(row, node):
+            yield from _columns_for(field, head, node)
+    else:
+        yield Column((), Role.NAME, head), row
+
+
+def _columns_for(field: RecordField, head: list[Any], node: SchemaNode | None) -> Iterator[tuple[Column, Any]]:
+    value = field.value
+    is_declared = bool(node and field.path[0] in node.properties)
+    if isinstance(value, dict) and (names := naming(value, field.node)):
+        for place, each in enumerate(names):
+            role = Role.REFERENCE if place else _role_by_holder(field)
+            yield Column((*field.path, *each.path), role, head, is_own=role is Role.STATE), each.value
+        # A part of the row may keep its date with its author.
+        for each in members(value, field.node, field.path):
+            if each.is_plain and each.role is Role.TIME and len(field.path) > 1:
+                yield Column(each.path, Role.TIME, head, is_own=False), each.value
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        names = naming(value[0], field.node and field.node.item(0))
+        key = str(names[0].path[0]) if names else None
+        yield Column(field.path, Role.LABEL if key else Role.OPAQUE, head, is_own=False, item_key=key), value
+    elif field.is_plain:
+        is_own = len(field.path) == 1 or is_container(str(field.path[-2])) or field.role is Role.TEXT
+        role = field.role if is_own else max(field.role, Role.OTHER)
+        yield Column(field.path, role, head, is_own, is_declared=is_declared), value
+    else:
+        role = Role.OTHER if isinstance(value, list) else Role.OPAQUE
+        yield Column(field.path, role, head, is_own=False, is_declared=is_declared), value
+
+
+def _role_by_holder(field: RecordField) -> Role:
+    """`status: {name: Done}` is the row's state, and `assignee: {name: Li}` a label of it."""
+    role = role_of(str(field.path[-1]), "")
+    return role if role in (Role.STATE, Role.KIND) else Role.LABEL
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, list | dict)
+
+
+def _text_of(value: Any) -> str:
+    if is_empty(value):
+        return ""
+    if isinstance(value, list) and all(isinstance(item, str) and item and "," not in item for item in value):
+        return ",".join(value)
+    return value.rstrip() if isinstance(value, str) else as_text(value)

@@ -1,0 +1,102 @@
+"""Chooses the columns of a table, and their widths, so that its rows fit a room."""
+
+from agent_reach.results.digest.columns import Column
+from agent_reach.results.digest.roles import Role
+from agent_reach.results.digest.section import size_of
+
+MAX_SHOWN = 16
+#: The widths at which names are tried, before any row is left out.
+WIDTHS = (120, 80, 60, 45, 32)
+#: Of text in a column that does not identify its row.
+SIDE_WIDTH = 60
+#: An id of more characters gives way, if the names tell the rows apart and could not all be shown beside it.
+LONG_ID = 20
+_REPEATED = (Role.ID, Role.NAME, Role.CODE, Role.LABEL, Role.TEXT, Role.TIME, Role.REFERENCE)
+
+
+class Grid:
+    """The header and the first `count` rows of a table, in the columns that have been given room."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.widths: dict[Column, int] = {}
+        #: The columns that equal a shown one in every row, and share its header.
+        self._twins: dict[Column, list[Column]] = {}
+        self._sizes: dict[tuple[Column, int], int] = {}
+
+    @property
+    def size(self) -> int:
+        return sum(map(self._size_of, self.widths))
+
+    def shows(self, column: Column) -> bool:
+        return column in self.widths or any(column in twins for twins in self._twins.values())
+
+    def lines(self) -> list[str]:
+        cells = [column.cells(width)[: self.count] for column, width in self.widths.items()]
+        return ["|".join(map(self._header, self.widths)), *map("|".join, zip(*cells, strict=True))]
+
+    def identify(self, keys: list[Column], room: int) -> bool:
+        """Shows as much of the identifying columns as lets every row fit. False if nothing does."""
+        is_named = any(column.may_be_cut and column.is_unique for column in keys)
+        short = [column for column in keys if column.may_be_cut or column.longest <= LONG_ID or not is_named]
+        for columns in (keys, short):
+            for width in WIDTHS:
+                self.start(columns, width)
+                if self.size <= room:
+                    return True
+        return False
+
+    def start(self, columns: list[Column], width: int) -> None:
+        self.widths = {}
+        self._twins = {}
+        for column in columns:
+            self._place(column, width)
+
+    def add(self, columns: list[Column], room: int) -> None:
+        """Adds each of the columns that fits, and at most one of addresses."""
+        for column in columns:
+            has_address = any(each.role >= Role.LINK for each in self.widths)
+            if self.shows(column) or len(self.widths) >= MAX_SHOWN or (has_address and column.role >= Role.LINK):
+                continue
+            self._place(column, SIDE_WIDTH)
+            if self.size > room:
+                self._remove(column)
+
+    def widen(self, columns: list[Column], room: int, widest: int) -> None:
+        """Gives the room that is left to those of the columns whose text is cut."""
+        for column in filter(self.is_cut, columns):
+            fits = self.widths[column]
+            too_wide = min(column.longest, widest) + 1
+            while too_wide - fits > 1:
+                self.widths[column] = (fits + too_wide) // 2
+                if self.size <= room:
+                    fits = self.widths[column]
+                else:
+                    too_wide = self.widths[column]
+            self.widths[column] = fits
+
+    def is_cut(self, column: Column) -> bool:
+        return column in self.widths and column.may_be_cut and column.longest > self.widths[column]
+
+    def _place(self, column: Column, width: int) -> None:
+        is_comparable = column.role in _REPEATED and column.distinct > 1
+        twin = next((each for each in self.widths if is_comparable and each.values == column.values), None)
+        if twin:
+            self._twins.setdefault(twin, []).append(column)
+        else:
+            self.widths[column] = width
+
+    def _remove(self, column: Column) -> None:
+        self.widths.pop(column, None)
+        for twins in self._twins.values():
+            if column in twins:
+                twins.remove(column)
+
+    def _header(self, column: Column) -> str:
+        return "=".join(each.header for each in [column, *self._twins.get(column, ())])
+
+    def _size_of(self, column: Column) -> int:
+        key = (column, self.widths[column])
+        if key not in self._sizes:
+            self._sizes[key] = size_of(column.cells(key[1])[: self.count])
+        return self._sizes[key] + len(self._header(column)) + 1

@@ -1,0 +1,215 @@
+"""A record as lines: its own plain fields, then each nested record by what names it, then its lists and long texts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from agent_reach.arguments.schema import SchemaNode
+from agent_reach.core.jsontext import dumps
+from agent_reach.core.text import cut, inline
+from agent_reach.results.digest import excerpts
+from agent_reach.results.digest.fields import (
+    Path,
+    RecordField,
+    expression_of,
+    heading_of,
+    is_empty,
+    is_keyed,
+    is_wrapper,
+    label_of,
+    members,
+    naming,
+    own_fields,
+)
+from agent_reach.results.digest.hints import Hints
+from agent_reach.results.digest.roles import Role
+from agent_reach.results.digest.section import Section, first_lines, listed, size_of
+from agent_reach.results.digest.table import Table
+
+#: A longer value is a block, which shares the room that the fields leave.
+LINE = 200
+#: A nested value of up to this many characters is shown whole.
+SMALL = 100
+MAX_BLOCKS = 4
+SMALLEST_BLOCK = 220
+MAX_NAMED = 12
+MAX_MAIN = 6
+MAX_URLS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    """A list or a long text of a record, which can be laid out in any room."""
+
+    field: RecordField
+    need: int
+    section: Callable[[int], Section]
+
+
+def outline(record: dict[str, Any], path: Path, node: SchemaNode | None, hints: Hints, room: int) -> Section:
+    """`path` leads to the record. Its fields are labelled from the record itself."""
+    say = hints.say
+    fields = list(own_fields(record, node, unwrap=True))
+    filled = [field for field in fields if not is_empty(field.value)]
+    only_wraps = is_wrapper(filled)
+    blocks = _blocks([field for field in filled if _is_block(field, only_wraps)], path, hints, room)
+    in_blocks = {block.field.path for block in blocks}
+    lines = {field.path: _line(field) for field in filled if field.path not in in_blocks}
+    ranked = sorted((field for field in filled if field.path in lines), key=_rank)
+    general = hints.more_fields(expression_of((*path, *_largest(ranked))))
+
+    for_blocks = min(sum(block.need for block in blocks), room * 3 // 4 if only_wraps else room // 2)
+    kept = _choose([field for field in ranked if not _is_minor(field)], lines, room - for_blocks - len(general) - 1)
+    left = room - size_of(lines[field.path] for field in kept)
+    empty = [label_of(field.path) for field in fields if is_empty(field.value)]
+    notes = listed(say("empty_fields"), empty, min(left - for_blocks - len(general) - 1, room // 8))
+    left -= size_of(notes)
+    rest = _share(blocks, left if len(blocks) == 1 and blocks[0].need > left else left - len(general) - 1)
+    rest.hints = rest.hints or [general]
+    left -= rest.size
+
+    hidden = [field for field in ranked if field not in kept and field.role is not Role.URL]
+    urls = [field for field in ranked if field not in kept and field.role is Role.URL]
+    kept += _choose([*hidden, *urls[:MAX_URLS]], lines, left - (room // 8 if hidden else 0))
+    left = room - rest.size - size_of(notes) - size_of(lines[field.path] for field in kept)
+    notes += listed(say("other_fields"), [label_of(field.path) for field in ranked if field not in kept], left)
+    order = {field.path: place for place, field in enumerate(filled)}
+    kept.sort(key=lambda field: (_group(field), order[field.path]))
+    return Section([*(lines[field.path] for field in kept), *notes, *rest.lines], rest.hints)
+
+
+def _blocks(fields: list[RecordField], path: Path, hints: Hints, room: int) -> list[_Block]:
+    """The largest lists and texts, as many as the room can hold."""
+    large = sorted(fields, key=lambda field: -_weight(field.value))
+    blocks = []
+    for field in large[: max(min(MAX_BLOCKS, room // (2 * SMALLEST_BLOCK)), 1)]:
+        whole_path = (*path, *field.path)
+        if isinstance(field.value, str):
+            need = len(dumps(field.value[:room])) + len(label_of(whole_path)) + 4
+            section = partial(excerpts.beginning, field.value, whole_path, hints=hints)
+            blocks.append(_Block(field, min(need, SMALLEST_BLOCK) if field.role is Role.OPAQUE else need, section))
+        elif isinstance(field.value, list) and len(field.value) == 1 and isinstance(field.value[0], dict):
+            blocks.append(_Block(field, room, partial(only_row, field.value, whole_path, field.node, hints)))
+        else:
+            table = Table(field.value, whole_path, field.node, hints, room)
+            blocks.append(_Block(field, table.need, table.section))
+    return blocks
+
+
+def only_row(rows: list[Any], path: Path, node: SchemaNode | None, hints: Hints, room: int) -> Section:
+    """A list of one record shows that record, since no column tells it from others."""
+    heading = heading_of(path, hints.say("only_row"))
+    section = outline(rows[0], (*path, 0), node and node.item(0), hints, room - len(heading) - 1)
+    section.lines.insert(0, heading)
+    return section
+
+
+def _share(blocks: list[_Block], room: int) -> Section:
+    """The blocks that need least are served first, and the one that needs most gets all that is left."""
+    sections: dict[Path, Section] = {}
+    waiting = sorted(blocks, key=lambda block: block.need)
+    for place, block in enumerate(waiting):
+        later = sum(each.need for each in waiting[place + 1 :])
+        fair = room // (len(waiting) - place)
+        share = max(min(block.need, fair), room * block.need // (block.need + later))
+        sections[block.field.path] = block.section(share)
+        room -= sections[block.field.path].size
+    # The largest comes last, so that its hint ends the summary.
+    ordered = [sections[block.field.path] for block in reversed(blocks)]
+    return Section([line for each in ordered for line in each.lines], [hint for each in ordered for hint in each.hints])
+
+
+def _choose(fields: list[RecordField], lines: dict[Path, str], room: int) -> list[RecordField]:
+    kept = []
+    for field in fields:
+        if len(lines[field.path]) < room:
+            kept.append(field)
+            room -= len(lines[field.path]) + 1
+    return kept
+
+
+def _is_block(field: RecordField, in_wrapper: bool) -> bool:
+    value = field.value
+    if isinstance(value, str):
+        return len(value) > LINE
+    if isinstance(value, dict):
+        return is_keyed(value) and _weight(value) > LINE
+    if not isinstance(value, list) or _weight(value) <= SMALL:
+        return False
+    if in_wrapper or len(value) == 1:
+        return in_wrapper
+    return len(value) > MAX_NAMED or len(_brief(value, field.node)) > LINE or not all(map(_is_only_named, value))
+
+
+def _is_only_named(item: Any) -> bool:
+    """Whether a name says enough of a list's item: so it does of a user, but not of an order's line."""
+    if not isinstance(item, dict):
+        return not isinstance(item, list)
+    roles = {field.role for field in members(item, None) if field.is_plain}
+    return {Role.ID, Role.NAME} <= roles and Role.AMOUNT not in roles
+
+
+def _is_minor(field: RecordField) -> bool:
+    return field.is_plain and field.role in (Role.OPAQUE, Role.URL)
+
+
+def _rank(field: RecordField) -> tuple[int, int]:
+    """Which fields get room first. What names a nested record counts as a label."""
+    if not field.is_plain:
+        return Role.LABEL if len(field.path) < 3 else Role.OTHER, len(field.path)
+    return Role.TIME if field.role is Role.LINK else field.role, len(field.path)
+
+
+def _group(field: RecordField) -> tuple[bool, bool, bool]:
+    """The order in which fields are shown."""
+    return not field.is_plain, len(field.path) > 1, field.role > Role.STATE
+
+
+def _line(field: RecordField) -> str:
+    value = field.value
+    shown = cut(inline(value), LINE + 20) if field.is_plain else cut(_brief(value, field.node), LINE)
+    return f"{label_of(field.path)}: {shown}"
+
+
+def _brief(value: Any, node: SchemaNode | None) -> str:
+    """A small value whole, and a record by what names it."""
+    if not isinstance(value, dict | list) or _weight(value) <= SMALL:
+        return dumps(value)
+    if isinstance(value, dict):
+        return _with_only(naming(value, node) or _main_fields(value, node))
+    item_node = node and node.item(0)
+    if len(value) == 1 and isinstance(value[0], dict) and not _is_only_named(value[0]):
+        return f"[{_with_only(_main_fields(value[0], item_node))}]"
+    items = [_brief(item, item_node) for item in value[:MAX_NAMED]]
+    return f"[{','.join(items)}{',…' if len(value) > MAX_NAMED else ''}]"
+
+
+def _main_fields(record: dict[str, Any], node: SchemaNode | None) -> list[RecordField]:
+    plain = [field for field in members(record, node) if field.is_plain and not is_empty(field.value)]
+    return sorted((field for field in plain if not _is_minor(field)), key=_rank)[:MAX_MAIN]
+
+
+def _with_only(fields: list[RecordField]) -> str:
+    """An object with as many of these fields as fit on a line."""
+    pairs = (f"{dumps(field.path[0])}:{dumps(_shortened(field.value))}" for field in fields)
+    return f"{{{','.join([*first_lines(pairs, LINE - 10), '…'])}}}"
+
+
+def _shortened(value: Any) -> Any:
+    return cut(value, SMALL) if isinstance(value, str) else value
+
+
+def _largest(fields: list[RecordField]) -> Path:
+    """The field of which a line shows least, as an example of what to fetch."""
+    return max(fields, key=lambda field: _weight(field.value)).path if fields else ()
+
+
+def _weight(value: Any, depth: int = 0) -> int:
+    """About how long the value is as JSON, judged from its first items."""
+    if isinstance(value, list | dict):
+        pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
+        first = [pair for pair, _ in zip(pairs, range(3 if isinstance(value, list) else 100), strict=False)]
+        sizes = [len(key) + 3 + (_weight(item, depth + 1) if depth < 8 else SMALL) for key, item in first]
+        return 2 + sum(sizes) * len(value) // max(len(first), 1)
+    return len(value) + 2 if isinstance(value, str) else 5

@@ -1,0 +1,173 @@
+"""What a reply says of its place in a longer list, in its headers or beside its rows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from agent_reach.core.names import spell_out
+from agent_reach.core.secret_names import MASK
+
+MAX_DEPTH = 3
+MAX_KEYS = 40
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_RELATION = re.compile(r"""(?:^|;)\s*rel\s*=\s*(?:["']([^"']*)|(\w+))""", re.I)
+_RANGE = re.compile(r"(?:\w+[ =])?([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
+_COUNT = re.compile(r"[0-9]{1,18}")
+_ROWS = r"(?:count|number|num|entries|elements|items|records?|results|rows|size|hits|matches|objects)"
+_SIGNS = {
+    "total": rf"total ?{_ROWS}(?: count)?|(?:records|hits|num|nb) (?:total|found|hits)|odata count|总(?:条|记录)?数",
+    "bare_total": r"total|count|(?:row|record|item|result) count",
+    "pages": r"total ?pages?(?: count)?|(?:num|nb) pages|page (?:count|total)|pages|last page|总页数",
+    "page": r"(?:current |cur )?page(?: (?:no|num|number|index))?|current|页码|当前页",
+    "offset": r"offset|skip|start(?: at| index)?",
+    "size": r"(?:page )?size|limit|per page|max results|page limit|每页条数",
+    "more": r"(?:has|is|have) ?(?:more|next)(?: \w+)?|more|is truncated|还有更多",
+    "last": r"(?:is )?last(?: page)?|is (?:end|finished)|done",
+    "next": r"(?:odata )?next(?: ?(?:page|start|records))?(?: ?(?:cursor|token|marker|url|uri|link|offset|key|id|num))?"
+    r"|next continuation token|continu(?:e|ation)(?: token)?|ms continuation|下一页",
+    "cursor": r"(?:end |after |scroll )?cursor|page token|scroll id|marker|after|last id",
+}
+_PATTERNS = [(sign, re.compile(pattern)) for sign, pattern in _SIGNS.items()]
+#: Objects beside the rows that may hold the signs.
+_HOLDERS = re.compile(
+    r"(?:response |list )?meta ?(?:data)?|pag(?:e|ing|ination|er|eable)(?: info)?|links|cursors?|info|next|total|分页"
+)
+#: An object with one of these is a record of its own, whose `total` or `next` is not about its list.
+_IDENTITY = re.compile(r"id|uuid|name|title|(?:order|invoice|bill) (?:id|no|number)|订单号|单号|名称")
+_HEADER_PREFIX = re.compile(r"^(?:x-)?(?:pagination-|wp-)?")
+
+
+@dataclass(slots=True)
+class PageSigns:
+    """The paging facts that a reply gives. Each is None where it gives none."""
+
+    rows: list[Any] | None = None
+    total: int | None = None
+    #: A `total` or `count`, which could also be a sum of money.
+    bare_total: int | None = None
+    pages: int | None = None
+    page: int | None = None
+    offset: int | None = None
+    size: int | None = None
+    has_more: bool | None = None
+    #: The name and value of what leads to the next page: an address, a number or a cursor.
+    next: tuple[str, Any] | None = None
+    #: It has a place for that, which is empty.
+    has_no_next: bool = False
+    #: Its pages are numbered from 0.
+    from_zero: bool = False
+    #: As `next`, for a cursor that may be there on the last page too.
+    cursor: tuple[str, Any] | None = None
+
+
+def read_signs(data: Any, response: dict[str, Any] | None) -> PageSigns:
+    """Headers win over the body."""
+    signs = PageSigns()
+    if isinstance(data, list):
+        signs.rows = data
+    elif isinstance(data, dict) and (found := max(_lists_in(data, ()), key=lambda each: len(each[0]), default=None)):
+        signs.rows, holders = found
+        if not any(_is_record(holder) for holder in holders[-1:]):
+            for holder in holders:
+                _read_object(holder, signs)
+    if response:
+        _read_headers(response, signs)
+    return signs
+
+
+def links_of(header: str) -> dict[str, str]:
+    """The addresses of a `Link` header, by relation."""
+    links: dict[str, str] = {}
+    for address, about in _LINK.findall(header):
+        if found := _RELATION.search(about):
+            for relation in (found[1] or found[2] or "").lower().split():
+                links.setdefault(relation, address)
+    return links
+
+
+def _lists_in(holder: dict[str, Any], above: tuple[dict[str, Any], ...]) -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
+    """Each list, with the objects around it from the outermost."""
+    if len(holder) > MAX_KEYS:
+        return
+    holders = (*above, holder)
+    for key, value in holder.items():
+        if isinstance(value, list) and key not in ("errors", "warnings", "links", "sort"):
+            yield value, holders
+        elif isinstance(value, dict) and len(holders) < MAX_DEPTH + 1 and not _is_holder(key):
+            yield from _lists_in(value, holders)
+
+
+def _is_record(holder: dict[str, Any]) -> bool:
+    return any(_is_identity(key) and isinstance(value, str | int) and value != "" for key, value in holder.items())
+
+
+def _read_object(holder: dict[str, Any], signs: PageSigns, within: str = "", depth: int = 0) -> None:
+    for key, value in holder.items():
+        if isinstance(value, dict):
+            if depth < MAX_DEPTH and len(value) <= MAX_KEYS and _is_holder(key):
+                _read_object(value, signs, _sign_of(key) or "", depth + 1)
+        elif within == "next" and value not in (None, ""):  # as in `next: {href}` or `next: {after}`
+            _note(signs, "next", key, value)
+        elif within == "bare_total" and key == "value":
+            _note(signs, "total", key, value)
+        elif key == "number" and ("totalPages" in holder or "totalElements" in holder):
+            _note(signs, "page", key, value)
+            signs.from_zero = True
+        elif sign := _sign_of(key):
+            _note(signs, sign, key, value)
+
+
+def _read_headers(response: dict[str, Any], signs: PageSigns) -> None:
+    headers = response["headers"]
+    for name, text in headers.items():
+        key = _HEADER_PREFIX.sub("", name)
+        if sign := _sign_of(key):
+            value = {"true": True, "false": False}.get(text.lower(), text)
+            _note(signs, "total" if sign == "bare_total" else sign, key, value)
+    if found := _RANGE.fullmatch(headers.get("content-range", "")):
+        signs.has_more = int(found[2]) + 1 < int(found[3])
+        if not headers["content-range"].startswith("bytes"):
+            signs.offset = int(found[1])
+            signs.total = int(found[3])
+    links = links_of(headers.get("link", ""))
+    if "next" in links:
+        signs.next = ("link", links["next"])
+        signs.has_more = True
+    elif links.keys() & {"prev", "previous", "first"}:
+        signs.has_more = False
+    if response["status"] == 206:
+        signs.has_more = True
+
+
+def _note(signs: PageSigns, sign: str, key: str, value: Any) -> None:
+    if isinstance(value, bool):
+        if sign in ("more", "next"):
+            signs.has_more = value
+        elif sign == "last" or spell_out(key) == "last page":
+            signs.has_more = not value
+    elif sign in ("next", "cursor"):
+        if value in (None, "", 0, -1, "0") and sign == "next":
+            signs.has_no_next = True
+        elif isinstance(value, str | int) and value not in ("", MASK):
+            setattr(signs, sign, (key, value))
+    elif sign not in ("more", "last") and isinstance(value, str | int) and _COUNT.fullmatch(str(value)):
+        # Of `count: 20` and `total: 73`, the larger is the total.
+        setattr(signs, sign, max(int(value), signs.bare_total or 0) if sign == "bare_total" else int(value))
+
+
+@lru_cache(maxsize=4096)
+def _sign_of(key: str) -> str | None:
+    words = spell_out(key[:100])
+    return next((sign for sign, pattern in _PATTERNS if pattern.fullmatch(words)), None)
+
+
+@lru_cache(maxsize=4096)
+def _is_holder(key: str) -> bool:
+    return _HOLDERS.fullmatch(spell_out(key[:100])) is not None
+
+
+@lru_cache(maxsize=4096)
+def _is_identity(key: str) -> bool:
+    return _IDENTITY.fullmatch(spell_out(key[:100])) is not None
