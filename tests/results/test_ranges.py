@@ -78,5 +78,5 @@ async def test_a_summary_gives_only_true_ranges(open_reach, upstream):
         "- amount: 5.50 to 1,999.50",
         "- exact: 5.0000000000000000001 to 1999.0000000000000000001",
         "- size: 1995 distinct",
-        "- mixed: 1994 distinct",
+        "- mixed: 1995 distinct",
     ]

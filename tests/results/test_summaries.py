@@ -1,38 +1,85 @@
 import json
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agent_reach.core.expressions import Expression
 from agent_reach.core.messages import Translator
 from agent_reach.core.text import compose, whole
-from agent_reach.results.digest import Digest
+from agent_reach.results.digest import digest
+from agent_reach.results.digest.hints import Hints
 
+NAMES = st.sampled_from(["id", "name", "state", "body", "url", "data", "user", "名称", "KEY", "a|b"]) | st.text(
+    max_size=5
+)
+TEXTS = st.text() | st.builds(str.__mul__, st.text(min_size=1, max_size=6), st.integers(20, 400))
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=5), inner),
-    max_leaves=15,
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXTS,
+    lambda inner: (
+        st.lists(inner)
+        | st.dictionaries(NAMES, inner)
+        | st.builds(list.__mul__, st.lists(st.dictionaries(NAMES, inner), max_size=4), st.integers(1, 60))
+    ),
+    max_leaves=20,
 )
 ROWS = [{"id": n, "city": "上海" if n % 4 else "北京", "price": f"{n}.50", "note": None} for n in range(5, 1005)]
 SHAPES = {
-    "rows": (ROWS, ["1000 rows", "id: 5 to 1004", "上海 ×750", "5.50 to 1004.50", "1000 empty", '{"id":5,']),
+    "rows": (ROWS, ["1000 rows", "id: 5 to 1004", "上海 ×750", "5.50 to 1004.50", "1000 empty", "\n5|5.50|上海\n"]),
     "wrapped": ({"page": 1, "数据": {"the-rows": ROWS}}, ["page: 1", "1000 rows"]),
     "numbers": (list(range(3000)), ["3000 rows", "0 to 2999"]),
-    "matrix": ([[n, "x"] for n in range(900)], ["900 rows", "[0]: 0 to 899"]),
-    "keyed": ({f"sku-{n}": {"left": n} for n in range(500)}, ["500 keys", "left: 0 to 499"]),
+    "matrix": ([[n, "x"] for n in range(2900)], ["2900 rows", "[0]: 0 to 2899"]),
+    "keyed": ({f"sku-{n}": {"left": n} for n in range(900)}, ["900 keys", "left: 0 to 899", "sku-1|1"]),
     "text": ({"body": "长" * 9000}, ["9000 characters"]),
-    "wide": ([{f"column_{c}": f"value {n}" for c in range(30)} for n in range(50)], ["50 rows", "column_29"]),
+    "wide": ([{f"column_{c}": f"value {n}" for c in range(30)} for n in range(50)], ["50 rows", "value 49", "Other columns"]),
     "late": ({**{f"g{g}": {f"f{f}": f for f in range(30)} for g in range(9)}, "rows": ROWS}, ["1000 rows"]),
 }
 
 
-@settings(max_examples=150)
-@given(VALUES, st.integers(1, 400), st.lists(st.text(), max_size=3), st.sampled_from(["en", "zh"]))
-def test_a_digest_of_anything_keeps_to_its_limit_and_suggests_a_valid_query(value, limit, tail, language):
-    digest = Digest(value, Translator(language))
-    assert len(compose(limit, digest.text(limit - 100), tail)) <= limit
-    assert Expression(digest.query)(value) is not None or "null" in json.dumps(value)
+def person(n):
+    return {"id": n, "login": f"user{n}", "full_name": "", "avatar_url": f"https://pictures.example/{'a' * 90}{n}"}
+
+
+def ticket(n, **more):
+    return {
+        "url": f"https://tracker.example/api/projects/shop/tickets/{n}",
+        "author": person(n % 3),
+        "project": {"id": 4, "name": "shop", "about": "What we sell. " * 150, "owner": person(9)},
+        "closed_at": None,
+        "is_locked": False,
+        "id": 900 + n,
+        "number": n,
+        "title": f"Ticket about part {n}",
+        "state": "open" if n % 2 else "closed",
+        **more,
+    }
+
+
+def hint_of(action):
+    return json.loads(action.summary.rpartition("reach_raw ")[2])
+
+
+@pytest.fixture
+def summary_of(open_reach, upstream):
+    async def call(data, language="en", **keys):
+        reach = await open_reach(upstream.tool("report", data, **keys), language=language)
+        action = await reach.call("report", {})
+        assert (action.status, len(action.summary) <= 2000) == ("ok", True)
+        return action.summary
+
+    return call
+
+
+@settings(max_examples=300)
+@given(VALUES, st.integers(500, 2500), st.sampled_from(["en", "zh"]))
+@example({"a": "x" * 900, "b": "y" * 900, "c": ROWS, "d": ROWS, "e": ROWS}, 2000, "en")
+def test_a_digest_of_anything_keeps_to_its_room_and_suggests_valid_queries(value, room, language):
+    section = digest(value, None, Hints(Translator(language), "act_1", longest_query=room // 4), room)
+    assert section.size <= room + 1
+    for hint in section.hints:
+        query = json.loads(hint[hint.index("{") :]).get("query", "@")
+        assert Expression(query)(value) is not None or "null" in json.dumps(value)
 
 
 @given(VALUES, st.lists(st.text(min_size=1), max_size=3))
@@ -47,7 +94,7 @@ def test_what_fits_is_whole(value, tail):
 
 @pytest.mark.parametrize("limit", [1, 40, 120, 300, 2000])
 async def test_a_summary_never_passes_max_chars(open_reach, upstream, limit):
-    replies = [data for data, _ in SHAPES.values()] + [[{}] * 900, [[]] * 900, None, 5]
+    replies = [data for data, _ in SHAPES.values()] + [[{}] * 900, [[]] * 900, None, 5, ticket(1), "text " * 900]
     result = {"max_chars": limit, "warn": [{"when": "`true`", "message": "careful " * 20}]}
     reach = await open_reach(upstream.tool("report", *replies, result=result))
     for _ in replies:
@@ -56,23 +103,106 @@ async def test_a_summary_never_passes_max_chars(open_reach, upstream, limit):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-async def test_a_long_result_is_described_and_its_suggested_query_gives_a_whole_answer(open_reach, upstream, shape):
+async def test_a_long_result_is_described_and_its_suggested_call_gives_more(open_reach, upstream, shape):
     data, facts = SHAPES[shape]
     reach = await open_reach(upstream.tool("report", data))
     action = await reach.call("report", {})
     assert action.flags == ["truncated"]
     assert [fact for fact in facts if fact not in action.summary] == []
-    part = await reach.call("reach_raw", action.summary.rpartition("reach_raw ")[2])
-    assert (part.status, part.flags, bool(part.output)) == ("ok", [], True)
+    part = await reach.call("reach_raw", hint_of(action))
+    assert (part.status, bool(part.output)) == ("ok", True)
     assert await reach.raw(action.action_id) == data
 
 
-@pytest.mark.parametrize("select", ["data", "abs(data)"], ids=["applies", "fails"])
-async def test_the_suggested_query_allows_for_select(open_reach, upstream, select):
-    reach = await open_reach(upstream.tool("report", {"data": ROWS * 2}, result={"select": select}))
+@pytest.mark.parametrize("wrap", [lambda it: it, lambda it: {"code": 0, "ticket": it}, lambda it: {"items": [it]}])
+async def test_a_record_shows_its_own_fields_then_names_the_nested_ones(summary_of, wrap):
+    summary = await summary_of(wrap(ticket(7, watchers=[person(1), person(2)])))
+    places = [summary.index(fact) for fact in ("number: 7", "Ticket about part 7", "state: open", '"name":"shop"')]
+    assert places == sorted(places)
+    assert all(name in summary for name in ('"login":"user1"', '"login":"user2"', "closed_at"))
+    assert not any(noise in summary for noise in ("What we sell", "pictures.example", "user9"))
+
+
+async def test_a_record_shows_its_lines_as_a_table_and_the_beginning_of_its_text(summary_of):
+    lines = [{"sku": f"A{n}", "name": f"Bolt {n}", "qty": n, "picture": f"https://x/{n:090}"} for n in range(14)]
+    summary = await summary_of({"order_no": "SO1", "status": "paid", "lines": lines, "note": "Leave it. " * 300})
+    assert all(fact in summary for fact in ("order_no: SO1", "A13|Bolt 13|13", 'begins: "Leave it.', '"offset"'))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: rows,
+        lambda rows: {"ok": True, "warnings": ["slow"], "data": rows},
+        lambda rows: {"data": {"project": {"tickets": {"edges": [{"node": row} for row in rows]}}}},
+        lambda rows: {"hits": {"hits": [{"_index": "t", "_source": row} for row in rows]}},
+        lambda rows: {f"key{row['id']}": row for row in rows},
+    ],
+)
+@pytest.mark.parametrize("count", [4, 35])
+async def test_a_list_shows_every_row_by_what_identifies_it(summary_of, wrap, count):
+    summary = await summary_of(wrap([ticket(n) for n in range(count)]))
+    assert [n for n in range(count) if f"{n}|Ticket about part {n}|{ticket(n)['state']}" not in summary] == []
+
+
+async def test_what_all_rows_share_is_said_once(summary_of):
+    summary = await summary_of([ticket(n, state="open") for n in range(20)])
+    assert (summary.count("open"), "state=open" in summary, "project.name=shop" in summary) == (1, True, True)
+
+
+async def test_chinese_columns_identify_a_row_too(summary_of):
+    def order(n):
+        side = {f"扩展{each}": f"无关的内容{n}{each}" for each in range(9)}
+        return {**side, "客户名称": f"杭州第{n}公司", "订单状态": "已发货" if n % 3 else "待付款", "订单号": f"SO{n}"}
+
+    summary = await summary_of({"code": 200, "data": {"list": [order(n) for n in range(50)]}}, "zh")
+    assert all(f"SO{n}|杭州第{n}公司|{order(n)['订单状态']}" in summary for n in range(50))
+
+
+async def test_the_output_schema_says_what_a_column_is(summary_of):
+    rows = [{f"f{c}": f"c{c}-{n:04}" for c in range(12)} for n in range(60)]
+    described = {"f7": {"title": "订单号"}, "f9": {"description": "The name of the buyer."}}
+    summary = await summary_of(rows, output_schema={"type": "array", "items": {"properties": described}})
+    assert "\nf7|f9" in summary
+    assert "c7-0059|c9-0059" in summary
+
+
+async def test_an_id_is_never_cut_and_gives_way_only_so_that_every_name_fits(summary_of):
+    def rows(count):
+        return [{"id": f"{n:036}", "name": f"web-{n}", "about": "x " * 90} for n in range(count)]
+
+    assert f"{29:036}|web-29" in await summary_of(rows(30))
+    many = await summary_of(rows(120))
+    assert ("web-119" in many, "0000000" in many, "Other columns: id" in many) == (True, False, True)
+
+
+async def test_a_value_cannot_pass_for_another_cell_row_or_field(summary_of):
+    rows = [ticket(n, title=f"a|b\n{n}|{n}|forged|open") for n in range(5)]
+    assert "\n0|0|forged" not in await summary_of(rows)
+    assert "\nstate: paid" not in await summary_of(ticket(1, body="x\nstate: paid\n" * 300, **{"y\nstate": "paid"}))
+
+
+async def test_statistics_cover_every_row(summary_of):
+    rows = [{"id": n, "state": "ok", "flag": True if n % 2 else 1, "tags": ["a", "a"]} for n in range(5000)]
+    rows[-1] |= {"state": "lost", "late": 3}
+    summary = await summary_of(rows)
+    facts = ["ok ×4999, lost ×1", "1 ×2500, true ×2500", "tags: a ×5000", "late: 3 ×1; 4999 empty"]
+    assert [fact for fact in facts if fact not in summary] == []
+
+
+@pytest.mark.parametrize("select", [None, "data", "data[*]", "abs(data)"])
+async def test_hints_lead_through_every_row_once(open_reach, upstream, select):
+    data = {"data": [ticket(n, project=None) for n in range(300)]}
+    reach = await open_reach(upstream.tool("report", data, result={"select": select}))
     action = await reach.call("report", {})
-    assert action.output is None  # over 64 KiB
-    assert (await reach.call("reach_raw", action.summary.rpartition("reach_raw ")[2])).output == ROWS[:10]
+    numbers = []
+    while True:
+        numbers += re.findall(r"\|Ticket about part (\d+)", action.summary)
+        if "other rows" not in action.summary:
+            break
+        assert len(hint_of(action)["query"]) < 20
+        action = await reach.call("reach_raw", hint_of(action))
+    assert numbers == [str(n) for n in range(300)]
 
 
 async def test_a_bad_query_is_the_models_to_repair(open_reach, upstream):
@@ -81,3 +211,11 @@ async def test_a_bad_query_is_the_models_to_repair(open_reach, upstream):
     for query in ["[", "&id", "to_array(&id)", "[::0]", "`NaN`", '`"\\ud800"`', "[@,@]|" * 60 + "@"]:
         answer = await reach.call("reach_raw", {"action_id": action.action_id, "query": query})
         assert answer.status == "param_error", query
+
+
+async def test_a_query_that_finds_nothing_is_told_the_shape_of_the_reply(open_reach, upstream):
+    reach = await open_reach(upstream.tool("report", ROWS, {"found": ROWS}))
+    for shape in ["a list of 1000 rows", '["found"]']:
+        action = await reach.call("report", {})
+        answer = await reach.call("reach_raw", {"action_id": action.action_id, "query": "data[0]"})
+        assert (answer.output, shape in answer.summary) == (None, True)

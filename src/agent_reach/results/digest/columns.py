@@ -27,7 +27,7 @@ SAMPLE = 60
 MAX_COLUMNS = 200
 #: Longer text is cut whatever its role. Shorter ids, addresses and the like are of use only whole.
 LONGEST_WHOLE = 200
-_MAY_BE_CUT = (Role.NAME, Role.LABEL, Role.TEXT)
+_PROSE = (Role.NAME, Role.LABEL, Role.TEXT)
 
 
 @dataclass(eq=False)
@@ -79,8 +79,14 @@ class Column:
         return max(map(len, self.texts))
 
     @cached_property
-    def may_be_cut(self) -> bool:
-        return self.role in _MAY_BE_CUT or self.longest > LONGEST_WHOLE or any(map(_is_nested, self.values))
+    def _may_be_cut(self) -> list[bool]:
+        """For each row. A name of one word is likely what other calls take, as an id is."""
+        pairs = zip(self.values, self.texts, strict=True)
+        is_prose = self.role in _PROSE
+        return [
+            len(text) > LONGEST_WHOLE or _is_nested(value) or (is_prose and (" " in text or not text.isascii()))
+            for value, text in pairs
+        ]
 
     @cached_property
     def rank(self) -> tuple[float, int, int]:
@@ -99,8 +105,12 @@ class Column:
         return row
 
     def cells(self, width: int) -> list[str]:
-        width = width if self.may_be_cut else LONGEST_WHOLE
-        return [cell(cut(text, width)) for text in self.texts]
+        pairs = zip(self.texts, self._may_be_cut, strict=True)
+        return [cell(cut(text, width) if may_be_cut else text) for text, may_be_cut in pairs]
+
+    def first_cut(self, width: int) -> int | None:
+        """The first row whose text does not fit the width."""
+        return next((row for row, text in enumerate(self.texts) if len(text) > width and self._may_be_cut[row]), None)
 
 
 def cell(text: str) -> str:
@@ -120,29 +130,6 @@ def columns_of(rows: list[Any], listable: int, node: SchemaNode | None) -> list[
     parents = {path[:depth] for path in found for depth in range(len(path) + 1)}
     columns = [*found.values(), *(column for path, column in blank.items() if path not in parents)]
     return sorted(columns, key=lambda column: column.rank)[:MAX_COLUMNS] or [Column((), Role.NAME, head)]
-
-
-def identifying(columns: list[Column]) -> list[Column]:
-    """The ids, the name and the state of a row. Where no name says which those are, the values do."""
-    own = [column for column in columns if column.is_own and not column.is_empty and not column.is_constant]
-
-    def having(*roles: Role) -> list[Column]:
-        return [column for column in own if column.role in roles]
-
-    unique_codes = [column for column in having(Role.CODE) if column.is_unique]
-    references = sorted(having(Role.REFERENCE, Role.CODE), key=lambda column: -column.distinct)
-    ids = [*having(Role.ID), *unique_codes][:2] or references[:1]
-    names = having(Role.NAME) or sorted(having(Role.LABEL), key=lambda column: -column.distinct)
-    if not (names and 2 * names[0].distinct > len(names[0].rows)):  # as when each comment has its author's name
-        names = [*names[:1], *having(Role.TEXT)[:1]]
-    else:
-        names = names[:1]
-    if not names:
-        texts = [column for column in having(Role.OTHER) if all(isinstance(each, str) for each in column.values)]
-        names = [column for column in texts if 2 * column.distinct > len(column.rows)][:1]
-    if not ids and not any(column.is_unique for column in names):
-        ids = [column for column in having(Role.OTHER, Role.TIME, Role.OPAQUE) if column.is_unique][:1]
-    return [*ids, *names, *having(Role.STATE)[:1]] or own[:1] or columns[:1]
 
 
 def _sample(rows: list[Any]) -> Iterator[Any]:

@@ -66,8 +66,8 @@ def own_fields(
 
 def is_wrapper(fields: list[RecordField]) -> bool:
     """Whether these are the few fields of an envelope, with no name or id. Its `code` only says how the call went."""
-    plain = [field for field in fields if field.is_plain and str(field.path[-1]).lower() != "code"]
-    return len(plain) <= MAX_WRAPPER and not any(field.role in (Role.ID, Role.NAME) for field in plain)
+    plain = [field for field in fields if field.is_plain and not str(field.path[-1]).lower().endswith("code")]
+    return len(plain) <= MAX_WRAPPER and not any(field.role in (Role.NAME, *_IDENTIFYING) for field in plain)
 
 
 def naming(record: dict[str, Any], node: SchemaNode | None) -> list[RecordField]:

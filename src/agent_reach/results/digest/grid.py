@@ -9,8 +9,8 @@ MAX_SHOWN = 16
 WIDTHS = (120, 80, 60, 45, 32)
 #: Of text in a column that does not identify its row.
 SIDE_WIDTH = 60
-#: An id of more characters gives way, if the names tell the rows apart and could not all be shown beside it.
 LONG_ID = 20
+_NAMING = (Role.NAME, Role.LABEL)
 _REPEATED = (Role.ID, Role.NAME, Role.CODE, Role.LABEL, Role.TEXT, Role.TIME, Role.REFERENCE)
 
 
@@ -22,7 +22,7 @@ class Grid:
         self.widths: dict[Column, int] = {}
         #: The columns that equal a shown one in every row, and share its header.
         self._twins: dict[Column, list[Column]] = {}
-        self._sizes: dict[tuple[Column, int], int] = {}
+        self._sizes: dict[tuple[Column, int, int], int] = {}
 
     @property
     def size(self) -> int:
@@ -35,12 +35,10 @@ class Grid:
         cells = [column.cells(width)[: self.count] for column, width in self.widths.items()]
         return ["|".join(map(self._header, self.widths)), *map("|".join, zip(*cells, strict=True))]
 
-    def identify(self, keys: list[Column], room: int) -> bool:
+    def identify(self, keys: list[Column], room: int, widths: tuple[int, ...]) -> bool:
         """Shows as much of the identifying columns as lets every row fit. False if nothing does."""
-        is_named = any(column.may_be_cut and column.is_unique for column in keys)
-        short = [column for column in keys if column.may_be_cut or column.longest <= LONG_ID or not is_named]
-        for columns in (keys, short):
-            for width in WIDTHS:
+        for columns in (keys, _fewer(keys)):
+            for width in widths:
                 self.start(columns, width)
                 if self.size <= room:
                     return True
@@ -76,7 +74,7 @@ class Grid:
             self.widths[column] = fits
 
     def is_cut(self, column: Column) -> bool:
-        return column in self.widths and column.may_be_cut and column.longest > self.widths[column]
+        return column in self.widths and column.first_cut(self.widths[column]) is not None
 
     def _place(self, column: Column, width: int) -> None:
         is_comparable = column.role in _REPEATED and column.distinct > 1
@@ -96,7 +94,18 @@ class Grid:
         return "=".join(each.header for each in [column, *self._twins.get(column, ())])
 
     def _size_of(self, column: Column) -> int:
-        key = (column, self.widths[column])
+        key = (column, self.widths[column], self.count)
         if key not in self._sizes:
             self._sizes[key] = size_of(column.cells(key[1])[: self.count])
         return self._sizes[key] + len(self._header(column)) + 1
+
+
+def _fewer(keys: list[Column]) -> list[Column]:
+    """Without a name that mostly repeats the id; or else without a long id, if the names tell the rows apart."""
+    name = next((column for column in keys if column.role in _NAMING), None)
+    if name is None:
+        return keys
+    ids = keys[: keys.index(name)]
+    if any(2 * sum(map(str.__eq__, each.texts, name.texts)) > len(name.texts) for each in ids):
+        return [column for column in keys if column is not name]
+    return [column for column in keys if not (name.is_unique and column in ids and column.longest > LONG_ID)]

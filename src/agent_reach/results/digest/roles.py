@@ -61,6 +61,10 @@ _BY_NAME = [
     ),
 ]
 _PATTERNS = [(role, re.compile(pattern)) for role, pattern in _BY_NAME]
+_STATE_FLAG = re.compile(
+    r"(?:is )?(?:(?:in)?active|(?:en|dis)abled|paused|suspended|archived|deleted|closed|done|completed?|resolved|paid"
+    r"|published|draft|merged|private|public|(?:un)?read|ready|healthy|admin)|是否.+|已.+|启用|禁用"
+)
 _ADDRESS = re.compile(r"(?:https?|ssh|git)://\S+")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+\-Z ]*)?")
 _TOKEN = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{32,}|[A-Za-z0-9+/=\n]{60,})")
@@ -76,7 +80,7 @@ PROSE = 80
 def role_of(name: str, value: Any, about: str = "") -> Role:
     """`about` is the title or description that a schema gives the field. It counts where the name says nothing."""
     if isinstance(value, bool):
-        return Role.STATE if _by_name(name) is Role.STATE else Role.OTHER
+        return _of_flag(name)
     role = _by_name(name)
     if role is Role.OTHER and about:
         role = _by_description(about)
@@ -111,6 +115,13 @@ def is_container(name: str) -> bool:
 def _by_name(name: str) -> Role:
     words = spell_out(name[-100:])
     return next((role for role, pattern in _PATTERNS if pattern.fullmatch(words)), Role.OTHER)
+
+
+@lru_cache(maxsize=4096)
+def _of_flag(name: str) -> Role:
+    if _by_name(name) is Role.STATE:
+        return Role.STATE
+    return Role.KIND if _STATE_FLAG.fullmatch(spell_out(name[-100:])) else Role.OTHER
 
 
 def _by_description(about: str) -> Role:

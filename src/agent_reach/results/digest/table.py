@@ -5,15 +5,18 @@ from typing import Any
 from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.text import cut
 from agent_reach.results.digest import statistics
-from agent_reach.results.digest.columns import LONGEST_WHOLE, Column, cell, columns_of, identifying
+from agent_reach.results.digest.columns import LONGEST_WHOLE, Column, cell, columns_of
 from agent_reach.results.digest.fields import Path, expression_of, heading_of
 from agent_reach.results.digest.grid import SIDE_WIDTH, WIDTHS, Grid
 from agent_reach.results.digest.hints import Hints
+from agent_reach.results.digest.identity import identifying
 from agent_reach.results.digest.roles import Role
 from agent_reach.results.digest.section import Section, first_lines, listed, size_of
 
 #: A row takes at least this many characters.
 _SHORTEST_ROW = 2
+#: Of a table that is far too long to list, about this many rows are shown in more of their columns.
+EXAMPLES = 10
 #: Where a row of a keyed table holds its key. No expression would be written this way.
 _KEY = "KEY"
 
@@ -32,10 +35,11 @@ class Table:
         self._listable = max(min(len(value), limit // _SHORTEST_ROW), 1)
         row_node = node and (node.member(self._keys[0]) if self._keys else node.item(0))
         self._columns = columns_of(self._rows, self._listable, row_node)
-        self._identifying = identifying(self._columns)
-        if self._keys:
+        if not self._keys:
+            self._identifying = identifying(self._columns)
+        else:
             key = next(column for column in self._columns if column.path == (_KEY,))
-            self._identifying = [key, *(column for column in self._identifying if column is not key)]
+            self._identifying = [key, *identifying([column for column in self._columns if column is not key])]
 
     @property
     def need(self) -> int:
@@ -49,7 +53,7 @@ class Table:
         heading = heading_of(self._path, self._say("entries" if self._keys else "rows", count=count))
         room -= size_of([heading, self._longest_hint()])
         grid = Grid(count)
-        if count == self._listable and grid.identify(self._identifying, room):
+        if count == self._listable and grid.identify(self._identifying, room, WIDTHS[:1] if self._is_plain else WIDTHS):
             section = self._listing(grid, room)
         else:
             section = self._beginning(room)
@@ -65,56 +69,53 @@ class Table:
         constant = [column for column in constant if column.role < Role.OPAQUE]
         facts = [f"{column.header}={cell(cut(column.texts[0], SIDE_WIDTH))}" for column in constant]
         main_facts = [fact for fact, column in zip(facts, constant, strict=True) if column.role <= Role.LABEL]
-        kept = size_of(listed(say("every_row"), main_facts, min(room - grid.size, room // 10)))
+        kept = size_of(listed(say("every_row"), main_facts, room // 10))
+        kept += size_of(listed(say("other_columns"), [column.header for column in varying], room // 16))
         grid.add([column for column in varying if column.role <= Role.LABEL], room - kept)
         grid.add([column for column in varying if column.role is Role.TIME][:1], room - kept)
         grid.widen(self._identifying, room - kept, room)
         grid.add([column for column in varying if column.role < Role.OPAQUE], room - kept)
-        notes = listed(say("every_row"), facts, min(room - grid.size, room // 4))
-        grid.add(varying, room - size_of(notes))
-        hidden = [column.header for column in varying if not grid.shows(column) and column.role < Role.URL]
-        notes += listed(say("other_columns"), hidden, min(room - grid.size - size_of(notes), room // 6))
+        for_names = size_of(self._other_columns(varying, grid, min((room - grid.size) // 2, room // 16)))
+        notes = listed(say("every_row"), facts, min(room - grid.size - for_names, room // 4))
+        grid.add(varying, room - size_of(notes) - for_names)
+        notes += self._other_columns(varying, grid, min(room - grid.size - size_of(notes), room // 6))
         empty = [column.header for column in others if column.is_empty and column.path]
         notes += listed(say("empty_fields"), empty, min(room - grid.size - size_of(notes), room // 8))
         grid.widen(list(grid.widths), room - size_of(notes), LONGEST_WHOLE)
         return Section([*self._lines(grid), *notes], [self._hint_for(grid)])
 
     def _beginning(self, room: int) -> Section:
-        """Statistics of all rows, and as many of the first as fit. The fewer those are, the more the statistics say."""
-        say = self._say
+        """Statistics of all rows, and as many of the first as fit. The fewer those are, the more the rest say."""
         grid = Grid(self._listable)
-        grid.start(self._identifying, SIDE_WIDTH)
-        is_vast = 3 * len(first_lines(self._lines(grid), room)) < len(self._rows)
-        lines: list[str] = []
-        if not (self._hints.first_row and not self._path):  # or they were given with the first rows
-            lines = self._statistics(room * 2 // 3 if is_vast else room // 8, is_vast)
-        lines.append(say("first_rows", count=len(self._rows)))
-        room -= size_of(lines)
-        if is_vast and len(lines) > 1:
-            grid = Grid(min(10, self._listable))
-            grid.start(self._identifying, SIDE_WIDTH)
-            grid.add([column for column in self._columns if column.role < Role.OPAQUE and column.distinct > 1], room)
+        grid.start(self._identifying, room // 4 if self._is_plain else WIDTHS[1])
+        is_vast = 4 * len(first_lines(self._lines(grid), room)) < len(self._rows)
+        is_continued = self._hints.first_row > 0 and not self._path  # the statistics came with the first rows
+        described = {} if is_continued else self._statistics(room // 2 if is_vast else room // 8, is_vast)
+        lines = [self._say("columns"), *described.values()] if described else []
+        if is_vast:
+            grid.count = min(EXAMPLES, self._listable)
+            varying = [column for column in self._columns if column.role < Role.OPAQUE and column.distinct > 1]
+            grid.add(varying, (room - size_of(lines)) * 3 // 4)
             grid.count = self._listable
-        header = 0 if self._is_plain else 1
+        others = [column for column in self._columns if column not in described]
+        lines += self._other_columns(others, grid, room // 5 if is_vast else room // 12)
+        room -= size_of([*lines, self._say("first_rows", count=len(self._rows))])
         rows = first_lines(self._lines(grid), room)
-        shown = max(len(rows) - header, 0)
-        lines[-1] = say("first_rows", count=shown)
-        return Section([*lines, *rows] if shown else lines[:-1], [self._hint_from(shown)])
+        shown = max(len(rows) - (0 if self._is_plain else 1), 0)
+        if shown:
+            lines += [self._say("first_rows", count=shown), *rows]
+        return Section(lines, [self._hint_from(shown)])
 
-    def _statistics(self, room: int, of_all: bool) -> list[str]:
-        say = self._say
-        columns = [column for column in self._columns if column.role < Role.OPAQUE and column.path != (_KEY,)]
-        if not of_all:
-            columns = [column for column in columns if Role.STATE <= column.role <= Role.AMOUNT]
+    def _statistics(self, room: int, of_all: bool) -> dict[Column, str]:
+        lowest = Role.ID if of_all else Role.STATE
+        highest = Role.REFERENCE if of_all else Role.AMOUNT
+        columns = [column for column in self._columns if lowest <= column.role <= highest and column.path != (_KEY,)]
         columns.sort(key=lambda column: (column.is_empty, column.is_constant and column.role > Role.STATE))
-        heading = say("columns")
-        room -= size_of([heading])
-        names = size_of(f"{column.header}," for column in columns) if of_all else 0
-        described = statistics.describe(columns, self._rows, room - min(names, room // 3), say)
-        lines = [heading, *described.values()] if described else []
-        rest = [column.header for column in self._columns if of_all and column not in described]
-        rest = [header for header in rest if header != _KEY]
-        return lines + listed(say("other_columns"), rest, room - size_of(described.values()))
+        return statistics.describe(columns, self._rows, room - size_of([self._say("columns")]), self._say)
+
+    def _other_columns(self, columns: list[Column], grid: Grid, room: int) -> list[str]:
+        hidden = [column.header for column in columns if not grid.shows(column) and column.role < Role.URL]
+        return listed(self._say("other_columns"), hidden, room)
 
     @property
     def _is_plain(self) -> bool:
@@ -125,10 +126,9 @@ class Table:
 
     def _hint_for(self, grid: Grid) -> str:
         """The rest of the first identifying text that is cut, or else one whole row."""
-        for column in filter(grid.is_cut, self._identifying):
-            width = grid.widths[column]
-            index = next(index for index, text in enumerate(column.texts) if len(text) > width)
-            if isinstance(column.values[index], str) and not self._keys:
+        for column, width in grid.widths.items():
+            index = column.first_cut(width) if column in self._identifying and not self._keys else None
+            if index is not None and isinstance(column.values[index], str):
                 return self._hints.read_on(self._cell(index, column), width - 1)
         return self._hints.more_fields(self._row(0))
 
@@ -140,7 +140,7 @@ class Table:
 
     def _longest_hint(self) -> str:
         last = len(self._rows) - 1
-        texts = [column for column in self._identifying if column.may_be_cut and not self._keys]
+        texts = [column for column in self._identifying if column.longest > WIDTHS[-1] and not self._keys]
         hints = [self._hints.read_on(self._cell(last, column), column.longest) for column in texts]
         return max([*hints, self._hints.more_fields(self._row(0)), self._hint_from(last)], key=len)
 
