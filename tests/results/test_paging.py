@@ -97,6 +97,10 @@ MORE = {
         {"page": {"size": 2, "number": 2}},
     ),
     "a full page": (PAGED, {"limit": 3}, rows(3), {}, "may have more", {"page": 2}),
+    "a usual size": (PAGED, {}, rows(30), {}, "may have more", {"page": 2}),
+    "beside other lists": (PAGED, {}, {"total": 9, "data": rows(2), "included": rows(7)}, {}, "2 of 9", {"page": 2}),
+    "in a page": (PAGED, {}, {"code": 0, "page": {"totalCount": 9, "list": rows(2)}}, {}, "2 of 9", {"page": 2}),
+    "in a record": ({}, {}, {"id": 1, "total": 5000, "lines": {"data": rows(2), "has_more": True}}, {}, "more", None),
     "no argument for it": ({}, {}, {"total": 73, "items": rows(30)}, {}, "30 of 73", None),
     "a date is no offset": ({"start": TEXT}, {}, {"total": 73, "items": rows(30)}, {}, "30 of 73", None),
 }
@@ -114,6 +118,8 @@ NO_MORE = {
     "a bill": ({}, {}, {"total": 250, "items": rows(3, price=80)}, {}, False),
     "an order": (PAGED, {}, {"order_no": "SO1", "total": 250, "items": rows(3)}, {}, False),
     "an order in a wrapper": ({}, {}, {"data": {"id": 1, "next": "pay", "count": 9, "tags": rows(1)}}, {}, False),
+    "a document's pages": ({}, {}, {"pages": 12, "authors": rows(2)}, {}, False),
+    "a next step": ({}, {}, {"next": "review", "done": False, "steps": rows(2)}, {}, False),
     "a count of something else": ({}, {}, {"count": 120, "tags": ["a"]}, {}, False),
 }
 

@@ -32,7 +32,10 @@ SHAPES = {
     "matrix": ([[n, "x"] for n in range(2900)], ["2900 rows", "[0]: 0 to 2899"]),
     "keyed": ({f"sku-{n}": {"left": n} for n in range(900)}, ["900 keys", "left: 0 to 899", "sku-1|1"]),
     "text": ({"body": "长" * 9000}, ["9000 characters"]),
-    "wide": ([{f"column_{c}": f"value {n}" for c in range(30)} for n in range(50)], ["50 rows", "value 49", "Other columns"]),
+    "wide": (
+        [{f"column_{c}": f"value {n}" for c in range(30)} for n in range(50)],
+        ["50 rows", "value 49", "Other columns"],
+    ),
     "late": ({**{f"g{g}": {f"f{f}": f for f in range(30)} for g in range(9)}, "rows": ROWS}, ["1000 rows"]),
 }
 

@@ -22,7 +22,7 @@ from agent_reach.core.tool import Tool
 from agent_reach.results import response
 from agent_reach.results.masking import Masking
 from agent_reach.results.misses import MissingFieldFinder, first_miss
-from agent_reach.results.paging import Page, page_of
+from agent_reach.results.paging import ReplyPage, page_of
 from agent_reach.results.paging.arguments import PagingArguments, paging_arguments
 from agent_reach.results.summary import Summariser, SummaryDraft
 
@@ -176,7 +176,7 @@ class Shaper:
             args = action.args if isinstance(action.args, dict) else {}
             page = page_of(data if is_guessed else None, facts, self._paging, args, writes=self._tool.writes)
         if draft.partial and not (page and page.is_partial):
-            page = Page(has_more=True)
+            page = ReplyPage(has_more=True)
         if page:
             action.flags += ["partial"] if page.is_partial else []
             draft.notes += page.sentences(self._say, self._rules.max_chars // 2)

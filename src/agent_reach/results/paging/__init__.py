@@ -14,9 +14,11 @@ from agent_reach.results.digest.roles import Role
 from agent_reach.results.paging.arguments import PagingArguments, Path, given, kind_of
 from agent_reach.results.paging.signs import PageSigns, read_signs
 
+USUAL_SIZES = (10, 20, 25, 30, 50, 100, 200, 250, 500, 1000)
+
 
 @dataclass(slots=True)
-class Page:
+class ReplyPage:
     """A reply's place in a longer list."""
 
     #: None if the page is full, and the reply does not say whether more follows.
@@ -50,18 +52,32 @@ class Page:
 
 def page_of(
     data: Any, response: dict[str, Any] | None, arguments: PagingArguments, args: dict[str, Any], *, writes: bool
-) -> Page | None:
+) -> ReplyPage | None:
     """None for a reply that is whole, as far as it and the request tell."""
     if writes and not arguments.can_turn:  # its `total` and its list are of what it did
         data = None
     signs = read_signs(data, response)
+    if not arguments.can_turn:
+        _drop_vague(signs, has_headers=bool(response and response["headers"]))
     count = None if signs.rows is None else len(signs.rows)
     total = _total(signs, arguments)
     has_more = _has_more(signs, arguments, args, total)
     if has_more is False:
-        return Page(False, count, total) if total is not None and total > (count or 0) else None
+        return ReplyPage(False, count, total) if total is not None and total > (count or 0) else None
     changes = _changes(signs, arguments, args)
-    return Page(has_more, count, total, _merged(changes, arguments, args), signs.next and signs.next[1])
+    return ReplyPage(has_more, count, total, _merged(changes, arguments, args), signs.next and signs.next[1])
+
+
+def _drop_vague(signs: PageSigns, *, has_headers: bool) -> None:
+    """Where the tool has no paging argument, `pages` may be a document's and `next` the next step."""
+    if signs.page is None and signs.size is None and not has_headers:
+        signs.pages = None
+    if signs.next and signs.next[0] == "next" and not _is_address(signs.next[1]):
+        signs.next = None
+
+
+def _is_address(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(("http://", "https://", "/", "?"))
 
 
 def _total(signs: PageSigns, arguments: PagingArguments) -> int | None:
@@ -107,7 +123,7 @@ def _has_more(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]
         return _rows_before(turned, offset, size, count, total) + count < total
     if signs.pages is not None and not is_continued:
         return turned + 1 < signs.pages
-    is_full = count == size and arguments.can_turn
+    is_full = arguments.can_turn and (count == size if size else count in USUAL_SIZES)
     return None if is_full or (signs.cursor and not size and "cursor" in arguments.by_kind) else False
 
 
@@ -152,7 +168,7 @@ def _changes(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any])
 
 def _from_next(name: str, value: Any, arguments: PagingArguments, args: dict[str, Any]) -> dict[Path, Any] | None:
     """What the reply gives for the next page, as arguments. Empty if the tool cannot ask for that page."""
-    if not (isinstance(value, str) and value.startswith(("http://", "https://", "/", "?"))):
+    if not _is_address(value):
         path = _argument_for(name, arguments, is_number=str(value).isdigit())
         return {path: value} if path else {}
     pairs = parse_qsl(value.partition("?")[2].partition("#")[0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_reach.core.names import spell_out
 from agent_reach.core.secret_names import MASK
@@ -24,7 +24,7 @@ _SIGNS = {
     "offset": r"offset|skip|start(?: at| index)?",
     "size": r"(?:page )?size|limit|per page|max results|page limit|每页条数",
     "more": r"(?:has|is|have) ?(?:more|next)(?: \w+)?|more|is truncated|还有更多",
-    "last": r"(?:is )?last(?: page)?|is (?:end|finished)|done",
+    "last": r"(?:is )?last(?: page)?|is end",
     "next": r"(?:odata )?next(?: ?(?:page|start|records))?(?: ?(?:cursor|token|marker|url|uri|link|offset|key|id|num))?"
     r"|next continuation token|continu(?:e|ation)(?: token)?|ms continuation|下一页",
     "cursor": r"(?:end |after |scroll )?cursor|page token|scroll id|marker|after|last id",
@@ -36,6 +36,7 @@ _HOLDERS = re.compile(
 )
 #: An object with one of these is a record of its own, whose `total` or `next` is not about its list.
 _IDENTITY = re.compile(r"id|uuid|name|title|(?:order|invoice|bill) (?:id|no|number)|订单号|单号|名称")
+_LISTS = ("data", "items", "results", "rows", "list", "records", "content", "hits", "value", "edges", "nodes")
 _HEADER_PREFIX = re.compile(r"^(?:x-)?(?:pagination-|wp-)?")
 
 
@@ -62,15 +63,23 @@ class PageSigns:
     cursor: tuple[str, Any] | None = None
 
 
+class _FoundList(NamedTuple):
+    """A list in a reply, with the objects around it from the outermost."""
+
+    key: str
+    rows: list[Any]
+    holders: tuple[dict[str, Any], ...]
+
+
 def read_signs(data: Any, response: dict[str, Any] | None) -> PageSigns:
     """Headers win over the body."""
     signs = PageSigns()
     if isinstance(data, list):
         signs.rows = data
-    elif isinstance(data, dict) and (found := max(_lists_in(data, ()), key=lambda each: len(each[0]), default=None)):
-        signs.rows, holders = found
-        if not any(_is_record(holder) for holder in holders[-1:]):
-            for holder in holders:
+    elif isinstance(data, dict) and (found := max(_lists_in(data, ()), key=_likeness, default=None)):
+        signs.rows = found.rows
+        for holder in found.holders:
+            if not _is_record(holder) or any(each is True and _sign_of(key) == "more" for key, each in holder.items()):
                 _read_object(holder, signs)
     if response:
         _read_headers(response, signs)
@@ -87,16 +96,20 @@ def links_of(header: str) -> dict[str, str]:
     return links
 
 
-def _lists_in(holder: dict[str, Any], above: tuple[dict[str, Any], ...]) -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
-    """Each list, with the objects around it from the outermost."""
+def _lists_in(holder: dict[str, Any], above: tuple[dict[str, Any], ...]) -> Iterator[_FoundList]:
     if len(holder) > MAX_KEYS:
         return
     holders = (*above, holder)
     for key, value in holder.items():
         if isinstance(value, list) and key not in ("errors", "warnings", "links", "sort"):
-            yield value, holders
-        elif isinstance(value, dict) and len(holders) < MAX_DEPTH + 1 and not _is_holder(key):
+            yield _FoundList(key, value, holders)
+        elif isinstance(value, dict) and len(holders) <= MAX_DEPTH and (key == "page" or not _is_holder(key)):
             yield from _lists_in(value, holders)
+
+
+def _likeness(found: _FoundList) -> tuple[bool, bool, int]:
+    """The page is the list with a plain name, or else the longest of records."""
+    return found.key.lower() in _LISTS, any(isinstance(row, dict) for row in found.rows[:1]), len(found.rows)
 
 
 def _is_record(holder: dict[str, Any]) -> bool:
