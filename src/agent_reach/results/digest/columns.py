@@ -125,8 +125,10 @@ def columns_of(rows: list[Any], listable: int, node: SchemaNode | None) -> list[
     blank: dict[Path, Column] = {}
     seen: set[Any] = set()
     for row in _sample(rows):
-        for column, value in _columns_in(_unseen(row, seen), head, node):
+        for column, value in islice(_columns_in(_unseen(row, seen), head, node), MAX_KEYS):
             (blank if is_empty(value) else found).setdefault(column.path, column)
+        if len(found) >= MAX_KEYS:
+            break
     parents = {path[:depth] for path in found for depth in range(len(path) + 1)}
     columns = [*found.values(), *(column for path, column in blank.items() if path not in parents)]
     return sorted(columns, key=lambda column: column.rank)[:MAX_COLUMNS] or [Column((), Role.NAME, head)]
@@ -157,7 +159,7 @@ def _unseen(row: Any, seen: set[Any]) -> Any:
 
 
 def _shape_of(value: Any, depth: int) -> Any:
-    if isinstance(value, dict) and depth < MAX_DEPTH and len(value) <= MAX_KEYS:
+    if isinstance(value, dict) and depth < MAX_DEPTH and len(value) <= MAX_COLUMNS >> depth:
         return tuple([(key, _shape_of(each, depth + 1) if each else None) for key, each in value.items()])
     return type(value), not value
 

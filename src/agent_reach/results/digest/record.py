@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
@@ -31,6 +32,7 @@ from agent_reach.results.digest.table import Table
 LINE = 200
 #: A nested value of up to this many characters is shown whole.
 SMALL = 100
+MAX_FIELDS = 1000
 MAX_BLOCKS = 4
 SMALLEST_BLOCK = 220
 MAX_NAMED = 12
@@ -50,7 +52,7 @@ class _Block:
 def outline(record: dict[str, Any], path: Path, node: SchemaNode | None, hints: Hints, room: int) -> Section:
     """`path` leads to the record. Its fields are labelled from the record itself."""
     say = hints.say
-    fields = list(own_fields(record, node, unwrap=True))
+    fields = list(islice(own_fields(record, node, unwrap=True), MAX_FIELDS))
     filled = [field for field in fields if not is_empty(field.value)]
     only_wraps = is_wrapper(filled)
     blocks = _blocks([field for field in filled if _is_block(field, only_wraps)], path, hints, room)
@@ -69,11 +71,11 @@ def outline(record: dict[str, Any], path: Path, node: SchemaNode | None, hints: 
     rest.hints = rest.hints or [general]
     left -= rest.size
 
-    hidden = [field for field in ranked if field not in kept and field.role is not Role.URL]
-    urls = [field for field in ranked if field not in kept and field.role is Role.URL]
+    hidden = [field for field in _without(ranked, kept) if field.role is not Role.URL]
+    urls = [field for field in _without(ranked, kept) if field.role is Role.URL]
     kept += _choose([*hidden, *urls[:MAX_URLS]], lines, left - (room // 8 if hidden else 0))
     left = room - rest.size - size_of(notes) - size_of(lines[field.path] for field in kept)
-    notes += listed(say("other_fields"), [label_of(field.path) for field in ranked if field not in kept], left)
+    notes += listed(say("other_fields"), [label_of(field.path) for field in _without(ranked, kept)], left)
     order = {field.path: place for place, field in enumerate(filled)}
     kept.sort(key=lambda field: (_group(field), order[field.path]))
     return Section([*(lines[field.path] for field in kept), *notes, *rest.lines], rest.hints)
@@ -113,8 +115,11 @@ def _share(blocks: list[_Block], room: int) -> Section:
         later = sum(each.need for each in waiting[place + 1 :])
         fair = room // (len(waiting) - place)
         share = max(min(block.need, fair), room * block.need // (block.need + later))
-        sections[block.field.path] = block.section(share)
-        room -= sections[block.field.path].size
+        section = block.section(share)
+        if section.is_complete and block is not blocks[0]:  # one example of fetching more is enough
+            section.hints.clear()
+        sections[block.field.path] = section
+        room -= section.size
     # The largest comes last, so that its hint ends the summary.
     ordered = [sections[block.field.path] for block in reversed(blocks)]
     return Section([line for each in ordered for line in each.lines], [hint for each in ordered for hint in each.hints])
@@ -127,6 +132,11 @@ def _choose(fields: list[RecordField], lines: dict[Path, str], room: int) -> lis
             kept.append(field)
             room -= len(lines[field.path]) + 1
     return kept
+
+
+def _without(fields: list[RecordField], others: list[RecordField]) -> list[RecordField]:
+    taken = set(others)
+    return [field for field in fields if field not in taken]
 
 
 def _is_block(field: RecordField, in_wrapper: bool) -> bool:
@@ -207,9 +217,10 @@ def _largest(fields: list[RecordField]) -> Path:
 
 def _weight(value: Any, depth: int = 0) -> int:
     """About how long the value is as JSON, judged from its first items."""
-    if isinstance(value, list | dict):
-        pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
-        first = [pair for pair, _ in zip(pairs, range(3 if isinstance(value, list) else 100), strict=False)]
-        sizes = [len(key) + 3 + (_weight(item, depth + 1) if depth < 8 else SMALL) for key, item in first]
-        return 2 + sum(sizes) * len(value) // max(len(first), 1)
-    return len(value) + 2 if isinstance(value, str) else 5
+    if not isinstance(value, list | dict):
+        return len(value) + 2 if isinstance(value, str) else 5
+    if depth > 3:
+        return 20 * len(value)
+    pairs = islice(value.items(), 40 >> depth) if isinstance(value, dict) else (("", item) for item in value[:3])
+    sizes = [len(key) + 3 + _weight(item, depth + 1) for key, item in pairs]
+    return 2 + sum(sizes) * len(value) // max(len(sizes), 1)

@@ -10,6 +10,8 @@ class Section:
 
     lines: list[str] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
+    #: It has every row, and its hint is only an example.
+    is_complete: bool = False
 
     @property
     def size(self) -> int:

@@ -10,6 +10,8 @@ from agent_reach.results.digest.fields import is_empty
 from agent_reach.results.digest.ranges import value_range
 from agent_reach.results.digest.section import size_of
 
+#: The longer a table is, the fewer of its columns are described.
+MAX_CELLS = 300_000
 MAX_END = 48
 MAX_VALUE = 32
 #: With no more values than this, each is counted.
@@ -19,7 +21,7 @@ FEW = 8
 def describe(columns: list[Column], rows: list[Any], room: int, say: Translator) -> dict[Column, str]:
     """A line for each of the first columns that fit. A fact is given whole or not at all."""
     lines: dict[Column, str] = {}
-    for column in columns:
+    for column in columns[: max(MAX_CELLS // len(rows), FEW)]:
         left = room - size_of(lines.values())
         facts = _facts([column.value_in(row) for row in rows], say)
         while facts and len(line := f"- {column.header}: {'; '.join(facts)}") >= left:

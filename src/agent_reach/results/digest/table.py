@@ -13,6 +13,7 @@ from agent_reach.results.digest.identity import identifying
 from agent_reach.results.digest.roles import Role
 from agent_reach.results.digest.section import Section, first_lines, listed, size_of
 
+MAX_LISTED = 2500
 #: A row takes at least this many characters.
 _SHORTEST_ROW = 2
 #: Of a table that is far too long to list, about this many rows are shown in more of their columns.
@@ -32,7 +33,7 @@ class Table:
         self._say = hints.say
         self._keys = list(value) if isinstance(value, dict) else None
         self._rows = [_keyed_row(*pair) for pair in value.items()] if isinstance(value, dict) else value
-        self._listable = max(min(len(value), limit // _SHORTEST_ROW), 1)
+        self._listable = max(min(len(value), limit // _SHORTEST_ROW, MAX_LISTED), 1)
         row_node = node and (node.member(self._keys[0]) if self._keys else node.item(0))
         self._columns = columns_of(self._rows, self._listable, row_node)
         if not self._keys:
@@ -82,7 +83,9 @@ class Table:
         empty = [column.header for column in others if column.is_empty and column.path]
         notes += listed(say("empty_fields"), empty, min(room - grid.size - size_of(notes), room // 8))
         grid.widen(list(grid.widths), room - size_of(notes), LONGEST_WHOLE)
-        return Section([*self._lines(grid), *notes], [self._hint_for(grid)])
+        read_on = self._read_on(grid)
+        hint = read_on or self._hints.more_fields(self._row(0))
+        return Section([*self._lines(grid), *notes], [hint], is_complete=not read_on)
 
     def _beginning(self, room: int) -> Section:
         """Statistics of all rows, and as many of the first as fit. The fewer those are, the more the rest say."""
@@ -124,13 +127,13 @@ class Table:
     def _lines(self, grid: Grid) -> list[str]:
         return grid.lines()[1 if self._is_plain else 0 :]
 
-    def _hint_for(self, grid: Grid) -> str:
-        """The rest of the first identifying text that is cut, or else one whole row."""
+    def _read_on(self, grid: Grid) -> str | None:
+        """The hint for the first identifying text that is cut."""
         for column, width in grid.widths.items():
             index = column.first_cut(width) if column in self._identifying and not self._keys else None
             if index is not None and isinstance(column.values[index], str):
                 return self._hints.read_on(self._cell(index, column), width - 1)
-        return self._hints.more_fields(self._row(0))
+        return None
 
     def _hint_from(self, index: int) -> str:
         if not index:
