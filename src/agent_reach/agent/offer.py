@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from agent_reach.auth import rights
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.formats.listing import without_idle_builtins
 from agent_reach.core.caller import Caller
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
@@ -21,4 +22,4 @@ def offer(snapshot: ConfigSnapshot, caller: Caller, names: Iterable[str], limit:
     latest = snapshot.registry.index.latest
     named = (latest[name] for name in dict.fromkeys(names) if name in latest)
     tools = [compiled for compiled in named if not compiled.builtin and rights.may_call(caller, compiled)]
-    return tools[:limit] + [compiled for compiled in latest.values() if compiled.builtin]
+    return tools[:limit] + [compiled for compiled in without_idle_builtins(list(latest.values())) if compiled.builtin]

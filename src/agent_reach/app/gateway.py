@@ -14,6 +14,7 @@ from agent_reach.auth import rights
 from agent_reach.auth.authenticator import Authenticator
 from agent_reach.auth.revocation import text_of
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.formats.listing import without_idle_builtins
 from agent_reach.catalog.sources import Sources
 from agent_reach.catalog.studies import Studies
 from agent_reach.channels.plugins import Channels
@@ -134,7 +135,7 @@ class Gateway:
     def tools(self, caller: Caller) -> list[CompiledTool]:
         """The highest version of each tool that the caller may call."""
         latest = self.snapshot.registry.index.latest.values()
-        return [compiled for compiled in latest if rights.may_call(caller, compiled)]
+        return without_idle_builtins([compiled for compiled in latest if rights.may_call(caller, compiled)])
 
     def add_tool(self, tool: PythonTool) -> None:
         """Adds one of the program's own tools, or raises ConfigError and changes nothing."""

@@ -99,11 +99,13 @@ class SnapshotBuilder:
         credentials = {}
         for name, settings in config.settings.credentials.items():
             before = old and old.say.language == say.language and old.settings.credentials.get(name)
-            if old and as_declared(before) == as_declared(settings):
+            unset = config.variables.unset.get(("credentials", name), ())
+            is_complete = old and not unset and ("credentials", name) not in old.config.variables.unset
+            if old and is_complete and as_declared(before) == as_declared(settings):
                 credentials[name] = old.builder.context.credentials[name]
             else:
                 credentials[name] = OutboundCredential(
-                    name, settings, self._secrets, say, web=self._channels.web, folder=config.folder
+                    name, settings, self._secrets, say, web=self._channels.web, folder=config.folder, unset=unset
                 )
         return credentials
 

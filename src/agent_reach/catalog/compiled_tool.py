@@ -15,6 +15,10 @@ from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.results.shaping import Shaper
 
+#: A tool within both is always shown whole, even as one of five in a search.
+LONG_SCHEMA = 700
+LONG_DESCRIPTION = 600
+
 
 @dataclass(frozen=True, eq=False)
 class CompiledTool:
@@ -35,6 +39,10 @@ class CompiledTool:
     is_stored: bool = False
     #: For an older version: the newest, whose roles and `approve_when` hold for it too.
     newest: "CompiledTool | None" = None
+    #: Variables that it needs and that have no value, beside those of `execution.credential`.
+    unset: tuple[str, ...] = ()
+    #: In a copy that is made for a listing: the description and the schema that it shows instead.
+    shortened: tuple[str, dict[str, Any]] | None = None
 
     @property
     def ruling(self) -> tuple["CompiledTool", ...]:
@@ -105,6 +113,8 @@ class CompiledTool:
     @cached_property
     def shown_schema(self) -> dict[str, Any]:
         """What a model sees: no bound argument, and no demand for one that the gateway fills in."""
+        if self.shortened:
+            return self.shortened[1]
         tool = self.tool
         schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
         if self.sender and self.sender.takes and "properties" not in schema:
@@ -117,8 +127,24 @@ class CompiledTool:
 
     @property
     def shown_description(self) -> str:
+        if self.shortened:
+            return self.shortened[0]
         about = self.sender and self.sender.about
         return f"{self._declared_description}\n{about}" if about else self._declared_description
+
+    @cached_property
+    def listings(self) -> dict[object, tuple[str, "CompiledTool | None"]]:
+        """For each format and limit: the description that was measured, and the shortened copy if it took one."""
+        return {}
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a listing or a search may show only a part of it."""
+        return self._has_long_schema or len(self.shown_description) > LONG_DESCRIPTION
+
+    @cached_property
+    def _has_long_schema(self) -> bool:
+        return len(encode(self.shown_schema)) > LONG_SCHEMA
 
     @cached_property
     def _declared_description(self) -> str:

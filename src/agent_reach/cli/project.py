@@ -24,13 +24,17 @@ def init(
     openapi: Annotated[
         str | None, typer.Option(help="An OpenAPI file or URL, whose operations become the tools.")
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="Where that API is, if not where its document says.")] = None,
+    base_url: Annotated[
+        str | None, typer.Option(help="Where that API is. A bare origin keeps the document's base path.")
+    ] = None,
     connector: Annotated[
         str | None, typer.Option(metavar="NAME", help="Write this connector's folder, with a test, instead.")
     ] = None,
     config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Write a starter configuration, or a connector."""
+    if base_url is not None and not openapi:
+        raise ReachError("--base-url goes with --openapi")
     if connector is not None:
         from agent_reach.cli.scaffold import write_connector
 
@@ -42,7 +46,7 @@ def init(
         _init_from_openapi(openapi, base_url, config)
         return
     _write(config, (files("agent_reach.cli") / "starter.yaml").read_text("utf-8"))
-    option = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
+    option = _config_option(config)
     show(f"Wrote {config}. Edit its tools, then:\n  agent-reach check{option}\n  agent-reach serve{option}")
 
 
@@ -50,23 +54,38 @@ def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
     import yaml
 
     from agent_reach.catalog.importers.openapi.starter import starter
+    from agent_reach.cli.env_file import prepare_env_file
 
-    settings, variables = starter(source, config.absolute().parent, base_url)
-    _write(config, yaml.safe_dump(settings, allow_unicode=True, sort_keys=False))
-    count = sum(not compiled.builtin for compiled in load(config).snapshot.registry.index.compiled_tools)
-    # A client seldom has this environment's PATH, and a model chooses badly among many tools.
+    folder = config.absolute().parent
+    draft = starter(source, folder, base_url)
+    _write(config, yaml.safe_dump({"reach": draft.settings}, allow_unicode=True, sort_keys=False))
+    try:
+        to_do = prepare_env_file(folder, draft.variables) if draft.variables else []
+        count = sum(not compiled.builtin for compiled in load(config).snapshot.registry.index.compiled_tools)
+    except ReachError:
+        config.unlink()  # or it would stand in the way of the next try
+        raise
+    option = _config_option(config)
+    show(f"Wrote {config}, with {count} tools. Reads go straight through, and writes wait for your yes.")
+    for line in [*draft.notes, *to_do]:
+        show(line)
+    show(f"To say yes, run `agent-reach pending{option}`, then `agent-reach approve ID{option}`.")
+    show("Add this to your MCP client's settings:\n")
+    show_json({"mcpServers": {"agent-reach": _mcp_server(config, count)}})
+
+
+def _mcp_server(config: Path, count: int) -> dict[str, object]:
+    """A client seldom has this environment's PATH, and a model chooses badly among many tools."""
     script = shutil.which("agent-reach", path=Path(sys.executable).parent)
     args = [] if script else ["-m", "agent_reach"]
     args += ["mcp", "--config", str(config.absolute())]
     if count > MANY_TOOLS:
         args += ["--tools", "search"]
-    server: dict[str, object] = {"command": script or sys.executable, "args": args}
-    if variables:
-        server["env"] = dict.fromkeys(variables, "")
-    show(f"Wrote {config}, with {count} tools. Reads go straight through, and writes wait for your yes.")
-    to_fill = f", and fill in {' and '.join(variables)}" if variables else ""
-    show(f"Add this to your MCP client's settings{to_fill}:\n")
-    show_json({"mcpServers": {"agent-reach": server}})
+    return {"command": script or sys.executable, "args": args}
+
+
+def _config_option(config: Path) -> str:
+    return "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
 
 
 def _write(config: Path, text: str) -> None:

@@ -1,5 +1,9 @@
-"""`${NAME}`, `${NAME:-default}` and `${secret:NAME}` in the configuration's text. `$${` stands for a plain `${`."""
+"""`${NAME}`, `${NAME:-default}`, `${NAME:?}` and `${secret:NAME}` in the configuration's text.
 
+`$${` stands for a plain `${`.
+"""
+
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -7,14 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.files import environment_of
+from agent_reach.core.files import dot_env_of
 from agent_reach.core.secret_names import is_secret_setting
 
 #: Of a stored secret.
 NAME = r"\w[\w.-]{0,99}"
-_VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*))?|secret:({NAME}))\}}")
+_VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*)|(:\?))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
+#: In place of an address that is not set, so that its tools can be built and listed. No call to them is admitted.
+_NO_ADDRESS = "http://unset.invalid"
+
+#: The keys and indexes that lead to a value.
+Steps = tuple[Any, ...]
 
 
 class Variables:
@@ -25,22 +34,30 @@ class Variables:
         self._stored_secret = stored_secret
         #: What was filled in and must be masked: stored secrets, and variables that are named like secrets.
         self.secrets: set[str] = set()
+        #: Each `${NAME:?}` that has no value, by what needs it: `("credentials", name)` or `("registry", index)`.
+        self.unset: dict[Steps, tuple[str, ...]] = {}
 
-    def expand(self, value: Any, place: str = "") -> Any:
+    def expand(self, value: Any, place: str = "", steps: Steps = ()) -> Any:
         """A copy with the environment's and the secrets' values in place. They are not expanded again."""
         if isinstance(value, str):
-            return self._expand_text(value, place)
+            text = self._expand_text(value, place, steps)
+            return _NO_ADDRESS if _is_address(steps) and steps[:2] in self.unset else text
         if isinstance(value, dict):
-            return {key: self.expand(item, f"{place}.{key}" if place else key) for key, item in value.items()}
+            return {
+                key: self.expand(item, f"{place}.{key}" if place else key, (*steps, key)) for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self.expand(item, place + label(f"[{index}]", item)) for index, item in enumerate(value)]
+            return [
+                self.expand(item, place + label(f"[{index}]", item), (*steps, index))
+                for index, item in enumerate(value)
+            ]
         return value
 
     @cached_property
-    def _environment(self) -> Mapping[str, str]:
-        return environment_of(self._folder)
+    def _dot_env(self) -> Mapping[str, str]:
+        return dot_env_of(self._folder)
 
-    def _expand_text(self, text: str, place: str) -> str:
+    def _expand_text(self, text: str, place: str, steps: Steps) -> str:
         if _NOT_TEXT.search(text):
             raise _mistake(place, "holds half of a character, such as \\ud83d alone; remove it")
         if "${" not in text:
@@ -48,14 +65,19 @@ class Variables:
         if "${secret:" in _VARIABLE.sub("", text).replace("$${", ""):
             raise _mistake(place, "write a secret as ${secret:NAME}, with letters, digits, _, . or - in its name")
         if _LOOKS_LIKE_ONE.fullmatch(text) and not _VARIABLE.fullmatch(text):  # or the typo would become a token
-            raise _mistake(place, "write a variable as ${NAME} or ${NAME:-default}, and a plain ${ as $${")
-        return _VARIABLE.sub(lambda found: self._read(found, place), text)
+            raise _mistake(place, "write a variable as ${NAME}, ${NAME:-default} or ${NAME:?}, and a plain ${ as $${")
+        return _VARIABLE.sub(lambda found: self._read(found, place, steps), text)
 
-    def _read(self, found: re.Match[str], place: str) -> str:
-        escaped, name, default, secret_name = found.groups()
+    def _read(self, found: re.Match[str], place: str, steps: Steps) -> str:
+        escaped, name, default, is_needed, secret_name = found.groups()
         if escaped:
             return found[0][1:]
-        value = self._stored(secret_name, place) if secret_name else self._variable(name, default, place)
+        if secret_name:
+            value = self._stored(secret_name, place)
+        elif is_needed:
+            value = self._needed(name, place, steps)
+        else:
+            value = self._variable(name, default, place)
         if secret_name or is_secret_setting(name, value):
             self.secrets.add(value)
         return value
@@ -69,14 +91,41 @@ class Variables:
     def _variable(self, name: str, default: str | None, place: str) -> str:
         if default and "${" in default:
             raise _mistake(place, f"the default of {name} cannot be another variable")
-        value = self._environment.get(name)
-        if value and _NOT_TEXT.search(value):
-            raise _mistake(place, f"the environment variable {name} is not UTF-8 text")
+        in_file = self._dot_env.get(name)
+        value = _exported(name, place)
+        if value is None:
+            value = in_file
         if default is not None:
             return value or default
         if value is None:
             raise _mistake(place, f"the environment variable {name} is not set")
         return value
+
+    def _needed(self, name: str, place: str, steps: Steps) -> str:
+        """A blank counts as not set, so one in an MCP client's settings does not hide the value in `.env`."""
+        in_file = self._dot_env.get(name, "")
+        value = next((each for each in (_exported(name, place), in_file) if each and each.strip()), "")
+        if value:
+            return value
+        if not (_is_address(steps) or _is_credential(steps)):
+            raise _mistake(place, f"the environment variable {name} is not set")
+        self.unset[steps[:2]] = tuple(dict.fromkeys([*self.unset.get(steps[:2], ()), name]))
+        return ""
+
+
+def _exported(name: str, place: str) -> str | None:
+    value = os.environ.get(name)
+    if value and _NOT_TEXT.search(value):
+        raise _mistake(place, f"the environment variable {name} is not UTF-8 text")
+    return value
+
+
+def _is_address(steps: Steps) -> bool:
+    return steps[:1] == ("registry",) and steps[2:] in (("server",), ("base_url",))
+
+
+def _is_credential(steps: Steps) -> bool:
+    return steps[:1] == ("credentials",) and steps[2:3] in (("bearer",), ("basic",), ("headers",), ("query",))
 
 
 def label(place: str, entry: Any) -> str:

@@ -23,9 +23,15 @@ def read_text(path: Path) -> str:
 
 def environment_of(folder: Path) -> Mapping[str, str]:
     """The process's environment, over the folder's `.env`. The process's own is never changed."""
+    values = dot_env_of(folder)
+    return {**values, **os.environ} if values else os.environ
+
+
+def dot_env_of(folder: Path) -> dict[str, str]:
+    """What the folder's `.env` sets. Raises ConfigError."""
     path = folder / ".env"
     if not path.is_file():  # some projects give that name to a virtual environment
-        return os.environ
+        return {}
     from dotenv.parser import parse_stream
 
     values = {}
@@ -38,4 +44,4 @@ def environment_of(folder: Path) -> Mapping[str, str]:
                 raise ConfigError(f"line {number}: write NAME=value, and close any quote")
             if line.key and line.value is not None:
                 values[line.key] = line.value
-    return {**values, **os.environ}
+    return values

@@ -1,5 +1,6 @@
 """Puts a credential on a request, and only on one that goes to its hosts."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -25,6 +26,8 @@ from agent_reach.web.client import WebClient, WebRequest
 
 #: Within a tool's default timeout, so that a slow token server shows as "not sent".
 TOKEN_WAIT_S = 5.0
+#: The configuration's prefix, then a token that was pasted with a prefix of its own.
+_TWO_PREFIXES = re.compile(r"([\w-]+) +((?:\1|Bearer|Token|Basic) +(\S+))", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +66,18 @@ class OutboundCredential:
         *,
         web: WebClient | None = None,
         folder: Path | None = None,
+        unset: tuple[str, ...] = (),
     ) -> None:
         """`web` fetches tokens, and the paths in `tls` start at `folder`. Raises ConfigError."""
         self.name = name
+        #: The variables that it needs, and that have no value. While there is one, it goes on no request.
+        self.unset = unset
         self._settings = settings
         self._secrets = secrets
         self._say = say
         self._web = web
         self._load_tls = cache(partial(load_tls, folder=folder or Path.cwd()))
-        for value in settings.secrets():
+        for value in () if unset else settings.secrets():  # or a bare prefix would be masked
             secrets.add(value)
         with within(f"credentials.{name}"):
             self._shared = self._identity(settings)
@@ -120,6 +126,8 @@ class OutboundCredential:
         It replaces any header or query parameter of the same name. Call it last, since it may sign the request.
         `scope` gives what templates see of the call; without it they see only the caller.
         """
+        if self.unset:
+            raise NotSent("variable_unset", self._say("variable_unset", names=self._say("comma").join(self.unset)))
         if not self.may_go_to(request.url):
             raise NotSent("credential_host", self._say("credential_host", name=self.name, host=request.url.host))
         identity = self._of(caller)
@@ -163,6 +171,10 @@ class OutboundCredential:
         if settings.basic:
             headers["Authorization"] = basic(settings.basic.username, settings.basic.password)
             self._secrets.add(headers["Authorization"].removeprefix("Basic "))
+        for name, value in headers.items():
+            if name.lower() == "authorization" and (pasted := _TWO_PREFIXES.fullmatch(value)):
+                headers[name] = pasted[2]
+                self._secrets.add(pasted[3])
         tls = self._load_tls(settings.tls) if settings.tls else None
         if fetched := settings.oauth2 or settings.login:
             fetcher = TokenFetcher(self.name, fetched, self._secrets, self._say, self._web, tls)

@@ -1,6 +1,7 @@
 """Serves a gateway over HTTP until it is told to stop, then lets calls in flight finish."""
 
 import asyncio
+import errno
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -29,7 +30,19 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
-        raise ReachError(f"cannot listen on {host}:{port}: {error}") from None
+        raise ReachError(f"cannot listen on {host}:{port}: {_why_not(error)}") from None
+
+
+def _why_not(error: OSError | OverflowError) -> str:
+    if isinstance(error, OverflowError):
+        return "--port must be from 0 to 65535"
+    if error.errno == errno.EADDRINUSE:
+        return "another program uses that port; stop it, or pass another --port"
+    if error.errno == errno.EACCES:
+        return "this user may not open that port; pass a --port above 1023"
+    if error.errno == errno.EADDRNOTAVAIL or (error.errno or 0) < 0:  # a failed look-up has a negative number
+        return "that is not an address of this machine; pass another --host"
+    return str(error)
 
 
 @asynccontextmanager

@@ -22,6 +22,7 @@ from agent_reach.pipeline.stages import (
     name,
     permission,
     user_checks,
+    variables,
 )
 
 EVERY_PHASE: set[Phase] = set(get_args(Phase))
@@ -55,6 +56,7 @@ CHECKS = (
     AdmissionCheck(duplicates.claim_across_key_edits, {"first"}),
     AdmissionCheck(duplicates.look_ahead, {"first"}),
     # The tool's own conditions, and the users'
+    AdmissionCheck(variables.check, {"first", "approved", "fallback"}),
     AdmissionCheck(evidence.check, {"first", "fallback"}),
     AdmissionCheck(exists.check, {"first", "approved", "fallback"}),
     AdmissionCheck(consent.check_request_unchanged, {"approved"}),

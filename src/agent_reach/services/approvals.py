@@ -15,6 +15,7 @@ from agent_reach.pipeline.context import CallContext
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.run import StillBusy
 from agent_reach.pipeline.runtime import Runtime
+from agent_reach.pipeline.stages import variables
 from agent_reach.services import sign_off
 from agent_reach.services.records import CallRecords
 from agent_reach.store import transitions
@@ -67,6 +68,8 @@ class Approvals:
             context = await self._wait_for_its_source(person, action)
         if approve and secret_arguments.lacks_arguments(context):
             raise Conflict(self._runtime.snapshot.say("other_key"))
+        if approve and context.has_tool and (why := variables.refusal(context)):
+            raise Conflict(self._runtime.snapshot.say("still_pending", why=why))
         context.release_waiters = release_lock
         action.decision = sign_off.signed(context, person, note, approve=approve)
         action.mark("decision", approve, by=action.decision["by"])

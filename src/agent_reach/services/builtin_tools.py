@@ -7,19 +7,17 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.mcp import mcp_tool
+from agent_reach.catalog.formats.outline import SCHEMA_TOOL
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_LABEL
 from agent_reach.core.errors import BadRequest, NotFound, StoreUnavailable
-from agent_reach.core.jsontext import dumps
 from agent_reach.core.reply import LARGE, BadArgument, NotSent, Reply
-from agent_reach.core.text import cut, inline
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.records import CallRecords
 from agent_reach.services.search import ToolSearch
+from agent_reach.services.tool_details import SCHEMA_CHARS, SEARCH_CHARS, found_tools, schema_part
 
-SEARCH_CHARS = 8000
 _ACTION_ID = {"type": "string", "description": "The action_id of an earlier call."}
 
 
@@ -65,17 +63,11 @@ async def _search(services: _Services, request: Request) -> Reply:
     found = await services.tool_search.search(request.caller, query, trace_id=request.trace_id, session=request.session)
     if not found.match:
         return Reply({"match": False, "tools": []}, summary=say("no_tool_fits"))
-    tools = [mcp_tool(index.latest[hit.name]) for hit in found.tools if hit.name in index.latest]
-    lines = [say("found_tools")]
-    room = SEARCH_CHARS - 200
-    for tool in tools:  # a schema is shown whole or not at all
-        about = f"{tool['name']}: {cut(inline(tool['description']), 600)}"
-        schema = dumps(tool["inputSchema"])
-        lines.append(
-            f"{about}\n  {schema}" if len(about) + len(schema) < room - 700 * (len(tools) - len(lines)) else about
-        )
-        room -= len(lines[-1]) + 1
-    return Reply({"match": True, "tools": tools}, summary="\n".join(lines))
+    return found_tools([index.latest[hit.name] for hit in found.tools if hit.name in index.latest], say)
+
+
+async def _schema_part(services: _Services, request: Request) -> Reply:
+    return schema_part(services.runtime.snapshot, request)
 
 
 async def _call(services: _Services, request: Request) -> Reply:
@@ -117,6 +109,20 @@ _BUILTINS: list[tuple[Handler, dict[str, Any]]] = [
             "input_schema": _schema("query", query={"type": "string", "description": "What you want to do."}),
             "result": {"max_chars": SEARCH_CHARS},
             "timeout": 60,
+        },
+    ),
+    (
+        _schema_part,
+        {
+            "name": SCHEMA_TOOL,
+            "description": "Fetch a part of a tool's arguments, when its description or schema was shortened.",
+            "input_schema": _schema(
+                "tool",
+                tool={"type": "string", "minLength": 1, "maxLength": MAX_LABEL, "description": "The tool's name."},
+                path={"type": "string", "maxLength": 2000, "description": "Names joined by dots, such as order.lines"},
+                offset={"type": "integer", "minimum": 0, "description": "Where to go on, if a reply says so."},
+            ),
+            "result": {"max_chars": SCHEMA_CHARS},
         },
     ),
     (

@@ -14,8 +14,11 @@ from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
 
 def advise(snapshot: ConfigSnapshot) -> Iterator[str]:
+    unset = snapshot.config.variables.unset
+    for name in dict.fromkeys(name for names in unset.values() for name in names):
+        yield f"{name} is not set, so the calls that need it are refused; add it to {snapshot.config.env_file}"
     for name, credential in snapshot.settings.credentials.items():
-        if any(len(value) < MIN_LENGTH for value in credential.secrets()):
+        if ("credentials", name) not in unset and any(len(value) < MIN_LENGTH for value in credential.secrets()):
             yield f"credentials.{name}: a value under {MIN_LENGTH} characters is too short to mask if it is echoed"
         for user in sorted(credential.users.keys() - snapshot.directory.users.keys()):
             hint = did_you_mean(user, snapshot.directory.users)

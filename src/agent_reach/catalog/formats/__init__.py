@@ -7,6 +7,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.anthropic import Anthropic
 from agent_reach.catalog.formats.base import Vendor
 from agent_reach.catalog.formats.gemini import Gemini
+from agent_reach.catalog.formats.listing import bounded
 from agent_reach.catalog.formats.mcp import mcp_tool
 from agent_reach.catalog.formats.openai import OpenAI
 from agent_reach.core.errors import BadRequest
@@ -23,4 +24,5 @@ def vendor(form: str) -> Vendor:
 def list_tools(compiled_tools: Iterable[CompiledTool], form: str) -> list[dict[str, Any]]:
     if form != "mcp" and form not in VENDORS:
         raise BadRequest(f"format must be one of mcp, {', '.join(VENDORS)}")
-    return list(map(mcp_tool if form == "mcp" else VENDORS[form].tool, compiled_tools))
+    render = mcp_tool if form == "mcp" else VENDORS[form].tool
+    return [bounded(compiled, render) for compiled in compiled_tools]

@@ -1,5 +1,6 @@
 """Turns the configuration's `registry` into compiled tools. An entry with an importer's key yields many tools."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -30,9 +31,11 @@ def load_registry(declarations: tuple[dict[str, Any], ...], builder: Builder) ->
             compiled_tools.append(builder.build(declaration, place))
         else:
             with within(place):
-                compiled_tools += import_module(f"{__name__}.{kind}").load(
+                imported = import_module(f"{__name__}.{kind}").load(
                     declaration, _builder_for(kind, declaration, builder, place)
                 )
+            unset = builder.variables.unset.get(("registry", index))
+            compiled_tools += [replace(each, unset=unset) for each in imported] if unset else imported
     return compiled_tools
 
 

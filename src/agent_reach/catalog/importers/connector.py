@@ -126,7 +126,7 @@ def _build(
     if compiled.keys.channel != "connector":
         raise ConfigError(f"{place}: execution.channel: a connector runs its own code; remove this key")
     sender.writes = compiled.tool.writes
-    return compiled
+    return replace(compiled, unset=credential.unset) if credential else compiled
 
 
 def _read_settings_and_readme(folder: ConnectorFolder) -> tuple[dict[str, Any], str]:

@@ -77,8 +77,12 @@ async def _decide(gateway: Gateway, caller: Caller, action: Action, answer: Any)
         return action
     try:
         return await gateway.approvals.decide(caller, action.action_id, approve)
-    except (Conflict, Forbidden):  # it was decided elsewhere, or has gone on to an approver
-        return await gateway.call_records.get(caller, action.action_id)
+    except (Conflict, Forbidden) as error:  # it was decided elsewhere, has gone on to an approver, or cannot go yet
+        action = await gateway.call_records.get(caller, action.action_id)
+        if isinstance(error, Conflict) and action.status == "pending":
+            action = action.copy()
+            action.summary = f"{error}\n{action.summary}"
+        return action
 
 
 def _state(action_id: str, params: types.CallToolRequestParams) -> str:

@@ -10,6 +10,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.openapi.declaration import ToolDeclarer
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import operations
+from agent_reach.catalog.importers.openapi.servers import moved_to
 from agent_reach.catalog.importers.selection import Selection
 from agent_reach.channels.base import Context
 from agent_reach.core.errors import ConfigError
@@ -27,6 +28,7 @@ class OpenApiEntry(Selection):
 
     openapi: Text
     base_url: HttpUrl | None = None
+    server: HttpUrl | None = None
     credential: Name | None = None
     headers: dict[str, Any] = Field(default_factory=dict)
 
@@ -45,7 +47,8 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     compiled_tools = []
     for operation in (each for each in found if source.apply({"name": each.name})):
         name = f"{source.prefix}{operation.name}"
-        origin = declarer.origin_of(operation)
+        moved = source.server and not source.base_url and moved_to(source.server, document, operation.keys)
+        origin = moved or declarer.origin_of(operation)
         enforced = _enforced_arguments(source.overrides.get(name, {}))
         try:
             declared = declarer.declare(operation, origin, enforced)

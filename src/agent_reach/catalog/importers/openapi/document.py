@@ -40,11 +40,19 @@ class OpenApiDocument:
     def files(self) -> set[Path]:
         return self._loader.files
 
+    @property
+    def served_from(self) -> str | None:
+        """Its URL after any redirect."""
+        return self.url and self._address
+
     def security_schemes(self) -> list[dict[str, Any]]:
+        return list(self.named_security_schemes().values())
+
+    def named_security_schemes(self) -> dict[str, dict[str, Any]]:
         declared = self.root.get("securityDefinitions") or self.resolve(self.root.get("components")).get(
             "securitySchemes"
         )
-        return [self.resolve(each) for each in self.resolve(declared).values()]
+        return {str(name): self.resolve(each) for name, each in self.resolve(declared).items()}
 
     def warn(self, text: str) -> None:
         self.warnings[text[:400]] = None

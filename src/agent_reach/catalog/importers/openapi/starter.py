@@ -1,43 +1,188 @@
 """The configuration that `agent-reach init --openapi` writes."""
 
 import os
+import re
+import socket
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from yarl import URL
+
+from agent_reach.catalog.importers.openapi.address import guess_address, is_local, is_loopback, is_related, parse
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.catalog.importers.openapi.servers import server_of
+from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, as_list, operations
+from agent_reach.catalog.importers.openapi.security import KeyPlacement, choose_keys
+from agent_reach.catalog.importers.openapi.servers import absolute, listed_servers, moved_to, own_server
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
+from agent_reach.core.names import spell_out
+from agent_reach.core.secret_names import is_secret_setting
+
+ADDRESS = "API_URL"
+DOCUMENT = "API_DOCUMENT_URL"
 
 
-def starter(source: str, folder: Path, base_url: str | None) -> tuple[dict[str, Any], list[str]]:
-    """The settings, and the environment variables that they read. They load before any of those is set."""
-    with within(source):
+@dataclass
+class OpenApiStarter:
+    """A first configuration for one document, and what its user should know about it."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: The variables that it reads, each with its value if that is known already.
+    variables: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, name: str, value: str = "") -> str:
+        """The text that reads this variable."""
+        self.variables[name] = value
+        return f"${{{name}:?}}"
+
+
+def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
+    """Its settings load before any of its variables is set. Raises ConfigError."""
+    if base_url is not None and not _is_plain_url(base_url):
+        raise ConfigError("--base-url must be like https://host or https://host/path, with no login and no query")
+    with within(re.sub(r"//[^/]*@|\?.*", lambda found: "//" * found[0].startswith("/"), source)):
         document = OpenApiDocument.open(source, Path.cwd())
-    server = base_url or server_of(document, {})
-    entry = {"openapi": document.url or Path(os.path.relpath(source, folder)).as_posix()}
-    entry["base_url"] = (server or "${API_URL:-http://127.0.0.1:8080}").rstrip("/")
-    credential, variables = _credential(document)
-    settings: dict[str, Any] = {"registry": [entry]}
-    if credential:
+    found = list(operations(document))
+    keys = _keys(document, found)
+    draft = OpenApiStarter()
+    entry = {"openapi": _location(draft, document, source, folder)}
+    own = [own_server(document, each.keys) for each in found]
+    hosts: list[str] = []
+    if server := base_url or _guess(draft, document, own, has_credential=bool(keys)):
+        main = moved_to(server, document, {})
+        if "{" in main:
+            raise ConfigError(f"the document leaves a part of {main} open; pass the whole address as --base-url")
+        entry["server" if any(own) else "base_url"] = _literal(main)
+        draft.notes.insert(0, f"Calls go to {main}.")
+        addresses = {moved_to(server, document, each.keys) for each in found}
+        hosts = _hosts(draft, document, URL(main), addresses, has_credential=bool(keys))
+    elif keys and any(absolute(each, "https:") for each in own if each):
+        raise ConfigError("the document does not tell where the API is, and so who may get its key; pass --base-url")
+    else:
+        entry["server"] = draft.read(ADDRESS)
+    if keys:
         entry["credential"] = "api"
-        settings = {
-            "credentials": {"api": {**credential, **({"hosts": [urlsplit(server).hostname]} if server else {})}},
-            **settings,
-        }
-    return {"reach": settings}, [*variables, *([] if server else ["API_URL"])]
+        draft.settings["credentials"] = {"api": _credential(draft, keys) | ({"hosts": hosts} if hosts else {})}
+    draft.settings["registry"] = [entry]
+    return draft
 
 
-def _credential(document: OpenApiDocument) -> tuple[dict[str, Any], list[str]]:
-    token = "${API_TOKEN:-replace-this-token}"
-    for scheme in sorted(
-        document.security_schemes(), key=lambda each: each.get("type") not in ("apiKey", "http", "basic")
-    ):
-        if scheme.get("type") == "apiKey" and scheme.get("in") in ("header", "query") and scheme.get("name"):
-            return {"headers" if scheme["in"] == "header" else "query": {str(scheme["name"]): token}}, ["API_TOKEN"]
-        if "basic" in (scheme.get("type"), str(scheme.get("scheme")).lower()):
-            basic = {"username": "${API_USER:-user}", "password": "${API_PASSWORD:-replace-this-password}"}
-            return {"basic": basic}, ["API_USER", "API_PASSWORD"]
-        if scheme.get("type") in ("http", "oauth2", "openIdConnect"):
-            return {"bearer": token}, ["API_TOKEN"]
-    return {}, []
+def _is_plain_url(text: str) -> bool:
+    return parse(text) is not None and re.fullmatch(r"https?://[^\s?#@{}]+", text) is not None
+
+
+def _literal(text: str) -> str:
+    """A document's text must not read this machine's variables."""
+    return text.replace("${", "$${")
+
+
+def _location(draft: OpenApiStarter, document: OpenApiDocument, source: str, folder: Path) -> str:
+    if document.url is None:
+        return _literal(Path(os.path.relpath(source, folder)).as_posix())
+    url = URL(source)
+    if url.user or any(is_secret_setting(name, value) for name, value in url.query.items()):
+        return draft.read(DOCUMENT, str(url))
+    return _literal(document.url)
+
+
+def _guess(
+    draft: OpenApiStarter, document: OpenApiDocument, own: list[str | None], *, has_credential: bool
+) -> str | None:
+    listed = listed_servers(document)
+    if own and all(own):  # no operation uses the document's server
+        listed = [own[0] or "/"]
+    guess = guess_address(listed, document.url, document.served_from, _is_listening)
+    if guess.url is None:
+        choices = f": {' or '.join(guess.others)}" if guess.others else ", such as https://HOST"
+        draft.notes.append(f"The document does not tell where the API is. {ADDRESS} takes its address{choices}.")
+        return None
+    url = URL(guess.url)
+    was_typed = document.url is not None and URL(document.url).origin() == url.origin()
+    if has_credential and url.scheme == "http" and not (is_local(url) or was_typed):
+        draft.notes.append(
+            f"The document names {guess.url}, which would carry the credential unencrypted. {ADDRESS} takes the "
+            f"address that you want: {url.with_scheme('https')}, if the API is served there."
+        )
+        return None
+    draft.notes += [f"If the API is at {each} instead, change that in the configuration." for each in guess.others]
+    return guess.url
+
+
+def _is_listening(url: URL) -> bool:
+    try:
+        socket.create_connection((url.host, url.port or 0), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def _hosts(
+    draft: OpenApiStarter, document: OpenApiDocument, main: URL, addresses: set[str], *, has_credential: bool
+) -> list[str]:
+    """Where the credential may go: to the API, and to operations' own servers that are beside it.
+
+    If the API is not where its document says, those belong to another installation.
+    """
+    listed = [parse(absolute(each, str(main))) for each in listed_servers(document)]
+    is_as_listed = any(each and each.host == main.host for each in listed)
+    hosts = [_host_pattern(main)]
+    for url in sorted({url.origin() for url in map(parse, addresses) if url} - {main.origin()}):
+        is_beside = url.host == main.host or (is_related(url, main) and (is_as_listed or is_loopback(url)))
+        is_allowed = is_beside and (url.scheme == "https" or main.scheme == "http")
+        hosts += [_host_pattern(url)] if is_allowed else []
+        refused = " They are refused until you add it to the credential's hosts." * (has_credential and not is_allowed)
+        draft.notes.append(f"Some operations name a server of their own, {url}.{refused}")
+    if has_credential and main.scheme == "http" and not is_loopback(main):
+        draft.notes.append("That is plain http, so the credential crosses the network unencrypted.")
+    return list(dict.fromkeys(hosts))
+
+
+def _host_pattern(url: URL) -> str:
+    return f"https://{url.host}" if url.scheme == "https" else str(url.host)
+
+
+def _keys(document: OpenApiDocument, found: list[OpenApiOperation]) -> list[KeyPlacement]:
+    schemes = document.named_security_schemes()
+    if not schemes:  # some documents declare the header as a parameter instead
+        parameters = (parameter for each in found for parameter in each.parameters if parameter["in"] == "header")
+        header = next((each for each in parameters if str(each.get("name")).lower() == "authorization"), None)
+        schemes = {"header": {**header, "type": "apiKey"}} if header else {}
+    required = [
+        [
+            tuple(map(str, document.resolve(each)))
+            for each in as_list(keys.get("security", document.root.get("security")))
+        ]
+        for keys in (operation.keys for operation in found)
+    ]
+    return choose_keys(schemes, required, str(document.resolve(document.root.get("info")).get("description") or ""))
+
+
+def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, Any]:
+    credential: dict[str, Any] = {}
+    for key in keys:
+        if key.place == "basic":
+            credential["basic"] = {"username": draft.read("API_USER"), "password": draft.read("API_PASSWORD")}
+            draft.notes.append("API_USER and API_PASSWORD are sent as Basic authentication.")
+            continue
+        variable = _variable_for(key, draft)
+        value = key.prefix + draft.read(variable)
+        if key.prefix == "Bearer ":
+            credential["bearer"] = draft.read(variable)
+        elif key.place == "cookie":
+            headers = credential.setdefault("headers", {})
+            headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), f"{_literal(key.name)}={value}"]))
+        else:
+            credential.setdefault("headers" if key.place == "header" else "query", {})[key.name] = value
+        sent_as = f'"{key.name}: {key.prefix}…"' if key.place == "header" else f'"{key.name}" in the {key.place}'
+        advice = ' If the API wants a word such as "Bearer" before it, make that part of the value.' * key.is_bare
+        draft.notes.append(f"{variable} is sent as {sent_as}.{advice}")
+    return credential
+
+
+def _variable_for(key: KeyPlacement, draft: OpenApiStarter) -> str:
+    """`API_TOKEN` for the first key. A further one is named for its header or parameter."""
+    words = [word for word in re.findall("[A-Z0-9]+", spell_out(key.name).upper()) if word not in ("X", "API")]
+    names = ["API_TOKEN", "_".join(["API", *words]), f"API_TOKEN_{len(draft.variables) + 1}"]
+    return next(name for name in names if name not in (*draft.variables, "API", ADDRESS, "API_USER", "API_PASSWORD"))

@@ -1,0 +1,70 @@
+"""Prepares the `.env` beside a new configuration, where an MCP client's gateway and a terminal's both look."""
+
+import os
+from pathlib import Path
+
+from agent_reach.core.errors import ReachError
+from agent_reach.core.files import dot_env_of
+
+_IGNORED = (".env", ".reach/")
+
+
+def prepare_env_file(folder: Path, variables: dict[str, str]) -> list[str]:
+    """Gives each variable a line, and returns what to tell the user. Lines that are there already stay as they are.
+
+    A value that is given, or is in the environment, is saved only in a file that nobody else can read.
+    """
+    path = folder / ".env"
+    before = dot_env_of(folder)
+    is_private = not path.exists() or (path.is_file() and not path.is_symlink() and not path.stat().st_mode & 0o077)
+    lacking = [name for name in variables if not before.get(name, "").strip()]
+    known = {name: value for name in lacking if (value := variables[name] or os.environ.get(name, "").strip())}
+    saved = known if is_private else {}
+    lines = [f"{name}={_quoted(saved.get(name, ''))}" for name in lacking if name in saved or name not in before]
+    notes = _keep_out_of_git(folder)
+    if not _append(path, lines, 0o600):
+        return [*notes, f"{path} was left as it is. Set {' and '.join(lacking)} there, or in the environment."]
+    if kept := [name for name in variables if name not in lacking]:
+        notes.append(f"{path} has {' and '.join(kept)} already. Check that it is meant for this API.")
+    if saved:
+        notes.append(f"Saved {' and '.join(saved)} in {path}, which only you can read.")
+    if blank := [name for name in lacking if name not in saved]:
+        notes.append(f"Fill in {' and '.join(blank)} in {path}. Until then, calls are refused and nothing is sent.")
+    if path.stat().st_mode & 0o077 and os.name == "posix":
+        notes.append(f"Other users can read {path}; `chmod 600` makes it private.")
+    return notes
+
+
+def _quoted(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'" if value else ""
+
+
+def _keep_out_of_git(folder: Path) -> list[str]:
+    path = folder / ".gitignore"
+    try:
+        listed = {line.strip(b" /") for line in path.read_bytes().splitlines()}
+    except OSError:
+        listed = set()
+    lines = [name for name in _IGNORED if name.strip("/").encode() not in listed]
+    return [] if _append(path, lines, 0o666) else [f"{path} was left as it is. Keep .env out of git."]
+
+
+def _append(path: Path, lines: list[str], mode: int) -> bool:
+    """False if the file cannot take them: it is a folder, a link to a shared file, read-only, or UTF-16."""
+    if not lines:
+        return True
+    if path.is_symlink():
+        return False
+    try:
+        text = "".join(f"{line}\n" for line in lines).encode()
+        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.seek(0)
+            content = file.read()
+            if b"\0" in content:
+                return False
+            file.write(text if content[-1:] in (b"", b"\n") else b"\n" + text)
+    except OSError:
+        return False
+    except UnicodeError:
+        raise ReachError(f"{path} was not written: a value in the environment is not UTF-8 text") from None
+    return True
