@@ -1,6 +1,7 @@
 """Prepares the `.env` beside a new configuration, where an MCP client's gateway and a terminal's both look."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from agent_reach.core.errors import ReachError
@@ -23,16 +24,21 @@ def prepare_env_file(folder: Path, variables: dict[str, str]) -> list[str]:
     lines = [f"{name}={_quoted(saved.get(name, ''))}" for name in lacking if name in saved or name not in before]
     notes = _keep_out_of_git(folder)
     if not _append(path, lines, 0o600):
-        return [*notes, f"{path} was left as it is. Set {' and '.join(lacking)} there, or in the environment."]
+        return [*notes, f"{path} was left as it is. Set {_listed(lacking)} there, or in the environment."]
     if kept := [name for name in variables if name not in lacking]:
-        notes.append(f"{path} has {' and '.join(kept)} already. Check that it is meant for this API.")
+        notes.append(f"{path} has {_listed(kept)} already. Check that it is meant for this API.")
     if saved:
-        notes.append(f"Saved {' and '.join(saved)} in {path}, which only you can read.")
+        notes.append(f"Saved {_listed(saved)} in {path}, which only you can read.")
     if blank := [name for name in lacking if name not in saved]:
-        notes.append(f"Fill in {' and '.join(blank)} in {path}. Until then, calls are refused and nothing is sent.")
+        notes.append(f"Fill in {_listed(blank)} in {path}. Until then, calls are refused and nothing is sent.")
     if path.stat().st_mode & 0o077 and os.name == "posix":
         notes.append(f"Other users can read {path}; `chmod 600` makes it private.")
     return notes
+
+
+def _listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _quoted(value: str) -> str:

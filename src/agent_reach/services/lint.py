@@ -15,8 +15,6 @@ from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 
 def advise(snapshot: ConfigSnapshot) -> Iterator[str]:
     unset = snapshot.config.variables.unset
-    for name in dict.fromkeys(name for names in unset.values() for name in names):
-        yield f"{name} is not set, so the calls that need it are refused; add it to {snapshot.config.env_file}"
     for name, credential in snapshot.settings.credentials.items():
         if ("credentials", name) not in unset and any(len(value) < MIN_LENGTH for value in credential.secrets()):
             yield f"credentials.{name}: a value under {MIN_LENGTH} characters is too short to mask if it is echoed"
@@ -30,6 +28,9 @@ def advise(snapshot: ConfigSnapshot) -> Iterator[str]:
     yield from weak_descriptions(
         [compiled for compiled in snapshot.registry.index.latest.values() if not compiled.builtin]
     )
+    # Last, so that a long list does not bury it.
+    for name in dict.fromkeys(name for names in unset.values() for name in names):
+        yield f"{name} is not set, so the calls that need it are refused; add it to {snapshot.config.env_file}"
 
 
 def _about(compiled: CompiledTool, snapshot: ConfigSnapshot) -> Iterator[str]:

@@ -24,6 +24,8 @@ _BRIEF_TEXTS = (140, 60, 0)
 _BRIEF_KEYWORDS = 300
 #: How far to look through arrays and nullable unions, which add no step to a path.
 _MAX_WRAPPERS = 4
+#: A long description is restored only after the parts that are this many times as far from the top are opened.
+_TEXT_DELAY = 2.5
 _MAPS = ("properties", "patternProperties")
 _LISTS = ("anyOf", "prefixItems")
 _SINGLES = ("items", "additionalProperties")
@@ -214,6 +216,9 @@ def named_parts(part: SchemaPart) -> dict[str, SchemaPart]:
 
 def _fit_top_level(top: SchemaPart, room: int) -> bool:
     """Shortens the top level until it fits, and drops arguments last. Returns whether there is room for hints."""
+    top.keywords = {
+        key: each for key, each in top.keywords.items() if key == "required" or size_of(each) <= _BRIEF_KEYWORDS
+    }
     parts = [each for child in top.children.values() for each in child.unwrapped()]
     for hints in (True, False):
         for chars in _BRIEF_TEXTS:
@@ -258,12 +263,16 @@ def _grow(top: SchemaPart, limit: int) -> None:
 
     def offer(part: SchemaPart, distance: float) -> None:
         if part.text_chars is not None and len(str(part.schema.get("description") or "")) > part.text_chars:
-            heapq.heappush(queue, (2.5 * distance, next(order), part, False))
+            heapq.heappush(queue, (_TEXT_DELAY * distance, next(order), part, False))
         if part.is_open or part.is_simple:
-            for child in part.children.values():
-                offer(child, distance + (0 if child.path == part.path else 1 if child.is_required else 2))
+            offer_children(part, distance)
         elif not part.is_recursive:
             heapq.heappush(queue, (distance, next(order), part, True))
+
+    def offer_children(part: SchemaPart, distance: float) -> None:
+        for child in part.children.values():
+            step = 1 if child.is_required else 2
+            offer(child, distance if child.path == part.path else distance + step)
 
     offer(top, 0)
     while queue and room > 0:
@@ -280,5 +289,4 @@ def _grow(top: SchemaPart, limit: int) -> None:
             continue
         room -= cost
         if is_opening:
-            for child in part.children.values():
-                offer(child, distance + (0 if child.path == part.path else 1 if child.is_required else 2))
+            offer_children(part, distance)

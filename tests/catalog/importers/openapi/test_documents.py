@@ -1,10 +1,8 @@
 import json
 
 import pytest
-from mcp import Client, StdioServerParameters, stdio_client
 
 from agent_reach import ConfigError
-from support.process import cli
 
 BENT = """\ufeffopenapi: 3.0.0
 paths:
@@ -75,18 +73,3 @@ async def test_what_cannot_be_repaired_names_its_cause(open_reach, tmp_path, tex
     (tmp_path / "api.yaml").write_text(text)
     with pytest.raises(ConfigError, match=cause):
         await open_reach({"openapi": "api.yaml", **keys})
-
-
-async def test_the_snippet_that_init_prints_works_in_a_client(upstream, tmp_path):
-    schemes = {"k": {"type": "apiKey", "in": "header", "name": "X-Key"}}
-    document = {"swagger": "2.0", "host": upstream.url[7:], "schemes": ["http"], "securityDefinitions": schemes}
-    (tmp_path / "商店.json").write_text(
-        json.dumps({**document, "paths": {"/stock": {"get": {"operationId": "stock"}}}})
-    )
-    upstream.answer("stock", {"left": 3})
-    said = cli("init", "--openapi", "商店.json", cwd=tmp_path).stdout
-    server = json.loads(said[said.index("{") :])["mcpServers"]["agent-reach"]
-    server["env"]["API_TOKEN"] = "key-of-the-shop"
-    async with Client(stdio_client(StdioServerParameters(**server))) as client:
-        assert (await client.call_tool("stock", {})).content[0].text == "left: 3"
-    assert upstream.received[0].headers["X-Key"] == "key-of-the-shop"

@@ -16,7 +16,7 @@ _DEPRECATED = re.compile(r"deprecated|obsolete|legacy|no longer|废弃|弃用|�
 #: These go beside a credential, and are none themselves.
 _EXTRA_NAME = re.compile(r"\b(?:sudo|impersonat\w*|on behalf|(?:act|run) as|t?otp|2 ?fa|mfa|[cx]srf\w*|captcha)\b")
 _EXTRA_TEXT = re.compile(r"\W*(?:(?:an?|the|to) )?(?:sudo|impersonat|one.time|two.factor|模拟|验证码)", re.I)
-_WORD = r"(?<![\w-])([A-Za-z][A-Za-z0-9-]{1,24})"
+_WORD = r"(?<![\w-])([A-Za-z][A-Za-z0-9-]{0,24}[A-Za-z0-9])"
 _QUOTE = r"""[`"'“”‘’「」*]"""
 _KNOWN = r"(?<![A-Za-z-])(Bearer|Token|Api-?Key|Key|Bot|JWT|OAuth)"
 #: What stands for the key in an example: `<key>`, `{token}`, `$TOKEN`, `YOUR_KEY`, `xxx` or `9944b0919`.
@@ -27,11 +27,12 @@ _PREFIX_TEXTS = [
     re.compile(each)
     for each in (
         rf"{_HEADER_LINE}{_SAMPLE}",
-        rf"(?i:prefix|prepend|preced|start|begin|前缀)[^.。`\"'“「*]{{0,40}}{_QUOTE}+{_WORD}:? ?{_QUOTE}",
+        rf"(?i:prefix|prepend|preced|前缀)[^.。`\"'“「*]{{0,40}}{_QUOTE}+{_WORD}:? ?{_QUOTE}",
         rf"{_QUOTE}{_WORD}:? ?{_QUOTE}+ ?(?i:prefix|followed by|and a space|\[space|\+|前缀|开头)",
         rf"{_QUOTE}{_WORD} +{_SAMPLE}[^ ]*(?: \w+){{0,3}}[>}}\]]?{_QUOTE}",
         rf"{_KNOWN}(?: +{_SAMPLE}| *\+| prefix| followed by| ?前缀)",
         rf"(?i:(?:prefix(?:ed)?|prepend(?:ed)?|preceded)(?: it)?(?: with| by|:)?(?: the word)? +{_KNOWN})\b",
+        rf"(?i:start|begin)\w* with {_QUOTE}*{_KNOWN}\b(?![_-])",
         rf"{_QUOTE}{_KNOWN} ",
     )
 ]

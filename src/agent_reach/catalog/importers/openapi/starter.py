@@ -42,7 +42,7 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
     """Its settings load before any of its variables is set. Raises ConfigError."""
     if base_url is not None and not _is_plain_url(base_url):
         raise ConfigError("--base-url must be like https://host or https://host/path, with no login and no query")
-    with within(re.sub(r"//[^/]*@|\?.*", lambda found: "//" * found[0].startswith("/"), source)):
+    with within(re.sub(r"(?<=//)[^/]*@|\?.*", "", source)):  # a login or a query may be a secret
         document = OpenApiDocument.open(source, Path.cwd())
     found = list(operations(document))
     keys = _keys(document, found)
@@ -65,6 +65,8 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
     if keys:
         entry["credential"] = "api"
         draft.settings["credentials"] = {"api": _credential(draft, keys) | ({"hosts": hosts} if hosts else {})}
+    else:
+        draft.notes.append("The document names no credential that can be sent. If the API needs one, add it by hand.")
     draft.settings["registry"] = [entry]
     return draft
 
@@ -132,8 +134,9 @@ def _hosts(
         is_beside = url.host == main.host or (is_related(url, main) and (is_as_listed or is_loopback(url)))
         is_allowed = is_beside and (url.scheme == "https" or main.scheme == "http")
         hosts += [_host_pattern(url)] if is_allowed else []
-        refused = " They are refused until you add it to the credential's hosts." * (has_credential and not is_allowed)
-        draft.notes.append(f"Some operations name a server of their own, {url}.{refused}")
+        draft.notes.append(f"Some operations name a server of their own, {url}.")
+        if has_credential and not is_allowed:
+            draft.notes.append(f"They are refused until you add {url.host} to the credential's hosts.")
     if has_credential and main.scheme == "http" and not is_loopback(main):
         draft.notes.append("That is plain http, so the credential crosses the network unencrypted.")
     return list(dict.fromkeys(hosts))
@@ -147,7 +150,8 @@ def _keys(document: OpenApiDocument, found: list[OpenApiOperation]) -> list[KeyP
     schemes = document.named_security_schemes()
     if not schemes:  # some documents declare the header as a parameter instead
         parameters = (parameter for each in found for parameter in each.parameters if parameter["in"] == "header")
-        header = next((each for each in parameters if str(each.get("name")).lower() == "authorization"), None)
+        needed = (each for each in parameters if each.get("required") is True)
+        header = next((each for each in needed if str(each.get("name")).lower() == "authorization"), None)
         schemes = {"header": {**header, "type": "apiKey"}} if header else {}
     required = [
         [
@@ -176,8 +180,9 @@ def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, An
         else:
             credential.setdefault("headers" if key.place == "header" else "query", {})[key.name] = value
         sent_as = f'"{key.name}: {key.prefix}…"' if key.place == "header" else f'"{key.name}" in the {key.place}'
-        advice = ' If the API wants a word such as "Bearer" before it, make that part of the value.' * key.is_bare
-        draft.notes.append(f"{variable} is sent as {sent_as}.{advice}")
+        draft.notes.append(f"{variable} is sent as {sent_as}.")
+        if key.is_bare:
+            draft.notes.append('If the API wants a word such as "Bearer" before it, make that part of the value.')
     return credential
 
 
