@@ -201,6 +201,8 @@ def command_lines(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_and_options_exist(page):
     for words in command_lines(page):
+        if len(words) == 1 and any(words[0] in each.opts for each in CLI.params):
+            continue
         options = OPTIONS.get(tuple(words[:1])) or OPTIONS.get(tuple(words[:2]))
         assert options, f"no such command: {words}"
         assert {word for word in words if word.startswith("--")} <= options, words

@@ -18,7 +18,7 @@ KEY = "key-of-the-shop"
 
 @pytest.fixture
 def held(upstream, open_reach, monkeypatch):
-    """Makes a call wait, in a gateway that has the token. Gateways that are opened later lack it."""
+    """Makes a call wait. Gateways that are opened afterwards lack the token, until `with_token` opens one."""
 
     async def hold(*tools, **settings):
         monkeypatch.setenv("SHOP_TOKEN", KEY)
@@ -26,7 +26,12 @@ def held(upstream, open_reach, monkeypatch):
         monkeypatch.delenv("SHOP_TOKEN")
         action = await reach.call(next(iter(settings.get("workflows", ["pay"]))), user="mei")
         assert action.status == "pending"
-        return reach, action.action_id
+
+        async def with_token():
+            monkeypatch.setenv("SHOP_TOKEN", KEY)
+            return await open_reach(*tools, **SHOP, **settings)
+
+        return with_token, action.action_id
 
     return hold
 
@@ -66,9 +71,10 @@ async def test_no_door_spends_the_yes(upstream, held, open_api, tmp_path):
     by_terminal = cli("approve", action_id, "--user", "mei", cwd=tmp_path)
     assert by_terminal.returncode == 1 and "SHOP_TOKEN" in by_terminal.stderr
 
-    waiting = await with_token.get(action_id)
+    reach = await with_token()
+    waiting = await reach.get(action_id)
     assert (waiting.status, waiting.decision, upstream.received) == ("pending", None, [])
-    assert (await with_token.decide(action_id, approve=True, user="mei")).status == "ok"
+    assert (await reach.decide(action_id, approve=True, user="mei")).status == "ok"
 
 
 async def test_a_yes_in_an_mcp_dialog_is_not_spent_if_the_value_has_gone(upstream, tmp_path):
@@ -101,7 +107,7 @@ async def test_a_tasks_step_and_a_call_with_a_look_up_keep_waiting(upstream, hel
     with pytest.raises(Conflict, match="SHOP_TOKEN"):
         await without.decide(action_id, approve=True, user="mei")
     assert not upstream.got("pay")
-    assert (await with_token.decide(action_id, approve=True, user="mei")).status == "ok"
+    assert (await (await with_token()).decide(action_id, approve=True, user="mei")).status == "ok"
 
 
 async def test_a_no_needs_no_value(upstream, held, open_reach):
