@@ -11,6 +11,7 @@ from agent_reach.auth.first_start import tokens_file
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers import live_sources, load_registry
+from agent_reach.catalog.policy.defaults import Defaults
 from agent_reach.catalog.registry import Registry
 from agent_reach.channels.base import Context
 from agent_reach.channels.plugins import Channels
@@ -80,7 +81,7 @@ class SnapshotBuilder:
         web = self._channels.web
         credentials = self._credentials(config, say, old)
         context = Context(config.folder, say, self._secrets, web, credentials, watched=watched, private=private)
-        builder = Builder(context, self._channels, config.variables)
+        builder = Builder(context, self._channels, config.variables, Defaults(settings.defaults))
         live = {
             key: DrainingSource(each, lambda: self._gateway.runtime)
             for key, each in live_sources(settings, builder).items()

@@ -49,7 +49,7 @@ def _party_refusal(party: Party, tool: Tool, say: Translator) -> str | None:
         return say("why_forbidden")
     if tool.writes and "guest" in party.roles:
         return say("why_guest", name=party.name)
-    needed = permission.required_roles or (("admin",) if tool.risk == "dangerous" else ())
+    needed = tool.needed_roles
     if needed and not any(role in party.roles for role in needed):
         return say("why_role", name=party.name, roles=say("or").join(needed))
     return None

@@ -8,6 +8,11 @@ from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.keyword_check import check_keywords
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
+from agent_reach.catalog.policy.defaults import Defaults
+from agent_reach.catalog.policy.origins import RiskGuess
+from agent_reach.catalog.policy.overrides import NO_OVERRIDES, Overrides
+from agent_reach.catalog.policy.patterns import some_of
+from agent_reach.catalog.policy.settling import Layers
 from agent_reach.catalog.spellings import respell
 from agent_reach.channels.base import Context, Keys, Sender
 from agent_reach.channels.plugins import Channels
@@ -33,6 +38,7 @@ class Builder:
     context: Context
     channels: Channels
     variables: Variables
+    defaults: Defaults
     #: Its declarations were accepted once and are in the store, where nobody is at hand to correct them.
     is_stored: bool = False
     #: Its schemas are another system's, so their keywords are not the owner's to correct.
@@ -44,6 +50,10 @@ class Builder:
 
     def for_stored(self) -> "Builder":
         return replace(self, is_stored=True)
+
+    def without_defaults(self) -> "Builder":
+        """For the gateway's own tools."""
+        return replace(self, defaults=Defaults({}))
 
     def for_imported(self) -> "Builder":
         return replace(self, is_imported=True)
@@ -66,12 +76,19 @@ class Builder:
         sender: Sender | None = None,
         keys: type[Keys] = Keys,
         builtin: bool = False,
+        overrides: Overrides = NO_OVERRIDES,
+        guess: RiskGuess | None = None,
     ) -> CompiledTool:
         """`sender` and `keys` are for a source that runs the tool its own way. Raises ConfigError, naming the place."""
-        with within(place):
+        patterns = overrides.patterns
+        with within(f"{place}: with the overrides {some_of(patterns)}" if patterns else place):
             if not isinstance(declaration, dict):
                 raise ConfigError("must be a mapping of keys to values")
-            tool = Tool.parse(respell(declaration))
+            source = respell(declaration)
+            declared = overrides.over(source)
+            tool = Tool.parse(self.defaults.under(declared, has_sender=sender is not None))
+            if guess and guess.acts and "risk" not in tool.model_fields_set:  # so that its channel sends a write
+                tool = tool.model_copy(update={"risk": guess.risk})
             for name in (tool.name, *tool.aliases):
                 if name.startswith(BUILTIN_PREFIX) and not builtin:
                     raise ConfigError(f'name: "{name}" starts with {BUILTIN_PREFIX}, which is kept for built-in tools')
@@ -93,9 +110,21 @@ class Builder:
                 arguments = Arguments(_checked_schema(tool, _plain_schema(tool)))
             self.context.secrets.add_from(tool.execution)
             self.context.secrets.add_from(_fixed_arguments(tool))
-            tool = _with_defaults(tool, sender)
-            shaper = Shaper(tool, self.context.say)
-        return CompiledTool(tool, place, arguments, shaper, parsed, sender, builtin, is_stored=self.is_stored)
+            settled = Layers(source, declared, overrides, guess, self.defaults).settle(tool, sender)
+            shaper = Shaper(settled.tool, self.context.say)
+        return CompiledTool(
+            settled.tool,
+            place,
+            arguments,
+            shaper,
+            parsed,
+            sender,
+            settled.origins,
+            builtin,
+            is_stored=self.is_stored,
+            only_reads=settled.only_reads,
+            gives_credential=bool(guess and guess.gives_credential),
+        )
 
     def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:
         if sender or tool.execution is None:
@@ -135,18 +164,3 @@ def _checked_schema(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
             aliases = each.get("x-aliases", [])
             each["x-aliases"] = [*(aliases if isinstance(aliases, list) else [aliases]), portable_argument(name)]
     return schema
-
-
-def _with_defaults(tool: Tool, sender: Sender | None) -> Tool:
-    given = tool.model_fields_set
-    risk = tool.risk if "risk" in given or sender is None else sender.risk
-    if risk == "read":
-        gate = "none"
-    elif tool.permission.audit_level == "high":
-        gate = "approve"
-    else:
-        gate = "confirm"
-    if sender and sender.gate and gate != "approve":
-        gate = sender.gate
-    defaults = {"risk": risk, "gate": gate, "idempotent": risk == "read"}
-    return tool.model_copy(update={key: value for key, value in defaults.items() if key not in given})

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.arguments.secret_fields import is_marked
+from agent_reach.catalog.policy.origins import Origins
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import encode, fingerprint
@@ -28,6 +29,7 @@ class CompiledTool:
     keys: Keys
     #: None for a tool that can be listed but not called.
     sender: Sender | None
+    origins: Origins
     builtin: bool = False
     #: More about the tool, for search alone.
     readme: str = ""
@@ -35,6 +37,10 @@ class CompiledTool:
     is_stored: bool = False
     #: For an older version: the newest, whose roles and `approve_when` hold for it too.
     newest: "CompiledTool | None" = None
+    #: Its request changes nothing, even if a guess or a default has given it the risk of a write.
+    only_reads: bool = False
+    #: Its reply may hold a credential under any name.
+    gives_credential: bool = False
 
     @property
     def ruling(self) -> tuple["CompiledTool", ...]:

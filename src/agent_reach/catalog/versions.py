@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.policy.origins import Origin
 from agent_reach.core.tool import GATES, Tool
 
 
@@ -16,7 +17,10 @@ def with_newest_rules(older: CompiledTool, newest: CompiledTool) -> CompiledTool
         "gate": max(own.gate, ruling.gate, key=GATES.index),
         "permission": own.permission.model_copy(update={**permission, **audit}),
     }
-    return replace(older, tool=own.model_copy(update=changes), newest=newest)
+    origins = older.origins
+    if changes["gate"] != own.gate:
+        origins = replace(origins, gate=Origin("newest", ruling.version))
+    return replace(older, tool=own.model_copy(update=changes), origins=origins, newest=newest)
 
 
 def _approvers(own: Tool, ruling: Tool) -> tuple[str, ...]:

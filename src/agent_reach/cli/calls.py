@@ -1,10 +1,19 @@
 """Commands that use the tools."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
+from agent_reach.cli.common import (
+    DEFAULT_CONFIG,
+    AsAgent,
+    AsJson,
+    AsUser,
+    ConfigPath,
+    with_gateway,
+    with_passive_gateway,
+)
 from agent_reach.cli.printing import finish_with, show, show_json
 
 if TYPE_CHECKING:
@@ -19,6 +28,9 @@ commands = typer.Typer()
 @commands.command()
 def tools(
     format: Annotated[str, typer.Option(help="The form of the JSON: mcp, openai, anthropic or gemini.")] = "mcp",
+    policy: Annotated[
+        bool, typer.Option("--policy", help="Show each tool's risk, gate and roles, and what gave them.")
+    ] = False,
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
     agent: AsAgent = None,
@@ -26,6 +38,10 @@ def tools(
 ) -> None:
     """List the tools that the caller may call."""
     from agent_reach.catalog.formats import list_tools
+
+    if policy:
+        _show_policy(config, user, agent, as_json)
+        return
 
     async def find(gateway: "Gateway", caller: "Caller") -> list["CompiledTool"]:
         return [compiled for compiled in gateway.tools(caller) if not compiled.builtin]
@@ -39,6 +55,21 @@ def tools(
         show(f"{tool.full_name:{width}}  {tool.risk:9}  {tool.gate:7}  {' '.join(tool.description.split())[:80]}")
     if not compiled_tools:
         show("There are no tools.")
+
+
+def _show_policy(config: Path, user: str | None, agent: str | None, as_json: bool) -> None:
+    from agent_reach.auth.rights import may_call
+    from agent_reach.cli.policy import show_policy
+
+    async def list_all(gateway: "Gateway", caller: "Caller") -> None:
+        """The owner is also shown the tools that nobody may call."""
+        snapshot = gateway.snapshot
+        listed = [each for each in snapshot.registry.index.compiled_tools if not each.builtin]
+        show_policy(
+            [each for each in listed if caller.is_owner or may_call(caller, each)], snapshot.say, as_json=as_json
+        )
+
+    with_passive_gateway(config, user, agent, list_all)
 
 
 @commands.command()

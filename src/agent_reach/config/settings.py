@@ -108,6 +108,8 @@ class Settings(Model):
     workflows: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     schedules: tuple[Schedule, ...] = ()
     triggers: tuple[Trigger, ...] = ()
+    #: Tool keys, which the catalogue checks.
+    defaults: dict[str, Any] = Field(default_factory=dict)
     #: Left as written: each kind of entry has its own importer in the catalogue.
     registry: tuple[dict[str, Any], ...] = Field(default=(), repr=False)
 

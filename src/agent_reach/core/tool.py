@@ -129,6 +129,11 @@ class Tool(Model):
         return self.risk != "read"
 
     @property
+    def needed_roles(self) -> tuple[str, ...]:
+        """The roles of which a caller needs one, if any."""
+        return self.permission.required_roles or (("admin",) if self.risk == "dangerous" else ())
+
+    @property
     def full_name(self) -> str:
         return f"{self.name}@{self.version}"
 

@@ -89,7 +89,7 @@ class CallContext:
         return {**self.scope(), **self.found_masked, "args": self.action.args if self.action.masked_args else self.args}
 
     def masking(self, *, reveals: bool = False, as_given: bool = False) -> Masking:
-        return Masking(self.compiled.tool.result, self.secrets, reveals, as_given)
+        return Masking(self.compiled.tool.result, self.secrets, reveals, as_given, self.compiled.gives_credential)
 
     def request(self, compiled: CompiledTool) -> Request:
         action = self.action

@@ -12,6 +12,7 @@ from agent_reach.core.secret_names import MASK
 from agent_reach.core.text import cut
 from agent_reach.core.tool import ResultRules
 from agent_reach.credentials.secrets import MAX_OF_A_CALL, Secrets
+from agent_reach.results.issued import conceal_issued
 from agent_reach.results.redaction import redact, redact_words
 
 #: How far past `max_chars` a source's sentence is searched for redacted values. The rest is dropped.
@@ -28,6 +29,8 @@ class Masking:
     reveals: bool = False
     #: The reply was masked by its source already, so its fields' names count for nothing.
     is_shown_as_given: bool = False
+    #: The tool issues or shows a credential, which may stand under any name.
+    has_credential: bool = False
     #: The values of its secret fields, and of those among them that `result.reveal` names.
     found: list[Any] = field(default_factory=list)
     revealable: list[Any] = field(default_factory=list)
@@ -36,6 +39,10 @@ class Masking:
         """The data as it may be shown, and its JSON. `marks` is a schema that marks secrets."""
         if self.rules.redact:
             data = redact(data, self.rules.redacted_names)
+        if self.has_credential and not self.is_shown_as_given:
+            known = len(self.found)
+            data = conceal_issued(data, self._replace)
+            self._learn(known)
         encoded = encode(data)
         if not self.is_shown_as_given and isinstance(data, dict | list) and (marks or may_hold_secrets(encoded)):
             known = len(self.found)

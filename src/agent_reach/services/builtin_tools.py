@@ -157,6 +157,8 @@ class _BuiltinSender(Sender):
 def builtin_tools(runtime: Runtime, tool_search: ToolSearch, builder: Builder) -> list[CompiledTool]:
     services = _Services(runtime, CallRecords(runtime), tool_search)
     return [
-        builder.build(declaration, "the gateway", sender=_BuiltinSender(services, handler), builtin=True)
+        builder.without_defaults().build(
+            declaration, "the gateway", sender=_BuiltinSender(services, handler), builtin=True
+        )
         for handler, declaration in _BUILTINS
     ]

@@ -47,7 +47,8 @@ def live_sources(settings: Settings, builder: Builder) -> dict[str, LiveSource]:
                     declaration, _builder_for(kind, declaration, builder, place), place
                 )
             credential = settings.credentials.get(str(declaration.get("credential")))
-            basis = repr(declaration), repr(credential), credential and credential.secrets(), settings.language
+            keys = repr([declaration, settings.defaults])
+            basis = keys, repr(credential), credential and credential.secrets(), settings.language
             sources[f"{kind}:{fingerprint(basis)}"] = source
     return sources
 

@@ -4,7 +4,10 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.importers.selection import Selection
+from agent_reach.catalog.importers.batch import ImportBatch
+from agent_reach.catalog.importers.selection import Selection, Selector
+from agent_reach.catalog.policy.merging import value_at
+from agent_reach.catalog.policy.patterns import Candidate
 from agent_reach.config.documents import read_records
 from agent_reach.config.environment import label
 from agent_reach.core.model import Text, within
@@ -22,17 +25,30 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     builder.context.watched.add(path)
     with within(source.file):
         records = list(read_records(path))
-    compiled_tools = []
-    names = []
+    placed = []
     for position, record in records:
         place = label(f"{source.file} {position}", record)
         with within(place):
             record = builder.variables.expand(record)
-        if isinstance(record, dict) and isinstance(record.get("name"), str):
-            names.append(record["name"])
-            if (record := source.apply(record)) is None:
-                continue
-        compiled_tools.append(builder.build(record, place))
+        if not (isinstance(record, dict) and type(record.get("name")) in (str, int)):
+            builder.build(record, place)  # which says what is wrong with it
+        placed.append((place, record, _candidate(source, record)))
     builder.context.secrets.add_all(builder.variables.secrets)
-    source.check_overrides(names)
-    return compiled_tools
+    selector = Selector(source, [candidate for _, _, candidate in placed])
+    selector.check()
+    batch = ImportBatch(builder)
+    for place, record, candidate in placed:
+        if selector.keeps(candidate):
+            named = {**record, "name": candidate.name}
+            with within(place):
+                overrides = batch.coverage.fit(selector.overrides_of(candidate), named)
+            if overrides:
+                batch.add(named, place, overrides)
+    return batch.finish(source.file)
+
+
+def _candidate(source: FileEntry, record: dict[str, Any]) -> Candidate:
+    tags = record.get("tags") or []
+    is_http = value_at(record, "execution.channel") == "http"
+    method = str(value_at(record, "execution.method") or "GET").upper() if is_http else None
+    return source.candidate(record["name"], map(str, tags if isinstance(tags, list) else [tags]), method)

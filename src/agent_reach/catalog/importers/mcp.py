@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -9,8 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.importers.selection import Selection
+from agent_reach.catalog.importers.reporting import report
+from agent_reach.catalog.importers.selection import Selection, Selector
 from agent_reach.catalog.live_source import LiveSource, Publish
+from agent_reach.catalog.policy.coverage import PatternCoverage
+from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
+from agent_reach.catalog.policy.origins import RiskGuess
+from agent_reach.catalog.policy.overrides import Override, Overrides
+from agent_reach.catalog.policy.patterns import Candidate, ToolPattern
 from agent_reach.channels.mcp.address import McpAddress
 from agent_reach.channels.mcp.sender import McpKeys, McpSender
 from agent_reach.core.errors import ConfigError
@@ -62,12 +69,14 @@ class McpSource(LiveSource):
         self._stopped = False
         self._listing: list[Any] | None = None
         self._risks: dict[str, Risk] = {}
-        self._aliases = self._check_overrides()
+        selector = Selector(entry, [])
+        self._aliases = self._check_overrides(selector)
+        report(place, _hopeless_patterns(selector, entry.prefix), context)
 
     def might_offer(self, name: str) -> bool:
-        entry = self._entry
-        own = name.removeprefix(entry.prefix)
-        return name in self._aliases or (name.startswith(entry.prefix) and entry.apply({"name": own}) is not None)
+        candidate = Candidate(name)
+        is_kept = name.startswith(self._entry.prefix) and Selector(self._entry, [candidate]).keeps(candidate)
+        return is_kept or name in self._aliases
 
     async def run(self, publish: Publish) -> None:
         module = await asyncio.to_thread(import_module, "agent_reach.channels.mcp.link")
@@ -88,14 +97,21 @@ class McpSource(LiveSource):
         assert self._link, "no tool is published before the source runs"
         return self._link
 
-    def _check_overrides(self) -> set[str]:
+    def _check_overrides(self, selector: Selector) -> set[str]:
         """Tries each override on an empty tool, so that a mistake shows with no server running. Gives their names."""
         aliases: set[str] = set()
-        for name in self._entry.overrides:
-            if not name.startswith(self._entry.prefix):
-                raise ConfigError(f'overrides: "{name}" lacks the prefix "{self._entry.prefix}"')
-            if compiled := self._build({"name": name.removeprefix(self._entry.prefix)}, f"overrides.{name}"):
-                aliases.update((compiled.tool.name, *compiled.tool.aliases))
+        for override in selector.overrides:
+            text = override.pattern.text
+            candidate = Candidate(text)
+            overrides = selector.overrides_of(candidate)
+            if not override.pattern.is_exact:
+                others = (each for each in overrides.matched if each is not override)
+                self._build({"name": "tool"}, f"overrides.{text}", Overrides((*others, override)))
+            elif not text.startswith(self._entry.prefix):
+                raise ConfigError(f'overrides: "{text}" lacks the prefix "{self._entry.prefix}"')
+            elif selector.keeps(candidate):
+                tool = self._build({"name": text.removeprefix(self._entry.prefix)}, f"overrides.{text}", overrides).tool
+                aliases.update((tool.name, *tool.aliases))
         return aliases
 
     async def _listed(self, publish: Publish, tools: list[Any] | None) -> None:
@@ -111,53 +127,86 @@ class McpSource(LiveSource):
         return publish(compiled_tools)
 
     def _build_all(self, tools: list[dict[str, Any]]) -> list[CompiledTool]:
+        candidates = [self._entry.candidate(tool["name"]) for tool in tools]
+        selector = Selector(self._entry, candidates)
+        guesser = DangerGuesser([OperationWords(tool["name"]) for tool in tools])
+        coverage = PatternCoverage()
         compiled_tools = []
-        for tool in tools:
+        for tool, candidate in zip(tools, candidates, strict=True):
             try:
-                compiled_tools.append(self._build_leniently(tool))
+                if not selector.keeps(candidate):
+                    continue
+                if overrides := coverage.fit(selector.overrides_of(candidate), self._declaration(tool)):
+                    compiled = self._build_leniently(tool, overrides, guesser.guess(_words_of(tool)))
+                    coverage.note(overrides, compiled)
+                    compiled_tools.append(compiled)
             except Exception as error:  # whatever one tool holds, the others stay
                 self._warn(f"{self._place}: the tool {tool['name'][:100]!r} is left out: {error}")
-        try:
-            self._entry.check_overrides([tool["name"] for tool in tools])
-        except ConfigError as error:
-            self._warn(f"{self._place}: {error}")
-        return [compiled for compiled in compiled_tools if compiled]
+        for problem in (*selector.misses(), *coverage.mistakes(), *coverage.warnings()):
+            self._warn(f"{self._place}: {problem}")
+        return compiled_tools
 
-    def _build_leniently(self, tool: dict[str, Any]) -> CompiledTool | None:
+    def _build_leniently(self, tool: dict[str, Any], overrides: Overrides, guess: RiskGuess | None) -> CompiledTool:
         """Builds the tool, and drops its output schema if that cannot be used."""
         if len(encode(tool)) > MAX_TOOL_BYTES:
             raise ConfigError(f"it is larger than {MAX_TOOL_BYTES >> 20} MiB")
         place = f"{self._place} ({tool['name'][:100]!r})"
         with suppress(ConfigError):
-            compiled = self._build(tool, place)
-            if not (compiled and compiled.tool.result.select):  # the schema describes what comes before `select`
+            compiled = self._build(tool, place, overrides, guess)
+            if not compiled.tool.result.select:  # the schema describes what comes before `select`
                 return compiled
-        return self._build({**tool, "outputSchema": None}, place)
+        return self._build({**tool, "outputSchema": None}, place, overrides, guess)
 
-    def _build(self, tool: dict[str, Any], place: str) -> CompiledTool | None:
+    def _declaration(self, tool: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "name": f"{self._entry.prefix}{tool['name']}",
+            "description": _description(tool),
+            "input_schema": tool.get("inputSchema"),
+            "output_schema": tool.get("outputSchema"),
+        }
+
+    def _build(
+        self, tool: dict[str, Any], place: str, overrides: Overrides, guess: RiskGuess | None = None
+    ) -> CompiledTool:
         name = tool["name"]
-        description = tool.get("description") or tool.get("title") or ""
-        declaration = self._entry.apply(
-            {
-                "name": name,
-                "description": str(description)[:MAX_DESCRIPTION],
-                "input_schema": tool.get("inputSchema"),
-                "output_schema": tool.get("outputSchema"),
-            }
-        )
-        if declaration is None:
-            return None
-        execution = declaration.get("execution") or {}
-        if not isinstance(execution, dict):
+        declaration = self._declaration(tool)
+        if not isinstance(overrides.keys.get("execution") or {}, dict):
             raise ConfigError(f"{place}: execution: must be a mapping of keys to values")
-        declaration["execution"] = {**execution, "channel": "mcp", "server": self._server, "tool": name}
+        # These come last, since no override may change them.
+        address = {"execution": {"channel": "mcp", "server": self._server, "tool": name}}
+        fixed = Override(ToolPattern(declaration["name"], [declaration["name"]]), address)
         sender = McpSender(name, _risk(tool), self._started, self._risks, self._builder.context.say)
-        compiled = self._builder.build(declaration, place, sender=sender, keys=McpKeys)
-        sender.configure_for(compiled.tool)
+        compiled = self._builder.build(
+            declaration,
+            place,
+            sender=sender,
+            keys=McpKeys,
+            overrides=Overrides((*overrides.matched, fixed)),
+            guess=guess,
+        )
+        sender.configure_for(compiled.tool, writes=not compiled.only_reads)
         return compiled
 
     def _warn(self, text: str) -> None:
         log.warning("%s", self._builder.context.secrets.text(text)[:1000])
+
+
+def _hopeless_patterns(selector: Selector, prefix: str) -> Iterator[str]:
+    """A sentence for each pattern that can match nothing, whatever the server lists."""
+    for key, pattern in selector.patterns():
+        if pattern.field != "name":
+            yield f'{key}: "{pattern.text}" matches no tool, since an MCP server gives its tools no {pattern.field}s'
+        elif not pattern.may_start_with(prefix):
+            yield f'{key}: "{pattern.text}" matches no tool, since it lacks the prefix "{prefix}"'
+
+
+def _description(tool: dict[str, Any]) -> str:
+    return str(tool.get("description") or tool.get("title") or "")[:MAX_DESCRIPTION]
+
+
+def _words_of(tool: dict[str, Any]) -> OperationWords:
+    method = "GET" if _risk(tool) == "read" else None
+    return OperationWords(tool["name"], _description(tool), method, arguments=argument_names(tool.get("inputSchema")))
 
 
 def _risk(tool: dict[str, Any]) -> Risk:

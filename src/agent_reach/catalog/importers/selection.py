@@ -1,13 +1,14 @@
 """The keys that every importing entry takes: `prefix`, `include`, `exclude` and `overrides`."""
 
-from collections.abc import Collection
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from agent_reach.catalog.spellings import overlay
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.catalog.policy.overrides import Override, Overrides
+from agent_reach.catalog.policy.patterns import Candidate, ToolPattern
+from agent_reach.catalog.spellings import respell
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import Many, Model, Text, within
 
 
@@ -19,18 +20,57 @@ class Selection(Model):
     exclude: Many[Text] = ()
     overrides: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
-    def apply(self, declaration: dict[str, Any]) -> dict[str, Any] | None:
-        """The declaration under its final name and with its overrides, or None if it is left out."""
-        name = f"{self.prefix}{declaration['name']}"
-        if not any(fnmatchcase(name, glob) for glob in self.include) or any(
-            fnmatchcase(name, glob) for glob in self.exclude
-        ):
-            return None
-        with within(f"overrides.{name}" if name in self.overrides else name):
-            return overlay({**declaration, "name": name}, self.overrides.get(name, {}))
+    @field_validator("include", "exclude", mode="before")
+    @classmethod
+    def _no_mappings(cls, patterns: Any) -> Any:
+        """YAML reads `tag: admin` as a mapping."""
+        if any(isinstance(each, dict) for each in (patterns if isinstance(patterns, list) else [patterns])):
+            raise ValueError('a pattern is text with no space after its colon, as in "tag:admin"')
+        return patterns
 
-    def check_overrides(self, names: Collection[str]) -> None:
-        """Refuses an override that matches none of the source's `names`: its gate or role would silently not apply."""
-        final = {f"{self.prefix}{name}" for name in names}
-        for name in self.overrides.keys() - final:
-            raise ConfigError(f'overrides: there is no tool named "{name}"{did_you_mean(name, final)}')
+    def candidate(self, name: str, tags: Iterable[str] = (), method: str | None = None) -> Candidate:
+        """`name` is the source's own, without the prefix."""
+        return Candidate(f"{self.prefix}{name}", tuple(tags), method)
+
+
+class Selector:
+    """An entry's patterns, applied to the tools that its source offers."""
+
+    def __init__(self, entry: Selection, candidates: Iterable[Candidate]) -> None:
+        self._prefix = entry.prefix
+        self._candidates = list(candidates)
+        names = {each.name for each in self._candidates}
+        self._include = [ToolPattern(text, names) for text in entry.include]
+        self._exclude = [ToolPattern(text, names) for text in entry.exclude]
+        self.overrides = []
+        for text, keys in entry.overrides.items():
+            with within(f"overrides.{text}"):
+                self.overrides.append(Override(ToolPattern(text, names), respell(keys)))
+        self._by_pattern = [each for each in self.overrides if not each.pattern.is_exact]
+        self._by_name = {each.pattern.text: each for each in self.overrides if each.pattern.is_exact}
+
+    def keeps(self, candidate: Candidate) -> bool:
+        is_included = any(each.matches(candidate) for each in self._include)
+        return is_included and not any(each.matches(candidate) for each in self._exclude)
+
+    def overrides_of(self, candidate: Candidate) -> Overrides:
+        """The patterns in the order in which they are written, and then the exact name."""
+        matched = [each for each in self._by_pattern if each.pattern.matches(candidate)]
+        named = self._by_name.get(candidate.name)
+        return Overrides((*matched, named) if named else tuple(matched))
+
+    def patterns(self) -> Iterator[tuple[str, ToolPattern]]:
+        """Each pattern, with the key that holds it."""
+        yield from (("include", each) for each in self._include)
+        yield from (("exclude", each) for each in self._exclude)
+        yield from (("overrides", each.pattern) for each in self.overrides)
+
+    def misses(self) -> Iterator[str]:
+        """A sentence for each pattern that matches nothing, so that its gate or its exclusion would not apply."""
+        for key, pattern in self.patterns():
+            if pattern.text != "*" and not any(map(pattern.matches, self._candidates)):
+                yield f"{key}: {pattern.explain_miss(self._candidates, self._prefix)}"
+
+    def check(self) -> None:
+        for miss in self.misses():
+            raise ConfigError(miss)

@@ -1,18 +1,16 @@
 """`{wsdl: FILE or URL}`: every operation of a WSDL 1.1 document, as a `soap` tool."""
 
-import logging
 from typing import Any
 
 from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.importers.selection import Selection
+from agent_reach.catalog.importers.batch import ImportBatch
+from agent_reach.catalog.importers.selection import Selection, Selector
+from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
 from agent_reach.core.errors import ConfigError, did_you_mean, needing
 from agent_reach.core.model import Name, Text
-
-log = logging.getLogger("agent_reach")
-MAX_WARNINGS = 20
 
 
 class WsdlEntry(Selection):
@@ -37,21 +35,24 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     service = channel.service(source.wsdl, builder.context)
     operations = service.operations(source.port)
     label = label_of(source.wsdl)
-    source.check_overrides(operations)
+    selector = Selector(source, map(source.candidate, operations))
+    selector.check()
     headers = {name for operation in operations.values() for name in operation.headers}
     for name in source.soap_headers.keys() - headers:
         raise ConfigError(f'soap_headers: no operation has a header named "{name}"{did_you_mean(name, headers)}')
     shared = source.model_dump(include={"wsdl", "endpoint", "credential", "port", "success"}, exclude_none=True)
-    compiled_tools = []
+    guesser = DangerGuesser([OperationWords(name) for name in operations])
+    batch = ImportBatch(builder)
     for name, operation in operations.items():
+        candidate = source.candidate(name)
+        if not selector.keeps(candidate):
+            continue
         own = {header: value for header, value in source.soap_headers.items() if header in operation.headers}
         execution = {"channel": "soap", "operation": name, **shared, **({"soap_headers": own} if own else {})}
-        if source.apply({"name": name}):
-            tool = {"name": name, "description": operation.description or name, "execution": execution}
-            declared = source.apply({**tool, "input_schema": input_schema(operation)})
-            compiled_tools.append(builder.build(declared, f"{label} ({source.prefix}{name})"))
-    warnings = [f"{label}: {each}" for each in service.warnings]
-    builder.context.warnings.extend(warnings)
-    for warning in warnings[:MAX_WARNINGS]:
-        log.warning("%s", warning)
-    return compiled_tools
+        schema = input_schema(operation)
+        description = operation.description or name
+        tool = {"name": candidate.name, "description": description, "execution": execution, "input_schema": schema}
+        if overrides := batch.coverage.fit(selector.overrides_of(candidate), tool):
+            guess = guesser.guess(OperationWords(name, description, arguments=argument_names(schema)))
+            batch.add(tool, f"{label} ({candidate.name})", overrides, guess)
+    return batch.finish(label, service.warnings)

@@ -41,9 +41,9 @@ class McpSender(Sender):
         self._writes = True
         self._keeps_summary = False
 
-    def configure_for(self, tool: Tool) -> None:
+    def configure_for(self, tool: Tool, *, writes: bool) -> None:
         """Takes in the built tool. With `redact` or `select` the server's text is dropped, as it may hold that data."""
-        self._writes = tool.writes
+        self._writes = writes
         self._keeps_summary = not (tool.result.redact or tool.result.select)
 
     async def send(self, request: Request) -> Reply:

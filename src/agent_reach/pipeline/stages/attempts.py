@@ -83,17 +83,26 @@ async def _attempt(context: CallContext, compiled: CompiledTool, request: Reques
         if compiled.keys.success:
             check_success(compiled.keys.success, reply, say)
         elif compiled.sender.judges_envelopes and not reply.stated:
-            check_envelope(reply, say, writes=compiled.tool.writes)
+            check_envelope(reply, say, writes=not compiled.only_reads)
     except BadArgument:
         raise
     except Exception as error:
         failure = _as_failure(context, compiled, error)
+        if isinstance(failure, Unanswered) and compiled.only_reads and compiled.tool.writes:
+            failure = _without_doubt(failure)
         action.sent = action.sent or not isinstance(failure, NotSent)
         action.mark("execute", False, began, code=context.secrets.text(failure.code)[:100])
         raise failure from None
     action.sent = True
     action.mark("execute", True, began)
     return reply
+
+
+def _without_doubt(failure: Unanswered) -> Refused:
+    """For a read that is gated as a write is, such as one that shows a credential. It leaves nothing to resolve."""
+    return Refused(
+        failure.code, failure.message, transient=failure.transient, retry_after=failure.retry_after, data=failure.data
+    )
 
 
 def _as_failure(context: CallContext, compiled: CompiledTool, error: Exception) -> Failure:

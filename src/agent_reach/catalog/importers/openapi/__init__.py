@@ -1,23 +1,27 @@
 """`{openapi: FILE or URL}`: every operation of a 2.0, 3.0 or 3.1 document, as a plain `http` tool."""
 
-import logging
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic import Field
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.importers.batch import ImportBatch
 from agent_reach.catalog.importers.openapi.declaration import ToolDeclarer
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.catalog.importers.openapi.operations import operations
-from agent_reach.catalog.importers.selection import Selection
-from agent_reach.channels.base import Context
+from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, operations
+from agent_reach.catalog.importers.openapi.reply_fields import reply_fields
+from agent_reach.catalog.importers.selection import Selection, Selector
+from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
+from agent_reach.catalog.policy.origins import RiskGuess
+from agent_reach.catalog.policy.overrides import Overrides
+from agent_reach.channels.base import Success
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import HttpUrl, Name, Text, within
 from agent_reach.credentials.credential import OutboundCredential
 
-log = logging.getLogger("agent_reach.importers")
-MAX_WARNINGS = 20
 #: What a document that violates the specification can make the import raise.
 _MALFORMED = (ConfigError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
@@ -29,10 +33,14 @@ class OpenApiEntry(Selection):
     base_url: HttpUrl | None = None
     credential: Name | None = None
     headers: dict[str, Any] = Field(default_factory=dict)
+    success: dict[str, Any] | None = None
 
 
 def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     source = OpenApiEntry.parse(declaration)
+    if source.success is not None:
+        with within("success"):
+            Success.parse(source.success)
     context = builder.context
     context.secrets.add_from(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
@@ -41,26 +49,83 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     supplied = _supplied(document, context.credential(source.credential))
     declarer = ToolDeclarer(document, source.base_url, source.credential, supplied, source.headers)
     found = list(operations(document))
-    source.check_overrides([each.name for each in found])
-    compiled_tools = []
-    for operation in (each for each in found if source.apply({"name": each.name})):
-        name = f"{source.prefix}{operation.name}"
-        origin = declarer.origin_of(operation)
-        enforced = _enforced_arguments(source.overrides.get(name, {}))
-        try:
-            declared = declarer.declare(operation, origin, enforced)
-        except _MALFORMED as error:
-            document.warn(f"{operation.name} is left out: {error!r}")
-            continue
-        _check_enforced(declared, enforced, source, name)
-        if _sets_method(source.overrides.get(name, {})):
-            declared.pop("risk", None)  # the guess would hide that a DELETE is dangerous
-        compiled_tools += _build_leniently(declared, f"{label} ({name})", source, builder, document, declarer)
+    candidates = [source.candidate(each.name, each.tags, each.method) for each in found]
+    selector = Selector(source, candidates)
+    selector.check()
+    batch = ImportBatch(builder)
+    importer = _OperationImporter(source, document, declarer, DangerGuesser(list(map(_words_of, found))), batch)
+    for operation, candidate in zip(found, candidates, strict=True):
+        if selector.keeps(candidate):
+            importer.add(operation, selector.overrides_of(candidate), f"{label} ({candidate.name})")
     if not found:
         document.warn("it has no operations under paths")
     context.watched.update(document.files)
-    _report([f"{label}: {each}" for each in document.warnings], context)
-    return compiled_tools
+    return batch.finish(label, document.warnings)
+
+
+@dataclass(frozen=True)
+class _OperationImporter:
+    """Adds one document's operations to a batch. What the document gets wrong is a warning, and is not raised."""
+
+    source: OpenApiEntry
+    document: OpenApiDocument
+    declarer: ToolDeclarer
+    guesser: DangerGuesser
+    batch: ImportBatch
+
+    def add(self, operation: OpenApiOperation, matched: Overrides, place: str) -> None:
+        declared = self._declare(operation, matched)
+        overrides = declared and self.batch.coverage.fit(matched, declared)
+        if overrides and overrides is not matched:  # its body need not be taken apart for a field that it lacks
+            declared = self._declare(operation, overrides)
+        if not (declared and overrides):
+            return
+        _check_enforced(declared, overrides, self.source)
+        words = replace(
+            _words_of(operation),
+            acts=declared.pop("risk", None) == "write",
+            arguments=argument_names(declared["input_schema"]),
+            reply_fields=partial(reply_fields, self.document, operation),
+        )
+        self._build_leniently(declared, place, overrides, self.guesser.guess(words))
+
+    def _declare(self, operation: OpenApiOperation, overrides: Overrides) -> dict[str, Any] | None:
+        origin = self.declarer.origin_of(operation)
+        try:
+            declared = self.declarer.declare(operation, origin, set(overrides.enforced))
+        except _MALFORMED as error:
+            self.document.warn(f"{operation.name} is left out: {error!r}")
+            return None
+        if self.source.success:
+            declared["execution"]["success"] = self.source.success
+        return {**declared, "name": f"{self.source.prefix}{operation.name}"}
+
+    def _build_leniently(
+        self, declared: dict[str, Any], place: str, overrides: Overrides, guess: RiskGuess | None
+    ) -> None:
+        """Builds the tool, without validation if its schema is unusable. A mistake in the configuration is raised."""
+        try:
+            return self.batch.add(declared, place, overrides, guess)
+        except ConfigError as error:
+            problem = error
+        name = declared["name"].removeprefix(self.source.prefix)
+        loose = self.declarer.loosened(declared)
+        try:
+            self.batch.add(loose, place, overrides, guess)
+        except ConfigError:
+            # A pattern is not to blame for an operation that is unusable without it too.
+            is_named = len(overrides.patterns) < len(overrides.matched)
+            if self.source.headers or is_named or (overrides.matched and self.batch.is_usable(loose)):
+                raise
+            return self.document.warn(f"{name} is left out: {problem}")
+        return self.document.warn(f"the values of {name} are not checked: {problem}")
+
+
+def _words_of(operation: OpenApiOperation) -> OperationWords:
+    keys = operation.keys
+    summary = str(keys.get("summary") or keys.get("description") or "")
+    name = str(keys.get("operationId") or "")
+    return OperationWords(name, summary, operation.method, operation.path, tuple(operation.tags))
 
 
 def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) -> set[tuple[str, str]]:
@@ -73,61 +138,14 @@ def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) 
     return {(place, name.lower()) for place, name in keys}
 
 
-def _enforced_arguments(override: dict[str, Any]) -> set[str]:
-    """The arguments that the gateway binds or scope-checks. Malformed keys are left for the builder to report."""
-    bind = override.get("bind")
-    permission = override.get("permission")
-    names = [*(bind if isinstance(bind, dict) else ()), isinstance(permission, dict) and permission.get("scope_arg")]
-    return {name for name in names if isinstance(name, str)}
-
-
-def _sets_method(override: dict[str, Any]) -> bool:
-    """Whether it replaces the document's method with one that writes."""
-    execution = override.get("execution")
-    return isinstance(execution, dict) and str(execution.get("method", "GET")).upper() not in ("GET", "HEAD")
-
-
-def _check_enforced(declared: dict[str, Any], enforced: set[str], source: OpenApiEntry, name: str) -> None:
+def _check_enforced(declared: dict[str, Any], overrides: Overrides, source: OpenApiEntry) -> None:
     """Refuses a bound argument that the request would never carry, since it would protect nothing."""
     if "body" not in declared["execution"]:
         return
-    templates = str([source.headers, source.overrides.get(name, {}).get("execution")])
-    for each in sorted(enforced - declared["input_schema"]["properties"].keys()):
+    templates = str([source.headers, overrides.keys.get("execution")])
+    for each in sorted(overrides.enforced.keys() - declared["input_schema"]["properties"].keys()):
         if each not in templates:
             raise ConfigError(
-                f'overrides.{name}: "{each}" would never be sent, since it is not a parameter and the body is sent '
-                "whole; name a parameter, or place it with execution.body"
+                f'overrides.{declared["name"]}: "{each}" would never be sent, since it is not a parameter and the '
+                "body is sent whole; name a parameter, or place it with execution.body"
             )
-
-
-def _report(warnings: list[str], context: Context) -> None:
-    warnings = list(map(context.secrets.text, warnings))
-    context.warnings.extend(warnings)
-    for warning in warnings[:MAX_WARNINGS]:
-        log.warning("%s", warning)
-    if len(warnings) > MAX_WARNINGS:
-        log.warning("and %d more warnings, which agent-reach check lists", len(warnings) - MAX_WARNINGS)
-
-
-def _build_leniently(
-    declared: dict[str, Any],
-    place: str,
-    source: OpenApiEntry,
-    builder: Builder,
-    document: OpenApiDocument,
-    declarer: ToolDeclarer,
-) -> list[CompiledTool]:
-    """Builds the tool, without validation if its schema is unusable. A mistake in the configuration is raised."""
-    try:
-        return [builder.build(source.apply(declared), place)]
-    except ConfigError as error:
-        problem = error
-    try:
-        compiled = builder.build(source.apply(declarer.loosened(declared)), place)
-    except ConfigError:
-        if source.headers or f"{source.prefix}{declared['name']}" in source.overrides:
-            raise
-        document.warn(f"{declared['name']} is left out: {problem}")
-        return []
-    document.warn(f"the values of {declared['name']} are not checked: {problem}")
-    return [compiled]

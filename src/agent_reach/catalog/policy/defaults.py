@@ -1,0 +1,75 @@
+"""The configuration's `defaults`: tool keys for every tool, below all else."""
+
+from typing import Any
+
+from agent_reach.catalog.policy.merging import merge, value_at
+from agent_reach.catalog.spellings import respell
+from agent_reach.channels.base import Keys
+from agent_reach.core.errors import ConfigError
+from agent_reach.core.model import within
+from agent_reach.core.tool import Tool
+
+_BY_PATTERN = "give it to the tool, or to many by a pattern in overrides"
+_OF_ONE_TOOL = ("name", "version", "aliases", "description", "tags", "examples", "input_schema", "output_schema")
+_REFERENCES = ("after", "compensation", "exists", "fallback", "snapshot", "verify")
+#: The keys that cannot hold for every tool, each with the reason.
+_REFUSED = {
+    **dict.fromkeys(_OF_ONE_TOOL, "says what one tool is"),
+    **dict.fromkeys(_REFERENCES, "would make the tool that it names refer to itself"),
+    **dict.fromkeys(("bind", "grounded", "permission.scope_arg"), "names an argument, which not every tool has"),
+    "idempotent": "would let any write be sent twice",
+    "permission.allow": "would open every forbidden tool",
+}
+_OF_EVERY_CHANNEL = sorted(Keys.model_fields.keys() - {"channel"})
+
+
+class Defaults:
+    """The checked keys of `defaults`. Those that decide who may do what are left to `settling.py`."""
+
+    def __init__(self, keys: dict[str, Any]) -> None:
+        with within("defaults"):
+            self.keys = _given(respell(keys))
+            #: The same keys, parsed.
+            self.tool = _checked(self.keys)
+
+    def gives(self, key: str) -> bool:
+        return value_at(self.keys, key) is not None
+
+    def under(self, declaration: dict[str, Any], *, has_sender: bool) -> dict[str, Any]:
+        """The declaration with the keys that it lacks, other than its risk, gate and roles."""
+        if not self.keys:
+            return declaration
+        lower = merge(self.keys, {"risk": None, "gate": None})
+        if self.gives("permission.required_roles"):
+            lower = merge(lower, {"permission": {"required_roles": None}})
+        if not (has_sender or declaration.get("execution")):  # it is only listed
+            lower.pop("execution", None)
+        return merge(lower, _given(declaration))
+
+
+def _given(keys: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that are left empty, here and in the mappings that `defaults` can fill."""
+    nested = ("duplicate", "execution", "lock", "permission", "rate", "result")
+    given = {key: value for key, value in keys.items() if value is not None}
+    for key in nested:
+        if isinstance(given.get(key), dict):
+            given[key] = {name: value for name, value in given[key].items() if value is not None}
+    return given
+
+
+def _checked(keys: dict[str, Any]) -> Tool:
+    for key, why in _REFUSED.items():
+        if value_at(keys, key) is not None:
+            raise ConfigError(f"{key}: {why}; {_BY_PATTERN}")
+    if keys.get("risk") == "read":
+        raise ConfigError(f'risk: a default can only raise a risk, so "read" would do nothing; {_BY_PATTERN}')
+    tool = Tool.parse({**keys, "name": "defaults"})
+    execution = tool.execution or {}
+    for key in execution:
+        if key not in _OF_EVERY_CHANNEL:
+            raise ConfigError(
+                f"execution.{key}: is not a key of every channel, as {', '.join(_OF_EVERY_CHANNEL)} are; {_BY_PATTERN}"
+            )
+    with within("execution"):
+        Keys.parse({"channel": "", **execution})
+    return tool

@@ -1,0 +1,18 @@
+"""Which rule or guess gave a tool its risk, gate or roles."""
+
+SENTENCES = {
+    "origin_declared": ("declared", "自行声明"),
+    "origin_override": ('overrides "{detail}"', "overrides 中的“{detail}”"),
+    "origin_defaults": ("defaults", "defaults"),
+    "origin_risk": ("by its risk", "随风险等级"),
+    "origin_audit": ("audit_level is high", "audit_level 为 high"),
+    "origin_method": ("method {detail}", "请求方法 {detail}"),
+    "origin_channel": ("channel {detail}", "通道 {detail}"),
+    "origin_unstated": ("none is declared", "未声明"),
+    "origin_newest": ("version {detail}", "版本 {detail}"),
+    "origin_newest_roles": (", and version {version} needs {roles}", "，且版本 {version} 需要 {roles}"),
+    "origin_acts": ("guessed, its words say that it acts", "推测：其名称或说明表明它会执行操作"),
+    "origin_administers": ('guessed, it administers the system ("{detail}")', "推测：它管理系统（“{detail}”）"),
+    "origin_grants": ('guessed, it changes accounts or rights ("{detail}")', "推测：它更改账号或权限（“{detail}”）"),
+    "origin_credential": ('guessed, it handles a credential ("{detail}")', "推测：它涉及凭据（“{detail}”）"),
+}
