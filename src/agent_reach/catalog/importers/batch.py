@@ -5,8 +5,8 @@ from typing import Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.importers.coverage import PatternCoverage
 from agent_reach.catalog.importers.reporting import report
-from agent_reach.catalog.policy.coverage import PatternCoverage
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import Overrides
 from agent_reach.core.errors import ConfigError

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.importers.coverage import PatternCoverage
 from agent_reach.catalog.importers.reporting import report
 from agent_reach.catalog.importers.selection import Selection, Selector
 from agent_reach.catalog.live_source import LiveSource, Publish
-from agent_reach.catalog.policy.coverage import PatternCoverage
-from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
+from agent_reach.catalog.policy.danger import DangerGuesser
+from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import Override, Overrides
 from agent_reach.catalog.policy.patterns import Candidate, ToolPattern

@@ -8,7 +8,8 @@ from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.batch import ImportBatch
 from agent_reach.catalog.importers.selection import Selection, Selector
-from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
+from agent_reach.catalog.policy.danger import DangerGuesser
+from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
 from agent_reach.core.errors import ConfigError, did_you_mean, needing
 from agent_reach.core.model import Name, Text
 

@@ -14,7 +14,8 @@ from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, operations
 from agent_reach.catalog.importers.openapi.reply_fields import reply_fields
 from agent_reach.catalog.importers.selection import Selection, Selector
-from agent_reach.catalog.policy.danger import DangerGuesser, OperationWords, argument_names
+from agent_reach.catalog.policy.danger import DangerGuesser
+from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import Overrides
 from agent_reach.channels.base import Success
@@ -123,9 +124,9 @@ class _OperationImporter:
 
 def _words_of(operation: OpenApiOperation) -> OperationWords:
     keys = operation.keys
-    summary = str(keys.get("summary") or keys.get("description") or "")
+    text = "\n".join(str(keys[key]).strip() for key in ("summary", "description") if keys.get(key))
     name = str(keys.get("operationId") or "")
-    return OperationWords(name, summary, operation.method, operation.path, tuple(operation.tags))
+    return OperationWords(name, text, operation.method, operation.path, tuple(operation.tags))
 
 
 def _supplied(document: OpenApiDocument, credential: OutboundCredential | None) -> set[tuple[str, str]]:

@@ -71,7 +71,7 @@ class PatternCoverage:
     def mistakes(self) -> Iterator[str]:
         for (pattern, key, argument), names in self._unheld.items():
             yield (
-                f'overrides.{pattern}: {key}: {some_of(names)} cannot be held to the caller, '
+                f"overrides.{pattern}: {key}: {some_of(names)} cannot be held to the caller, "
                 f'having no argument "{argument}"; exclude them, or narrow the pattern'
             )
         for pattern, key, argument in self._unbound.keys() - self._enforced:
