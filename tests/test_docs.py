@@ -94,7 +94,7 @@ def folder(tmp_path):
     search = {"post": {"operationId": "searchOrders", "responses": {}}}
     login = soap.wrapper("Login", soap.element("user"), soap.element("password"))
     files = {
-        "shop.json": json.dumps({"openapi": "3.1.0", "paths": {"/orders/search": search}}),
+        "shop.json": json.dumps({"openapi": "3.1.0", "paths": {"/orders/search": search, "/orders": {"delete": {}}}}),
         "oms.wsdl": soap.wsdl(soap.ECHO + login, header=True).replace("Order", "GetOrder"),
         "reports/today.txt": "",
         "certs/README": "",

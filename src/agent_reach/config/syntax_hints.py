@@ -15,6 +15,7 @@ _IN_YAML = {
     r"，\s*\w+: |[]}\"']，": 'it has a full-width comma; write ", "',
     r'"[A-Za-z]:\\': "put a Windows path in single quotes",
     r"[{[,] *(\w+: +)?\$\{": "inside brackets, put ${…} in quotes",
+    r"(^[ -]*|[\[{,] *|: +)\*(?![\w-]+ *([,\]}#]|$))": "put a pattern that starts with * in quotes",
 }
 #: By the text at which the parser stopped.
 _IN_JSON = {

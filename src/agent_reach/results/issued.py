@@ -11,20 +11,21 @@ from agent_reach.core.secret_names import kind_of
 BARE = "token"
 #: Fields that say which credential it is, or how the request went.
 _ABOUT = re.compile(
-    r"(?:(?:^| )(?:(?<!secret )id|uid|uuid|name|username|title|label|description|type|kind|status|state|scope"
-    r"|permission|role|url|uri|href|link|email|address|symbol|fingerprint|version|message|msg|error|cursor|next"
-    r"|at|date|time)s?|public key|名称|说明|时间|状态)$"
+    r"(?:(?:^| )(?:(?<!secret )id|uid|uuid|name|username|title|label|type|kind|status|state|scope"
+    r"|permission|role|url|uri|href|link|email|address|symbol|fingerprint|version|cursor|next"
+    r"|at|date|time)s?|public key|名称|时间|状态)$"
 )
+_PROSE = re.compile(r"(?:^| )(?:message|msg|error|description|note|说明)s?$")
 #: Fields whose value is the credential, whatever it looks like.
 _HOLDER = re.compile(r"(?:^| )(?:value|key|data|plaintext|secret id)$")
 #: Objects whose members are, as in `data: {db_host: …}`.
 _MAP = re.compile(r"(?:^| )(?:data|values)$")
-_PEM = r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*-----"
+_PEM = r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?"
 #: A long run with a digit among its letters, or with capitals at random.
 _OPAQUE = re.compile(
     rf"{_PEM}|(?<![\w+/=.~-])(?=[\w+/=.~-]{{16}})(?=[\w+/=.~-]*?(?:[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{{2}}|[0-9]{{16}}))"
     r"[\w+/=.~-]*[\w+/=~-]",
-    re.A | re.S,
+    re.A,
 )
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?")
 
@@ -37,11 +38,10 @@ def conceal_issued(value: Any, replace: Replace, name: str = BARE, holder: str =
         return [conceal_issued(item, replace, name, holder) for item in value]
     if not isinstance(value, str) or not value or _TIME.fullmatch(value):
         return value
-    if not holder:
-        return _OPAQUE.sub(lambda found: str(replace(name, found[0])), value)
     words = spell_out(name)
-    if _ABOUT.search(words) or words.endswith("token"):  # whose name tells a credential from a paging cursor
-        return value
-    if kind_of(name) or _HOLDER.search(words) or _MAP.search(spell_out(holder)):
-        return replace(name, value)
+    if holder and not _PROSE.search(words):
+        if _ABOUT.search(words) or words.endswith("token"):  # whose name tells a credential from a paging cursor
+            return value
+        if kind_of(name) or _HOLDER.search(words) or _MAP.search(spell_out(holder)):
+            return replace(name, value)
     return _OPAQUE.sub(lambda found: str(replace(name, found[0])), value)

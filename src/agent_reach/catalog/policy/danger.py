@@ -45,6 +45,7 @@ _ACCOUNT_LOCK = _ending(
 _CREDENTIAL = _ending(
     r"(?:api|access|auth|refresh|id)?tokens?|secrets?|secret id|pass(?:word|wd|phrase)s?|pwd|credentials?|creds|jwts?"
     r"|(?:api|app|access|application|auth|client|master|private|secret|encryption|stream|unlock|unseal) ?keys?"
+    r"|(?:root|recovery|backup) keys?|secrets? (?:data|versions?(?: access)?)"
     r"|(?:recovery|backup) codes?|connection strings?|kube ?config",
     "令牌|密钥|秘钥|私钥|密码|口令|凭据|(?:访问|登录|调用|临时)凭证|token|secret",
 )
@@ -131,6 +132,8 @@ def _rights(operation: OperationWords) -> str | None:
     if not _found(_ACCOUNT, operation.topics):
         return None
     is_of_another = operation.path.endswith("}")
+    if is_of_another and re.fullmatch(r"creates? (?:\w+ ){0,2}user", operation.heading):
+        return operation.heading
     for name in operation.arguments:
         if _RIGHTS_ARGUMENT.search(words_of(name)) or (is_of_another and kind_of(name) == "password"):
             return name

@@ -28,7 +28,7 @@ class Defaults:
 
     def __init__(self, keys: dict[str, Any]) -> None:
         with within("defaults"):
-            self.keys = _given(respell(keys))
+            self.keys = respell(keys)
             #: The same keys, parsed.
             self.tool = _checked(self.keys)
 
@@ -44,16 +44,15 @@ class Defaults:
             lower = merge(lower, {"permission": {"required_roles": None}})
         if not (has_sender or declaration.get("execution")):  # it is only listed
             lower.pop("execution", None)
-        return merge(lower, _given(declaration))
+        return merge(lower, _without_empty(declaration, lower))
 
 
-def _given(keys: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that are left empty, here and in the mappings that `defaults` can fill."""
-    nested = ("duplicate", "execution", "lock", "permission", "rate", "result")
-    given = {key: value for key, value in keys.items() if value is not None}
-    for key in nested:
-        if isinstance(given.get(key), dict):
-            given[key] = {name: value for name, value in given[key].items() if value is not None}
+def _without_empty(keys: dict[str, Any], lower: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that are left empty and that `lower` fills, at any depth."""
+    given = {key: value for key, value in keys.items() if value is not None or key not in lower}
+    for key, value in given.items():
+        if isinstance(value, dict) and isinstance(lower.get(key), dict):
+            given[key] = _without_empty(value, lower[key])
     return given
 
 

@@ -21,7 +21,7 @@ def merge(lower: dict[str, Any], upper: dict[str, Any], path: _Path = ()) -> dic
         below = merged.get(spelt)
         if below is None:
             merged[spelt] = value
-        elif value is None:
+        elif value is None and (path == ("bind",) or len(path) > 1):  # elsewhere, an empty key has its default
             del merged[spelt]
         elif inner in _MERGED and isinstance(below, dict) and isinstance(value, dict):
             merged[spelt] = merge(below, value, inner)

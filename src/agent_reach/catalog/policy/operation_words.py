@@ -24,6 +24,8 @@ _READS = re.compile(rf"(?:{_READING})(?:e?s)?")
 _VERB = re.compile(rf"(?:{_READING}|{_WRITING})(?:e?s)?")
 _LAST_VERBS = re.compile(rf"(?: (?:{_READING}|{_WRITING}|or|[0-9]+|v[0-9]*|json|async|batch|bulk|all|self|value))+$")
 _PREPOSITION = re.compile(r" (?:by|for|from|in|of|on|to|with|using|via|at|as|that|which|so|when|if) .*")
+#: As in `token-create-orphan`, where the last word only says of which kind.
+_MADE = re.compile(r"(token|secret|password) (?:create|generate) \w+")
 _ZH_READS = re.compile("查询|获取|列表|分页|详情|搜索|导出")
 _ZH_LAST_VERBS = re.compile("(?:接口|查询|获取|创建|新增|添加|修改|更新|编辑|重置|刷新|生成|分配|设置)+$")
 #: A longer sentence is prose, and its last word is seldom its object.
@@ -73,7 +75,8 @@ class OperationWords:
         heading = _PREPOSITION.sub("", re.sub(r"^(\w+) (?:an? |the )?list of ", r"\1 ", self.heading))
         has_object = _VERB.fullmatch(heading.partition(" ")[0]) and heading.count(" ") < _MAX_HEADING_WORDS
         path = " ".join([*self.steps[:-1], *(_PREPOSITION.sub("", step) for step in self.steps[-1:])])
-        phrases = (_PREPOSITION.sub("", self.name_words), path, heading if has_object else "")
+        made = _MADE.fullmatch(self.name_words)
+        phrases = (_PREPOSITION.sub("", self.name_words), path, heading if has_object else "", made[1] if made else "")
         chinese = (each.replace(" ", "") for each in (self.name_words, self.heading) if not each.isascii())
         return [
             *(_LAST_VERBS.sub("", each) for each in phrases if each),
