@@ -1,7 +1,7 @@
 """A stdio server with an ordinary read, a read of its owner's files, a write, and a read of a credential."""
 
-from mcp.server import MCPServer
-from mcp.types import ToolAnnotations
+from mcp.server.mcpserver import MCPServer
+from mcp_types import ToolAnnotations
 
 server = MCPServer("office")
 READ = ToolAnnotations(read_only_hint=True)

@@ -6,6 +6,7 @@ import pytest
 
 from support.leaks import files_holding
 from support.people import FOR_MEI
+from support.soap import wsdl
 from support.upstream import HANG_UP
 
 #: `METHOD PATH`, then any of: `name=`, `summary=`, `tag=`, `args=` and `reply=`, the last two with commas.
@@ -136,6 +137,13 @@ def test_an_api_that_is_all_under_admin_is_judged_by_its_other_words(risks):
     rows = [f"GET /admin/api/{name}" for name in ("orders", "products", "carts")]
     rows += ["POST /admin/api/refunds", "POST /admin/api/access_tokens"]
     assert risks(*rows) == ["read", "read", "read", "write", "dangerous"]
+
+
+@pytest.mark.parametrize(("name", "risk"), [("GetToken", "dangerous"), ("AddRole", "dangerous"), ("GetRoles", "write")])
+def test_a_wsdls_operations_are_guessed_by_name_and_take_patterns(tmp_path, policy, name, risk):
+    (tmp_path / "a.wsdl").write_text(wsdl().replace("Order", name), "utf-8")
+    entry = {"wsdl": "a.wsdl", "endpoint": "http://127.0.0.1:1", "overrides": {"[AG]*": {"gate": "approve"}}}
+    assert [policy(entry)[name][key] for key in ("risk", "gate")] == [risk, "approve"]
 
 
 def test_a_declared_risk_wins(shop, policy):

@@ -88,7 +88,7 @@ async def test_nested_keys_merge_and_redaction_adds_up(shop, upstream, open_reac
         ({"exclude": ["getStok"]}, 'no tool named "getStok"; did you mean "getStock"?'),
         ({"include": ["tag:stok"]}, 'include: "tag:stok" matches no tool; did you mean "tag:stock"?'),
         ({"include": ["tag:zzz"]}, 'its tags are "订单 管理", "stock"'),
-        ({"include": ["Tag:stock"]}, 'did you mean "tag:stock"?'),
+        ({"include": ["Tag:stock"]}, 'the nearest are "tag:stock"'),
         ({"include": [{"tag": "stock"}]}, "no space after its colon"),
         ({"exclude": ["method:DELET"]}, 'did you mean "method:DELETE"?'),
         ({"prefix": "s_", "exclude": ["admin*"]}, 'did you mean "s_admin*"?'),
