@@ -120,6 +120,7 @@ class Builder:
             parsed,
             sender,
             settled.origins,
+            self.context.say,
             builtin,
             is_stored=self.is_stored,
             only_reads=settled.only_reads,

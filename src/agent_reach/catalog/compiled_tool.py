@@ -11,6 +11,7 @@ from agent_reach.catalog.policy.origins import Origins
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import encode, fingerprint
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import templates_in
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
@@ -34,6 +35,8 @@ class CompiledTool:
     #: None for a tool that can be listed but not called.
     sender: Sender | None
     origins: Origins
+    #: In the language of its configuration.
+    say: Translator
     builtin: bool = False
     #: More about the tool, for search alone.
     readme: str = ""

@@ -4,7 +4,15 @@ from agent_reach.auth import rights
 from agent_reach.catalog.compiled_tool import LONG_DESCRIPTION, CompiledTool
 from agent_reach.catalog.formats.listing import bounded
 from agent_reach.catalog.formats.mcp import mcp_tool
-from agent_reach.catalog.formats.outline import find_part, named_parts, outline, part_outline, schema_call, size_of
+from agent_reach.catalog.formats.outline import (
+    find_part,
+    more_of,
+    named_parts,
+    outline,
+    part_outline,
+    schema_call,
+    size_of,
+)
 from agent_reach.catalog.formats.schemas import flat_schema
 from agent_reach.channels.base import Request
 from agent_reach.core.errors import BadRequest
@@ -33,7 +41,7 @@ def found_tools(found: list[CompiledTool], say: Translator) -> Reply:
     for place in sorted(weights, key=lambda place: len(texts[place]) / weights[place]):
         share = room * weights[place] // sum(weights.values())
         if len(texts[place]) > share and (found[place].is_long or len(texts[place]) > room):
-            texts[place] = _outline_text(found[place].tool.name, schemas[place], share)
+            texts[place] = _outline_text(found[place], schemas[place], share)
         room -= len(texts[place])
         del weights[place]
     lines = [f"{head}\n  {text}" for head, text in zip(heads, texts, strict=True)]
@@ -45,16 +53,16 @@ def _head(compiled: CompiledTool, name: str, say: Translator) -> str:
     facts = [say(f"risk_is_{tool.risk}"), *([say("gate_waits")] if tool.gate != "none" else [])]
     about = inline(compiled.shown_description)
     if len(compiled.shown_description) > LONG_DESCRIPTION:
-        hint = f" More: {schema_call(tool.name)}"
+        hint = f" {more_of(compiled)}"
         about = cut(about, LONG_DESCRIPTION - len(hint)) + hint
     return f"{name} ({say('comma').join(facts)}): {cut(about, LONG_DESCRIPTION)}"
 
 
-def _outline_text(name: str, schema: dict[str, object], chars: int) -> str:
+def _outline_text(compiled: CompiledTool, schema: dict[str, object], chars: int) -> str:
     """An outline's limit is on its longest form, so that of the compact text is found by a second try."""
-    shortened = outline(name, schema, chars)
+    shortened = outline(compiled, schema, chars)
     text = dumps(shortened)
-    longer = dumps(outline(name, schema, int(chars * 0.98 * size_of(shortened) / len(text))))
+    longer = dumps(outline(compiled, schema, int(chars * 0.98 * size_of(shortened) / len(text))))
     return longer if len(text) < len(longer) <= chars else text
 
 
@@ -67,12 +75,12 @@ def schema_part(snapshot: ConfigSnapshot, request: Request) -> Reply:
         raise BadRequest(say("unknown_tool", name=cut(inline(name), 80)))
     path = request.args.get("path") or ""
     schema = flat_schema(compiled)
-    part, rest = find_part(name, schema, path)
+    part, rest = find_part(compiled, schema, path)
     if rest:
         names = cut(say("comma").join(map(inline, named_parts(part))), 1200) or "-"
         raise BadRequest(say("no_such_part", step=cut(inline(rest), 80), place=part.path or name, names=names))
     about = "" if path else f"{compiled.shown_description}\n"
-    page = SCHEMA_CHARS - _MARGIN - len(schema_call(name, path))
+    page = SCHEMA_CHARS - _MARGIN - len(schema_call(compiled, path))
     is_whole = not path and len(about) + len(dumps(schema)) <= page
     shown = schema if is_whole else part_outline(part, max(page - len(about), page // 2))
     text = about + dumps(shown)
@@ -82,5 +90,5 @@ def schema_part(snapshot: ConfigSnapshot, request: Request) -> Reply:
     if start >= len(text):
         raise BadRequest(say("past_the_part", length=len(text)))
     end = start + page
-    hint = f"\n{say('part_goes_on', call=schema_call(name, path, end))}" if end < len(text) else ""
+    hint = f"\n{say('part_goes_on', call=schema_call(compiled, path, end))}" if end < len(text) else ""
     return Reply({"tool": name, "path": part.path, "text": text[start:end]}, summary=text[start:end] + hint)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.outline import SCHEMA_TOOL, outline, schema_call, size_of
+from agent_reach.catalog.formats.outline import SCHEMA_TOOL, more_of, outline, size_of
 from agent_reach.catalog.formats.schemas import flat_schema
 from agent_reach.core.text import cut
 
@@ -39,25 +39,24 @@ def without_idle_builtins(compiled_tools: list[CompiledTool]) -> list[CompiledTo
 
 def _shortened(compiled: CompiledTool, render: Render, limit: int) -> CompiledTool:
     """A format may add to a schema, so the result is measured in that format."""
-    name = compiled.tool.name
     schema = flat_schema(compiled)
-    description = _within(compiled.shown_description, max(limit // 4, limit - _FRAME - size_of(schema)), name)
+    description = _within(compiled.shown_description, max(limit // 4, limit - _FRAME - size_of(schema)), compiled)
     shorter = replace(compiled, shortened=(description, compiled.shown_schema))
     if description != compiled.shown_description and size_of(render(shorter)) <= limit:
         return shorter
     room = limit - _FRAME - size_of(description)
     while True:
-        shorter = replace(compiled, shortened=(description, outline(name, schema, room)))
+        shorter = replace(compiled, shortened=(description, outline(compiled, schema, room)))
         size = size_of(render(shorter))
         if size <= limit or room < _FRAME:
             return shorter
         room = int(room * min(0.95, limit / size))
 
 
-def _within(description: str, limit: int, name: str) -> str:
+def _within(description: str, limit: int, compiled: CompiledTool) -> str:
     if size_of(description) <= limit:
         return description
-    hint = f" More: {schema_call(name)}"
+    hint = f" {more_of(compiled)}"
     while size_of(description + hint) > limit and description:
         description = cut(description, int(len(description) * min(0.95, limit / size_of(description + hint))))
     return description + hint

@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.text import cut
@@ -38,16 +39,21 @@ def size_of(value: Any) -> int:
     return len(json.dumps(value, default=str))
 
 
-def schema_call(tool: str, path: str = "", offset: int = 0) -> str:
-    args = {"tool": tool, "path": path, "offset": offset}
+def schema_call(tool: CompiledTool, path: str = "", offset: int = 0) -> str:
+    args = {"tool": tool.tool.name, "path": path, "offset": offset}
     return f"{SCHEMA_TOOL} {dumps({name: value for name, value in args.items() if value})}"
+
+
+def more_of(tool: CompiledTool, path: str = "") -> str:
+    """What ends a text that is cut, or stands for a part that is left out."""
+    return tool.say("schema_more", call=schema_call(tool, path))
 
 
 @dataclass(eq=False)
 class SchemaPart:
     """One place in a tool's schema. It is shown in brief until it is opened."""
 
-    tool: str
+    tool: CompiledTool
     root: dict[str, Any]
     raw: Any
     path: str = ""
@@ -136,7 +142,7 @@ class SchemaPart:
             written = self._with_children(hints)
         else:
             written = self._type_alone()
-            text = f"{text} More: {schema_call(self.tool, self.path)}".strip() if hints else text or "…"
+            text = f"{text} {more_of(self.tool, self.path)}".strip() if hints else text or "…"
         return {**written, "description": text} if text else written
 
     def _with_children(self, hints: bool) -> dict[str, Any]:
@@ -159,10 +165,10 @@ class SchemaPart:
         return written
 
 
-def outline(tool: str, schema: dict[str, Any], limit: int) -> dict[str, Any]:
+def outline(tool: CompiledTool, schema: dict[str, Any], limit: int) -> dict[str, Any]:
     """`schema` is one object at the top, as `flat_schema` gives. The result's `size_of` is at most `limit`."""
     top = SchemaPart(tool, schema, schema, is_open=True)
-    note = f"Shortened. More: {schema_call(tool)}"
+    note = tool.say("schema_shortened", call=schema_call(tool))
     room = limit - size_of(note) - 80  # for the keys below, and a count
     hints = _fit_top_level(top, room)
     if hints and not top.dropped:
@@ -171,7 +177,7 @@ def outline(tool: str, schema: dict[str, Any], limit: int) -> dict[str, Any]:
         _grow_texts(top, room)
     written = {"type": "object", "properties": {}, **top.written(hints=hints)}
     if top.dropped:
-        note = f"{len(top.dropped)} more arguments: {schema_call(tool)}"
+        note = tool.say("more_arguments", count=len(top.dropped), call=schema_call(tool))
         written.pop("additionalProperties", None)
     return {**written, "description": f"{written.get('description', '')} {note}".strip()}
 
@@ -186,7 +192,7 @@ def part_outline(part: SchemaPart, limit: int) -> Any:
     return part.written()
 
 
-def find_part(tool: str, schema: dict[str, Any], path: str) -> tuple[SchemaPart, str]:
+def find_part(tool: CompiledTool, schema: dict[str, Any], path: str) -> tuple[SchemaPart, str]:
     """Follows names joined by dots as far as they lead. Gives that part, and the rest of the path."""
     part = SchemaPart(tool, schema, schema)
     while path:
