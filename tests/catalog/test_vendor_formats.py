@@ -37,7 +37,7 @@ def test_each_listing_is_what_that_vendors_sdk_takes(reach):
 def test_the_top_of_a_schema_is_one_plain_object_without_bound_arguments(reach):
     top = reach.tools("openai")[0]["function"]["parameters"]
     assert not top.keys() & {"allOf", "oneOf"} and sorted(top["required"]) == ["level", "tree"]
-    assert top["properties"].keys() == {"订单 号", "tags", "extra", "tree", "level", "anything"}
+    assert top["properties"].keys() == {"x_14d27f01", "tags", "extra", "tree", "level", "anything"}
     assert top["properties"]["tags"]["items"] == {} and "1=low" in json.dumps(top)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from agent_reach.arguments.dates import layouts
 from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.messages import Translator
@@ -100,6 +101,8 @@ def _was_chosen(given: Any, value: Any) -> bool:
         from agent_reach.arguments.dates.reading import is_explicit
 
         return not is_explicit(as_text(given), value)
+    if isinstance(value, str) and isinstance(given, str | int) and layouts.is_laid_out(value):
+        return re.findall("[1-9]", as_text(given)) != re.findall("[1-9]", value)
     return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from agent_reach.arguments.contacts import read_email, read_phone
+from agent_reach.arguments.dates import layouts
 from agent_reach.arguments.schema import SchemaNode
 
 DATES = ("date", "date-time", "time")
@@ -17,6 +18,8 @@ def reformat(node: SchemaNode, text: str, now: Callable[[], datetime]) -> str | 
     """None where the text has no certain reading, or the format has no repair."""
     name = node.get("format")
     try:
+        if layout := node.get(layouts.KEYWORD):
+            return _in_layout(text, str(layout), now())
         if name in DATES:
             from agent_reach.arguments.dates.reading import read_date, read_date_time, read_time
 
@@ -26,3 +29,14 @@ def reformat(node: SchemaNode, text: str, now: Callable[[], datetime]) -> str | 
         return read_email(text) if name == "email" else None
     except (ValueError, OverflowError):
         return None
+
+
+def _in_layout(text: str, layout: str, now: datetime) -> str:
+    """A layout without a zone means the configuration's."""
+    from agent_reach.arguments.dates.reading import read_date, read_date_time, read_time
+
+    if "%H" not in layout:
+        return layouts.written(datetime.fromisoformat(read_date(text, now)), layout)
+    stamp = read_date_time(text, now) if "%d" in layout else f"{now.date()}T{read_time(text, now)}"
+    moment = datetime.fromisoformat(stamp)
+    return layouts.written(moment if layout.endswith("z") else moment.astimezone(now.tzinfo), layout)

@@ -1,6 +1,6 @@
 """A tool's arguments: repair, then validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -36,8 +36,13 @@ class Arguments:
         self.root = self.schema.root
         self._has_phone = b'"format":"phone"' in encode(schema)
 
-    def repair(self, given: Any, say: Translator, now: Callable[[], datetime]) -> Repaired:
-        """Repairs without validating. `args` is not a dict only when `errors` says why."""
+    def repair(
+        self, given: Any, say: Translator, now: Callable[[], datetime], stand_ins: Mapping[str, str] | None = None
+    ) -> Repaired:
+        """Repairs without validating. `args` is not a dict only when `errors` says why.
+
+        `stand_ins` are the substitutes under which the arguments were listed, each with the name that it stands for.
+        """
         repairs = []
         try:
             args = {} if given is None else plain(given)
@@ -51,6 +56,10 @@ class Arguments:
             repairs.append(repair_record((), given, args))
         if not isinstance(args, dict):
             return Repaired(args, [], [say("bad_json", why=brief(args))])
+        if stand_ins:
+            names = {key: stand_ins[key] for key in args if key in stand_ins and stand_ins[key] not in args}
+            repairs += [repair_record((name,), key, name, "name") for key, name in names.items()]
+            args = {names.get(key, key): value for key, value in args.items()}
         if self._needs_no_repair(args):
             return Repaired(args, repairs, [])
         try:

@@ -162,8 +162,8 @@ class RepairWalk:
         repaired = RepairedValue({})
         for name, item in self._renamed(node, given, path, repaired).items():
             child = node.member(name)
-            if child and item is None and name not in node.required and not child.accepts(None):
-                repaired.repairs.append(repair_record((*path, name), None, None, "dropped"))
+            if child and name not in node.required and _means_absent(child, item, name in node.properties):
+                repaired.repairs.append(repair_record((*path, name), item, None, "dropped"))
             else:
                 repaired.value[name] = repaired.take(self.repair(child, item, (*path, name))) if child else item
         missing = {name: value for name, value in node.defaults.items() if name not in repaired.value}
@@ -203,6 +203,14 @@ def is_open(node: SchemaNode) -> bool:
     if node.get("additionalProperties", False) is not False:
         return True
     return node.get("properties") is None and (not node.branches or any(map(is_open, node.branches)))
+
+
+def _means_absent(node: SchemaNode, value: Any, is_declared: bool) -> bool:
+    """Whether it is null or empty text that the schema does not take, which models write for "no value"."""
+    if value is None:
+        return not node.accepts(None)
+    is_blank = is_declared and isinstance(value, str) and not value.strip()
+    return is_blank and (node.get("format") == "phone" or not (node.accepts(value) or names_option(node, value)))
 
 
 def _has_two_readings(node: SchemaNode, value: Any) -> bool:

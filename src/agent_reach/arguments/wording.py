@@ -66,7 +66,10 @@ def _sentences(error: ValidationError, at: Path, say: Translator, top: _RootValu
     path = (*at, *inner)
     # Of a union's branches, those that take the value's type.
     meant = [branch for branch in facts.get("context", ()) if not _wrong_type(branch, inner)]
-    if rule == "required":
+    meant = [branch for branch in meant if not _wrong_tag(branch, inner)] or meant
+    if rule == "falseSchema" and path:
+        yield say("not_here", path=show_path(path)[:80])
+    elif rule == "required":
         yield say("required", path=show_path((*path, str(facts["property"]))))
     elif rule in ("additionalProperties", "unevaluatedProperties"):
         yield from (say("unexpected", path=show_path((*path, name))[:80]) for name in facts["unexpected"][:MAX_ERRORS])
@@ -92,6 +95,14 @@ def _requirement(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Tr
     if rule == "anyOf":
         return say("or").join(say("comma").join(_describe(each[:3], at, say, top)) for each in facts["context"][:4])
     return say("breaks_rule", path=place, rule=rule)
+
+
+def _wrong_tag(errors: list[ValidationError], path: Path) -> bool:
+    """Whether a branch of a union failed on a member that tells the branches apart."""
+    of_members = (
+        error.kind for error in errors if tuple(error.instance_path[:-1]) == path != tuple(error.instance_path)
+    )
+    return any(kind.name in ("const", "not") or len(kind.as_dict().get("options", ())) == 1 for kind in of_members)
 
 
 def _wrong_type(errors: list[ValidationError], path: Path) -> list[str]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agent_reach.arguments.repair import Arguments
+from agent_reach.arguments.subschemas import rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.keyword_check import check_keywords
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
+from agent_reach.catalog.own_formats import reconciled
 from agent_reach.catalog.spellings import respell
 from agent_reach.channels.base import Context, Keys, Sender
 from agent_reach.channels.plugins import Channels
@@ -79,6 +81,9 @@ class Builder:
                 schema = _plain_schema(tool)
                 if b'"nullable":true' in encode(schema):
                     tool = tool.model_copy(update={"input_schema": with_nullable(schema)})
+                    schema = _plain_schema(tool)
+                if b'"pattern"' in (text := encode(schema)) and b'"format"' in text:
+                    tool = tool.model_copy(update={"input_schema": rewritten(schema, reconciled)})
                     schema = _plain_schema(tool)
                 arguments = Arguments(_checked_schema(tool, schema))
             self.vet_schema(tool.input_schema, place, "input_schema")

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_reach.arguments.repair import Arguments
 from agent_reach.arguments.secret_fields import is_marked
+from agent_reach.arguments.stand_ins import stand_ins_for
 from agent_reach.channels.base import Keys, Sender
 from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import encode, fingerprint
@@ -44,6 +45,11 @@ class CompiledTool:
     @cached_property
     def marks_secrets(self) -> bool:
         return is_marked(encode(self.arguments.schema.document))
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """The substitutes that a listing may show for its arguments' names, each with the name."""
+        return stand_ins_for(self.arguments.root, self.sender.takes if self.sender else ())
 
     @cached_property
     def is_capped(self) -> bool:
@@ -106,7 +112,9 @@ class CompiledTool:
     def shown_schema(self) -> dict[str, Any]:
         """What a model sees: no bound argument, and no demand for one that the gateway fills in."""
         tool = self.tool
-        schema = _without(tool.input_schema, set(tool.bind), {*tool.bind, tool.permission.scope_arg})
+        declared = tool.input_schema.get("properties", {})
+        unlisted = {name for name, each in declared.items() if isinstance(each, dict) and each.get("x-unlisted")}
+        schema = _without(tool.input_schema, {*tool.bind, *unlisted}, {*tool.bind, tool.permission.scope_arg})
         if self.sender and self.sender.takes and "properties" not in schema:
             implied = {
                 "properties": {name: {"type": "string"} for name in self.sender.takes},

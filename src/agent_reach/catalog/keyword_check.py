@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from agent_reach.arguments.subschemas import HOLDERS, MAPS
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.names import fold
 
-#: Each holds a schema, or a list of schemas.
-_HOLDERS = {
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"),
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-}
-#: Each holds schemas under names of the author's choice.
-_MAPS = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 _KEYWORDS = {
-    *_HOLDERS,
-    *_MAPS,
+    *HOLDERS,
+    *MAPS,
     *("$schema", "$id", "$ref", "$anchor", "$comment", "$vocabulary"),
     *("$dynamicRef", "$dynamicAnchor", "$recursiveRef", "$recursiveAnchor"),
     *("type", "enum", "const", "format", "pattern", "minLength", "maxLength", "contentEncoding", "contentMediaType"),
@@ -54,11 +47,11 @@ def _schemas(root: Any) -> Iterator[tuple[tuple[str, ...], dict[Any, Any]]]:
         seen.add(id(part))
         yield path, part
         for key, value in part.items():
-            if key in _MAPS and isinstance(value, dict):
+            if key in MAPS and isinstance(value, dict):
                 queue += [((*path, key, str(name)), each) for name, each in value.items()]
-            elif key in _HOLDERS and isinstance(value, list | tuple):
+            elif key in HOLDERS and isinstance(value, list | tuple):
                 queue += [((*path, key, str(index)), each) for index, each in enumerate(value)]
-            elif key in _HOLDERS:
+            elif key in HOLDERS:
                 queue.append(((*path, key), value))
 
 

@@ -97,6 +97,8 @@ class Request:
     token: str | None = None
     #: The arguments that the caller left out, and that hold their schema's default.
     defaulted: frozenset[str] = frozenset()
+    #: By path, the text of each number that was given with digits which its value lacks, such as `007` or `1.10`.
+    digits: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def connect_timeout(self) -> float:

@@ -1,31 +1,33 @@
 """The `http` channel."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from multidict import CIMultiDict
 from pydantic import BeforeValidator, Field
 
+from agent_reach.arguments.digits import with_digits
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.endpoint import Endpoint
 from agent_reach.channels.shared.exchange import HttpExchange, WebKeys
 from agent_reach.channels.shared.omissions import refuse_blanks, refuse_empty, refuse_null
 from agent_reach.channels.shared.placement import Placement
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import as_text
 from agent_reach.core.model import Many, Tmpl
 from agent_reach.core.reply import BadArgument, Reply
 from agent_reach.core.templates import Template, arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.credentials.settings import HeaderName
 from agent_reach.web.client import WebRequest
-from agent_reach.web.encoding import BodyType, encode_body, file_of, names_json, query_string
+from agent_reach.web.encoding import BodyType, encode_body, field_text, names_json, query_string
+from agent_reach.web.uploads import upload_of
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"],
     BeforeValidator(lambda method: str(method).upper()),
 ]
+_COPIES = re.compile(r'args(?:\.(?:\w+|"[^"]*"))*')
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -133,6 +135,8 @@ class HttpSender(Sender):
         args = request.args
         if keys.body_type != "json":  # a null that is only a default must not clear a field
             args = request.without_default_nulls()
+        if request.digits:
+            args = self._with_digits(args, request.digits)
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
         query = loose if self._in_query else None
         body = None if self._in_query else loose
@@ -158,11 +162,25 @@ class HttpSender(Sender):
             raise BadArgument(self._say("template_failed", why=error)) from None
         return message
 
+    def _with_digits(self, args: dict[str, Any], digits: Mapping[str, str]) -> dict[str, Any]:
+        """Gives their digits back to the numbers that travel as text, and from which no template computes."""
+        keys = self._keys
+        templates = filter(None, [keys.query, keys.body, *keys.headers.values()])
+        expressions = (each for template in templates for each in template.expressions())
+        computed = arguments_read(each for each in expressions if not _COPIES.fullmatch(each.source))
+        numbers = set(args if computed is None else computed)
+        numbers |= self._in_body(args) if keys.body_type == "json" else set()
+        numbers |= {name for name, each in keys.parameters.items() if each.style == "json"}
+        return {
+            name: value if name in numbers else with_digits(value, name, digits, nested=name in keys.parameters)
+            for name, value in args.items()
+        }
+
     def _headers(self, scope: dict[str, Any]) -> CIMultiDict[str]:
         headers = CIMultiDict[str]()
         for name, template in self._keys.headers.items():
             if (value := template.render(scope)) is not None:
-                headers[name] = self._one_line(name, as_text(value))
+                headers[name] = self._one_line(name, field_text(value))
         return headers
 
     def _one_line(self, name: str, value: str) -> str:
@@ -204,7 +222,7 @@ class HttpSender(Sender):
     def _attach(self, message: WebRequest, body: Any) -> None:
         declared = message.headers.get("Content-Type")
         if isinstance(body, str) and declared and not names_json(declared):
-            message.body = file_of(body)[0] if "body" in self._keys.files else body.encode()
+            message.body = upload_of(body).content if "body" in self._keys.files else body.encode()
             return
         if self._writes and self._keys.body_type != "json" and isinstance(body, dict):
             body = {name: "" if value is None else value for name, value in body.items()}

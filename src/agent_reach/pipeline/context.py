@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_reach.arguments.digits import digits_given
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.channels.base import Request, Sender
@@ -93,6 +94,7 @@ class CallContext:
 
     def request(self, compiled: CompiledTool) -> Request:
         action = self.action
+        tool = compiled.tool
         # The call is the parent of whatever the other system traces.
         is_traced = action.traceparent or self.runtime.exports_spans
         parent = action.traceparent_below(action.action_id) if is_traced else None
@@ -101,12 +103,13 @@ class CallContext:
             self.args,
             self.call.repeats or action.action_id,
             self.call.caller,
-            compiled.tool.timeout,
+            tool.timeout,
             self.scope,
             parent,
             action.trace_id,
             action.session,
             defaulted=defaulted,
+            digits=digits_given(action.repairs, {*tool.bind, tool.permission.scope_arg}) if action.repairs else {},
         )
 
 

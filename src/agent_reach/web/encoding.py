@@ -1,17 +1,18 @@
 """Values as query strings and request bodies."""
 
-import base64
-import mimetypes
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
+from decimal import Decimal
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
 from agent_reach.core.jsontext import as_text, encode
+from agent_reach.web.uploads import upload_of
 
 BodyType = Literal["json", "form", "multipart"]
-_DATA_URL = re.compile(r"data:([\w.+\-]+/[\w.+\-]+)?(?:;[\w\-]+=[\w.\-]+)*;base64,", re.A)
+#: A number of more digits than this keeps its exponent.
+_MAX_PLAIN_DIGITS = 100
 
 
 class Escaped(str):
@@ -22,16 +23,16 @@ class JsonText(str):
     """A value that is already written as JSON."""
 
 
+def field_text(value: Any) -> str:
+    """A value as the text of a URL, a header or a form, where few servers read `1e-7` as a number."""
+    if type(value) in (float, Decimal) and abs((exact := Decimal(str(value))).adjusted()) < _MAX_PLAIN_DIGITS:
+        return f"{exact:f}"
+    return as_text(value)
+
+
 def escape(value: Any) -> str:
     """A value as one inert piece of a URL."""
-    return value if isinstance(value, Escaped) else quote(as_text(value), safe="")
-
-
-def file_of(value: Any) -> tuple[bytes, str | None]:
-    """A file's bytes, given as text or as a base64 `data:` URL, and the media type that the URL names."""
-    text = as_text(value)
-    found = _DATA_URL.match(text)
-    return (base64.b64decode(text[found.end() :], validate=True), found[1]) if found else (text.encode(), None)
+    return value if isinstance(value, Escaped) else quote(field_text(value), safe="")
 
 
 def pairs(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -60,16 +61,20 @@ def encode_body(value: Any, body_type: BodyType, files: Collection[str] = ()) ->
 
 
 def _part(name: str, item: Any, is_file: bool) -> bytes:
-    name = name.translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"})
-    head = f'Content-Disposition: form-data; name="{name}"'
+    head = f'Content-Disposition: form-data; name="{_quotable(name)}"'
     if is_file:
-        content, media_type = file_of(item)
-        suffix = mimetypes.guess_extension(media_type) or "" if media_type else ".txt"
-        head += f'; filename="upload{suffix}"\r\nContent-Type: {media_type or "application/octet-stream"}'
+        upload = upload_of(item)
+        content = upload.content
+        head += f'; filename="{_quotable(upload.name)}"\r\nContent-Type: {upload.media_type}'
     else:
-        content = (unquote(item) if isinstance(item, Escaped) else as_text(item)).encode()
+        content = (unquote(item) if isinstance(item, Escaped) else field_text(item)).encode()
         head += "\r\nContent-Type: application/json" if isinstance(item, dict | list | JsonText) else ""
     return f"{head}\r\n\r\n".encode() + content
+
+
+def _quotable(name: str) -> str:
+    """As browsers write a name in a multipart header."""
+    return name.translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"})
 
 
 def names_json(media_type: str) -> bool:

@@ -1,23 +1,20 @@
 """Anthropic's Messages."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.base import ToolCall, Vendor, objects
-from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
+from agent_reach.catalog.formats.schemas import vendor_schema
 from agent_reach.core.action import Action
 from agent_reach.core.names import portable
-
-_ARGUMENT = re.compile(r"[A-Za-z0-9_.\-]{1,64}")
 
 
 class Anthropic(Vendor):
     """The format with `tool_use` and `tool_result` content blocks."""
 
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
-        schema = with_argument_names(vendor_schema(compiled), _ARGUMENT)
+        schema = vendor_schema(compiled)
         return {"name": portable(compiled.tool.name), "description": compiled.shown_description, "input_schema": schema}
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:

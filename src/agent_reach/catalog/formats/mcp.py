@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.schemas import flat_schema
+from agent_reach.catalog.formats.schemas import listed_schema
 from agent_reach.core.names import portable
 
 _NAME = re.compile(r"[A-Za-z0-9_.\-]{1,128}")
@@ -21,7 +21,7 @@ def mcp_tool(compiled: CompiledTool) -> dict[str, Any]:
     listed = {
         "name": name,
         "description": compiled.shown_description,
-        "inputSchema": flat_schema(compiled),
+        "inputSchema": listed_schema(compiled),
         "annotations": hints,
     }
     return listed if name == tool.name else {**listed, "title": tool.name}

@@ -2,16 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
+from weakref import WeakKeyDictionary
 
+from agent_reach.arguments.stand_ins import LISTABLE
+from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.formats.portable import portable_keywords
+from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.names import portable_argument
 
 _UNIONS = ("anyOf", "oneOf")
 _NOT_AT_THE_TOP = {*_UNIONS, "allOf", "$ref", "not", "enum", "const", "if", "then", "else"}
-_MAPS = ("properties", "patternProperties", "$defs", "definitions")
-_CHILDREN = ("items", "additionalProperties", "not", "prefixItems", "allOf", *_UNIONS)
+#: A reference to a part that the listing moves or renames.
+_MOVED = re.compile(r"#.*/(?:items/\d|prefixItems|additionalItems|patternProperties)|#/properties/[^/]*[^\w/]", re.A)
+_MAX_EXAMPLES = 3
+_LISTED = WeakKeyDictionary[CompiledTool, dict[str, Any]]()
+
+
+def listed_schema(compiled: CompiledTool) -> dict[str, Any]:
+    """What any format starts from, since an MCP client passes it on to a model API as it is."""
+    if compiled not in _LISTED:
+        flat = flat_schema(compiled)
+        whole = rewritten(flat, partial(_with_target, root=flat)) if b'"$ref"' in encode(flat) else flat
+        _LISTED[compiled] = with_argument_names(portable_keywords(whole), LISTABLE)
+    return _LISTED[compiled]
 
 
 def flat_schema(compiled: CompiledTool) -> dict[str, Any]:
@@ -37,11 +54,11 @@ def flat_schema(compiled: CompiledTool) -> dict[str, Any]:
 
 
 def vendor_schema(compiled: CompiledTool) -> dict[str, Any]:
-    return dict(_plain(flat_schema(compiled)))
+    return dict(rewritten(listed_schema(compiled), _plain))
 
 
 def with_argument_names(schema: dict[str, Any], allowed: re.Pattern[str]) -> dict[str, Any]:
-    """Renames the arguments that a vendor would refuse. The repair knows the new names as aliases."""
+    """Renames the arguments that a vendor would refuse. The repair gives them their own names back."""
 
     def rename(name: str) -> str:
         return name if allowed.fullmatch(name) else portable_argument(name)
@@ -49,11 +66,18 @@ def with_argument_names(schema: dict[str, Any], allowed: re.Pattern[str]) -> dic
     properties = {}
     for name, each in schema["properties"].items():
         new_name = rename(name)
-        if new_name != name and isinstance(each, dict):
+        if new_name != name:
             each = {**each, "description": f"{name}. {each.get('description', '')}".strip()}
         properties[new_name] = each
     renamed = {**schema, "properties": properties}
-    return {**renamed, "required": list(map(rename, schema["required"]))} if "required" in schema else renamed
+    if "required" in schema:
+        renamed["required"] = list(map(rename, schema["required"]))
+    for keyword in {"dependentRequired", "dependentSchemas", "dependencies"} & schema.keys():
+        renamed[keyword] = {
+            rename(name): list(map(rename, needs)) if isinstance(needs, list) else needs
+            for name, needs in schema[keyword].items()
+        }
+    return renamed
 
 
 def merged(schema: Any, root: dict[str, Any]) -> dict[str, Any]:
@@ -93,23 +117,29 @@ def _target(reference: Any, root: dict[str, Any]) -> Any:
     return part
 
 
-def _plain(schema: Any) -> Any:
-    """Without our own keywords, whose labels go into the description, and with `items` on every array."""
-    if isinstance(schema, list):
-        return list(map(_plain, schema))
-    if not isinstance(schema, dict):
+def _with_target(schema: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
+    """Writes out a reference that would lead nowhere. Any such reference within its target takes any value."""
+    if not _has_moved(schema):
         return schema
+    target = _target(schema.pop("$ref"), root)
+    inner = rewritten(target, lambda each: {} if _has_moved(each) else each)
+    return {**inner, **schema} if isinstance(inner, dict) else schema
+
+
+def _has_moved(schema: dict[str, Any]) -> bool:
+    return _MOVED.match(str(schema.get("$ref"))) is not None
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without our own keywords. Labels and examples go into the description, which every API shows its model."""
     plain = {key: value for key, value in schema.items() if not key.startswith("x-") and key != "$schema"}
-    for key in plain.keys() & _MAPS:
-        plain[key] = {name: _plain(each) for name, each in plain[key].items()}
-    for key in plain.keys() & _CHILDREN:
-        plain[key] = _plain(plain[key])
-    if "array" in plain.get("type", ()):
-        plain.setdefault("items", {})
     labels = schema.get("x-labels")
     if isinstance(labels, dict):
         meanings = (
             f"{value}={'/'.join(map(str, each)) if isinstance(each, list) else each}" for value, each in labels.items()
         )
-        plain["description"] = f"{plain.get('description', '')} ({', '.join(meanings)})".strip()
-    return plain
+        plain = noted(plain, f"({', '.join(meanings)})")
+    examples = [plain.pop("example")] if "example" in plain else []
+    if isinstance(more := plain.pop("examples", None), list):
+        examples += more
+    return noted(plain, f"Example: {' or '.join(map(dumps, examples[:_MAX_EXAMPLES]))}") if examples else plain

@@ -1,9 +1,12 @@
-"""An endpoint with `{arg}` in it. An argument cannot change the host or leave its path segment."""
+"""An endpoint with `{arg}` in it. An argument cannot change the host or leave its path segment.
+
+`{arg+}` may fill several segments, but cannot climb out of its place either.
+"""
 
 import re
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import quote, unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 from yarl import URL
 
@@ -41,6 +44,11 @@ class Endpoint:
         self.login = None if url.user is None and url.password is None else (url.user or "", url.password or "")
         self._prefix = str(self.origin)
         self._path = _compile(parts[2] or "/")
+        marked = {slot for slot in self._path[1::2] if slot.endswith("+") and slot not in names}
+        #: The indexes, in the path's pieces, of the slots that keep their slashes.
+        self._greedy = {index for index in range(1, len(self._path), 2) if self._path[index] in marked}
+        for index in self._greedy:
+            self._path[index] = self._path[index].removesuffix("+")
         self._query = [_compile(pair) for pair in (parts[3] or "").split("&") if pair]
         self.slots = {name for pieces in [self._path, *self._query] for name in pieces[1::2]}
         #: The query parameters that the endpoint itself sets.
@@ -50,6 +58,9 @@ class Endpoint:
         for name in self._path[1::2]:
             if (name in args or name in self._names) and args.get(name) in _NO_SEGMENT:
                 raise BadArgument(self._say("path_segment", path=name))
+        for name in (self._path[index] for index in self._greedy):
+            if name in args and _leaves_its_place(unquote(_escaped(args[name], "/"))):
+                raise BadArgument(self._say("path_segments", path=name))
 
     def url(self, args: dict[str, Any], *more_query: str) -> URL:
         """A query parameter whose argument is absent is left out."""
@@ -58,7 +69,7 @@ class Endpoint:
             p for p in self._query if all(args.get(name) is not None or name not in self._names for name in p[1::2])
         )
         query = "&".join([*(_fill(pieces, args) for pieces in present), *filter(None, more_query)])
-        return URL(f"{self._prefix}{_fill(self._path, args)}{'?' if query else ''}{query}", encoded=True)
+        return URL(f"{self._prefix}{_fill(self._path, args, self._greedy)}{'?' if query else ''}{query}", encoded=True)
 
 
 def _compile(text: str) -> list[str]:
@@ -66,13 +77,24 @@ def _compile(text: str) -> list[str]:
     return [piece if index % 2 else quote(piece, safe=_LITERAL) for index, piece in enumerate(_SLOT.split(text))]
 
 
-def _fill(pieces: list[str], args: dict[str, Any]) -> str:
+def _fill(pieces: list[str], args: dict[str, Any], greedy: Collection[int] = ()) -> str:
     text = pieces[0]
     for index in range(1, len(pieces), 2):
         name = pieces[index]
         if name not in args:
             text += quote(f"{{{name}}}", safe=_LITERAL)
+        elif index in greedy:
+            text += _escaped(args[name], "/").replace("%2F", "/")
         else:
-            text += ",".join(map(escape, args[name])) if isinstance(args[name], list) else escape(args[name])
+            text += _escaped(args[name], ",")
         text += pieces[index + 1]
     return text
+
+
+def _escaped(value: Any, separator: str) -> str:
+    return separator.join(map(escape, value)) if isinstance(value, list) else escape(value)
+
+
+def _leaves_its_place(path: str) -> bool:
+    """Servers merge empty segments and resolve dots, some also at a backslash. A last slash names a folder."""
+    return "" in path.removesuffix("/").split("/") or not {".", ".."}.isdisjoint(re.split(r"[/\\]", path))

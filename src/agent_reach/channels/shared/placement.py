@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from agent_reach.core.jsontext import as_text, dumps
+from agent_reach.core.jsontext import dumps
 from agent_reach.core.model import Model
-from agent_reach.web.encoding import Escaped, JsonText, escape
+from agent_reach.web.encoding import Escaped, JsonText, escape, field_text
 
 Style = Literal[
     "simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject", "json"
@@ -42,8 +42,8 @@ class Placement(Model):
         if self.style == "json":
             return dumps(value)
         if isinstance(value, dict) and self.explode:
-            return ",".join(f"{key}={as_text(item)}" for key, item in value.items())
-        return ",".join(map(as_text, _flat(value)))
+            return ",".join(f"{key}={field_text(item)}" for key, item in value.items())
+        return ",".join(map(field_text, _flat(value)))
 
     def segment(self, name: str, value: Any) -> Escaped:
         if type(value) is str and self.style in (None, "simple"):

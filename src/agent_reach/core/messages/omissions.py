@@ -26,6 +26,14 @@ SENTENCES = {
         "{paths} cannot be null and was left out, so nothing was cleared.",
         "{paths} 不能为 null，已省略，因此没有清空任何内容。",
     ),
+    "empty_refused": (
+        "{path} cannot be empty; give it a value, or leave it out if the request is not about it",
+        "{path} 不能为空；请给出具体的值，若与本次请求无关则省略它",
+    ),
+    "empty_dropped": (
+        "{paths} cannot be empty and was left out of the request.",
+        "{paths} 不能为空，已从请求中省略。",
+    ),
     "never_sent": ("{path} is never sent by this tool, so it cannot be given", "该工具不会发送 {path}，因此不能传入"),
     "mask_given": (
         "{path} holds *** in place of a value that was hidden; give the real value, or leave it out",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agent_reach.arguments.choices import told
+from agent_reach.arguments.stand_ins import LISTABLE, StandInTranslator
 from agent_reach.arguments.walk import repair_record
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.expressions import ExpressionError
@@ -20,7 +21,7 @@ def prepare(context: CallContext) -> None:
     compiled = context.compiled
     action = context.action
     say = context.snapshot.say
-    repaired = compiled.arguments.repair(context.call.args, say, context.snapshot.now)
+    repaired = compiled.arguments.repair(context.call.args, say, context.snapshot.now, compiled.stand_ins)
     action.args = repaired.args
     action.repairs = repaired.repairs
     action.garbled = bool(repaired.errors)
@@ -61,8 +62,8 @@ def choices(context: CallContext) -> list[str]:
     """What the summary says of the repairs that chose a meaning."""
     say = context.snapshot.say
     notes = told(context.action.repairs, say)
-    if context.compiled.tool.writes and (dropped := _dropped(context)):
-        notes.append(say("null_dropped", paths=cut(inline(say("comma").join(dropped)), 200)))
+    for kind, paths in _dropped(context).items() if context.compiled.tool.writes else ():
+        notes.append(say(f"{kind}_dropped", paths=cut(inline(say("comma").join(paths)), 200)))
     return notes
 
 
@@ -70,7 +71,8 @@ def bad_arguments(context: CallContext, errors: list[str]) -> Stop:
     say = context.snapshot.say
     known = context.compiled.shown_schema["properties"]
     if known and any(name not in known and name not in context.compiled.tool.bind for name in context.args):
-        errors = [*errors, say("expected_names", names=say("comma").join(known))]
+        names = map(_naming(context).label, known)
+        errors = [*errors, say("expected_names", names=say("comma").join(names))]
     return Stop("param_error", say("and").join(errors), stage="arguments")
 
 
@@ -83,7 +85,7 @@ def validate(context: CallContext) -> list[str]:
             for name, value in args.items()
             if name not in compiled.tool.bind or compiled.arguments.root.names(name)
         }
-    errors = compiled.arguments.validate(args, context.snapshot.say)
+    errors = compiled.arguments.validate(args, _naming(context) if compiled.stand_ins else context.snapshot.say)
     if compiled.sender and not errors:
         try:
             compiled.sender.check(context.request(compiled))
@@ -128,7 +130,8 @@ def _changes_of_meaning(context: CallContext) -> list[str]:
     say = context.snapshot.say
     errors = []
     if compiled.sender and compiled.sender.heeds_null:
-        errors += [say("null_refused", path=path) for path in _dropped(context)]
+        for kind, paths in _dropped(context).items():
+            errors += [_naming(context)(f"{kind}_refused", path=path) for path in paths]
     if compiled.is_stored and compiled.tool.writes:
         errors += [
             say("never_sent", path=name)
@@ -140,8 +143,24 @@ def _changes_of_meaning(context: CallContext) -> list[str]:
     return errors
 
 
-def _dropped(context: CallContext) -> list[str]:
-    return [each["path"] for each in context.action.repairs if each.get("kind") == "dropped"]
+def _dropped(context: CallContext) -> dict[str, list[str]]:
+    """The paths that the repair left out, by whether they were `null` or `empty`."""
+    paths: dict[str, list[str]] = {}
+    for each in context.action.repairs:
+        if each.get("kind") == "dropped":
+            paths.setdefault("null" if each["from"] is None else "empty", []).append(each["path"])
+    return paths
+
+
+def _naming(context: CallContext) -> StandInTranslator:
+    """Names each argument as the caller knows it: by the substitute that it used, or that every listing shows."""
+    used = {each["from"] for each in context.action.repairs if each.get("kind") == "name"}
+    shown = {
+        name: stand_in
+        for stand_in, name in context.compiled.stand_ins.items()
+        if stand_in in used or not (name in context.args or LISTABLE.fullmatch(name))
+    }
+    return StandInTranslator(context.snapshot.say, shown)
 
 
 def _repair_again(context: CallContext) -> None:

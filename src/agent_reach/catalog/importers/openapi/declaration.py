@@ -1,49 +1,32 @@
 """One operation as the declaration of an `http` tool."""
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 from agent_reach.catalog.acting import acts
+from agent_reach.catalog.importers.openapi.body_arguments import BodyDeclarer
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, MAX_DESCRIPTION, is_file, secret_marks
+from agent_reach.catalog.importers.openapi.draft import ToolDraft
+from agent_reach.catalog.importers.openapi.examples import examples_in
+from agent_reach.catalog.importers.openapi.keywords import MAX_DESCRIPTION, secret_marks
 from agent_reach.catalog.importers.openapi.operations import (
-    FORM,
-    MULTIPART,
     SLOT,
     OpenApiOperation,
     as_list,
-    body_of,
+    operations,
     schema_and_style,
-    style_of,
 )
+from agent_reach.catalog.importers.openapi.paths import keeps_slashes
+from agent_reach.catalog.importers.openapi.repeated_tokens import is_named_like_a_token, repeats_token
 from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
 from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.errors import ConfigError
-from agent_reach.web.encoding import names_json
+from agent_reach.core.names import fold
 
-_FILE_TYPE = re.compile(r"image/|audio/|video/|application/(octet-stream|pdf|zip)")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _RESERVED_HEADERS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
-
-
-@dataclass
-class _ToolDraft:
-    """The `execution` and input schema of a tool while its arguments are being collected."""
-
-    execution: dict[str, Any]
-    schema: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}, "required": []})
-
-    def add(self, place: str, name: str, schema: dict[str, Any], required: bool, style: dict[str, Any]) -> str:
-        """Adds an argument and gives its name, which is prefixed with its location if the plain one is taken."""
-        argument = name
-        while argument in self.schema["properties"]:
-            argument = f"{place}_{argument}"
-        self.schema["properties"][argument] = schema
-        self.schema["required"] += [argument] if required else []
-        if place != "body" or argument != name or style:
-            self.execution["parameters"][argument] = {"in": place, "name": name, **style}
-        return argument
 
 
 class ToolDeclarer:
@@ -64,6 +47,7 @@ class ToolDeclarer:
         self._headers = headers
         self._supplied = supplied | {("header", name.lower()) for name in headers}
         self._schemas = SchemaConverter(document)
+        self._bodies = BodyDeclarer(document, self._schemas)
 
     def origin_of(self, operation: OpenApiOperation) -> str:
         url = self._base_url or server_of(self._document, operation.keys)
@@ -74,10 +58,12 @@ class ToolDeclarer:
     def declare(self, operation: OpenApiOperation, origin: str, enforced: set[str]) -> dict[str, Any]:
         """`enforced` are the arguments that the gateway binds or checks, which it can do only at the top level."""
         execution = {"channel": "http", "method": operation.method, "credential": self._credential}
-        draft = _ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
+        draft = ToolDraft({**execution, "parameters": {}, "headers": {}, "send_body": "if_any"})
         path = self._add_parameters(operation, draft)
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
-        self._add_body(operation, draft, enforced - draft.schema["properties"].keys())
+        self._bodies.add(operation, draft, enforced - draft.schema["properties"].keys())
+        if self._credential:
+            self._unlist_repeated_tokens(operation, draft)
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
         elif self._describes_data(operation):
@@ -108,7 +94,7 @@ class ToolDeclarer:
         loose = {"type": "object", "properties": properties, "required": schema["required"]}
         return {**declaration, "input_schema": loose}
 
-    def _add_parameters(self, operation: OpenApiOperation, draft: _ToolDraft) -> str:
+    def _add_parameters(self, operation: OpenApiOperation, draft: ToolDraft) -> str:
         """Gives the path, with each slot named for its argument."""
         path, _, query = operation.path.partition("?")
         asked = {str(each.get("name")) for each in operation.parameters if each["in"] == "query"}
@@ -128,6 +114,8 @@ class ToolDeclarer:
             if name not in declared:
                 self._document.warn(f"{operation.name} does not declare the path parameter {name}; it is taken as text")
             self._add_parameter(draft, "path", name, {**declared.get(name, {"type": "string"}), "required": True})
+            if name in operation.template.patterns:
+                draft.schema["properties"][name].setdefault("pattern", operation.template.patterns[name])
         for parameter in parameters:
             place = parameter["in"]
             name = str(parameter.get("name") or "")
@@ -140,111 +128,45 @@ class ToolDeclarer:
             is_supplied = (place, name.lower()) in supplied
             if name and place in ("query", "header", "cookie") and not is_supplied and not is_slot:
                 self._add_parameter(draft, place, name, parameter)
-        return path
+        greedy = operation.template.greedy | {name for name, each in declared.items() if keeps_slashes(each)}
+        route, mark, query = path.partition("?")
+        return SLOT.sub(lambda slot: f"{{{slot[1]}+}}" if slot[1] in greedy else slot[0], route) + mark + query
 
-    def _add_parameter(self, draft: _ToolDraft, place: str, name: str, parameter: dict[str, Any]) -> None:
+    def _add_parameter(self, draft: ToolDraft, place: str, name: str, parameter: dict[str, Any]) -> None:
         raw, style = schema_and_style(self._document, parameter)
-        schema = {**self._schemas.convert(raw), **secret_marks(parameter)}
-        if parameter.get("description"):
-            schema["description"] = str(parameter["description"]).strip()[:MAX_DESCRIPTION]
+        holders = [parameter, *map(self._document.resolve, self._document.resolve(parameter.get("content")).values())]
+        examples = [each for holder in holders for each in examples_in(self._document, holder)]
+        keys = {"description": parameter["description"]} if parameter.get("description") else {}
+        schema = self._schemas.field(name, raw, examples, {**keys, **secret_marks(parameter)})
         if (default := self._schemas.merged(raw).get("default")) is not None:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
 
-    def _add_body(self, operation: OpenApiOperation, draft: _ToolDraft, enforced: set[str]) -> None:
-        found = body_of(self._document, operation)
-        if found is None:
-            return
-        media_type, media, required = found
-        kind = {FORM: "form", MULTIPART: "multipart"}.get(media_type.partition(";")[0].strip().lower(), "json")
-        raw = self._schemas.without_null(media.get("schema"))
-        if kind == "form" and raw.get("type") == "string":  # the caller writes the form, and it goes as text
-            kind = "json"
-        draft.execution |= {"body_type": kind, "send_body": "always" if required else "if_any", "files": []}
-        if kind == "json" and media_type != "application/json":
-            draft.execution["headers"]["Content-Type"] = media_type
-        is_data = kind != "json" or names_json(media_type)
-        shapes = self._schemas.objects(raw) if is_data else []
-        if is_data and raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
-            self._add_fields(draft, raw, media, required)
-            return
-        if shapes and enforced and "body" not in enforced:
-            self._add_shapes(draft, shapes, media)
-            return
-        if is_data:
-            schema = self._schemas.convert(media.get("schema"))
-            draft.execution["files"] = [
-                name for each in shapes if kind == "multipart" for name in self._files(each, media)
-            ]
-        else:
-            is_bytes = is_file(raw) or not re.search("^text/|json|xml|yaml|urlencoded", media_type)
-            hint = FILE_HINT if is_bytes else ""
-            schema = {
-                "type": "string",
-                "description": f"The body, as {media_type}. {hint}".strip(),
-                **secret_marks(raw),
-            }
-            draft.execution["files"] = ["body"] if is_bytes else []
-        name = draft.add("body", "body", schema, required, {})
-        draft.execution["parameters"].pop(name, None)
-        draft.execution |= {"body": f"{{{{ args.{name} }}}}", "send_body": None}
+    def _unlist_repeated_tokens(self, operation: OpenApiOperation, draft: ToolDraft) -> None:
+        """With no security scheme, such a parameter is the only way in, and the credential must be told to set it."""
+        for argument, schema in list(draft.schema["properties"].items()):
+            place, name = draft.place_of(argument)
+            if place == "path" or not is_named_like_a_token(name) or operation.keys.get("security") == []:
+                continue
+            is_widespread = fold(name) in self._widespread_names
+            about = f"{operation.name} {operation.path}"
+            if not repeats_token(name, place, schema.get("description", ""), about, is_widespread=is_widespread):
+                continue
+            if self._document.security_schemes() or fold(name) in {fold(each) for _, each in self._supplied}:
+                draft.unlist(argument)
+            else:
+                self._document.warn(
+                    f"the model is asked for {name}, which looks like a credential; set it in the credential's "
+                    "headers or query, or with bind"
+                )
 
-    def _add_fields(
-        self, draft: _ToolDraft, raw: dict[str, Any], media: dict[str, Any], required: bool
-    ) -> dict[str, str]:
-        """Gives the argument for each property."""
-        properties, needed = self._schemas.writable(raw)
-        encodings = self._document.resolve(media.get("encoding"))
-        kind = draft.execution["body_type"]
-        names = {}
-        for name in dict.fromkeys([*properties, *needed]):
-            style = media.get("styles", {}).get(name) or style_of(self._document.resolve(encodings.get(name)))
-            schema = self._schemas.convert(properties.get(name))
-            schema = {**schema, **secret_marks(raw)}  # what marks the body marks each of its fields
-            if style.get("style") == "json" and (
-                schema.get("type") == "string" or self._schemas.holds_files(properties.get(name))
-            ):
-                style = {}  # the text is the JSON already
-            names[name] = draft.add("body", name, schema, required and name in needed, style if kind != "json" else {})
-        if kind == "multipart":
-            draft.execution["files"] = self._files(raw, media)
-        if needed and not required:  # the body may be left out, but not sent in part
-            draft.schema["dependentRequired"] = {each: [names[name] for name in needed] for each in names.values()}
-        if (extra := raw.get("additionalProperties")) not in (None, False):
-            draft.schema["additionalProperties"] = self._schemas.convert(extra) or True
-        return names
-
-    def _add_shapes(self, draft: _ToolDraft, shapes: list[dict[str, Any]], media: dict[str, Any]) -> None:
-        """Adds the fields of every object that the body may be. The arguments must together fit one of them."""
-        writable = [self._schemas.writable(each) for each in shapes]
-        choices: dict[str, list[Any]] = {}
-        for properties, needed in writable:
-            for name in dict.fromkeys([*properties, *needed]):
-                if properties.get(name, {}) not in choices.setdefault(name, []):
-                    choices[name].append(properties.get(name, {}))
-        fields = {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in choices.items()}
-        is_open = any(each.get("additionalProperties", not each.get("properties")) is not False for each in shapes)
-        names = self._add_fields(draft, {"properties": fields, "additionalProperties": is_open}, media, True)
-        if len(shapes) == 1:
-            draft.schema["required"] += [names[name] for name in writable[0][1]]
-            return
-        draft.schema["anyOf"] = [
-            {
-                "properties": {names[name]: self._schemas.convert(each) for name, each in properties.items()},
-                "required": [names[name] for name in needed],
-            }
-            for properties, needed in writable
-        ]
-
-    def _files(self, raw: dict[str, Any], media: dict[str, Any]) -> list[str]:
-        """In 3.1 a file may show only in the media type of its part."""
-        encodings = self._document.resolve(media.get("encoding"))
-        types = {name: str(self._document.resolve(each).get("contentType")) for name, each in encodings.items()}
-        return [
-            name
-            for name, each in self._schemas.writable(raw)[0].items()
-            if self._schemas.holds_files(each) or _FILE_TYPE.match(types.get(name, ""))
-        ]
+    @cached_property
+    def _widespread_names(self) -> set[str]:
+        """The folded names that the credential sets, or that most operations have as a parameter."""
+        found = list(operations(self._document))
+        counts = Counter(fold(str(each.get("name"))) for operation in found for each in operation.parameters)
+        common = {name for name, count in counts.items() if count >= max(3, len(found) / 2)}
+        return common | {fold(name) for _, name in self._supplied}
 
     def _json_reply(self, operation: OpenApiOperation) -> str | None:
         """The JSON type to ask for, where the system might otherwise answer in another."""

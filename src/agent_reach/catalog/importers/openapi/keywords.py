@@ -1,6 +1,7 @@
 """Repairs the keywords of one schema into JSON Schema 2020-12. Keywords that hold subschemas are not handled here."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -11,7 +12,7 @@ from agent_reach.arguments.schema import TYPES, Schema
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text, decode
 
-FILE_HINT = "A file's text, or its bytes as a data: URL."
+FILE_HINT = "A file's text, or a data: URL, which can name it: data:text/csv;name=a.csv;base64,YSxi."
 MAX_DESCRIPTION = 600
 _OTHER_TYPES = {
     **dict.fromkeys(["int", "long", "int32", "int64"], "integer"),
@@ -23,6 +24,21 @@ _OTHER_TYPES = {
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 #: Documents use the other formats too loosely for them to be enforced.
 _FORMATS = ("date", "date-time", "email", "uuid")
+#: The validator would read one as a set of its letters.
+_POSIX_CLASSES = {
+    "alpha": "A-Za-z",
+    "alnum": "A-Za-z0-9",
+    "digit": "0-9",
+    "xdigit": "0-9A-Fa-f",
+    "lower": "a-z",
+    "upper": "A-Z",
+    "word": r"\w",
+    "space": r"\s",
+    "blank": r" \t",
+    "graph": "!-~",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+}
 
 
 def is_file(raw: dict[str, Any]) -> bool:
@@ -48,7 +64,7 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     if description := " ".join(filter(None, notes)):
         schema["description"] = description
     if isinstance(raw.get("enum"), list) and raw["enum"] and types != ["array"]:
-        schema["enum"] = [_as_declared(each, types) for each in raw["enum"]]
+        schema["enum"] = [as_declared(each, types) for each in raw["enum"]]
     schema |= {key: raw[key] for key in ("const", "x-aliases", "x-labels") if key in raw}
     schema |= {key: int(count) for key in _COUNTS if (count := _number(raw.get(key))) is not None and count >= 0}
     schema |= _bounds(raw)
@@ -67,14 +83,16 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
 
 
 def _types(raw: dict[str, Any]) -> list[str]:
+    if raw.get("format") == "int-or-string" or raw.get("x-kubernetes-int-or-string") is True:
+        return ["integer", "string", *(["null"] if "null" in str(raw.get("type")) else [])]
     given = raw["type"] if isinstance(raw.get("type"), list) else [raw["type"]] if raw.get("type") else []
     names = ("null" if each is None else str(each).lower() for each in given)
     standard = (_OTHER_TYPES.get(name, name) for name in names)
     return list(dict.fromkeys(name for name in standard if name in TYPES))
 
 
-def _as_declared(value: Any, types: list[str]) -> Any:
-    """Converts an enum value to the declared type: generators quote numbers, and YAML unquotes text."""
+def as_declared(value: Any, types: list[str]) -> Any:
+    """Converts an enum's value or an example to the declared type: generators quote numbers, and YAML unquotes text."""
     if types == ["string"] and value is not None:
         return as_text(value)
     return _unquoted(value) if types and "string" not in types else value
@@ -105,8 +123,11 @@ def _bounds(raw: dict[str, Any]) -> dict[str, Any]:
 def _usable(pattern: str) -> str | None:
     if pattern.startswith("/^") and pattern.endswith("/"):  # as JavaScript writes one
         pattern = pattern[1:-1]
-    try:
-        Schema({"pattern": pattern})
-    except ConfigError:
-        return None
-    return pattern
+    pattern = re.sub(r"\[:(\w+):\]", lambda found: _POSIX_CLASSES.get(found[1], found[0]), pattern)
+    # Java's and Python's ways to write the end, and a hyphen after a class.
+    respelt = re.sub(r"(\\[wds])-(?!\])", r"\1\\-", re.sub(r"\\Z$", "$", pattern))
+    for each in (pattern, respelt):
+        with suppress(ConfigError):
+            Schema({"pattern": each})
+            return each
+    return None

@@ -7,12 +7,10 @@ from typing import Any
 
 from agent_reach.catalog.builder import BUILTIN_PREFIX
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.catalog.importers.openapi.keywords import is_file
+from agent_reach.catalog.importers.openapi.paths import PathTemplate, read_path
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 MAX_NAME = 150
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
 SLOT = re.compile(r"\{([^{}]+)\}")
 _PLACES = ("path", "query", "header", "cookie", "body", "formData")
 _COLLECTIONS = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -24,10 +22,14 @@ class OpenApiOperation:
 
     name: str
     method: str
-    path: str
+    template: PathTemplate
     #: The path's keys, with the operation's on top.
     keys: dict[str, Any]
     parameters: list[dict[str, Any]]
+
+    @property
+    def path(self) -> str:
+        return self.template.text
 
     @property
     def tags(self) -> list[str]:
@@ -53,19 +55,12 @@ def operations(document: OpenApiDocument) -> Iterator[OpenApiOperation]:
         parameters = {(each["in"], str(each.get("name"))): each for each in map(_placed, filter(None, listed))}
         for place, lost in (key for key in parameters if key[0] not in _PLACES):
             document.warn(f'the parameter {lost} of {name} is left out: "in" cannot be "{place}"')
-        yield OpenApiOperation(name, method.upper(), _plain_path(path), {**item, **own}, list(parameters.values()))
+        yield OpenApiOperation(name, method.upper(), read_path(path), {**item, **own}, list(parameters.values()))
 
 
 def _placed(parameter: dict[str, Any]) -> dict[str, Any]:
     place = str(parameter.get("in") or "query").strip().lower()
     return {**parameter, "in": "formData" if place == "formdata" else place}
-
-
-def _plain_path(path: str) -> str:
-    """Removes routers' syntax: `/:id`, `{id:[0-9]+}` and `{id+}` become `{id}`, and `{?page}` is dropped."""
-    path = re.sub(r"\{[?&][^{}]*\}", "", path)
-    path = re.sub(r"\{[*+]?([\w.-]+)(?:[*+?]|:(?:[^{}]|\{[^{}]*\})*)?\}", r"{\1}", path)
-    return re.sub(r"/:(\w+)", r"/{\1}", path)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -98,47 +93,3 @@ def style_of(keys: dict[str, Any]) -> dict[str, Any]:
     if keys.get("contentType") == "application/json" and not style and "explode" not in keys:
         return {"style": "json"}
     return {**style, "explode": keys["explode"]} if isinstance(keys.get("explode"), bool) else style
-
-
-def body_of(document: OpenApiDocument, operation: OpenApiOperation) -> tuple[str, dict[str, Any], bool] | None:
-    """The media type that is sent, its `schema` and `encoding`, and whether a body is required."""
-    request = document.resolve(operation.keys.get("requestBody"))
-    if content := document.resolve(request.get("content")):
-        media_type = min(content, key=_preference)
-        if media_type == FORM and _has_files(document, content.get(MULTIPART)):
-            media_type = MULTIPART
-        media = document.resolve(content[media_type])
-        return _concrete(media_type, document.resolve(media.get("schema"))), media, request.get("required") is True
-    consumes = [str(each) for each in as_list(operation.keys.get("consumes") or document.root.get("consumes"))]
-    if whole := next((each for each in operation.parameters if each.get("in") == "body"), None):
-        schema = {"allOf": [whole.get("schema")], "description": whole.get("description")}
-        media_type = _concrete(min(consumes or ["*/*"], key=_preference), document.resolve(whole.get("schema")))
-        return media_type, {"schema": schema}, whole.get("required") is True
-    fields = {str(each.get("name")): each for each in operation.parameters if each.get("in") == "formData"}
-    if not fields:
-        return None
-    spelled = {name: schema_and_style(document, each) for name, each in fields.items()}
-    required = [name for name, each in fields.items() if each.get("required") is True]
-    schema = {"type": "object", "properties": {name: each[0] for name, each in spelled.items()}, "required": required}
-    has_files = any(each.get("type") == "file" for each in fields.values())
-    is_multipart = has_files or (MULTIPART in consumes and FORM not in consumes)
-    media = {"schema": schema, "styles": {name: each[1] for name, each in spelled.items()}}
-    return MULTIPART if is_multipart else FORM, media, bool(required)
-
-
-def _has_files(document: OpenApiDocument, media: Any) -> bool:
-    fields = document.resolve(document.resolve(document.resolve(media).get("schema")).get("properties"))
-    return any(is_file(document.resolve(each.get("items", each))) for each in map(document.resolve, fields.values()))
-
-
-def _preference(media_type: str) -> int:
-    bare = media_type.partition(";")[0].strip().lower()
-    ranks = [bare == "application/json", "json" in bare, bare == "*/*", bare == FORM, bare == MULTIPART, True]
-    return ranks.index(True)
-
-
-def _concrete(media_type: str, schema: dict[str, Any]) -> str:
-    if not re.search(r"[*{]", media_type):  # a header's value is a template
-        return media_type
-    is_json = "json" in media_type or (media_type == "*/*" and not is_file(schema))
-    return "application/json" if is_json else "application/octet-stream"

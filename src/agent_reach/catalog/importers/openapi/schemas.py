@@ -1,18 +1,32 @@
 """A document's schemas as JSON Schema for a request."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.catalog.importers.openapi.keywords import is_file, plain_keywords, secret_marks
+from agent_reach.catalog.importers.openapi.examples import examples_in, fit_to_show, without_examples
+from agent_reach.catalog.importers.openapi.keywords import as_declared, is_file, plain_keywords, secret_marks
 from agent_reach.catalog.importers.openapi.operations import as_list
+from agent_reach.catalog.importers.openapi.subtypes import (
+    Discriminators,
+    Family,
+    Subtype,
+    family_of,
+    references_in,
+    tagged,
+)
+from agent_reach.catalog.own_formats import reconciled_with_examples
 from agent_reach.core.jsontext import dumps, encode
+from agent_reach.core.secret_names import kind_of
 
 #: A definition up to this long is written out where it is used, which models follow better than a reference.
 MAX_INLINE = 1200
 MAX_NESTING = 12
 MAX_UNION_NESTING = 3
+MAX_EXAMPLES_READ = 6
 _UNIONS = ("oneOf", "anyOf")
 _USES = re.compile(r'"\$ref":"#/\$defs/(\w+)"')
 
@@ -25,12 +39,24 @@ class SchemaConverter:
 
     def __init__(self, document: OpenApiDocument) -> None:
         self._document = document
+        self._discriminators = Discriminators(document)
         self._names: dict[str, str] = {}
         self._references: dict[str, str] = {}
         self._converted: dict[str, tuple[dict[str, Any], str]] = {}
         self._in_progress: list[str] = []
 
     def convert(self, raw: Any) -> dict[str, Any]:
+        return self._finished(self._unfinished(raw), raw, [])
+
+    def field(
+        self, name: str, raw: Any, examples: Sequence[Any] = (), keys: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """The schema of a parameter or a property, with the examples and keywords that are given beside it."""
+        schema = {**self._unfinished(raw), **plain_keywords(keys or {}, self._document.warn)}
+        schema = self._finished(schema, raw, examples)
+        return without_examples(schema) if kind_of(name) else schema
+
+    def _unfinished(self, raw: Any) -> dict[str, Any]:
         if not isinstance(raw, dict):
             return {}
         lone = raw["allOf"][0] if len(as_list(raw.get("allOf"))) == 1 and "properties" not in raw else raw
@@ -39,7 +65,61 @@ class SchemaConverter:
         else:
             raw = self.merged(raw)
             schema = {**plain_keywords(raw, self._document.warn), **self._children(raw)}
-        return _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
+        examples = [*examples_in(self._document, raw), *schema.pop("examples", ())]
+        schema = _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
+        return {**schema, "examples": examples}
+
+    def _finished(self, schema: dict[str, Any], raw: Any, examples: Sequence[Any]) -> dict[str, Any]:
+        """With the examples that are fit to show, and its format reconciled with them."""
+        examples = [*examples, *schema.pop("examples", ())]
+        if secret_marks(schema):
+            return without_examples(schema)
+        if examples and not schema.keys() & {"enum", "const"} and schema.get("type") != "boolean":
+            types = [schema["type"]] if isinstance(schema.get("type"), str) else []
+            typed = (each if isinstance(each, dict | list) else as_declared(each, types) for each in examples)
+            if shown := fit_to_show([self._sendable(each, raw) for each in islice(typed, MAX_EXAMPLES_READ)]):
+                schema["examples"] = shown
+        return reconciled_with_examples(schema) if "format" in schema else schema
+
+    def _sendable(self, example: Any, raw: Any, depth: int = 0) -> Any:
+        """An example without the members that are secret or read-only. None if it is that as a whole."""
+        whole = self.merged(raw)
+        forms = [whole, *self.branches(whole)]
+        if depth > MAX_NESTING or any(secret_marks(each) or is_file(each) for each in forms):
+            return None
+        if isinstance(example, list):
+            items = {"allOf": [each.get("items") for each in forms]}
+            kept = (self._sendable(each, items, depth + 1) for each in example)
+            return [each for each in kept if each is not None]
+        if not isinstance(example, dict):
+            return example
+        members = {}
+        for name, value in example.items():
+            parts = [_mapping(each.get("properties")).get(name, each.get("additionalProperties")) for each in forms]
+            if not kind_of(str(name)) and self.merged({"allOf": parts}).get("readOnly") is not True:
+                members[name] = self._sendable(value, {"allOf": parts}, depth + 1)
+        return {name: value for name, value in members.items() if value is not None}
+
+    def family(self, raw: Any) -> Family | None:
+        """The schema with its subtypes' fields, if it has a discriminator and does not list them in a union."""
+        reference = _sole_reference(raw)
+        own = self._document.resolve({"$ref": reference} if reference else raw)
+        if not self._discriminators.is_in(own) or own.keys() & _UNIONS:
+            return None
+        members = [*self._discriminators.descendants(reference), reference] if reference else []
+        discriminator = self._discriminators.of(own, members)
+        if discriminator is None or discriminator.values.keys() <= {reference}:
+            return None
+        parent = self.merged(own)
+        inherited, needed = self.writable(parent)
+        subtypes = []
+        for each, values in discriminator.values.items():
+            properties, required = self.writable(self.merged({"$ref": each}))
+            fields = {name: field for name, field in properties.items() if field != inherited.get(name)}
+            fields.pop(discriminator.name, None)
+            subtypes.append(Subtype(values, fields, [name for name in required if name not in needed]))
+        parent = {**parent, "properties": inherited, "required": needed, "allOf": [], "discriminator": None}
+        return family_of(parent, discriminator, subtypes, self.merged)
 
     def merged(self, raw: Any, inside: tuple[str, ...] = ()) -> dict[str, Any]:
         """The schema with its `$ref` and `allOf` merged in. `allOf` is read as inheritance, as authors mean it."""
@@ -99,7 +179,7 @@ class SchemaConverter:
         """The properties of a merged object that a request may hold, and the names of the required ones."""
         declared = _mapping(raw.get("properties"))
         resolved = {name: self.merged(each) for name, each in declared.items()}
-        hidden = {name for name, each in resolved.items() if each.get("readOnly") is True}
+        hidden = {name for name, each in resolved.items() if each.get("readOnly") is True or declared[name] is False}
         flagged = [name for name, each in declared.items() if isinstance(each, dict) and each.get("required") is True]
         required = dict.fromkeys(
             name for name in map(str, [*as_list(raw.get("required")), *flagged]) if name not in hidden
@@ -120,7 +200,7 @@ class SchemaConverter:
         schema: dict[str, Any] = {}
         properties, required = self.writable(raw)
         if properties:
-            schema["properties"] = {name: self.convert(each) for name, each in properties.items()}
+            schema["properties"] = {name: self.field(name, each) for name, each in properties.items()}
         if required:
             schema["required"] = required
         extra = raw.get("additionalProperties")
@@ -134,10 +214,25 @@ class SchemaConverter:
             schema["items"] = self.convert(raw["items"])
         if tuple_items := as_list(raw.get("prefixItems") or raw.get("items")):
             schema["prefixItems"] = list(map(self.convert, tuple_items))
+            rest = raw.get("items" if "prefixItems" in raw else "additionalItems")
+            if rest is False or isinstance(rest, dict):
+                schema["items"] = rest if rest is False else self.convert(rest)
         # A oneOf whose branches overlap would refuse right calls, and real ones often do.
         if branches := [each for keyword in _UNIONS for each in as_list(raw.get(keyword))]:
-            schema["anyOf"] = list(map(self.convert, branches))
+            schema["anyOf"] = self._tagged(raw, branches)
         return schema
+
+    def _tagged(self, union: dict[str, Any], branches: list[Any]) -> list[dict[str, Any]]:
+        """The converted branches, each held to the values by which a discriminator selects it."""
+        converted = list(map(self.convert, branches))
+        discriminator = self._discriminators.of(union, list(references_in(union, *_UNIONS)))
+        if discriminator is None:
+            return converted
+        fields = (_mapping(self.merged(each).get("properties")).get(discriminator.name) for each in branches)
+        return [
+            tagged(schema, _mapping(branch).get("$ref"), discriminator, self.merged(field))
+            for schema, branch, field in zip(converted, branches, fields, strict=True)
+        ]
 
     def _defined(self, reference: str) -> dict[str, Any]:
         if reference not in self._in_progress and len(self._in_progress) < MAX_NESTING:
@@ -155,7 +250,10 @@ class SchemaConverter:
         if reference not in self._converted:
             self._in_progress.append(reference)
             try:
-                schema = self.convert(self.merged({"$ref": reference}))
+                family = self.family({"$ref": reference})
+                schema = self.convert(family.schema if family else self.merged({"$ref": reference}))
+                if family and (rules := family.rules(self.convert)):
+                    schema["allOf"] = rules
             finally:
                 self._in_progress.pop()
             self._converted[reference] = schema, dumps(schema)
@@ -164,6 +262,18 @@ class SchemaConverter:
 
 def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _sole_reference(raw: Any) -> str | None:
+    """What a schema refers to, if it adds at most a description or null."""
+    raw = _mapping(raw)
+    if "properties" in raw:
+        return None
+    if isinstance(raw.get("$ref"), str):
+        return str(raw["$ref"])
+    listed = (each for keyword in ("allOf", *_UNIONS) for each in as_list(raw.get(keyword)))
+    parts = [each for each in listed if each != {"type": "null"}]
+    return _sole_reference(parts[0]) if len(parts) == 1 else None
 
 
 def _nullable(schema: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,60 @@
+"""The digits in which a number was given as text.
+
+Documents call ids, codes and versions numbers, and to the other system `007` and `1.10` are not `7` and `1.1`. The
+arguments hold the number, which every rule compares. A request that carries text anyway gets the digits back.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
+from agent_reach.core.jsontext import as_text
+
+_DIGITS = re.compile(r"-?[0-9]+(?P<fraction>\.[0-9]+)?")
+
+
+def digits_given(repairs: list[dict[str, Any]], fixed: Collection[str | None]) -> dict[str, str]:
+    """By path, each number that would be written otherwise than it was given. `fixed` arguments are the gateway's."""
+    converted = (each for each in repairs if "kind" not in each and each["path"])
+    found = (pair for each in converted for pair in _spellings(each["path"], each["from"], each["to"]))
+    return {path: text for path, text in found if not any(name and _is_within(path, name) for name in fixed)}
+
+
+def _is_within(path: str, name: str) -> bool:
+    return path == name or path.startswith((f"{name}.", f"{name}["))
+
+
+def _spellings(path: str, given: Any, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list) and isinstance(given, str):
+        given = parsed_items(given) if is_json_text(given) else split_items(given)
+    if isinstance(value, list) and isinstance(given, list):
+        for index, (each, item) in enumerate(zip(given, value, strict=False)):
+            yield from _spellings(f"{path}[{index}]", each, item)
+    elif isinstance(value, dict) and isinstance(given, dict):
+        for key in given.keys() & value.keys():
+            yield from _spellings(f"{path}.{key}", given[key], value[key])
+    elif isinstance(given, str) and _spells(given.strip(), value) and given.strip() != as_text(value):
+        yield path, given.strip()
+
+
+def _spells(text: str, value: Any) -> bool:
+    """An integer is never sent with a fraction."""
+    found = _DIGITS.fullmatch(text)
+    if found is None or type(value) not in (int, float, Decimal) or (type(value) is int and found["fraction"]):
+        return False
+    return Decimal(text) == Decimal(str(value))
+
+
+def with_digits(value: Any, path: str, digits: Mapping[str, str], *, nested: bool) -> Any:
+    """The value with its numbers as they were given. Without `nested`, an object is left, as it travels as JSON."""
+    if isinstance(value, list):
+        return [with_digits(item, f"{path}[{index}]", digits, nested=nested) for index, item in enumerate(value)]
+    if isinstance(value, dict) and nested:
+        return {key: with_digits(item, f"{path}.{key}", digits, nested=nested) for key, item in value.items()}
+    text = digits.get(path)
+    if text is None or not _spells(text, value):
+        return value
+    # Where it can, it stays a number, in case a template puts it in JSON.
+    return Decimal(text) if f"{Decimal(text):f}" == text else text

@@ -1,0 +1,50 @@
+"""The body of a PATCH, whose media type must agree with its shape."""
+
+from typing import Any
+
+from agent_reach.arguments.subschemas import noted
+from agent_reach.catalog.importers.openapi.media_types import bare
+
+#: RFC 6902.
+JSON_PATCH: dict[str, Any] = {
+    "type": "array",
+    "description": "A JSON Patch: operations, applied in order.",
+    "items": {
+        "type": "object",
+        "properties": {
+            "op": {"type": "string", "enum": ["add", "remove", "replace", "move", "copy", "test"]},
+            "path": {"type": "string", "description": "A JSON Pointer, such as /tags/0."},
+            "value": {"description": "For add, replace and test."},
+            "from": {"type": "string", "description": "For move and copy."},
+        },
+        "required": ["op", "path"],
+    },
+}
+
+
+def means_operations(schema: dict[str, Any]) -> bool:
+    """Whether the object that a document gives for a JSON Patch can only stand for a list of operations.
+
+    One that has a resource's own fields is left alone, since some servers take plain JSON under that media type.
+    """
+    names = {name.lower() for name in schema.get("properties") or ()}
+    is_object = schema.get("type") == "object" or bool(names)
+    return is_object and (not names or {"op", "path"} <= names or "operations" in names)
+
+
+def explained(schema: dict[str, Any], media_type: str) -> dict[str, Any]:
+    """Says what a merge patch does to a list, which is where a model loses data."""
+    if bare(media_type) != "application/merge-patch+json":
+        return schema
+    return noted(
+        schema, "A merge patch: only the fields to change. Null removes a field. A list replaces the whole list."
+    )
+
+
+def either(partial: dict[str, Any]) -> dict[str, Any]:
+    """A part of the resource, or a JSON Patch. One operation without its list is repaired into the latter."""
+    return {"anyOf": [{"type": "object", **partial, "not": {"required": ["op", "path"]}}, JSON_PATCH]}
+
+
+def content_type_by_shape(argument: str, for_list: str, for_object: str) -> str:
+    return f"{{{{ type(args.{argument}) == 'array' && '{bare(for_list)}' || '{bare(for_object)}' }}}}"
