@@ -12,7 +12,7 @@ _MUST_MATCH = "Must match the regular expression"
 
 
 def portable_keywords(schema: dict[str, Any]) -> dict[str, Any]:
-    """It accepts at least what the schema does, under draft-07 and 2020-12 alike."""
+    """The result means the same under draft-07 and 2020-12."""
     return dict(rewritten(schema, _portable))
 
 

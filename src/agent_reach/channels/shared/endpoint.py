@@ -17,6 +17,8 @@ from agent_reach.web.encoding import escape
 
 _PARTS = re.compile(r"([A-Za-z]+://[^/?#]+)([^?#]*)(?:\?([^#]*))?(?:#.*)?", re.S)
 _SLOT = re.compile(r"\{([^{}]+)\}")
+#: A slash that follows a segment. Any other stays encoded, since servers merge empty segments.
+_SEPARATOR = re.compile(r"(?<=.)(?<!%2F)%2F")
 _LITERAL = "/:@!$&'()*+,;=%~?[]{}"
 _NO_SEGMENT: tuple[Any, ...] = (None, "", ".", "..", [], [""], ["."], [".."])
 
@@ -59,8 +61,8 @@ class Endpoint:
             if (name in args or name in self._names) and args.get(name) in _NO_SEGMENT:
                 raise BadArgument(self._say("path_segment", path=name))
         for name in (self._path[index] for index in self._greedy):
-            if name in args and _leaves_its_place(unquote(_escaped(args[name], "/"))):
-                raise BadArgument(self._say("path_segments", path=name))
+            if name in args and _climbs(unquote(_escaped(args[name], "%2F"))):
+                raise BadArgument(self._say("dot_segment", path=name))
 
     def url(self, args: dict[str, Any], *more_query: str) -> URL:
         """A query parameter whose argument is absent is left out."""
@@ -84,7 +86,7 @@ def _fill(pieces: list[str], args: dict[str, Any], greedy: Collection[int] = ())
         if name not in args:
             text += quote(f"{{{name}}}", safe=_LITERAL)
         elif index in greedy:
-            text += _escaped(args[name], "/").replace("%2F", "/")
+            text += _SEPARATOR.sub("/", _escaped(args[name], "%2F"))
         else:
             text += _escaped(args[name], ",")
         text += pieces[index + 1]
@@ -95,6 +97,6 @@ def _escaped(value: Any, separator: str) -> str:
     return separator.join(map(escape, value)) if isinstance(value, list) else escape(value)
 
 
-def _leaves_its_place(path: str) -> bool:
-    """Servers merge empty segments and resolve dots, some also at a backslash. A last slash names a folder."""
-    return "" in path.removesuffix("/").split("/") or not {".", ".."}.isdisjoint(re.split(r"[/\\]", path))
+def _climbs(path: str) -> bool:
+    """Whether it has a dot segment. Some servers end a segment at a backslash too."""
+    return not {".", ".."}.isdisjoint(re.split(r"[/\\]", path))

@@ -34,10 +34,7 @@ SENTENCES = {
     "bad_phone": ("{path} must be a valid phone number for region {other}", "{path} 必须是 {other} 地区的有效电话号码"),
     "breaks_rule": ("{path} does not meet the schema's {rule}", "{path} 不符合 {rule} 规则"),
     "path_segment": ('{path} cannot be empty, "." or ".."', "{path} 不能为空，也不能是“.”或“..”"),
-    "path_segments": (
-        '{path} cannot start with "/", and no part between its slashes can be empty, "." or ".."',
-        "{path} 不能以“/”开头，斜杠之间的各段不能为空，也不能是“.”或“..”",
-    ),
+    "dot_segment": ('{path} cannot have "." or ".." between its slashes', "{path} 的斜杠之间不能是“.”或“..”"),
     "not_here": ("{path} cannot be given in this call", "本次调用不能传入 {path}"),
     "fixed_parameter": ("{path} is set by the tool and cannot be given", "{path} 由工具设定，不能传入"),
     "header_text": (

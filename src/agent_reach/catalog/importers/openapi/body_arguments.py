@@ -8,7 +8,7 @@ from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.draft import ToolDraft
 from agent_reach.catalog.importers.openapi.examples import examples_in
 from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, is_file, secret_marks
-from agent_reach.catalog.importers.openapi.media_types import FORM, MULTIPART, bare, is_json_patch, is_partial
+from agent_reach.catalog.importers.openapi.media_types import FORM, MULTIPART, bare, is_json_patch
 from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, style_of
 from agent_reach.catalog.importers.openapi.request_body import RequestBody, body_of
 from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
@@ -38,16 +38,17 @@ class BodyDeclarer:
         if kind == "json" and body.media_type != "application/json":
             draft.execution["headers"]["Content-Type"] = body.media_type
         shapes = self._schemas.objects(raw)
-        if kind == "json" and not names_json(body.media_type):
+        if body.is_whole:
+            self._add_data(draft, body)
+        elif kind == "json" and not names_json(body.media_type):
             self._add_text(draft, body, raw)
         elif operation.method == "PATCH" and is_json_patch(body.media_type) and patches.means_operations(raw):
             self._add_whole(draft, body, patches.JSON_PATCH)
-        elif family := self._schemas.family(media.get("schema")):
-            names = self._add_fields(draft, family.schema, media, body.required)
-            if rules := family.rules(self._schemas.convert, names):
-                draft.schema["allOf"] = rules
         elif raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
-            self._add_fields(draft, raw, media, body.required)
+            family = self._schemas.family(media.get("schema"))
+            names = self._add_fields(draft, family.schema if family else raw, media, body.required)
+            if family and (rules := family.rules(self._schemas.convert, names)):
+                draft.schema["allOf"] = rules
         elif shapes and enforced and "body" not in enforced:
             self._add_shapes(draft, shapes, media)
         else:
@@ -59,12 +60,13 @@ class BodyDeclarer:
         examples = list(examples_in(self._document, body.media))
         schema = self._schemas.field("body", body.media.get("schema"), examples)
         schema = patches.explained(schema, body.media_type)
-        if body.json_patch and is_partial(body.media_type):
-            name = self._add_whole(draft, body, patches.either(schema))
-            content_type = patches.content_type_by_shape(name, body.json_patch, body.media_type)
-            draft.execution["headers"]["Content-Type"] = content_type
-        else:
+        if body.json_patch is None:
             self._add_whole(draft, body, schema)
+            return
+        operations = self._schemas.convert(body.json_patch.media.get("schema")) or patches.JSON_PATCH
+        name = self._add_whole(draft, body, patches.either(schema, operations))
+        content_type = patches.content_type_by_shape(name, body.json_patch.media_type, body.media_type)
+        draft.execution["headers"]["Content-Type"] = content_type
 
     def _add_text(self, draft: ToolDraft, body: RequestBody, raw: dict[str, Any]) -> None:
         """A body that is not JSON or a form. YAML may be given as an object too, since JSON is YAML."""

@@ -1,8 +1,6 @@
 """One operation as the declaration of an `http` tool."""
 
 import re
-from collections import Counter
-from functools import cached_property
 from typing import Any
 
 from agent_reach.catalog.acting import acts
@@ -15,15 +13,13 @@ from agent_reach.catalog.importers.openapi.operations import (
     SLOT,
     OpenApiOperation,
     as_list,
-    operations,
     schema_and_style,
 )
 from agent_reach.catalog.importers.openapi.paths import keeps_slashes
-from agent_reach.catalog.importers.openapi.repeated_tokens import is_named_like_a_token, repeats_token
+from agent_reach.catalog.importers.openapi.repeated_tokens import RepeatedTokens
 from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
 from agent_reach.catalog.importers.openapi.servers import server_of
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.names import fold
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _RESERVED_HEADERS = {"accept", "content-type", "authorization", "host", "content-length", "transfer-encoding", "cookie"}
@@ -47,6 +43,7 @@ class ToolDeclarer:
         self._headers = headers
         self._supplied = supplied | {("header", name.lower()) for name in headers}
         self._schemas = SchemaConverter(document)
+        self._tokens = RepeatedTokens(document, self._schemas, {name for _, name in self._supplied})
         self._bodies = BodyDeclarer(document, self._schemas)
 
     def origin_of(self, operation: OpenApiOperation) -> str:
@@ -63,7 +60,7 @@ class ToolDeclarer:
         draft.execution["endpoint"] = f"{origin}/{path.removeprefix('/')}"
         self._bodies.add(operation, draft, enforced - draft.schema["properties"].keys())
         if self._credential:
-            self._unlist_repeated_tokens(operation, draft)
+            self._tokens.unlist(operation, draft)
         if accepted := self._json_reply(operation):
             draft.execution["headers"]["Accept"] = accepted
         elif self._describes_data(operation):
@@ -141,32 +138,6 @@ class ToolDeclarer:
         if (default := self._schemas.merged(raw).get("default")) is not None:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)
-
-    def _unlist_repeated_tokens(self, operation: OpenApiOperation, draft: ToolDraft) -> None:
-        """With no security scheme, such a parameter is the only way in, and the credential must be told to set it."""
-        for argument, schema in list(draft.schema["properties"].items()):
-            place, name = draft.place_of(argument)
-            if place == "path" or not is_named_like_a_token(name) or operation.keys.get("security") == []:
-                continue
-            is_widespread = fold(name) in self._widespread_names
-            about = f"{operation.name} {operation.path}"
-            if not repeats_token(name, place, schema.get("description", ""), about, is_widespread=is_widespread):
-                continue
-            if self._document.security_schemes() or fold(name) in {fold(each) for _, each in self._supplied}:
-                draft.unlist(argument)
-            else:
-                self._document.warn(
-                    f"the model is asked for {name}, which looks like a credential; set it in the credential's "
-                    "headers or query, or with bind"
-                )
-
-    @cached_property
-    def _widespread_names(self) -> set[str]:
-        """The folded names that the credential sets, or that most operations have as a parameter."""
-        found = list(operations(self._document))
-        counts = Counter(fold(str(each.get("name"))) for operation in found for each in operation.parameters)
-        common = {name for name, count in counts.items() if count >= max(3, len(found) / 2)}
-        return common | {fold(name) for _, name in self._supplied}
 
     def _json_reply(self, operation: OpenApiOperation) -> str | None:
         """The JSON type to ask for, where the system might otherwise answer in another."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent_reach.arguments.secret_fields import conceal
+from agent_reach.arguments.secret_fields import conceal, conceal_text
 from agent_reach.arguments.subschemas import rewritten
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
-from agent_reach.core.jsontext import dumps, plain
+from agent_reach.core.jsontext import dumps, leaves_of, plain
 
 MAX_EXAMPLES = 3
 #: For all the examples of one schema, as JSON.
@@ -38,11 +38,16 @@ def fit_to_show(values: list[Any]) -> list[Any]:
             continue
         text = dumps([*shown, value])
         is_useful = value not in _PLACEHOLDERS and value not in shown and '"$ref"' not in text
-        if is_useful and len(text) <= MAX_CHARS and conceal(value) is value:
+        if is_useful and len(text) <= MAX_CHARS and not _holds_secret(value):
             shown.append(value)
         if len(shown) == MAX_EXAMPLES:
             break
     return shown
+
+
+def _holds_secret(value: Any) -> bool:
+    texts = (each for each in leaves_of(value) if isinstance(each, str))
+    return conceal(value) is not value or any(conceal_text(each) != each for each in texts)
 
 
 def without_examples(schema: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Which of a request's media types is sent."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from agent_reach.catalog.importers.openapi.keywords import is_file
@@ -27,17 +27,20 @@ def is_partial(media_type: str) -> bool:
 def preferred(offered: Collection[str], lists: Collection[str]) -> str:
     """JSON, then a form. `lists` are the offered types whose schema is a list, which decides between patches."""
     best = min(offered, key=_rank)
-    if is_json_patch(best) and best not in lists:
-        return min(filter(is_partial, offered), key=_rank, default=best)
     if is_partial(best) and best in lists:
         return next(filter(is_json_patch, offered), best)
     return best
 
 
+def safest_partial(offered: Iterable[str]) -> str | None:
+    """A strategic merge patch keeps the items of a list that it does not name, where a plain one deletes them."""
+    return min(filter(is_partial, offered), key=lambda each: ("strategic" not in each, _rank(each)), default=None)
+
+
 def _rank(media_type: str) -> int:
     name = bare(media_type)
-    ranks = [name == "application/json", "json" in name, name == "*/*", name == FORM, name == MULTIPART, "yaml" in name]
-    return ranks.index(True) if any(ranks[:-1]) or is_partial(name) else len(ranks)
+    ranks = [name == "application/json", "json" in name, name == "*/*", name == FORM, name == MULTIPART]
+    return [*ranks, is_partial(name), True].index(True)
 
 
 def concrete(media_type: str, schema: dict[str, Any]) -> str:

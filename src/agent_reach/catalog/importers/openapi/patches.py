@@ -20,6 +20,10 @@ JSON_PATCH: dict[str, Any] = {
         "required": ["op", "path"],
     },
 }
+_LISTS = {
+    "application/merge-patch+json": "A list replaces the whole list.",
+    "application/strategic-merge-patch+json": "A list whose items have a key, such as a name, is merged by that key.",
+}
 
 
 def means_operations(schema: dict[str, Any]) -> bool:
@@ -34,16 +38,16 @@ def means_operations(schema: dict[str, Any]) -> bool:
 
 def explained(schema: dict[str, Any], media_type: str) -> dict[str, Any]:
     """Says what a merge patch does to a list, which is where a model loses data."""
-    if bare(media_type) != "application/merge-patch+json":
-        return schema
-    return noted(
-        schema, "A merge patch: only the fields to change. Null removes a field. A list replaces the whole list."
-    )
+    lists = _LISTS.get(bare(media_type))
+    return noted(schema, f"Only the fields to change. Null removes a field. {lists}") if lists else schema
 
 
-def either(partial: dict[str, Any]) -> dict[str, Any]:
-    """A part of the resource, or a JSON Patch. One operation without its list is repaired into the latter."""
-    return {"anyOf": [{"type": "object", **partial, "not": {"required": ["op", "path"]}}, JSON_PATCH]}
+def either(partial: dict[str, Any], operations: dict[str, Any]) -> dict[str, Any]:
+    """A part of the resource, or a JSON Patch. Only an operation without its list is repaired into the latter."""
+    items = operations.get("items") or {}
+    required = list(dict.fromkeys([*items.get("required", ()), "op"]))
+    as_list = {**operations, "items": {**items, "required": required}}
+    return {"anyOf": [{"type": "object", **partial, "not": {"required": ["op", "path"]}}, as_list]}
 
 
 def content_type_by_shape(argument: str, for_list: str, for_object: str) -> str:

@@ -5,7 +5,15 @@ from typing import Any
 
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.keywords import is_file
-from agent_reach.catalog.importers.openapi.media_types import FORM, MULTIPART, concrete, is_json_patch, preferred
+from agent_reach.catalog.importers.openapi.media_types import (
+    FORM,
+    MULTIPART,
+    concrete,
+    is_json_patch,
+    is_partial,
+    preferred,
+    safest_partial,
+)
 from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, as_list, schema_and_style
 from agent_reach.catalog.importers.openapi.schemas import SchemaConverter
 
@@ -18,8 +26,10 @@ class RequestBody:
     #: Its `schema`, `encoding` and examples.
     media: dict[str, Any]
     required: bool
-    #: The type of a JSON Patch, if the document offers one without saying that the body is then a list.
-    json_patch: str | None = None
+    #: For a merge patch: the JSON Patch that may be sent in its place. It has no `schema` unless that is a list's.
+    json_patch: "RequestBody | None" = None
+    #: The JSON Patch is the document's first choice, so the body is one argument that takes both.
+    is_whole: bool = False
 
 
 def body_of(document: OpenApiDocument, schemas: SchemaConverter, operation: OpenApiOperation) -> RequestBody | None:
@@ -52,9 +62,14 @@ def _chosen(
     media_type = preferred(offered, lists)
     if media_type == FORM and not document.is_swagger and _has_files(document, offered.get(MULTIPART)):
         media_type = MULTIPART
+    partials = [name for name in offered if name not in lists]
+    partial = media_type if is_partial(media_type) and media_type in partials else safest_partial(partials)
+    json_patch = next(filter(is_json_patch, offered), None)
+    if partial and json_patch and media_type in (partial, json_patch):
+        operations = RequestBody(json_patch, offered[json_patch] if json_patch in lists else {}, required)
+        return RequestBody(partial, offered[partial], required, operations, is_whole=media_type in lists)
     media = offered[media_type]
-    json_patch = next((name for name in offered if is_json_patch(name) and name not in lists), None)
-    return RequestBody(concrete(media_type, schemas.merged(media.get("schema"))), media, required, json_patch)
+    return RequestBody(concrete(media_type, schemas.merged(media.get("schema"))), media, required)
 
 
 def _has_files(document: OpenApiDocument, media: Any) -> bool:

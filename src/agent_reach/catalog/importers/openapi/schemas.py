@@ -101,12 +101,13 @@ class SchemaConverter:
         return {name: value for name, value in members.items() if value is not None}
 
     def family(self, raw: Any) -> Family | None:
-        """The schema with its subtypes' fields, if it has a discriminator and does not list them in a union."""
+        """The schema with its subtypes' fields, if it has a discriminator."""
         reference = _sole_reference(raw)
         own = self._document.resolve({"$ref": reference} if reference else raw)
-        if not self._discriminators.is_in(own) or own.keys() & _UNIONS:
+        if not self._discriminators.is_in(own):
             return None
-        members = [*self._discriminators.descendants(reference), reference] if reference else []
+        heirs = [*self._discriminators.descendants(reference), reference] if reference else []
+        members = list(dict.fromkeys([*references_in(own, *_UNIONS), *heirs]))
         discriminator = self._discriminators.of(own, members)
         if discriminator is None or discriminator.values.keys() <= {reference}:
             return None
@@ -250,8 +251,9 @@ class SchemaConverter:
         if reference not in self._converted:
             self._in_progress.append(reference)
             try:
-                family = self.family({"$ref": reference})
-                schema = self.convert(family.schema if family else self.merged({"$ref": reference}))
+                whole = self.merged({"$ref": reference})
+                family = None if whole.keys() & _UNIONS else self.family({"$ref": reference})
+                schema = self.convert(family.schema if family else whole)
                 if family and (rules := family.rules(self.convert)):
                     schema["allOf"] = rules
             finally:
