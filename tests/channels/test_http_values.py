@@ -61,6 +61,13 @@ async def test_json_and_arithmetic_get_the_number(upstream, open_reach):
     assert (upstream.received[0].target, upstream.received[0].json) == ("/op?id=01&cents=200", {"n": 3})
 
 
+async def test_a_secret_number_keeps_its_digits_while_it_waits(upstream, open_reach):
+    reach = await open_reach(upstream.write("op", args=schema(otp="integer"), execution={"body_type": "form"}))
+    waiting = await reach.call("op", {"otp": "012345"})
+    done = await reach.decide(waiting.action_id, approve=True)
+    assert upstream.received[0].body == b"otp=012345" and "12345" not in str([done.args, done.repairs, done.summary])
+
+
 async def test_a_caller_cannot_respell_a_bound_number(upstream, open_reach):
     reach = await open_reach(upstream.tool("op", args=schema(owner="integer"), bind={"owner": 7}))
     await reach.call("op", {"owner": "007"}, **FOR_MEI)

@@ -22,6 +22,11 @@ def digits_given(repairs: list[dict[str, Any]], fixed: Collection[str | None]) -
     return {path: text for path, text in found if not any(name and _is_within(path, name) for name in fixed)}
 
 
+def secret_digits(args: Mapping[str, Any], secrets: Collection[str]) -> dict[str, str]:
+    """The same for masked arguments, such as a PIN, whose text is kept only among the call's secrets."""
+    return {name: text for name, value in args.items() for text in secrets if _respells(text, value)}
+
+
 def _is_within(path: str, name: str) -> bool:
     return path == name or path.startswith((f"{name}.", f"{name}["))
 
@@ -35,16 +40,16 @@ def _spellings(path: str, given: Any, value: Any) -> Iterator[tuple[str, str]]:
     elif isinstance(value, dict) and isinstance(given, dict):
         for key in given.keys() & value.keys():
             yield from _spellings(f"{path}.{key}", given[key], value[key])
-    elif isinstance(given, str) and _spells(given.strip(), value) and given.strip() != as_text(value):
+    elif isinstance(given, str) and _respells(given.strip(), value):
         yield path, given.strip()
 
 
-def _spells(text: str, value: Any) -> bool:
-    """An integer is never sent with a fraction."""
+def _respells(text: str, value: Any) -> bool:
+    """Whether it is the same number in other digits. An integer is never sent with a fraction."""
     found = _DIGITS.fullmatch(text)
     if found is None or type(value) not in (int, float, Decimal) or (type(value) is int and found["fraction"]):
         return False
-    return Decimal(text) == Decimal(str(value))
+    return text != as_text(value) and Decimal(text) == Decimal(str(value))
 
 
 def with_digits(value: Any, path: str, digits: Mapping[str, str], *, nested: bool) -> Any:
@@ -54,7 +59,7 @@ def with_digits(value: Any, path: str, digits: Mapping[str, str], *, nested: boo
     if isinstance(value, dict) and nested:
         return {key: with_digits(item, f"{path}.{key}", digits, nested=nested) for key, item in value.items()}
     text = digits.get(path)
-    if text is None or not _spells(text, value):
+    if text is None or not _respells(text, value):
         return value
     # Where it can, it stays a number, in case a template puts it in JSON.
     return Decimal(text) if f"{Decimal(text):f}" == text else text

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_reach.arguments.digits import digits_given
+from agent_reach.arguments.digits import digits_given, secret_digits
 from agent_reach.arguments.secret_fields import Values
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.channels.base import Request, Sender
@@ -109,8 +109,13 @@ class CallContext:
             action.trace_id,
             action.session,
             defaulted=defaulted,
-            digits=digits_given(action.repairs, {*tool.bind, tool.permission.scope_arg}) if action.repairs else {},
+            digits=self._digits(tool) if action.repairs else {},
         )
+
+    def _digits(self, tool: Tool) -> dict[str, str]:
+        fixed = {*tool.bind, tool.permission.scope_arg}
+        masked = {name: self.args.get(name) for name in self.action.masked_args if name not in fixed}
+        return digits_given(self.action.repairs, fixed) | secret_digits(masked, self.secrets.of_the_call)
 
 
 class Stop(Exception):

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from agent_reach.arguments.digits import digits_given
 from agent_reach.arguments.secret_fields import (
     NO_VALUES,
     Replace,
@@ -55,6 +56,8 @@ def record(context: CallContext, args: Any) -> None:
     action = context.action
     masked, found = concealed(args, context.compiled if context.has_tool else None, context.snapshot)
     found += [each for text in texts_of(args) if "://" in text for each in url_passwords(text)]
+    if found and isinstance(masked, dict):  # a secret number is one in the digits in which it was given too
+        found += [text for name, text in digits_given(action.repairs, ()).items() if masked.get(name) == MASK]
     inherited = context.secrets
     if found:
         context.secrets = inherited.plus(texts_of(found))
