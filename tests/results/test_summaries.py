@@ -38,6 +38,37 @@ SHAPES = {
     ),
     "late": ({**{f"g{g}": {f"f{f}": f for f in range(30)} for g in range(9)}, "rows": ROWS}, ["1000 rows"]),
 }
+#: A row by its number; then the header and the second row of its table.
+LAYOUTS = {
+    "labels with no id": (
+        lambda n: {"metric": {"__name__": "up", "instance": f"host{n}"}, "value": [n, "1"]},
+        "metric.instance",
+        'host1|[1,"1"]',
+    ),
+    "a title in spans": (
+        lambda n: {"id": n, "properties": {"Task": {"id": "t", "title": [{"type": "t", "plain_text": f"Do {n}"}]}}},
+        "id|properties.Task.title[].plain_text",
+        "1|Do 1",
+    ),
+    "a title in an object": (lambda n: {"id": n, "title": {"rendered": f"Post {n}"}}, "id|title.rendered", "1|Post 1"),
+    "a list of names": (lambda n: {"Id": n, "Names": [f"/web{n}"], "Image": f"i{n}"}, "Id|Names", "1|/web1"),
+    "a status with a name": (
+        lambda n: {"id": n, "status": {"id": n % 2, "name": f"s{n % 2}"}, "subject": f"Bug {n}"},
+        "id|subject|status.name",
+        "1|Bug 1|s1",
+    ),
+    "another record's id": (
+        lambda n: {"id": n, "author": {"data": {"id": n + 5}}, "attributes": {"title": f"On {n}"}},
+        "id|attributes.title",
+        "1|On 1",
+    ),
+    "a shared name and state": (
+        lambda n: {"id": n, "name": f"CI{n % 2}", "run_title": f"Fix {n}", "status": min(n, 1), "outcome": n % 3},
+        "id|run_title|status|outcome|name",
+        "1|Fix 1|1|1|CI1",
+    ),
+    "an id beside a code": (lambda n: {"BillNumber": f"B{n}", "BillID": f"x{n}"}, "BillID|BillNumber", "x1|B1"),
+}
 
 
 def person(n):
@@ -146,6 +177,54 @@ async def test_a_record_shows_its_lines_as_a_table_and_the_beginning_of_its_text
 async def test_a_list_shows_every_row_by_what_identifies_it(summary_of, wrap, count):
     summary = await summary_of(wrap([ticket(n) for n in range(count)]))
     assert [n for n in range(count) if f"{n}|Ticket about part {n}|{ticket(n)['state']}" not in summary] == []
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+async def test_a_row_is_identified_wherever_it_keeps_its_name(summary_of, layout):
+    row, header, second = LAYOUTS[layout]
+    lines = (await summary_of([{**row(n), "url": f"https://x/{n:0200}"} for n in range(20)])).splitlines()
+    assert (lines[1][: len(header)], lines[3][: len(second)]) == (header, second)
+
+
+async def test_a_second_id_gives_way_before_a_row_does(summary_of):
+    rows = [{"id": f"{n:018}", "case_number": f"C{n:012}", "subject": f"Question {n}"} for n in range(50)]
+    assert f"{49:018}|Question 49" in await summary_of(rows)
+
+
+async def test_rows_that_are_lists_keep_their_order(summary_of):
+    assert "\n1|Ann 1|" in await summary_of([[n, f"Ann {n}", f"{n} words " * 20] for n in range(20)])
+
+
+async def test_an_id_with_a_longer_name_is_found_among_those_of_other_records(summary_of):
+    rows = [{"ThemeID": f"t{n:019}", "InvoiceID": f"i{n:019}", "Name": f"Bill {n}"} for n in range(50)]
+    assert f"i{49:019}|Bill 49" in await summary_of({"Invoices": rows})
+    assert "dag_id: nightly" in await summary_of({"dag_id": "nightly", **{f"key{n}": "a value" for n in range(190)}})
+
+
+async def test_a_wide_record_names_what_it_leaves_out(summary_of):
+    summary = await summary_of({f"key{n}": f"the value of key {n}" for n in range(150)})
+    assert ("Other fields: key" in summary, '"query":"key149"' in summary) == (True, True)
+
+
+async def test_a_nested_value_with_no_id_shows_more_than_its_name(summary_of):
+    address = {
+        "name": "Ann Lee",
+        "street": "1 Long and Winding Road",
+        "city": "Ottawa",
+        "country": "Canada",
+        "zip": "K2P",
+    }
+    assert '"city":"Ottawa"' in await summary_of(ticket(1, address=address))
+
+
+@pytest.mark.parametrize("select", [None, "data"])
+async def test_later_rows_are_shown_by_the_same_columns(open_reach, upstream, select):
+    rows = [{f"f{c}": f"c{c}-{n:04}" for c in range(12)} for n in range(300)]
+    listing = {"items": {"properties": {"f7": {"title": "订单号"}, "f9": {"title": "Name"}}}}
+    schema = listing if select else {"properties": {"data": listing}}
+    reach = await open_reach(upstream.tool("report", {"data": rows}, output_schema=schema, result={"select": select}))
+    later = await reach.call("reach_raw", hint_of(await reach.call("report", {})))
+    assert "\nf7|f9" in later.summary
 
 
 async def test_what_all_rows_share_is_said_once(summary_of):

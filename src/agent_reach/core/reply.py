@@ -25,6 +25,8 @@ class RawPart:
     query: str
     offset: int | None
     max_chars: int | None
+    #: The part's node in that call's output schema, where it is known.
+    schema: Any = None
 
 
 @dataclass(slots=True)

@@ -20,6 +20,7 @@ from agent_reach.core.templates import Template
 from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
 from agent_reach.results import response
+from agent_reach.results.digest.hints import schema_at
 from agent_reach.results.masking import Masking
 from agent_reach.results.misses import MissingFieldFinder, first_miss
 from agent_reach.results.paging import ReplyPage, page_of
@@ -61,6 +62,11 @@ class Shaper:
     @cached_property
     def _paging(self) -> PagingArguments:
         return paging_arguments(self._tool, self._arguments)
+
+    def schema_of(self, query: str) -> SchemaNode | None:
+        """The schema of a part of the reply, so that later rows are shown by the same columns as the first."""
+        select = self._rules.select
+        return schema_at(self._schema.root if self._schema else None, select.source if select else "", query)
 
     def mask(self, reply: Reply, masking: Masking) -> tuple[Any, bytes]:
         """The whole reply as it may be kept, and its JSON."""

@@ -71,7 +71,7 @@ class Summariser:
                 tail = list(filter(None, [cut("\n".join(tail), limit - len(lead) - least - 1)]))
                 room = least
             hints = self._hints_for(part) if part else Hints(say, action.action_id, draft.query, None, limit // 4)
-            section = draft.stretch or self._digest(draft, hints, room)
+            section = draft.stretch or self._digest(draft, part.schema if part else self._schema, hints, room)
             body = "\n".join(section.lines)
             tail += section.hints
             if section.hints:
@@ -97,12 +97,12 @@ class Summariser:
             return None
         return (whole(self._labelled(output), room) if self._has_labels else None) or whole(output, room)
 
-    def _digest(self, draft: SummaryDraft, hints: Hints, room: int) -> Section:
+    def _digest(self, draft: SummaryDraft, schema: SchemaNode | None, hints: Hints, room: int) -> Section:
         """A sentence that quotes a long text of the output gives way to the output, where that text can be read on."""
         if draft.text and not _quotes(draft.text, draft.output, room // 2):
             hint = hints.any_part("")
             return Section([cut(draft.text, room - len(hint) - 1)], [hint])
-        return digest(self._labelled(draft.output), self._schema, hints, room)
+        return digest(self._labelled(draft.output), schema, hints, room)
 
     def _labelled(self, output: Any) -> Any:
         return labelled(self._schema, output) if self._has_labels else output

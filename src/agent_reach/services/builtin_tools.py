@@ -35,7 +35,7 @@ Handler = Callable[[_Services, Request], Awaitable[Reply]]
 
 
 async def _raw(services: _Services, request: Request) -> Reply:
-    return await raw_reply(services.records, request, services.runtime.snapshot.say)
+    return await raw_reply(services.records, request, services.runtime.snapshot)
 
 
 async def _status(services: _Services, request: Request) -> Reply:

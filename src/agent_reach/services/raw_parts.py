@@ -8,13 +8,18 @@ from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import LARGE, BadArgument, RawPart, Reply
 from agent_reach.core.text import cut
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.services.records import CallRecords
 
 
-async def raw_reply(records: CallRecords, request: Request, say: Translator) -> Reply:
+async def raw_reply(records: CallRecords, request: Request, snapshot: ConfigSnapshot) -> Reply:
+    say = snapshot.say
     args = request.args
     action = await records.stored(request.caller, args["action_id"])
-    part = RawPart(action.action_id, (args.get("query") or "").strip(), args.get("offset"), args.get("max_chars"))
+    query = (args.get("query") or "").strip()
+    compiled = snapshot.registry.index.tool_of(action)
+    schema = compiled.shaper.schema_of(query) if compiled else None
+    part = RawPart(action.action_id, query, args.get("offset"), args.get("max_chars"), schema)
     fetch = partial(records.raw_part, request.caller, action.action_id)
     reply = Reply(await fetch(part.query, reveal=False), size=LARGE + 1, part=part)  # of unknown size
     if action.reveals:

@@ -18,8 +18,8 @@ MAX_HEADERS = 1000
 HEADER_LIMITS: dict[str, Any] = {"max_line_size": MAX_HEADER, "max_field_size": MAX_HEADER, "max_headers": MAX_HEADERS}
 #: Those that say where a result is, or that there is more of it.
 _KEPT_HEADERS = re.compile(
-    r"(?:operation-)?location|link|content-range|retry-after|x-ms-continuation|(?:x-)?(?:pagination-|wp-)?"
-    r"(?:total(?:-?(?:count|pages|results))?|(?:current-|per-|next-)?page|page-count|next-cursor|has-?more)",
+    r"(?:operation-)?location|link|content-range|retry-after|x-ms-continuation(?:token)?|(?:x-)?(?:pagination-|wp-)?"
+    r"(?:total(?:-?(?:count|pages|results|records|items))?|(?:current-|per-|next-)?page|page-count|next-cursor|has-?more)",
     re.I,
 )
 _MAX_KEPT = 16_000

@@ -64,6 +64,10 @@ SENTENCES = {
         "Cut short. For the other rows call reach_raw {example}",
         "内容已截断。其余各行可用 reach_raw 获取：{example}",
     ),
+    "more_keys": (
+        "Cut short. For the other keys call reach_raw {example}",
+        "内容已截断。其余各键可用 reach_raw 获取：{example}",
+    ),
     "past_the_end": (
         "offset {offset} is past the end: there are {count} characters",
         "offset {offset} 超出了末尾：共 {count} 个字符",

@@ -15,6 +15,7 @@ from agent_reach.results.digest.fields import (
     Path,
     RecordField,
     is_empty,
+    is_fully_named,
     label_of,
     members,
     naming,
@@ -89,10 +90,15 @@ class Column:
         ]
 
     @cached_property
-    def rank(self) -> tuple[float, int, int]:
-        """Lower is shown first. A column that the schema names goes before others that say as little."""
+    def rank(self) -> tuple[int, int, int]:
+        """Lower is shown first. A column that the schema names goes before others that say as little.
+
+        Of a row's times, its start says more than when it was recorded.
+        """
         is_favoured = self.is_declared and self.role in (Role.OTHER, Role.REFERENCE)
-        return (Role.LABEL if is_favoured else self.role), len(self.path), preference(label_of(self.path[-1:]))
+        is_start = self.role is Role.TIME and str(self.path[0]).lower().startswith(("start", "begin", "开始"))
+        depth = 0 if is_start else len(self.path)
+        return (Role.LABEL if is_favoured else self.role), depth, preference(label_of(self.path[-1:]))
 
     def value_in(self, row: Any) -> Any:
         for step in self.path:
@@ -181,29 +187,59 @@ def _columns_for(field: RecordField, head: list[Any], node: SchemaNode | None) -
     is_declared = bool(node and field.path[0] in node.properties)
     if isinstance(value, dict) and (names := naming(value, field.node)):
         for place, each in enumerate(names):
-            role = Role.REFERENCE if place else _role_by_holder(field)
+            role = Role.REFERENCE if place or _is_bare_id(each, field) else _role_by_holder(field)
             yield Column((*field.path, *each.path), role, head, is_own=role is Role.STATE), each.value
-        # A part of the row may keep its date with its author.
-        for each in members(value, field.node, field.path):
-            if each.is_plain and each.role is Role.TIME and len(field.path) > 1:
-                yield Column(each.path, Role.TIME, head, is_own=False), each.value
+        if not is_fully_named(names) and len(field.path) < MAX_DEPTH:
+            for each in own_fields(value, field.node, path=field.path):
+                if not is_empty(each.value):
+                    yield from _columns_for(each, head, None)
     elif isinstance(value, list) and value and isinstance(value[0], dict):
-        names = naming(value[0], field.node and field.node.item(0))
-        key = str(names[0].path[0]) if names else None
-        yield Column(field.path, Role.LABEL if key else Role.OPAQUE, head, is_own=False, item_key=key), value
+        key, role = _item_key(field)
+        yield Column(field.path, role, head, is_own=role is Role.NAME, item_key=key), value
     elif field.is_plain:
-        is_own = len(field.path) == 1 or is_container(str(field.path[-2])) or field.role is Role.TEXT
-        role = field.role if is_own else max(field.role, Role.OTHER)
+        role, is_own = _standing(field)
         yield Column(field.path, role, head, is_own, is_declared=is_declared), value
+    elif value and len(field.path) == 1 and str(field.path[0]).lower() == "names":
+        yield Column(field.path, Role.NAME, head), value
     else:
         role = Role.OTHER if isinstance(value, list) else Role.OPAQUE
         yield Column(field.path, role, head, is_own=False, is_declared=is_declared), value
+
+
+def _standing(field: RecordField) -> tuple[Role, bool]:
+    """The role of a plain field in its row, and whether it is the row's own."""
+    holders = [str(step) for step in field.path[:-1] if not is_container(str(step))]
+    if not holders:
+        return field.role, True
+    is_text = isinstance(field.value, str) and field.role in (Role.TEXT, Role.OTHER)
+    if is_text and len(field.path) == 2 and role_of(holders[0], "") is Role.NAME:  # as in `title: {en: …}`
+        return Role.NAME, True
+    if field.role in (Role.TEXT, Role.TIME):
+        return field.role, field.role is Role.TEXT
+    return max(field.role, Role.OTHER), False
+
+
+def _item_key(field: RecordField) -> tuple[str | None, Role]:
+    """The key that says most of each record of a list, and the role of that column. A title may be a list of spans."""
+    first = field.value[0]
+    node = field.node and field.node.item(0)
+    if names := naming(first, node):
+        return str(names[0].path[0]), Role.LABEL
+    text = next((each for each in members(first, node) if each.is_plain and each.role is Role.TEXT), None)
+    if text is None:
+        return None, Role.OPAQUE
+    is_title = role_of(str(field.path[-1]), "") is Role.NAME
+    return str(text.path[0]), Role.NAME if is_title else Role.TEXT
 
 
 def _role_by_holder(field: RecordField) -> Role:
     """`status: {name: Done}` is the row's state, and `assignee: {name: Li}` a label of it."""
     role = role_of(str(field.path[-1]), "")
     return role if role in (Role.STATE, Role.KIND) else Role.LABEL
+
+
+def _is_bare_id(name: RecordField, holder: RecordField) -> bool:
+    return name.role is Role.ID and str(name.path[-1]).lower().endswith("id") and holder.role is not Role.STATE
 
 
 def _is_nested(value: Any) -> bool:

@@ -58,10 +58,15 @@ def own_fields(
         value = field.value
         if not isinstance(value, dict) or not value or len(field.path) >= MAX_DEPTH or is_keyed(value):
             yield field
-        elif unwrap or is_container(str(field.path[-1])) or not naming(value, field.node):
+        elif unwrap or _is_part(str(field.path[-1]), value) or not naming(value, field.node):
             yield from own_fields(value, field.node, unwrap=unwrap, path=field.path)
         else:
             yield field
+
+
+def _is_part(key: str, value: dict[str, Any]) -> bool:
+    """A `status` with a name is one of a list of states, and its name and id are not the record's."""
+    return is_container(key) and not (key.lower() == "status" and "name" in value)
 
 
 def is_wrapper(fields: list[RecordField]) -> bool:
@@ -82,6 +87,11 @@ def naming(record: dict[str, Any], node: SchemaNode | None) -> list[RecordField]
         return []
     best = sorted(names, key=lambda field: preference(str(field.path[-1])))[:1]
     return [*best, *ids[:2], *by_role.get(Role.STATE, [])[:1]]
+
+
+def is_fully_named(names: list[RecordField]) -> bool:
+    """Whether `naming` found both a name and an id. An object with only one, as an address is, may be a mere value."""
+    return any(each.role in _NAMING for each in names) and any(each.role in _IDENTIFYING for each in names)
 
 
 def is_keyed(value: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ WIDTHS = (120, 80, 60, 45, 32)
 SIDE_WIDTH = 60
 LONG_ID = 20
 _NAMING = (Role.NAME, Role.LABEL)
+_IDS = (Role.ID, Role.CODE, Role.REFERENCE)
 _REPEATED = (Role.ID, Role.NAME, Role.CODE, Role.LABEL, Role.TEXT, Role.TIME, Role.REFERENCE)
 
 
@@ -32,12 +33,13 @@ class Grid:
         return column in self.widths or any(column in twins for twins in self._twins.values())
 
     def lines(self) -> list[str]:
-        cells = [column.cells(width)[: self.count] for column, width in self.widths.items()]
-        return ["|".join(map(self._header, self.widths)), *map("|".join, zip(*cells, strict=True))]
+        columns = sorted(self.widths, key=_position)
+        cells = [column.cells(self.widths[column])[: self.count] for column in columns]
+        return ["|".join(map(self._header, columns)), *map("|".join, zip(*cells, strict=True))]
 
     def identify(self, keys: list[Column], room: int, widths: tuple[int, ...]) -> bool:
         """Shows as much of the identifying columns as lets every row fit. False if nothing does."""
-        for columns in (keys, _fewer(keys)):
+        for columns in (keys, _with_one_id(keys), _fewer(keys)):
             for width in widths:
                 self.start(columns, width)
                 if self.size <= room:
@@ -50,13 +52,13 @@ class Grid:
         for column in columns:
             self._place(column, width)
 
-    def add(self, columns: list[Column], room: int) -> None:
+    def add(self, columns: list[Column], room: int, width: int = SIDE_WIDTH) -> None:
         """Adds each of the columns that fits, and at most one of addresses."""
         for column in columns:
             has_address = any(each.role >= Role.LINK for each in self.widths)
             if self.shows(column) or len(self.widths) >= MAX_SHOWN or (has_address and column.role >= Role.LINK):
                 continue
-            self._place(column, SIDE_WIDTH)
+            self._place(column, width)
             if self.size > room:
                 self._remove(column)
 
@@ -98,6 +100,18 @@ class Grid:
         if key not in self._sizes:
             self._sizes[key] = size_of(column.cells(key[1])[: self.count])
         return self._sizes[key] + len(self._header(column)) + 1
+
+
+def _position(column: Column) -> int:
+    """Where rows are lists, their items keep their order."""
+    return column.path[0] if column.path and isinstance(column.path[0], int) else -1
+
+
+def _with_one_id(keys: list[Column]) -> list[Column]:
+    """Of two ids that each tell the rows apart, leaves out a long one, or else a code, or else the longer."""
+    ids = [column for column in keys if column.role in _IDS and column.is_unique]
+    ids.sort(key=lambda column: (column.longest > LONG_ID, column.role is Role.CODE, column.longest))
+    return [column for column in keys if column not in ids[1:]]
 
 
 def _fewer(keys: list[Column]) -> list[Column]:

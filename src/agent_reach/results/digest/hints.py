@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
 
 _PATH = r"(?:[A-Za-z_]\w*|\[\d+\])(?:\.[A-Za-z_]\w*|\[\d+\])*"
 _PLAIN = re.compile(_PATH, re.A)
+_STEP = re.compile(r"([A-Za-z_]\w*)|\[(\d{1,9})\]", re.A)
 #: A query that ends in the rest of a list, and one that begins with a row or the rest.
 _REST = re.compile(rf"(?P<list>{_PATH}|.*\| |)\[(?P<start>\d{{1,9}}):\]", re.A)
 _ROW = re.compile(r"\[(?P<index>\d+)(?P<more>.*)", re.S)
@@ -40,6 +42,9 @@ class Hints:
     def more_rows(self, expression: str) -> str:
         return self._hint("more_rows", expression)
 
+    def more_keys(self, expression: str) -> str:
+        return self._hint("more_keys", expression)
+
     def read_on(self, expression: str, offset: int) -> str:
         return self._hint("read_on", expression, offset=offset)
 
@@ -50,6 +55,20 @@ class Hints:
         size = {"max_chars": self.max_chars} if self.max_chars else {}
         args = {**({"query": query} if query else {}), "action_id": self.action_id, **size, **more}
         return self.say(sentence, example=dumps(args))
+
+
+def schema_at(root: SchemaNode | None, select: str, query: str) -> SchemaNode | None:
+    """The schema of what a hint's query finds, if `root` is that of what `select` finds. None for any other query."""
+    if not query.startswith(select):
+        return None
+    path = query.removeprefix(select).removeprefix(" | ").removeprefix(".")
+    if rest := _REST.fullmatch(path):
+        path = rest["list"]
+    if path and not _PLAIN.fullmatch(path):
+        return None
+    for key, index in _STEP.findall(path):
+        root = root and (root.member(key) if key else root.item(int(index)))
+    return root
 
 
 def _joined(query: str, expression: str) -> str:

@@ -16,6 +16,7 @@ from agent_reach.results.digest.fields import (
     expression_of,
     heading_of,
     is_empty,
+    is_fully_named,
     is_keyed,
     is_wrapper,
     label_of,
@@ -59,21 +60,28 @@ def outline(record: dict[str, Any], path: Path, node: SchemaNode | None, hints: 
     in_blocks = {block.field.path for block in blocks}
     lines = {field.path: _line(field) for field in filled if field.path not in in_blocks}
     ranked = sorted((field for field in filled if field.path in lines), key=_rank)
+    ranked = _own_id_first(ranked)
     general = hints.more_fields(expression_of((*path, *_largest(ranked))))
 
     for_blocks = min(sum(block.need for block in blocks), room * 3 // 4 if only_wraps else room // 2)
-    kept = _choose([field for field in ranked if not _is_minor(field)], lines, room - for_blocks - len(general) - 1)
+    major = [field for field in ranked if not _is_minor(field)]
+    for_lines = room - for_blocks - len(general) - 1
+    for_names = room // 16 if size_of(lines[field.path] for field in major) > for_lines else 0
+    kept = _choose(major, lines, for_lines - for_names)
     left = room - size_of(lines[field.path] for field in kept)
     empty = [label_of(field.path) for field in fields if is_empty(field.value)]
-    notes = listed(say("empty_fields"), empty, min(left - for_blocks - len(general) - 1, room // 8))
+    notes = listed(say("empty_fields"), empty, min(left - for_blocks - for_names - len(general) - 1, room // 8))
     left -= size_of(notes)
-    rest = _share(blocks, left if len(blocks) == 1 and blocks[0].need > left else left - len(general) - 1)
+    has_list = bool(blocks) and not isinstance(blocks[0].field.value, str)
+    has_own_hint = has_list or (len(blocks) == 1 and blocks[0].need > left)
+    rest = _share(blocks, left - for_names - (0 if has_own_hint else len(general) + 1))
     rest.hints = rest.hints or [general]
     left -= rest.size
 
     hidden = [field for field in _without(ranked, kept) if field.role is not Role.URL]
     urls = [field for field in _without(ranked, kept) if field.role is Role.URL]
-    kept += _choose([*hidden, *urls[:MAX_URLS]], lines, left - (room // 8 if hidden else 0))
+    is_short = size_of(lines[field.path] for field in hidden) > left
+    kept += _choose([*hidden, *urls[:MAX_URLS]], lines, left - (room // 8 if is_short else 0))
     left = room - rest.size - size_of(notes) - size_of(lines[field.path] for field in kept)
     notes += listed(say("other_fields"), [label_of(field.path) for field in _without(ranked, kept)], left)
     order = {field.path: place for place, field in enumerate(filled)}
@@ -171,6 +179,14 @@ def _rank(field: RecordField) -> tuple[int, int]:
     return Role.TIME if field.role is Role.LINK else field.role, len(field.path)
 
 
+def _own_id_first(ranked: list[RecordField]) -> list[RecordField]:
+    """A record with no plain `id` is likely known by its first field such as `order_id`."""
+    if any(field.role is Role.ID for field in ranked):
+        return ranked
+    own_id = next((field for field in ranked if field.role is Role.REFERENCE), None)
+    return sorted(ranked, key=lambda field: field is not own_id)
+
+
 def _group(field: RecordField) -> tuple[bool, bool, bool]:
     """The order in which fields are shown."""
     return not field.is_plain, len(field.path) > 1, field.role > Role.STATE
@@ -187,7 +203,8 @@ def _brief(value: Any, node: SchemaNode | None) -> str:
     if not isinstance(value, dict | list) or _weight(value) <= SMALL:
         return dumps(value)
     if isinstance(value, dict):
-        return _with_only(naming(value, node) or _main_fields(value, node))
+        names = naming(value, node)
+        return _with_only(names if is_fully_named(names) else _main_fields(value, node))
     item_node = node and node.item(0)
     if len(value) == 1 and isinstance(value[0], dict) and not _is_only_named(value[0]):
         return f"[{_with_only(_main_fields(value[0], item_node))}]"
@@ -211,8 +228,9 @@ def _shortened(value: Any) -> Any:
 
 
 def _largest(fields: list[RecordField]) -> Path:
-    """The field of which a line shows least, as an example of what to fetch."""
-    return max(fields, key=lambda field: _weight(field.value)).path if fields else ()
+    """An example of what to fetch: the field of which a line shows least, or else the last to get a line."""
+    cut_short = [field for field in fields if _weight(field.value) > (LINE if field.is_plain else SMALL)]
+    return max(cut_short or fields[-1:], key=lambda field: _weight(field.value)).path if fields else ()
 
 
 def _weight(value: Any, depth: int = 0) -> int:

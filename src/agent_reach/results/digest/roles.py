@@ -33,8 +33,10 @@ class Role(IntEnum):
 _NAMES = (
     *("title", "标题", "subject", "主题", "login", "username", "user name", "用户名", "name", "名称", "姓名", "名字"),
     *("filename", "file name", "文件名", "display name", "full name", "nickname", "nick name", "昵称", "headline"),
-    *("summary", "label", "slug", "path", "ref"),
+    *("summary", "topic", "label", "slug", "path", "ref"),
 )
+#: `userid` and `hostid`, but not `invalid`, `unpaid`, `android` or `hybrid`.
+_GLUED_ID = r"(?!.*(?:val|pa|o|[bg]r|u)id$)[a-z]{3,}id"
 _BY_NAME = [
     (Role.NAME, "|".join(_NAMES)),
     (Role.ID, r"[igus]?id|[ug]uid|pk|number|no|key|code|sku|sha|index|编号|编码|单号|序号|主键|代码"),
@@ -44,20 +46,25 @@ _BY_NAME = [
         Role.STATE,
         r"(?:.* )?(?:state|status|phase|stage|conclusion|outcome|result|health)(?: name| text)?|.*(?:状态|狀態|结果)",
     ),
-    (Role.TIME, r".+ (?:at|on)|(?:.* )?(?:date|time|timestamp)|created|updated|modified|due|.*(?:时间|日期)"),
-    (Role.OPAQUE, r"node id|etag|(?:.* )?(?:hash|checksum|digest|signature|fingerprint|avatar|icon)"),
-    (Role.KIND, r"type|kind|category|role|priority|severity|level|namespace|email|.*(?:类型|类别|分类|级别|角色|邮箱)"),
+    (Role.TIME, r".+ (?:at|on)|(?:.* )?(?:date|time|timestamp)|created|updated|modified|due|ts|.*(?:时间|日期)"),
+    (Role.OPAQUE, r"node id|(?:.* )?(?:etag|hash|checksum|digest|signature|fingerprint|avatar|icon)"),
+    (
+        Role.KIND,
+        r"type|kind|category|role|priority|severity|level|namespace|email|user|author|owner|assignee|sender"
+        r"|.*(?:类型|类别|分类|级别|角色|邮箱|作者|负责人)",
+    ),
     (
         Role.AMOUNT,
         r"(?:.* )?(?:amount|price|cost|balance|quantity|qty|currency|subtotal)|total|stock|value"
         r"|.*(?:金额|价格|单价|总价|数量|余额|库存|总额|币种)",
     ),
     (Role.CODE, r".+ (?:no|number|sn|code|key)|.+(?:编号|编码|单号|工号|学号|账号|货号|号码|代码)"),
-    (Role.LABEL, r".+ (?:name|title)|.*(?:名称|名稱|姓名|名|标题)"),
-    (Role.REFERENCE, r".+ (?:ids?|uu?id|sha)|.*[^\x00-\x7f] ?id"),
+    (Role.LABEL, r".+name|.+ title|.*(?:名称|名稱|姓名|名|标题)"),
+    (Role.REFERENCE, r".+ (?:ids?|uu?id|sha)|.*[^\x00-\x7f] ?id|" + _GLUED_ID),
     (
         Role.TEXT,
-        r"body|message|msg|text|content|description|desc|comment|notes?|remarks?|.*(?:内容|描述|备注|说明|正文)",
+        r"body|message|msg|(?:plain )?text|content|description|desc|comment|notes?|remarks?"
+        r"|.*(?:内容|描述|备注|说明|正文)",
     ),
 ]
 _PATTERNS = [(role, re.compile(pattern)) for role, pattern in _BY_NAME]

@@ -18,6 +18,8 @@ MAX_LISTED = 2500
 _SHORTEST_ROW = 2
 #: Of a table that is far too long to list, about this many rows are shown in more of their columns.
 EXAMPLES = 10
+#: A smaller room goes to rows alone.
+_TIGHT = 300
 #: Where a row of a keyed table holds its key. No expression would be written this way.
 _KEY = "KEY"
 
@@ -37,7 +39,7 @@ class Table:
         row_node = node and (node.member(self._keys[0]) if self._keys else node.item(0))
         self._columns = columns_of(self._rows, self._listable, row_node)
         if not self._keys:
-            self._identifying = identifying(self._columns)
+            self._identifying = identifying(self._columns, str(path[-1]) if path else "")
         else:
             key = next(column for column in self._columns if column.path == (_KEY,))
             self._identifying = [key, *identifying([column for column in self._columns if column is not key])]
@@ -78,6 +80,9 @@ class Table:
         grid.add([column for column in varying if column.role < Role.OPAQUE], room - kept)
         for_names = size_of(self._other_columns(varying, grid, min((room - grid.size) // 2, room // 16)))
         notes = listed(say("every_row"), facts, min(room - grid.size - for_names, room // 4))
+        grid.add(
+            [column for column in varying if column.role is Role.TEXT], room - size_of(notes) - for_names, WIDTHS[-1]
+        )
         grid.add(varying, room - size_of(notes) - for_names)
         notes += self._other_columns(varying, grid, min(room - grid.size - size_of(notes), room // 6))
         empty = [column.header for column in others if column.is_empty and column.path]
@@ -93,7 +98,9 @@ class Table:
         grid.start(self._identifying, room // 4 if self._is_plain else WIDTHS[1])
         is_vast = 4 * len(first_lines(self._lines(grid), room)) < len(self._rows)
         is_continued = self._hints.first_row > 0 and not self._path  # the statistics came with the first rows
-        described = {} if is_continued else self._statistics(room // 2 if is_vast else room // 8, is_vast)
+        described = (
+            {} if is_continued or room < _TIGHT else self._statistics(room // 2 if is_vast else room // 8, is_vast)
+        )
         lines = [self._say("columns"), *described.values()] if described else []
         if is_vast:
             grid.count = min(EXAMPLES, self._listable)
@@ -139,7 +146,9 @@ class Table:
         if not index:
             return self._hints.any_part(self._row(0))
         rows = expression_of(self._path)
-        return self._hints.more_rows(f"keys({rows or '@'})[{index}:]" if self._keys else f"{rows}[{index}:]")
+        if self._keys:
+            return self._hints.more_keys(f"keys({rows or '@'})[{index}:]")
+        return self._hints.more_rows(f"{rows}[{index}:]")
 
     def _longest_hint(self) -> str:
         last = len(self._rows) - 1

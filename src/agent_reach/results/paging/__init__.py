@@ -12,7 +12,7 @@ from agent_reach.core.text import inline
 from agent_reach.results.digest.fields import members
 from agent_reach.results.digest.roles import Role
 from agent_reach.results.paging.arguments import PagingArguments, Path, given, kind_of
-from agent_reach.results.paging.signs import PageSigns, read_signs
+from agent_reach.results.paging.signs import PageSigns, is_address, read_signs
 
 USUAL_SIZES = (10, 20, 25, 30, 50, 100, 200, 250, 500, 1000)
 
@@ -59,11 +59,16 @@ def page_of(
     signs = read_signs(data, response)
     if not arguments.can_turn:
         _drop_vague(signs, has_headers=bool(response and response["headers"]))
+    if signs.next and signs.next[1] == arguments.given("cursor", args):  # it would lead to this page again
+        signs.next = None
+        signs.has_no_next = True
     count = None if signs.rows is None else len(signs.rows)
     total = _total(signs, arguments)
     has_more = _has_more(signs, arguments, args, total)
     if has_more is False:
         return ReplyPage(False, count, total) if total is not None and total > (count or 0) else None
+    if total == count:  # it was the count of this page
+        total = None
     changes = _changes(signs, arguments, args)
     return ReplyPage(has_more, count, total, _merged(changes, arguments, args), signs.next and signs.next[1])
 
@@ -72,18 +77,16 @@ def _drop_vague(signs: PageSigns, *, has_headers: bool) -> None:
     """Where the tool has no paging argument, `pages` may be a document's and `next` the next step."""
     if signs.page is None and signs.size is None and not has_headers:
         signs.pages = None
-    if signs.next and signs.next[0] == "next" and not _is_address(signs.next[1]):
+    if signs.next and signs.next[0] == "next" and not is_address(signs.next[1]):
         signs.next = None
-
-
-def _is_address(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith(("http://", "https://", "/", "?"))
 
 
 def _total(signs: PageSigns, arguments: PagingArguments) -> int | None:
     if signs.rows is None:
         return None
-    total = signs.total if signs.total is not None else signs.bare_total
+    counted = None if signs.count == len(signs.rows) else signs.count
+    vague = [each for each in (signs.bare_total, counted) if each is not None]
+    total = signs.total if signs.total is not None else max(vague, default=None)
     if total is None or total < len(signs.rows):
         return None
     is_paged = arguments.can_turn or any(
@@ -102,7 +105,8 @@ def _could_be_a_bill(rows: list[Any]) -> bool:
 
 
 def _is_round(size: int) -> bool:
-    return size >= 10 and size % 5 == 0
+    """Whether a server might choose it as the size of its pages."""
+    return size >= 10 and any(size % step == 0 for step in (5, 12, 16))
 
 
 def _has_more(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any], total: int | None) -> bool | None:
@@ -113,23 +117,30 @@ def _has_more(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]
     if not signs.rows:
         return False
     count = len(signs.rows)
-    size = signs.size or arguments.number("size", args)
+    size = signs.size or arguments.size(args)
     turned = _pages_before(signs, arguments, args)
-    offset = _offset(signs, arguments, args)
-    is_continued = any(given(args, arguments.by_kind.get(kind, ("",))) for kind in ("cursor", "after_id"))
+    skipped = max(_offset(signs, arguments, args) - (1 if signs.rows_from_one else arguments.first_offset), 0)
+    is_continued = any(arguments.given(kind, args) for kind in ("cursor", "after_id", "before_id"))
+    if signs.cursor and signs.cursor[0].lower() == "offset" and "offset" in arguments.by_kind:
+        return True
+    if arguments.given("offset", args) and arguments.number("offset", args) is None:  # a cursor, with none to follow it
+        return False
     if total is not None and total == count:
         return False
     if total is not None and not is_continued:
-        return _rows_before(turned, offset, size, count, total) + count < total
+        return _rows_before(turned, skipped, size, count, total) + count < total
     if signs.pages is not None and not is_continued:
         return turned + 1 < signs.pages
-    is_full = arguments.can_turn and (count == size if size else count in USUAL_SIZES)
-    return None if is_full or (signs.cursor and not size and "cursor" in arguments.by_kind) else False
+    if signs.lacks_cursor and arguments.needs_cursor:
+        return False
+    is_sized = bool(signs.size or arguments.number("size", args))
+    is_full = arguments.can_turn and (count == size or (not is_sized and count in USUAL_SIZES))
+    return None if is_full or (signs.cursor and not is_sized and "cursor" in arguments.by_kind) else False
 
 
-def _offset(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]) -> int | None:
-    asked = arguments.number("offset", args)
-    return signs.offset if asked is None else asked
+def _offset(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]) -> int:
+    numbers = (arguments.number("offset", args), signs.offset)
+    return next((each for each in numbers if each is not None), arguments.first_offset)
 
 
 def _page(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]) -> int:
@@ -142,10 +153,12 @@ def _pages_before(signs: PageSigns, arguments: PagingArguments, args: dict[str, 
     return max(_page(signs, arguments, args) - first, 0)
 
 
-def _rows_before(pages: int, offset: int | None, size: int | None, count: int, total: int) -> int:
+def _rows_before(pages: int, skipped: int, size: int | None, count: int, total: int) -> int:
     """A server may give fewer rows than were asked for, so a page is the last only if the numbers add up."""
-    if offset or not pages:
-        return offset or 0
+    if skipped or not pages:
+        return skipped
+    if count == size:
+        return pages * count
     implied, remainder = divmod(total - count, pages)
     adds_up = not remainder and implied > count and (implied == size or (_is_round(implied) and not _is_round(count)))
     return total - count if adds_up else pages * count
@@ -153,22 +166,28 @@ def _rows_before(pages: int, offset: int | None, size: int | None, count: int, t
 
 def _changes(signs: PageSigns, arguments: PagingArguments, args: dict[str, Any]) -> dict[Path, Any]:
     kinds = arguments.by_kind
-    if signs.next and (changes := _from_next(*signs.next, arguments, args)) is not None:
-        return changes
+    if signs.next:
+        return _from_next(*signs.next, arguments, args)
+    if arguments.given("before_id", args):
+        return _by_id(kinds["before_id"], (signs.rows or [])[:1])
     if signs.cursor and (path := _argument_for(signs.cursor[0], arguments)):
         return {path: signs.cursor[1]}
-    last = signs.rows[-1] if signs.rows else None
-    if "after_id" in kinds and isinstance(last, dict) and isinstance(last.get("id"), str | int):
-        return {kinds["after_id"]: last["id"]}
+    if "after_id" in kinds and (changes := _by_id(kinds["after_id"], (signs.rows or [])[-1:])):
+        return changes
     is_by_offset = "page" not in kinds or bool(arguments.number("offset", args))
     if "offset" in kinds and is_by_offset and signs.rows:
-        return {kinds["offset"]: (_offset(signs, arguments, args) or 0) + len(signs.rows)}
+        return {kinds["offset"]: _offset(signs, arguments, args) + len(signs.rows)}
     return {kinds["page"]: _page(signs, arguments, args) + 1} if "page" in kinds else {}
 
 
-def _from_next(name: str, value: Any, arguments: PagingArguments, args: dict[str, Any]) -> dict[Path, Any] | None:
+def _by_id(path: Path, rows: list[Any]) -> dict[Path, Any]:
+    row_id = given(rows[0], ("id",)) if rows else None
+    return {path: row_id} if isinstance(row_id, str | int) else {}
+
+
+def _from_next(name: str, value: Any, arguments: PagingArguments, args: dict[str, Any]) -> dict[Path, Any]:
     """What the reply gives for the next page, as arguments. Empty if the tool cannot ask for that page."""
-    if not _is_address(value):
+    if not is_address(value):
         path = _argument_for(name, arguments, is_number=str(value).isdigit())
         return {path: value} if path else {}
     pairs = parse_qsl(value.partition("?")[2].partition("#")[0])
@@ -177,6 +196,9 @@ def _from_next(name: str, value: Any, arguments: PagingArguments, args: dict[str
     turning = {path: each for path, each in changed.items() if kind_of(" ".join(path)) or kind_of(path[-1])}
     if any(path != arguments.by_kind.get("size") for path in turning):
         return turning
+    lacks_argument = any(kind_of(key) not in (None, "size") for key, _ in pairs if key not in arguments.by_wire_name)
+    if lacks_argument or changed.keys() == turning.keys():
+        return {}
     return {path: each for path, each in changed.items() if not isinstance(given(args, path), list | dict)}
 
 
