@@ -133,6 +133,50 @@ async def test_keys_that_are_needed_together_each_get_a_variable(init, call, ups
     assert (upstream.received[0].headers["X-Key"], upstream.received[0].query) == (KEY, {"app_id": ["seven"]})
 
 
+SILENT = {"openapi": "3.0.3", "paths": PATHS}
+
+
+async def test_a_document_with_no_scheme_works_without_a_token_and_with_one(init, call, upstream):
+    assert "refused" not in init(SILENT, "--base-url", f"{upstream.url}/api")
+    assert [(await call("stock")).status, (await call("stock", API_TOKEN=KEY)).status] == ["ok", "ok"]
+    assert [each.headers.get("Authorization") for each in upstream.received] == [None, f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"servers": [{"url": "https://shop.test"}], "security": []},
+        {"servers": [{"url": "http://shop.test"}]},
+        {**with_own_server("https://shop.test", "https://files.test"), "components": {}},
+    ],
+)
+def test_but_none_is_offered_to_a_public_api_or_where_it_could_stray(init, tmp_path, keys):
+    init({**SILENT, **keys})
+    assert "credential" not in (tmp_path / "config.yaml").read_text()
+
+
+async def test_a_key_that_is_only_a_parameter_is_not_asked_of_the_model(init, call, upstream):
+    paths = {"/stock": {**PATHS["/stock"], "parameters": [{"name": "X-Api-Key", "in": "header", "required": True}]}}
+    init({**SILENT, "paths": paths}, "--base-url", f"{upstream.url}/api")
+    assert (await call("stock", API_TOKEN=KEY)).status == "ok"
+    assert upstream.received[0].headers["X-Api-Key"] == KEY
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"),
+    [
+        (Answer({}, 401), "save it as a file"),
+        ({**SILENT, "paths": {}}, "has no operations"),
+        (Answer(b"\n<!DOCTYPE html><html><title>Swagger UI</title></html>"), "is a web page"),
+    ],
+)
+def test_a_url_that_gives_no_tools_says_what_to_do(upstream, tmp_path, answer, advice):
+    upstream.answer("docs", answer)
+    done = cli("init", "--openapi", f"{upstream.url}/docs", cwd=tmp_path)
+    assert done.returncode == 1 and advice in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
 async def test_a_token_in_the_environment_is_saved_and_never_shown(init, call, upstream, tmp_path):
     token = "it's a \\ #key-${HOME}"
     said = init(SWAGGER, "--base-url", upstream.url, API_TOKEN=token)

@@ -114,3 +114,31 @@ async def test_a_no_needs_no_value(upstream, held, open_reach):
     pay = upstream.write("pay", **WITH_SHOP)
     _, action_id = await held(pay)
     assert (await (await open_reach(pay, **SHOP)).decide(action_id, approve=False, user="mei")).status == "rejected"
+
+
+@pytest.mark.parametrize("by_its_step", [False, True])
+async def test_a_workflow_neither_starts_nor_takes_a_yes_while_a_later_step_lacks_it(
+    upstream, held, open_reach, by_its_step
+):
+    tools = upstream.write("pay"), upstream.tool("look", **WITH_SHOP)
+    steps = [{"id": name, "tool": name} for name in ("pay", "look")]
+    workflows = {"settle": {"description": "Settle", "input_schema": {"type": "object"}, "steps": steps}}
+    with_token, action_id = await held(*tools, workflows=workflows)
+    without = await open_reach(*tools, **SHOP, workflows=workflows)
+    assert (await without.call("settle", {"n": 2}, user="mei")).error["code"] == "variable_unset"
+    decided = (await without.get(action_id)).waits_on if by_its_step else action_id
+    with pytest.raises(Conflict, match="SHOP_TOKEN"):
+        await without.decide(decided, approve=True, user="mei")
+    assert not upstream.received
+    assert (await (await with_token()).decide(decided, approve=True, user="mei")).status == "ok"
+
+
+@pytest.mark.parametrize("placeholder", ["${SHOP_TOKEN}", "${env:SHOP_TOKEN}", "$(cat token)", "<your token>"])
+async def test_a_placeholder_is_no_value(upstream, open_reach, tmp_path, monkeypatch, placeholder):
+    monkeypatch.setenv("SHOP_TOKEN", placeholder)
+    look = upstream.tool("look", **WITH_SHOP)
+    (tmp_path / ".env").write_text(f"SHOP_TOKEN={placeholder}\n")
+    assert (await (await open_reach(look, **SHOP)).call("look")).error["code"] == "variable_unset"
+    (tmp_path / ".env").write_text(f"SHOP_TOKEN={KEY}\n")
+    await (await open_reach(look, **SHOP)).call("look")
+    assert [each.headers["Authorization"] for each in upstream.received] == [f"Bearer {KEY}"]

@@ -1,16 +1,17 @@
 """Prepares the `.env` beside a new configuration, where an MCP client's gateway and a terminal's both look."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from agent_reach.config.environment import is_filled_in
 from agent_reach.core.errors import ReachError
 from agent_reach.core.files import dot_env_of
 
 _IGNORED = (".env", ".reach/")
 
 
-def prepare_env_file(folder: Path, variables: dict[str, str]) -> list[str]:
+def prepare_env_file(folder: Path, variables: dict[str, str], optional: Collection[str]) -> list[str]:
     """Gives each variable a line, and returns what to tell the user. Lines that are there already stay as they are.
 
     A value that is given, or is in the environment, is saved only in a file that nobody else can read.
@@ -18,9 +19,9 @@ def prepare_env_file(folder: Path, variables: dict[str, str]) -> list[str]:
     path = folder / ".env"
     before = dot_env_of(folder)
     is_private = not path.exists() or (path.is_file() and not path.is_symlink() and not path.stat().st_mode & 0o077)
-    lacking = [name for name in variables if not before.get(name, "").strip()]
-    known = {name: value for name in lacking if (value := variables[name] or os.environ.get(name, "").strip())}
-    saved = known if is_private else {}
+    lacking = [name for name in variables if not is_filled_in(before.get(name))]
+    given = {name: variables[name] or os.environ.get(name, "").strip() for name in lacking}
+    saved = {name: value for name, value in given.items() if is_private and is_filled_in(value)}
     lines = [f"{name}={_quoted(saved.get(name, ''))}" for name in lacking if name in saved or name not in before]
     notes = _keep_out_of_git(folder)
     if not _append(path, lines, 0o600):
@@ -29,7 +30,7 @@ def prepare_env_file(folder: Path, variables: dict[str, str]) -> list[str]:
         notes.append(f"{path} has {_listed(kept)} already. Check that it is meant for this API.")
     if saved:
         notes.append(f"Saved {_listed(saved)} in {path}, which only you can read.")
-    if blank := [name for name in lacking if name not in saved]:
+    if blank := [name for name in lacking if name not in saved and name not in optional]:
         notes.append(f"Fill in {_listed(blank)} in {path}. Until then, calls are refused and nothing is sent.")
     if path.stat().st_mode & 0o077 and os.name == "posix":
         notes.append(f"Other users can read {path}; `chmod 600` makes it private.")

@@ -60,13 +60,13 @@ def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
     draft = starter(source, folder, base_url)
     _write(config, yaml.safe_dump({"reach": draft.settings}, allow_unicode=True, sort_keys=False))
     try:
-        to_do = prepare_env_file(folder, draft.variables) if draft.variables else []
+        to_do = prepare_env_file(folder, draft.variables, draft.optional) if draft.variables else []
         count = sum(not compiled.builtin for compiled in load(config).snapshot.registry.index.compiled_tools)
     except ReachError:
         config.unlink()  # or it would stand in the way of the next try
         raise
     option = _config_option(config)
-    show(f"Wrote {config}, with {count} tools. Reads go straight through, and writes wait for your yes.")
+    show(f"Wrote {config}, with {_tools(count)}. Reads go straight through, and writes wait for your yes.")
     for line in [*draft.notes, *to_do]:
         show(line)
     show(f"To say yes, run `agent-reach pending{option}`, then `agent-reach approve ID{option}`.")
@@ -82,6 +82,10 @@ def _mcp_server(config: Path, count: int) -> dict[str, object]:
     if count > MANY_TOOLS:
         args += ["--tools", "search"]
     return {"command": script or sys.executable, "args": args}
+
+
+def _tools(count: int) -> str:
+    return "1 tool" if count == 1 else f"{count} tools"
 
 
 def _config_option(config: Path) -> str:
@@ -128,4 +132,4 @@ def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
         show(f"warning: {warning}")
     if checks:
         show(f"Every call must pass these installed checks: {', '.join(checks)}.")
-    show(f"{config} is valid: {count} tool{'' if count == 1 else 's'}.")
+    show(f"{config} is valid: {_tools(count)}.")

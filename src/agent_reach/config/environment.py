@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.files import dot_env_of
@@ -18,6 +18,8 @@ from agent_reach.core.secret_names import is_secret_setting
 NAME = r"\w[\w.-]{0,99}"
 _VARIABLE = re.compile(rf"\$(\$?)\{{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}}]*)|(:\?))?|secret:({NAME}))\}}")
 _LOOKS_LIKE_ONE = re.compile(r"\$\{[^{}]*\}")
+#: A variable that a shell or an MCP client has not expanded, or a manual's `<your token>`.
+_PLACEHOLDER = re.compile(r"\$\{[^{}]*\}|\$\(.*\)|<[^<>]*>")
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 #: In place of an address that is not set, so that its tools can be built and listed. No call to them is admitted.
 _NO_ADDRESS = "http://unset.invalid"
@@ -102,15 +104,21 @@ class Variables:
         return value
 
     def _needed(self, name: str, place: str, steps: Steps) -> str:
-        """A blank counts as not set, so one in an MCP client's settings does not hide the value in `.env`."""
+        """A blank or a placeholder counts as not set, so one in an MCP client's settings does not hide `.env`."""
         in_file = self._dot_env.get(name, "")
-        value = next((each for each in (_exported(name, place), in_file) if each and each.strip()), "")
+        value = next((each for each in (_exported(name, place), in_file) if is_filled_in(each)), "")
         if value:
             return value
         if not (_is_address(steps) or _is_credential(steps)):
             raise _mistake(place, f"the environment variable {name} is not set")
         self.unset[steps[:2]] = tuple(dict.fromkeys([*self.unset.get(steps[:2], ()), name]))
         return ""
+
+
+def is_filled_in(value: str | None) -> TypeGuard[str]:
+    """False for a blank or a placeholder."""
+    text = (value or "").strip()
+    return bool(text) and not _PLACEHOLDER.fullmatch(text)
 
 
 def _exported(name: str, place: str) -> str | None:

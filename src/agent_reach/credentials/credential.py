@@ -15,6 +15,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.reply import NotSent
+from agent_reach.credentials.bare_key import BareKey
 from agent_reach.credentials.issuers import TokenFetcher
 from agent_reach.credentials.schemes import TokenPlacement
 from agent_reach.credentials.secrets import Secrets
@@ -22,7 +23,7 @@ from agent_reach.credentials.settings import CredentialSettings, IdentitySetting
 from agent_reach.credentials.signing import basic, put, sign, with_query
 from agent_reach.credentials.tls import load_tls
 from agent_reach.credentials.tokens import TokenCache
-from agent_reach.web.client import WebClient, WebRequest
+from agent_reach.web.client import WebClient, WebRequest, WebResponse
 
 #: Within a tool's default timeout, so that a slow token server shows as "not sent".
 TOKEN_WAIT_S = 5.0
@@ -40,6 +41,7 @@ class _Identity:
     token: TokenCache | None
     #: Where the token goes.
     send: TokenPlacement | None
+    bare_key: BareKey | None = None
 
     def header_names(self) -> list[str]:
         return [*self.headers, *(name for placement in self._placements() for name in placement.headers)]
@@ -121,7 +123,7 @@ class OutboundCredential:
         wait_s: float = TOKEN_WAIT_S,
         scope: Callable[[], dict[str, Any]] | None = None,
     ) -> str | None:
-        """Gives the fetched token that it used, having waited at most `wait_s` for one. Raises NotSent.
+        """Gives what `renew` may replace, having waited at most `wait_s` for a fetched token. Raises NotSent.
 
         It replaces any header or query parameter of the same name. Call it last, since it may sign the request.
         `scope` gives what templates see of the call; without it they see only the caller.
@@ -136,17 +138,27 @@ class OutboundCredential:
         token = await identity.token.get(wait_s) if identity.token else None
         request.ssl = identity.tls
         request.headers.update(identity.headers)
+        if identity.bare_key:
+            token = identity.bare_key.header
+            request.headers["Authorization"] = token
         request.url = with_query(request.url, identity.settings.query)
         if identity.send or identity.settings.hmac:
             self._fill(identity, request, {**(scope() if scope else scope_of(caller)), "token": token})
         return token
 
+    def note(self, caller: Caller, token: str, response: WebResponse) -> None:
+        """Takes in the response to a request for which `apply` gave `token`."""
+        if bare_key := self._of(caller).bare_key:
+            bare_key.note(token, response)
+
     async def renew(self, caller: Caller, token: str | None) -> bool:
-        """Drops a token that was refused. Returns whether the next `apply` will use a newer one."""
-        kept = self._of(caller).token
-        if kept is None or token is None:
+        """Drops a token that was refused. Returns whether the next `apply` will send another."""
+        identity = self._of(caller)
+        if identity.bare_key and token:
+            return identity.bare_key.header != token
+        if identity.token is None or token is None:
             return False
-        kept.drop(token)
+        identity.token.drop(token)
         return True
 
     def _of(self, caller: Caller) -> _Identity:
@@ -179,4 +191,6 @@ class OutboundCredential:
         if fetched := settings.oauth2 or settings.login:
             fetcher = TokenFetcher(self.name, fetched, self._secrets, self._say, self._web, tls)
             return _Identity(settings, headers, tls, TokenCache(fetcher), fetched.send)
-        return _Identity(settings, headers, tls, None, None)
+        key = next((value for name, value in headers.items() if name.lower() == "authorization"), "")
+        is_bare = bool(key) and " " not in key and not settings.hmac
+        return _Identity(settings, headers, tls, None, None, BareKey(key) if is_bare else None)

@@ -156,6 +156,10 @@ class Delegate(Sender):
     def secrets_among(self, args: Any, snapshot: ConfigSnapshot) -> Values:
         """The values in these arguments that it passes on as secrets."""
 
+    @abstractmethod
+    def needed_tools(self) -> list[str]:
+        """The tools that every run of it must be able to call."""
+
     async def send(self, request: Request) -> Reply:
         """Only as another tool's fallback, which cannot be handed over."""
         raise NotSent("workflow", "a workflow cannot stand in for a tool")

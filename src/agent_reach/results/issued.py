@@ -12,9 +12,11 @@ BARE = "token"
 #: Fields that say which credential it is, or how the request went.
 _ABOUT = re.compile(
     r"(?:(?:^| )(?:(?<!secret )id|uid|uuid|name|username|title|label|type|kind|status|state|scope"
-    r"|permission|role|url|uri|href|link|email|address|symbol|fingerprint|version|cursor|next"
+    r"|permission|role|email|symbol|fingerprint|version|cursor|next"
     r"|at|date|time)s?|public key|名称|时间|状态)$"
 )
+#: Beside a credential these say where it is. In a map of secrets, as `database_url`, they may hold one.
+_ADDRESS = re.compile(r"(?:^| )(?:url|uri|href|link|address)s?$")
 _PROSE = re.compile(r"(?:^| )(?:message|msg|error|description|note|说明)s?$")
 #: Fields whose value is the credential, whatever it looks like.
 _HOLDER = re.compile(r"(?:^| )(?:value|key|data|plaintext|secret id)$")
@@ -44,4 +46,6 @@ def conceal_issued(value: Any, replace: Replace, name: str = BARE, holder: str =
             return value
         if kind_of(name) or _HOLDER.search(words) or _MAP.search(spell_out(holder)):
             return replace(name, value)
+        if _ADDRESS.search(words):
+            return value
     return _OPAQUE.sub(lambda found: str(replace(name, found[0])), value)

@@ -19,6 +19,7 @@ from agent_reach.pipeline.stages import variables
 from agent_reach.services import sign_off
 from agent_reach.services.records import CallRecords
 from agent_reach.store import transitions
+from agent_reach.store.tasks import TaskStore
 
 SOURCE_WAIT_S = 10
 TASK_WAIT_S = 30
@@ -68,8 +69,8 @@ class Approvals:
             context = await self._wait_for_its_source(person, action)
         if approve and secret_arguments.lacks_arguments(context):
             raise Conflict(self._runtime.snapshot.say("other_key"))
-        if approve and context.has_tool and (why := variables.refusal(context)):
-            raise Conflict(self._runtime.snapshot.say("still_pending", why=why))
+        if approve:
+            await self._require_variables(context)
         context.release_waiters = release_lock
         action.decision = sign_off.signed(context, person, note, approve=approve)
         action.mark("decision", approve, by=action.decision["by"])
@@ -79,6 +80,19 @@ class Approvals:
             await _reject(context, action.decision)
         shown = self._records.shown(person, context.action)
         return await self._records.revealed(person, shown, context.revealed)
+
+    async def _require_variables(self, context: CallContext) -> None:
+        """Keeps a yes from being spent on a call, or on a step of a workflow, that lacks a value to go on."""
+        if not context.snapshot.config.variables.unset:
+            return
+        if context.has_tool and (why := variables.refusal(context)):
+            raise Conflict(context.snapshot.say("still_pending", why=why))
+        task_id = context.action.step_of
+        task = await TaskStore(self._runtime.journal).get(task_id) if task_id else None
+        if task is None or task.state == "compensating":  # an undoing needs none of the steps
+            return
+        if whole := await self._runtime.records.action(task.spec.action_id or ""):
+            await self._require_variables(resume(self._runtime, whole))
 
     async def _decide_its_step(self, person: Caller, action: Action, approve: bool, note: str | None) -> Action:
         """Decides the step that a workflow's call waits for.

@@ -47,6 +47,9 @@ class _WorkflowSender(Delegate):
     def secrets_among(self, args: Any, snapshot: ConfigSnapshot) -> Values:
         return secret_inputs(self._workflow, args, snapshot)
 
+    def needed_tools(self) -> list[str]:
+        return [step.tool for step in self._workflow.steps if not (step.optional or step.when)]
+
     async def take_over(self, context: CallContext) -> None:
         action = context.action
         runtime = context.runtime

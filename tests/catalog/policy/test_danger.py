@@ -57,6 +57,15 @@ DANGEROUS = [
     "GET /u | summary=获取access_token",
     "POST /p | summary=重置用户密码",
     "POST /q | summary=应用密钥生成接口",
+    "POST /users | args=name,password",
+    "POST /users/{name}/policies",
+    "POST /connections | args=host,password",
+    "GET /connections/{id} | reply=host,password",
+    "PUT /d | summary=修改数据源 | args=url,password",
+    "GET /user/login | name=loginUser | args=name,password",
+    "POST /auth/login | args=role_id,secret_id",
+    "GET /oauth.access | args=code,client_secret",
+    "GET /me/ticket | summary=A ticket is a brief access token | reply=token",
 ]
 ORDINARY = [
     "GET /orders",
@@ -73,7 +82,15 @@ ORDINARY = [
     "POST /roles/search",
     "POST /c | summary=分页查询角色",
     "POST /messages | args=role,content",
-    "POST /users | args=name,password",
+    "POST /users | args=name,email",
+    "POST /users | name=registerUser | args=name,password",
+    "POST /auth | summary=Sign up | name=signUp | args=name,password",
+    "POST /connections | args=from,to",
+    "GET /connections | reply=id,host",
+    "POST /connections/test | args=host,password",
+    "POST /sessions | args=title,starts",
+    "GET /me | summary=Takes an access token | reply=id,name",
+    "GET /oauth/authorize | args=client_id",
     "PATCH /user | args=bio",
     "GET /users/{name} | reply=name,password",
     "PUT /user/blocks/{name} | summary=Block a user",
@@ -146,6 +163,17 @@ def test_a_wsdls_operations_are_guessed_by_name_and_take_patterns(tmp_path, poli
     assert [policy(entry)[name][key] for key in ("risk", "gate")] == [risk, "approve"]
 
 
+def test_a_password_is_found_in_a_list_and_not_in_a_field_that_no_reply_holds(tmp_path, policy):
+    def content(**password):
+        record = {"properties": {"host": {"type": "string"}, "password": {"type": "string", **password}}}
+        return {"content": {"application/json": {"schema": {"type": "array", "items": {"anyOf": [record]}}}}}
+
+    operations = {"patch": {"requestBody": content()}, "get": {"responses": {"200": content(writeOnly=True)}}}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": {"/connections": operations}}))
+    found = policy({"openapi": "api.json", "base_url": "http://127.0.0.1:1"})
+    assert [found[f"{method}_connections"]["risk"] for method in operations] == ["dangerous", "read"]
+
+
 def test_a_declared_risk_wins(shop, policy):
     found = policy(shop(overrides={"getToken": {"risk": "read"}}))["getToken"]
     assert (found["risk"], found["gate"], found["roles"]) == ("read", "none", [])
@@ -177,6 +205,8 @@ ABOUT = {"id": "3f0cab88-095c-8e93-d084", "name": "ci-2026-deploy-eu1", "made": 
         ({**ABOUT, "sha1": SECRET}, {**ABOUT, "sha1": "***"}),
         ([{"value": "short", "scopes": ["read:user"]}], [{"value": "***", "scopes": ["read:user"]}]),
         ({"data": {"host": "db", "secret_id": SECRET}}, {"data": {"host": "***", "secret_id": "***"}}),
+        ({"data": {"hook_url": f"http://x/{SECRET}"}}, {"data": {"hook_url": "***"}}),
+        ({"key": {"url": "http://x/api/v1/keys/1"}}, {"key": {"url": "http://x/api/v1/keys/1"}}),
         ({"data": {"message": f"Yours is {SECRET}."}}, {"data": {"message": "Yours is ***."}}),
         ({"plain": SECRET, "url": f"http://x/{SECRET}"}, {"plain": "***", "url": "http://x/***"}),
         (

@@ -15,7 +15,7 @@ from agent_reach.catalog.importers.reporting import report
 from agent_reach.catalog.importers.selection import Selection, Selector
 from agent_reach.catalog.live_source import LiveSource, Publish
 from agent_reach.catalog.policy.danger import DangerGuesser
-from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
+from agent_reach.catalog.policy.operation_words import OperationWords
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import Override, Overrides
 from agent_reach.catalog.policy.patterns import Candidate, ToolPattern
@@ -207,7 +207,7 @@ def _description(tool: dict[str, Any]) -> str:
 
 def _words_of(tool: dict[str, Any]) -> OperationWords:
     method = "GET" if _risk(tool) == "read" else None
-    return OperationWords(tool["name"], _description(tool), method, arguments=argument_names(tool.get("inputSchema")))
+    return OperationWords(tool["name"], _description(tool), method, input_schema=tool.get("inputSchema"))
 
 
 def _risk(tool: dict[str, Any]) -> Risk:

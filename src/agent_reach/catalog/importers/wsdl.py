@@ -9,7 +9,7 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.importers.batch import ImportBatch
 from agent_reach.catalog.importers.selection import Selection, Selector
 from agent_reach.catalog.policy.danger import DangerGuesser
-from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
+from agent_reach.catalog.policy.operation_words import OperationWords
 from agent_reach.core.errors import ConfigError, did_you_mean, needing
 from agent_reach.core.model import Name, Text
 
@@ -54,6 +54,6 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
         description = operation.description or name
         tool = {"name": candidate.name, "description": description, "execution": execution, "input_schema": schema}
         if overrides := batch.coverage.fit(selector.overrides_of(candidate), tool):
-            guess = guesser.guess(OperationWords(name, description, arguments=argument_names(schema)))
+            guess = guesser.guess(OperationWords(name, description, input_schema=schema))
             batch.add(tool, f"{label} ({candidate.name})", overrides, guess)
     return batch.finish(label, service.warnings)

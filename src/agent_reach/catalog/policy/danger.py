@@ -31,10 +31,11 @@ _SYSTEM_PATH = re.compile(
 )
 _RIGHTS = _ending(
     r"roles?|permissions?|privileges?|acls?|role ?(?:bindings?|mappings?|assignments?)|service ?accounts?"
-    r"|(?:iam|access|acl|password) polic(?:y|ies)",
+    r"|(?:iam|access|acl|password|users?|roles?|groups?) polic(?:y|ies)",
     "角色|权限",
 )
 _ACCOUNT = _ending("users?|accounts?", "用户|账号|帐号")
+_SIGN_UP = re.compile(r"\b(?:regist\w+|sign ?up)\b|注册")
 _RIGHTS_ARGUMENT = _ending(r"(?:roles?|permissions?|privileges?|authorities)(?: ids?| names?)?|admin|super ?user")
 _LOCKING = "(?:un)?(?:suspend|lock|ban)|(?:de|re)?activate"
 _ACCOUNT_LOCK = _ending(
@@ -53,7 +54,10 @@ _CREDENTIAL = _ending(
 _PUBLIC_KEY = _ending("(?:ssh|deploy|authorized|public|signing) keys?|key ?pairs?", "公钥")
 #: What is often made or shown together with its credential.
 _HOLDER = _ending("keys?|app(?:lication)?s?|clients?", "应用|客户端")
-_SIGN_IN = _ending("sessions?|log ?in|sign ?in|auth|authenticate(?: user)?", "登录|登陆")
+#: What keeps another system's credential.
+_KEEPER = _ending("connections?|data ?sources?", "连接|数据源")
+_SIGN_IN = _ending("sessions?|auth|(?:log ?in|sign ?in|authenticate)(?: user)?", "登录|登陆")
+_LOGIN_SECRET = _ending("pass ?(?:word|wd)|pwd|secret(?: id)?", "密码")
 #: These ask about a credential that the caller has already, or has lost.
 _NOT_GIVING = re.compile(
     r"\b(?:count|check|verif(?:y|ies)|validates?|introspect|test|logout|forg[eo]t)\b|校验|验证(?!码)|检查|忘记"
@@ -73,6 +77,7 @@ _VALUE_FIELD = _ending(r"value|keys?|data|payload|object|codes?|hash|sha ?\d+|pl
 #: Where so much of a source is marked `admin`, the mark says who its users are, and not what an operation does.
 _MOST = 0.9
 _MIN_OPERATIONS = 5
+_FEW_FIELDS = 3
 
 
 class DangerGuesser:
@@ -134,21 +139,29 @@ def _rights(operation: OperationWords) -> str | None:
     is_of_another = operation.path.endswith("}")
     if is_of_another and re.fullmatch(r"creates? (?:\w+ ){0,2}user", operation.heading):
         return operation.heading
+    sets_a_login = is_of_another or (operation.method in ("POST", None) and not _is_sign_up(operation))
     for name in operation.arguments:
-        if _RIGHTS_ARGUMENT.search(words_of(name)) or (is_of_another and kind_of(name) == "password"):
+        if _RIGHTS_ARGUMENT.search(words_of(name)) or (sets_a_login and kind_of(name) == "password"):
             return name
     return None
+
+
+def _is_sign_up(operation: OperationWords) -> bool:
+    return bool(_found(_SIGN_UP, [operation.name_words, *operation.steps[-1:], operation.heading]))
 
 
 def _credential(operation: OperationWords) -> str | None:
     """The word that says that it issues, sets or shows a credential."""
     word = _found(_CREDENTIAL, operation.topics)
     if not word:
-        return _added_key(operation) or _credential_in_reply(operation)
-    said = [operation.name_words, *operation.steps[-1:], operation.heading[:12]]
-    if _found(_NOT_GIVING, said) or ("token" in word and _is_other_token(operation)):
+        return _added_key(operation) or _credential_in_reply(operation) or _credential_in_arguments(operation)
+    if _only_asks(operation) or ("token" in word and _is_other_token(operation)):
         return None
     return None if operation.reads and _shows_only_names(operation.reply_fields()) else word
+
+
+def _only_asks(operation: OperationWords) -> bool:
+    return bool(_found(_NOT_GIVING, [operation.name_words, *operation.steps[-1:], operation.heading[:12]]))
 
 
 def _added_key(operation: OperationWords) -> str | None:
@@ -159,15 +172,35 @@ def _added_key(operation: OperationWords) -> str | None:
 
 
 def _credential_in_reply(operation: OperationWords) -> str | None:
-    """The field that gives the secret of a key or an application, or the token of a sign-in."""
+    """The field that gives the secret of a key, an application or a connection, or a token that is the whole point."""
     if _found(_HOLDER, operation.topics):
         kinds = {"key", "token"}
-    elif not operation.reads and _found(_SIGN_IN, operation.topics):
+    elif _found(_KEEPER, operation.topics):
+        kinds = {"password"}
+    elif (not operation.reads and _found(_SIGN_IN, operation.topics)) or _gives_one_token(operation):
         kinds = {"token"}
     else:
         return None
     secrets = (name for name in operation.reply_fields() if kind_of(name) in kinds)
     return next((name for name in secrets if not _PUBLIC_KEY.search(words_of(name))), None)
+
+
+def _gives_one_token(operation: OperationWords) -> bool:
+    """As `getTicket` does, whose text speaks of an access token and whose reply holds little else."""
+    return bool(_AUTH_SENSE.search(operation.text[:200].lower())) and len(operation.reply_fields()) <= _FEW_FIELDS
+
+
+def _credential_in_arguments(operation: OperationWords) -> str | None:
+    """The argument that a sign-in trades for a token, or the password that a connection is to keep."""
+    if operation.method == "DELETE" or _only_asks(operation) or _is_sign_up(operation):
+        return None
+    if _found(_SIGN_IN, operation.topics):
+        return next((name for name in operation.arguments if _LOGIN_SECRET.search(words_of(name))), None)
+    if not operation.reads and _found(_KEEPER, operation.topics):
+        return next((name for name in operation.arguments if kind_of(name) == "password"), None)
+    if "oauth" in f"{operation.name} {operation.path}".lower():
+        return next((name for name in operation.arguments if name in ("client_secret", "grant_type")), None)
+    return None
 
 
 def _shows_only_names(reply_fields: Sequence[str]) -> bool:

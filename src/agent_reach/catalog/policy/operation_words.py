@@ -31,6 +31,7 @@ _ZH_LAST_VERBS = re.compile("(?:接口|查询|获取|创建|新增|添加|修改
 #: A longer sentence is prose, and its last word is seldom its object.
 _MAX_HEADING_WORDS = 8
 _MAX_CHARS = 300
+_MAX_SCHEMAS = 600
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,24 @@ class OperationWords:
     tags: tuple[str, ...] = ()
     #: It is a GET that changes something.
     acts: bool = False
-    arguments: tuple[str, ...] = ()
+    input_schema: Any = None
     #: Gives the names of the reply's text fields, or none if they are not known. Few operations need them.
     reply_fields: Callable[[], Sequence[str]] = tuple
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        """The names of its arguments, and of the fields inside them, outer ones first."""
+        schemas = [self.input_schema]
+        names: list[str] = []
+        for schema in schemas:
+            if not isinstance(schema, dict) or len(schemas) > _MAX_SCHEMAS:
+                continue
+            properties = _members(schema, "properties")
+            names += properties
+            schemas += [*properties.values(), *_members(schema, "$defs").values(), schema.get("items")]
+            for keyword in ("allOf", "anyOf", "oneOf"):
+                schemas += branches if isinstance(branches := schema.get(keyword), list) else []
+        return names
 
     @cached_property
     def name_words(self) -> str:
@@ -101,12 +117,6 @@ def words_of(text: str) -> str:
     return spell_out(text[:_MAX_CHARS])
 
 
-def argument_names(schema: Any) -> tuple[str, ...]:
-    """The names in a schema's properties, and in theirs."""
-    outer = _properties(schema)
-    return (*outer, *(name for each in outer.values() for name in _properties(each)))
-
-
-def _properties(schema: Any) -> dict[str, Any]:
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    return properties if isinstance(properties, dict) else {}
+def _members(schema: dict[str, Any], keyword: str) -> dict[str, Any]:
+    members = schema.get(keyword)
+    return members if isinstance(members, dict) else {}

@@ -1,7 +1,10 @@
 """Refuses a call whose credential or address is a `${NAME:?}` that has no value yet."""
 
+from collections.abc import Iterator
+
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.pipeline.context import CallContext, Stop
+from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.context import CallContext, Delegate, Stop
 
 
 def check(context: CallContext) -> None:
@@ -10,17 +13,20 @@ def check(context: CallContext) -> None:
 
 
 def refusal(context: CallContext) -> str | None:
-    """A clause that names what the tool, or a look-up that must come before it, lacks."""
+    """A clause that names what is lacked by the tool, by a look-up before it, or by a step of its workflow."""
     snapshot = context.snapshot
     if not snapshot.config.variables.unset:
         return None
-    look_ups = [snapshot.registry.index.find(each.tool) for each in context.compiled.tool.exists]
-    names = [name for each in (context.compiled, *look_ups) if each for name in _unset(context, each)]
-    if not names:
-        return None
-    return snapshot.say("variable_unset", names=snapshot.say("comma").join(dict.fromkeys(names)))
+    names = dict.fromkeys(_unset(snapshot, context.compiled, set()))
+    return snapshot.say("variable_unset", names=snapshot.say("comma").join(names)) if names else None
 
 
-def _unset(context: CallContext, compiled: CompiledTool) -> tuple[str, ...]:
-    credential = context.snapshot.builder.context.credentials.get(getattr(compiled.keys, "credential", None) or "")
-    return compiled.unset + (credential.unset if credential else ())
+def _unset(snapshot: ConfigSnapshot, compiled: CompiledTool, seen: set[str]) -> Iterator[str]:
+    yield from compiled.unset
+    if credential := snapshot.builder.context.credentials.get(getattr(compiled.keys, "credential", None) or ""):
+        yield from credential.unset
+    steps = compiled.sender.needed_tools() if isinstance(compiled.sender, Delegate) else []
+    for name in (*(each.tool for each in compiled.tool.exists), *steps):
+        if name not in seen and (needed := snapshot.registry.index.find(name)):
+            seen.add(name)
+            yield from _unset(snapshot, needed, seen)

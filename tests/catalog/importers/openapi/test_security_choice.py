@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_reach.catalog.importers.openapi.security import choose_keys, prefix_of
+from agent_reach.catalog.importers.openapi.security import choose_keys, implied_keys, prefix_of
 
 
 def key(name, place="header", description="", **more):
@@ -121,3 +121,26 @@ def test_the_prefix_may_stand_in_the_introduction_if_that_shows_only_one():
     example = "curl -H 'Authorization: {} $KEY' https://shop.example\n"
     assert prefix_of("k", {}, example.format("Token") + example.format("Basic")) == "Token"
     assert prefix_of("k", {}, example.format("Token") + example.format("Key")) == ""
+
+
+@pytest.mark.parametrize(
+    ("operations", "about", "chosen"),
+    [
+        (["header:authorization", ""], "", ["authorization"]),
+        (["header:Authorization!", "", ""], "", ["Authorization"]),
+        (["header:X-Auth-Token", "header:x-auth-token", ""], "", ["x-auth-token"]),
+        (["query:api_key!", "query:api_key!"], "", ["api_key"]),
+        (["header:X-Api-Key header:X-Api-Secret"], "", ["X-Api-Key", "X-Api-Secret"]),
+        ([""], "curl -H 'Authorization: Token $KEY'", ["Authorization Token"]),
+        (["header:X-Api-Key!", "", ""], "", []),
+        (["query:token", "query:token"], "", []),
+        (["path:token! header:X-CSRF-Token! header:Idempotency-Key! query:page_token!"], "", []),
+    ],
+)
+def test_with_no_scheme_a_key_is_a_parameter_of_most_operations(operations, about, chosen):
+    def parameter(text):
+        place, name = text.rstrip("!").split(":")
+        return {"in": place, "name": name, "required": text.endswith("!")}
+
+    found = implied_keys([list(map(parameter, each.split())) for each in operations], about)
+    assert [f"{each.name} {each.prefix}".strip() for each in found] == chosen

@@ -16,7 +16,7 @@ from agent_reach.catalog.importers.openapi.reply_fields import reply_fields
 from agent_reach.catalog.importers.openapi.servers import moved_to
 from agent_reach.catalog.importers.selection import Selection, Selector
 from agent_reach.catalog.policy.danger import DangerGuesser
-from agent_reach.catalog.policy.operation_words import OperationWords, argument_names
+from agent_reach.catalog.policy.operation_words import OperationWords
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import Overrides
 from agent_reach.channels.base import Success
@@ -87,7 +87,7 @@ class _OperationImporter:
         words = replace(
             _words_of(operation),
             acts=declared.pop("risk", None) == "write",
-            arguments=argument_names(declared["input_schema"]),
+            input_schema=declared["input_schema"],
             reply_fields=partial(reply_fields, self.document, operation),
         )
         self._build_leniently(declared, place, overrides, self.guesser.guess(words))

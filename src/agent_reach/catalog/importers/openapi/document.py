@@ -13,6 +13,7 @@ from agent_reach.config.documents import parse_yaml
 from agent_reach.config.syntax_hints import json_hint
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import exact_number
+from agent_reach.web.pages import is_page
 
 MAX_HOPS = 32
 
@@ -84,6 +85,8 @@ class OpenApiDocument:
 
     def _parse(self, text: str, address: str) -> Any:
         """Parses one file, and makes each `$ref` absolute so that it means the same wherever it is used."""
+        if is_page(text[:4096].encode(errors="replace"), "html"):
+            raise ConfigError("is a web page; give the JSON or YAML that the page shows, such as /openapi.json")
         try:
             is_json = text.lstrip().startswith("{")
             root = json.loads(text, strict=False, parse_float=_number) if is_json else parse_yaml(text, repeats=True)

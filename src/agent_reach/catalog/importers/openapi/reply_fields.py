@@ -19,6 +19,8 @@ def reply_fields(document: OpenApiDocument, operation: OpenApiOperation) -> list
     names = []
     for name, depth, raw in waiting:
         schema = document.resolve(raw)
+        if schema.get("writeOnly") is True:
+            continue
         inner = list(_inside(document, schema, name, depth))
         if not inner and schema.get("type") not in ("boolean", "integer", "number") and "enum" not in schema:
             names.append(name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agent_reach.core.names import spell_out
+from agent_reach.core.secret_names import kind_of
 
 #: The names of the schemes that a request must meet together.
 Requirement = tuple[str, ...]
@@ -82,6 +83,32 @@ def choose_keys(
 
     common = [names for names in usable if 2 * served[names] >= most]
     return keys[min(common, key=rank)] if common else []
+
+
+def implied_keys(parameters: list[list[dict[str, Any]]], about: str = "") -> list[KeyPlacement]:
+    """The keys of a document that declares no scheme, from each operation's parameters and the API's description."""
+    declared = [{_place_of(each): each for each in listed if _is_a_key(each)} for listed in parameters]
+    counts = Counter(place for keys in declared for place in keys)
+    schemes = {
+        place: {**each, "type": "apiKey"}
+        for keys in declared
+        for place, each in keys.items()
+        if 2 * counts[place] >= len(parameters) or (place == "header authorization" and each.get("required") is True)
+    }
+    if not schemes and prefix_of("", {}, about) not in ("", "Bearer"):  # which `init` offers anyway
+        schemes = {"header": {"type": "apiKey", "in": "header", "name": "Authorization"}}
+    return choose_keys(schemes, [[tuple(keys)] for keys in declared], about)
+
+
+def _place_of(parameter: dict[str, Any]) -> str:
+    return f"{parameter['in']} {parameter.get('name')}".lower()
+
+
+def _is_a_key(parameter: dict[str, Any]) -> bool:
+    """In a query, an optional token may well be a cursor."""
+    name = str(parameter.get("name"))
+    is_placed = parameter["in"] == "header" or (parameter["in"] == "query" and parameter.get("required") is True)
+    return is_placed and kind_of(name) in ("key", "token") and name.lower() != "cookie"
 
 
 def prefix_of(name: str, scheme: dict[str, Any], about: str = "") -> str:

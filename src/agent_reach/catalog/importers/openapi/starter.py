@@ -12,7 +12,7 @@ from yarl import URL
 from agent_reach.catalog.importers.openapi.address import guess_address, is_local, is_loopback, is_related, parse
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, as_list, operations
-from agent_reach.catalog.importers.openapi.security import KeyPlacement, choose_keys
+from agent_reach.catalog.importers.openapi.security import KeyPlacement, choose_keys, implied_keys
 from agent_reach.catalog.importers.openapi.servers import absolute, listed_servers, moved_to, own_server
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import within
@@ -21,6 +21,8 @@ from agent_reach.core.secret_names import is_secret_setting
 
 ADDRESS = "API_URL"
 DOCUMENT = "API_DOCUMENT_URL"
+TOKEN = "API_TOKEN"
+_BEHIND_A_TOKEN = "if it takes a token to read it whole, save it as a file, and pass that with --base-url"
 
 
 @dataclass
@@ -30,6 +32,8 @@ class OpenApiStarter:
     settings: dict[str, Any] = field(default_factory=dict)
     #: The variables that it reads, each with its value if that is known already.
     variables: dict[str, str] = field(default_factory=dict)
+    #: Those among them that may stay blank.
+    optional: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     def read(self, name: str, value: str = "") -> str:
@@ -43,13 +47,13 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
     if base_url is not None and not _is_plain_url(base_url):
         raise ConfigError("--base-url must be like https://host or https://host/path, with no login and no query")
     with within(re.sub(r"(?<=//)[^/]*@|\?.*", "", source)):  # a login or a query may be a secret
-        document = OpenApiDocument.open(source, Path.cwd())
-    found = list(operations(document))
+        document, found = _open(source)
     keys = _keys(document, found)
     draft = OpenApiStarter()
     entry = {"openapi": _location(draft, document, source, folder)}
     own = [own_server(document, each.keys) for each in found]
     hosts: list[str] = []
+    is_safe = not any(absolute(each, "https:") for each in own if each)  # to send a token wherever calls go
     if server := base_url or _guess(draft, document, own, has_credential=bool(keys)):
         main = moved_to(server, document, {})
         if "{" in main:
@@ -58,17 +62,34 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
         draft.notes.insert(0, f"Calls go to {main}.")
         addresses = {moved_to(server, document, each.keys) for each in found}
         hosts = _hosts(draft, document, URL(main), addresses, has_credential=bool(keys))
-    elif keys and any(absolute(each, "https:") for each in own if each):
+        is_listed = all(_host_pattern(url) in hosts for url in map(parse, addresses) if url)
+        is_safe = is_listed and (base_url is not None or not _is_exposed(URL(main), document))
+    elif keys and not is_safe:
         raise ConfigError("the document does not tell where the API is, and so who may get its key; pass --base-url")
     else:
         entry["server"] = draft.read(ADDRESS)
-    if keys:
+    is_silent = not document.named_security_schemes() and document.root.get("security") != []
+    if keys or (is_silent and is_safe):
+        credential = _credential(draft, keys) if keys else _optional_token(draft)
         entry["credential"] = "api"
-        draft.settings["credentials"] = {"api": _credential(draft, keys) | ({"hosts": hosts} if hosts else {})}
+        draft.settings["credentials"] = {"api": credential | ({"hosts": hosts} if hosts else {})}
     else:
         draft.notes.append("The document names no credential that can be sent. If the API needs one, add it by hand.")
     draft.settings["registry"] = [entry]
     return draft
+
+
+def _open(source: str) -> tuple[OpenApiDocument, list[OpenApiOperation]]:
+    try:
+        document = OpenApiDocument.open(source, Path.cwd())
+    except ConfigError as error:
+        if re.search("HTTP Error 40[13]", str(error)):
+            raise ConfigError(f"{error}; {_BEHIND_A_TOKEN}") from None
+        raise
+    found = list(operations(document))
+    if not found:
+        raise ConfigError(f"has no operations under paths{f'; {_BEHIND_A_TOKEN}' if document.url else ''}")
+    return document, found
 
 
 def _is_plain_url(text: str) -> bool:
@@ -101,8 +122,7 @@ def _guess(
         draft.notes.append(f"The document does not tell where the API is. {ADDRESS} takes its address{choices}.")
         return None
     url = URL(guess.url)
-    was_typed = document.url is not None and URL(document.url).origin() == url.origin()
-    if has_credential and url.scheme == "http" and not (is_local(url) or was_typed):
+    if has_credential and _is_exposed(url, document):
         draft.notes.append(
             f"The document names {guess.url}, which would carry the credential unencrypted. {ADDRESS} takes the "
             f"address that you want: {url.with_scheme('https')}, if the API is served there."
@@ -110,6 +130,12 @@ def _guess(
         return None
     draft.notes += [f"If the API is at {each} instead, change that in the configuration." for each in guess.others]
     return guess.url
+
+
+def _is_exposed(url: URL, document: OpenApiDocument) -> bool:
+    """Whether it is public, unencrypted, and not what the user typed."""
+    was_typed = document.url is not None and URL(document.url).origin() == url.origin()
+    return url.scheme == "http" and not (is_local(url) or was_typed)
 
 
 def _is_listening(url: URL) -> bool:
@@ -148,11 +174,9 @@ def _host_pattern(url: URL) -> str:
 
 def _keys(document: OpenApiDocument, found: list[OpenApiOperation]) -> list[KeyPlacement]:
     schemes = document.named_security_schemes()
-    if not schemes:  # some documents declare the header as a parameter instead
-        parameters = (parameter for each in found for parameter in each.parameters if parameter["in"] == "header")
-        needed = (each for each in parameters if each.get("required") is True)
-        header = next((each for each in needed if str(each.get("name")).lower() == "authorization"), None)
-        schemes = {"header": {**header, "type": "apiKey"}} if header else {}
+    about = str(document.resolve(document.root.get("info")).get("description") or "")
+    if not schemes:
+        return implied_keys([list(each.parameters) for each in found], about)
     required = [
         [
             tuple(map(str, document.resolve(each)))
@@ -160,7 +184,18 @@ def _keys(document: OpenApiDocument, found: list[OpenApiOperation]) -> list[KeyP
         ]
         for keys in (operation.keys for operation in found)
     ]
-    return choose_keys(schemes, required, str(document.resolve(document.root.get("info")).get("description") or ""))
+    return choose_keys(schemes, required, about)
+
+
+def _optional_token(draft: OpenApiStarter) -> dict[str, Any]:
+    """Many documents leave out the token that their API needs. A blank `bearer` sends no header."""
+    draft.variables[TOKEN] = ""
+    draft.optional.add(TOKEN)
+    draft.notes.append(
+        f"The document names no credential. If {TOKEN} is set, in .env or the environment, it is sent as "
+        '"Authorization: Bearer …".'
+    )
+    return {"bearer": f"${{{TOKEN}:-}}"}
 
 
 def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, Any]:
@@ -182,12 +217,14 @@ def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, An
         sent_as = f'"{key.name}: {key.prefix}…"' if key.place == "header" else f'"{key.name}" in the {key.place}'
         draft.notes.append(f"{variable} is sent as {sent_as}.")
         if key.is_bare:
-            draft.notes.append('If the API wants a word such as "Bearer" before it, make that part of the value.')
+            draft.notes.append(
+                'If that is refused, "Bearer" is tried before it. Make any other word part of the value.'
+            )
     return credential
 
 
 def _variable_for(key: KeyPlacement, draft: OpenApiStarter) -> str:
     """`API_TOKEN` for the first key. A further one is named for its header or parameter."""
     words = [word for word in re.findall("[A-Z0-9]+", spell_out(key.name).upper()) if word not in ("X", "API")]
-    names = ["API_TOKEN", "_".join(["API", *words]), f"API_TOKEN_{len(draft.variables) + 1}"]
+    names = [TOKEN, "_".join(["API", *words]), f"API_TOKEN_{len(draft.variables) + 1}"]
     return next(name for name in names if name not in (*draft.variables, "API", ADDRESS, "API_USER", "API_PASSWORD"))
