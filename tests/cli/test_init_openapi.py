@@ -136,7 +136,8 @@ async def test_keys_that_are_needed_together_each_get_a_variable(init, call, ups
 SILENT = {"openapi": "3.0.3", "paths": PATHS}
 
 
-async def test_a_document_with_no_scheme_works_without_a_token_and_with_one(init, call, upstream):
+async def test_a_document_with_no_scheme_works_without_a_token_and_with_one(init, call, upstream, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "${API_TOKEN}")
     assert "refused" not in init(SILENT, "--base-url", f"{upstream.url}/api")
     assert [(await call("stock")).status, (await call("stock", API_TOKEN=KEY)).status] == ["ok", "ok"]
     assert [each.headers.get("Authorization") for each in upstream.received] == [None, f"Bearer {KEY}"]

@@ -14,6 +14,7 @@ from agent_reach.catalog.policy.defaults import Defaults
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import NO_OVERRIDES, Overrides
 from agent_reach.catalog.policy.patterns import some_of
+from agent_reach.catalog.policy.secret_values import with_secret_values
 from agent_reach.catalog.policy.settling import Layers
 from agent_reach.catalog.spellings import respell
 from agent_reach.channels.base import Context, Keys, Sender
@@ -87,6 +88,8 @@ class Builder:
             if not isinstance(declaration, dict):
                 raise ConfigError("must be a mapping of keys to values")
             source = respell(declaration)
+            if guess and guess.gives_credential:
+                source = with_secret_values(source)
             declared = overrides.over(source)
             tool = Tool.parse(self.defaults.under(declared, has_sender=sender is not None))
             if guess and guess.acts and "risk" not in tool.model_fields_set:  # so that its channel sends a write

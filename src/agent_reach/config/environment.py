@@ -78,6 +78,8 @@ class Variables:
             value = self._stored(secret_name, place)
         elif is_needed:
             value = self._needed(name, place, steps)
+        elif default == "" and _is_credential(steps):
+            value = self._filled_in(name, place)
         else:
             value = self._variable(name, default, place)
         if secret_name or is_secret_setting(name, value):
@@ -103,11 +105,13 @@ class Variables:
             raise _mistake(place, f"the environment variable {name} is not set")
         return value
 
-    def _needed(self, name: str, place: str, steps: Steps) -> str:
+    def _filled_in(self, name: str, place: str) -> str:
         """A blank or a placeholder counts as not set, so one in an MCP client's settings does not hide `.env`."""
         in_file = self._dot_env.get(name, "")
-        value = next((each for each in (_exported(name, place), in_file) if is_filled_in(each)), "")
-        if value:
+        return next((each for each in (_exported(name, place), in_file) if is_filled_in(each)), "")
+
+    def _needed(self, name: str, place: str, steps: Steps) -> str:
+        if value := self._filled_in(name, place):
             return value
         if not (_is_address(steps) or _is_credential(steps)):
             raise _mistake(place, f"the environment variable {name} is not set")

@@ -34,10 +34,13 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?")
 
 def conceal_issued(value: Any, replace: Replace, name: str = BARE, holder: str = "") -> Any:
     """A copy with each text replaced that may be the credential."""
+    if isinstance(value, dict) and _MAP.search(spell_out(name)) and _MAP.search(spell_out(holder)):
+        # Inside the envelope's own `data`, this is the stored secret itself, whose names are its owner's.
+        return {key: item if item in (None, "") else replace(key, item) for key, item in value.items()}
     if isinstance(value, dict):
         return {key: conceal_issued(item, replace, key, name) for key, item in value.items()}
-    if isinstance(value, list):
-        return [conceal_issued(item, replace, name, holder) for item in value]
+    if isinstance(value, list):  # whose records are no map of secrets
+        return [conceal_issued(item, replace, name, "" if isinstance(item, dict) else holder) for item in value]
     if not isinstance(value, str) or not value or _TIME.fullmatch(value):
         return value
     words = spell_out(name)

@@ -207,6 +207,11 @@ ABOUT = {"id": "3f0cab88-095c-8e93-d084", "name": "ci-2026-deploy-eu1", "made": 
         ({"data": {"host": "db", "secret_id": SECRET}}, {"data": {"host": "***", "secret_id": "***"}}),
         ({"data": {"hook_url": f"http://x/{SECRET}"}}, {"data": {"hook_url": "***"}}),
         ({"key": {"url": "http://x/api/v1/keys/1"}}, {"key": {"url": "http://x/api/v1/keys/1"}}),
+        (
+            {"data": {"data": {"name": "x", "seed": 7, "db": {"pw": "short"}}, "version": 1}},
+            {"data": {"data": {"name": "***", "seed": "***", "db": "***"}, "version": 1}},
+        ),
+        ({"data": {"data": [{"id": 7, "name": "ci"}]}}, {"data": {"data": [{"id": 7, "name": "ci"}]}}),
         ({"data": {"message": f"Yours is {SECRET}."}}, {"data": {"message": "Yours is ***."}}),
         ({"plain": SECRET, "url": f"http://x/{SECRET}"}, {"plain": "***", "url": "http://x/***"}),
         (
@@ -222,6 +227,17 @@ async def test_a_credential_is_masked_under_any_name(shop, upstream, open_reach,
     action = await reach.call("createToken")
     assert action.output == shown
     assert SECRET not in action.summary
+    assert not files_holding(tmp_path, SECRET)
+
+
+async def test_the_value_of_a_secret_that_is_stored_is_sent_and_not_recorded(upstream, open_reach, tmp_path):
+    (tmp_path / "api.json").write_text(document(["PUT /secrets | name=putSecret | args=title,data"]))
+    upstream.answer("secrets", {})
+    reach = await open_reach({"openapi": "api.json", "base_url": upstream.url})
+    waiting = await reach.call("putSecret", {"title": "ci", "data": SECRET}, user="ada")
+    assert waiting.args == {"title": "ci", "data": "***"}
+    await reach.decide(waiting.action_id, approve=True, user="ada")
+    assert upstream.received[0].query["data"] == [SECRET]
     assert not files_holding(tmp_path, SECRET)
 
 

@@ -53,7 +53,7 @@ def _is_worth_retrying(failure: Failure) -> bool:
 
 
 async def _with_a_live_token(context: CallContext, compiled: CompiledTool) -> Reply:
-    """A request that was refused because its fetched token had run out is sent once more, whatever the tool."""
+    """A request that was refused for an expired token, or for a key with no prefix, is sent once more."""
     request = context.request(compiled)
     try:
         return await _attempt(context, compiled, request)
