@@ -102,7 +102,8 @@ def _was_chosen(given: Any, value: Any) -> bool:
 
         return not is_explicit(as_text(given), value)
     if isinstance(value, str) and isinstance(given, str | int) and layouts.is_laid_out(value):
-        return re.findall("[1-9]", as_text(given)) != re.findall("[1-9]", value)
+        gains_a_time = ":" in value and ":" not in as_text(given)
+        return gains_a_time or re.findall("[1-9]", as_text(given)) != re.findall("[1-9]", value)
     return isinstance(given, str) and type(value) is int and bool(_ONE_GROUP.fullmatch(given.strip()))
 
 

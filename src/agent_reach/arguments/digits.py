@@ -5,30 +5,29 @@ arguments hold the number, which every rule compares. A request that carries tex
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
 from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
+from agent_reach.arguments.walk import is_within
 from agent_reach.core.jsontext import as_text
+from agent_reach.core.templates import Template, arguments_read
 
 _DIGITS = re.compile(r"-?[0-9]+(?P<fraction>\.[0-9]+)?")
+_COPIES = re.compile(r'args(?:\.(?:\w+|"[^"]*"))*')
 
 
 def digits_given(repairs: list[dict[str, Any]], fixed: Collection[str | None]) -> dict[str, str]:
     """By path, each number that would be written otherwise than it was given. `fixed` arguments are the gateway's."""
     converted = (each for each in repairs if "kind" not in each and each["path"])
     found = (pair for each in converted for pair in _spellings(each["path"], each["from"], each["to"]))
-    return {path: text for path, text in found if not any(name and _is_within(path, name) for name in fixed)}
+    return {path: text for path, text in found if not any(name and is_within(path, name) for name in fixed)}
 
 
 def secret_digits(args: Mapping[str, Any], secrets: Collection[str]) -> dict[str, str]:
     """The same for masked arguments, such as a PIN, whose text is kept only among the call's secrets."""
     return {name: text for name, value in args.items() for text in secrets if _respells(text, value)}
-
-
-def _is_within(path: str, name: str) -> bool:
-    return path == name or path.startswith((f"{name}.", f"{name}["))
 
 
 def _spellings(path: str, given: Any, value: Any) -> Iterator[tuple[str, str]]:
@@ -52,12 +51,19 @@ def _respells(text: str, value: Any) -> bool:
     return text != as_text(value) and Decimal(text) == Decimal(str(value))
 
 
-def with_digits(value: Any, path: str, digits: Mapping[str, str], *, nested: bool) -> Any:
-    """The value with its numbers as they were given. Without `nested`, an object is left, as it travels as JSON."""
+def computed_from(templates: Iterable[Template | None], names: Collection[str]) -> set[str]:
+    """The arguments that these templates do more with than copy, and which must therefore stay numbers."""
+    expressions = (each for template in templates if template for each in template.expressions())
+    computed = arguments_read(each for each in expressions if not _COPIES.fullmatch(each.source))
+    return set(names if computed is None else computed)
+
+
+def with_digits(value: Any, digits: Mapping[str, str], path: str = "") -> Any:
+    """The value with its numbers as they were given."""
     if isinstance(value, list):
-        return [with_digits(item, f"{path}[{index}]", digits, nested=nested) for index, item in enumerate(value)]
-    if isinstance(value, dict) and nested:
-        return {key: with_digits(item, f"{path}.{key}", digits, nested=nested) for key, item in value.items()}
+        return [with_digits(item, digits, f"{path}[{index}]") for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: with_digits(item, digits, f"{path}.{key}" if path else key) for key, item in value.items()}
     text = digits.get(path)
     if text is None or not _respells(text, value):
         return value

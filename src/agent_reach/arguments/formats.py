@@ -19,7 +19,7 @@ def reformat(node: SchemaNode, text: str, now: Callable[[], datetime]) -> str | 
     name = node.get("format")
     try:
         if layout := node.get(layouts.KEYWORD):
-            return _in_layout(text, str(layout), now())
+            return _in_layout(node, text, str(layout), now())
         if name in DATES:
             from agent_reach.arguments.dates.reading import read_date, read_date_time, read_time
 
@@ -31,12 +31,19 @@ def reformat(node: SchemaNode, text: str, now: Callable[[], datetime]) -> str | 
         return None
 
 
-def _in_layout(text: str, layout: str, now: datetime) -> str:
-    """A layout without a zone means the configuration's."""
+def _in_layout(node: SchemaNode, text: str, layout: str, now: datetime) -> str:
+    """A layout without a zone means the configuration's.
+
+    RFC 3339 is given instead where the layout would lose seconds, or would lose another zone that the schema can keep.
+    """
     from agent_reach.arguments.dates.reading import read_date, read_date_time, read_time
 
     if "%H" not in layout:
         return layouts.written(datetime.fromisoformat(read_date(text, now)), layout)
     stamp = read_date_time(text, now) if "%d" in layout else f"{now.date()}T{read_time(text, now)}"
     moment = datetime.fromisoformat(stamp)
-    return layouts.written(moment if layout.endswith("z") else moment.astimezone(now.tzinfo), layout)
+    local = moment.astimezone(now.tzinfo)
+    loses_zone = not layout.endswith(("z", "Z")) and local.utcoffset() != moment.utcoffset()
+    if (moment.second and "%S" not in layout) or (loses_zone and node.accepts(stamp)):
+        return stamp
+    return layouts.written(moment if layout.endswith("z") else local, layout)

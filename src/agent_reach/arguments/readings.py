@@ -19,6 +19,7 @@ _BOOLEANS = {
     **dict.fromkeys(["false", "no", "n", "0", "否", "不是", "不", "假"], False),
 }
 _COMMAS = re.compile(r"[,，、]")
+_DATA_URL = re.compile(r"data:(?:[\w.+\-]+/[\w.+\-]+[;,]|;)", re.A | re.I)
 _PAIRS = (("(", ")"), ("[", "]"), ("{", "}"), ("（", "）"), ("“", "”"), ("《", "》"))
 _GROUPS_OR_ITEMS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[,，][1-9][0-9]{2})++(?:\.[0-9]++)?")
 
@@ -141,7 +142,9 @@ def _lists(value: str, item: SchemaNode | None) -> Iterator[list[str]]:
 
 
 def split_items(text: str) -> list[str]:
-    """A comma may follow the last item."""
+    """A comma may follow the last item. That of a `data:` URL parts nothing."""
+    if _DATA_URL.match(text):
+        return [text]
     pieces = [piece.strip() for piece in _COMMAS.split(text)]
     return pieces[:-1] if len(pieces) > 1 and pieces[-2] and not pieces[-1] else pieces
 

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from agent_reach.arguments import loose_json
+from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.schema import Schema
 from agent_reach.arguments.walk import MAX_REPAIRS, RepairWalk, TooManyRepairs, is_open, repair_record, show_path
 from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
@@ -115,7 +116,7 @@ def _from_text(text: str) -> Any:
 
 @lru_cache(maxsize=256)
 def _compiled(schema: bytes) -> Arguments:
-    return Arguments(decode(schema))
+    return Arguments(with_own_formats(decode(schema)))
 
 
 def repair_arguments(

@@ -26,6 +26,11 @@ def show_path(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
+def is_within(path: str, name: str) -> bool:
+    """Whether a shown path is that name, or leads into it."""
+    return path == name or path.startswith((f"{name}.", f"{name}["))
+
+
 def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:
     """An item of `repairs`. A change of value has no `kind`; the others are `name`, `default` and `dropped`."""
     record = {"path": show_path(path), "from": before, "to": after}

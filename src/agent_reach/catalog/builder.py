@@ -4,12 +4,11 @@ import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.repair import Arguments
-from agent_reach.arguments.subschemas import rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.keyword_check import check_keywords
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
-from agent_reach.catalog.own_formats import reconciled
 from agent_reach.catalog.policy.defaults import Defaults
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import NO_OVERRIDES, Overrides
@@ -99,9 +98,9 @@ class Builder:
                 if b'"nullable":true' in encode(schema):
                     tool = tool.model_copy(update={"input_schema": with_nullable(schema)})
                     schema = _plain_schema(tool)
-                if b'"pattern"' in (text := encode(schema)) and b'"format"' in text:
-                    tool = tool.model_copy(update={"input_schema": rewritten(schema, reconciled)})
-                    schema = _plain_schema(tool)
+                if (reconciled := with_own_formats(schema)) is not schema:
+                    tool = tool.model_copy(update={"input_schema": reconciled})
+                    schema = reconciled
                 arguments = Arguments(_checked_schema(tool, schema))
             self.vet_schema(tool.input_schema, place, "input_schema")
             self.vet_schema(tool.output_schema, place, "output_schema")

@@ -183,6 +183,12 @@ def _without(schema: dict[str, Any], hidden: set[str], optional: set[str | None]
         shown["properties"] = {name: each for name, each in schema["properties"].items() if name not in hidden}
     if "required" in schema:
         shown["required"] = [name for name in schema["required"] if name not in optional]
+    if "dependentRequired" in schema:
+        shown["dependentRequired"] = {
+            name: [each for each in needs if each not in optional]
+            for name, needs in schema["dependentRequired"].items()
+            if name not in hidden
+        }
     for keyword in {"allOf", "anyOf", "oneOf"} & schema.keys():
         shown[keyword] = [
             _without(each, hidden, optional) if isinstance(each, dict) else each for each in schema[keyword]

@@ -140,6 +140,10 @@ class Sender(ABC):
     def check(self, request: Request) -> None:  # noqa: B027
         """Raises BadArgument for what could never be sent, before anyone is asked to approve it."""
 
+    def digits_sent(self, request: Request) -> dict[str, str]:
+        """Those of `request.digits` that it sends as they were given."""
+        return {}
+
     async def study(self) -> None:  # noqa: B027
         """Refreshes `about`. It is called at start-up and then often, so it must limit its own rate and duration."""
 

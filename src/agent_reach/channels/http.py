@@ -1,13 +1,14 @@
 """The `http` channel."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from multidict import CIMultiDict
 from pydantic import BeforeValidator, Field
 
-from agent_reach.arguments.digits import with_digits
+from agent_reach.arguments.digits import computed_from, with_digits
+from agent_reach.arguments.walk import is_within
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.endpoint import Endpoint
 from agent_reach.channels.shared.exchange import HttpExchange, WebKeys
@@ -27,7 +28,6 @@ Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"],
     BeforeValidator(lambda method: str(method).upper()),
 ]
-_COPIES = re.compile(r'args(?:\.(?:\w+|"[^"]*"))*')
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -105,6 +105,20 @@ class HttpSender(Sender):
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)
 
+    def digits_sent(self, request: Request) -> dict[str, str]:
+        """Those of the numbers that travel as text, and from which no template computes."""
+        keys = self._keys
+        numbers = computed_from([keys.query, keys.body, *keys.headers.values()], request.args)
+        numbers |= self._in_body(request.args) if keys.body_type == "json" else set()
+        numbers |= {name for name, each in keys.parameters.items() if each.style == "json"}
+        return {
+            path: text
+            for name in request.args.keys() - numbers
+            for path, text in request.digits.items()
+            # An object with no style of its own travels as JSON.
+            if is_within(path, name) and (name in keys.parameters or "." not in path.removeprefix(name))
+        }
+
     def _parameters_sent(self) -> set[str]:
         has_body = self._keys.body is not None
         return {name for name, each in self._keys.parameters.items() if each.place != "body" or has_body}
@@ -136,7 +150,7 @@ class HttpSender(Sender):
         if keys.body_type != "json":  # a null that is only a default must not clear a field
             args = request.without_default_nulls()
         if request.digits:
-            args = self._with_digits(args, request.digits)
+            args = with_digits(args, self.digits_sent(request))
         loose = {name: value for name, value in args.items() if name not in self._placed} if self._sends_loose else None
         query = loose if self._in_query else None
         body = None if self._in_query else loose
@@ -161,20 +175,6 @@ class HttpSender(Sender):
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
         return message
-
-    def _with_digits(self, args: dict[str, Any], digits: Mapping[str, str]) -> dict[str, Any]:
-        """Gives their digits back to the numbers that travel as text, and from which no template computes."""
-        keys = self._keys
-        templates = filter(None, [keys.query, keys.body, *keys.headers.values()])
-        expressions = (each for template in templates for each in template.expressions())
-        computed = arguments_read(each for each in expressions if not _COPIES.fullmatch(each.source))
-        numbers = set(args if computed is None else computed)
-        numbers |= self._in_body(args) if keys.body_type == "json" else set()
-        numbers |= {name for name, each in keys.parameters.items() if each.style == "json"}
-        return {
-            name: value if name in numbers else with_digits(value, name, digits, nested=name in keys.parameters)
-            for name, value in args.items()
-        }
 
     def _headers(self, scope: dict[str, Any]) -> CIMultiDict[str]:
         headers = CIMultiDict[str]()

@@ -112,6 +112,19 @@ class CallContext:
             digits=self._digits(tool) if action.repairs else {},
         )
 
+    def digits_sent(self) -> dict[str, str]:
+        """By path, the numbers that go out in other digits than `args` shows, such as `1.10` for 1.1."""
+        sender = self.compiled.sender
+        if not (sender and self.action.repairs and self._digits(self.compiled.tool)):
+            return {}
+        return sender.digits_sent(self.request(self.compiled))
+
+    def distinct_args(self) -> dict[str, Any]:
+        """What tells it from another call. `/1.10` and `/1.1` are two targets, but `10.00` and `10` are one amount."""
+        endpoint = str(getattr(self.compiled.keys, "endpoint", ""))
+        targets = {name: text for name, text in self.digits_sent().items() if f"{{{name}}}" in endpoint}
+        return {**self.args, **targets} if targets else self.args
+
     def _digits(self, tool: Tool) -> dict[str, str]:
         fixed = {*tool.bind, tool.permission.scope_arg}
         masked = {name: self.args.get(name) for name in self.action.masked_args if name not in fixed}

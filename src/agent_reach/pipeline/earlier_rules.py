@@ -57,7 +57,7 @@ async def _read(runtime: Runtime, compiled: CompiledTool) -> dict[str, list[str]
         context = resume(runtime, action)
         key = sameness.key_of(compiled.tool, context.scope())
         prefix = "" if action.duplicate_rule else _ROUNDED
-        for each in set(sameness.hashes(compiled.tool, action, context.args, key)):
+        for each in set(sameness.hashes(compiled.tool, action, context.distinct_args(), key)):
             by_hash.setdefault(prefix + each, []).append(action.action_id)
     return by_hash
 

@@ -1,5 +1,7 @@
 """What `reach_search` and `reach_schema` tell a model about tools."""
 
+from agent_reach.arguments.stand_ins import LISTABLE
+from agent_reach.arguments.walk import is_within
 from agent_reach.auth import rights
 from agent_reach.catalog.compiled_tool import LONG_DESCRIPTION, CompiledTool
 from agent_reach.catalog.formats.listing import bounded
@@ -13,7 +15,7 @@ from agent_reach.catalog.formats.outline import (
     schema_call,
     size_of,
 )
-from agent_reach.catalog.formats.schemas import flat_schema
+from agent_reach.catalog.formats.schemas import listed_schema
 from agent_reach.channels.base import Request
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import dumps
@@ -34,7 +36,7 @@ def found_tools(found: list[CompiledTool], say: Translator) -> Reply:
     """Each comes with its arguments. Short schemas are whole, and long ones share the rest, the best hit's doubly."""
     tools = [bounded(compiled, mcp_tool, _MAX_FOUND) for compiled in found]
     heads = [_head(compiled, tool["name"], say) for compiled, tool in zip(found, tools, strict=True)]
-    schemas = [flat_schema(compiled) for compiled in found]
+    schemas = [listed_schema(compiled) for compiled in found]
     texts = [dumps(schema) for schema in schemas]
     room = SEARCH_CHARS - _MARGIN - sum(len(head) + 4 for head in heads)
     weights = {place: 1 if place else 2 for place in range(len(found))}
@@ -74,8 +76,8 @@ def schema_part(snapshot: ConfigSnapshot, request: Request) -> Reply:
     if compiled is None or not rights.may_call(request.caller, compiled):
         raise BadRequest(say("unknown_tool", name=cut(inline(name), 80)))
     path = request.args.get("path") or ""
-    schema = flat_schema(compiled)
-    part, rest = find_part(compiled, schema, path)
+    schema = listed_schema(compiled)
+    part, rest = find_part(compiled, schema, _as_listed(path, compiled))
     if rest:
         names = cut(say("comma").join(map(inline, named_parts(part))), 1200) or "-"
         raise BadRequest(say("no_such_part", step=cut(inline(rest), 80), place=part.path or name, names=names))
@@ -92,3 +94,12 @@ def schema_part(snapshot: ConfigSnapshot, request: Request) -> Reply:
     end = start + page
     hint = f"\n{say('part_goes_on', call=schema_call(compiled, path, end))}" if end < len(text) else ""
     return Reply({"tool": name, "path": part.path, "text": text[start:end]}, summary=text[start:end] + hint)
+
+
+def _as_listed(path: str, compiled: CompiledTool) -> str:
+    """A path may begin with an argument's own name, or with the substitute of any format."""
+    listed = {}
+    for stand_in, name in compiled.stand_ins.items():
+        listed[name] = listed[stand_in] = name if LISTABLE.fullmatch(name) else stand_in
+    first = max((name for name in listed if is_within(path, name)), key=len, default=None)
+    return path if first is None else listed[first] + path.removeprefix(first)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import field_validator, model_validator
 
+from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.repair import Arguments, Repaired
 from agent_reach.catalog.nulls import with_nullable
 from agent_reach.catalog.registry import Index
@@ -127,7 +128,7 @@ class Workflow(Model):
 
     @cached_property
     def arguments(self) -> Arguments:
-        return Arguments(with_nullable(self.input_schema or {}))
+        return Arguments(with_own_formats(with_nullable(self.input_schema or {})))
 
     def accept(self, given: Any, snapshot: ConfigSnapshot) -> Repaired:
         """The input, repaired. Raises BadRequest."""

@@ -12,9 +12,14 @@ from agent_reach.core.jsontext import as_text
 #: The longest name that common file systems take, in bytes.
 MAX_NAME = 255
 _TYPE = r"data:(?P<type>[\w.+\-]+/[\w.+\-]+)?"
-_PARAMETER = re.compile(r';\s*([\w\-*]+)=("[^"]{0,4000}"|[^;]{0,4000})', re.A)
-_BASE64_URL = re.compile(rf"{_TYPE}(?P<parameters>(?:{_PARAMETER.pattern}){{0,8}});base64,", re.A)
-_TEXT_URL = re.compile(rf'{_TYPE}(?P<parameters>(?:;\s*[\w\-*]+=(?:"[^"]{{0,4000}}"|[^;,]{{0,4000}})){{1,8}}),', re.A)
+_KEY = r";\s*[\w\-*]+="
+_QUOTED = r'"[^"]{0,4000}"'
+_PARAMETER = re.compile(rf";\s*([\w\-*]+)=({_QUOTED}|[^;]{{0,4000}})", re.A)
+#: Before `;base64` a name may hold commas, but a second `data:` shows that the content has begun.
+_BEFORE_FLAG = rf"(?:{_KEY}(?:{_QUOTED}|(?:(?!data:)[^;]){{0,4000}})){{0,8}}"
+_BEFORE_COMMA = rf"(?:{_KEY}(?:{_QUOTED}|[^;,]{{0,4000}})){{0,8}}"
+_BASE64_URL = re.compile(rf"{_TYPE}(?P<parameters>{_BEFORE_FLAG};\s*base64{_BEFORE_COMMA}),", re.A | re.I)
+_TEXT_URL = re.compile(rf"{_TYPE}(?P<parameters>{_BEFORE_COMMA}),", re.A | re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +35,8 @@ def upload_of(value: Any) -> Upload:
     """A `data:` URL that is not base64 counts as one only if it has a name. Raises ValueError for bad base64."""
     text = as_text(value)
     if found := _BASE64_URL.match(text):
-        return _upload(base64.b64decode(text[found.end() :], validate=True), found)
+        unwrapped = "".join(text[found.end() :].splitlines())
+        return _upload(base64.b64decode(unwrapped, validate=True), found)
     if (found := _TEXT_URL.match(text)) and _name_in(found["parameters"]):
         return _upload(unquote_to_bytes(text[found.end() :]), found)
     return Upload(text.encode(), "upload.txt", "application/octet-stream")

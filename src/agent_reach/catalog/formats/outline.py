@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from agent_reach.arguments.walk import is_within
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
@@ -197,7 +198,7 @@ def find_part(tool: CompiledTool, schema: dict[str, Any], path: str) -> tuple[Sc
     part = SchemaPart(tool, schema, schema)
     while path:
         steps = named_parts(part)
-        fitting = [name for name in steps if path == name or path.startswith((f"{name}.", f"{name}["))]
+        fitting = [name for name in steps if is_within(path, name)]
         if not fitting:
             break
         name = max(fitting, key=len)  # a name may hold dots

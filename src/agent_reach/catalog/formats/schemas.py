@@ -11,13 +11,16 @@ from agent_reach.arguments.stand_ins import LISTABLE
 from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.portable import portable_keywords
-from agent_reach.core.jsontext import dumps, encode
+from agent_reach.core.jsontext import dumps
 from agent_reach.core.names import portable_argument
 
 _UNIONS = ("anyOf", "oneOf")
 _NOT_AT_THE_TOP = {*_UNIONS, "allOf", "$ref", "not", "enum", "const", "if", "then", "else"}
 #: A reference to a part that the listing moves or renames.
 _MOVED = re.compile(r"#.*/(?:items/\d|prefixItems|additionalItems|patternProperties)|#/properties/[^/]*[^\w/]", re.A)
+_REFERENCE = re.compile(r'"\$ref":"([^"]*)"')
+_FOLDERS = ("$defs", "definitions")
+_DEFINITION = re.compile(r'"\$ref":"#/(\$defs|definitions)/([^/"]+)')
 _MAX_EXAMPLES = 3
 _LISTED = WeakKeyDictionary[CompiledTool, dict[str, Any]]()
 
@@ -26,7 +29,8 @@ def listed_schema(compiled: CompiledTool) -> dict[str, Any]:
     """What any format starts from, since an MCP client passes it on to a model API as it is."""
     if compiled not in _LISTED:
         flat = flat_schema(compiled)
-        whole = rewritten(flat, partial(_with_target, root=flat)) if b'"$ref"' in encode(flat) else flat
+        is_moved = any(map(_MOVED.match, _REFERENCE.findall(dumps(flat))))
+        whole = rewritten(flat, partial(_with_target, root=flat)) if is_moved else flat
         _LISTED[compiled] = with_argument_names(portable_keywords(whole), LISTABLE)
     return _LISTED[compiled]
 
@@ -46,11 +50,27 @@ def flat_schema(compiled: CompiledTool) -> dict[str, Any]:
         properties.setdefault(name, distinct[0] if len(distinct) == 1 else {"anyOf": distinct})
     always = [name for name in properties if branches and all(name in each.get("required", ()) for each in branches)]
     optional = {*tool.bind, tool.permission.scope_arg}
-    return {
+    flat = {
         **{key: value for key, value in whole.items() if key not in _NOT_AT_THE_TOP},
         "properties": {name: each for name, each in properties.items() if name not in tool.bind},
         "required": [name for name in dict.fromkeys([*whole.get("required", ()), *always]) if name not in optional],
     }
+    return _without_unused_definitions(flat)
+
+
+def _without_unused_definitions(schema: dict[str, Any]) -> dict[str, Any]:
+    """One that was merged into the top would be listed twice, and with its bound arguments."""
+    if re.search(r'"\$(?:id|anchor|dynamicAnchor)":', dumps(schema)):  # a reference may then be no pointer
+        return schema
+    kept = {key: value for key, value in schema.items() if key not in _FOLDERS}
+    texts = [dumps(kept)]
+    for text in texts:
+        for folder, step in _DEFINITION.findall(text):
+            name = unquote(step).replace("~1", "/").replace("~0", "~")
+            if name in schema.get(folder, ()) and name not in kept.setdefault(folder, {}):
+                kept[folder][name] = schema[folder][name]
+                texts.append(dumps(kept[folder][name]))
+    return kept
 
 
 def vendor_schema(compiled: CompiledTool) -> dict[str, Any]:

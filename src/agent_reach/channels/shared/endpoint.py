@@ -1,6 +1,6 @@
 """An endpoint with `{arg}` in it. An argument cannot change the host or leave its path segment.
 
-`{arg+}` may fill several segments, but cannot climb out of its place either.
+`{arg+}` or `{+arg}` may fill several segments, but cannot climb out of its place either.
 """
 
 import re
@@ -46,11 +46,11 @@ class Endpoint:
         self.login = None if url.user is None and url.password is None else (url.user or "", url.password or "")
         self._prefix = str(self.origin)
         self._path = _compile(parts[2] or "/")
-        marked = {slot for slot in self._path[1::2] if slot.endswith("+") and slot not in names}
+        marked = {slot for slot in self._path[1::2] if slot != slot.strip("+") and slot not in names}
         #: The indexes, in the path's pieces, of the slots that keep their slashes.
         self._greedy = {index for index in range(1, len(self._path), 2) if self._path[index] in marked}
         for index in self._greedy:
-            self._path[index] = self._path[index].removesuffix("+")
+            self._path[index] = self._path[index].strip("+")
         self._query = [_compile(pair) for pair in (parts[3] or "").split("&") if pair]
         self.slots = {name for pieces in [self._path, *self._query] for name in pieces[1::2]}
         #: The query parameters that the endpoint itself sets.

@@ -42,6 +42,7 @@ SENTENCES = {
         "请求头 {name} 不能包含换行或控制字符",
     ),
     "read_as": ("{path}: {given} was read as {value}.", "{path}：{given} 已理解为 {value}。"),
+    "sent_as": ("(sent as {values})", "（实际发送 {values}）"),
     "read_as_list": (
         "{path}: {given} was read as {count} items: {value}.",
         "{path}：{given} 已拆分为 {count} 项：{value}。",

@@ -34,6 +34,10 @@ SENTENCES = {
         "{paths} cannot be empty and was left out of the request.",
         "{paths} 不能为空，已从请求中省略。",
     ),
+    "default_instead": (
+        "{paths} cannot be empty or null, so the request has its default.",
+        "{paths} 不能为空或 null，请求中改用其默认值。",
+    ),
     "never_sent": ("{path} is never sent by this tool, so it cannot be given", "该工具不会发送 {path}，因此不能传入"),
     "mask_given": (
         "{path} holds *** in place of a value that was hidden; give the real value, or leave it out",

@@ -62,9 +62,15 @@ def choices(context: CallContext) -> list[str]:
     """What the summary says of the repairs that chose a meaning."""
     say = context.snapshot.say
     notes = told(context.action.repairs, say)
-    for kind, paths in _dropped(context).items() if context.compiled.tool.writes else ():
-        notes.append(say(f"{kind}_dropped", paths=cut(inline(say("comma").join(paths)), 200)))
-    return notes
+    if not context.compiled.tool.writes:
+        return notes
+    dropped = _dropped(context)
+    filled = {each["path"] for each in context.action.repairs if each.get("kind") == "default"}
+    groups = {f"{kind}_dropped": [path for path in paths if path not in filled] for kind, paths in dropped.items()}
+    groups["default_instead"] = [path for paths in dropped.values() for path in paths if path in filled]
+    return notes + [
+        say(key, paths=cut(inline(say("comma").join(paths)), 200)) for key, paths in groups.items() if paths
+    ]
 
 
 def bad_arguments(context: CallContext, errors: list[str]) -> Stop:

@@ -25,7 +25,7 @@ def make_claim(context: CallContext) -> None:
         return
     action = context.action
     duplicate_key = sameness.key_of(tool, context.scope()) if tool.writes and tool.duplicate.key else None
-    request_hash, sameness_hash = sameness.hashes(tool, action, context.args, duplicate_key)
+    request_hash, sameness_hash = sameness.hashes(tool, action, context.distinct_args(), duplicate_key)
     action.duplicate_s = tool.duplicate.within_s
     action.duplicate_rule = context.compiled.duplicate_rule if tool.writes else None
     key = None

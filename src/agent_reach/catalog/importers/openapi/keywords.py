@@ -22,6 +22,7 @@ _OTHER_TYPES = {
     "list": "array",
 }
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 #: Documents use the other formats too loosely for them to be enforced.
 _FORMATS = ("date", "date-time", "email", "uuid")
 #: The validator would read one as a set of its letters.
@@ -66,8 +67,9 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     if isinstance(raw.get("enum"), list) and raw["enum"] and types != ["array"]:
         schema["enum"] = [as_declared(each, types) for each in raw["enum"]]
     schema |= {key: raw[key] for key in ("const", "x-aliases", "x-labels") if key in raw}
-    schema |= {key: int(count) for key in _COUNTS if (count := _number(raw.get(key))) is not None and count >= 0}
-    schema |= _bounds(raw)
+    if not raw.keys().isdisjoint(_COUNTS + _BOUNDS):
+        schema |= {key: int(count) for key, count in _numbers(raw, _COUNTS).items() if count >= 0}
+        schema |= _bounds(raw)
     if raw.get("format") in _FORMATS:
         schema["format"] = raw["format"]
     schema |= secret_marks(raw)
@@ -85,6 +87,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
 def _types(raw: dict[str, Any]) -> list[str]:
     if raw.get("format") == "int-or-string" or raw.get("x-kubernetes-int-or-string") is True:
         return ["integer", "string", *(["null"] if "null" in str(raw.get("type")) else [])]
+    if raw.get("type") in TYPES:
+        return [raw["type"]]
     given = raw["type"] if isinstance(raw.get("type"), list) else [raw["type"]] if raw.get("type") else []
     names = ("null" if each is None else str(each).lower() for each in given)
     standard = (_OTHER_TYPES.get(name, name) for name in names)
@@ -104,15 +108,18 @@ def _unquoted(value: Any) -> Any:
     return value
 
 
-def _number(value: Any) -> float | Decimal | None:
-    value = _unquoted(value)
-    return value if type(value) in (int, Decimal) or (type(value) is float and math.isfinite(value)) else None
+def _numbers(raw: dict[str, Any], keys: tuple[str, ...]) -> dict[str, float | Decimal]:
+    """Those of the keywords that hold a number."""
+    values = {key: _unquoted(raw[key]) for key in keys if key in raw}
+    return {
+        key: value
+        for key, value in values.items()
+        if type(value) in (int, Decimal) or (type(value) is float and math.isfinite(value))
+    }
 
 
 def _bounds(raw: dict[str, Any]) -> dict[str, Any]:
-    keys = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-    numbers = {key: _number(raw.get(key)) for key in keys}
-    bounds = {key: each for key, each in numbers.items() if each is not None and (key != "multipleOf" or each > 0)}
+    bounds = {key: each for key, each in _numbers(raw, _BOUNDS).items() if key != "multipleOf" or each > 0}
     for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if raw.get(exclusive) is True and inclusive in bounds:
             bounds[exclusive] = bounds.pop(inclusive)

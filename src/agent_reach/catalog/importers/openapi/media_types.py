@@ -27,6 +27,8 @@ def is_partial(media_type: str) -> bool:
 def preferred(offered: Collection[str], lists: Collection[str]) -> str:
     """JSON, then a form. `lists` are the offered types whose schema is a list, which decides between patches."""
     best = min(offered, key=_rank)
+    if is_json_patch(best) and best not in lists:  # an object is better sent as any other JSON
+        best = next((each for each in offered if "json" in bare(each) and "patch" not in bare(each)), best)
     if is_partial(best) and best in lists:
         return next(filter(is_json_patch, offered), best)
     return best

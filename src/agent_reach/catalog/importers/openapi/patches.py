@@ -27,12 +27,13 @@ _LISTS = {
 
 
 def means_operations(schema: dict[str, Any]) -> bool:
-    """Whether the object that a document gives for a JSON Patch can only stand for a list of operations.
+    """Whether an object, or no schema, that is given for a JSON Patch can only stand for a list of operations.
 
     One that has a resource's own fields is left alone, since some servers take plain JSON under that media type.
     """
     names = {name.lower() for name in schema.get("properties") or ()}
-    is_object = schema.get("type") == "object" or bool(names)
+    says_nothing = not schema.keys() & {"type", "items", "anyOf", "oneOf"}
+    is_object = schema.get("type") == "object" or bool(names) or says_nothing
     return is_object and (not names or {"op", "path"} <= names or "operations" in names)
 
 

@@ -23,8 +23,9 @@ class PathTemplate:
 
 
 def read_path(path: str) -> PathTemplate:
-    """`/:id`, `{id:[0-9]+}` and `{id+}` become `{id}`, and `{?page}` is dropped."""
+    """`/:id`, `{/id}`, `{id:[0-9]+}` and `{id+}` become `{id}`, and `{?page}` is dropped."""
     path = re.sub(r"\{[?&][^{}]*\}", "", path)
+    path = re.sub(r"\{/([\w.-]+\*?)\}", r"/{\1}", path)
     path = re.sub(r"/:(\w+)([*+](?=/|$))?", r"/{\1\2}", path)
     path = re.sub(r"/\*([A-Za-z]\w*)$", r"/{*\1}", path)
     slots = list(_SLOT.finditer(path))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from agent_reach.arguments.own_formats import reconciled_with_examples
 from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.examples import examples_in, fit_to_show, without_examples
@@ -18,7 +19,6 @@ from agent_reach.catalog.importers.openapi.subtypes import (
     references_in,
     tagged,
 )
-from agent_reach.catalog.own_formats import reconciled_with_examples
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.secret_names import kind_of
 
@@ -44,6 +44,7 @@ class SchemaConverter:
         self._references: dict[str, str] = {}
         self._converted: dict[str, tuple[dict[str, Any], str]] = {}
         self._in_progress: list[str] = []
+        self._is_in_inline_parent = False
 
     def convert(self, raw: Any) -> dict[str, Any]:
         return self._finished(self._unfinished(raw), raw, [])
@@ -52,7 +53,9 @@ class SchemaConverter:
         self, name: str, raw: Any, examples: Sequence[Any] = (), keys: dict[str, Any] | None = None
     ) -> dict[str, Any]:
         """The schema of a parameter or a property, with the examples and keywords that are given beside it."""
-        schema = {**self._unfinished(raw), **plain_keywords(keys or {}, self._document.warn)}
+        schema = self._unfinished(raw)
+        if keys:
+            schema |= plain_keywords(keys, self._document.warn)
         schema = self._finished(schema, raw, examples)
         return without_examples(schema) if kind_of(name) else schema
 
@@ -62,6 +65,8 @@ class SchemaConverter:
         lone = raw["allOf"][0] if len(as_list(raw.get("allOf"))) == 1 and "properties" not in raw else raw
         if isinstance(lone, dict) and isinstance(lone.get("$ref"), str) and "properties" not in lone:
             schema = {**self._defined(lone["$ref"]), **secret_marks(lone), **plain_keywords(raw, self._document.warn)}
+        elif raw.get("discriminator") and (whole := self._inline_parent(raw)):
+            return whole
         else:
             raw = self.merged(raw)
             schema = {**plain_keywords(raw, self._document.warn), **self._children(raw)}
@@ -235,6 +240,21 @@ class SchemaConverter:
             for schema, branch, field in zip(converted, branches, fields, strict=True)
         ]
 
+    def _inline_parent(self, raw: dict[str, Any]) -> dict[str, Any] | None:
+        """With its subtypes' fields. Having no name to refer to, it stays plain inside another such parent."""
+        if self._is_in_inline_parent or raw.keys() & _UNIONS or (family := self.family(raw)) is None:
+            return None
+        self._is_in_inline_parent = True
+        try:
+            return self._with_subtypes(family)
+        finally:
+            self._is_in_inline_parent = False
+
+    def _with_subtypes(self, family: Family) -> dict[str, Any]:
+        schema = self.convert(family.schema)
+        rules = family.rules(self.convert)
+        return {**schema, "allOf": rules} if rules else schema
+
     def _defined(self, reference: str) -> dict[str, Any]:
         if reference not in self._in_progress and len(self._in_progress) < MAX_NESTING:
             schema, text = self._conversion(reference)
@@ -253,9 +273,7 @@ class SchemaConverter:
             try:
                 whole = self.merged({"$ref": reference})
                 family = None if whole.keys() & _UNIONS else self.family({"$ref": reference})
-                schema = self.convert(family.schema if family else whole)
-                if family and (rules := family.rules(self.convert)):
-                    schema["allOf"] = rules
+                schema = self._with_subtypes(family) if family else self.convert(whole)
             finally:
                 self._in_progress.pop()
             self._converted[reference] = schema, dumps(schema)

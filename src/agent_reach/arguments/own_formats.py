@@ -1,4 +1,4 @@
-"""Reconciles a `format` with a pattern or an example that is at odds with it.
+"""Reconciles a `format` with a type, a pattern or an example that is at odds with it.
 
 No text is both RFC 3339 and `2026-01-05 09:30:00`, so a tool that demands both could never be called.
 """
@@ -11,8 +11,9 @@ from typing import Any
 
 from agent_reach.arguments.dates import layouts
 from agent_reach.arguments.schema import Schema
-from agent_reach.arguments.subschemas import noted
+from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import encode
 
 #: Its day cannot be taken for a month.
 _MOMENT = datetime(2026, 11, 25, 10, 30, tzinfo=timezone(timedelta(hours=8)))
@@ -20,9 +21,18 @@ _UUID = "3f2a91c0-5b7d-4e8a-9c1d-2e3f4a5b6c7d"
 _RFC_3339 = {"date": r"\d{4}-\d\d-\d\d", "date-time": r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"}
 
 
-def reconciled(schema: dict[str, Any]) -> dict[str, Any]:
+def with_own_formats(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema with each of its formats reconciled, or the same object if it has none that could need it."""
+    text = encode(schema)
+    may_differ = b'"format"' in text and (b'"pattern"' in text or b'"int-or-string"' in text)
+    return dict(rewritten(schema, _reconciled)) if may_differ else schema
+
+
+def _reconciled(schema: dict[str, Any]) -> dict[str, Any]:
     """A pattern wins over the format that it contradicts. One that only narrows its format is checked with it."""
     name = schema.get("format")
+    if name == "int-or-string" and schema.get("type") == "string":
+        return {**_without_format(schema), "type": ["integer", "string"]}
     pattern = schema.get("pattern")
     if not (isinstance(name, str) and isinstance(pattern, str)) or layouts.KEYWORD in schema:
         return schema
@@ -43,7 +53,7 @@ def reconciled_with_examples(schema: dict[str, Any]) -> dict[str, Any]:
     """For an imported schema. Its example may be right or careless, so both it and the format are taken."""
     name = schema.get("format")
     if "pattern" in schema or name not in (*_RFC_3339, "uuid", "email"):
-        return reconciled(schema)
+        return _reconciled(schema)
     example = next(iter(schema.get("examples", ())), None)
     if not isinstance(example, str) or _rule("format", name)(example):
         return schema
