@@ -43,3 +43,10 @@ async def test_any_other_write_says_what_was_left_out(upstream, open_reach):
     reach = await open_reach(upstream.write("op", args=schema(None, due=DATE), gate="none"))
     assert "due cannot be empty and was left out" in (await reach.call("op", {"due": ""})).summary
     assert upstream.received[0].json == {}
+
+
+async def test_a_write_says_so_when_a_default_takes_its_place(upstream, open_reach):
+    args = schema(None, days={"type": "integer", "default": 30})
+    action = await (await open_reach(upstream.write("op", args=args, gate="none"))).call("op", {"days": ""})
+    assert upstream.received[0].json == {"days": 30}
+    assert "has its default" in action.summary and "left out" not in action.summary

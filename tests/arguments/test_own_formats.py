@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent_reach import repair_arguments
 from support.upstream import schema
 
 SPACED = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$"
@@ -15,6 +16,8 @@ REFUSED = None
         ("date-time", SPACED, "2026年1月5日下午3点", "2026-01-05 15:00:00"),
         ("date-time", SPACED, "2026-01-05T01:30:00Z", "2026-01-05 09:30:00"),
         ("date-time", SPACED, "soon", REFUSED),
+        ("date-time", r"^\d{4}-\d\d-\d\d \d\d:\d\d$", "2026-01-05 09:30:00", "2026-01-05 09:30"),
+        ("date-time", r"^\d{4}-\d\d-\d\d \d\d:\d\d$", "2026-01-05 09:30:45", REFUSED),
         ("date-time", r"^\d{14}$", "2026-01-05 09:30", "20260105093000"),
         ("date-time", r"^\d{4}-\d\d-\d\d$", "Jan 5 2026", "2026-01-05"),
         ("date-time", r"^[\d-]+T[\d:]+\.\d{3}Z$", "2026-01-05 09:30", "2026-01-05T01:30:00.000Z"),
@@ -42,3 +45,11 @@ async def test_the_summary_says_how_a_time_was_read(upstream, open_reach):
     args = schema(v={"type": "string", "format": "date-time", "pattern": SPACED})
     reach = await open_reach(upstream.write("op", args=args, gate="none"), timezone="Asia/Shanghai")
     assert "was read as 2026-01-05 09:30:00" in (await reach.call("op", {"v": "2026-01-05T01:30:00Z"})).summary
+    assert "was read as 2026-01-06 00:00:00" in (await reach.call("op", {"v": "2026-01-06"})).summary
+
+
+def test_the_library_function_reads_formats_as_a_tool_does():
+    at = {"type": "string", "format": "date-time", "pattern": SPACED}
+    args = {"at": "2026-01-05 09:30:00", "port": 8080}
+    fixed = repair_arguments(schema(at=at, port={"type": "string", "format": "int-or-string"}), args)
+    assert (fixed.args, fixed.errors) == (args, [])

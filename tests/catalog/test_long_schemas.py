@@ -122,3 +122,12 @@ async def test_every_tool_that_a_search_finds_comes_with_its_arguments(open_reac
     for head, arguments in zip(lines[::2], lines[1::2], strict=True):
         assert "(writes, waits for a person's yes)" in head and calls_in(head + arguments)
         assert "name" in json.loads(arguments)["properties"]
+
+
+async def test_a_shortened_argument_keeps_its_own_name_beside_its_substitute(open_reach, upstream):
+    names = [f"字段{n}" for n in range(100)]
+    args = schema(None, **{name: {"type": "string", "description": "这个字段的用途。" * 20} for name in names})
+    reach = await open_reach(upstream.tool("ship", args=args), semantic_router={"enabled": False})
+    found = (await reach.call("reach_search", {"query": "ship"})).summary
+    for shown in (json.loads(found.rpartition("\n")[2]), named(reach.tools("mcp"), "ship")["inputSchema"]):
+        assert [re.match(r"字段\d+", each["description"])[0] for each in shown["properties"].values()] == names

@@ -55,8 +55,35 @@ async def test_an_error_names_an_argument_as_the_caller_knows_it(declared):
 
 async def test_search_shows_the_substitutes(declared):
     reach = await declared(schema(**{"a[b]": "integer"}), description="count the parcels")
-    (found,) = (await reach.call("reach_search", {"query": "count the parcels"})).output["tools"]
+    action = await reach.call("reach_search", {"query": "count the parcels"})
+    (found,) = action.output["tools"]
     assert found["inputSchema"]["properties"].keys() == listed(reach)["properties"].keys() != {"a[b]"}
+    assert json.loads(action.summary.rpartition("\n")[2]) == listed(reach)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("name", ["订单", "a[b]", "a.b"])
+async def test_a_path_into_a_schema_begins_with_either_name(declared, form, name):
+    reach = await declared(schema(**{name: schema(size="integer")}))
+    for first in (name, *listed(reach, form)["properties"]):
+        action = await reach.call("reach_schema", {"tool": "op", "path": f"{first}.size"})
+        assert action.summary == '{"type":"integer"}'
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {**schema(None, owner="string", a="string"), "dependentRequired": {"a": ["owner"], "owner": ["a"]}},
+        {"$ref": "#/$defs/top", "$defs": {"top": schema(owner="string", a={"$ref": "#/$defs/a%20b"}), "a b": LETTERS}},
+    ],
+)
+async def test_a_bound_argument_is_neither_shown_nor_demanded(declared, args):
+    reach = await declared(args, bind={"owner": "mei"})
+    assert "owner" not in (await reach.call("reach_schema", {"tool": "op"})).summary
+    for form in FORMATS[:3]:
+        assert "owner" not in json.dumps(listed(reach, form)) and jsonschema_rs.is_valid(
+            listed(reach, form), {"a": "x"}
+        )
 
 
 @pytest.mark.parametrize(

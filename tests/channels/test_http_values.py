@@ -18,8 +18,9 @@ from support.upstream import schema
         *((each, None) for each in ("", "..", "../a", "a/../../b", "a/./b", "a/..", "a\\..\\b")),
     ],
 )
-async def test_a_greedy_slot_keeps_its_slashes_and_its_place(upstream, open_reach, key, target):
-    reach = await open_reach(upstream.tool("op", path="/{key+}", args=schema(key="string")))
+@pytest.mark.parametrize("path", ["/{key+}", "/{+key}"])
+async def test_a_greedy_slot_keeps_its_slashes_and_its_place(upstream, open_reach, path, key, target):
+    reach = await open_reach(upstream.tool("op", path=path, args=schema(key="string")))
     assert (await reach.call("op", {"key": key})).status == ("ok" if target else "param_error")
     assert [each.target for each in upstream.received] == ([target] if target else [])
 
@@ -66,6 +67,33 @@ async def test_a_secret_number_keeps_its_digits_while_it_waits(upstream, open_re
     waiting = await reach.call("op", {"otp": "012345"})
     done = await reach.decide(waiting.action_id, approve=True)
     assert upstream.received[0].body == b"otp=012345" and "12345" not in str([done.args, done.repairs, done.summary])
+    assert "12345" not in waiting.summary + waiting.preview
+
+
+@pytest.mark.parametrize(
+    ("keys", "shown"),
+    [({}, 'op {"v":1.1,"n":2.5} (sent as v=1.10)'), ({"preview": "Drop {{ args.v }}"}, "Drop 1.1 (sent as v=1.10)")],
+)
+async def test_the_person_who_is_asked_sees_the_digits_that_are_sent(upstream, open_reach, keys, shown):
+    reach = await open_reach(upstream.write("op", path="/{v}", args=schema(v="number", n="number"), **keys))
+    assert (await reach.call("op", {"v": "1.10", "n": "2.50"})).preview == shown
+
+
+async def test_other_digits_are_another_target_but_the_same_amount(upstream, open_reach):
+    keys = {"args": schema(v="number", amount="number"), "execution": {"body_type": "form"}, "gate": "none"}
+    reach = await open_reach(upstream.write("op", path="/{v}", duplicate={"within_s": 60}, **keys))
+    for version, amount in [("1.10", "10.50"), ("1.1", "10.50"), ("1.10", 10.5)]:
+        await reach.call("op", {"v": version, "amount": amount})
+    assert [each.target for each in upstream.received] == ["/op/1.10", "/op/1.1"]
+
+
+@pytest.mark.parametrize("args", [{}, {"args": {"v": "{{ args.v }}"}}])
+@pytest.mark.parametrize(("kind", "given"), [("number", "1.10"), ("integer", "007")])
+async def test_a_look_up_has_the_same_target_as_its_call(upstream, open_reach, args, kind, given):
+    keys = {"path": "/{v}", "args": schema(v=kind)}
+    write = upstream.write("op", gate="none", exists=[{"tool": "find", **args}], **keys)
+    await (await open_reach(upstream.tool("find", **keys), write)).call("op", {"v": given})
+    assert [each.target for each in upstream.received] == [f"/find/{given}", f"/op/{given}"]
 
 
 async def test_a_caller_cannot_respell_a_bound_number(upstream, open_reach):
@@ -86,6 +114,8 @@ async def test_a_caller_cannot_respell_a_bound_number(upstream, open_reach):
         ("data:text/csv;name=a%22%0D%0AX: 1%00.csv;base64,YSxi", "a%22X: 1.csv", "text/csv"),
         (f"data:text/csv;name={'长' * 200}.csv;base64,YSxi", f"{'长' * 83}.csv", "text/csv"),
         ("data:text/csv;name=..;base64,YSxi", "upload.csv", "text/csv"),
+        ("data:text/csv;base64;name=a.csv,YSxi", "a.csv", "text/csv"),
+        ("DATA:text/csv; name=a.csv; BASE64,YS\r\nxi", "a.csv", "text/csv"),
         ("a,b", "upload.txt", "application/octet-stream"),
     ],
 )
@@ -94,3 +124,18 @@ async def test_an_upload_is_named_by_its_data_url(upstream, open_reach, given, n
     reach = await open_reach(upstream.write("op", args=schema(f="string"), execution=execution, gate="none"))
     await reach.call("op", {"f": given})
     assert f'filename="{name}"\r\nContent-Type: {media_type}\r\n\r\na,b\r\n'.encode() in upstream.received[0].body
+
+
+@pytest.mark.parametrize(
+    ("given", "content"),
+    [
+        ("data:text/html;name=a.html;base64,YSxi", "a,b"),
+        ("data:text/html;name=a.html,url=data:image/png;base64,YSxi", "url=data:image/png;base64,YSxi"),
+    ],
+)
+async def test_one_data_url_is_one_whole_file(upstream, open_reach, given, content):
+    execution = {"body_type": "multipart", "files": ["f"]}
+    args = schema(f={"type": "array", "items": {"type": "string"}})
+    await (await open_reach(upstream.write("op", args=args, execution=execution, gate="none"))).call("op", {"f": given})
+    (part,) = parts_of(upstream.received[0])
+    assert (part.get_filename(), part.get_payload()) == ("a.html", content)

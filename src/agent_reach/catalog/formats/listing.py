@@ -22,11 +22,13 @@ def bounded(compiled: CompiledTool, render: Render, limit: int = MAX_LISTED) -> 
     description = compiled.shown_description  # which a channel may refresh
     known = compiled.listings.get(key)
     if known is None or known[0] != description:
-        listed = render(compiled)
-        known = (description, _shortened(compiled, render, limit) if size_of(listed) > limit else None)
-        compiled.listings[key] = known
-        if known[1] is None:
+        is_far_over = size_of(flat_schema(compiled)) > 2 * limit  # which saves writing it all out
+        listed = None if is_far_over else render(compiled)
+        if listed is not None and size_of(listed) <= limit:
+            compiled.listings[key] = (description, None)
             return listed
+        known = (description, _shortened(compiled, render, limit))
+        compiled.listings[key] = known
     return render(known[1] or compiled)
 
 

@@ -136,9 +136,11 @@ class SchemaPart:
         if isinstance(self.raw, bool):
             return self.raw
         text = str(self.schema.get("description") or "")
-        is_cut = self.text_chars is not None and len(text) > self.text_chars
-        if self.text_chars is not None and is_cut:
-            text = cut(text, self.text_chars)
+        if self.text_chars is not None:
+            own_name = self.tool.stand_ins.get(
+                self.path
+            )  # which begins the text, and is all that explains a substitute
+            text = cut(text, max(self.text_chars, len(own_name) + 1 if own_name else 0))
         if self.is_open or self.is_simple:
             written = self._with_children(hints)
         else:

@@ -68,9 +68,10 @@ def choices(context: CallContext) -> list[str]:
     filled = {each["path"] for each in context.action.repairs if each.get("kind") == "default"}
     groups = {f"{kind}_dropped": [path for path in paths if path not in filled] for kind, paths in dropped.items()}
     groups["default_instead"] = [path for paths in dropped.values() for path in paths if path in filled]
-    return notes + [
-        say(key, paths=cut(inline(say("comma").join(paths)), 200)) for key, paths in groups.items() if paths
-    ]
+    for key, paths in groups.items():
+        if paths:
+            notes.append(say(key, paths=cut(inline(say("comma").join(paths)), 200)))
+    return notes
 
 
 def bad_arguments(context: CallContext, errors: list[str]) -> Stop:

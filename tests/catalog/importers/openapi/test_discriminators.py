@@ -84,3 +84,13 @@ async def test_a_wrapped_parent_that_lists_its_subtypes_has_their_fields(upstrea
     parts["components"]["schemas"]["Payment"]["oneOf"] = [{"$ref": f"{FOLDER}/Card"}, {"$ref": f"{FOLDER}/Bank"}]
     await (await imported(request_body({"allOf": [PAYMENT]}), **parts)).call("op", CARD)
     assert upstream.received[0].json == CARD
+
+
+async def test_a_parent_that_is_written_in_place_has_its_subtypes_fields(upstream, imported):
+    parent = {**schema(kind="string"), "discriminator": MAPPED}
+    schemas = {"Card": schema(last4="string"), "Bank": schema("iban", iban="string", backup=parent)}
+    reach = await imported(request_body(schema(payment=parent)), components={"schemas": schemas})
+    assert "last4" in listed(reach)["properties"]["payment"]["properties"]
+    assert "last4 is required" in (await reach.call("op", {"payment": {"kind": "Card"}})).summary
+    await reach.call("op", {"payment": {"kind": "Bank", "iban": 1, "backup": CARD}})
+    assert [each.json for each in upstream.received] == [{"payment": {"kind": "Bank", "iban": "1", "backup": CARD}}]

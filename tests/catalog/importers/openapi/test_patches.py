@@ -28,6 +28,8 @@ STEP = {"op": "replace", "path": "/replicas", "value": 2}
         ([JSON_PATCH], OBJECT, [STEP], JSON_PATCH, [STEP]),
         ([JSON_PATCH], schema(op="string", path="string"), [STEP], JSON_PATCH, [STEP]),
         ([JSON_PATCH], OBJECT, CHANGE, None, None),
+        ([JSON_PATCH], {}, CHANGE, None, None),
+        ([JSON_PATCH, "application/vnd.api+json"], OBJECT, CHANGE, "application/vnd.api+json", CHANGE),
     ],
 )
 async def test_the_media_type_fits_the_body(upstream, imported, version, offered, value, given, media_type, sent):

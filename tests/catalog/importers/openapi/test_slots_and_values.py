@@ -60,3 +60,19 @@ async def test_an_example_at_odds_with_its_format_is_taken_too(upstream, importe
     reach = await imported({"parameters": [parameter("v", value={"type": "string", "format": name}, example=example)]})
     assert (await reach.call("op", {"v": given})).status == ("ok" if sent else "param_error")
     assert [each.query["v"] for each in upstream.received] == ([[sent]] if sent else [])
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [("2026-01-05T09:30Z", "2026-01-05T09:30:00+00:00"), ("2026-01-05 09:30:45+02:00", "2026-01-05T09:30:45+02:00")],
+)
+async def test_an_example_never_costs_a_time_its_zone(upstream, imported, given, sent):
+    at = {"type": "string", "format": "date-time", "example": "2017-07-21 17:32:28"}
+    reach = await imported(request_body(schema(at=at)), settings={"timezone": "Asia/Shanghai"})
+    await reach.call("op", {"at": given})
+    assert upstream.received[0].json == {"at": sent}
+
+
+async def test_a_slot_may_hold_the_slash_before_it(upstream, imported):
+    await (await imported({"parameters": [parameter("v", "path")]}, path="{/v*}")).call("op", {"v": "a/b"})
+    assert upstream.received[0].target == "/api/a/b"

@@ -73,7 +73,7 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
     if raw.get("format") in _FORMATS:
         schema["format"] = raw["format"]
     schema |= secret_marks(raw)
-    if raw.get("uniqueItems") is True:
+    if raw.get("uniqueItems") is True and (not types or "array" in types):
         schema["uniqueItems"] = True
     pattern = raw.get("pattern")
     if isinstance(pattern, str):
