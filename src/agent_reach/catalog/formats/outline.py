@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from agent_reach.arguments.walk import is_within
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
@@ -135,9 +136,11 @@ class SchemaPart:
         if isinstance(self.raw, bool):
             return self.raw
         text = str(self.schema.get("description") or "")
-        is_cut = self.text_chars is not None and len(text) > self.text_chars
-        if self.text_chars is not None and is_cut:
-            text = cut(text, self.text_chars)
+        if self.text_chars is not None:
+            own_name = self.tool.stand_ins.get(
+                self.path
+            )  # which begins the text, and is all that explains a substitute
+            text = cut(text, max(self.text_chars, len(own_name) + 1 if own_name else 0))
         if self.is_open or self.is_simple:
             written = self._with_children(hints)
         else:
@@ -197,7 +200,7 @@ def find_part(tool: CompiledTool, schema: dict[str, Any], path: str) -> tuple[Sc
     part = SchemaPart(tool, schema, schema)
     while path:
         steps = named_parts(part)
-        fitting = [name for name in steps if path == name or path.startswith((f"{name}.", f"{name}["))]
+        fitting = [name for name in steps if is_within(path, name)]
         if not fitting:
             break
         name = max(fitting, key=len)  # a name may hold dots
