@@ -11,10 +11,11 @@ KEY = "key-of-the-shop"
 def sent(upstream, open_reach):
     """Makes two calls, and gives their statuses and the headers that went out."""
 
-    async def run(answer, header=KEY):
+    async def run(answer, header=KEY, find_prefix=True):
         tool = upstream.tool("look", execution={"credential": "shop"})
         upstream.answer("look", lambda request: answer(request.headers["Authorization"]))
-        reach = await open_reach(tool, credentials={"shop": {"headers": {"authorization": header}}})
+        credential = {"headers": {"authorization": header}, "find_prefix": find_prefix}
+        reach = await open_reach(tool, credentials={"shop": credential})
         statuses = [(await reach.call("look")).status for _ in range(2)]
         return statuses, [each.headers["Authorization"] for each in upstream.received]
 
@@ -39,3 +40,7 @@ async def test_one_that_is_not_is_dropped(sent, status):
 @pytest.mark.parametrize(("header", "status"), [(KEY, 200), (KEY, 403), (f"SSWS {KEY}", 401)])
 async def test_otherwise_it_is_sent_once_as_it_is(sent, header, status):
     assert (await sent(lambda _: Answer({}, status), header))[1] == [header, header]
+
+
+async def test_a_header_that_the_user_wrote_is_sent_as_written(sent):
+    assert await sent(lambda _: Answer({}, 401), find_prefix=False) == (["error", "error"], [KEY, KEY])

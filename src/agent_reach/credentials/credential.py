@@ -192,5 +192,5 @@ class OutboundCredential:
             fetcher = TokenFetcher(self.name, fetched, self._secrets, self._say, self._web, tls)
             return _Identity(settings, headers, tls, TokenCache(fetcher), fetched.send)
         key = next((value for name, value in headers.items() if name.lower() == "authorization"), "")
-        is_bare = bool(key) and " " not in key and not settings.hmac
+        is_bare = self._settings.find_prefix and bool(key) and " " not in key and not settings.hmac
         return _Identity(settings, headers, tls, None, None, BareKey(key) if is_bare else None)

@@ -88,6 +88,8 @@ class CredentialSettings(IdentitySettings):
     """One item of `credentials`: the shared identity, users' own, and the hosts that they may go to."""
 
     hosts: Many[Host] | None = None
+    #: An `Authorization` of one word may need a prefix, which is tried after a 401.
+    find_prefix: bool = False
     users: dict[Name, IdentitySettings] = Field(default_factory=dict)
 
     def secrets(self) -> list[str]:

@@ -217,6 +217,7 @@ def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, An
         sent_as = f'"{key.name}: {key.prefix}…"' if key.place == "header" else f'"{key.name}" in the {key.place}'
         draft.notes.append(f"{variable} is sent as {sent_as}.")
         if key.is_bare:
+            credential["find_prefix"] = True
             draft.notes.append(
                 'If that is refused, "Bearer" is tried before it. Make any other word part of the value.'
             )
