@@ -1,45 +1,71 @@
 """What is searched of a tool. `avoid` is left out: it tells what the tool does not do."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.search.effects import Effect, tool_effect
 from agent_reach.core.names import spell_out
 
 MAX_EXAMPLES = 20
 MAX_FIELD = 20_000
 MAX_PASSAGE = 500
+#: How much a word counts in the name, the description, the examples, the parameters, the README, the summary, and the
+#: tags and path.
+WEIGHTS = (2.0, 1.0, 0.7, 0.4, 0.4, 0.5, 0.5)
+BRIEF = 2.0
+_ORIGIN = re.compile(r"^[a-z]+://[^/]*|^\{\{.*?\}\}")
+_SLOT = re.compile(r"\{+[^{}]*\}+")
+_MARKUP = re.compile(r"</?[a-z]+(?: [^<>]*)?>|\]\([^()\s]*\)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。\n]")
+_DEPRECATED = re.compile(r"\W*(?:deprecated|已?[废弃]{2}|已弃用)\W*", re.I)
 
 
 @dataclass(frozen=True, slots=True)
 class SearchDocument:
-    """The searchable text of one tool: fields for BM25, and passages to embed."""
+    """The searchable text of one tool: fields for BM25, passages to embed, and what kind of tool it is."""
 
     compiled: CompiledTool
     #: Each field's text, in the order of `WEIGHTS`.
     fields: tuple[str, ...]
     #: The texts whose meanings are blended into the tool's, each with its weight.
     passages: tuple[tuple[str, float], ...]
-
-
-#: How much a word counts in the name, the description, the examples, the parameters and the README.
-WEIGHTS = (2.0, 1.0, 0.7, 0.4, 0.4)
+    #: The first sentence of its description.
+    summary: str
+    #: The path of an HTTP tool, and otherwise empty.
+    path: str
+    #: The path without its slots.
+    path_words: str
+    effect: Effect
+    deprecated: bool
 
 
 def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocument:
     tool = compiled.tool
+    method, path = _route(tool.execution or {})
+    deprecation = _DEPRECATED.match(tool.description)
+    description = _MARKUP.sub(" ", tool.description[deprecation.end() if deprecation else 0 :][:MAX_FIELD]).strip()
+    if path and description.startswith(f"{method} /"):  # all that is known of an operation with no summary
+        description = ""
+    summary = _SENTENCE_END.split(description, maxsplit=1)[0]
+    path_words = spell_out(_SLOT.sub("", path))
     parameters = list(_parameters(compiled.shown_schema))
     examples = [*tool.examples, *learned]
     fields = (
         " ".join([tool.name, *tool.aliases]),
-        tool.description,
+        description,
         "\n".join(examples),
         "\n".join(" ".join(each) for each in parameters),
         compiled.readme,
+        summary if path else "",
+        " ".join([*tool.tags, path_words]).strip(),
     )
-    details = "; ".join(description or spell_out(name) for name, description, _ in parameters)
-    passages = [(f"{spell_out(tool.name)}: {tool.description} {details}".strip(), 2.0)]
+    details = "; ".join(about or spell_out(name) for name, about, _ in parameters)
+    passages = [(f"{spell_out(tool.name)}: {description} {details}".strip(), 2.0)]
+    if path:
+        passages.append((f"{spell_out(tool.name)}: {summary}".strip(), BRIEF))
     passages += [(example, 1.0) for example in examples[-MAX_EXAMPLES:]]
     if compiled.readme:
         passages.append((compiled.readme, 1.0))
@@ -47,7 +73,20 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
         compiled,
         tuple(text[:MAX_FIELD] for text in fields),
         tuple((text[:MAX_PASSAGE], weight) for text, weight in passages if text.strip()),
+        summary,
+        path,
+        path_words,
+        tool_effect(tool.name, summary[:MAX_PASSAGE], method, path, writes=tool.writes),
+        deprecation is not None or "deprecated" in tool.name.lower(),
     )
+
+
+def _route(execution: dict[str, Any]) -> tuple[str, str]:
+    """The method and the path of an HTTP tool. The origin and the query say nothing of what it does."""
+    if execution.get("channel") != "http":
+        return "", ""
+    path = _ORIGIN.sub("", str(execution.get("endpoint", ""))).partition("?")[0]
+    return str(execution.get("method", "GET")).upper(), path.rstrip("/") or "/"
 
 
 def _parameters(schema: Any, depth: int = 0) -> Iterator[tuple[str, str, str]]:

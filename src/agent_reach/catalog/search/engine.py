@@ -13,10 +13,10 @@ from agent_reach.catalog.registry import Index
 from agent_reach.catalog.search.documents import document_of
 from agent_reach.catalog.search.encoders import Encoder, ModelUnavailable
 from agent_reach.catalog.search.found import Found
+from agent_reach.catalog.search.query import Query
 from agent_reach.catalog.search.ranking import Ranker, SearchRequest
-from agent_reach.catalog.search.semantic import SemanticIndex
+from agent_reach.catalog.search.semantic import QueryVectors, SemanticIndex
 from agent_reach.catalog.search.vectors import VectorCache
-from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
 
 log = logging.getLogger("agent_reach")
@@ -83,9 +83,10 @@ class SearchEngine:
     ) -> Found:
         indexes = self.prepare(index)
         ranker = await asyncio.shield(indexes.ranker)
-        request = SearchRequest([query, *clauses(query)], _mask(indexes, ranker, audience), limit, min_score, say)
+        queries = await asyncio.to_thread(ranker.read, query)
+        request = SearchRequest(queries, _mask(indexes, ranker, audience), limit, min_score, say)
         semantic = await self._semantic(indexes, wait)
-        embedded = semantic and await self._embed_query(semantic, request.texts)
+        embedded = semantic and await self._embed_query(semantic, queries)
         if semantic and embedded:
             return await asyncio.to_thread(lambda: ranker.rank(request, semantic.compare(embedded)))
         return await asyncio.to_thread(ranker.rank, request, None)
@@ -121,12 +122,12 @@ class SearchEngine:
         self._has_worked = True
         return semantic
 
-    async def _embed_query(self, semantic: SemanticIndex, texts: list[str]) -> list[np.ndarray] | None:
+    async def _embed_query(self, semantic: SemanticIndex, queries: list[Query]) -> QueryVectors | None:
         if time.monotonic() < self._retry_at:
             return None
         try:
             async with asyncio.timeout(QUERY_TIMEOUT_S):
-                embedded = await semantic.embed(texts)
+                embedded = await semantic.embed(queries)
         except (ModelUnavailable, TimeoutError) as error:
             self._back_off(error)
             return None

@@ -2,15 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from agent_reach.catalog.search.documents import WEIGHTS, SearchDocument
+from agent_reach.catalog.search.query import Concept, Query, Terms
 from agent_reach.catalog.search.words import is_lone_character, spelled_terms, terms
 
 SATURATION = 1.2
 LENGTH_PENALTY = 0.75
+#: The tools that hold a term, in order, and how much it weighs in each.
+Posting = tuple[np.ndarray, np.ndarray]
+_NOWHERE: Posting = (np.zeros(0, np.intp), np.zeros(0, np.float32))
 
 
 class LexicalIndex:
@@ -29,30 +33,91 @@ class LexicalIndex:
                 scale = weight / (1 - LENGTH_PENALTY + LENGTH_PENALTY * bag.total() / usual)
                 for term, times in bag.items():
                     frequencies[term][place] += times * scale
-        self._postings: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._postings: dict[str, Posting] = {}
         for term, holders in frequencies.items():
             places = sorted(holders)
-            rarity = math.log(1 + (count - len(places) + 0.5) / (len(places) + 0.5))
-            weights = [rarity * holders[place] * (SATURATION + 1) / (holders[place] + SATURATION) for place in places]
+            weights = [holders[place] * (SATURATION + 1) / (holders[place] + SATURATION) for place in places]
             self._postings[term] = np.array(places, np.intp), np.array(weights, np.float32)
 
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text, and a column for each tool."""
-        scores = np.zeros((len(texts), self._count), np.float32)
-        for row, text in zip(scores, texts, strict=True):
-            for term in dict.fromkeys(terms(text)).keys() & self._postings.keys():
-                places, weights = self._postings[term]
-                row[places] += weights
+    def holders(self, wanted: Terms) -> int:
+        """How many tools hold all of these terms."""
+        return len(self._posting(wanted)[0])
+
+    def scores(self, query: Query) -> np.ndarray:
+        """Each tool's score. A word counts as it is written or by its best other wording, whichever gives more."""
+        scores = self._written(terms(query.text))
+        for concept in query.concepts:
+            if concept.wordings:
+                scores += np.maximum(self._reworded(concept) - self._written(concept.terms), 0)
         return scores
 
-    def shared(self, query: str, places: np.ndarray) -> tuple[list[list[str]], int]:
-        """For each of these tools, the query's words that it holds, weightiest first; and how many the query has."""
-        spelled = dict(spelled_terms(query))
+    def _written(self, wanted: Iterable[str]) -> np.ndarray:
+        scores = np.zeros(self._count, np.float32)
+        for term in dict.fromkeys(wanted):
+            places, weights = self._postings.get(term, _NOWHERE)
+            scores[places] += rarity(len(places), self._count) * weights
+        return scores
+
+    def _reworded(self, concept: Concept) -> np.ndarray:
+        """The wordings count as one term, so that a rare synonym of a common word is not taken for a rare word."""
+        scores = np.zeros(self._count, np.float32)
+        for wording in concept.wordings:
+            places, weights = self._posting(wording.terms)
+            scores[places] = np.maximum(scores[places], wording.weight * weights)
+        held = scores > 0
+        held[self._posting(concept.terms)[0]] = True
+        return scores * np.float32(rarity(int(held.sum()), self._count))
+
+    def _posting(self, wanted: Terms) -> Posting:
+        places, weights = self._postings.get(wanted[0], _NOWHERE) if wanted else _NOWHERE
+        for term in wanted[1:]:
+            others, other_weights = self._postings.get(term, _NOWHERE)
+            places, here, there = np.intersect1d(places, others, assume_unique=True, return_indices=True)
+            weights = np.minimum(weights[here], other_weights[there])
+        return places, weights
+
+    def shared(self, query: Query, places: np.ndarray) -> tuple[list[list[str]], int]:
+        """For each of these tools, the query's words that it holds, weightiest first; and how many the query has.
+
+        A word that it holds in another wording is given with that wording: `仓库→repository`.
+        """
+        spelled = dict(spelled_terms(query.text))
         words = {term: word for term, word in spelled.items() if not is_lone_character(term)} or spelled
-        found: list[list[tuple[float, str]]] = [[] for _ in places]
-        for term in words.keys() & self._postings.keys():
-            holders, weights = self._postings[term]
-            at = np.minimum(holders.searchsorted(places), len(holders) - 1)
-            for hit in np.flatnonzero(holders[at] == places):
-                found[hit].append((-float(weights[at[hit]]), words[term]))
-        return [[word for _, word in sorted(each)] for each in found], len(words)
+        found: list[dict[str, tuple[float, str]]] = [{} for _ in places]
+        for term, word in words.items():
+            for hit, weight in self._held((term,), places):
+                found[hit][word] = (-weight, word)
+        for concept in query.subjects:
+            written = {hit for hit, _ in self._held(concept.terms, places)}
+            for wording in sorted(concept.wordings, key=lambda each: -each.weight):
+                for hit, weight in self._held(wording.terms, places):
+                    if hit not in written:
+                        found[hit].setdefault(
+                            concept.text, (-weight * wording.weight, f"{concept.text}→{wording.text}")
+                        )
+        return [[word for _, word in sorted(each.values())] for each in found], len(words)
+
+    def only_holder(self, query: Query, allowed: np.ndarray) -> int | None:
+        """The tool that holds every subject of the query as it is written, if no other tool holds any of them."""
+        holders = set()
+        for concept in query.subjects:
+            places = self._posting(concept.terms)[0]
+            places = places[allowed[places]]
+            if len(places) != 1:
+                return None
+            holders.add(int(places[0]))
+        return holders.pop() if len(holders) == 1 else None
+
+    def _held(self, wanted: Terms, places: np.ndarray) -> list[tuple[int, float]]:
+        """Which of these tools hold the terms, by their position in `places`, and with what score."""
+        holders, weights = self._posting(wanted)
+        if not len(holders):
+            return []
+        at = np.minimum(holders.searchsorted(places), len(holders) - 1)
+        scores = rarity(len(holders), self._count) * weights[at]
+        return [(int(hit), float(scores[hit])) for hit in np.flatnonzero(holders[at] == places)]
+
+
+def rarity(holders: int, count: int) -> float:
+    """The inverse document frequency of a term that `holders` of `count` tools hold."""
+    return math.log(1 + (count - holders + 0.5) / (holders + 0.5))

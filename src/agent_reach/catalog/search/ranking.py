@@ -8,6 +8,10 @@ import numpy as np
 from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.found import Found, Hit
 from agent_reach.catalog.search.lexical import LexicalIndex
+from agent_reach.catalog.search.query import Query, read_query
+from agent_reach.catalog.search.semantic import Meaning
+from agent_reach.catalog.search.siblings import SiblingScorer
+from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
 
@@ -20,7 +24,13 @@ CLAUSE_WEIGHT = 0.7
 CLAUSE_LIFT = 0.5
 #: A tool that holds this share of the query's words fits, whatever the model says.
 ENOUGH_WORDS = 0.6
-Meaning = tuple[np.ndarray, np.ndarray]
+#: The same two figures for a short request to a catalogue of operations, where each word tells more.
+FOCUSED_WEIGHT = 0.52
+FOCUSED_HALF = 5
+#: How much the query in the catalogue's own English counts in its meaning, for such a request.
+REWORDED_SHARE = 0.35
+#: How far the only tool that holds the query's words is put ahead of the others.
+LEAD = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +38,7 @@ class SearchRequest:
     """One search: its texts, the tools that it may find, and its limits."""
 
     #: The query, then its clauses.
-    texts: list[str]
+    queries: list[Query]
     #: Which tools the caller may call.
     allowed: np.ndarray
     limit: int
@@ -42,38 +52,62 @@ class Ranker:
     def __init__(self, documents: Sequence[SearchDocument]) -> None:
         self.documents = documents
         self._lexical = LexicalIndex(documents)
+        self._siblings = SiblingScorer(documents)
         tools = [each.compiled.tool for each in documents]
         self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
 
+    def read(self, text: str) -> list[Query]:
+        """The query, then its clauses."""
+        return [read_query(each, self._lexical.holders) for each in (text, *clauses(text))]
+
     def rank(self, request: SearchRequest, meaning: Meaning | None) -> Found:
         allowed = request.allowed
-        query = request.texts[0]
+        query = request.queries[0]
         if not allowed.any():
             return Found([], False)
-        words = self._lexical.scores(request.texts) * allowed
-        fit = WORDS_WEIGHT * words / (words.max(axis=1, keepdims=True) + WORDS_HALF)
-        if meaning:
-            fit = fit + meaning[0]
-        scores = _over_clauses(np.where(allowed, fit + meaning[1] if meaning else fit, -1))
-        named = self._named.get(fold(query))
+        words = np.array([self._lexical.scores(each) for each in request.queries]) * allowed
+        scores = _over_clauses(np.where(allowed, self._scores(request.queries, words, meaning), -1))
+        if (only := self._lexical.only_holder(query, allowed)) is not None and scores.argmax() != only:
+            scores[only] = scores.max() + LEAD
+        has_words = words.any(axis=0)
+        named = self._named.get(fold(query.text))
         if named is not None:
-            scores[named] += 1
-        listed = np.flatnonzero(allowed if meaning else allowed & (words.any(axis=0) | (scores >= 1)))
+            scores[named] = max(scores[named] + 1, scores.max() + LEAD)
+            has_words[named] = True
+        listed = np.flatnonzero(allowed if meaning else allowed & has_words)
         if len(listed) > request.limit:
             listed = listed[np.argpartition(-scores[listed], request.limit)[: request.limit]]
         best = listed[np.lexsort((listed, -scores[listed]))]
         shared, asked = self._lexical.shared(query, best)
         hits = []
         for place, common in zip(best, shared, strict=True):
-            nearness = float(meaning[0][:, place].max()) if meaning else None
+            nearness = float(meaning.nearness[:, place].max()) if meaning else None
             why = _why(request.say, place == named, common, nearness)
             hits.append(Hit(self.documents[place].compiled.tool.name, round(float(scores[place]), 4), why))
         most_shared = max(map(len, shared), default=0)
         if meaning:
+            fit = meaning.nearness + WORDS_WEIGHT * _saturated(words, WORDS_HALF)
             match = float(fit[:, allowed].max()) >= request.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
         else:
             match = most_shared > 0
         return Found(hits, match or (named is not None and bool(allowed[named])))
+
+    def _scores(self, queries: list[Query], words: np.ndarray, meaning: Meaning | None) -> np.ndarray:
+        """A row for each of the queries. `focus` is how far this is a short request to a catalogue of operations."""
+        focus = queries[0].brevity * self._siblings.regularity
+        scores = (1 - focus) * WORDS_WEIGHT * _saturated(words, WORDS_HALF)
+        if focus:
+            siblings = np.array([self._siblings.scores(each) for each in queries])
+            scores += focus * (FOCUSED_WEIGHT * _saturated(words, FOCUSED_HALF) + siblings)
+        if meaning:
+            share = focus * REWORDED_SHARE
+            scores += (1 - share) * meaning.nearness + share * meaning.reworded + meaning.lift
+        return scores
+
+
+def _saturated(words: np.ndarray, half: float) -> np.ndarray:
+    """BM25 scores, scaled so that the best of each row is below 1."""
+    return np.asarray(words / (words.max(axis=1, keepdims=True) + half))
 
 
 def _over_clauses(scores: np.ndarray) -> np.ndarray:

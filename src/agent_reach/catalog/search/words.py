@@ -13,6 +13,8 @@ from agent_reach.core.names import spell_out
 MAX_CLAUSES = 8
 _RUNS = re.compile(r"([\u3400-\u9fff]+)|([^\W\u3400-\u9fff]+)")
 _HAN = re.compile(r"[\u3400-\u9fff]")
+#: `PRs` and `IDs`, which would otherwise be split before their last capital.
+_PLURAL_INITIALS = re.compile(r"([A-Z]{2})s(?![a-z])")
 _BREAKS = re.compile(
     r"(?<=[.?!;])\s+|[。？！；\n]+|,?\s(?:and then|and also|and|then|also|as well as)\s+(?=\w)"
     r"|[，,]\s?(?:然后|并且|并|另外|同时|再|还要|以及|接着|最后)",
@@ -29,15 +31,20 @@ _stemmer = snowballstemmer.stemmer("english")
 _stemming = threading.Lock()
 
 
+def runs(text: str) -> list[tuple[str, str]]:
+    """Each run of Chinese characters as `(run, "")`, and each other word as `("", word)`, in lower case."""
+    return _RUNS.findall(spell_out(_PLURAL_INITIALS.sub(r"\1", unicodedata.normalize("NFKC", text))))
+
+
 def spelled_terms(text: str) -> Iterator[tuple[str, str]]:
     """Each term, with the word that it came from.
 
     English words are stemmed. Chinese gives each character and each pair of neighbours, which needs no dictionary and
     so also finds trade terms that no dictionary has.
     """
-    for han, word in _RUNS.findall(spell_out(unicodedata.normalize("NFKC", text))):
+    for han, word in runs(text):
         if word and word not in _FILLER:
-            yield _stem(word), word
+            yield stem(word), word
         for piece in [*map(str.__add__, han, han[1:]), *han]:
             if piece not in _FILLER:
                 yield piece, piece
@@ -45,6 +52,14 @@ def spelled_terms(text: str) -> Iterator[tuple[str, str]]:
 
 def terms(text: str) -> list[str]:
     return [term for term, _ in spelled_terms(text)]
+
+
+def is_filler(word: str) -> bool:
+    return word in _FILLER
+
+
+def is_chinese(text: str) -> bool:
+    return _HAN.search(text) is not None
 
 
 def is_lone_character(term: str) -> bool:
@@ -64,6 +79,6 @@ def is_english(text: str) -> bool:
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _stemming:  # a stemmer serves one thread at a time
         return str(_stemmer.stemWord(word))

@@ -1,0 +1,101 @@
+"""Cuts text into words and phrases, and gives each its synonyms and translations from `glossary.txt`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+from agent_reach.catalog.search.words import runs, stem
+
+#: The most English words, and the most Chinese characters, in an entry.
+_LONGEST_ENGLISH = 3
+_LONGEST_CHINESE = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Sense:
+    """One line of the glossary: words that can stand for each other, the usual English one first."""
+
+    english: tuple[str, ...]
+    chinese: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """A word or a set phrase of a text, with its senses. It has none if the glossary lacks it."""
+
+    text: str
+    senses: Sequence[Sense] = field(default=())
+
+
+def phrases(text: str) -> list[Phrase]:
+    """The text, cut at the longest entries. Chinese characters that are in no entry stay together."""
+    found: list[Phrase] = []
+    words: list[str] = []
+    for han, word in runs(text):
+        if word:
+            words.append(word)
+        else:
+            found += [*_english_phrases(words), *_chinese_phrases(han)]
+            words = []
+    return [*found, *_english_phrases(words)]
+
+
+def _english_phrases(words: list[str]) -> Iterator[Phrase]:
+    written, stemmed = _entries()
+    start = 0
+    while start < len(words):
+        for end in range(min(start + _LONGEST_ENGLISH, len(words)), start, -1):
+            text = " ".join(words[start:end])
+            senses = written.get(text) or written.get(text.removesuffix("s")) or stemmed.get(_stems(text), [])
+            if senses:
+                break
+        yield Phrase(text, senses)
+        start = end
+
+
+def _chinese_phrases(run: str) -> Iterator[Phrase]:
+    """Of all the ways to cut the run, the one with the longest entries: 开发票 is 开 and 发票."""
+    written, _ = _entries()
+    # For each start, the worth of the best cut from there on, and where its first piece ends.
+    best = {len(run): (0, 0)}
+    for start in reversed(range(len(run))):
+        ends = range(start + 1, min(start + _LONGEST_CHINESE, len(run)) + 1)
+        cuts = [(best[end][0] + (end - start) ** 2, end) for end in ends if run[start:end] in written]
+        best[start] = max([(best[start + 1][0], start + 1), *cuts])
+    unknown = ""
+    start = 0
+    while start < len(run):
+        piece = run[start : best[start][1]]
+        start += len(piece)
+        if piece not in written:
+            unknown += piece
+            continue
+        if unknown:
+            yield Phrase(unknown)
+        unknown = ""
+        yield Phrase(piece, written[piece])
+    if unknown:
+        yield Phrase(unknown)
+
+
+def _stems(text: str) -> str:
+    return " ".join(map(stem, text.split()))
+
+
+@cache
+def _entries() -> tuple[dict[str, list[Sense]], dict[str, list[Sense]]]:
+    """The senses of each entry as it is written, and of each English entry by its stems."""
+    written = defaultdict(list)
+    stemmed = defaultdict(list)
+    for line in files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines():
+        if not line or line.startswith("#"):
+            continue
+        english, chinese = line.replace("-", " ").split("=")
+        sense = Sense(tuple(each.strip() for each in english.split(",")), tuple(chinese.split()))
+        for entry in (*sense.english, *sense.chinese):
+            written[entry].append(sense)
+        for stems in dict.fromkeys(map(_stems, sense.english)):
+            stemmed[stems].append(sense)
+    return dict(written), dict(stemmed)
