@@ -1,9 +1,13 @@
-"""How well, and how fast, search finds tools: `python benchmarks/search.py DATA [WORK]`.
+"""How well, and how fast, search finds tools, by words alone and with the default configuration.
 
-DATA holds `routing/{toole,bfcl,seal,zh}/`, each with `tools.jsonl` and `queries.jsonl`. WORK keeps the tools' vectors
-between runs. Every set is searched with the default configuration.
+`python benchmarks/search.py routing DATA` scores the public sets. DATA holds `routing/{toole,bfcl,seal,zh}/`, each with
+`tools.jsonl` and `queries.jsonl`.
+
+`python benchmarks/search.py api DOCUMENT REQUESTS` scores an OpenAPI document. A line of REQUESTS has `query`,
+`language` and `tools`, of which any one is right. `benchmarks/requests/` has such files. Nothing is sent to the API.
 """
 
+import argparse
 import asyncio
 import json
 import math
@@ -23,7 +27,11 @@ def rows(path):
 
 def gateway(work, tools, **router):
     (work / "tools.jsonl").write_text("\n".join(map(json.dumps, tools)))
-    (work / "config.json").write_text(json.dumps({"semantic_router": router, "registry": [{"file": "tools.jsonl"}]}))
+    return gateway_for(work, {"file": "tools.jsonl"}, **router)
+
+
+def gateway_for(work, entry, **router):
+    (work / "config.json").write_text(json.dumps({"semantic_router": router, "registry": [entry]}))
     return Reach.from_config(work / "config.json")
 
 
@@ -94,11 +102,58 @@ async def growth(data, work):
             print(f"a search among {count:,} tools, {label}: {statistics.median(times) * 1000:.2f} ms")
 
 
-async def main(data, work):
+async def routing(options, work):
     for measure in (with_examples, refusals, quality, growth):
-        await measure(data / "routing", work)
+        await measure(options.data / "routing", work)
+
+
+async def api(options, work):
+    entry = {"openapi": str(options.document.resolve()), "base_url": "http://127.0.0.1:9"}
+    cases = rows(options.requests)
+    for label, enabled in [("words alone", False), ("default", True)]:
+        async with gateway_for(work, entry, enabled=enabled) as reach:
+            known = {tool["name"] for tool in reach.tools("mcp")}
+            if unknown := {name for case in cases for name in case["tools"]} - known:
+                sys.exit(f"{options.requests} names tools that the document lacks: {', '.join(sorted(unknown))}")
+            began = time.perf_counter()
+            await reach.search("warm up")
+            print(f"{label}: {len(known)} tools, ready in {time.perf_counter() - began:.1f} s")
+            await score_requests(reach, cases, label, options.misses)
+
+
+async def score_requests(reach, cases, label, show_misses):
+    results = defaultdict(list)
+    times = []
+    for case in cases:
+        began = time.perf_counter()
+        names = [hit.name for hit in (await reach.search(case["query"], limit=5)).tools]
+        times.append(time.perf_counter() - began)
+        right = [name in case["tools"] for name in names]
+        results[case["language"]].append(right)
+        if show_misses and not any(right):
+            print(f"  missed: {case['query']}: {', '.join(names)}")
+    for language, found in results.items():
+        first = sum(any(right[:1]) for right in found)
+        print(f"{label}, {language}: of {len(found)}, {sum(map(any, found))} in the top five and {first} first")
+    print(f"{label}: a search takes {statistics.median(times) * 1000:.1f} ms")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--work", type=Path, help="a folder that keeps the tools' vectors between runs")
+    commands = parser.add_subparsers(required=True)
+    sets = commands.add_parser("routing")
+    sets.add_argument("data", type=Path)
+    sets.set_defaults(measure=routing)
+    document = commands.add_parser("api")
+    document.add_argument("document", type=Path)
+    document.add_argument("requests", type=Path)
+    document.add_argument("--misses", action="store_true", help="print the requests that found no right tool")
+    document.set_defaults(measure=api)
+    return parser.parse_args()
 
 
 if __name__ == "__main__":
+    options = parse_options()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else scratch)))
+        asyncio.run(options.measure(options, options.work or Path(scratch)))

@@ -75,3 +75,17 @@ async def test_the_default_model_crosses_languages(open_reach, caplog):
     assert found.match and found.tools[0].name == "t1"
     assert (await reach.search("我要退款")).tools[0].name == "t3"
     assert not (await reach.search("who composed the ninth symphony")).match
+
+
+@pytest.mark.parametrize("query", ["发票", "请帮我查一下发票"])
+async def test_the_only_tool_that_holds_the_word_comes_first_whatever_the_model_says(
+    upstream, open_reach, endpoint, query
+):
+    def misleading(request):
+        vectors = [[0.0, 1.0] if "抬头" in text else [1.0, 0.0] for text in request.json["input"]]
+        return {"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]}
+
+    upstream.answer("v1", misleading)
+    holder = {"name": "t4", "description": "登记客户的抬头、税号和地址，供以后开具发票。"}
+    found = await (await open_reach(*TOOLS, holder, semantic_router=endpoint)).search(query)
+    assert found.tools[0].name == "t4" and "发票" in found.tools[0].why

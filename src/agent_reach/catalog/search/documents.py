@@ -12,15 +12,14 @@ from agent_reach.core.names import spell_out
 MAX_EXAMPLES = 20
 MAX_FIELD = 20_000
 MAX_PASSAGE = 500
-#: How much a word counts in the name, the description, the examples, the parameters, the README, the summary, and the
-#: tags and path.
-WEIGHTS = (2.0, 1.0, 0.7, 0.4, 0.4, 0.5, 0.5)
-BRIEF = 2.0
+#: How much a word counts in the name, the description, the examples, the parameters, the README, and the tags and path.
+WEIGHTS = (2.0, 1.0, 0.7, 0.4, 0.4, 0.5)
 _ORIGIN = re.compile(r"^[a-z]+://[^/]*|^\{\{.*?\}\}")
 _SLOT = re.compile(r"\{+[^{}]*\}+")
+_WORDS = re.compile(r"[^\d]{1,40}")
 _MARKUP = re.compile(r"</?[a-z]+(?: [^<>]*)?>|\]\([^()\s]*\)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。\n]")
-_DEPRECATED = re.compile(r"\W*(?:deprecated|已?[废弃]{2}|已弃用)\W*", re.I)
+_DEPRECATED = re.compile(r"\W*(?:deprecated|已废弃|已弃用)\W*", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +35,7 @@ class SearchDocument:
     summary: str
     #: The path of an HTTP tool, and otherwise empty.
     path: str
-    #: The path without its slots.
+    #: The words of the path, without its slots.
     path_words: str
     effect: Effect
     deprecated: bool
@@ -50,7 +49,7 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
     if path and description.startswith(f"{method} /"):  # all that is known of an operation with no summary
         description = ""
     summary = _SENTENCE_END.split(description, maxsplit=1)[0]
-    path_words = spell_out(_SLOT.sub("", path))
+    path_words = _path_words(path)
     parameters = list(_parameters(compiled.shown_schema))
     examples = [*tool.examples, *learned]
     fields = (
@@ -59,13 +58,12 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
         "\n".join(examples),
         "\n".join(" ".join(each) for each in parameters),
         compiled.readme,
-        summary if path else "",
         " ".join([*tool.tags, path_words]).strip(),
     )
     details = "; ".join(about or spell_out(name) for name, about, _ in parameters)
     passages = [(f"{spell_out(tool.name)}: {description} {details}".strip(), 2.0)]
-    if path:
-        passages.append((f"{spell_out(tool.name)}: {summary}".strip(), BRIEF))
+    if path:  # an API's reference text is long, and mostly about other things than what the operation is for
+        passages.append((f"{spell_out(tool.name)}: {summary}".strip(), 2.0))
     passages += [(example, 1.0) for example in examples[-MAX_EXAMPLES:]]
     if compiled.readme:
         passages.append((compiled.readme, 1.0))
@@ -87,6 +85,11 @@ def _route(execution: dict[str, Any]) -> tuple[str, str]:
         return "", ""
     path = _ORIGIN.sub("", str(execution.get("endpoint", ""))).partition("?")[0]
     return str(execution.get("method", "GET")).upper(), path.rstrip("/") or "/"
+
+
+def _path_words(path: str) -> str:
+    """A segment with a digit, or a very long one, is a version, an id or a key. A search must never confirm a key."""
+    return spell_out(" ".join(filter(_WORDS.fullmatch, _SLOT.sub("", path).split("/"))))
 
 
 def _parameters(schema: Any, depth: int = 0) -> Iterator[tuple[str, str, str]]:

@@ -35,16 +35,19 @@ _PLAIN_VERBS = {
 _OTHER_VERBS = {
     Effect.READ: "download, compare, count, tell me, give me, preview, export",
     Effect.CREATE: """open, file, raise, submit, register, write, upload, post, send, publish, generate, attach, append,
-        put, invite, comment, reply, record, log, store, save, book, schedule, start, deploy, say, tell""",
+        put, invite, comment, reply, record, log, store, save, book, schedule, start, spin up, launch, deploy,
+        say, tell""",
     Effect.UPDATE: """rename, close, reopen, mark, assign, move, archive, unarchive, enable, disable, activate,
         deactivate, turn on, turn off, pause, resume, configure, fix, correct, adjust, switch, increase, decrease,
         reduce, extend, postpone, reschedule, scale, resize, complete, finish, resolve, hide, reset, limit""",
     Effect.DELETE: """clear, purge, prune, clean up, wipe, trash, cancel, revoke, kick, kill, leave, quit, take down,
+        throw away, tear down,
         take off, uninstall, unsubscribe, unfollow, unstar, unpin, unban, unblock, unlink, detach, disconnect""",
     Effect.ACT: """merge, approve, accept, reject, decline, dismiss, confirm, run, execute, trigger, kick off, retry,
         rerun, restart, stop, shut down, lock, unlock, ban, block, mute, follow, subscribe, star, pin, fork, copy,
         duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, import, migrate, restore,
-        connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask""",
+        connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask,
+        sign up, sign in, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build""",
 }
 _VERBS = {
     verb.strip(): effect
@@ -61,18 +64,25 @@ _OPENING = re.compile(
     r"|how (?:do|can|should) (?:i|we)|how to|(?:i|we)(?:'d| would)? (?:want|need|like|have) to)\b)*\W*",
     re.I,
 )
+#: A question, or a bare noun such as "my orders".
 _QUESTION = re.compile(
-    r"(?:what|which|who|whose|when|where|why|how|is|are|was|were|did|does|do|has|have|any\w*)\b", re.I
+    r"(?:what|which|who|whose|when|where|why|how|is|are|was|were|did|does|do|has|have|any\w*"
+    r"|my|our|all|recent|latest|current)\b",
+    re.I,
 )
-_CHINESE_QUESTION = re.compile("哪|什么|啥|谁|多少|几[个条次点号]|有没有|是否|是不是|怎么样|[吗呢][?？]?$")
+_CHINESE_QUESTION = re.compile(
+    "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|怎么样|[吗呢][?？]?$"
+    "|^(?:我的|最近的|最新的|所有)[^把将改删设换]{1,6}$"
+)
 _CHINESE_POLITE = re.compile("能不能|能否|可以|可不可以|能帮|如何|怎么(?!样)")
+_PLURAL = re.compile(r"[^siu]s$")
 _SEVERAL = re.compile(
-    r"\b(?:all|every\w*|which|who|how many|[a-z]{2,}[a-hj-rtv-z]s)\b|哪些|所有|全部|列表|都有|谁|几个", re.I
+    r"\b(?:all|every\w*|which|who|how many|(?!details)[a-z]{2,}[a-hj-rtv-z]s)\b|哪些|所有|全部|列表|都有|谁|几个", re.I
 )
 
 
 def wanted_effect(request: str) -> Effect:
-    """A question reads. Otherwise the verb decides: the opening word in English, and the first verb in Chinese."""
+    """A question reads. Otherwise the verb decides: in English the first word, or the last ("issue list")."""
     request = _OPENING.sub("", request)
     if is_chinese(request):
         is_question = _CHINESE_QUESTION.search(request) and not _CHINESE_POLITE.search(request)
@@ -80,7 +90,8 @@ def wanted_effect(request: str) -> Effect:
     elif _QUESTION.match(request):
         effect = Effect.READ
     else:
-        effect = next(_effects(phrases(request)[:1]), Effect.UNKNOWN)
+        found = phrases(request)
+        effect = next(_effects([*found[:1], *filter(is_plain_verb, found[-1:])]), Effect.UNKNOWN)
     return Effect.LIST if effect is Effect.READ and _SEVERAL.search(request) else effect
 
 
@@ -89,7 +100,7 @@ def tool_effect(name: str, summary: str, method: str, path: str, *, writes: bool
 
     `method` and `path` are empty for a tool of another channel than HTTP.
     """
-    named = [each for each in phrases(name) if each.text != method.lower()]
+    named = [each for each in phrases(name) if (each.text, method) not in (("post", "POST"), ("put", "PUT"))]
     described = phrases(summary)
     stated = [
         *_effects([each for each in named if each.text in PLAIN_VERBS]),
@@ -97,14 +108,14 @@ def tool_effect(name: str, summary: str, method: str, path: str, *, writes: bool
         *_effects(named),
     ]
     effect = next(filter(None, stated), Effect.UNKNOWN)
-    if method and not writes:
+    if (method and not writes) or (method == "GET" and not effect):
         effect = Effect.READ
     elif method in _BY_METHOD:
         effect = _BY_METHOD[method]
     elif method and not effect:
         is_update = method == "PUT" or path.endswith("}")
-        effect = Effect.UPDATE if is_update else Effect.CREATE if path.endswith("s") else Effect.ACT
-    is_list = Effect.LIST in stated or (path or name).endswith("s")
+        effect = Effect.UPDATE if is_update else Effect.CREATE if _PLURAL.search(path) else Effect.ACT
+    is_list = Effect.LIST in stated or _PLURAL.search(path or name)
     return Effect.LIST if effect is Effect.READ and is_list else effect
 
 

@@ -13,9 +13,8 @@ from agent_reach.catalog.registry import Index
 from agent_reach.catalog.search.documents import document_of
 from agent_reach.catalog.search.encoders import Encoder, ModelUnavailable
 from agent_reach.catalog.search.found import Found
-from agent_reach.catalog.search.query import Query
 from agent_reach.catalog.search.ranking import Ranker, SearchRequest
-from agent_reach.catalog.search.semantic import QueryVectors, SemanticIndex
+from agent_reach.catalog.search.semantic import SemanticIndex
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.core.messages import Translator
 
@@ -86,7 +85,7 @@ class SearchEngine:
         queries = await asyncio.to_thread(ranker.read, query)
         request = SearchRequest(queries, _mask(indexes, ranker, audience), limit, min_score, say)
         semantic = await self._semantic(indexes, wait)
-        embedded = semantic and await self._embed_query(semantic, queries)
+        embedded = semantic and await self._embed_query(semantic, [each.text for each in queries])
         if semantic and embedded:
             return await asyncio.to_thread(lambda: ranker.rank(request, semantic.compare(embedded)))
         return await asyncio.to_thread(ranker.rank, request, None)
@@ -122,12 +121,12 @@ class SearchEngine:
         self._has_worked = True
         return semantic
 
-    async def _embed_query(self, semantic: SemanticIndex, queries: list[Query]) -> QueryVectors | None:
+    async def _embed_query(self, semantic: SemanticIndex, texts: list[str]) -> list[np.ndarray] | None:
         if time.monotonic() < self._retry_at:
             return None
         try:
             async with asyncio.timeout(QUERY_TIMEOUT_S):
-                embedded = await semantic.embed(queries)
+                embedded = await semantic.embed(texts)
         except (ModelUnavailable, TimeoutError) as error:
             self._back_off(error)
             return None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
@@ -11,6 +11,9 @@ from agent_reach.catalog.search.words import runs, stem
 #: The most English words, and the most Chinese characters, in an entry.
 _LONGEST_ENGLISH = 3
 _LONGEST_CHINESE = 6
+#: The second words of verbs such as "turn off", and the most words that may come before them.
+_PARTICLES = frozenset(["up", "down", "on", "off", "out", "over", "back", "away"])
+_LONGEST_OBJECT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Phrase:
     """A word or a set phrase of a text, with its senses. It has none if the glossary lacks it."""
 
     text: str
-    senses: Sequence[Sense] = field(default=())
+    senses: Sequence[Sense] = ()
 
 
 def phrases(text: str) -> list[Phrase]:
@@ -44,6 +47,7 @@ def phrases(text: str) -> list[Phrase]:
 
 def _english_phrases(words: list[str]) -> Iterator[Phrase]:
     written, stemmed = _entries()
+    words = _with_particles_joined(words)
     start = 0
     while start < len(words):
         for end in range(min(start + _LONGEST_ENGLISH, len(words)), start, -1):
@@ -53,6 +57,17 @@ def _english_phrases(words: list[str]) -> Iterator[Phrase]:
                 break
         yield Phrase(text, senses)
         start = end
+
+
+def _with_particles_joined(words: list[str]) -> list[str]:
+    """`turn the light off` gives `turn off the light`."""
+    written, _ = _entries()
+    joined: list[str] = []
+    for word in words:
+        before = range(max(len(joined) - _LONGEST_OBJECT - 1, 0), len(joined)) if word in _PARTICLES else ()
+        verb = next((place for place in before if f"{joined[place]} {word}" in written), len(joined))
+        joined.insert(verb + 1, word)
+    return joined
 
 
 def _chinese_phrases(run: str) -> Iterator[Phrase]:

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from agent_reach.catalog.search.effects import Effect, is_plain_verb, wanted_effect
+from agent_reach.catalog.search.effects import PLAIN_VERBS, Effect, is_plain_verb, wanted_effect
 from agent_reach.catalog.search.glossary import Phrase, phrases
-from agent_reach.catalog.search.words import is_chinese, is_filler, is_lone_character, terms
+from agent_reach.catalog.search.words import is_chinese, is_filler, is_lone_character, is_small_talk, terms
 
-#: How much a word of the glossary counts, against the word that was written.
-SYNONYM = 0.6
-TRANSLATION = 1.0
-#: The share left to a translation that is not the usual one, and to one of a lone character.
+#: How much a synonym counts, against the word that was written or its translation.
+SYNONYM = 0.7
+#: What is left of that for a word that is not the usual one for its sense, for a sense that is not the usual one of the
+#: word that was written, and for a lone character, which may be part of a word that the glossary lacks.
 UNUSUAL = 0.8
-LONE_CHARACTER = 0.7
 SIDE_SENSE = 0.85
+LONE_CHARACTER = 0.7
 #: The words in a request that is surely short, and in one that is surely long.
 SHORT = 10
 LONG = 24
@@ -36,7 +36,10 @@ class Concept:
     text: str
     terms: Terms
     wordings: tuple[Wording, ...]
+    #: It is neither a small word nor a plain verb such as get or create.
     is_subject: bool
+    #: Some tool holds it, in one wording or another.
+    is_known: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +49,6 @@ class Query:
     text: str
     concepts: tuple[Concept, ...]
     effect: Effect
-    #: The request in the catalogue's English words, without the names and numbers that it carries.
-    english: str
 
     def weighted_terms(self) -> dict[str, float]:
         """Every term that it asks for, in any wording, and how surely."""
@@ -59,8 +60,13 @@ class Query:
 
     @property
     def subjects(self) -> list[Concept]:
-        """Its concepts, less the small words and the plain verbs such as get and create."""
         return [each for each in self.concepts if each.is_subject]
+
+    @property
+    def known_chinese(self) -> float:
+        """The share of its Chinese subjects that the catalogue has words for."""
+        known = [each.is_known for each in self.subjects if is_chinese(each.text)]
+        return sum(known) / max(len(known), 1)
 
     @property
     def brevity(self) -> float:
@@ -77,27 +83,24 @@ def read_query(text: str, holders: Callable[[Terms], int]) -> Query:
     for phrase in {each.text: each for each in phrases(text)}.values():
         wordings = tuple(each for each in _wordings(phrase) if holders(each.terms))
         own = tuple(terms(phrase.text))
-        concepts.append(Concept(phrase.text, own, wordings, bool(own) and not is_plain_verb(phrase)))
-    english = dict.fromkeys(filter(None, (_in_english(each, holders) for each in concepts)))
-    return Query(text, tuple(concepts), wanted_effect(text), " ".join(english))
+        is_subject = bool(own) and not (is_plain_verb(phrase) or is_small_talk(phrase.text))
+        is_known = bool(wordings or holders(own))
+        concepts.append(Concept(phrase.text, own, wordings, is_subject, is_known))
+    return Query(text, tuple(concepts), wanted_effect(text))
 
 
 def _wordings(phrase: Phrase) -> Iterator[Wording]:
-    chinese = is_chinese(phrase.text)
-    trust = LONE_CHARACTER if is_lone_character(phrase.text) else 1
     for sense in phrase.senses:
-        is_side_sense = len(phrase.senses) > 1 and phrase.text not in (sense.english[0], sense.chinese[0])
-        for entries, translates in ((sense.english, chinese), (sense.chinese, not chinese)):
-            for place, entry in enumerate(entries):
-                weight = (TRANSLATION if translates else SYNONYM) * (UNUSUAL if place else 1) * trust
-                weight *= SIDE_SENSE if is_side_sense else 1
-                # Without its small words, a phrase such as "log in" would mean something else.
-                if entry != phrase.text and not any(map(is_filler, entry.split())):
-                    yield Wording(entry, tuple(each for each in terms(entry) if not is_lone_character(each)), weight)
-
-
-def _in_english(concept: Concept, holders: Callable[[Terms], int]) -> str:
-    if not is_chinese(concept.text) and not concept.text.isdigit() and holders(concept.terms):
-        return concept.text
-    english = [each for each in concept.wordings if not is_chinese(each.text)]
-    return max(english, key=lambda each: each.weight * holders(each.terms) ** 0.1).text if english else ""
+        usual = (sense.english[0], sense.chinese[0])
+        for entry in (*sense.english, *sense.chinese):
+            # Without its small words, a phrase such as "log in" would mean something else.
+            if entry == phrase.text or any(map(is_filler, entry.split())):
+                continue
+            # To add is at times to attach, but it says nothing of attachments.
+            if is_plain_verb(phrase) and not is_chinese(entry) and entry not in PLAIN_VERBS:
+                continue
+            weight = SYNONYM if is_chinese(entry) == is_chinese(phrase.text) else 1.0
+            weight *= 1 if entry in usual else UNUSUAL
+            weight *= 1 if phrase.text in usual or len(phrase.senses) == 1 else SIDE_SENSE
+            weight *= LONE_CHARACTER if is_lone_character(phrase.text) else 1
+            yield Wording(entry, tuple(each for each in terms(entry) if not is_lone_character(each)), weight)

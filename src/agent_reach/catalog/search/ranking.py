@@ -1,4 +1,4 @@
-"""Combines BM25 scores and embedding similarity into one ranking."""
+"""Combines BM25 scores, embedding similarity and what tells siblings apart into one ranking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,14 +9,13 @@ from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.found import Found, Hit
 from agent_reach.catalog.search.lexical import LexicalIndex
 from agent_reach.catalog.search.query import Query, read_query
-from agent_reach.catalog.search.semantic import Meaning
 from agent_reach.catalog.search.siblings import SiblingScorer
 from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
 
 #: Words add at most this to a nearness, and half of it when their BM25 score is `WORDS_HALF`.
-WORDS_WEIGHT = 0.8
+WORDS_WEIGHT = 0.9
 WORDS_HALF = 40
 #: How much a tool's best clause counts against the whole query.
 CLAUSE_WEIGHT = 0.7
@@ -24,13 +23,14 @@ CLAUSE_WEIGHT = 0.7
 CLAUSE_LIFT = 0.5
 #: A tool that holds this share of the query's words fits, whatever the model says.
 ENOUGH_WORDS = 0.6
-#: The same two figures for a short request to a catalogue of operations, where each word tells more.
-FOCUSED_WEIGHT = 0.52
+#: The same two figures for a short request to an API, or a short one in Chinese that is well understood.
+FOCUSED_WEIGHT = 0.65
 FOCUSED_HALF = 5
-#: How much the query in the catalogue's own English counts in its meaning, for such a request.
-REWORDED_SHARE = 0.35
+#: The share of its weight that the model loses when the catalogue knows all the words of a Chinese query.
+KNOWN_CHINESE = 0.6
 #: How far the only tool that holds the query's words is put ahead of the others.
 LEAD = 0.01
+Meaning = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,28 +81,29 @@ class Ranker:
         shared, asked = self._lexical.shared(query, best)
         hits = []
         for place, common in zip(best, shared, strict=True):
-            nearness = float(meaning.nearness[:, place].max()) if meaning else None
+            nearness = float(meaning[0][:, place].max()) if meaning else None
             why = _why(request.say, place == named, common, nearness)
             hits.append(Hit(self.documents[place].compiled.tool.name, round(float(scores[place]), 4), why))
         most_shared = max(map(len, shared), default=0)
         if meaning:
-            fit = meaning.nearness + WORDS_WEIGHT * _saturated(words, WORDS_HALF)
+            fit = meaning[0] + WORDS_WEIGHT * _saturated(words, WORDS_HALF)
             match = float(fit[:, allowed].max()) >= request.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
         else:
             match = most_shared > 0
         return Found(hits, match or (named is not None and bool(allowed[named])))
 
     def _scores(self, queries: list[Query], words: np.ndarray, meaning: Meaning | None) -> np.ndarray:
-        """A row for each of the queries. `focus` is how far this is a short request to a catalogue of operations."""
-        focus = queries[0].brevity * self._siblings.regularity
+        """A row for each of the queries. `focus` is how far this is a short request in which each word tells."""
+        focus = queries[0].brevity * max(self._siblings.regularity, queries[0].known_chinese)
         scores = (1 - focus) * WORDS_WEIGHT * _saturated(words, WORDS_HALF)
         if focus:
             siblings = np.array([self._siblings.scores(each) for each in queries])
             scores += focus * (FOCUSED_WEIGHT * _saturated(words, FOCUSED_HALF) + siblings)
         if meaning:
-            share = focus * REWORDED_SHARE
-            scores += (1 - share) * meaning.nearness + share * meaning.reworded + meaning.lift
-        return scores
+            nearness, lift = meaning
+            weight = 1 - KNOWN_CHINESE * queries[0].known_chinese
+            scores += weight * (nearness + (1 - focus) * lift)
+        return np.asarray(scores)
 
 
 def _saturated(words: np.ndarray, half: float) -> np.ndarray:

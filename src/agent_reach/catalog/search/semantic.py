@@ -8,7 +8,6 @@ import numpy as np
 
 from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.encoders import Encoder
-from agent_reach.catalog.search.query import Query
 from agent_reach.catalog.search.vectors import VectorCache
 from agent_reach.catalog.search.words import is_english
 
@@ -30,35 +29,12 @@ class _VectorSpace:
     lift: np.ndarray
 
 
-@dataclass(frozen=True, slots=True)
-class QueryVectors:
-    """The vectors of a query and its clauses."""
-
-    #: As they were written, under each model that can read them.
-    written: list[np.ndarray]
-    #: In the catalogue's own English, under the English model, by their row.
-    reworded: dict[int, np.ndarray]
-
-
-@dataclass(frozen=True, slots=True)
-class Meaning:
-    """What the models make of a search: a row for the query and each clause, and a column for each tool."""
-
-    nearness: np.ndarray
-    #: The nearness to the query in the catalogue's own English, where there is such, and otherwise `nearness`.
-    reworded: np.ndarray
-    #: Each tool's bonus for being a general one.
-    lift: np.ndarray
-
-
 class SemanticIndex:
     """An embedding index of the tools, under one encoder or a blend of several."""
 
     def __init__(self, spaces: list[_VectorSpace], english_tools: np.ndarray) -> None:
         self._spaces = spaces
         self._general = [space for space in spaces if not space.encoder.english_only]
-        self._english = next((space for space in spaces if space.encoder.english_only), None)
-        self._english_tools = english_tools
         self._english_share = english_tools * np.float32(ENGLISH_SHARE)
 
     @classmethod
@@ -80,31 +56,23 @@ class SemanticIndex:
         useful = [encoder for encoder in encoders if english.any() or not encoder.english_only]
         return cls(list(await asyncio.gather(*map(space, useful))), english)
 
-    async def embed(self, queries: list[Query]) -> QueryVectors:
-        texts = [each.text for each in queries]
+    async def embed(self, texts: list[str]) -> list[np.ndarray]:
+        """The query and its clauses, under each model that can read them."""
         spaces = self._spaces if is_english(texts[0]) else self._general
-        written = await asyncio.gather(*(space.encoder.embed(texts) for space in spaces))
-        english = {row: each.english for row, each in enumerate(queries) if each.english}
-        if not (self._english and english and queries[0].brevity):
-            return QueryVectors(written, {})
-        reworded = await self._english.encoder.embed(list(english.values()))
-        return QueryVectors(written, dict(zip(english, reworded, strict=True)))
+        return list(await asyncio.gather(*(space.encoder.embed(texts) for space in spaces)))
 
-    def compare(self, embedded: QueryVectors) -> Meaning:
-        blended = len(embedded.written) > len(self._general)
+    def compare(self, embedded: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The nearness of each text to each tool, and each tool's lift for being a general one."""
+        blended = len(embedded) > len(self._general)
         spaces = self._spaces if blended else self._general
         share = self._english_share if blended else np.float32(0)
         nearness = np.zeros((1, 1), np.float32)
         lift = np.zeros(1, np.float32)
-        for space, queries in zip(spaces, embedded.written, strict=True):
+        for space, queries in zip(spaces, embedded, strict=True):
             weight = share if space.encoder.english_only else (1 - share) / len(self._general)
             nearness = nearness + weight * (space.vectors @ queries.T).T
             lift = lift + weight * space.lift
-        reworded = nearness.copy()
-        if self._english:
-            for row, vector in embedded.reworded.items():
-                np.copyto(reworded[row], self._english.vectors @ vector, where=self._english_tools)
-        return Meaning(nearness, reworded, lift)
+        return nearness, lift
 
 
 def _space(encoder: Encoder, documents: list[SearchDocument | None], known: dict[str, np.ndarray]) -> _VectorSpace:

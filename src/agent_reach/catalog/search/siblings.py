@@ -12,13 +12,13 @@ from agent_reach.catalog.search.query import Query
 from agent_reach.catalog.search.words import is_lone_character, stem, terms
 
 #: For doing what the request's verb asks; for a read in place of a write, or the reverse; and likewise for a delete.
-SAME_EFFECT = 0.15
+SAME_EFFECT = 0.12
 READ_FOR_WRITE = -0.24
 DELETE_FOR_OTHER = -0.15
 #: For the words of its name that the request lacks, and for the share of its summary and of its path that it has.
 NAME_UNASKED = -0.055
 SUMMARY_ASKED = 0.13
-PATH_ASKED = 0.23
+PATH_ASKED = 0.15
 #: The main operations of an API have short paths and many parameters.
 PATH_DEPTH = -0.02
 PARAMETERS = 0.05
@@ -40,8 +40,7 @@ class SiblingScorer:
             wanted: standing + np.array([_agreement(wanted, each) for each in Effect], np.float32)[effects]
             for wanted in Effect
         }
-        #: The share of the tools that are operations, with a verb or a method. It is less in a small catalogue.
-        self.regularity = sum(each is not Effect.UNKNOWN for each in effects) / (len(effects) + 10)
+        self.regularity = _regularity(documents)
 
     def scores(self, query: Query) -> np.ndarray:
         asked = query.weighted_terms()
@@ -80,12 +79,27 @@ class _Coverage:
         return covered
 
 
+def _regularity(documents: Sequence[SearchDocument]) -> float:
+    """From 0 for a set of unrelated tools to 1 for an API. In a small catalogue siblings matter less.
+
+    An operation of an API has a path, or a sibling whose name differs only by a plain verb.
+    """
+    objects = [frozenset(terms(each.compiled.tool.name)) - _PLAIN_TERMS for each in documents]
+    effects = defaultdict(set)
+    for document, named in zip(documents, objects, strict=True):
+        effects[named].add(document.effect)
+    operations = sum(bool(each.path) or len(effects[named]) > 1 for each, named in zip(documents, objects, strict=True))
+    return min(2 * operations, len(documents)) / (len(documents) + 10)
+
+
 def _agreement(wanted: Effect, done: Effect) -> float:
     if Effect.UNKNOWN in (wanted, done):
         return 0
     reads = (Effect.READ, Effect.LIST)
+    # An API often words an act as making something: to approve is to create an approval.
+    is_same = wanted is done or (wanted is Effect.ACT and done is Effect.CREATE)
     return (
-        SAME_EFFECT * (wanted is done)
+        SAME_EFFECT * is_same
         + READ_FOR_WRITE * ((wanted in reads) != (done in reads))
         + DELETE_FOR_OTHER * ((wanted is Effect.DELETE) != (done is Effect.DELETE))
     )

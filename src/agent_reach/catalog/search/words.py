@@ -58,6 +58,11 @@ def is_filler(word: str) -> bool:
     return word in _FILLER
 
 
+def is_small_talk(text: str) -> bool:
+    """Whether it is Chinese made only of small words, such as 请帮我把."""
+    return is_chinese(text) and all(map(is_filler, text))
+
+
 def is_chinese(text: str) -> bool:
     return _HAN.search(text) is not None
 
