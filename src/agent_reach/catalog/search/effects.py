@@ -47,7 +47,7 @@ _OTHER_VERBS = {
         rerun, restart, stop, shut down, lock, unlock, ban, block, mute, follow, subscribe, star, pin, fork, copy,
         duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, import, migrate, restore,
         connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask,
-        sign up, sign in, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build""",
+        sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build""",
 }
 _VERBS = {
     verb.strip(): effect
@@ -70,6 +70,7 @@ _QUESTION = re.compile(
     r"|my|our|all|recent|latest|current)\b",
     re.I,
 )
+_OPEN_EXISTING = re.compile(r"open (?:the|this|that|my)\b", re.I)
 _CHINESE_QUESTION = re.compile(
     "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|怎么样|[吗呢][?？]?$"
     "|^(?:我的|最近的|最新的|所有)[^把将改删设换]{1,6}$"
@@ -87,7 +88,7 @@ def wanted_effect(request: str) -> Effect:
     if is_chinese(request):
         is_question = _CHINESE_QUESTION.search(request) and not _CHINESE_POLITE.search(request)
         effect = Effect.READ if is_question else _chinese_effect(phrases(request))
-    elif _QUESTION.match(request):
+    elif _QUESTION.match(request) or _OPEN_EXISTING.match(request):
         effect = Effect.READ
     else:
         found = phrases(request)
