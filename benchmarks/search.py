@@ -19,6 +19,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from agent_reach import Reach
+from agent_reach.core.names import portable
 
 
 def rows(path):
@@ -112,12 +113,12 @@ async def api(options, work):
     cases = rows(options.requests)
     for label, enabled in [("words alone", False), ("default", True)]:
         async with gateway_for(work, entry, enabled=enabled) as reach:
-            known = {tool["name"] for tool in reach.tools("mcp")}
-            if unknown := {name for case in cases for name in case["tools"]} - known:
+            known = {tool["name"] for tool in reach.tools("anthropic")}
+            if unknown := {name for case in cases for name in case["tools"] if portable(name) not in known}:
                 sys.exit(f"{options.requests} names tools that the document lacks: {', '.join(sorted(unknown))}")
             began = time.perf_counter()
             await reach.search("warm up")
-            print(f"{label}: {len(known)} tools, ready in {time.perf_counter() - began:.1f} s")
+            print(f"{label}: ready in {time.perf_counter() - began:.1f} s")
             await score_requests(reach, cases, label, options.misses)
 
 

@@ -17,15 +17,17 @@ from agent_reach.core.names import fold
 #: Words add at most this to a nearness, and half of it when their BM25 score is `WORDS_HALF`.
 WORDS_WEIGHT = 0.9
 WORDS_HALF = 40
+#: The same two figures for a short request to an API, or a short one in Chinese that is well understood.
+FOCUSED_WEIGHT = 0.65
+FOCUSED_HALF = 5
+#: The most that words add when it is judged whether any tool fits. Almost any query shares a synonym with some tool.
+MATCH_WEIGHT = 0.6
 #: How much a tool's best clause counts against the whole query.
 CLAUSE_WEIGHT = 0.7
 #: How far a weak clause is raised towards the strongest, so that each thing that is asked for gets a tool.
 CLAUSE_LIFT = 0.5
 #: A tool that holds this share of the query's words fits, whatever the model says.
 ENOUGH_WORDS = 0.6
-#: The same two figures for a short request to an API, or a short one in Chinese that is well understood.
-FOCUSED_WEIGHT = 0.65
-FOCUSED_HALF = 5
 #: The share of its weight that the model loses when the catalogue knows all the words of a Chinese query.
 KNOWN_CHINESE = 0.6
 #: How far the only tool that holds the query's words is put ahead of the others.
@@ -86,7 +88,7 @@ class Ranker:
             hits.append(Hit(self.documents[place].compiled.tool.name, round(float(scores[place]), 4), why))
         most_shared = max(map(len, shared), default=0)
         if meaning:
-            fit = meaning[0] + WORDS_WEIGHT * _saturated(words, WORDS_HALF)
+            fit = meaning[0] + MATCH_WEIGHT * _saturated(words, WORDS_HALF)
             match = float(fit[:, allowed].max()) >= request.min_score or most_shared >= max(ENOUGH_WORDS * asked, 1)
         else:
             match = most_shared > 0
