@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
 
-from agent_reach.catalog.search.glossary import Phrase, phrases
+from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
 from agent_reach.catalog.search.words import is_chinese
 
 
@@ -120,20 +120,20 @@ def tool_effect(name: str, summary: str, method: str, path: str, *, writes: bool
     return Effect.LIST if effect is Effect.READ and is_list else effect
 
 
-def is_plain_verb(phrase: Phrase) -> bool:
+def is_plain_verb(phrase: GlossaryPhrase) -> bool:
     is_translated = phrase.senses and is_chinese(phrase.text)
     return (phrase.senses[0].english[0] if is_translated else phrase.text) in PLAIN_VERBS
 
 
-def _chinese_effect(found: Sequence[Phrase]) -> Effect:
+def _chinese_effect(found: Sequence[GlossaryPhrase]) -> Effect:
     """Many verbs are nouns too (评论, 提交), and the object often comes first, so a plain verb is trusted first."""
     # After 的 comes a noun.
-    found = [each for before, each in pairwise([Phrase(""), *found]) if not before.text.endswith("的")]
+    found = [each for before, each in pairwise([GlossaryPhrase(""), *found]) if not before.text.endswith("的")]
     plain = filter(is_plain_verb, found)
     return next(_effects([*plain, *found]), Effect.UNKNOWN)
 
 
-def _effects(found: Sequence[Phrase]) -> Iterator[Effect]:
+def _effects(found: Sequence[GlossaryPhrase]) -> Iterator[Effect]:
     for phrase in found:
         if is_chinese(phrase.text):
             spellings = [sense.english[0] for sense in phrase.senses]

@@ -25,16 +25,16 @@ class Sense:
 
 
 @dataclass(frozen=True, slots=True)
-class Phrase:
+class GlossaryPhrase:
     """A word or a set phrase of a text, with its senses. It has none if the glossary lacks it."""
 
     text: str
     senses: Sequence[Sense] = ()
 
 
-def phrases(text: str) -> list[Phrase]:
+def phrases(text: str) -> list[GlossaryPhrase]:
     """The text, cut at the longest entries. Chinese characters that are in no entry stay together."""
-    found: list[Phrase] = []
+    found: list[GlossaryPhrase] = []
     words: list[str] = []
     for han, word in runs(text):
         if word:
@@ -45,7 +45,7 @@ def phrases(text: str) -> list[Phrase]:
     return [*found, *_english_phrases(words)]
 
 
-def _english_phrases(words: list[str]) -> Iterator[Phrase]:
+def _english_phrases(words: list[str]) -> Iterator[GlossaryPhrase]:
     written, stemmed = _entries()
     words = _with_particles_joined(words)
     start = 0
@@ -55,7 +55,7 @@ def _english_phrases(words: list[str]) -> Iterator[Phrase]:
             senses = written.get(text) or written.get(text.removesuffix("s")) or stemmed.get(_stems(text), [])
             if senses:
                 break
-        yield Phrase(text, senses)
+        yield GlossaryPhrase(text, senses)
         start = end
 
 
@@ -70,7 +70,7 @@ def _with_particles_joined(words: list[str]) -> list[str]:
     return joined
 
 
-def _chinese_phrases(run: str) -> Iterator[Phrase]:
+def _chinese_phrases(run: str) -> Iterator[GlossaryPhrase]:
     """Of all the ways to cut the run, the one with the longest entries: 开发票 is 开 and 发票."""
     written, _ = _entries()
     # For each start, the worth of the best cut from there on, and where its first piece ends.
@@ -88,11 +88,11 @@ def _chinese_phrases(run: str) -> Iterator[Phrase]:
             unknown += piece
             continue
         if unknown:
-            yield Phrase(unknown)
+            yield GlossaryPhrase(unknown)
         unknown = ""
-        yield Phrase(piece, written[piece])
+        yield GlossaryPhrase(piece, written[piece])
     if unknown:
-        yield Phrase(unknown)
+        yield GlossaryPhrase(unknown)
 
 
 def _stems(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from agent_reach.catalog.search.effects import PLAIN_VERBS, Effect, is_plain_verb, wanted_effect
-from agent_reach.catalog.search.glossary import Phrase, phrases
+from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
 from agent_reach.catalog.search.words import is_chinese, is_filler, is_lone_character, is_small_talk, terms
 
 #: How much a synonym counts, against the word that was written or its translation.
@@ -89,7 +89,7 @@ def read_query(text: str, holders: Callable[[Terms], int]) -> Query:
     return Query(text, tuple(concepts), wanted_effect(text))
 
 
-def _wordings(phrase: Phrase) -> Iterator[Wording]:
+def _wordings(phrase: GlossaryPhrase) -> Iterator[Wording]:
     for sense in phrase.senses:
         usual = (sense.english[0], sense.chinese[0])
         for entry in (*sense.english, *sense.chinese):
