@@ -6,9 +6,9 @@ import pytest
 
 OPERATIONS = [
     ("GET /tickets", "ticketListTickets", "List tickets"),
-    ("POST /tickets", "ticketCreateTicket", "Create a ticket. Only the day of its deadline is kept."),
+    ("POST /tickets", "ticketCreateTicket", "Create a ticket. It may be closed from the start."),
     ("GET /tickets/{id}", "ticketGetTicket", "Get a ticket"),
-    ("PATCH /tickets/{id}", "ticketEditTicket", "Edit a ticket. Only the day of its deadline is kept."),
+    ("PATCH /tickets/{id}", "ticketEditTicket", "Edit a ticket"),
     ("DELETE /tickets/{id}", "ticketDelete", "Delete a ticket"),
     ("GET /tickets/{id}/comments", "ticketListComments", "List a ticket's comments"),
     ("POST /tickets/{id}/comments", "ticketCreateComment", "Add a comment to a ticket"),

@@ -15,6 +15,8 @@ from agent_reach.catalog.search.words import is_lone_character, stem, terms
 SAME_EFFECT = 0.12
 READ_FOR_WRITE = -0.24
 DELETE_FOR_OTHER = -0.15
+#: For making a new one when one that exists is to be changed. The two take much the same parameters.
+CREATE_FOR_UPDATE = -0.1
 #: For the words of its name that the request lacks, and for the share of its summary and of its path that it has.
 NAME_UNASKED = -0.055
 SUMMARY_ASKED = 0.13
@@ -102,6 +104,7 @@ def _agreement(wanted: Effect, done: Effect) -> float:
         SAME_EFFECT * is_same
         + READ_FOR_WRITE * ((wanted in reads) != (done in reads))
         + DELETE_FOR_OTHER * ((wanted is Effect.DELETE) != (done is Effect.DELETE))
+        + CREATE_FOR_UPDATE * (wanted is Effect.UPDATE and done is Effect.CREATE)
     )
 
 
