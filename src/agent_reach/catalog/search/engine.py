@@ -16,7 +16,6 @@ from agent_reach.catalog.search.found import Found
 from agent_reach.catalog.search.ranking import Ranker, SearchRequest
 from agent_reach.catalog.search.semantic import SemanticIndex
 from agent_reach.catalog.search.vectors import VectorCache
-from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
 
 log = logging.getLogger("agent_reach")
@@ -83,9 +82,10 @@ class SearchEngine:
     ) -> Found:
         indexes = self.prepare(index)
         ranker = await asyncio.shield(indexes.ranker)
-        request = SearchRequest([query, *clauses(query)], _mask(indexes, ranker, audience), limit, min_score, say)
+        queries = await asyncio.to_thread(ranker.read, query)
+        request = SearchRequest(queries, _mask(indexes, ranker, audience), limit, min_score, say)
         semantic = await self._semantic(indexes, wait)
-        embedded = semantic and await self._embed_query(semantic, request.texts)
+        embedded = semantic and await self._embed_query(semantic, [each.text for each in queries])
         if semantic and embedded:
             return await asyncio.to_thread(lambda: ranker.rank(request, semantic.compare(embedded)))
         return await asyncio.to_thread(ranker.rank, request, None)
