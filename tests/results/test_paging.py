@@ -97,6 +97,7 @@ MORE = {
         {"page": {"size": 2, "number": 2}},
     ),
     "a full page": (PAGED, {"limit": 3}, rows(3), {}, "may have more", {"page": 2}),
+    "an empty first page": (PAGED, {}, {"total": 9, "data": [], "users": rows(2)}, {}, "has more", {"page": 2}),
     "a usual size": (PAGED, {}, rows(30), {}, "may have more", {"page": 2}),
     "beside other lists": (PAGED, {}, {"total": 9, "data": rows(2), "included": rows(7)}, {}, "2 of 9", {"page": 2}),
     "in a page": (PAGED, {}, {"code": 0, "page": {"totalCount": 9, "list": rows(2)}}, {}, "2 of 9", {"page": 2}),
