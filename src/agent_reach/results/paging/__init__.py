@@ -2,16 +2,11 @@
 
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl
 
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
-from agent_reach.core.names import fold, spell_out
-from agent_reach.core.secret_names import MASK
 from agent_reach.core.text import inline
-from agent_reach.results.digest.fields import members
-from agent_reach.results.digest.roles import Role
-from agent_reach.results.paging.arguments import PagingArguments, Path, given, kind_of
+from agent_reach.results.paging.arguments import PagingArguments
 from agent_reach.results.paging.extent import more_follows, total_of
 from agent_reach.results.paging.following import next_arguments
 from agent_reach.results.paging.signs import PageSigns, is_address, read_signs
