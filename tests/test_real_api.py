@@ -79,6 +79,14 @@ async def test_a_file_is_read_to_its_end(reach):
     assert re.findall("第.*", read) == GUIDE.split()
 
 
+async def test_a_file_is_written_and_read_as_text(reach):
+    place = {**REPOSITORY, "filepath": "docs/seeds.txt"}
+    held = await reach.call("repoCreateFile", {**place, "content": "text:番茄和豆子"})
+    assert (await reach.decide(held.action_id, approve=True)).status == "ok"
+    assert (await reach.call("repoGetRawFile", place)).summary == "番茄和豆子"
+    assert "番茄和豆子" in (await reach.call("repoGetContents", place)).summary
+
+
 async def test_administration_and_credentials_wait_for_a_person(reach):
     action = await reach.call("repoGetRunnerRegistrationToken", REPOSITORY)
     assert (action.status, action.risk) == ("pending", "dangerous")

@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 
@@ -83,3 +84,22 @@ async def test_a_secret_is_masked_wherever_the_text_is_cut(open_reach, upstream)
     reach = await open_reach(tool, credentials={"api": {"bearer": secret}})
     summary = (await reach.call("page", {})).summary
     assert STRETCH.fullmatch(summary)[1] + await rest_after(reach, summary, max_chars=333) == "key *** " * 400
+
+
+def file_of(content):
+    return {"name": "notes.txt", "encoding": "base64", "content": base64.encodebytes(content).decode()}
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, lambda it: {"files": [it]}])
+async def test_base64_is_read_as_its_text_with_secrets_masked(open_reach, upstream, wrap):
+    data = wrap(file_of(f"<password>hunter2-hunter2</password>{PROSE}<password>tiger7-tiger7</password>".encode()))
+    reach = await open_reach(upstream.tool("page", data))
+    action = await reach.call("page", {})
+    text = json.loads(re.search(r"begins: (.*)", action.summary)[1]) + await rest_after(reach, action.summary)
+    assert (text, action.output) == (f"<password>***</password>{PROSE}<password>***</password>", data)
+
+
+async def test_short_base64_is_shown_as_text_unless_it_is_binary(open_reach, upstream):
+    reach = await open_reach(upstream.tool("page", file_of("你好".encode()), file_of(b"\xff\xd8\xff")))
+    assert "from_base64(content): 你好" in (await reach.call("page", {})).summary
+    assert "/9j/" in (await reach.call("page", {})).summary

@@ -301,3 +301,17 @@ async def test_a_query_that_finds_nothing_is_told_the_shape_of_the_reply(open_re
         action = await reach.call("report", {})
         answer = await reach.call("reach_raw", {"action_id": action.action_id, "query": "data[0]"})
         assert (answer.output, shape in answer.summary) == (None, True)
+
+
+async def test_a_log_keeps_its_text_before_its_long_ids(summary_of):
+    rows = [
+        {"id": f"{n:036}", "level": 20 + n % 2, "message": f"Step {n} of the nightly run is done"} for n in range(28)
+    ]
+    rows[20]["message"] = "Traceback:\n" + "  in a frame\n" * 20 + "ValueError: no stock"
+    summary = await summary_of(rows)
+    assert all(fact in summary for fact in ("ValueError: no stock", "Step 27 of", "level", "Other columns: id"))
+
+
+async def test_a_nested_list_with_only_ids_for_names_shows_what_it_holds(summary_of):
+    rows = [ticket(n, schedules=[{"id": f"{n:036}", "active": True, "when": {"cron": f"0 {n}"}}]) for n in range(5)]
+    assert '"cron":"0 4"' in await summary_of(rows)

@@ -35,7 +35,10 @@ class Arguments:
     def __init__(self, schema: dict[str, Any]) -> None:
         self.schema = Schema(schema)
         self.root = self.schema.root
-        self._has_phone = b'"format":"phone"' in encode(schema)
+        text = encode(schema)
+        self.takes_base64 = b'"contentEncoding":"base64"' in text
+        #: A value that the validator accepts may still need a repair.
+        self._is_always_walked = self.takes_base64 or b'"format":"phone"' in text
 
     def repair(
         self, given: Any, say: Translator, now: Callable[[], datetime], stand_ins: Mapping[str, str] | None = None
@@ -93,7 +96,7 @@ class Arguments:
             all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())
             and all(name in args for name in self.root.defaults)
             and not self.root.branches
-            and not self._has_phone
+            and not self._is_always_walked
             and self.schema.validator.is_valid(args)
         )
 

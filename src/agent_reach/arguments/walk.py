@@ -7,6 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from agent_reach.arguments import plain_text
 from agent_reach.arguments.formats import reformat, region_of
 from agent_reach.arguments.readings import READERS, enum_matches, is_null_word, may_be_one_or_many, names_option
 from agent_reach.arguments.schema import SchemaNode
@@ -90,7 +91,10 @@ class RepairWalk:
             raise TooManyRepairs
 
     def _formatted(self, node: SchemaNode, text: str, path: Path) -> RepairedValue | None:
-        """The validator takes any text for a phone, so a phone is judged here."""
+        """The validator takes any text for a phone, so a phone is judged here. The same holds for base64."""
+        if node.get("contentEncoding") == "base64" and (base64 := plain_text.encoded(text)) is not None:
+            self._count_repair()
+            return RepairedValue(base64, [repair_record(path, text, base64)])
         phone = node.get("format") == "phone" and "string" in (node.types or ("string",))
         if not phone and node.accepts(text):
             return None

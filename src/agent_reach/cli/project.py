@@ -7,13 +7,16 @@ import shutil
 import sys
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agent_reach.cli.common import DEFAULT_CONFIG, AsJson, ConfigPath, load
 from agent_reach.cli.printing import show, show_json
 from agent_reach.core.errors import ReachError
+
+if TYPE_CHECKING:
+    from agent_reach.core.tool import Tool
 
 commands = typer.Typer()
 MANY_TOOLS = 40
@@ -61,17 +64,39 @@ def _init_from_openapi(source: str, base_url: str | None, config: Path) -> None:
     _write(config, yaml.safe_dump({"reach": draft.settings}, allow_unicode=True, sort_keys=False))
     try:
         to_do = prepare_env_file(folder, draft.variables, draft.optional) if draft.variables else []
-        count = sum(not compiled.builtin for compiled in load(config).snapshot.registry.index.compiled_tools)
+        tools = [each.tool for each in load(config).snapshot.registry.index.compiled_tools if not each.builtin]
     except ReachError:
         config.unlink()  # or it would stand in the way of the next try
         raise
+    count = len(tools)
     option = _config_option(config)
     show(f"Wrote {config}, with {_tools(count)}. Reads go straight through, and writes wait for your yes.")
-    for line in [*draft.notes, *to_do]:
+    for line in [*draft.notes, *_offer_reads(config, tools), *to_do]:
         show(line)
     show(f"To say yes, run `agent-reach pending{option}`, then `agent-reach approve ID{option}`.")
     show("Add this to your MCP client's settings:\n")
     show_json({"mcpServers": {"agent-reach": _mcp_server(config, count)}})
+
+
+def _offer_reads(config: Path, tools: list["Tool"]) -> list[str]:
+    """Writes the overrides that would let likely reads through, as comments after the entry. Gives what to say."""
+    import yaml
+
+    from agent_reach.catalog.policy.likely_reads import looks_like_a_read
+
+    overrides = {tool.name: {"risk": "read"} for tool in tools if looks_like_a_read(tool)}
+    if not overrides:
+        return []
+    found = f"{_tools(len(overrides))} sent by POST, such as {next(iter(overrides))}, may only read, but will wait too."
+    if config.suffix.lower() == ".json":
+        return [f'{found} Give each that only reads {{"risk": "read"}} in overrides.']
+    block = yaml.safe_dump({"overrides": overrides}, allow_unicode=True, default_flow_style=None)
+    with config.open("a", encoding="utf-8") as file:
+        file.write(
+            "    # These are sent by POST, so they wait for a yes. Uncomment overrides, and each that only reads.\n"
+        )
+        file.writelines(f"    # {line}\n" for line in block.splitlines())
+    return [f"{found} To let them through, uncomment them at the end of {config}."]
 
 
 def _mcp_server(config: Path, count: int) -> dict[str, object]:

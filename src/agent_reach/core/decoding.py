@@ -1,6 +1,7 @@
 """The one place where bytes become text. The encoding is what the bytes or their sender say it is, never a guess."""
 
 import codecs
+from base64 import b64decode
 from contextlib import suppress
 from xml.parsers import expat
 
@@ -96,3 +97,11 @@ def _not_text(content: bytes, label: str) -> NotText:
         is_wide = codec_name(label).startswith(("utf-16", "utf-32"))
         return NotText("text_has_nul" if b"\0" in content and not is_wide else "text_invalid", label)
     return NotText("text_damaged" if marked.startswith(("UTF-8", "UTF-16")) else "text_unsupported", marked)
+
+
+def from_base64(encoded: str) -> str | None:
+    """The UTF-8 text that base64 stands for, with or without line breaks. None for anything else."""
+    try:
+        return b64decode("".join(encoded.split()), validate=True).decode()
+    except ValueError:
+        return None

@@ -7,8 +7,8 @@ from typing import Any
 import jmespath
 from jmespath.visitor import Options, TreeInterpreter
 
-from agent_reach.core.arithmetic import Functions
 from agent_reach.core.errors import did_you_mean
+from agent_reach.core.expression_functions import Functions
 from agent_reach.core.jsontext import plain
 
 Node = Any  # of the tree that the library parses

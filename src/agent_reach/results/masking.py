@@ -61,6 +61,11 @@ class Masking:
         self._learn(known)
         return concealed
 
+    def text(self, text: str) -> str:
+        """Masks a text as a reply of text is masked."""
+        concealed = self.fields_in(text)
+        return self.secrets.text(concealed)
+
     def response(self, facts: dict[str, Any] | None) -> dict[str, Any] | None:
         if not (facts and facts["headers"]):
             return facts

@@ -20,6 +20,7 @@ from agent_reach.core.templates import Template
 from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
 from agent_reach.results import response
+from agent_reach.results.decoded import decoded
 from agent_reach.results.digest.hints import schema_at
 from agent_reach.results.masking import Masking
 from agent_reach.results.misses import MissingFieldFinder, first_miss
@@ -115,6 +116,8 @@ class Shaper:
         self._say_if_partial(action, unselected, draft)
         if response.is_only_accepted(action.response):
             action.flags.append("accepted")
+        if b'"encoding":"base64"' in draft.encoded and not draft.stretch:
+            draft.output = decoded(draft.output, masking.text)
         self._summariser.summarise(action, draft, reply.part)
         return shaped
 

@@ -22,6 +22,7 @@ async def raw_reply(records: CallRecords, request: Request, snapshot: ConfigSnap
     part = RawPart(action.action_id, query, args.get("offset"), args.get("max_chars"), schema)
     fetch = partial(records.raw_part, request.caller, action.action_id)
     reply = Reply(await fetch(part.query, reveal=False), size=LARGE + 1, part=part)  # of unknown size
+    reply.has_fields = "from_base64" in query  # what was encoded has not been masked yet
     if action.reveals:
         reply.revealed = Reply(await fetch(part.query, reveal=True), part=part)
     if part.offset:

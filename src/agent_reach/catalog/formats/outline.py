@@ -17,6 +17,7 @@ from agent_reach.arguments.walk import is_within
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.names import fold
 from agent_reach.core.text import cut
 
 SCHEMA_TOOL = "reach_schema"
@@ -267,6 +268,7 @@ def _grow_texts(top: SchemaPart, limit: int) -> None:
 def _grow(top: SchemaPart, limit: int) -> None:
     """Opens parts and restores descriptions, those nearest the top first, while they fit."""
     room = limit - size_of(top.written())
+    subject = fold(top.tool.tool.name)
     order = count()
     queue: list[tuple[float, int, SchemaPart, bool]] = []
 
@@ -280,7 +282,8 @@ def _grow(top: SchemaPart, limit: int) -> None:
 
     def offer_children(part: SchemaPart, distance: float) -> None:
         for child in part.children.values():
-            step = 1 if child.is_required else 2
+            is_subject = fold(child.path).removesuffix("s") in subject  # as `orders` is of `read_orders`
+            step = 1 if child.is_required or is_subject else 2
             offer(child, distance if child.path == part.path else distance + step)
 
     offer(top, 0)

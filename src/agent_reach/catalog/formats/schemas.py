@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
+from agent_reach.arguments import plain_text
 from agent_reach.arguments.stand_ins import LISTABLE
 from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
@@ -31,6 +32,8 @@ def listed_schema(compiled: CompiledTool) -> dict[str, Any]:
         flat = flat_schema(compiled)
         is_moved = any(map(_MOVED.match, _REFERENCE.findall(dumps(flat))))
         whole = rewritten(flat, partial(_with_target, root=flat)) if is_moved else flat
+        if compiled.arguments.takes_base64:
+            whole = rewritten(whole, partial(plain_text.with_note, say=compiled.say))
         _LISTED[compiled] = with_argument_names(portable_keywords(whole), LISTABLE)
     return _LISTED[compiled]
 

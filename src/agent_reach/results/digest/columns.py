@@ -223,11 +223,16 @@ def _item_key(field: RecordField) -> tuple[str | None, Role]:
     """The key that says most of each record of a list, and the role of that column. A title may be a list of spans."""
     first = field.value[0]
     node = field.node and field.node.item(0)
-    if names := naming(first, node):
+    names = naming(first, node)
+    if names and not _is_bare_id(names[0], field):
         return str(names[0].path[0]), Role.LABEL
-    text = next((each for each in members(first, node) if each.is_plain and each.role is Role.TEXT), None)
+    filled = [each for each in members(first, node) if not is_empty(each.value) and not isinstance(each.value, bool)]
+    text = next((each for each in filled if each.is_plain and each.role is Role.TEXT), None)
     if text is None:
-        return None, Role.OPAQUE
+        others = [each for each in filled if each.role in (Role.KIND, Role.AMOUNT, Role.LABEL, Role.OTHER)]
+        if names and others:
+            return str(others[0].path[0]), Role.LABEL
+        return (str(names[0].path[0]), Role.REFERENCE) if names else (None, Role.OPAQUE)
     is_title = role_of(str(field.path[-1]), "") is Role.NAME
     return str(text.path[0]), Role.NAME if is_title else Role.TEXT
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import dumps
+from agent_reach.results.decoded import DECODED_KEYS
 from agent_reach.results.digest.roles import Role, is_container, preference, role_of
 
 Path = tuple[str | int, ...]
@@ -121,8 +122,8 @@ def heading_of(path: Path, text: str) -> str:
 
 
 def _identifier(key: str) -> str:
-    return key if key.isascii() and key.isidentifier() else dumps(key)
+    return key if (key.isascii() and key.isidentifier()) or key in DECODED_KEYS.values() else dumps(key)
 
 
 def _readable(key: str) -> str:
-    return key[:60] if key.isidentifier() else dumps(key[:60])
+    return key[:60] if key.isidentifier() or key in DECODED_KEYS.values() else dumps(key[:60])

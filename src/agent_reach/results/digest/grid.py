@@ -39,11 +39,15 @@ class Grid:
 
     def identify(self, keys: list[Column], room: int, widths: tuple[int, ...]) -> bool:
         """Shows as much of the identifying columns as lets every row fit. False if nothing does."""
-        for columns in (keys, _with_one_id(keys), _fewer(keys)):
-            for width in widths:
-                self.start(columns, width)
-                if self.size <= room:
-                    return True
+        tries = [(keys, width) for width in widths if width >= SIDE_WIDTH]
+        if any(column.role is Role.TEXT for column in keys):  # of a log line, the text says more than a long id
+            short = [column for column in keys if column.role not in _IDS or column.longest <= LONG_ID]
+            tries += [(short, width) for width in widths]
+        tries += [(columns, width) for columns in (keys, _with_one_id(keys), _fewer(keys)) for width in widths]
+        for columns, width in tries:
+            self.start(columns, width)
+            if self.size <= room:
+                return True
         return False
 
     def start(self, columns: list[Column], width: int) -> None:

@@ -110,7 +110,11 @@ class BodyDeclarer:
         if kind == "multipart":
             draft.execution["files"] = self._files(raw, media)
         if needed and not required:  # the body may be left out, but not sent in part
-            draft.schema["dependentRequired"] = {each: [names[name] for name in needed] for each in names.values()}
+            draft.schema["dependentRequired"] = {
+                each: others
+                for each in names.values()
+                if (others := [names[name] for name in needed if names[name] != each])
+            }
         if (extra := raw.get("additionalProperties")) not in (None, False):
             draft.schema["additionalProperties"] = self._schemas.convert(extra) or True
         return names

@@ -14,6 +14,8 @@ from agent_reach.core.jsontext import as_text, decode
 
 FILE_HINT = "A file's text, or a data: URL, which can name it: data:text/csv;name=a.csv;base64,YSxi."
 MAX_DESCRIPTION = 600
+_BASE64 = re.compile(r"base-?64[ -]?(?:encod|编码)|encoded (?:in|as|with|using) base-?64", re.I)
+_NOT_ALWAYS = re.compile(r"\b(?:may|can|if|or|not|unless|whether|url|uri)\b|可以|如果|或|是否", re.I)
 _OTHER_TYPES = {
     **dict.fromkeys(["int", "long", "int32", "int64"], "integer"),
     **dict.fromkeys(["float", "double", "decimal"], "number"),
@@ -50,6 +52,14 @@ def is_file(raw: dict[str, Any]) -> bool:
     )
 
 
+def takes_base64(raw: dict[str, Any]) -> bool:
+    """Whether a keyword says so, or the first words of the description do without a condition."""
+    if raw.get("format") in ("byte", "base64") or raw.get("contentEncoding") == "base64":
+        return True
+    about = str(raw.get("description") or "")[:200]
+    return "64" in about and bool(_BASE64.search(about)) and not _NOT_ALWAYS.search(about)
+
+
 def secret_marks(raw: dict[str, Any]) -> dict[str, Any]:
     """The keywords by which the gateway knows to mask an argument."""
     marks: dict[str, Any] = {"format": "password"} if raw.get("format") == "password" else {}
@@ -72,6 +82,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
         schema |= _bounds(raw)
     if raw.get("format") in _FORMATS:
         schema["format"] = raw["format"]
+    if "string" in types and takes_base64(raw):
+        schema["contentEncoding"] = "base64"
     schema |= secret_marks(raw)
     if raw.get("uniqueItems") is True and (not types or "array" in types):
         schema["uniqueItems"] = True

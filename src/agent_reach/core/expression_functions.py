@@ -1,4 +1,4 @@
-"""`add`, `sub`, `mul` and `div` for expressions, in decimals, so that 19.99 * 100 is 1999."""
+"""The functions that expressions add to JMESPath. Arithmetic is in decimals, so that 19.99 * 100 is 1999."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,6 +8,7 @@ from typing import Any
 
 from jmespath import functions
 
+from agent_reach.core.decoding import from_base64
 from agent_reach.core.jsontext import as_text, exact_number
 
 Number = int | float | Decimal
@@ -77,6 +78,10 @@ class Functions(functions.Functions):
             with suppress(ValueError):
                 return read(value)
         return None
+
+    @functions.signature({"types": ["string"]})
+    def _func_from_base64(self, value: str) -> str | None:
+        return from_base64(value)
 
     @functions.signature(_OPERAND, _OPERAND)
     def _func_add(self, left: Any, right: Any) -> Number:
