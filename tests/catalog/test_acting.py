@@ -40,6 +40,7 @@ ACTING = cases(
 )
 READING = cases(
     names="""
+        import_errors
         getCancelledOrders listExecutions getCancelReason getRunLogs getcancelledorders cancelledOrders deletedUsers
         executions canDelete isDeleted previewDelete checkCancel cancelReasons orderCancelReason runLogs syncStatus
         refund_list refundQuery refundGet repoGetArchive repoGetLatestRelease issueListBlocks actionRunLogs runById

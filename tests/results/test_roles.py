@@ -6,7 +6,7 @@ CASES = {
     Role.ID: ["id", "ID", "_id", "iid", "uuid", "number", "key", "sku", "sha", "编号"],
     Role.NAME: ["name", "title", "login", "userName", "display_name", "subject", "标题", "名称"],
     Role.STATE: ["state", "orderStatus", "phase", "status_name", "订单状态"],
-    Role.KIND: ["type", "priority", "assignee", "类型"],
+    Role.KIND: ["type", "priority", "error_detail", "失败原因", "assignee", "类型"],
     Role.AMOUNT: ["amount", "unit_price", "qty", "total", "订单金额"],
     Role.CODE: ["order_no", "invoiceNumber", "订单号", "商品编码"],
     Role.LABEL: ["customer_name", "lastname", "客户名称"],

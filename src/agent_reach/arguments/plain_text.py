@@ -16,4 +16,4 @@ def encoded(text: str) -> str | None:
 
 
 def with_note(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
-    return noted(schema, say("plain_text_note", mark=MARK)) if schema.get("contentEncoding") == "base64" else schema
+    return noted(schema, say("note_plain_text", mark=MARK)) if schema.get("contentEncoding") == "base64" else schema

@@ -11,6 +11,8 @@ HOLDERS = {
 }
 #: Each holds schemas under names of the author's choice.
 MAPS = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+#: A default that the other system applies itself. It is listed as `default`, and never filled in.
+OWN_DEFAULT = "x-own-default"
 
 
 def rewritten(schema: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:

@@ -45,7 +45,7 @@ _READS = _ASKS | _set(
 #: After an act, these make it the subject of a question.
 _ABOUT_ANY_ACT = _set("eligibility fee policy preview reason")
 _ABOUT = _ABOUT_ANY_ACT | _set(
-    "amount by count date detail history id info log note option output progress rate record resolve result "
+    "amount by count date detail error history id info log note option output progress rate record resolve result "
     "setting stat state statistic status summary time type url"
 )
 #: Before an act, these make it a noun or a condition.

@@ -1,6 +1,9 @@
 """What `reach_search` and `reach_schema` tell a model about tools."""
 
+from typing import Any
+
 from agent_reach.arguments.stand_ins import LISTABLE
+from agent_reach.arguments.subschemas import rewritten
 from agent_reach.arguments.walk import is_within
 from agent_reach.auth import rights
 from agent_reach.catalog.compiled_tool import LONG_DESCRIPTION, CompiledTool
@@ -36,7 +39,7 @@ def found_tools(found: list[CompiledTool], say: Translator) -> Reply:
     """Each comes with its arguments. Short schemas are whole, and long ones share the rest, the best hit's doubly."""
     tools = [bounded(compiled, mcp_tool, _MAX_FOUND) for compiled in found]
     heads = [_head(compiled, tool["name"], say) for compiled, tool in zip(found, tools, strict=True)]
-    schemas = [listed_schema(compiled) for compiled in found]
+    schemas = [rewritten(listed_schema(compiled), _with_null_as_a_type) for compiled in found]
     texts = [dumps(schema) for schema in schemas]
     room = SEARCH_CHARS - _MARGIN - sum(len(head) + 4 for head in heads)
     weights = {place: 1 if place else 2 for place in range(len(found))}
@@ -48,6 +51,18 @@ def found_tools(found: list[CompiledTool], say: Translator) -> Reply:
         del weights[place]
     lines = [f"{head}\n  {text}" for head, text in zip(heads, texts, strict=True)]
     return Reply({"match": True, "tools": tools}, summary="\n".join([say("found_tools"), *lines]))
+
+
+def _with_null_as_a_type(schema: dict[str, Any]) -> dict[str, Any]:
+    """The short way to write a plain value that may be null."""
+    match schema.get("anyOf"):
+        case [{"type": str(kind)} as value, {"type": "null"}] if kind != "object" and not value.keys() & {
+            "enum",
+            "const",
+        }:
+            others = {key: each for key, each in schema.items() if key != "anyOf"}
+            return {**value, "type": [kind, "null"], **others}
+    return schema
 
 
 def _head(compiled: CompiledTool, name: str, say: Translator) -> str:

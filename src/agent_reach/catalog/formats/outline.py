@@ -181,7 +181,9 @@ def outline(tool: CompiledTool, schema: dict[str, Any], limit: int) -> dict[str,
         _grow_texts(top, room)
     written = {"type": "object", "properties": {}, **top.written(hints=hints)}
     if top.dropped:
-        note = tool.say("more_arguments", count=len(top.dropped), call=schema_call(tool))
+        named = f" ({', '.join(name for name in schema['properties'] if name in top.dropped)})"
+        names = named if size_of(written) + size_of(named) <= room else ""
+        note = tool.say("more_arguments", count=len(top.dropped), names=names, call=schema_call(tool))
         written.pop("additionalProperties", None)
     return {**written, "description": f"{written.get('description', '')} {note}".strip()}
 
@@ -242,8 +244,10 @@ def _fit_top_level(top: SchemaPart, room: int) -> bool:
     if size_of(top.keywords) > room // 2:
         top.keywords = {}
     room -= size_of(top.keywords)
+    names_fit = size_of(list(arguments)) < room - 100  # then those that are dropped are at least named
+    room -= size_of(list(arguments)) + 50 if names_fit else 0
     for name in sorted(arguments, key=lambda name: not arguments[name].is_required):
-        cost = size_of({name: arguments[name].written(hints=False)})
+        cost = size_of({name: arguments[name].written(hints=False)}) - (size_of(name) if names_fit else 0)
         if cost <= room:
             room -= cost
         else:

@@ -1,30 +1,33 @@
 """Rewrites the keywords that a model API would refuse. A rule that is taken out is told in the description."""
 
+from functools import partial
 from typing import Any
 
-from agent_reach.arguments.subschemas import HOLDERS, MAPS, noted, rewritten
+from agent_reach.arguments.subschemas import HOLDERS, MAPS, OWN_DEFAULT, noted, rewritten
 from agent_reach.catalog.formats.patterns import is_portable
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import Translator
 
 #: Every API takes `true` and `false` here.
 _SWITCHES = {"additionalProperties", "unevaluatedProperties"}
-_MUST_MATCH = "Must match the regular expression"
 
 
-def portable_keywords(schema: dict[str, Any]) -> dict[str, Any]:
+def portable_keywords(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     """The result means the same under draft-07 and 2020-12."""
-    return dict(rewritten(schema, _portable))
+    return dict(rewritten(schema, partial(_portable, say=say)))
 
 
-def _portable(schema: dict[str, Any]) -> dict[str, Any]:
-    for step in (_without_tuple, _without_booleans, _without_odd_patterns, _with_numeric_bounds):
-        schema = step(schema)
+def _portable(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
+    schema = _without_booleans(_without_tuple(schema, say))
+    schema = _with_numeric_bounds(_without_odd_patterns(schema, say))
+    if OWN_DEFAULT in schema:
+        schema.setdefault("default", schema.pop(OWN_DEFAULT))
     if "array" in schema.get("type", ()):
         schema.setdefault("items", {})
     return schema
 
 
-def _without_tuple(schema: dict[str, Any]) -> dict[str, Any]:
+def _without_tuple(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     """`items` becomes one schema, which any of the places fits."""
     if isinstance(schema.get("items"), list):
         places = schema.pop("items")
@@ -43,7 +46,7 @@ def _without_tuple(schema: dict[str, Any]) -> dict[str, Any]:
         schema["items"] = {"anyOf": distinct}
     else:
         schema["items"] = distinct[0] if distinct else {}
-    return noted(schema, f"In order: {'; '.join(map(_in_brief, places))}.") if places else schema
+    return noted(schema, say("note_in_order", places="; ".join(map(_in_brief, places)))) if places else schema
 
 
 def _in_brief(place: Any) -> str:
@@ -79,34 +82,34 @@ def _as_object(schema: Any) -> Any:
     return schema
 
 
-def _without_odd_patterns(schema: dict[str, Any]) -> dict[str, Any]:
+def _without_odd_patterns(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     pattern = schema.get("pattern")
     if isinstance(pattern, str) and not is_portable(pattern):
-        schema = noted(schema, f"{_MUST_MATCH} {schema.pop('pattern')}")
+        schema = noted(schema, f"{say('note_must_match')} {schema.pop('pattern')}")
     by_name = schema.get("patternProperties", {})
     if odd := [each for each in by_name if not is_portable(each)]:
         others = schema.get("additionalProperties", False)
         values = [by_name.pop(each) for each in odd] + ([] if others is False else [others or {}])
         schema["additionalProperties"] = True in values or (values[0] if len(values) == 1 else {"anyOf": values})
-        schema = noted(schema, f"Keys may match the regular expression {' or '.join(odd)}")
+        schema = noted(schema, say("note_keys_match", patterns=say("or").join(odd)))
         if not by_name:
             del schema["patternProperties"]
-    return _without_inverted_rules(schema)
+    return _without_inverted_rules(schema, say)
 
 
-def _without_inverted_rules(schema: dict[str, Any]) -> dict[str, Any]:
+def _without_inverted_rules(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     """Under these keywords, a part that has lost its pattern would refuse values that are right."""
-    if _has_lost_a_pattern(schema.get("not")):
-        schema = noted(schema, f"Must not fit: {dumps(schema.pop('not'))}")
-    if _has_lost_a_pattern(schema.get("if")):
+    if _has_lost_a_pattern(schema.get("not"), say):
+        schema = noted(schema, say("note_must_not_fit", schema=dumps(schema.pop("not"))))
+    if _has_lost_a_pattern(schema.get("if"), say):
         schema = {key: value for key, value in schema.items() if key not in ("if", "then", "else")}
-    if "anyOf" not in schema and _has_lost_a_pattern(schema.get("oneOf")):
+    if "anyOf" not in schema and _has_lost_a_pattern(schema.get("oneOf"), say):
         schema["anyOf"] = schema.pop("oneOf")
     return schema
 
 
-def _has_lost_a_pattern(part: Any) -> bool:
-    return part is not None and _MUST_MATCH in dumps(part)
+def _has_lost_a_pattern(part: Any, say: Translator) -> bool:
+    return part is not None and say("note_must_match") in dumps(part)
 
 
 def _with_numeric_bounds(schema: dict[str, Any]) -> dict[str, Any]:

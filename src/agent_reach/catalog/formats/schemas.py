@@ -13,6 +13,7 @@ from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.portable import portable_keywords
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.messages import Translator
 from agent_reach.core.names import portable_argument
 
 _UNIONS = ("anyOf", "oneOf")
@@ -34,7 +35,7 @@ def listed_schema(compiled: CompiledTool) -> dict[str, Any]:
         whole = rewritten(flat, partial(_with_target, root=flat)) if is_moved else flat
         if compiled.arguments.takes_base64:
             whole = rewritten(whole, partial(plain_text.with_note, say=compiled.say))
-        _LISTED[compiled] = with_argument_names(portable_keywords(whole), LISTABLE)
+        _LISTED[compiled] = with_argument_names(portable_keywords(whole, compiled.say), LISTABLE)
     return _LISTED[compiled]
 
 
@@ -77,7 +78,7 @@ def _without_unused_definitions(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def vendor_schema(compiled: CompiledTool) -> dict[str, Any]:
-    return dict(rewritten(listed_schema(compiled), _plain))
+    return dict(rewritten(listed_schema(compiled), partial(_plain, say=compiled.say)))
 
 
 def with_argument_names(schema: dict[str, Any], allowed: re.Pattern[str]) -> dict[str, Any]:
@@ -153,7 +154,7 @@ def _has_moved(schema: dict[str, Any]) -> bool:
     return _MOVED.match(str(schema.get("$ref"))) is not None
 
 
-def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+def _plain(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     """Without our own keywords. Labels and examples go into the description, which every API shows its model."""
     plain = {key: value for key, value in schema.items() if not key.startswith("x-") and key != "$schema"}
     labels = schema.get("x-labels")
@@ -165,4 +166,5 @@ def _plain(schema: dict[str, Any]) -> dict[str, Any]:
     examples = [plain.pop("example")] if "example" in plain else []
     if isinstance(more := plain.pop("examples", None), list):
         examples += more
-    return noted(plain, f"Example: {' or '.join(map(dumps, examples[:_MAX_EXAMPLES]))}") if examples else plain
+    values = say("or").join(map(dumps, examples[:_MAX_EXAMPLES]))
+    return noted(plain, say("note_example", values=values)) if examples else plain

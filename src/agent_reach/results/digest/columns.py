@@ -232,15 +232,15 @@ def _item_key(field: RecordField) -> tuple[str | None, Role]:
         others = [each for each in filled if each.role in (Role.KIND, Role.AMOUNT, Role.LABEL, Role.OTHER)]
         if names and others:
             return str(others[0].path[0]), Role.LABEL
-        return (str(names[0].path[0]), Role.REFERENCE) if names else (None, Role.OPAQUE)
+        return (str(names[0].path[0]), Role.REFERENCE) if names else (None, _role_by_holder(field, Role.OPAQUE))
     is_title = role_of(str(field.path[-1]), "") is Role.NAME
     return str(text.path[0]), Role.NAME if is_title else Role.TEXT
 
 
-def _role_by_holder(field: RecordField) -> Role:
+def _role_by_holder(field: RecordField, otherwise: Role = Role.LABEL) -> Role:
     """`status: {name: Done}` is the row's state, and `assignee: {name: Li}` a label of it."""
     role = role_of(str(field.path[-1]), "")
-    return role if role in (Role.STATE, Role.KIND) else Role.LABEL
+    return role if role in (Role.STATE, Role.KIND) else otherwise
 
 
 def _is_bare_id(name: RecordField, holder: RecordField) -> bool:

@@ -54,6 +54,10 @@ _BY_NAME = [
         r"|.*(?:类型|类别|分类|级别|角色|邮箱|作者|负责人)",
     ),
     (
+        Role.KIND,
+        r"(?:last )?(?:error|exception|failure)(?: (?:details?|message|reason))?|.*(?:错误|异常|失败)(?:信息|原因)",
+    ),
+    (
         Role.AMOUNT,
         r"(?:.* )?(?:amount|price|cost|balance|quantity|qty|currency|subtotal)|total|stock|value"
         r"|.*(?:金额|价格|单价|总价|数量|余额|库存|总额|币种)",

@@ -48,7 +48,7 @@ def load(declaration: dict[str, Any], builder: Builder) -> list[CompiledTool]:
     context.secrets.add_from(source.openapi)
     label = context.secrets.text(source.openapi.partition("?")[0])
     with within(label):
-        document = OpenApiDocument.open(source.openapi, context.folder, context.private)
+        document = OpenApiDocument.open(source.openapi, context.folder, context.say, context.private)
     supplied = _supplied(document, context.credential(source.credential))
     declarer = ToolDeclarer(document, source.base_url, source.credential, supplied, source.headers)
     found = list(operations(document))

@@ -7,7 +7,7 @@ from agent_reach.catalog.importers.openapi import patches
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.draft import ToolDraft
 from agent_reach.catalog.importers.openapi.examples import examples_in
-from agent_reach.catalog.importers.openapi.keywords import FILE_HINT, is_file, secret_marks
+from agent_reach.catalog.importers.openapi.keywords import is_file, secret_marks
 from agent_reach.catalog.importers.openapi.media_types import FORM, MULTIPART, bare, is_json_patch
 from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, style_of
 from agent_reach.catalog.importers.openapi.request_body import RequestBody, body_of
@@ -22,6 +22,7 @@ class BodyDeclarer:
 
     def __init__(self, document: OpenApiDocument, schemas: SchemaConverter) -> None:
         self._document = document
+        self._say = document.say
         self._schemas = schemas
 
     def add(self, operation: OpenApiOperation, draft: ToolDraft, enforced: set[str]) -> None:
@@ -43,7 +44,7 @@ class BodyDeclarer:
         elif kind == "json" and not names_json(body.media_type):
             self._add_text(draft, body, raw)
         elif operation.method == "PATCH" and is_json_patch(body.media_type) and patches.means_operations(raw):
-            self._add_whole(draft, body, patches.JSON_PATCH)
+            self._add_whole(draft, body, patches.json_patch(self._say))
         elif raw.get("properties") and not any("properties" in each for each in self._schemas.branches(raw)):
             family = self._schemas.family(media.get("schema"))
             names = self._add_fields(draft, family.schema if family else raw, media, body.required)
@@ -59,11 +60,11 @@ class BodyDeclarer:
     def _add_data(self, draft: ToolDraft, body: RequestBody) -> None:
         examples = list(examples_in(self._document, body.media))
         schema = self._schemas.field("body", body.media.get("schema"), examples)
-        schema = patches.explained(schema, body.media_type)
+        schema = patches.explained(schema, body.media_type, self._say)
         if body.json_patch is None:
             self._add_whole(draft, body, schema)
             return
-        operations = self._schemas.convert(body.json_patch.media.get("schema")) or patches.JSON_PATCH
+        operations = self._schemas.convert(body.json_patch.media.get("schema")) or patches.json_patch(self._say)
         name = self._add_whole(draft, body, patches.either(schema, operations))
         content_type = patches.content_type_by_shape(name, body.json_patch.media_type, body.media_type)
         draft.execution["headers"]["Content-Type"] = content_type
@@ -72,9 +73,10 @@ class BodyDeclarer:
         """A body that is not JSON or a form. YAML may be given as an object too, since JSON is YAML."""
         is_bytes = is_file(raw) or not re.search("^text/|json|xml|yaml|urlencoded", body.media_type)
         is_object = "yaml" in body.media_type and raw.get("type") == "object"
+        notes = [self._say("note_body", media_type=body.media_type), *([self._say("note_file")] if is_bytes else [])]
         schema = {
             "type": ["string", "object"] if is_object else "string",
-            "description": f"The body, as {body.media_type}. {FILE_HINT if is_bytes else ''}".strip(),
+            "description": " ".join(notes),
             **secret_marks(raw),
         }
         texts = [each for holder in (body.media, raw) for each in examples_in(self._document, holder)]

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from agent_reach.arguments.subschemas import OWN_DEFAULT
 from agent_reach.catalog.acting import acts
 from agent_reach.catalog.importers.openapi.body_arguments import BodyDeclarer
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
@@ -135,6 +136,7 @@ class ToolDeclarer:
         examples = [each for holder in holders for each in examples_in(self._document, holder)]
         keys = {"description": parameter["description"]} if parameter.get("description") else {}
         schema = self._schemas.field(name, raw, examples, {**keys, **secret_marks(parameter)})
+        schema.pop(OWN_DEFAULT, None)
         if (default := self._schemas.merged(raw).get("default")) is not None:
             schema["default"] = default
         draft.add(place, name, schema, parameter.get("required") in (True, "true"), style)

@@ -13,6 +13,7 @@ from agent_reach.config.documents import parse_yaml
 from agent_reach.config.syntax_hints import json_hint
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import exact_number
+from agent_reach.core.messages import Translator
 from agent_reach.web.pages import is_page
 
 MAX_HOPS = 32
@@ -21,7 +22,9 @@ MAX_HOPS = 32
 class OpenApiDocument:
     """A parsed OpenAPI document, which loads referenced files on demand and collects the import's warnings."""
 
-    def __init__(self, loader: DocumentLoader) -> None:
+    def __init__(self, loader: DocumentLoader, say: Translator) -> None:
+        #: For what the import adds to descriptions.
+        self.say = say
         self._loader = loader
         self.url = loader.location if isinstance(loader, OriginLoader) else None
         self.warnings: dict[str, None] = {}
@@ -33,9 +36,9 @@ class OpenApiDocument:
         self.is_swagger = "swagger" in self.root
 
     @classmethod
-    def open(cls, source: str, folder: Path, private: Collection[Path] = ()) -> "OpenApiDocument":
+    def open(cls, source: str, folder: Path, say: Translator, private: Collection[Path] = ()) -> "OpenApiDocument":
         """No reference may read what is `private`."""
-        return cls(open_loader(source, folder, private=private))
+        return cls(open_loader(source, folder, private=private), say)
 
     @property
     def files(self) -> set[Path]:

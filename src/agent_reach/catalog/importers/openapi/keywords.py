@@ -2,17 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from agent_reach.arguments.schema import TYPES, Schema
+from agent_reach.arguments.subschemas import OWN_DEFAULT
+from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text, decode
 
-FILE_HINT = "A file's text, or a data: URL, which can name it: data:text/csv;name=a.csv;base64,YSxi."
 MAX_DESCRIPTION = 600
 _BASE64 = re.compile(r"base-?64[ -]?(?:encod|编码)|encoded (?:in|as|with|using) base-?64", re.I)
 _NOT_ALWAYS = re.compile(r"\b(?:may|can|if|or|not|unless|whether|url|uri)\b|可以|如果|或|是否", re.I)
@@ -66,12 +66,15 @@ def secret_marks(raw: dict[str, Any]) -> dict[str, Any]:
     return {**marks, "writeOnly": True} if raw.get("writeOnly") in (True, "true") else marks
 
 
-def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
-    """The keywords that hold no subschema. `default` is left out, since the other system applies its own."""
+def plain_keywords(raw: dict[str, Any], document: OpenApiDocument) -> dict[str, Any]:
+    """The keywords that hold no subschema. A `default` is only shown, since the other system applies it."""
     schema: dict[str, Any] = {}
     if types := _types(raw):
         schema["type"] = types[0] if len(types) == 1 else types
-    notes = [str(raw.get("description") or "").strip()[:MAX_DESCRIPTION], FILE_HINT if is_file(raw) else ""]
+    notes = [
+        str(raw.get("description") or "").strip()[:MAX_DESCRIPTION],
+        document.say("note_file") if is_file(raw) else "",
+    ]
     if description := " ".join(filter(None, notes)):
         schema["description"] = description
     if isinstance(raw.get("enum"), list) and raw["enum"] and types != ["array"]:
@@ -84,6 +87,8 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
         schema["format"] = raw["format"]
     if "string" in types and takes_base64(raw):
         schema["contentEncoding"] = "base64"
+    if raw.get("default") not in (None, "", [], {}) and not secret_marks(raw):
+        schema[OWN_DEFAULT] = as_declared(raw["default"], types) if len(types) == 1 else raw["default"]
     schema |= secret_marks(raw)
     if raw.get("uniqueItems") is True and (not types or "array" in types):
         schema["uniqueItems"] = True
@@ -92,7 +97,7 @@ def plain_keywords(raw: dict[str, Any], warn: Callable[[str], None]) -> dict[str
         if usable := _usable(pattern):
             schema["pattern"] = usable
         else:
-            warn(f"the pattern {pattern} is not valid, so it is not checked")
+            document.warn(f"the pattern {pattern} is not valid, so it is not checked")
     return schema
 
 

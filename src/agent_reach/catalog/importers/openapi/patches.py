@@ -4,26 +4,24 @@ from typing import Any
 
 from agent_reach.arguments.subschemas import noted
 from agent_reach.catalog.importers.openapi.media_types import bare
+from agent_reach.core.messages import Translator
 
-#: RFC 6902.
-JSON_PATCH: dict[str, Any] = {
-    "type": "array",
-    "description": "A JSON Patch: operations, applied in order.",
-    "items": {
-        "type": "object",
-        "properties": {
-            "op": {"type": "string", "enum": ["add", "remove", "replace", "move", "copy", "test"]},
-            "path": {"type": "string", "description": "A JSON Pointer, such as /tags/0."},
-            "value": {"description": "For add, replace and test."},
-            "from": {"type": "string", "description": "For move and copy."},
-        },
-        "required": ["op", "path"],
-    },
+_NOTES = {
+    "application/merge-patch+json": "note_merge_patch",
+    "application/strategic-merge-patch+json": "note_strategic_patch",
 }
-_LISTS = {
-    "application/merge-patch+json": "A list replaces the whole list.",
-    "application/strategic-merge-patch+json": "A list whose items have a key, such as a name, is merged by that key.",
-}
+
+
+def json_patch(say: Translator) -> dict[str, Any]:
+    """The schema of RFC 6902."""
+    operation = {
+        "op": {"type": "string", "enum": ["add", "remove", "replace", "move", "copy", "test"]},
+        "path": {"type": "string", "description": say("note_patch_path")},
+        "value": {"description": say("note_patch_value")},
+        "from": {"type": "string", "description": say("note_patch_from")},
+    }
+    items = {"type": "object", "properties": operation, "required": ["op", "path"]}
+    return {"type": "array", "description": say("note_json_patch"), "items": items}
 
 
 def means_operations(schema: dict[str, Any]) -> bool:
@@ -37,10 +35,10 @@ def means_operations(schema: dict[str, Any]) -> bool:
     return is_object and (not names or {"op", "path"} <= names or "operations" in names)
 
 
-def explained(schema: dict[str, Any], media_type: str) -> dict[str, Any]:
+def explained(schema: dict[str, Any], media_type: str, say: Translator) -> dict[str, Any]:
     """Says what a merge patch does to a list, which is where a model loses data."""
-    lists = _LISTS.get(bare(media_type))
-    return noted(schema, f"Only the fields to change. Null removes a field. {lists}") if lists else schema
+    note = _NOTES.get(bare(media_type))
+    return noted(schema, say(note)) if note else schema
 
 
 def either(partial: dict[str, Any], operations: dict[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ class SchemaConverter:
         """The schema of a parameter or a property, with the examples and keywords that are given beside it."""
         schema = self._unfinished(raw)
         if keys:
-            schema |= plain_keywords(keys, self._document.warn)
+            schema |= plain_keywords(keys, self._document)
         schema = self._finished(schema, raw, examples)
         return without_examples(schema) if kind_of(name) else schema
 
@@ -64,12 +64,12 @@ class SchemaConverter:
             return {}
         lone = raw["allOf"][0] if len(as_list(raw.get("allOf"))) == 1 and "properties" not in raw else raw
         if isinstance(lone, dict) and isinstance(lone.get("$ref"), str) and "properties" not in lone:
-            schema = {**self._defined(lone["$ref"]), **secret_marks(lone), **plain_keywords(raw, self._document.warn)}
+            schema = {**self._defined(lone["$ref"]), **secret_marks(lone), **plain_keywords(raw, self._document)}
         elif raw.get("discriminator") and (whole := self._inline_parent(raw)):
             return whole
         else:
             raw = self.merged(raw)
-            schema = {**plain_keywords(raw, self._document.warn), **self._children(raw)}
+            schema = {**plain_keywords(raw, self._document), **self._children(raw)}
         examples = [*examples_in(self._document, raw), *schema.pop("examples", ())]
         schema = _nullable(schema) if True in (raw.get("nullable"), raw.get("x-nullable")) else schema
         return {**schema, "examples": examples}

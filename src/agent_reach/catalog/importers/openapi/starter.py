@@ -15,6 +15,7 @@ from agent_reach.catalog.importers.openapi.operations import OpenApiOperation, a
 from agent_reach.catalog.importers.openapi.security import KeyPlacement, choose_keys, implied_keys
 from agent_reach.catalog.importers.openapi.servers import absolute, listed_servers, moved_to, own_server
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
 from agent_reach.core.names import spell_out
 from agent_reach.core.secret_names import is_secret_setting
@@ -81,7 +82,7 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
 
 def _open(source: str) -> tuple[OpenApiDocument, list[OpenApiOperation]]:
     try:
-        document = OpenApiDocument.open(source, Path.cwd())
+        document = OpenApiDocument.open(source, Path.cwd(), Translator())
     except ConfigError as error:
         if re.search("HTTP Error 40[13]", str(error)):
             raise ConfigError(f"{error}; {_BEHIND_A_TOKEN}") from None
