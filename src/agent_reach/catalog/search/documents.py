@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
@@ -23,6 +24,19 @@ _DEPRECATED = re.compile(r"\W*(?:deprecated|已废弃|已弃用)\W*", re.I)
 
 
 @dataclass(frozen=True, slots=True)
+class RoutePath:
+    """The path of an HTTP tool, and its words. They are all empty for any other tool."""
+
+    text: str
+    #: Its words, without the slots.
+    words: str
+    #: The words before each slot, which name the things whose ids it takes.
+    identified: str
+    #: The words of its last segment, unless that is a slot.
+    last: str
+
+
+@dataclass(frozen=True, slots=True)
 class SearchDocument:
     """The searchable text of one tool: fields for BM25, passages to embed, and what kind of tool it is."""
 
@@ -33,10 +47,7 @@ class SearchDocument:
     passages: tuple[tuple[str, float], ...]
     #: The first sentence of its description.
     summary: str
-    #: The path of an HTTP tool, and otherwise empty.
-    path: str
-    #: The words of the path, without its slots.
-    path_words: str
+    path: RoutePath
     effect: Effect
     deprecated: bool
 
@@ -49,7 +60,7 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
     if path and description.startswith(f"{method} /"):  # all that is known of an operation with no summary
         description = ""
     summary = _SENTENCE_END.split(description, maxsplit=1)[0]
-    path_words = _path_words(path)
+    route_path = _route_path(path)
     parameters = list(_parameters(compiled.shown_schema))
     examples = [*tool.examples, *learned]
     fields = (
@@ -58,7 +69,7 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
         "\n".join(examples),
         "\n".join(" ".join(each) for each in parameters),
         compiled.readme,
-        " ".join([*tool.tags, path_words]).strip(),
+        " ".join([*tool.tags, route_path.words]).strip(),
     )
     details = "; ".join(about or spell_out(name) for name, about, _ in parameters)
     passages = [(f"{spell_out(tool.name)}: {description} {details}".strip(), 2.0)]
@@ -72,10 +83,9 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
         tuple(text[:MAX_FIELD] for text in fields),
         tuple((text[:MAX_PASSAGE], weight) for text, weight in passages if text.strip()),
         summary,
-        path,
-        path_words,
+        route_path,
         tool_effect(tool.name, summary[:MAX_PASSAGE], method, path, writes=tool.writes),
-        deprecation is not None or "deprecated" in tool.name.lower(),
+        deprecation is not None or "deprecated" in tool.name.lower() or method in ("HEAD", "OPTIONS"),
     )
 
 
@@ -87,9 +97,15 @@ def _route(execution: dict[str, Any]) -> tuple[str, str]:
     return str(execution.get("method", "GET")).upper(), path.rstrip("/") or "/"
 
 
-def _path_words(path: str) -> str:
+def _route_path(path: str) -> RoutePath:
+    segments = path.split("/")
+    identified = [segment for segment, following in pairwise(segments) if "{" in following]
+    return RoutePath(path, _path_words(segments), _path_words(identified), _path_words(segments[-1:]))
+
+
+def _path_words(segments: Sequence[str]) -> str:
     """A segment with a digit, or a very long one, is a version, an id or a key. A search must never confirm a key."""
-    return spell_out(" ".join(filter(_WORDS.fullmatch, _SLOT.sub("", path).split("/"))))
+    return spell_out(" ".join(filter(_WORDS.fullmatch, (_SLOT.sub("", each) for each in segments))))
 
 
 def _parameters(schema: Any, depth: int = 0) -> Iterator[tuple[str, str, str]]:

@@ -6,7 +6,6 @@ This only orders search results. A tool's risk and gate are decided elsewhere.
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import pairwise
 
 from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
 from agent_reach.catalog.search.words import is_chinese
@@ -33,21 +32,22 @@ _PLAIN_VERBS = {
     Effect.DELETE: "delete, remove, erase, destroy, drop, get rid of, discard",
 }
 _OTHER_VERBS = {
-    Effect.READ: "download, compare, count, tell me, give me, preview, export",
+    Effect.READ: "download, compare, count, tell me, give me, preview, export, summarize, explain, recommend",
     Effect.CREATE: """open, file, raise, submit, register, write, upload, post, send, publish, generate, attach, append,
         put, invite, comment, reply, record, log, store, save, book, schedule, start, spin up, launch, deploy,
-        say, tell""",
+        say, tell, report, propose, draft, import""",
     Effect.UPDATE: """rename, close, reopen, mark, assign, move, archive, unarchive, enable, disable, activate,
         deactivate, turn on, turn off, pause, resume, configure, fix, correct, adjust, switch, increase, decrease,
         reduce, extend, postpone, reschedule, scale, resize, complete, finish, resolve, hide, reset, limit""",
     Effect.DELETE: """clear, purge, prune, clean up, wipe, trash, cancel, revoke, kick, kill, leave, quit, take down,
         throw away, tear down,
-        take off, uninstall, unsubscribe, unfollow, unstar, unpin, unban, unblock, unlink, detach, disconnect""",
+        take off, take out, take away, uninstall, unsubscribe, unfollow, unstar, unpin, unban, unblock, unlink, detach, disconnect""",
     Effect.ACT: """merge, approve, accept, reject, decline, dismiss, confirm, run, execute, trigger, kick off, retry,
         rerun, restart, stop, shut down, lock, unlock, ban, block, mute, follow, subscribe, star, pin, fork, copy,
-        duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, import, migrate, restore,
+        duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, migrate, restore,
         connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask,
-        sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build""",
+        sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build,
+        let, allow, bring back, recover, renew, rotate, email, message, label, tag, like, end, play, skip""",
 }
 _VERBS = {
     verb.strip(): effect
@@ -71,10 +71,20 @@ _QUESTION = re.compile(
     re.I,
 )
 _OPEN_EXISTING = re.compile(r"open (?:the|this|that|my)\b", re.I)
+#: `make it private`, as against `make a list`.
+_MAKE_SO = re.compile(r"make (?!(?:an?|new|me an?|another|some)\b)\S+ \S", re.I)
+#: The grammar of an order, whatever its verb: `bounce the server`, `把它……`.
+_COMMAND = re.compile(r"[a-z]+ (?:the|this|that|my|our|an?|it) ", re.I)
+_CHINESE_COMMAND = re.compile("把|让|给(?!我)")
 _CHINESE_QUESTION = re.compile(
-    "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|怎么样|[吗呢][?？]?$"
+    "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|[怎咋]么?样|[吗呢没][?？]?$"
     "|^(?:我的|最近的|最新的|所有)[^把将改删设换]{1,6}$"
 )
+#: In 这个搜索 and 已经合并的分支, 搜索 and 合并 name or describe a thing, and ask for nothing.
+_BEFORE_NOUN = re.compile("(?:的|[这那][个条次份])$")
+_AFTER_ATTRIBUTE = re.compile("[过了好]?的")
+#: With no verb, 仓库里的文件 asks to see them.
+_CHINESE_NOUN = re.compile("的[^，,]{1,5}$")
 _CHINESE_POLITE = re.compile("能不能|能否|可以|可不可以|能帮|如何|怎么(?!样)")
 _PLURAL = re.compile(r"[^siu]s$")
 _SEVERAL = re.compile(
@@ -88,11 +98,19 @@ def wanted_effect(request: str) -> Effect:
     if is_chinese(request):
         is_question = _CHINESE_QUESTION.search(request) and not _CHINESE_POLITE.search(request)
         effect = Effect.READ if is_question else _chinese_effect(phrases(request))
+        if not effect and _CHINESE_COMMAND.search(request):
+            effect = Effect.ACT
+        elif not effect and _CHINESE_NOUN.search(request):
+            effect = Effect.READ
+    elif _MAKE_SO.match(request):
+        effect = Effect.UPDATE
     elif _QUESTION.match(request) or _OPEN_EXISTING.match(request):
         effect = Effect.READ
     else:
         found = phrases(request)
         effect = next(_effects([*found[:1], *filter(is_plain_verb, found[-1:])]), Effect.UNKNOWN)
+        if not effect and _COMMAND.match(request):
+            effect = Effect.ACT
     return Effect.LIST if effect is Effect.READ and _SEVERAL.search(request) else effect
 
 
@@ -127,10 +145,13 @@ def is_plain_verb(phrase: GlossaryPhrase) -> bool:
 
 def _chinese_effect(found: Sequence[GlossaryPhrase]) -> Effect:
     """Many verbs are nouns too (评论, 提交), and the object often comes first, so a plain verb is trusted first."""
-    # After 的 comes a noun.
-    found = [each for before, each in pairwise([GlossaryPhrase(""), *found]) if not before.text.endswith("的")]
-    plain = filter(is_plain_verb, found)
-    return next(_effects([*plain, *found]), Effect.UNKNOWN)
+    texts = ["", *(each.text for each in found), ""]
+    verbs = [
+        each
+        for before, each, after in zip(texts, found, texts[2:], strict=False)
+        if not _BEFORE_NOUN.search(before) and not _AFTER_ATTRIBUTE.match(after)
+    ]
+    return next(_effects([*filter(is_plain_verb, verbs), *verbs]), Effect.UNKNOWN)
 
 
 def _effects(found: Sequence[GlossaryPhrase]) -> Iterator[Effect]:

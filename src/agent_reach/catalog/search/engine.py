@@ -85,7 +85,7 @@ class SearchEngine:
         queries = await asyncio.to_thread(ranker.read, query)
         request = SearchRequest(queries, _mask(indexes, ranker, audience), limit, min_score, say)
         semantic = await self._semantic(indexes, wait)
-        embedded = semantic and await self._embed_query(semantic, [each.text for each in queries])
+        embedded = semantic and await self._embed_query(semantic, [each.gist for each in queries])
         if semantic and embedded:
             return await asyncio.to_thread(lambda: ranker.rank(request, semantic.compare(embedded)))
         return await asyncio.to_thread(ranker.rank, request, None)

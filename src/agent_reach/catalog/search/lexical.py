@@ -12,6 +12,8 @@ from agent_reach.catalog.search.words import is_lone_character, spelled_terms, t
 
 SATURATION = 1.2
 LENGTH_PENALTY = 0.75
+#: How much a word counts when it is part of a value.
+VALUE_WEIGHT = 0.2
 #: The tools that hold a term, in order, and how much it weighs in each.
 Posting = tuple[np.ndarray, np.ndarray]
 _NOWHERE: Posting = (np.zeros(0, np.intp), np.zeros(0, np.float32))
@@ -45,7 +47,7 @@ class LexicalIndex:
 
     def scores(self, query: Query) -> np.ndarray:
         """Each tool's score. A word counts as it is written or by its best other wording, whichever gives more."""
-        scores = self._written(terms(query.text))
+        scores = self._written(terms(query.gist)) + VALUE_WEIGHT * self._written(terms(query.values))
         for concept in query.concepts:
             if concept.wordings:
                 scores += np.maximum(self._reworded(concept) - self._written(concept.terms), 0)
@@ -99,6 +101,8 @@ class LexicalIndex:
 
     def only_holder(self, query: Query, allowed: np.ndarray) -> int | None:
         """The tool that holds every subject of the query as it is written, if no other tool holds any of them."""
+        if query.values:
+            return None
         holders = set()
         for concept in query.subjects:
             places = self._posting(concept.terms)[0]

@@ -1,10 +1,13 @@
 """A request as search reads it: its words, what else each could be called, and what it wants done."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from agent_reach.catalog.search.effects import PLAIN_VERBS, Effect, is_plain_verb, wanted_effect
 from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
+from agent_reach.catalog.search.values import split_values
 from agent_reach.catalog.search.words import is_chinese, is_filler, is_lone_character, is_small_talk, terms
 
 #: How much a synonym counts, against the word that was written or its translation.
@@ -17,6 +20,8 @@ LONE_CHARACTER = 0.7
 #: The words in a request that is surely short, and in one that is surely long.
 SHORT = 10
 LONG = 24
+#: What comes before a thing that already exists: `this order`, `这个订单`, `12 号订单`.
+_POINTER = re.compile("^(?:this|that|the|号)$|[这那].?$")
 Terms = tuple[str, ...]
 
 
@@ -40,23 +45,29 @@ class Concept:
     is_subject: bool
     #: Some tool holds it, in one wording or another.
     is_known: bool
+    #: It is one particular thing that already exists, as in `this order` or `order 12`.
+    is_particular: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     """A request, or one clause of it."""
 
+    #: As it was written.
     text: str
+    #: The text without its values, and those values. See `read_command`.
+    gist: str
+    values: str
     concepts: tuple[Concept, ...]
     effect: Effect
 
     def weighted_terms(self) -> dict[str, float]:
         """Every term that it asks for, in any wording, and how surely."""
-        wordings = sorted(
-            (each for concept in self.concepts for each in concept.wordings), key=lambda each: each.weight
-        )
-        reworded = {term: min(each.weight / UNUSUAL, 1) for each in wordings for term in each.terms}
-        return reworded | dict.fromkeys(terms(self.text), 1.0)
+        return _weighted_terms(self.concepts) | dict.fromkeys(terms(self.gist), 1.0)
+
+    def particular_terms(self) -> dict[str, float]:
+        """The same for the particular things that it names."""
+        return _weighted_terms([each for each in self.subjects if each.is_particular])
 
     @property
     def subjects(self) -> list[Concept]:
@@ -79,14 +90,40 @@ class Query:
 
 def read_query(text: str, holders: Callable[[Terms], int]) -> Query:
     """`holders` counts the tools that hold all of some terms."""
+    found = phrases(text)
+    particular = _particular(found)
     concepts = []
-    for phrase in {each.text: each for each in phrases(text)}.values():
+    for phrase in {each.text: each for each in found}.values():
         wordings = tuple(each for each in _wordings(phrase) if holders(each.terms))
         own = tuple(terms(phrase.text))
         is_subject = bool(own) and not (is_plain_verb(phrase) or is_small_talk(phrase.text))
         is_known = bool(wordings or holders(own))
-        concepts.append(Concept(phrase.text, own, wordings, is_subject, is_known))
-    return Query(text, tuple(concepts), wanted_effect(text))
+        concepts.append(Concept(phrase.text, own, wordings, is_subject, is_known, phrase.text in particular))
+    return Query(text, text, "", tuple(concepts), wanted_effect(text))
+
+
+def read_command(text: str, holders: Callable[[Terms], int]) -> Query:
+    """A request to an API, whose values are set aside if what is left is short and still names something."""
+    whole = read_query(text, holders)
+    gist, values = split_values(text, creates=whole.effect is Effect.CREATE)
+    if not values:
+        return whole
+    query = read_query(gist, holders)
+    if query.brevity and any(each.is_known for each in query.subjects):
+        return replace(query, text=text, values=values)
+    return whole
+
+
+def _particular(found: Sequence[GlossaryPhrase]) -> set[str]:
+    pairs = list(pairwise(each.text for each in found))
+    pointed_at = {second for first, second in pairs if _POINTER.search(first)}
+    return pointed_at | {first for first, second in pairs if second.isdigit() and not is_chinese(first)}
+
+
+def _weighted_terms(concepts: Sequence[Concept]) -> dict[str, float]:
+    wordings = sorted((each for concept in concepts for each in concept.wordings), key=lambda each: each.weight)
+    reworded = {term: min(each.weight / UNUSUAL, 1) for each in wordings for term in each.terms}
+    return reworded | {term: 1.0 for concept in concepts for term in concept.terms}
 
 
 def _wordings(phrase: GlossaryPhrase) -> Iterator[Wording]:

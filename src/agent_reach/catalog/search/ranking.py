@@ -8,7 +8,7 @@ import numpy as np
 from agent_reach.catalog.search.documents import SearchDocument
 from agent_reach.catalog.search.found import Found, Hit
 from agent_reach.catalog.search.lexical import LexicalIndex
-from agent_reach.catalog.search.query import Query, read_query
+from agent_reach.catalog.search.query import Query, read_command, read_query
 from agent_reach.catalog.search.siblings import SiblingScorer
 from agent_reach.catalog.search.words import clauses
 from agent_reach.core.messages import Translator
@@ -32,6 +32,8 @@ ENOUGH_WORDS = 0.6
 KNOWN_CHINESE = 0.6
 #: How far the only tool that holds the query's words is put ahead of the others.
 LEAD = 0.01
+#: The regularity from which a catalogue is taken for an API.
+API_LIKE = 0.5
 Meaning = tuple[np.ndarray, np.ndarray]
 
 
@@ -60,7 +62,8 @@ class Ranker:
 
     def read(self, text: str) -> list[Query]:
         """The query, then its clauses."""
-        return [read_query(each, self._lexical.holders) for each in (text, *clauses(text))]
+        read = read_command if self._siblings.regularity >= API_LIKE else read_query
+        return [read(each, self._lexical.holders) for each in (text, *clauses(text))]
 
     def rank(self, request: SearchRequest, meaning: Meaning | None) -> Found:
         allowed = request.allowed

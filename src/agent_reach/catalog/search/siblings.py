@@ -21,6 +21,9 @@ CREATE_FOR_UPDATE = -0.1
 NAME_UNASKED = -0.055
 SUMMARY_ASKED = 0.13
 PATH_ASKED = 0.15
+#: When the request names a particular thing: for taking the id of such a thing, and for making a new one.
+TAKES_PARTICULAR = 0.12
+CREATES_PARTICULAR = -0.12
 #: The main operations of an API have short paths and many parameters.
 PATH_DEPTH = -0.02
 PARAMETERS = 0.05
@@ -35,7 +38,9 @@ class SiblingScorer:
         names = [each.compiled.tool.name for each in documents]
         self._names = _Coverage(names)
         self._summaries = _Coverage([each.summary for each in documents])
-        self._paths = _Coverage([each.path_words or name for each, name in zip(documents, names, strict=True)])
+        self._paths = _Coverage([each.path.words or name for each, name in zip(documents, names, strict=True)])
+        self._identified = _Coverage([each.path.identified for each in documents])
+        self._created = _Coverage([each.path.last if each.effect is Effect.CREATE else "" for each in documents])
         effects = [each.effect for each in documents]
         standing = _standing(documents)
         self._by_effect = {
@@ -46,11 +51,14 @@ class SiblingScorer:
 
     def scores(self, query: Query) -> np.ndarray:
         asked = query.weighted_terms()
+        particular = query.particular_terms()
         return np.asarray(
             self._by_effect[query.effect]
             + NAME_UNASKED * np.log1p(self._names.unasked(asked))
             + SUMMARY_ASKED * self._summaries.share(asked)
             + PATH_ASKED * self._paths.share(asked)
+            + TAKES_PARTICULAR * self._identified.holds(particular)
+            + CREATES_PARTICULAR * self._created.holds(particular)
         )
 
 
@@ -69,6 +77,10 @@ class _Coverage:
 
     def share(self, asked: Mapping[str, float]) -> np.ndarray:
         return np.asarray(self._covered(asked) / (self._whole + 1))
+
+    def holds(self, asked: Mapping[str, float]) -> np.ndarray:
+        """Up to 1 for a text that has any of the terms."""
+        return np.asarray(np.minimum(self._covered(asked), 1))
 
     def unasked(self, asked: Mapping[str, float]) -> np.ndarray:
         return np.asarray(self._whole - self._covered(asked))
@@ -90,7 +102,7 @@ def _regularity(documents: Sequence[SearchDocument]) -> float:
     effects = defaultdict(set)
     for document, named in zip(documents, objects, strict=True):
         effects[named].add(document.effect)
-    operations = sum(bool(each.path) or len(effects[named]) > 1 for each, named in zip(documents, objects, strict=True))
+    operations = sum(bool(each.path.text) or len(effects[named]) > 1 for each, named in zip(documents, objects, strict=True))
     return min(2 * operations, len(documents)) / (len(documents) + 10)
 
 
@@ -111,8 +123,8 @@ def _agreement(wanted: Effect, done: Effect) -> float:
 def _standing(documents: Sequence[SearchDocument]) -> np.ndarray:
     """What a tool scores whatever is asked. It is zero for a usual HTTP tool, as for a tool of any other channel."""
     standing = DEPRECATED * np.array([each.deprecated for each in documents], np.float32)
-    if routed := [place for place, each in enumerate(documents) if each.path]:
-        depths = np.array([documents[place].path.count("/") for place in routed])
+    if routed := [place for place, each in enumerate(documents) if each.path.text]:
+        depths = np.array([documents[place].path.text.count("/") for place in routed])
         sizes = np.log1p([len(documents[place].compiled.shown_schema["properties"]) for place in routed])
         standing[routed] += PATH_DEPTH * (depths - np.median(depths)) + PARAMETERS * (sizes - np.median(sizes))
     return standing
