@@ -46,6 +46,10 @@ async def reach(open_reach, tmp_path):
         ("which tickets are open", "ticketListTickets"),
         ("show ticket 12", "ticketGetTicket"),
         ("comment on ticket 12", "ticketCreateComment"),
+        ('create a ticket "customer comments are not listed"', "ticketCreateTicket"),
+        ("raise a ticket: customer comments lose their attachments", "ticketCreateTicket"),
+        ('"refund a payment"', "refundB"),
+        ("在 12 号工单下留个言", "ticketCreateComment"),
         ("add a client called Acme", "post_customers"),
         ("warehouses", "op1"),
         ("show the payroll", "op2"),
@@ -65,6 +69,11 @@ async def test_an_everyday_request_finds_its_operation(reach, query, name):
 async def test_each_clause_has_its_own_verb(reach):
     found = await reach.search("add a customer named Acme and then delete the ticket", limit=2)
     assert {hit.name for hit in found.tools} == {"post_customers", "ticketDelete"}
+
+
+async def test_nothing_new_is_made_of_a_thing_that_the_request_points_at(reach):
+    found = await reach.search("put a remark on this ticket", limit=2)
+    assert found.tools[0].name == "ticketCreateComment" and found.tools[1].name != "ticketCreateTicket"
 
 
 async def test_why_names_the_wording_that_was_found(reach):

@@ -33,6 +33,18 @@ async def test_an_embeddings_endpoint_gives_meaning(upstream, open_reach, endpoi
     assert upstream.got("v1")[0].headers["Authorization"] == "Bearer key-of-the-endpoint"
 
 
+async def test_the_model_cannot_push_the_best_by_words_out_of_the_top_five(open_reach, endpoint):
+    def operation(name, description):
+        execution = {"channel": "http", "method": "GET", "endpoint": f"http://127.0.0.1:9/{name}"}
+        return {"name": name, "description": description, "execution": execution}
+
+    tools = [operation(f"p{n}", "A price.") for n in range(12)]
+    tools += [operation("wanted", "Zebra."), operation("other", "Zebra, and much else besides that.")]
+    reach = await open_reach(*tools, semantic_router=endpoint)
+    names = [hit.name for hit in (await reach.search("zebra moneyish")).tools]
+    assert "wanted" in names and "other" not in names
+
+
 async def test_only_a_changed_tool_is_embedded_again(upstream, open_reach, endpoint):
     await (await open_reach(*TOOLS, semantic_router=endpoint)).search("x")
     upstream.received.clear()

@@ -85,7 +85,7 @@ def document_of(compiled: CompiledTool, learned: Sequence[str]) -> SearchDocumen
         summary,
         route_path,
         tool_effect(tool.name, summary[:MAX_PASSAGE], method, path, writes=tool.writes),
-        deprecation is not None or "deprecated" in tool.name.lower() or method in ("HEAD", "OPTIONS"),
+        deprecation is not None or "deprecated" in tool.name.lower(),
     )
 
 

@@ -32,22 +32,22 @@ _PLAIN_VERBS = {
     Effect.DELETE: "delete, remove, erase, destroy, drop, get rid of, discard",
 }
 _OTHER_VERBS = {
-    Effect.READ: "download, compare, count, tell me, give me, preview, export, summarize, explain, recommend",
+    Effect.READ: "download, compare, count, tell me, give me, preview, export, summarize, explain",
     Effect.CREATE: """open, file, raise, submit, register, write, upload, post, send, publish, generate, attach, append,
         put, invite, comment, reply, record, log, store, save, book, schedule, start, spin up, launch, deploy,
-        say, tell, report, propose, draft, import""",
+        say, tell, propose""",
     Effect.UPDATE: """rename, close, reopen, mark, assign, move, archive, unarchive, enable, disable, activate,
         deactivate, turn on, turn off, pause, resume, configure, fix, correct, adjust, switch, increase, decrease,
         reduce, extend, postpone, reschedule, scale, resize, complete, finish, resolve, hide, reset, limit""",
     Effect.DELETE: """clear, purge, prune, clean up, wipe, trash, cancel, revoke, kick, kill, leave, quit, take down,
-        throw away, tear down,
-        take off, take out, take away, uninstall, unsubscribe, unfollow, unstar, unpin, unban, unblock, unlink, detach, disconnect""",
+        throw away, tear down, take off, take out, take away, uninstall, unsubscribe, unfollow, unstar, unpin,
+        unban, unblock, unlink, detach, disconnect""",
     Effect.ACT: """merge, approve, accept, reject, decline, dismiss, confirm, run, execute, trigger, kick off, retry,
         rerun, restart, stop, shut down, lock, unlock, ban, block, mute, follow, subscribe, star, pin, fork, copy,
-        duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, migrate, restore,
+        duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, import, migrate, restore,
         connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask,
         sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build,
-        let, allow, bring back, recover, renew, rotate, email, message, label, tag, like, end, play, skip""",
+        let, allow, bring back, recover, renew, rotate, skip""",
 }
 _VERBS = {
     verb.strip(): effect
@@ -55,12 +55,17 @@ _VERBS = {
     for effect, verbs in table.items()
     for verb in verbs.split(",")
 }
+#: Words that are verbs only at the head of an English request, and nouns anywhere else.
+_LEADING_VERBS = {
+    **dict.fromkeys(["report", "draft"], Effect.CREATE),
+    **dict.fromkeys(["email", "message", "label", "tag", "like", "end", "play"], Effect.ACT),
+}
 #: Verbs that say no more than their effect does.
 PLAIN_VERBS = frozenset(verb.strip() for verbs in _PLAIN_VERBS.values() for verb in verbs.split(",")) | {"post", "put"}
 _BY_METHOD = {"DELETE": Effect.DELETE, "PATCH": Effect.UPDATE}
 #: What comes before the verb of a polite request.
 _OPENING = re.compile(
-    r"^(?:\W*(?:hi|hello|hey|please|now|then|also|just|let's|help me|(?:can|could|would|will) (?:you|i|we)"
+    r"^(?:\W*(?:hi|hello|hey|please|now|then|also|just|let's|let me|help me|(?:can|could|would|will) (?:you|i|we)"
     r"|how (?:do|can|should) (?:i|we)|how to|(?:i|we)(?:'d| would)? (?:want|need|like|have) to)\b)*\W*",
     re.I,
 )
@@ -72,9 +77,8 @@ _QUESTION = re.compile(
 )
 _OPEN_EXISTING = re.compile(r"open (?:the|this|that|my)\b", re.I)
 #: `make it private`, as against `make a list`.
-_MAKE_SO = re.compile(r"make (?!(?:an?|new|me an?|another|some)\b)\S+ \S", re.I)
-#: The grammar of an order, whatever its verb: `bounce the server`, `把它……`.
-_COMMAND = re.compile(r"[a-z]+ (?:the|this|that|my|our|an?|it) ", re.I)
+_MAKE_SO = re.compile(r"make (?!(?:an?|new|me an?|another|some)\b)\S+ (?!(?:called|named|for|from|in)\b)\S", re.I)
+#: The grammar of an order to do something, whatever its verb.
 _CHINESE_COMMAND = re.compile("把|让|给(?!我)")
 _CHINESE_QUESTION = re.compile(
     "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|[怎咋]么?样|[吗呢没][?？]?$"
@@ -109,8 +113,8 @@ def wanted_effect(request: str) -> Effect:
     else:
         found = phrases(request)
         effect = next(_effects([*found[:1], *filter(is_plain_verb, found[-1:])]), Effect.UNKNOWN)
-        if not effect and _COMMAND.match(request):
-            effect = Effect.ACT
+        if not effect and found:
+            effect = _LEADING_VERBS.get(found[0].text, Effect.UNKNOWN)
     return Effect.LIST if effect is Effect.READ and _SEVERAL.search(request) else effect
 
 

@@ -16,7 +16,7 @@ _LONGEST_CHINESE = 6
 _PARTICLES = frozenset(["up", "down", "on", "off", "out", "over", "back", "away"])
 _LONGEST_OBJECT = 4
 #: Spoken Chinese puts a small word inside a verb: 留个言 is 留言.
-_SPLIT_VERB = re.compile("(.)(?:一?个|一?下|了)(.)")
+_SPLIT_VERB = re.compile("(?<=(.))(?:一?个|一?下|了)(?=(.))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +58,6 @@ def _english_phrases(words: list[str]) -> Iterator[GlossaryPhrase]:
             senses = written.get(text) or written.get(text.removesuffix("s")) or stemmed.get(_stems(text), [])
             if senses:
                 break
-        if not senses and len(text) > 5 and text.startswith("re"):  # to resend is to send
-            senses = written.get(text.removeprefix("re"), [])
         yield GlossaryPhrase(text, senses)
         start = end
 
@@ -78,7 +76,7 @@ def _with_particles_joined(words: list[str]) -> list[str]:
 def _chinese_phrases(run: str) -> Iterator[GlossaryPhrase]:
     """Of all the ways to cut the run, the one with the longest entries: 开发票 is 开 and 发票."""
     written, _ = _entries()
-    run = _SPLIT_VERB.sub(lambda found: found[1] + found[2] if found[1] + found[2] in written else found[0], run)
+    run = _SPLIT_VERB.sub(lambda found: "" if found[1] + found[2] in written else found[0], run)
     # For each start, the worth of the best cut from there on, and where its first piece ends.
     best = {len(run): (0, 0)}
     for start in reversed(range(len(run))):

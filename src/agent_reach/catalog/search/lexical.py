@@ -47,7 +47,8 @@ class LexicalIndex:
 
     def scores(self, query: Query) -> np.ndarray:
         """Each tool's score. A word counts as it is written or by its best other wording, whichever gives more."""
-        scores = self._written(terms(query.gist)) + VALUE_WEIGHT * self._written(terms(query.values))
+        scores = self._written(terms(query.gist))
+        scores += VALUE_WEIGHT * self._written(terms(query.values))
         for concept in query.concepts:
             if concept.wordings:
                 scores += np.maximum(self._reworded(concept) - self._written(concept.terms), 0)
@@ -83,7 +84,7 @@ class LexicalIndex:
 
         A word that it holds in another wording is given with that wording: `仓库→repository`.
         """
-        spelled = dict(spelled_terms(query.text))
+        spelled = dict(spelled_terms(f"{query.gist} {query.values}"))
         words = {term: word for term, word in spelled.items() if not is_lone_character(term)} or spelled
         found: list[dict[str, tuple[float, str]]] = [{} for _ in places]
         for term, word in words.items():

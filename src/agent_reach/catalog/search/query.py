@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from agent_reach.catalog.search.effects import PLAIN_VERBS, Effect, is_plain_verb, wanted_effect
 from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
@@ -20,6 +20,8 @@ LONE_CHARACTER = 0.7
 #: The words in a request that is surely short, and in one that is surely long.
 SHORT = 10
 LONG = 24
+#: The most characters in a request whose values are looked for.
+LONGEST_COMMAND = 1000
 #: What comes before a thing that already exists: `this order`, `这个订单`, `12 号订单`.
 _POINTER = re.compile("^(?:this|that|the|号)$|[这那].?$")
 Terms = tuple[str, ...]
@@ -91,7 +93,8 @@ class Query:
 def read_query(text: str, holders: Callable[[Terms], int]) -> Query:
     """`holders` counts the tools that hold all of some terms."""
     found = phrases(text)
-    particular = _particular(found)
+    effect = wanted_effect(text)
+    particular = _particular([each.text for each in found], effect)
     concepts = []
     for phrase in {each.text: each for each in found}.values():
         wordings = tuple(each for each in _wordings(phrase) if holders(each.terms))
@@ -99,12 +102,14 @@ def read_query(text: str, holders: Callable[[Terms], int]) -> Query:
         is_subject = bool(own) and not (is_plain_verb(phrase) or is_small_talk(phrase.text))
         is_known = bool(wordings or holders(own))
         concepts.append(Concept(phrase.text, own, wordings, is_subject, is_known, phrase.text in particular))
-    return Query(text, text, "", tuple(concepts), wanted_effect(text))
+    return Query(text, text, "", tuple(concepts), effect)
 
 
 def read_command(text: str, holders: Callable[[Terms], int]) -> Query:
     """A request to an API, whose values are set aside if what is left is short and still names something."""
     whole = read_query(text, holders)
+    if len(text) > LONGEST_COMMAND:
+        return whole
     gist, values = split_values(text, creates=whole.effect is Effect.CREATE)
     if not values:
         return whole
@@ -114,8 +119,11 @@ def read_command(text: str, holders: Callable[[Terms], int]) -> Query:
     return whole
 
 
-def _particular(found: Sequence[GlossaryPhrase]) -> set[str]:
-    pairs = list(pairwise(each.text for each in found))
+def _particular(words: list[str], effect: Effect) -> set[str]:
+    """What is to be made does not exist yet: `upload this file`, `create release 2`, `把这个文件上传`."""
+    if effect is Effect.CREATE and words and (words[0].isascii() or words[0].startswith("把")):
+        words = list(dropwhile(_POINTER.search, words[1:]))[1:]
+    pairs = list(pairwise(words))
     pointed_at = {second for first, second in pairs if _POINTER.search(first)}
     return pointed_at | {first for first, second in pairs if second.isdigit() and not is_chinese(first)}
 

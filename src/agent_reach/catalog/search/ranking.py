@@ -32,6 +32,8 @@ ENOUGH_WORDS = 0.6
 KNOWN_CHINESE = 0.6
 #: How far the only tool that holds the query's words is put ahead of the others.
 LEAD = 0.01
+#: For a short request to an API, the best tool by words alone is among this many, whatever the model says.
+SHORTLIST = 5
 #: The regularity from which a catalogue is taken for an API.
 API_LIKE = 0.5
 Meaning = tuple[np.ndarray, np.ndarray]
@@ -57,12 +59,13 @@ class Ranker:
         self.documents = documents
         self._lexical = LexicalIndex(documents)
         self._siblings = SiblingScorer(documents)
+        self._is_api = self._siblings.regularity >= API_LIKE
         tools = [each.compiled.tool for each in documents]
         self._named = {fold(name): place for place, tool in enumerate(tools) for name in (*tool.aliases, tool.name)}
 
     def read(self, text: str) -> list[Query]:
         """The query, then its clauses."""
-        read = read_command if self._siblings.regularity >= API_LIKE else read_query
+        read = read_command if self._is_api else read_query
         return [read(each, self._lexical.holders) for each in (text, *clauses(text))]
 
     def rank(self, request: SearchRequest, meaning: Meaning | None) -> Found:
@@ -72,6 +75,9 @@ class Ranker:
             return Found([], False)
         words = np.array([self._lexical.scores(each) for each in request.queries]) * allowed
         scores = _over_clauses(np.where(allowed, self._scores(request.queries, words, meaning), -1))
+        if meaning and self._is_api and query.brevity and allowed.sum() > SHORTLIST and words.any():
+            by_words = _over_clauses(np.where(allowed, self._scores(request.queries, words, None), -1))
+            _keep_in_shortlist(scores, int(by_words.argmax()))
         if (only := self._lexical.only_holder(query, allowed)) is not None and scores.argmax() != only:
             scores[only] = scores.max() + LEAD
         has_words = words.any(axis=0)
@@ -109,6 +115,13 @@ class Ranker:
             weight = 1 - KNOWN_CHINESE * queries[0].known_chinese
             scores += weight * (nearness + (1 - focus) * lift)
         return np.asarray(scores)
+
+
+def _keep_in_shortlist(scores: np.ndarray, place: int) -> None:
+    """Raises a tool that is further down to the last place of the shortlist."""
+    last = np.partition(scores, -SHORTLIST)[-SHORTLIST]
+    if scores[place] <= last:
+        scores[place] = np.nextafter(last, np.inf)
 
 
 def _saturated(words: np.ndarray, half: float) -> np.ndarray:

@@ -102,7 +102,9 @@ def _regularity(documents: Sequence[SearchDocument]) -> float:
     effects = defaultdict(set)
     for document, named in zip(documents, objects, strict=True):
         effects[named].add(document.effect)
-    operations = sum(bool(each.path.text) or len(effects[named]) > 1 for each, named in zip(documents, objects, strict=True))
+    operations = sum(
+        bool(each.path.text) or len(effects[named]) > 1 for each, named in zip(documents, objects, strict=True)
+    )
     return min(2 * operations, len(documents)) / (len(documents) + 10)
 
 
