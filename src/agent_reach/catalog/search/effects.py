@@ -6,7 +6,6 @@ This only orders search results. A tool's risk and gate are decided elsewhere.
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import pairwise
 
 from agent_reach.catalog.search.glossary import GlossaryPhrase, phrases
 from agent_reach.catalog.search.words import is_chinese
@@ -33,21 +32,22 @@ _PLAIN_VERBS = {
     Effect.DELETE: "delete, remove, erase, destroy, drop, get rid of, discard",
 }
 _OTHER_VERBS = {
-    Effect.READ: "download, compare, count, tell me, give me, preview, export",
+    Effect.READ: "download, compare, count, tell me, give me, preview, export, summarize, explain",
     Effect.CREATE: """open, file, raise, submit, register, write, upload, post, send, publish, generate, attach, append,
         put, invite, comment, reply, record, log, store, save, book, schedule, start, spin up, launch, deploy,
-        say, tell""",
+        say, tell, propose""",
     Effect.UPDATE: """rename, close, reopen, mark, assign, move, archive, unarchive, enable, disable, activate,
         deactivate, turn on, turn off, pause, resume, configure, fix, correct, adjust, switch, increase, decrease,
         reduce, extend, postpone, reschedule, scale, resize, complete, finish, resolve, hide, reset, limit""",
     Effect.DELETE: """clear, purge, prune, clean up, wipe, trash, cancel, revoke, kick, kill, leave, quit, take down,
-        throw away, tear down,
-        take off, uninstall, unsubscribe, unfollow, unstar, unpin, unban, unblock, unlink, detach, disconnect""",
+        throw away, tear down, take off, take out, take away, uninstall, unsubscribe, unfollow, unstar, unpin,
+        unban, unblock, unlink, detach, disconnect""",
     Effect.ACT: """merge, approve, accept, reject, decline, dismiss, confirm, run, execute, trigger, kick off, retry,
         rerun, restart, stop, shut down, lock, unlock, ban, block, mute, follow, subscribe, star, pin, fork, copy,
         duplicate, transfer, share, sync, join, pay, charge, refund, grant, give, install, import, migrate, restore,
         connect, link, react, remind, notify, forward, test, verify, login, logout, log in, log out, sign out, ask,
-        sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build""",
+        sign up, sign in, watch, hand over, roll back, revert, undo, reboot, upgrade, refresh, push, build,
+        let, allow, bring back, recover, renew, rotate, skip""",
 }
 _VERBS = {
     verb.strip(): effect
@@ -55,12 +55,17 @@ _VERBS = {
     for effect, verbs in table.items()
     for verb in verbs.split(",")
 }
+#: Words that are verbs only at the head of an English request, and nouns anywhere else.
+_LEADING_VERBS = {
+    **dict.fromkeys(["report", "draft"], Effect.CREATE),
+    **dict.fromkeys(["email", "message", "label", "tag", "like", "end", "play"], Effect.ACT),
+}
 #: Verbs that say no more than their effect does.
 PLAIN_VERBS = frozenset(verb.strip() for verbs in _PLAIN_VERBS.values() for verb in verbs.split(",")) | {"post", "put"}
 _BY_METHOD = {"DELETE": Effect.DELETE, "PATCH": Effect.UPDATE}
 #: What comes before the verb of a polite request.
 _OPENING = re.compile(
-    r"^(?:\W*(?:hi|hello|hey|please|now|then|also|just|let's|help me|(?:can|could|would|will) (?:you|i|we)"
+    r"^(?:\W*(?:hi|hello|hey|please|now|then|also|just|let's|let me|help me|(?:can|could|would|will) (?:you|i|we)"
     r"|how (?:do|can|should) (?:i|we)|how to|(?:i|we)(?:'d| would)? (?:want|need|like|have) to)\b)*\W*",
     re.I,
 )
@@ -71,10 +76,19 @@ _QUESTION = re.compile(
     re.I,
 )
 _OPEN_EXISTING = re.compile(r"open (?:the|this|that|my)\b", re.I)
+#: `make it private`, as against `make a list`.
+_MAKE_SO = re.compile(r"make (?!(?:an?|new|me an?|another|some)\b)\S+ (?!(?:called|named|for|from|in)\b)\S", re.I)
+#: The grammar of an order to do something, whatever its verb.
+_CHINESE_COMMAND = re.compile("把|让|给(?!我)")
 _CHINESE_QUESTION = re.compile(
-    "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|怎么样|[吗呢][?？]?$"
+    "哪|什么|啥|谁|多[少大久长远高]|几[个条次点号]|有没有|是否|是不是|有无|[怎咋]么?样|[吗呢没][?？]?$"
     "|^(?:我的|最近的|最新的|所有)[^把将改删设换]{1,6}$"
 )
+#: In 这个搜索 and 已经合并的分支, 搜索 and 合并 name or describe a thing, and ask for nothing.
+_BEFORE_NOUN = re.compile("(?:的|[这那][个条次份])$")
+_AFTER_ATTRIBUTE = re.compile("[过了好]?的")
+#: With no verb, 仓库里的文件 asks to see them.
+_CHINESE_NOUN = re.compile("的[^，,]{1,5}$")
 _CHINESE_POLITE = re.compile("能不能|能否|可以|可不可以|能帮|如何|怎么(?!样)")
 _PLURAL = re.compile(r"[^siu]s$")
 _SEVERAL = re.compile(
@@ -88,11 +102,19 @@ def wanted_effect(request: str) -> Effect:
     if is_chinese(request):
         is_question = _CHINESE_QUESTION.search(request) and not _CHINESE_POLITE.search(request)
         effect = Effect.READ if is_question else _chinese_effect(phrases(request))
+        if not effect and _CHINESE_COMMAND.search(request):
+            effect = Effect.ACT
+        elif not effect and _CHINESE_NOUN.search(request):
+            effect = Effect.READ
+    elif _MAKE_SO.match(request):
+        effect = Effect.UPDATE
     elif _QUESTION.match(request) or _OPEN_EXISTING.match(request):
         effect = Effect.READ
     else:
         found = phrases(request)
         effect = next(_effects([*found[:1], *filter(is_plain_verb, found[-1:])]), Effect.UNKNOWN)
+        if not effect and found:
+            effect = _LEADING_VERBS.get(found[0].text, Effect.UNKNOWN)
     return Effect.LIST if effect is Effect.READ and _SEVERAL.search(request) else effect
 
 
@@ -127,10 +149,13 @@ def is_plain_verb(phrase: GlossaryPhrase) -> bool:
 
 def _chinese_effect(found: Sequence[GlossaryPhrase]) -> Effect:
     """Many verbs are nouns too (评论, 提交), and the object often comes first, so a plain verb is trusted first."""
-    # After 的 comes a noun.
-    found = [each for before, each in pairwise([GlossaryPhrase(""), *found]) if not before.text.endswith("的")]
-    plain = filter(is_plain_verb, found)
-    return next(_effects([*plain, *found]), Effect.UNKNOWN)
+    texts = ["", *(each.text for each in found), ""]
+    verbs = [
+        each
+        for before, each, after in zip(texts, found, texts[2:], strict=False)
+        if not _BEFORE_NOUN.search(before) and not _AFTER_ATTRIBUTE.match(after)
+    ]
+    return next(_effects([*filter(is_plain_verb, verbs), *verbs]), Effect.UNKNOWN)
 
 
 def _effects(found: Sequence[GlossaryPhrase]) -> Iterator[Effect]:
