@@ -12,6 +12,8 @@ from agent_reach.catalog.search.effects import Effect, tool_effect, wanted_effec
         ("who deleted the room", Effect.LIST),
         ("let me see the order", Effect.READ),
         ("my orders", Effect.LIST),
+        ("comments on an order", Effect.LIST),
+        ("comment on an order", Effect.CREATE),
         ("order list", Effect.LIST),
         ("add a customer", Effect.CREATE),
         ("Hi, could you please add a customer?", Effect.CREATE),

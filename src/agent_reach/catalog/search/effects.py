@@ -37,7 +37,7 @@ _OTHER_VERBS = {
         put, invite, comment, reply, record, log, store, save, book, schedule, start, spin up, launch, deploy,
         say, tell, propose""",
     Effect.UPDATE: """rename, close, reopen, mark, assign, move, archive, unarchive, enable, disable, activate,
-        deactivate, turn on, turn off, pause, resume, configure, fix, correct, adjust, switch, increase, decrease,
+        deactivate, turn on, turn off, pause, unpause, resume, configure, fix, correct, adjust, switch, increase, decrease,
         reduce, extend, postpone, reschedule, scale, resize, complete, finish, resolve, hide, reset, limit""",
     Effect.DELETE: """clear, purge, prune, clean up, wipe, trash, cancel, revoke, kick, kill, leave, quit, take down,
         throw away, tear down, take off, take out, take away, uninstall, unsubscribe, unfollow, unstar, unpin,
@@ -75,6 +75,8 @@ _QUESTION = re.compile(
     r"|my|our|all|recent|latest|current)\b",
     re.I,
 )
+#: `comments on an issue` names things, though its first word could be a verb.
+_PLURAL_NOUN = re.compile(r"[a-z]{2,}[a-hj-rtv-z]s (?:on|of|in|for|from|by|under)\b", re.I)
 _OPEN_EXISTING = re.compile(r"open (?:the|this|that|my)\b", re.I)
 #: `make it private`, as against `make a list`.
 _MAKE_SO = re.compile(r"make (?!(?:an?|new|me an?|another|some)\b)\S+ (?!(?:called|named|for|from|in)\b)\S", re.I)
@@ -108,7 +110,7 @@ def wanted_effect(request: str) -> Effect:
             effect = Effect.READ
     elif _MAKE_SO.match(request):
         effect = Effect.UPDATE
-    elif _QUESTION.match(request) or _OPEN_EXISTING.match(request):
+    elif _QUESTION.match(request) or _PLURAL_NOUN.match(request) or _OPEN_EXISTING.match(request):
         effect = Effect.READ
     else:
         found = phrases(request)
