@@ -53,6 +53,8 @@ class Reply:
     response: dict[str, Any] | None = None
     #: Its text was joined from pieces, some of which may be JSON.
     has_fields: bool = False
+    #: The data is tools' schemas, in which a key such as `password` names an argument and holds no secret.
+    is_schema: bool = False
     #: The data is a part of an earlier reply, so its summary leads on through that one.
     part: RawPart | None = None
     #: The same reply with the secrets that its caller may see, and that are stored only encrypted.

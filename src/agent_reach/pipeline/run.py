@@ -86,7 +86,7 @@ def _succeeded(context: CallContext, reply: Reply) -> None:
 
 def _shape(context: CallContext, reply: Reply) -> None:
     action = context.action
-    masking = context.masking()
+    masking = context.masking(as_given=reply.is_schema)
     unshaped = action.copy() if reply.revealed or masking.rules.reveal else None
     context.shaped = context.compiled.shaper.shape(action, reply, context.masked_scope, context.notes, masking)
     if action.origin:

@@ -27,7 +27,7 @@ class Masking:
     secrets: Secrets
     #: Leaves the fields of `result.reveal` as they are.
     reveals: bool = False
-    #: The reply was masked by its source already, so its fields' names count for nothing.
+    #: The reply was masked by its source already, or is a schema, so its fields' names count for nothing.
     is_shown_as_given: bool = False
     #: The tool issues or shows a credential, which may stand under any name.
     has_credential: bool = False

@@ -86,7 +86,10 @@ _BUILTINS: list[tuple[Handler, dict[str, Any]]] = [
             "input_schema": _schema(
                 "action_id",
                 action_id=_ACTION_ID,
-                query={"type": "string", "description": "JMESPath, such as rows[10:20] or rows[?qty < `5`].sku"},
+                query={
+                    "type": "string",
+                    "description": "JMESPath, such as rows[10:20], rows[-20:] or rows[?qty < `5`].sku",
+                },
                 offset={"type": "integer", "minimum": 0, "description": "Read it as text, from this character."},
                 max_chars={
                     "type": "integer",

@@ -50,7 +50,7 @@ def found_tools(found: list[CompiledTool], say: Translator) -> Reply:
         room -= len(texts[place])
         del weights[place]
     lines = [f"{head}\n  {text}" for head, text in zip(heads, texts, strict=True)]
-    return Reply({"match": True, "tools": tools}, summary="\n".join([say("found_tools"), *lines]))
+    return Reply({"match": True, "tools": tools}, summary="\n".join([say("found_tools"), *lines]), is_schema=True)
 
 
 def _with_null_as_a_type(schema: dict[str, Any]) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def schema_part(snapshot: ConfigSnapshot, request: Request) -> Reply:
     shown = schema if is_whole else part_outline(part, max(page - len(about), page // 2))
     text = about + dumps(shown)
     if len(text) <= page:
-        return Reply({"tool": name, "path": part.path, "schema": shown}, summary=text)
+        return Reply({"tool": name, "path": part.path, "schema": shown}, summary=text, is_schema=True)
     start = request.args.get("offset") or 0
     if start >= len(text):
         raise BadRequest(say("past_the_part", length=len(text)))

@@ -17,7 +17,7 @@ from agent_reach.arguments.walk import is_within
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.names import fold
+from agent_reach.core.names import fold, spell_out
 from agent_reach.core.text import cut
 
 SCHEMA_TOOL = "reach_schema"
@@ -246,7 +246,8 @@ def _fit_top_level(top: SchemaPart, room: int) -> bool:
     room -= size_of(top.keywords)
     names_fit = size_of(list(arguments)) < room - 100  # then those that are dropped are at least named
     room -= size_of(list(arguments)) + 50 if names_fit else 0
-    for name in sorted(arguments, key=lambda name: not arguments[name].is_required):
+    # A plain name, such as `state`, is asked for more often than `end_date_lte`.
+    for name in sorted(arguments, key=lambda name: (not arguments[name].is_required, len(spell_out(name).split()))):
         cost = size_of({name: arguments[name].written(hints=False)}) - (size_of(name) if names_fit else 0)
         if cost <= room:
             room -= cost

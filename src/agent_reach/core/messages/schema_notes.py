@@ -15,6 +15,7 @@ SENTENCES = {
         "文件的文本，或一个 data: URL（可带文件名）：data:text/csv;name=a.csv;base64,YSxi。",
     ),
     "note_body": ("The body, as {media_type}.", "请求体，格式为 {media_type}。"),
+    "note_needed_in_body": ("Required, unless no body is sent.", "必填，除非不发送请求体。"),
     "note_json_patch": ("A JSON Patch: operations, applied in order.", "JSON Patch：按顺序执行的一组操作。"),
     "note_patch_path": ("A JSON Pointer, such as /tags/0.", "JSON Pointer，如 /tags/0。"),
     "note_patch_value": ("For add, replace and test.", "用于 add、replace 和 test。"),

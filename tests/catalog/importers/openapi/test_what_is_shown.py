@@ -15,8 +15,8 @@ def imported(open_reach, upstream, tmp_path):
     return start
 
 
-def taking(**properties):
-    content = {"application/json": {"schema": {"type": "object", "properties": properties}}}
+def taking(*required, **properties):
+    content = {"application/json": {"schema": {"type": "object", "properties": properties, "required": required}}}
     return {"/clear": {"post": {"operationId": "clear", "requestBody": {"content": content}}}}
 
 
@@ -38,9 +38,19 @@ async def test_the_gateways_notes_are_in_its_language(imported):
 
 async def test_a_search_names_every_argument_of_a_tool_that_has_very_many(imported):
     text = {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "null"}]}
-    names = [f"changed_at_bound_{n}" for n in range(45)]
+    names = [f"changed_at_bound_{n}" for n in range(45)] + ["state"]
     parameters = [{"name": name, "in": "query", "schema": text, "description": "A bound. " * 9} for name in names]
     paths = {f"/runs{n}": {"get": {"operationId": f"list_runs_{n}", "parameters": parameters}} for n in range(5)}
     reach = await imported(paths)
     summary = (await reach.call("reach_search", {"query": "list runs"})).summary
     assert (summary.count("changed_at_bound_44"), "anyOf" in summary, len(summary) <= 8000) == (5, False, True)
+    assert summary.count('"state":') == 5
+
+
+async def test_a_schema_is_not_masked_for_having_a_password_argument(imported):
+    text = {"type": "string"}
+    reach = await imported(taking("username", "email", username=text, email=text, password=text))
+    for tool, args in [("reach_search", {"query": "clear"}), ("reach_schema", {"tool": "clear"})]:
+        action = await reach.call(tool, args)
+        assert (action.status, "***" in action.summary + json.dumps(action.output)) == ("ok", False)
+        assert '"username":{"type":"string","description":"Required, unless no body is sent."}' in action.summary

@@ -108,6 +108,9 @@ class BodyDeclarer:
                 schema.get("type") == "string" or self._schemas.holds_files(properties.get(name))
             ):
                 style = {}  # the text is the JSON already
+            if name in needed and not required:  # few models heed `dependentRequired`
+                about = f"{self._say('note_needed_in_body')} {schema.get('description', '')}"
+                schema = {**schema, "description": about.strip()}
             names[name] = draft.add("body", name, schema, required and name in needed, style if kind != "json" else {})
         if kind == "multipart":
             draft.execution["files"] = self._files(raw, media)
