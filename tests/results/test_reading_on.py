@@ -52,6 +52,19 @@ async def test_a_text_inside_a_result_is_read_on_from_where_it_was_cut(open_reac
     assert beginning + await rest_after(reach, summary, max_chars=7000) == PROSE
 
 
+@pytest.mark.parametrize("max_chars", [700, 2000, 6000])
+async def test_of_many_long_texts_each_that_is_begun_is_read_on(open_reach, upstream, max_chars):
+    texts = {f"part{n}": UNBROKEN[n * 1000 :][:2500] for n in range(6)}
+    reach = await open_reach(upstream.tool("page", {"id": 1, **texts}, result={"max_chars": max_chars}))
+    summary = (await reach.call("page", {})).summary
+    beginnings = dict(re.findall(r"(part\d) .* begins: (.*)", summary))
+    assert beginnings
+    assert "…" not in summary
+    for key, beginning in beginnings.items():
+        hint = re.search(f'reach_raw {{"query":"{key}".*"offset".*', summary)[0]
+        assert json.loads(beginning) + await rest_after(reach, hint) == texts[key]
+
+
 async def test_a_text_that_is_cut_in_a_table_is_read_on_too(open_reach, upstream):
     reach = await open_reach(upstream.tool("page", [{"id": 1, "body": "好"}, {"id": 2, "body": UNBROKEN}]))
     summary = (await reach.call("page", {})).summary

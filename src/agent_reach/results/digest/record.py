@@ -58,7 +58,7 @@ def outline(record: dict[str, Any], path: Path, node: SchemaNode | None, hints: 
     only_wraps = is_wrapper(filled)
     blocks = _blocks([field for field in filled if _is_block(field, only_wraps)], path, hints, room)
     in_blocks = {block.field.path for block in blocks}
-    lines = {field.path: _line(field) for field in filled if field.path not in in_blocks}
+    lines = {field.path: _line(field, path, hints) for field in filled if field.path not in in_blocks}
     ranked = sorted((field for field in filled if field.path in lines), key=_rank)
     ranked = _own_id_first(ranked)
     general = hints.more_fields(expression_of((*path, *_largest(ranked))))
@@ -192,8 +192,12 @@ def _group(field: RecordField) -> tuple[bool, bool, bool]:
     return not field.is_plain, len(field.path) > 1, field.role > Role.STATE
 
 
-def _line(field: RecordField) -> str:
+def _line(field: RecordField, path: Path, hints: Hints) -> str:
+    """A long text that got no block still ends with the call that continues it."""
     value = field.value
+    if isinstance(value, str) and len(value) > LINE:
+        section = excerpts.beginning(value, (*path, *field.path), 3 * SMALLEST_BLOCK // 2, hints)
+        return "\n".join([*section.lines, *section.hints])
     shown = cut(inline(value), LINE + 20) if field.is_plain else cut(_brief(value, field.node), LINE)
     return f"{label_of(field.path)}: {shown}"
 
