@@ -227,3 +227,20 @@ def test_version():
 def test_a_port_in_use_names_the_fix(upstream, tmp_path):
     cli("init", cwd=tmp_path)
     assert "pass another --port" in cli("serve", "--port", upstream.server_port, cwd=tmp_path).stderr
+
+
+async def test_the_language_is_that_of_the_notes_and_of_the_summaries(init, call, upstream):
+    said = init(SWAGGER, "--base-url", upstream.url, "--language", "zh")
+    sentences = said[: said.index("{")].split("\n")
+    assert [line for line in sentences if line and line.isascii()] == []
+    assert "API_TOKEN 以“Authorization: token …”发送。" in sentences
+    assert "API_TOKEN 尚未设置" in (await call("stock")).summary
+
+
+async def test_the_plain_starter_sends_nothing_until_it_has_its_token(upstream, tmp_path):
+    assert "已写入 config.yaml" in cli("init", "--language", "zh", cwd=tmp_path).stdout
+    (tmp_path / ".env").write_text(f"SHOP_URL={upstream.url}\n")
+    async with Reach.from_config(tmp_path / "config.yaml") as reach:
+        refused = await reach.call("query_stock", {"sku": "87234"})
+    assert "SHOP_TOKEN 尚未设置" in refused.summary
+    assert upstream.received == []

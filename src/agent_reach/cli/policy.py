@@ -18,7 +18,7 @@ def show_policy(compiled_tools: list[CompiledTool], say: Translator, *, as_json:
         show_json({"tools": policies})
         return
     if not policies:
-        show("There are no tools.")
+        show(say("policy_no_tools"))
         return
     versions = Counter(policy["name"] for policy in policies)
     rows = [("TOOL", "RISK", "GATE", "ROLES", "FROM")]
@@ -30,7 +30,7 @@ def show_policy(compiled_tools: list[CompiledTool], say: Translator, *, as_json:
         show("  ".join([*map(str.ljust, cells, widths), origins]))
     risks = Counter(policy["risk"] for policy in policies)
     counts = ", ".join(f"{risks[risk]} {risk}" for risk in RISKS if risks[risk])
-    show(f"\n{len(policies)} tool{'' if len(policies) == 1 else 's'}: {counts}.")
+    show("\n" + say("policy_one_tool" if len(policies) == 1 else "policy_tools", count=len(policies), risks=counts))
 
 
 def _policy_of(compiled: CompiledTool, say: Translator) -> dict[str, Any]:

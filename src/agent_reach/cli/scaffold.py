@@ -7,18 +7,16 @@ from pathlib import Path
 from string import Template
 
 from agent_reach.core.errors import ReachError
+from agent_reach.core.messages import Translator
 
 _NAME = re.compile(r"(?!reach_)[A-Za-z][A-Za-z0-9_\-]{0,63}")
 _TEMPLATES = ("connector.py", "config.yaml", "README.md", "test_connector.py")
 
 
-def write_connector(name: str, config: Path) -> str:
+def write_connector(name: str, config: Path, say: Translator) -> str:
     """Writes `connectors/NAME` beside the configuration, and says what to do next. It overwrites nothing."""
     if not _NAME.fullmatch(name):
-        raise ReachError(
-            f'"{name}" cannot name a connector: use up to 64 letters, digits, "_" and "-",'
-            ' starting with a letter and not with "reach_"'
-        )
+        raise ReachError(say("init_bad_connector_name", name=name))
     folder = config.parent / "connectors" / name
     words = {"name": name, "Class": "".join(word.capitalize() for word in re.split(r"[_\-]", name)) + "Connector"}
     try:
@@ -29,9 +27,7 @@ def write_connector(name: str, config: Path) -> str:
             target = template.replace("test_connector", f"test_{name.replace('-', '_')}")
             (folder / target).write_text(Template(text).substitute(words), "utf-8")
     except OSError as error:
-        raise ReachError(f"{folder} was not written: {error.strerror}") from None
-    return (
-        f"Wrote {folder}. Test it with:\n  pytest {shlex.quote(str(folder))}"
-        f"\nTo plug it in, add this to the registry in {config}:"
-        f"\n  - {{connector: connectors/{name}, allowed_domains: [api.example.com]}}"
-    )
+        raise ReachError(say("init_not_written", path=folder, why=error.strerror)) from None
+    entry = f"{{connector: connectors/{name}, allowed_domains: [api.example.com]}}"
+    command = f"pytest {shlex.quote(str(folder))}"
+    return say("init_wrote_connector", folder=folder, command=command, config=config, entry=entry)

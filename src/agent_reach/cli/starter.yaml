@@ -1,6 +1,6 @@
 # Paths start at this file's folder. ${NAME} and ${NAME:-default} read the environment.
 reach:
-  language: en # or zh
+  language: en # en or zh
 
   # With nobody listed, `agent-reach serve` makes one admin user and one agent, and says where their tokens are.
   # A token has at least 16 characters: `openssl rand -hex 16` makes one.
@@ -10,7 +10,8 @@ reach:
   #   - {name: assistant, token: "${ASSISTANT_TOKEN}", acts_for: [li]}
 
   credentials:
-    shop: {bearer: "${SHOP_TOKEN:-replace-this-token}"}
+    # Put SHOP_TOKEN in .env beside this file. Until then, calls are refused and nothing is sent.
+    shop: {bearer: "${SHOP_TOKEN:?}"}
 
   registry:
     - name: query_stock

@@ -1,6 +1,9 @@
 """Which rule or guess gave a tool its risk, gate or roles."""
 
 SENTENCES = {
+    "policy_no_tools": ("There are no tools.", "没有任何工具。"),
+    "policy_one_tool": ("{count} tool: {risks}.", "共 {count} 个工具：{risks}。"),
+    "policy_tools": ("{count} tools: {risks}.", "共 {count} 个工具：{risks}。"),
     "origin_declared": ("declared", "自行声明"),
     "origin_override": ('overrides "{detail}"', "overrides 中的“{detail}”"),
     "origin_defaults": ("defaults", "defaults"),

@@ -23,13 +23,13 @@ from agent_reach.core.secret_names import is_secret_setting
 ADDRESS = "API_URL"
 DOCUMENT = "API_DOCUMENT_URL"
 TOKEN = "API_TOKEN"
-_BEHIND_A_TOKEN = "if it takes a token to read it whole, save it as a file, and pass that with --base-url"
 
 
 @dataclass
 class OpenApiStarter:
     """A first configuration for one document, and what its user should know about it."""
 
+    say: Translator
     settings: dict[str, Any] = field(default_factory=dict)
     #: The variables that it reads, each with its value if that is known already.
     variables: dict[str, str] = field(default_factory=dict)
@@ -42,15 +42,18 @@ class OpenApiStarter:
         self.variables[name] = value
         return f"${{{name}:?}}"
 
+    def note(self, key: str, /, **values: object) -> None:
+        self.notes.append(self.say(key, **values))
 
-def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
+
+def starter(source: str, folder: Path, base_url: str | None, say: Translator) -> OpenApiStarter:
     """Its settings load before any of its variables is set. Raises ConfigError."""
     if base_url is not None and not _is_plain_url(base_url):
-        raise ConfigError("--base-url must be like https://host or https://host/path, with no login and no query")
+        raise ConfigError(say("init_bad_base_url"))
     with within(re.sub(r"(?<=//)[^/]*@|\?.*", "", source)):  # a login or a query may be a secret
-        document, found = _open(source)
+        document, found = _open(source, say)
     keys = _keys(document, found)
-    draft = OpenApiStarter()
+    draft = OpenApiStarter(say)
     entry = {"openapi": _location(draft, document, source, folder)}
     own = [own_server(document, each.keys) for each in found]
     hosts: list[str] = []
@@ -58,15 +61,15 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
     if server := base_url or _guess(draft, document, own, has_credential=bool(keys)):
         main = moved_to(server, document, {})
         if "{" in main:
-            raise ConfigError(f"the document leaves a part of {main} open; pass the whole address as --base-url")
+            raise ConfigError(say("init_open_address", url=main))
         entry["server" if any(own) else "base_url"] = _literal(main)
-        draft.notes.insert(0, f"Calls go to {main}.")
+        draft.notes.insert(0, say("init_address", url=main))
         addresses = {moved_to(server, document, each.keys) for each in found}
         hosts = _hosts(draft, document, URL(main), addresses, has_credential=bool(keys))
         is_listed = all(_host_pattern(url) in hosts for url in map(parse, addresses) if url)
         is_safe = is_listed and (base_url is not None or not _is_exposed(URL(main), document))
     elif keys and not is_safe:
-        raise ConfigError("the document does not tell where the API is, and so who may get its key; pass --base-url")
+        raise ConfigError(say("init_no_address_for_key"))
     else:
         entry["server"] = draft.read(ADDRESS)
     is_silent = not document.named_security_schemes() and document.root.get("security") != []
@@ -75,21 +78,22 @@ def starter(source: str, folder: Path, base_url: str | None) -> OpenApiStarter:
         entry["credential"] = "api"
         draft.settings["credentials"] = {"api": credential | ({"hosts": hosts} if hosts else {})}
     else:
-        draft.notes.append("The document names no credential that can be sent. If the API needs one, add it by hand.")
+        draft.note("init_no_credential")
     draft.settings["registry"] = [entry]
     return draft
 
 
-def _open(source: str) -> tuple[OpenApiDocument, list[OpenApiOperation]]:
+def _open(source: str, say: Translator) -> tuple[OpenApiDocument, list[OpenApiOperation]]:
     try:
-        document = OpenApiDocument.open(source, Path.cwd(), Translator())
+        document = OpenApiDocument.open(source, Path.cwd(), say)
     except ConfigError as error:
         if re.search("HTTP Error 40[13]", str(error)):
-            raise ConfigError(f"{error}; {_BEHIND_A_TOKEN}") from None
+            raise ConfigError(say("init_behind_token", problem=error)) from None
         raise
     found = list(operations(document))
     if not found:
-        raise ConfigError(f"has no operations under paths{f'; {_BEHIND_A_TOKEN}' if document.url else ''}")
+        problem = say("init_no_operations")
+        raise ConfigError(say("init_behind_token", problem=problem) if document.url else problem)
     return document, found
 
 
@@ -119,17 +123,15 @@ def _guess(
         listed = [own[0] or "/"]
     guess = guess_address(listed, document.url, document.served_from, _is_listening)
     if guess.url is None:
-        choices = f": {' or '.join(guess.others)}" if guess.others else ", such as https://HOST"
-        draft.notes.append(f"The document does not tell where the API is. {ADDRESS} takes its address{choices}.")
+        choices = f" {draft.say('or').strip()} ".join(guess.others)
+        draft.note("init_address_choices" if choices else "init_no_address", variable=ADDRESS, urls=choices)
         return None
     url = URL(guess.url)
     if has_credential and _is_exposed(url, document):
-        draft.notes.append(
-            f"The document names {guess.url}, which would carry the credential unencrypted. {ADDRESS} takes the "
-            f"address that you want: {url.with_scheme('https')}, if the API is served there."
-        )
+        draft.note("init_exposed_address", url=guess.url, variable=ADDRESS, safe_url=url.with_scheme("https"))
         return None
-    draft.notes += [f"If the API is at {each} instead, change that in the configuration." for each in guess.others]
+    for other in guess.others:
+        draft.note("init_other_address", url=other)
     return guess.url
 
 
@@ -161,11 +163,11 @@ def _hosts(
         is_beside = url.host == main.host or (is_related(url, main) and (is_as_listed or is_loopback(url)))
         is_allowed = is_beside and (url.scheme == "https" or main.scheme == "http")
         hosts += [_host_pattern(url)] if is_allowed else []
-        draft.notes.append(f"Some operations name a server of their own, {url}.")
+        draft.note("init_own_server", url=url)
         if has_credential and not is_allowed:
-            draft.notes.append(f"They are refused until you add {url.host} to the credential's hosts.")
+            draft.note("init_own_server_refused", host=url.host)
     if has_credential and main.scheme == "http" and not is_loopback(main):
-        draft.notes.append("That is plain http, so the credential crosses the network unencrypted.")
+        draft.note("init_plain_http")
     return list(dict.fromkeys(hosts))
 
 
@@ -192,10 +194,7 @@ def _optional_token(draft: OpenApiStarter) -> dict[str, Any]:
     """Many documents leave out the token that their API needs. A blank `bearer` sends no header."""
     draft.variables[TOKEN] = ""
     draft.optional.add(TOKEN)
-    draft.notes.append(
-        f"The document names no credential. If {TOKEN} is set, in .env or the environment, it is sent as "
-        '"Authorization: Bearer …".'
-    )
+    draft.note("init_optional_token", variable=TOKEN)
     return {"bearer": f"${{{TOKEN}:-}}"}
 
 
@@ -204,7 +203,7 @@ def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, An
     for key in keys:
         if key.place == "basic":
             credential["basic"] = {"username": draft.read("API_USER"), "password": draft.read("API_PASSWORD")}
-            draft.notes.append("API_USER and API_PASSWORD are sent as Basic authentication.")
+            draft.note("init_sent_basic")
             continue
         variable = _variable_for(key, draft)
         value = key.prefix + draft.read(variable)
@@ -215,13 +214,10 @@ def _credential(draft: OpenApiStarter, keys: list[KeyPlacement]) -> dict[str, An
             headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), f"{_literal(key.name)}={value}"]))
         else:
             credential.setdefault("headers" if key.place == "header" else "query", {})[key.name] = value
-        sent_as = f'"{key.name}: {key.prefix}…"' if key.place == "header" else f'"{key.name}" in the {key.place}'
-        draft.notes.append(f"{variable} is sent as {sent_as}.")
+        draft.note(f"init_sent_{key.place}", variable=variable, name=key.name, prefix=key.prefix)
         if key.is_bare:
             credential["find_prefix"] = True
-            draft.notes.append(
-                'If that is refused, "Bearer" is tried before it. Make any other word part of the value.'
-            )
+            draft.note("init_bare_key")
     return credential
 
 
