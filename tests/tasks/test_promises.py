@@ -2,8 +2,9 @@
 
 import asyncio
 import resource
+import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -135,6 +136,29 @@ def test_a_steps_reply_outlasts_a_disk_that_filled_as_it_was_sent(start_server, 
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
         until(lambda: mei.get(path).json().get("state") == "completed", 60)
     assert [each.json for each in upstream.got("ship")] == [{"text": "k3Qz81-canary"}]
+
+
+def test_a_task_goes_on_if_room_returns_in_time_to_record_only_the_failure(start_server, upstream):
+    def refuse_one_outcome(request):
+        with closing(sqlite3.connect(server.config.parent / ".reach" / "reach.db-tasks")) as history:
+            history.execute(
+                "CREATE TRIGGER refuse BEFORE INSERT ON operation_outputs"
+                " WHEN NEW.error IS NULL AND NOT EXISTS (SELECT 1 FROM operation_outputs WHERE error IS NOT NULL)"
+                " BEGIN SELECT RAISE(FAIL, 'the disk is full'); END"
+            )
+        return {"paid": True}
+
+    tools = [upstream.write("pay", refuse_one_outcome, gate="none"), upstream.tool("stock", {"ready": False})]
+    look = {"id": "look", "tool": "stock", "until": {"when": "output.ready", "every_s": 1}}
+    server = start_server(*tools, workflows={"sell": {"steps": [PAY, look]}})
+    with server.client("mei") as mei:
+        path = f"/v1/tasks/{mei.post('/v1/tasks', json={'workflow': 'sell'}).json()['task_id']}"
+    until(lambda: upstream.got("stock"))
+    server.stop()
+    upstream.answer("stock", {"ready": True})
+    with server.start().client("mei") as mei:
+        until(lambda: mei.get(path).json().get("state") == "completed", 60)
+    assert len(upstream.got("pay")) == 1
 
 
 async def test_retention_keeps_the_calls_of_an_open_task_and_no_others(open_reach, upstream, store):

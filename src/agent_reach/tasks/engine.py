@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, PortableWorkflowError, SetWorkflowID
 from dbos._context import assert_current_dbos_context
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
@@ -54,11 +54,15 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
         return outcomes[0]
 
     context = assert_current_dbos_context()
-    position = context.function_id
 
     async def attempt() -> str:
+        position = context.function_id
         try:
             return await _operation(outcome_of)
+        except PortableWorkflowError:
+            # Room came back in time for DBOS to record, as the step's result, its own failure to record it.
+            # The outcome then takes the next place in the history, as it will in every replay.
+            return await attempt()
         except DBAPIError as error:
             # DBOS waits for a database that is down, but not for room on SQLite's disk. It has no public way to
             # record a step again, so its count of steps is put back.
