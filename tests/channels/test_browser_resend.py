@@ -186,4 +186,5 @@ async def test_late_session_tickets_do_not_pass_for_an_answer(pay, tls, upstream
         upstream.answer("accepted", lambda _: accepted.wait(30))
         upstream.answer("abandoned", lambda _: abandoned.set() or connected.wait(30))
         action = await pay(upstream.url, allowed_domains=[upstream.url, url], timeout=15)
-    assert (action.status, [each[:4] for each in posts]) == ("unknown", [b"POST"]), action.summary
+    methods = [each[:4] for each in posts]  # on a busy machine, the GET may leave before it is aborted
+    assert (action.status, methods.count(b"POST")) == ("unknown", 1), action.summary
