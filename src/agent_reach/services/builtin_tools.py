@@ -170,9 +170,8 @@ class _BuiltinSender(Sender):
 
 def builtin_tools(runtime: Runtime, tool_search: ToolSearch, builder: Builder) -> list[CompiledTool]:
     services = _Services(runtime, CallRecords(runtime), tool_search)
+    builder = builder.without_defaults()
     return [
-        builder.without_defaults().build(
-            declaration, "the gateway", sender=_BuiltinSender(services, handler), builtin=True
-        )
+        builder.build(declaration, "the gateway", sender=_BuiltinSender(services, handler), builtin=True)
         for handler, declaration in _BUILTINS
     ]

@@ -74,10 +74,13 @@ class Ranker:
         if not allowed.any():
             return Found([], False)
         words = np.array([self._lexical.scores(each) for each in request.queries]) * allowed
-        scores = _over_clauses(np.where(allowed, self._scores(request.queries, words, meaning), -1))
+        # How far this is a short request in which each word tells.
+        focus = query.brevity * max(self._siblings.regularity, query.known_chinese)
+        by_words = self._by_words(request.queries, words, focus)
+        blended = _with_meaning(by_words, meaning, query, focus) if meaning else by_words
+        scores = _over_clauses(np.where(allowed, blended, -1))
         if meaning and self._is_api and query.brevity and allowed.sum() > SHORTLIST and words.any():
-            by_words = _over_clauses(np.where(allowed, self._scores(request.queries, words, None), -1))
-            _keep_in_shortlist(scores, int(by_words.argmax()))
+            _keep_in_shortlist(scores, int(_over_clauses(np.where(allowed, by_words, -1)).argmax()))
         if (only := self._lexical.only_holder(query, allowed)) is not None and scores.argmax() != only:
             scores[only] = scores.max() + LEAD
         has_words = words.any(axis=0)
@@ -103,18 +106,19 @@ class Ranker:
             match = most_shared > 0
         return Found(hits, match or (named is not None and bool(allowed[named])))
 
-    def _scores(self, queries: list[Query], words: np.ndarray, meaning: Meaning | None) -> np.ndarray:
-        """A row for each of the queries. `focus` is how far this is a short request in which each word tells."""
-        focus = queries[0].brevity * max(self._siblings.regularity, queries[0].known_chinese)
+    def _by_words(self, queries: list[Query], words: np.ndarray, focus: float) -> np.ndarray:
+        """A row for each of the queries."""
         scores = (1 - focus) * WORDS_WEIGHT * _saturated(words, WORDS_HALF)
         if focus:
             siblings = np.array([self._siblings.scores(each) for each in queries])
             scores += focus * (FOCUSED_WEIGHT * _saturated(words, FOCUSED_HALF) + siblings)
-        if meaning:
-            nearness, lift = meaning
-            weight = 1 - KNOWN_CHINESE * queries[0].known_chinese
-            scores += weight * (nearness + (1 - focus) * lift)
         return np.asarray(scores)
+
+
+def _with_meaning(by_words: np.ndarray, meaning: Meaning, query: Query, focus: float) -> np.ndarray:
+    nearness, lift = meaning
+    weight = 1 - KNOWN_CHINESE * query.known_chinese
+    return np.asarray(by_words + weight * (nearness + (1 - focus) * lift), by_words.dtype)
 
 
 def _keep_in_shortlist(scores: np.ndarray, place: int) -> None:
