@@ -10,7 +10,7 @@ import jsonschema_rs
 
 from agent_reach.arguments.notation import changes_meaning
 from agent_reach.core.errors import ConfigError, did_you_mean
-from agent_reach.core.jsontext import encode
+from agent_reach.core.jsontext import encode, pointer_key
 from agent_reach.core.names import fold
 
 Pointer = tuple[str | int, ...]
@@ -49,7 +49,7 @@ class Schema:
         pointer: Pointer = ()
         try:
             for step in unquote(reference).split("/")[1:]:
-                key = int(step) if isinstance(self.at(pointer), list) else step.replace("~1", "/").replace("~0", "~")
+                key = int(step) if isinstance(self.at(pointer), list) else pointer_key(step)
                 pointer = (*pointer, key)
             self.at(pointer)
         except (LookupError, ValueError, TypeError):

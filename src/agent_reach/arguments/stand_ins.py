@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from agent_reach.arguments.schema import SchemaNode
-from agent_reach.arguments.walk import is_within
+from agent_reach.arguments.walk import leading_name
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import portable_argument
 
@@ -38,6 +38,5 @@ class StandInTranslator(Translator):
         return super().__call__(key, **values)
 
     def label(self, path: str) -> str:
-        holders = (name for name in self._shown if is_within(path, name))
-        name = max(holders, key=len, default=None)
+        name = leading_name(path, self._shown)
         return path if name is None else f"{path} ({self._shown[name]}{path.removeprefix(name)})"

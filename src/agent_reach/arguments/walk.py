@@ -1,6 +1,6 @@
 """The one schema-directed walk that repairs a value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -30,6 +30,11 @@ def show_path(path: Path) -> str:
 def is_within(path: str, name: str) -> bool:
     """Whether a shown path is that name, or leads into it."""
     return path == name or path.startswith((f"{name}.", f"{name}["))
+
+
+def leading_name(path: str, names: Iterable[str]) -> str | None:
+    """The one of these names that a shown path leads into. A name may hold dots, so the longest wins."""
+    return max((name for name in names if is_within(path, name)), key=len, default=None)
 
 
 def repair_record(path: Path, before: Any, after: Any, kind: str | None = None) -> dict[str, Any]:

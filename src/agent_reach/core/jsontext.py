@@ -86,6 +86,16 @@ def fingerprint(*values: Any) -> str:
     return hashlib.blake2b(_encode_sorted(values), digest_size=20).hexdigest()
 
 
+def distinct(values: list[Any]) -> list[Any]:
+    """Without repeats, in order. The values need not be hashable."""
+    return [each for index, each in enumerate(values) if each not in values[:index]]
+
+
+def pointer_key(step: str) -> str:
+    """The key that one step of a JSON Pointer stands for."""
+    return step.replace("~1", "/").replace("~0", "~")
+
+
 def leaves_of(value: Any) -> Iterator[Any]:
     """Every text and number inside a value."""
     if isinstance(value, dict | list):

@@ -4,7 +4,7 @@ from typing import Any
 
 from agent_reach.arguments.stand_ins import LISTABLE
 from agent_reach.arguments.subschemas import rewritten
-from agent_reach.arguments.walk import is_within
+from agent_reach.arguments.walk import leading_name
 from agent_reach.auth import rights
 from agent_reach.catalog.compiled_tool import LONG_DESCRIPTION, CompiledTool
 from agent_reach.catalog.formats.listing import bounded
@@ -116,5 +116,5 @@ def _as_listed(path: str, compiled: CompiledTool) -> str:
     listed = {}
     for stand_in, name in compiled.stand_ins.items():
         listed[name] = listed[stand_in] = name if LISTABLE.fullmatch(name) else stand_in
-    first = max((name for name in listed if is_within(path, name)), key=len, default=None)
+    first = leading_name(path, listed)
     return path if first is None else listed[first] + path.removeprefix(first)

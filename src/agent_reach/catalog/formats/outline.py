@@ -13,7 +13,8 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from agent_reach.arguments.walk import is_within
+from agent_reach.arguments.subschemas import noted
+from agent_reach.arguments.walk import leading_name
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.schemas import merged
 from agent_reach.core.jsontext import dumps
@@ -138,9 +139,8 @@ class SchemaPart:
             return self.raw
         text = str(self.schema.get("description") or "")
         if self.text_chars is not None:
-            own_name = self.tool.stand_ins.get(
-                self.path
-            )  # which begins the text, and is all that explains a substitute
+            # Its own name begins the text, and is all that explains a substitute.
+            own_name = self.tool.stand_ins.get(self.path)
             text = cut(text, max(self.text_chars, len(own_name) + 1 if own_name else 0))
         if self.is_open or self.is_simple:
             written = self._with_children(hints)
@@ -185,7 +185,7 @@ def outline(tool: CompiledTool, schema: dict[str, Any], limit: int) -> dict[str,
         names = named if size_of(written) + size_of(named) <= room else ""
         note = tool.say("more_arguments", count=len(top.dropped), names=names, call=schema_call(tool))
         written.pop("additionalProperties", None)
-    return {**written, "description": f"{written.get('description', '')} {note}".strip()}
+    return noted(written, note)
 
 
 def part_outline(part: SchemaPart, limit: int) -> Any:
@@ -203,10 +203,9 @@ def find_part(tool: CompiledTool, schema: dict[str, Any], path: str) -> tuple[Sc
     part = SchemaPart(tool, schema, schema)
     while path:
         steps = named_parts(part)
-        fitting = [name for name in steps if is_within(path, name)]
-        if not fitting:
+        name = leading_name(path, steps)
+        if name is None:
             break
-        name = max(fitting, key=len)  # a name may hold dots
         part = steps[name]
         path = re.sub(r"^(?:\[\d*\])*\.?", "", path[len(name) :])
     return part, path

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent_reach.arguments.subschemas import HOLDERS, MAPS, OWN_DEFAULT, noted, rewritten
 from agent_reach.catalog.formats.patterns import is_portable
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import distinct, dumps
 from agent_reach.core.messages import Translator
 
 #: Every API takes `true` and `false` here.
@@ -41,11 +41,11 @@ def _without_tuple(schema: dict[str, Any], say: Translator) -> dict[str, Any]:
     if rest is False:
         schema["maxItems"] = min(len(places), schema.get("maxItems", len(places)))
     kinds = [_as_object(each) for each in [*places, *([rest] if isinstance(rest, dict) else [])] if each is not False]
-    distinct = [each for index, each in enumerate(kinds) if each not in kinds[:index]]
-    if len(distinct) > 1:
-        schema["items"] = {"anyOf": distinct}
+    options = distinct(kinds)
+    if len(options) > 1:
+        schema["items"] = {"anyOf": options}
     else:
-        schema["items"] = distinct[0] if distinct else {}
+        schema["items"] = options[0] if options else {}
     return noted(schema, say("note_in_order", places="; ".join(map(_in_brief, places)))) if places else schema
 
 

@@ -12,7 +12,7 @@ from agent_reach.arguments.stand_ins import LISTABLE
 from agent_reach.arguments.subschemas import noted, rewritten
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats.portable import portable_keywords
-from agent_reach.core.jsontext import dumps
+from agent_reach.core.jsontext import distinct, dumps, pointer_key
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import portable_argument
 
@@ -49,9 +49,8 @@ def flat_schema(compiled: CompiledTool) -> dict[str, Any]:
     branches = [merged(each, schema) for keyword in _UNIONS for each in whole.get(keyword, ())]
     properties = dict(whole["properties"])
     for name in dict.fromkeys(name for branch in branches for name in branch.get("properties", ())):
-        options = [branch["properties"][name] for branch in branches if name in branch.get("properties", ())]
-        distinct = [each for place, each in enumerate(options) if each not in options[:place]]
-        properties.setdefault(name, distinct[0] if len(distinct) == 1 else {"anyOf": distinct})
+        options = distinct([branch["properties"][name] for branch in branches if name in branch.get("properties", ())])
+        properties.setdefault(name, options[0] if len(options) == 1 else {"anyOf": options})
     always = [name for name in properties if branches and all(name in each.get("required", ()) for each in branches)]
     optional = {*tool.bind, tool.permission.scope_arg}
     flat = {
@@ -70,7 +69,7 @@ def _without_unused_definitions(schema: dict[str, Any]) -> dict[str, Any]:
     texts = [dumps(kept)]
     for text in texts:
         for folder, step in _DEFINITION.findall(text):
-            name = unquote(step).replace("~1", "/").replace("~0", "~")
+            name = pointer_key(unquote(step))
             if name in schema.get(folder, ()) and name not in kept.setdefault(folder, {}):
                 kept[folder][name] = schema[folder][name]
                 texts.append(dumps(kept[folder][name]))
@@ -135,7 +134,7 @@ def _target(reference: Any, root: dict[str, Any]) -> Any:
     part: Any = root
     try:
         for step in unquote(reference).split("/")[1:]:
-            part = part[int(step) if isinstance(part, list) else step.replace("~1", "/").replace("~0", "~")]
+            part = part[int(step) if isinstance(part, list) else pointer_key(step)]
     except (LookupError, ValueError, TypeError):
         return None
     return part

@@ -9,13 +9,12 @@ from typing import Any
 from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import dumps
 from agent_reach.results.decoded import DECODED_KEYS
-from agent_reach.results.digest.roles import Role, is_container, preference, role_of
+from agent_reach.results.digest.roles import NAMING, Role, is_container, preference, role_of
 
 Path = tuple[str | int, ...]
 MAX_KEYS = 400
 MAX_DEPTH = 4
 MAX_WRAPPER = 8
-_NAMING = (Role.NAME, Role.LABEL)
 _IDENTIFYING = (Role.ID, Role.CODE)
 
 
@@ -82,7 +81,7 @@ def naming(record: dict[str, Any], node: SchemaNode | None) -> list[RecordField]
     for field in members(record, node):
         if field.is_plain and not is_empty(field.value):
             by_role.setdefault(field.role, []).append(field)
-    names = next((by_role[role] for role in _NAMING if role in by_role), [])
+    names = next((by_role[role] for role in NAMING if role in by_role), [])
     ids = next((by_role[role] for role in _IDENTIFYING if role in by_role), [])
     if not (Role.NAME in by_role or Role.ID in by_role):
         return []
@@ -92,7 +91,7 @@ def naming(record: dict[str, Any], node: SchemaNode | None) -> list[RecordField]
 
 def is_fully_named(names: list[RecordField]) -> bool:
     """Whether `naming` found both a name and an id. An object with only one, as an address is, may be a mere value."""
-    return any(each.role in _NAMING for each in names) and any(each.role in _IDENTIFYING for each in names)
+    return any(each.role in NAMING for each in names) and any(each.role in _IDENTIFYING for each in names)
 
 
 def is_keyed(value: dict[str, Any]) -> bool:

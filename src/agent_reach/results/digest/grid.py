@@ -1,7 +1,7 @@
 """Chooses the columns of a table, and their widths, so that its rows fit a room."""
 
 from agent_reach.results.digest.columns import Column
-from agent_reach.results.digest.roles import Role
+from agent_reach.results.digest.roles import NAMING, Role
 from agent_reach.results.digest.section import size_of
 
 MAX_SHOWN = 16
@@ -10,7 +10,6 @@ WIDTHS = (120, 80, 60, 45, 32)
 #: Of text in a column that does not identify its row.
 SIDE_WIDTH = 60
 LONG_ID = 20
-_NAMING = (Role.NAME, Role.LABEL)
 _IDS = (Role.ID, Role.CODE, Role.REFERENCE)
 _REPEATED = (Role.ID, Role.NAME, Role.CODE, Role.LABEL, Role.TEXT, Role.TIME, Role.REFERENCE)
 
@@ -120,7 +119,7 @@ def _with_one_id(keys: list[Column]) -> list[Column]:
 
 def _fewer(keys: list[Column]) -> list[Column]:
     """Without a name that mostly repeats the id; or else without a long id, if the names tell the rows apart."""
-    name = next((column for column in keys if column.role in _NAMING), None)
+    name = next((column for column in keys if column.role in NAMING), None)
     if name is None:
         return keys
     ids = keys[: keys.index(name)]

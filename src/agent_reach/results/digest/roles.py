@@ -29,6 +29,7 @@ class Role(IntEnum):
     URL = 13
 
 
+NAMING = (Role.NAME, Role.LABEL)
 #: Of several names, the first of these is the one that other calls take, or that a person would say.
 _NAMES = (
     *("title", "标题", "subject", "主题", "login", "username", "user name", "用户名", "name", "名称", "姓名", "名字"),

@@ -12,7 +12,7 @@ from agent_reach.channels.shared.documents import DocumentLoader, OriginLoader, 
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.syntax_hints import json_hint
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import exact_number
+from agent_reach.core.jsontext import exact_number, pointer_key
 from agent_reach.core.messages import Translator
 from agent_reach.web.pages import is_page
 
@@ -77,7 +77,7 @@ class OpenApiDocument:
                 self._loaded[name] = self._parse(*self._loader.read_text(name))
             if (part := self._loaded[name]) is None:
                 return {}
-            for step in (each.replace("~1", "/").replace("~0", "~") for each in pointer.split("/")[1:]):
+            for step in map(pointer_key, pointer.split("/")[1:]):
                 part = part[int(step) if isinstance(part, list) else step if step in part else unquote(step)]
         except (ConfigError, LookupError, TypeError, ValueError) as error:
             why = error if isinstance(error, ConfigError) else "there is no such part"

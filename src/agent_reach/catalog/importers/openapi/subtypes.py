@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_reach.catalog.importers.openapi.document import OpenApiDocument
 from agent_reach.catalog.importers.openapi.operations import as_list
+from agent_reach.core.jsontext import distinct
 
 _OWN_VALUE = ("x-discriminator-value", "x-ms-discriminator-value")
 
@@ -140,14 +141,13 @@ def family_of(
     varying = set()
     for field in dict.fromkeys(field for each in subtypes for field in each.fields):
         owners = [each for each in subtypes if field in each.fields]
-        forms = [each.fields[field] for each in owners]
-        distinct = [form for index, form in enumerate(forms) if form not in forms[:index]]
-        if field in inherited or len(distinct) > 1:
+        forms = distinct([each.fields[field] for each in owners])
+        if field in inherited or len(forms) > 1:
             varying.add(field)
         if field not in inherited:
             values = " or ".join(value for each in owners for value in each.values)
-            about = f"If {name} is {values[:200]}. {merged(distinct[0]).get('description') or ''}"
-            properties[field] = {"allOf" if len(distinct) == 1 else "anyOf": distinct, "description": about}
+            about = f"If {name} is {values[:200]}. {merged(forms[0]).get('description') or ''}"
+            properties[field] = {"allOf" if len(forms) == 1 else "anyOf": forms, "description": about}
     return Family(name, {**parent, "properties": properties}, subtypes, frozenset(varying), inherited)
 
 
