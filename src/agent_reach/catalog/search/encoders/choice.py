@@ -19,6 +19,6 @@ def encoders_for(router: SemanticRouter, context: Context) -> list[Encoder]:
     if router.model is None:
         return [LocalEncoder(MULTILINGUAL), LocalEncoder(ENGLISH, english_only=True)]
     if isinstance(router.model, EmbeddingsEndpoint):
-        return [RemoteEncoder(router.model, context.web)]
+        return [RemoteEncoder(router.model, context.web, context.secrets)]
     folder = context.folder / Path(router.model).expanduser()
     return [LocalEncoder(str(folder) if folder.is_dir() else router.model)]
