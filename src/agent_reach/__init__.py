@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agent_reach.agent.outcome import Chat
+    from agent_reach.agent.outcome import Chat, ChatEvent
     from agent_reach.arguments.repair import Repaired, repair_arguments
     from agent_reach.catalog.search.found import Found, Hit
     from agent_reach.connectors.base import Credential, ReachConnector, Req, Result
@@ -26,6 +26,7 @@ __all__ = [
     "Action",
     "BadRequest",
     "Chat",
+    "ChatEvent",
     "ConfigError",
     "Conflict",
     "Credential",
@@ -49,6 +50,7 @@ __all__ = [
 _HOMES = {
     "Action": "core.action",
     "Chat": "agent.outcome",
+    "ChatEvent": "agent.outcome",
     "Credential": "connectors.base",
     "Dispatched": "services.dispatch",
     "Found": "catalog.search.found",

@@ -1,12 +1,12 @@
 """The gateway as a Python library."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
-from agent_reach.agent.outcome import Chat
+from agent_reach.agent.outcome import Chat, ChatEvent
 from agent_reach.app.checks import as_check
 from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.formats import list_tools
@@ -191,7 +191,7 @@ class Reach:
         session: str | None = None,
         trace_id: str | None = None,
     ) -> Dispatched:
-        """Runs the tool calls of a model's message, given as a dict or as its SDK's object, side by side."""
+        """Runs the tool calls of a model's whole reply, or of its message, given as a dict or as its SDK's object."""
         return await dispatch(self._open.runtime, Turn(self._caller(user, agent), session, trace_id), format, message)
 
     async def chat(
@@ -206,6 +206,18 @@ class Reach:
         """Has the configured model answer a message, with the tools that the caller may call."""
         caller = self._caller(user, agent)
         return await self._open.agent.chat(caller, message, session=session, trace_id=trace_id, wait=True)
+
+    def chat_stream(
+        self,
+        message: str,
+        *,
+        user: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        trace_id: str | None = None,
+    ) -> AsyncGenerator[ChatEvent]:
+        """As `chat`, for `async for`: the model's words and its calls as they come, and last the Chat."""
+        return self._open.agent.stream(Turn(self._caller(user, agent), session, trace_id), message, wait=True)
 
     def tools(self, format: str = "mcp", *, user: str | None = None, agent: str | None = None) -> list[dict[str, Any]]:
         """The tools that the caller may call, with the built-in ones."""

@@ -30,11 +30,10 @@ async def test_only_a_few_allowed_tools_are_offered(talk, upstream):
     assert len(first.offered) == 3 and "stock_audit" not in first.offered and second.offered == first.offered
 
 
-async def test_when_nothing_fits_the_model_is_told_and_can_search(talk, upstream):
+async def test_when_nothing_fits_the_model_can_search(talk, upstream):
     reach, model = await talk([call("reach_search", query="stock"), "ok"], upstream.tool("stock"))
     await reach.chat("sing a song")
     assert [turn.offered for turn in model.turns] == [[], ["stock"]]
-    assert "No tool was found" in model.turns[0].text
 
 
 async def test_a_server_that_repeats_ids_has_each_write_sent_until_max_steps(talk, upstream, protocol):

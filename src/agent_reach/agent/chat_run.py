@@ -9,9 +9,10 @@ from typing import Any
 
 from agent_reach.agent import context_window, identifiers, notes, rounds, secret_values
 from agent_reach.agent.history import ChatMessage, History
+from agent_reach.agent.listener import CallStatuses, ChatListener, TurnText
 from agent_reach.agent.models.base import ModelAnswer, ModelFailed
-from agent_reach.agent.models.client import ModelClient
-from agent_reach.agent.offer import MAX_QUERY, instructions, offer
+from agent_reach.agent.models.client import ModelClient, OnText, StoppedEarly
+from agent_reach.agent.offer import MAX_QUERY, offer
 from agent_reach.agent.outcome import Chat, ChatStatus
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
@@ -19,8 +20,10 @@ from agent_reach.core.jsontext import as_text
 from agent_reach.core.text import cut
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.runtime import Runtime
-from agent_reach.services.dispatch import Turn, run_calls
+from agent_reach.services.dispatch import Turn, run_calls, why_stopped
 from agent_reach.services.search import ToolSearch
+
+MAX_SEARCHES = 3
 
 
 @dataclass
@@ -36,53 +39,88 @@ class ChatRun:
     save: Callable[[], Awaitable[None]]
     #: Set when nobody waits for the outcome any more.
     abandoned: asyncio.Event
+    listener: ChatListener
+    #: The instructions, which stay the same to the end.
+    system: str
     calls: list[Action] = field(default_factory=list)
-    _found_match: bool = False
     _tools: list[CompiledTool] = field(default_factory=list)
 
-    async def run(self, message: str, wait: bool) -> Chat:
+    async def run(self, wait: bool) -> Chat:
         say = self.runtime.snapshot.say
         settings = self.model.settings
-        await self._search(message, wait)
+        await self._search(wait)
+        self._offer(settings.max_tools // 2)
         try:
             for step in range(1, settings.max_steps + 1):
                 await self._take_notes()
                 answer = await self._ask(step)
                 if not answer.calls:
                     return await self._done(answer)
-                if waiting := [action for action in await self._run_round(answer) if action.status == "pending"]:
+                actions = await self._run_round(answer)
+                if waiting := [action for action in actions if action.status == "pending"]:
                     previews = "\n".join(f"{each.preview or each.tool} ({each.action_id})" for each in waiting)
                     return self._end("pending", say("agent_pending", previews=previews))
+                # Under a signature the tools stay as they are, and `reach_call` calls those that were found.
+                if any(action.tool == "reach_search" for action in actions) and not self._is_signed:
+                    self._offer((settings.max_tools + 1) // 2)
         except ModelFailed as failure:
             self._event("model_error", error=str(failure))
             return self._end("error", str(failure))
         return self._end("max_steps", say("agent_max_steps", steps=settings.max_steps))
 
-    async def _search(self, message: str, wait: bool) -> None:
-        """Finds tools for the message. One that matches none, such as "yes, 100 of them", keeps the previous tools."""
+    @property
+    def _is_signed(self) -> bool:
+        return self.model.protocol.is_signed(self.history.messages)
+
+    async def _search(self, wait: bool) -> None:
+        """Finds tools for the message. One that matches none, such as "yes, 100 of them", keeps the previous tools.
+
+        A history that a front end brought has none yet, so its earlier messages are tried.
+        """
+        history = self.history
         turn = self.turn
+        said = [message.text for message in reversed(history.messages) if message.by == "user"]
+        for message in said[: 1 if history.found else MAX_SEARCHES]:
+            query = self.runtime.secrets.plus(history.secrets).text(message)[:MAX_QUERY]
+            limit = self.model.settings.max_tools
+            found = await self.tool_search.search(
+                turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
+            )
+            if found.match:
+                history.found = [hit.name for hit in found.tools]
+                return
+
+    def _offer(self, used_first: int) -> None:
+        history = self.history
+        names = [*history.used[:used_first], *history.found, *history.used]
         limit = self.model.settings.max_tools
-        query = self.runtime.secrets.plus(self.history.secrets).text(message)[:MAX_QUERY]
-        found = await self.tool_search.search(
-            turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
-        )
-        self._found_match = found.match
-        if found.match:
-            self.history.found = [hit.name for hit in found.tools]
+        self._tools = offer(self.runtime.snapshot, self.turn.caller, names, limit, history.offered)
+        history.offered = [compiled.tool.name for compiled in self._tools if not compiled.builtin]
+
+    def _fits(self, messages: list[ChatMessage]) -> bool:
+        limit = context_window.allowance(self.history, self.model.settings.context_chars)
+        return context_window.size(self.model.protocol.conversation(self.system, messages)) < limit
+
+    def _untouched(self) -> list[ChatMessage] | None:
+        """The whole history, if it fits and shortening it would void a signature."""
+        messages = context_window.whole(self.history, self.runtime.snapshot.say)
+        return messages if self._is_signed and self._fits(messages) else None
 
     async def _ask(self, step: int) -> ModelAnswer:
         snapshot = self.runtime.snapshot
         history = self.history
         settings = self.model.settings
-        names = [*history.used[: (settings.max_tools + bool(self.calls)) // 2], *history.found, *history.used]
-        self._tools = offer(snapshot, self.turn.caller, names, settings.max_tools)
-        system = instructions(snapshot, self._found_match or bool(self.calls))
-
-        def fits(messages: list[ChatMessage]) -> bool:
-            return context_window.size(self.model.protocol.conversation(system, messages)) < settings.context_chars
-
+        messages = self._untouched() or context_window.fit(history, self._fits, snapshot.say)
+        text = TurnText(self.listener, self.runtime.secrets)
         began = time.perf_counter()
-        answer = await self._ask_unless_stopped(system, context_window.fit(history, fits, snapshot.say), self._tools)
+        try:
+            on_text = text.add if self.listener.streams else None
+            answer = await self._ask_unless_stopped(self.system, messages, self._tools, on_text)
+        except StoppedEarly as stopped:
+            self.listener.on_turn_end({}, stopped.early_stop)
+            raise
+        text.end(answer.text, goes_on=bool(answer.calls))
+        self.listener.on_turn_end(answer.tokens, answer.early_stop)
         tool_calls = []
         for call in answer.calls:
             args, found = secret_values.masked_arguments(snapshot, self.turn.caller, call)
@@ -92,7 +130,7 @@ class ChatRun:
             "model_turn",
             step=step,
             model=settings.name,
-            candidates=[compiled.tool.name for compiled in self._tools if not compiled.builtin],
+            candidates=history.offered,
             tool_calls=tool_calls,
             text=answer.text,
             tokens=answer.tokens,
@@ -105,7 +143,9 @@ class ChatRun:
         steps = rounds.begin(self.runtime, history, answer)
         history.sending = self.trace_id, time.time()
         await self.save()
-        turn = replace(self.turn, secrets=tuple(each for each in history.secrets if len(each) >= MIN_LENGTH))
+        secrets = tuple(each for each in history.secrets if len(each) >= MIN_LENGTH)
+        statuses = CallStatuses(self.listener, self.runtime.snapshot.say)
+        turn = replace(self.turn, secrets=secrets, on_send=statuses.on_send, on_answer=statuses.on_answer)
         # Without their ids, which would make a server's second "call_0" a replay of its first.
         actions = await run_calls(self.runtime, turn, [replace(call, id=None) for call in answer.calls])
         for step, action in zip(steps, actions, strict=True):
@@ -118,7 +158,7 @@ class ChatRun:
     async def _take_notes(self) -> None:
         history = self.history
         say = self.runtime.snapshot.say
-        if not (count := notes.due(history)):
+        if not (count := notes.due(history)) or self._untouched():
             return
         system = say("agent_write_note")
         record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
@@ -133,11 +173,15 @@ class ChatRun:
         self._event("model_note", note=history.note, by="model" if note else "gateway", tokens=tokens)
 
     async def _ask_unless_stopped(
-        self, system: str, messages: list[ChatMessage], tools: Sequence[CompiledTool] = ()
+        self,
+        system: str,
+        messages: list[ChatMessage],
+        tools: Sequence[CompiledTool] = (),
+        on_text: OnText | None = None,
     ) -> ModelAnswer:
         stops = (self.abandoned, self.runtime.background.stopping)
         if not any(stop.is_set() for stop in stops):
-            asking = asyncio.ensure_future(self.model.ask(system, messages, tools))
+            asking = asyncio.ensure_future(self.model.ask(system, messages, tools, on_text))
             racing: list[asyncio.Future[Any]] = [asking, *(asyncio.ensure_future(stop.wait()) for stop in stops)]
             done, _ = await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
             for each in racing:
@@ -151,13 +195,13 @@ class ChatRun:
     async def _done(self, answer: ModelAnswer) -> Chat:
         say = self.runtime.snapshot.say
         reply = self.runtime.secrets.text(answer.text.strip())
-        self.history.messages.append(ChatMessage("model", reply))
+        self.history.messages.append(ChatMessage("model", reply, carried=answer.carried))
         outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
         texts = chain((compiled.tool.name for compiled in self._tools), outputs)
         made_up = await asyncio.to_thread(identifiers.ungrounded, reply, self.history.given, texts)
         warnings = [say("agent_ungrounded", identifier=each) for each in made_up]
-        if answer.cut_short:
-            warnings.append(say("agent_cut_short"))
+        if answer.early_stop:
+            warnings.append(say("agent_cut_short", why=why_stopped(self.runtime, answer.early_stop)))
         return self._end("done", reply, warnings)
 
     def _end(self, status: ChatStatus, reply: str, warnings: Sequence[str] = ()) -> Chat:

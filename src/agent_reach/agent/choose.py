@@ -20,8 +20,6 @@ async def choose(agent: AgentLoop, caller: Caller, query: str) -> list[ToolCall]
     limit = model.settings.max_tools
     found = await agent.tool_search.search(caller, query[:MAX_QUERY], limit, wait=True, record=False)
     tools = offer(snapshot, caller, [hit.name for hit in found.tools if found.match], limit)
-    answer = await model.ask(
-        instructions(snapshot, found.match), [ChatMessage("user", runtime.secrets.text(query))], tools
-    )
+    answer = await model.ask(instructions(snapshot), [ChatMessage("user", runtime.secrets.text(query))], tools)
     named = ((call, snapshot.registry.index.find(call.name)) for call in answer.calls)
     return [replace(call, name=compiled.tool.name) if compiled else call for call, compiled in named]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,8 +26,20 @@ def longest_request(context_chars: int) -> int:
     return max(context_chars - RESERVE, context_chars // 4)
 
 
+def allowance(history: History, context_chars: int) -> int:
+    """The limit for a request. Its last turn's reasoning cannot be left out, so it takes no more than half."""
+    last = history.messages[-1]
+    reasoning = size([last.carried, [step.carried for step in last.steps]]) if last.carries else 0
+    return context_chars + max(reasoning - context_chars // 2, 0)
+
+
+def whole(history: History, say: Translator) -> list[ChatMessage]:
+    """The history with nothing shortened."""
+    return _assembled(history.messages, history.note, say)
+
+
 def fit(history: History, fits: Callable[[list[ChatMessage]], bool], say: Translator) -> list[ChatMessage]:
-    """The most complete version of the history that fits."""
+    """The most complete version of the history that fits, with the results of old rounds on one line each."""
     for messages in _candidates(history, say):
         if fits(messages):
             break
@@ -43,30 +56,57 @@ def shortened(step: ChatStep, limit: int, say: Translator) -> ChatStep:
     return replace(step, result=result, args=args)
 
 
+def line_of(step: ChatStep) -> str:
+    return f"{step.name} {dumps(step.args)} → {step.status} (action_id {step.action_id}): {step.result}"
+
+
 def _shortened_message(message: ChatMessage, limit: int, say: Translator) -> ChatMessage:
     steps = [shortened(step, limit, say) for step in message.steps]
-    return ChatMessage(message.by, cut(message.text, max(3 * limit, 2 * LINE)), steps)
+    return replace(message, text=cut(message.text, max(3 * limit, 2 * LINE)), steps=steps)
+
+
+def _with_short_results(message: ChatMessage, say: Translator) -> ChatMessage:
+    """A turn that carries a signature is left as the model wrote it."""
+    if not message.carries:
+        return _shortened_message(message, LINE, say)
+    return replace(message, steps=[replace(step, result=shortened(step, LINE, say).result) for step in message.steps])
+
+
+def _retold(message: ChatMessage, say: Translator) -> ChatMessage:
+    """A model's turn in the gateway's words, which is the only way to leave its reasoning out."""
+    lines = [*filter(None, [message.text]), *map(line_of, message.steps)]
+    return ChatMessage("gateway", say("agent_earlier_turn", turn=dumps(lines)))
+
+
+def _assembled(kept: list[ChatMessage], note: str, say: Translator) -> list[ChatMessage]:
+    kept = list(dropwhile(lambda message: message.by == "model", kept))  # a conversation begins with the user
+    if note:
+        lead = next((at for at, message in enumerate(kept) if message.by != "user"), len(kept) - 1)
+        kept.insert(lead, ChatMessage("gateway", say("agent_note", note=note)))
+    messages: list[ChatMessage] = []
+    for message in kept:
+        if messages and messages[-1].steps and message.by != "model":  # some servers let only the model follow a result
+            messages.append(ChatMessage("model", say("agent_no_reply")))
+        messages.append(message)
+    return messages
 
 
 def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]]:
     """Yields ever shorter versions of the history. Old results are cut first, and the latest ones last."""
     kept = dict(enumerate(history.messages))
-    rounds = history.rounds
     note = history.note
     request = max(at for at, message in kept.items() if message.by == "user")
     latest = _unread(history.messages, request)
     others = sorted(kept.keys() - {request, *latest}, key=lambda at: (kept[at].by == "user", at))
 
     def assemble() -> list[ChatMessage]:
-        messages = list(kept.values())
-        while messages[0].by == "model":  # a conversation begins with the user
-            del messages[0]
-        lead = next((at for at, message in enumerate(messages) if message.by != "user"), len(messages) - 1)
-        noted = [ChatMessage("gateway", say("agent_note", note=note))] if note else []
-        return [*messages[:lead], *noted, *messages[lead:]]
+        return _assembled(list(kept.values()), note, say)
 
     def shorten(positions: list[int], limit: int) -> list[ChatMessage]:
-        kept.update({at: _shortened_message(history.messages[at], limit, say) for at in positions})
+        for at in positions:
+            original = history.messages[at]
+            short = _shortened_message(original, limit, say)
+            kept[at] = _retold(short, say) if original.carries and at not in latest else short
         return assemble()
 
     def drop(positions: list[int]) -> Iterator[list[ChatMessage]]:
@@ -74,7 +114,12 @@ def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]
             del kept[at]
             yield assemble()
 
-    yield shorten(rounds[:-WHOLE_ROUNDS], LINE)
+    kept |= {at: _with_short_results(kept[at], say) for at in history.rounds[:-WHOLE_ROUNDS]}
+    yield assemble()
+    for at in others:
+        if kept[at].carries:
+            kept[at] = _retold(kept[at], say)
+            yield assemble()
     yield from (shorten([at], LINE) for at in others)
     yield shorten(others, 0)
     yield from (shorten(latest, limit) for limit in (16000, 8000, 4000, 2000, 1000))

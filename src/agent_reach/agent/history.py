@@ -31,8 +31,22 @@ class ChatMessage(msgspec.Struct, omit_defaults=True):
     by: Literal["user", "model", "gateway"]
     text: str = ""
     steps: list[ChatStep] = []
-    #: The model's reasoning, which some servers want back with its calls.
+    #: What the server sent with the turn, such as its reasoning. It goes back untouched for as long as the turn does.
     carried: dict[str, Any] = {}
+
+    @property
+    def carries(self) -> bool:
+        return bool(self.carried) or any(step.carried for step in self.steps)
+
+
+class Answered(msgspec.Struct, omit_defaults=True):
+    """The last request of a front end that keeps the conversation itself, by which its next one is recognised."""
+
+    #: Hashes of its messages: as they came, and with the reply.
+    request: str = ""
+    with_reply: str = ""
+    #: The action ids of the writes that were made for it.
+    writes: list[str] = []
 
 
 class History(msgspec.Struct, omit_defaults=True):
@@ -47,6 +61,11 @@ class History(msgspec.Struct, omit_defaults=True):
     #: Names, the latest first: the tools that the model called or looked up, and those last found for the user.
     used: list[str] = []
     found: list[str] = []
+    #: The tools that the last request offered, in its order.
+    offered: list[str] = []
+    #: The protocol and name of the model that wrote the turns.
+    model: str = ""
+    answered: Answered | None = None
     #: The identifiers that users and results gave, the latest last.
     given: list[str] = []
     #: The trace id and start time of a round whose calls are in flight.

@@ -2,9 +2,10 @@
 
 from itertools import accumulate
 
-from agent_reach.agent.context_window import LINE, WHOLE_ROUNDS, shortened, size
+from msgspec.structs import replace
+
+from agent_reach.agent.context_window import LINE, WHOLE_ROUNDS, line_of, shortened, size
 from agent_reach.agent.history import ChatMessage, History
-from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
 from agent_reach.core.text import cut
 
@@ -58,8 +59,7 @@ def _lines(messages: list[ChatMessage], limit: int, say: Translator) -> list[str
             lines.append(f"{message.by}: {cut(' '.join(message.text.split()), 2 * limit)}")
         for step in message.steps:
             result = cut(" ".join(step.result.split()), limit)
-            args = dumps(shortened(step, limit, say).args)
-            lines.append(f"{step.name} {args} → {step.status} (action_id {step.action_id}): {result}")
+            lines.append(line_of(replace(shortened(step, limit, say), result=result)))
     return lines
 
 

@@ -1,7 +1,7 @@
 """The result of a message to the agent."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agent_reach.core.action import Action
 
@@ -28,3 +28,13 @@ class Chat:
             "calls": [action.envelope() for action in self.calls],
             "warnings": self.warnings,
         }
+
+
+class ChatEvent(NamedTuple):
+    """One event of a streamed chat: `text` with more words, `call` with an Action, or `end` with the Chat."""
+
+    name: Literal["text", "call", "end"]
+    data: Any
+
+    def envelope(self) -> dict[str, Any]:
+        return {"delta": self.data} if self.name == "text" else dict(self.data.envelope())

@@ -22,7 +22,19 @@ MAX_OPEN = 256
 MAX_USED = 50
 #: For a call that was approved a moment ago and is being sent.
 RUNNING_WAIT_S = 10
-_USABLE_ID = re.compile(r"[\w.:\-]{1,128}", re.ASCII)
+#: Some servers put a signature in the id.
+_USABLE_ID = re.compile(r"[!-~]+")
+
+
+def change_model(history: History, model: str) -> None:
+    """Another model would refuse what one sent with its turns, and may refuse its ids."""
+    if history.model not in ("", model):
+        for message in history.messages:
+            message.carried = {}
+        for step in history.steps:
+            step.id = _new_id()
+            step.carried = {}
+    history.model = model
 
 
 def begin(runtime: Runtime, history: History, answer: ModelAnswer) -> list[ChatStep]:
@@ -31,15 +43,15 @@ def begin(runtime: Runtime, history: History, answer: ModelAnswer) -> list[ChatS
     steps = []
     scrub = runtime.secrets.scrub
     for at, call in enumerate(answer.calls):
-        # Some servers give no ids, or the same ones on every turn. The strictest want nine letters and digits.
+        # Some servers give no ids, or the same ones on every turn.
         is_usable = call.id and call.id not in taken and _USABLE_ID.fullmatch(call.id)
-        call_id = call.id if call.id and is_usable else os.urandom(5).hex()[:9]
+        call_id = call.id if call.id and is_usable else _new_id()
         taken.add(call_id)
         name = portable(scrub(call.name))
         args = scrub(_as_object(call.args))
         carried = answer.carried_by_call.get(at, {})
         steps.append(ChatStep(call_id, name, args, runtime.snapshot.say("agent_interrupted"), carried=carried))
-    history.messages.append(ChatMessage("model", scrub(answer.text.strip()), steps, scrub(answer.carried)))
+    history.messages.append(ChatMessage("model", scrub(answer.text.strip()), steps, answer.carried))
     history.calls_since_note += len(steps)
     return steps
 
@@ -55,15 +67,13 @@ def record_result(history: History, step: ChatStep, action: Action) -> None:
 
 async def catch_up(runtime: Runtime, turn: Turn, history: History) -> None:
     """Tells the model the outcome of the calls that were still open when it last saw them."""
-    if history.sending:
-        await _recover(runtime, turn, history, *history.sending)
-        history.sending = None
+    unread = history.messages[-1].steps if history.messages else []  # a result that the model has read stays as it is
     for action_id, seen in list(history.open.items()):
         action = await _current_action(runtime, turn.caller, action_id)
         if action is None:
             del history.open[action_id]
         elif action.status != seen:
-            for step in history.steps:
+            for step in unread:
                 if step.action_id == action_id:
                     step.set_result(action)
             _track(history, action, None)
@@ -80,8 +90,11 @@ async def _current_action(runtime: Runtime, caller: Caller, action_id: str) -> A
     return await disclosure.with_secrets(runtime, caller, action)
 
 
-async def _recover(runtime: Runtime, turn: Turn, history: History, trace_id: str, began: float) -> None:
+async def recover(runtime: Runtime, turn: Turn, history: History) -> None:
     """After a crash during a round, fills in its results from the call records. Ambiguous matches are left out."""
+    if history.sending is None:
+        return
+    trace_id, began = history.sending
     recorded, _ = await runtime.records.trace(turn.caller, [], trace_id)
     owner_key = turn.caller.user_name, turn.caller.agent_name, turn.caller.client, turn.session
     own_calls = [
@@ -96,14 +109,22 @@ async def _recover(runtime: Runtime, turn: Turn, history: History, trace_id: str
         if len(asked) == len(made):
             for step, action in zip(asked, made, strict=True):
                 record_result(history, step, action)
+    history.sending = None
 
 
 def _track(history: History, action: Action, args: Any) -> None:
     history.given = identifiers.remember(history.given, identifiers.given_by(action, args))
     secret_values.remember(history, action.revealed)
+    if history.answered and action.risk != "read" and not action.had_no_effect:
+        history.answered.writes = [*dict.fromkeys([*history.answered.writes, action.action_id])][-MAX_OPEN:]
     history.open.pop(action.action_id, None)
     if action.is_open:
         history.open = dict([*history.open.items(), (action.action_id, action.status)][-MAX_OPEN:])
+
+
+def _new_id() -> str:
+    """The strictest servers want nine letters and digits."""
+    return os.urandom(5).hex()[:9]
 
 
 def _as_object(args: Any) -> dict[str, Any]:

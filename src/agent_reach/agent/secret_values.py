@@ -41,8 +41,10 @@ def remember(history: History, secrets: Iterable[str]) -> None:
 
 
 def as_stored(runtime: Runtime, key: str, history: History) -> str:
-    if not history.secrets:
-        return dumps(history)
+    """What a server sent with a turn cannot be masked, so one of the gateway's secrets in that counts too."""
+    body = dumps(history)
+    if not history.secrets and runtime.secrets.text(body) == body:
+        return body
     try:
         return dumps(History(sealed=runtime.sealer.seal_as_text(encode(history), key)))
     except NoKey:

@@ -27,7 +27,9 @@ commands = typer.Typer()
 
 @commands.command()
 def tools(
-    format: Annotated[str, typer.Option(help="The form of the JSON: mcp, openai, anthropic or gemini.")] = "mcp",
+    format: Annotated[
+        str, typer.Option(help="The form of the JSON: mcp, openai, responses, anthropic or gemini.")
+    ] = "mcp",
     policy: Annotated[
         bool, typer.Option("--policy", help="Show each tool's risk, gate and roles, and what gave them.")
     ] = False,

@@ -8,6 +8,7 @@ import typer
 from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsJson, AsUser, ConfigPath, with_gateway
 from agent_reach.cli.printing import show, show_call, show_json
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
+from agent_reach.core.terminal import harmless
 
 if TYPE_CHECKING:
     from agent_reach.agent.outcome import Chat
@@ -63,11 +64,8 @@ class _Terminal:
 
     async def answer(self, message: str) -> bool:
         """Goes on by itself once every waiting call is decided. False if the model failed or ran out of steps."""
-
-        agent = self._gateway.agent
         while True:
-            outcome = await agent.chat(self._caller, message, session=self.session, wait=True)
-            self._show(outcome)
+            outcome = await (self._as_one_document(message) if self._as_json else self._as_it_comes(message))
             if outcome.status != "pending" or self._as_json:
                 return outcome.status in ("done", "pending")
             waiting = {action.action_id: action for action in outcome.calls if action.status == "pending"}
@@ -100,15 +98,29 @@ class _Terminal:
         show_call(decided.details())
         return decided.status != "pending"
 
-    def _show(self, outcome: "Chat") -> None:
-        if self._as_json:
-            show_json(outcome.envelope())
-            return
-        for action in outcome.calls:
-            show(f"  {action.status}  {action.tool}  {action.action_id}")
-        show(outcome.reply)
+    async def _as_one_document(self, message: str) -> "Chat":
+        outcome = await self._gateway.agent.chat(self._caller, message, session=self.session, wait=True)
+        show_json(outcome.envelope())
+        return outcome
+
+    async def _as_it_comes(self, message: str) -> "Chat":
+        from agent_reach.services.dispatch import Turn
+
+        is_within_a_line = False
+        async for name, data in self._gateway.agent.stream(Turn(self._caller, self.session), message, wait=True):
+            if name == "text":
+                typer.echo(harmless(data), nl=False)
+            elif is_within_a_line:
+                show()
+            if name == "call":
+                show(f"  {data.status}  {data.tool}  {data.action_id}")
+            is_within_a_line = name == "text"
+        outcome: Chat = data
+        if outcome.status != "done":
+            show(outcome.reply)
         for warning in outcome.warnings:
-            show(f"warning: {warning}")
+            show(self._gateway.snapshot.say("chat_warning", warning=warning))
+        return outcome
 
 
 async def _read(prompt: str) -> str | None:

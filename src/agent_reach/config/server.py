@@ -13,7 +13,7 @@ class ServerSettings(Model):
 
     #: Links and redirects start here. A request's own `Host` is never used for them, since its sender chooses that.
     public_url: HttpUrl | None = None
-    #: Web origins, besides the server's own, whose pages may reach `/mcp`.
+    #: Web origins, besides the server's own, whose pages may reach `/mcp` and the routes for chat front ends.
     allowed_origins: Many[HttpUrl] = ()
 
     @field_validator("public_url")
@@ -30,7 +30,11 @@ class ServerSettings(Model):
         return frozenset(_as_sent(each) for each in (*self.allowed_origins, self.public_url) if each)
 
     def page_of_call(self, action_id: str) -> str | None:
-        return self.public_url and f"{self.public_url}/console/call?id={action_id}"
+        return self.public_url and f"{self.public_url}{path_of_call(action_id)}"
+
+
+def path_of_call(action_id: str) -> str:
+    return f"/console/call?id={action_id}"
 
 
 def _as_sent(origin: str) -> str:

@@ -1,9 +1,11 @@
 """What a door hands to the pipeline."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.events import NOBODY, Listener
@@ -40,6 +42,12 @@ class Call:
     repeats: str | None = None
     #: Takes its events and questions while it runs.
     listener: Listener = NOBODY
+    #: Told each time that it is about to be sent.
+    on_send: Callable[[Action], None] | None = None
+    #: Its key is a model's id for it. Some servers give the same id to other calls, which are then no mistake.
+    key_may_recur: bool = False
+    #: Why the model's answer that proposed it is not whole. Such a call is recorded, and refused.
+    cut_off: str | None = None
 
     def __post_init__(self) -> None:
         check_label("tool", self.tool or 0)

@@ -21,6 +21,8 @@ MIN_WORD = 4
 MAX_OF_A_CALL = 64
 MAX_FETCHED = 256
 _FIELD_NAME = re.compile(r"[a-z_]{1,15}")
+#: Such a character is in no encoding of a secret, unless it is in the secret itself.
+_GAP = re.compile(r"[^!-~]")
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token|ApiKey|Api-Key|Bot|APPCODE) +(\S+)", re.I)
 
 
@@ -105,6 +107,10 @@ class Secrets:
     def text(self, text: str) -> str:
         return _mask(text, self._candidate_patterns(text.encode(errors="replace")))
 
+    def beginnings(self) -> list[re.Pattern[str]]:
+        """For each secret with a space or a character outside ASCII, a pattern of the texts that end within it."""
+        return [each.beginning for each in (*self._kept.values(), *self._fetched.values()) if each.has_gap]
+
     def replace_in(self, text: str, replacement: Callable[[str], str]) -> str:
         for pattern in self._candidate_patterns(text.encode(errors="replace")):
             text = pattern.sub(lambda found: replacement(found[0]), text)
@@ -171,6 +177,7 @@ class _SecretForms:
     def __init__(self, value: str) -> None:
         self.length = len(value)
         self._value = value
+        self.has_gap = _GAP.search(value) is not None
         self._encodings = _base64_cores(value.encode())
         forms = [value, *self._encodings]
         #: Of each form, the runs of letters and digits, which no escaping changes.
@@ -193,6 +200,11 @@ class _SecretForms:
                 "".join(_spellings(c, *{"+": "-", "/": "_"}.get(c, "")) for c in core) + "[A-Za-z0-9]?={0,2}"
             )
         return re.compile("|".join(spelled))
+
+    @cached_property
+    def beginning(self) -> re.Pattern[str]:
+        first, *rest = map(_spellings, self._value)
+        return re.compile(first + "".join(rf"(?:{each}|\Z)" for each in rest) + r"\Z")
 
 
 def _with_bare_token(value: str) -> list[str]:

@@ -7,10 +7,11 @@ from typing import cast
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.action import timestamp
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import ReachError, Unauthorized
+from agent_reach.core.errors import Forbidden, ReachError, Unauthorized
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.doors import cors, well_known
 from agent_reach.doors.asgi import (
+    FOR_FRONT_ENDS,
     INTERNAL,
     PROBLEM,
     App,
@@ -51,8 +52,7 @@ class GatewayApp:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         try:
-            if b"origin" in headers and scope["path"] in _MCP:
-                cors.check_origin(self._gateway.snapshot.settings.server, headers)
+            if b"origin" in headers and self._is_for_web_pages(scope["path"], headers):
                 send = cors.readable_by(headers[b"origin"], send)  # for the refusals below too
                 if cors.is_preflight(scope, headers):  # a browser sends no token with it
                     return await cors.answer_preflight(headers, send)
@@ -64,7 +64,7 @@ class GatewayApp:
             if status in (403, 503) and _is_from_an_mcp_client(scope):
                 await respond(send, status, _as_json_rpc(status, detail), more=more)
             else:
-                await respond(send, status, problem(status, detail), PROBLEM.encode(), more)
+                await respond(send, status, problem(status, detail, scope["path"]), PROBLEM.encode(), more)
         except Exception as error:
             self._gateway.runtime.report("a request failed", error)
             if "caller" not in scope:  # FastAPI answers first, and then raises
@@ -96,6 +96,13 @@ class GatewayApp:
             self._api = cast(App, self._api or module.make_api(self._gateway))
         scope["caller"] = caller
         return await self._api(scope, replay_body(body, receive), send)
+
+    def _is_for_web_pages(self, path: str, headers: Headers) -> bool:
+        """Raises Forbidden for another page at `/mcp`. A desktop chat application may send any origin."""
+        is_allowed = cors.is_allowed(self._gateway.snapshot.settings.server, headers)
+        if path in _MCP and not is_allowed:
+            raise Forbidden("this origin is not in server.allowed_origins")
+        return is_allowed and (path in _MCP or path.startswith(FOR_FRONT_ENDS))
 
     def _health(self) -> bytes:
         """Anyone may ask, so it tells when an edit was refused, and not why."""

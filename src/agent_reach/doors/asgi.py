@@ -24,6 +24,7 @@ Headers = dict[bytes, bytes]
 
 MAX_REQUEST = 1 << 20
 PROBLEM = "application/problem+json"
+FOR_FRONT_ENDS = ("/v1/chat/completions", "/v1/models")
 INTERNAL = "an internal error; the server's log has the details"
 
 
@@ -47,11 +48,16 @@ def status_of(error: ReachError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
-def problem(status: int, detail: str) -> bytes:
-    title = HTTPStatus(status).phrase
-    return encode(
-        {"type": "about:blank", "title": title, "status": status, "detail": detail.encode(errors="replace").decode()}
-    )
+def problem(status: int, detail: str, path: str = "") -> bytes:
+    """On a `path` for chat front ends it is also in OpenAI's form, the only one whose message they show."""
+    detail = detail.encode(errors="replace").decode()
+    fields = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return encode({**fields, **openai_error(status, detail)} if path.startswith(FOR_FRONT_ENDS) else fields)
+
+
+def openai_error(status: int, detail: str) -> dict[str, Any]:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": detail, "type": kind, "param": None, "code": HTTPStatus(status).name.lower()}}
 
 
 async def respond(

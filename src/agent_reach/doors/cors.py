@@ -1,7 +1,6 @@
-"""Which web pages may call `/mcp`, and the CORS headers that let a browser show them the answers."""
+"""Which web pages may call `/mcp` and the chat routes, and the CORS headers that let them read the answers."""
 
 from agent_reach.config.server import ServerSettings
-from agent_reach.core.errors import Forbidden
 from agent_reach.doors.asgi import Headers, Message, Send
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -11,8 +10,8 @@ _EXPOSED = b"Mcp-Session-Id, Mcp-Protocol-Version, WWW-Authenticate, Retry-After
 _PREFLIGHT_SECONDS = b"600"
 
 
-def check_origin(server: ServerSettings, headers: Headers) -> None:
-    """Raises Forbidden unless the request's `Origin` is allowed.
+def is_allowed(server: ServerSettings, headers: Headers) -> bool:
+    """Whether the request's `Origin` is allowed.
 
     A matching Host proves nothing unless it is loopback: a page can point its own name at this server.
     """
@@ -20,8 +19,7 @@ def check_origin(server: ServerSettings, headers: Headers) -> None:
     host = headers.get(b"host", b"").decode("latin-1")
     is_loopback = host in _LOOPBACK or host.rpartition(":")[0] in _LOOPBACK
     is_own = is_loopback and origin.partition("://")[2] == host
-    if not is_own and origin.lower() not in server.origins:
-        raise Forbidden("this origin is not in server.allowed_origins")
+    return is_own or origin.lower() in server.origins
 
 
 def is_preflight(scope: Message, headers: Headers) -> bool:
@@ -44,7 +42,7 @@ async def answer_preflight(headers: Headers, send: Send) -> None:
 
 
 def readable_by(origin: bytes, send: Send) -> Send:
-    """Adds the headers that let this origin read the response. Cookies are not allowed, since `/mcp` takes none."""
+    """Adds the headers that let this origin read the response. These routes take no cookies, so none are allowed."""
     added = [
         (b"access-control-allow-origin", origin),
         (b"access-control-expose-headers", _EXPOSED),

@@ -47,6 +47,7 @@ CHECKS = (
     AdmissionCheck(consent.check_tool_unchanged, {"approved"}),
     AdmissionCheck(permission.check, EVERY_PHASE),
     # The arguments
+    AdmissionCheck(arguments.refuse_if_cut_off, {"first"}),
     AdmissionCheck(arguments.prepare, {"first", "fallback", "replay"}),
     AdmissionCheck(arguments.bind_again, {"approved"}),
     AdmissionCheck(arguments.check_scope, EVERY_PHASE),

@@ -1,18 +1,19 @@
 """Runs the tool calls of one model message concurrently."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.catalog.formats import VENDORS, vendor
-from agent_reach.catalog.formats.base import ToolCall, Vendor
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor
 from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_LABEL, Call, trace_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.ids import new_trace_id
 from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.text import cut
 from agent_reach.pipeline import driver
 from agent_reach.pipeline.runtime import Runtime
 
@@ -40,23 +41,35 @@ class Turn:
     reason: str | None = None
     #: Secrets that the model has seen, and may pass on in any argument.
     secrets: tuple[str, ...] = ()
+    #: Told of each call as it is sent, and once it has its answer.
+    on_send: Callable[[Action], None] | None = None
+    on_answer: Callable[[Action], None] | None = None
 
 
-async def dispatch(runtime: Runtime, turn: Turn, form: str, message: Any) -> Dispatched:
-    """`message` is as the vendor's API gave it: a dict, or its SDK's object."""
+async def dispatch(runtime: Runtime, turn: Turn, form: str, reply: Any) -> Dispatched:
+    """`reply` is the vendor's whole reply, or the message in it: a dict, or its SDK's object."""
     vendor_format = vendor(form)
-    if hasattr(message, "model_dump"):
-        message = message.model_dump(mode="json", exclude_none=True)
-    if not isinstance(message, dict) or message.keys() & {"choices", "candidates"}:
-        raise BadRequest("message must be the model's message itself, such as choices[0].message")
-    calls = vendor_format.calls(message)
-    if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, message)), None)):
+    if hasattr(reply, "model_dump"):
+        reply = reply.model_dump(mode="json", exclude_none=True)
+    if not isinstance(reply, dict):
+        raise BadRequest("message must be the model's whole reply, or the message in it")
+    calls = vendor_format.calls(vendor_format.message(reply))
+    if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, reply)), None)):
         raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
-    actions = await run_calls(runtime, turn, calls)
+    early_stop = vendor_format.early_stop(reply)
+    actions = await run_calls(runtime, turn, calls, why_stopped(runtime, early_stop) if early_stop else None)
     return Dispatched(vendor_format.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
 
 
-async def run_calls(runtime: Runtime, turn: Turn, calls: Sequence[ToolCall]) -> list[Action]:
+def why_stopped(runtime: Runtime, early_stop: EarlyStop) -> str:
+    """A clause about the model."""
+    detail = cut(" ".join(runtime.secrets.text(early_stop.detail).split()), 500)
+    return runtime.snapshot.say(f"stopped_by_{early_stop.kind}", detail=detail)
+
+
+async def run_calls(
+    runtime: Runtime, turn: Turn, calls: Sequence[ToolCall], cut_off: str | None = None
+) -> list[Action]:
     """Each call ends as an action of its own, so one failure spoils no other."""
     if len(calls) > MAX_CALLS:
         raise BadRequest(f"a message may have at most {MAX_CALLS} tool calls")
@@ -72,14 +85,24 @@ async def run_calls(runtime: Runtime, turn: Turn, calls: Sequence[ToolCall]) -> 
             idempotency_key=_key(runtime, turn, call),
             traceparent=turn.traceparent,
             secrets=turn.secrets,
+            on_send=turn.on_send,
+            key_may_recur=True,
+            cut_off=cut_off,
         )
         for call in calls
     ]
-    return list(await asyncio.gather(*(driver.call(runtime, call) for call in made)))
+
+    async def run(call: Call) -> Action:
+        action = await driver.call(runtime, call)
+        if turn.on_answer:
+            turn.on_answer(action)
+        return action
+
+    return list(await asyncio.gather(*map(run, made)))
 
 
 def _key(runtime: Runtime, turn: Turn, call: ToolCall) -> str | None:
-    """The call's idempotency key. Within a named session, a write whose id was seen before is not sent again."""
+    """The call's idempotency key. Within a named session, a write that comes again under its id is not sent again."""
     compiled = runtime.snapshot.registry.index.find(call.name)
     is_read = compiled is not None and not compiled.tool.writes
     return (
@@ -89,8 +112,8 @@ def _key(runtime: Runtime, turn: Turn, call: ToolCall) -> str | None:
     )
 
 
-def _has_calls(vendor_format: Vendor, message: dict[str, Any]) -> bool:
+def _has_calls(vendor_format: Vendor, reply: dict[str, Any]) -> bool:
     try:
-        return bool(vendor_format.calls(message))
+        return bool(vendor_format.calls(vendor_format.message(reply)))
     except BadRequest:
         return False

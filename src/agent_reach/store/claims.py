@@ -1,7 +1,7 @@
 """Idempotency keys and duplicates: finding the earlier call that a new one duplicates."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import select
@@ -35,6 +35,8 @@ class Claim:
     while_running: bool
     #: The ids of equal writes whose `sameness` differs, since `duplicate.key` was edited. They count while open.
     also_duplicates: tuple[str, ...] = ()
+    #: The key that it takes in place of `key`, if another request has that one.
+    spare_key: str | None = None
 
 
 NO_CLAIM = Claim("", None, None, while_running=False)
@@ -50,6 +52,7 @@ class EarlierCall:
 
 
 def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
+    claim = _with_its_own_key(cursor, claim)
     if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
         request, borrowed, body = found
         action = rows.load(body)
@@ -73,12 +76,22 @@ def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> Earlie
 
     A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
     """
+    claim = _with_its_own_key(cursor, claim)
     earlier = find_earlier(cursor, claim)
     holder = earlier.action.action_id if earlier else action_id
     if claim.key and holder and (earlier is None or earlier.kind == "duplicate"):
         cursor.run(_FREE_KEY, key=claim.key)
         cursor.run(_TAKE_KEY, id=claim.key, request=claim.request, action_id=holder, borrowed=int(earlier is not None))
     return earlier
+
+
+def _with_its_own_key(cursor: Cursor, claim: Claim) -> Claim:
+    """A request that has taken its spare key keeps to it, even once the other is free again."""
+    if claim.spare_key is None:
+        return claim
+    holder = cursor.first(_BY_KEY, key=claim.key)
+    needs_spare = (holder and holder[0] != claim.request) or cursor.first(_BY_KEY, key=claim.spare_key)
+    return replace(claim, key=claim.spare_key if needs_spare else claim.key, spare_key=None)
 
 
 def _key_is_still_taken(action: Action, borrowed: int) -> bool:

@@ -80,6 +80,16 @@ class ChatSessions:
             lambda cursor: cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
         )
 
+    async def replace_said(self, key: str, messages: list[str]) -> None:
+        """Records these as all that the session's user has said."""
+        rows = [{"id": new_id("msg"), "session_id": key, "body": each} for each in messages[-MAX_SAID:]]
+
+        def work(cursor: Cursor) -> None:
+            cursor.run(_DELETE_MESSAGES, key=key)
+            cursor.run_many(_INSERT_MESSAGE, rows)
+
+        await self._database.write(work)
+
     async def mask(self, key: str, trace_ids: list[str], scrub: Callable[[Any], Any]) -> None:
         """Rewrites what the session's user said, and the events of these traces."""
 

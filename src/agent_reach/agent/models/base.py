@@ -1,14 +1,16 @@
 """The interface that each model protocol implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.agent.history import ChatMessage
-from agent_reach.catalog.formats.base import ToolCall
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import ReachError
+
+Json = dict[str, Any]
 
 
 class ModelFailed(ReachError):
@@ -23,19 +25,56 @@ class ModelAnswer:
     calls: list[ToolCall]
     #: `input` and `output`; None where the server does not count.
     tokens: dict[str, int | None]
-    #: It ended at the token limit.
-    cut_short: bool
+    early_stop: EarlyStop | None
     #: To be sent back with the message, and with each call by its position.
-    carried: dict[str, Any] = field(default_factory=dict)
-    carried_by_call: dict[int, dict[str, Any]] = field(default_factory=dict)
+    carried: Json = field(default_factory=dict)
+    carried_by_call: dict[int, Json] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class ModelRequest:
+    """A request's body, and the headers that go with what it asks for."""
+
+    body: Json
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Workaround:
+    """A change to requests, which a server asks for by refusing one."""
+
+    #: A regular expression that finds that refusal, in any case of letters.
+    refusal: str
+    #: Gives False if the request has nothing to change.
+    apply: Callable[[ModelRequest], bool]
+
+
+class ReplyBuilder(ABC):
+    """Puts a stream's events together as the reply that the server would have given whole."""
+
+    #: The stream has said that the answer is over. Without that, it broke off.
+    has_ended = False
+
+    @abstractmethod
+    def add(self, event: Json) -> str:
+        """Gives the words that the event adds to the answer."""
+
+    @abstractmethod
+    def reply(self) -> Json: ...
 
 
 class ModelProtocol(ABC):
-    """A vendor's API format: how to build a request from a history, and how to read the reply."""
+    """A vendor's API format: how to build a request from a history, and how to read the reply.
 
-    #: The name of the SDK's asynchronous client class.
+    Reading raises ValueError, LookupError, TypeError, AttributeError or BadRequest for a reply of another shape.
+    """
+
+    #: The SDK's package, and its asynchronous client class.
+    package: str
     client_class: str
     path: str
+    reply_builder: type[ReplyBuilder]
+    workarounds: tuple[Workaround, ...] = ()
 
     def root(self, base_url: str) -> str:
         return base_url
@@ -43,27 +82,52 @@ class ModelProtocol(ABC):
     def key_headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
 
+    def is_signed(self, messages: Sequence[ChatMessage]) -> bool:
+        """Whether a turn among these has a signature that any change to what stands before it would void."""
+        return False
+
     @abstractmethod
-    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:
+    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> Json:
         """The part of a request that `context_chars` bounds."""
 
     @abstractmethod
-    def limits(self, settings: ModelSettings) -> dict[str, int]:
-        """The part of a request that bounds the answer."""
+    def options(self, settings: ModelSettings, *, streams: bool) -> Json:
+        """The request's other fields, which `model.params` may replace."""
 
     @abstractmethod
-    def answer(self, reply: Any) -> ModelAnswer:
-        """Raises LookupError, TypeError, AttributeError or BadRequest for a reply of another shape."""
+    def answer(self, reply: Json) -> ModelAnswer: ...
 
 
-def tokens_of(reply: dict[str, Any], input_key: str, output_key: str) -> dict[str, int | None]:
+def is_served_by(settings: ModelSettings, origin: str) -> bool:
+    """Whether the server is the vendor's own."""
+    return settings.base_url is None or f"{settings.base_url}/".startswith(f"{origin}/")
+
+
+def leaving_out(name: str) -> Callable[[ModelRequest], bool]:
+    return lambda request: request.body.pop(name, None) is not None
+
+
+def tokens_of(reply: Json, input_keys: Sequence[str], output_key: str) -> dict[str, int | None]:
+    """The input is the sum of its keys, since one vendor counts what was cached apart."""
     usage = reply.get("usage") or {}
-    counts = {"input": usage.get(input_key), "output": usage.get(output_key)}
-    return {side: count if isinstance(count, int) else None for side, count in counts.items()}
+    inputs = [count for key in input_keys if isinstance(count := usage.get(key), int)]
+    output = usage.get(output_key)
+    return {"input": sum(inputs) if inputs else None, "output": output if isinstance(output, int) else None}
 
 
-def text_of(content: Any) -> str:
+def text_of(content: Any, kind: str = "text") -> str:
     """Content is text, or a list of typed parts."""
     if isinstance(content, str):
         return content
-    return "".join(part["text"] for part in content or [] if part.get("type") == "text")
+    return "".join(part["text"] for part in content or [] if part.get("type") == kind)
+
+
+def other_fields(holder: Json, *known: str) -> Json:
+    return {key: value for key, value in holder.items() if key not in known and value not in (None, [], {})}
+
+
+def filled_in(parts: Sequence[Json], kind: str, calls: Sequence[Json]) -> list[Json]:
+    """A turn's parts in the server's own order, with a call in each place that is kept for one."""
+    left = iter(calls)
+    placed = [{**part, **next(left)} if part.get("type") == kind else part for part in parts]
+    return [*placed, *left]

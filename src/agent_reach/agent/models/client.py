@@ -1,124 +1,178 @@
-"""Asks the configured model, through its vendor's SDK. Whatever goes wrong is a ModelFailed, without secrets."""
+"""Asks the configured model. Whatever goes wrong is a ModelFailed, without secrets."""
 
 import asyncio
-import os
-from collections.abc import Sequence
-from importlib import import_module
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import httpx2
 
 from agent_reach.agent.history import ChatMessage
 from agent_reach.agent.models.anthropic import AnthropicProtocol
-from agent_reach.agent.models.base import ModelAnswer, ModelFailed, ModelProtocol
+from agent_reach.agent.models.base import Json, ModelAnswer, ModelFailed, ModelProtocol, ModelRequest, Workaround
+from agent_reach.agent.models.connection import ModelConnection, NotConnected, RequestRefused
 from agent_reach.agent.models.openai import OpenAIProtocol
+from agent_reach.agent.models.responses import ResponsesProtocol
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.formats import list_tools
+from agent_reach.catalog.formats.base import EarlyStop
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import BadRequest
-from agent_reach.core.jsontext import decode, plain
-from agent_reach.core.messages import Translator
+from agent_reach.core.jsontext import as_text, decode, plain
 from agent_reach.core.text import cut
-from agent_reach.credentials.secrets import Secrets
-from agent_reach.services.dispatch import MAX_CALLS
+from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.dispatch import MAX_CALLS, why_stopped
 
-PROTOCOLS: dict[str, ModelProtocol] = {"openai": OpenAIProtocol(), "anthropic": AnthropicProtocol()}
-RETRIES = 2
+PROTOCOLS: dict[str, ModelProtocol] = {
+    "openai": OpenAIProtocol(),
+    "responses": ResponsesProtocol(),
+    "anthropic": AnthropicProtocol(),
+}
+#: The last event of a Responses stream repeats the instructions and the tools.
+MAX_EVENT = 16 << 20
+#: Servers refuse these in a request that has no tools.
+_ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls", "max_tool_calls")
+OnText = Callable[[str], None]
+
+
+class StoppedEarly(ModelFailed):
+    """Raised for an answer that is not whole, and cannot be used as it is."""
+
+    def __init__(self, message: str, early_stop: EarlyStop) -> None:
+        super().__init__(message)
+        self.early_stop = early_stop
 
 
 class ModelClient:
-    """A client for the configured model. It imports the vendor's SDK on first use."""
+    """A client for the configured model, which learns from its server's refusals how to word requests."""
 
-    def __init__(self, settings: ModelSettings, secrets: Secrets, say: Translator) -> None:
+    def __init__(self, settings: ModelSettings, runtime: Runtime) -> None:
         self.settings = settings
         self.protocol = PROTOCOLS[settings.protocol]
-        self._secrets = secrets
-        self._say = say
-        self._sdk: Any = None
-        self._client: Any = None
-        self._headers: dict[str, Any] = {}
-        self._opening = asyncio.Lock()
-        secrets.add(settings.api_key)
-        secrets.add_from(settings.base_url)
+        self._runtime = runtime
+        self._connection = ModelConnection(settings, self.protocol, runtime.secrets)
+        self._workarounds: set[Workaround] = set()
+        runtime.secrets.add(settings.api_key)
+        runtime.secrets.add_from([settings.base_url, settings.params])
 
     async def ask(
-        self, system: str, messages: Sequence[ChatMessage], tools: Sequence[CompiledTool] = ()
+        self,
+        system: str,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[CompiledTool] = (),
+        on_text: OnText | None = None,
     ) -> ModelAnswer:
+        """With `on_text`, the answer is streamed, and that is given its words as they come, unmasked."""
         settings = self.settings
-        body = {
-            "model": settings.name,
-            **self.protocol.limits(settings),
-            **self.protocol.conversation(system, messages),
-        }
-        if tools:
-            body["tools"] = list_tools(tools, settings.protocol)
-        async with self._opening:
-            if self._client is None:
-                await asyncio.to_thread(self._open)
-        content = await self._post(body)
+        request = self._request(system, messages, tools, streams=on_text is not None)
         try:
-            answer = self.protocol.answer(plain(decode(content)))
-        except (ValueError, LookupError, TypeError, AttributeError, BadRequest):
-            raise self._failure("model_malformed", protocol=settings.protocol) from None
+            await self._connection.open()
+            async with asyncio.timeout(settings.timeout):
+                answer = await self._send(request, on_text)
+        except TimeoutError:
+            raise self._failure("timeout", seconds=settings.timeout) from None
+        except NotConnected as error:
+            raise self._failure(str(error), package=self.protocol.package) from None
+        except RequestRefused as refusal:
+            # These replies may quote part of the key, which masking would miss.
+            detail = "" if settings.api_key and refusal.status in (401, 403) else self._quote(refusal.text)
+            raise ModelFailed(self._sentence(f"HTTP {refusal.status} {detail}".strip())) from None
         self._check(answer)
         return answer
 
     async def close(self) -> None:
-        client = self._client
-        self._client = None
-        if client:
-            await client.close()
+        await self._connection.close()
+
+    def _request(
+        self, system: str, messages: Sequence[ChatMessage], tools: Sequence[CompiledTool], *, streams: bool
+    ) -> ModelRequest:
+        settings = self.settings
+        options = self.protocol.options(settings, streams=streams) | settings.params
+        unwanted = [*([] if tools else _ABOUT_TOOLS), *([] if streams else ["stream_options"])]
+        body: Json = {name: value for name, value in options.items() if value is not None and name not in unwanted}
+        body |= {"model": settings.name, **self.protocol.conversation(system, messages)}
+        if tools:
+            body["tools"] = list_tools(tools, settings.protocol)
+        if streams:
+            body["stream"] = True
+        request = ModelRequest(body)
+        for workaround in self._workarounds:
+            workaround.apply(request)
+        return request
+
+    async def _send(self, request: ModelRequest, on_text: OnText | None) -> ModelAnswer:
+        """A workaround is kept for later requests once the server has accepted it."""
+        tried: list[Workaround] = []
+        while True:
+            try:
+                async with self._connection.post(request) as response:
+                    self._workarounds.update(tried)
+                    return await self._read(response, on_text)
+            except RequestRefused as refusal:
+                workarounds = self.protocol.workarounds if refusal.status in (400, 422) else ()
+                asked_for = (each for each in workarounds if re.search(each.refusal, refusal.text[:4000], re.I | re.S))
+                if not (workaround := next((each for each in asked_for if each.apply(request)), None)):
+                    raise
+                tried.append(workaround)
+
+    async def _read(self, response: httpx2.Response, on_text: OnText | None) -> ModelAnswer:
+        """A server that was asked for a stream may answer whole all the same."""
+        try:
+            if response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
+                reply = await self._read_stream(response, on_text)
+            else:
+                reply = plain(decode(await response.aread()))
+            self._raise_its_error(reply)
+            return self.protocol.answer(reply)
+        except (ValueError, LookupError, TypeError, AttributeError, BadRequest):
+            raise self._failure("model_malformed", protocol=self.settings.protocol) from None
+
+    async def _read_stream(self, response: httpx2.Response, on_text: OnText | None) -> Json:
+        builder = self.protocol.reply_builder()
+        async for message in httpx2.EventSource(response, MAX_EVENT):
+            if message.data.strip() == "[DONE]":
+                return builder.reply()
+            if not message.data.strip():
+                continue
+            event = {"type": message.event, **plain(decode(message.data))}
+            self._raise_its_error(event)
+            if (words := builder.add(event)) and on_text:
+                on_text(words)
+        if not builder.has_ended:
+            raise self._failure("model_broke_off")
+        return builder.reply()
+
+    def _raise_its_error(self, reply: Json) -> None:
+        """For an error under the status 200, in any of the places where servers put one."""
+        errors = (each.get("error") for each in (reply, *(reply.get("choices") or [])))
+        is_error = "error" in (reply.get("type"), reply.get("object")) or _is_bare_message(reply)
+        if error := next(filter(None, errors), reply if is_error else None):
+            message = (error.get("message") or error.get("msg")) if isinstance(error, dict) else None
+            raise self._failure("model_error", detail=self._quote(as_text(message or error)))
 
     def _check(self, answer: ModelAnswer) -> None:
-        if answer.cut_short and (answer.calls or not answer.text.strip()):  # the arguments may be half there
-            raise self._failure("model_cut_off")
+        """Words that merely ran out can be shown with a warning. A call may be half there."""
+        stop = answer.early_stop
+        if stop and (answer.calls or not answer.text.strip() or stop.kind in ("filter", "refusal")):
+            say = self._runtime.snapshot.say
+            why = why_stopped(self._runtime, stop)
+            raise StoppedEarly(self._sentence(say("model_cut_off", why=why) if stop.kind == "length" else why), stop)
         if not answer.calls and not answer.text.strip():
             raise self._failure("model_empty")
         if len(answer.calls) > MAX_CALLS:
             raise self._failure("model_too_many", limit=MAX_CALLS)
 
-    async def _post(self, body: dict[str, Any]) -> Any:
-        """Gives the reply as bytes, since compatible servers stray from the SDK's types."""
-        options = {"headers": self._headers, "follow_redirects": False}
-        try:
-            async with asyncio.timeout(self.settings.timeout):
-                return await self._client.post(self.protocol.path, cast_to=bytes, body=body, options=options)
-        except (TimeoutError, self._sdk.APITimeoutError):
-            raise self._failure("timeout", seconds=self.settings.timeout) from None
-        except self._sdk.APIStatusError as error:
-            detail = cut(" ".join(self._secrets.text(error.response.text).split()), 300)
-            # These replies may quote part of the key, which masking would miss.
-            if self.settings.api_key and error.status_code in (401, 403):
-                detail = ""
-            raise ModelFailed(self._say("model_failed", why=f"HTTP {error.status_code} {detail}".strip())) from None
-        except self._sdk.APIError:
-            raise self._failure("model_unreachable") from None
+    def _quote(self, text: str) -> str:
+        return cut(" ".join(self._runtime.secrets.text(text).split()), 300)
 
-    def _open(self) -> None:
-        """Slow: it imports the SDK and loads certificates."""
-        settings = self.settings
-        prefix = self.settings.protocol.upper()
-        try:
-            sdk = import_module(settings.protocol)
-        except ImportError:
-            raise self._failure("model_no_sdk", protocol=settings.protocol) from None
-        self._sdk = sdk
-        key = settings.api_key
-        headers = {}
-        if settings.base_url:  # what the environment holds for the vendor is not for this server
-            extra = [line.partition(":")[0].strip() for line in os.getenv(f"{prefix}_CUSTOM_HEADERS", "").split("\n")]
-            names = ["Authorization", "OpenAI-Organization", "OpenAI-Project", *filter(None, extra)]
-            headers = {name.lower(): sdk.Omit() for name in names}
-        elif not (key := key or os.getenv(f"{prefix}_API_KEY", "").strip()):
-            raise self._failure("model_no_key")
-        if key:
-            self._secrets.add(key)
-            headers |= {name.lower(): value for name, value in self.protocol.key_headers(key).items()}
-        self._headers = {name.title().replace("Openai", "OpenAI"): value for name, value in headers.items()}
-        self._client = getattr(sdk, self.protocol.client_class)(
-            api_key=key or "unused",  # with none, the SDK would look for one
-            base_url=settings.base_url and self.protocol.root(settings.base_url),
-            timeout=settings.timeout,
-            max_retries=RETRIES,
-        )
+    def _sentence(self, why: str) -> str:
+        return self._runtime.snapshot.say("model_failed", why=why)
 
     def _failure(self, key: str, **values: object) -> ModelFailed:
-        return ModelFailed(self._say("model_failed", why=self._say(key, **values)))
+        return ModelFailed(self._sentence(self._runtime.snapshot.say(key, **values)))
+
+
+def _is_bare_message(reply: dict[str, Any]) -> bool:
+    """Such as `{"code": 1113, "msg": "out of credit"}`."""
+    has_answer = any(reply.get(key) for key in ("choices", "content", "output"))
+    return not has_answer and isinstance(reply.get("message") or reply.get("msg"), str)

@@ -1,58 +1,94 @@
 """OpenAI's Chat Completions API."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from agent_reach.agent.history import ChatMessage, ChatStep
-from agent_reach.agent.models.base import ModelAnswer, ModelProtocol, text_of, tokens_of
+from agent_reach.agent.models.base import (
+    Json,
+    ModelAnswer,
+    ModelProtocol,
+    ModelRequest,
+    Workaround,
+    is_served_by,
+    leaving_out,
+    other_fields,
+    text_of,
+    tokens_of,
+)
+from agent_reach.agent.models.openai_stream import CompletionBuilder
 from agent_reach.catalog.formats import VENDORS
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.jsontext import dumps
+
+_UNSUPPORTED = "unsupported|not supported|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
+
+
+def _rename_limit(request: ModelRequest) -> bool:
+    if "max_tokens" not in request.body:
+        return False
+    request.body.setdefault("max_completion_tokens", request.body.pop("max_tokens"))
+    return True
 
 
 class OpenAIProtocol(ModelProtocol):
     """The request and reply format of OpenAI's Chat Completions API, and of servers compatible with it."""
 
+    package = "openai"
     client_class = "AsyncOpenAI"
     path = "/chat/completions"
+    reply_builder = CompletionBuilder
+    workarounds = (
+        # Not for any refusal that names the limit: a server that found it too high may ignore the other name.
+        Workaround(rf"max_completion_tokens|^(?=.*max_tokens)(?=.*({_UNSUPPORTED}))", _rename_limit),
+        Workaround("stream_options|include_usage", leaving_out("stream_options")),
+    )
 
-    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> dict[str, Any]:
-        sent: list[dict[str, Any]] = [{"role": "system", "content": system}]
+    def conversation(self, system: str, messages: Sequence[ChatMessage]) -> Json:
+        sent: list[Json] = [{"role": "system", "content": system}]
+        # A server that wants its reasoning back wants the field on every turn, also one that it did not write.
+        reasons = any("reasoning_content" in message.carried for message in messages)
+        usual = {"role": "assistant", "reasoning_content": ""} if reasons else {"role": "assistant"}
         for message in messages:
             role = "assistant" if message.by == "model" else "user"
             if message.steps:
                 calls = list(map(_call, message.steps))
-                sent.append({"role": role, "content": message.text or None, "tool_calls": calls, **message.carried})
+                sent.append({**usual, "content": message.text or None, "tool_calls": calls, **message.carried})
                 sent += [{"role": "tool", "tool_call_id": step.id, "content": step.result} for step in message.steps]
-            elif sent[-1]["role"] == role:  # some chat templates insist that roles alternate
-                sent[-1]["content"] += f"\n\n{message.text}"
+            elif sent[-1]["role"] == role and isinstance(sent[-1]["content"], str) and not message.carried:
+                sent[-1]["content"] += f"\n\n{message.text}"  # some chat templates insist that roles alternate
+            elif role == "assistant":
+                sent.append({**usual, "content": message.text, **message.carried})
             else:
                 sent.append({"role": role, "content": message.text})
         return {"messages": sent}
 
-    def limits(self, settings: ModelSettings) -> dict[str, int]:
+    def options(self, settings: ModelSettings, *, streams: bool) -> Json:
         # OpenAI's reasoning models refuse the older name, which is the one that other servers know.
-        is_openai = settings.base_url is None or settings.base_url.startswith("https://api.openai.com/")
-        key = "max_completion_tokens" if is_openai else "max_tokens"
-        return {key: settings.max_tokens} if settings.max_tokens else {}
+        limit = "max_completion_tokens" if is_served_by(settings, "https://api.openai.com") else "max_tokens"
+        return {limit: settings.max_tokens, "stream_options": {"include_usage": True} if streams else None}
 
-    def answer(self, reply: Any) -> ModelAnswer:
-        choice = reply["choices"][0]
-        message = choice["message"]
+    def answer(self, reply: Json) -> ModelAnswer:
+        vendor = VENDORS["openai"]
+        message = reply["choices"][0]["message"]
+        content = message.get("content")
+        carried = other_fields(message, "role", "content", "tool_calls", "refusal", "annotations", "index")
+        if isinstance(content, list) and any(part.get("type") != "text" for part in content):
+            carried["content"] = content  # its thinking is among the parts
         return ModelAnswer(
-            text_of(message.get("content") or message.get("refusal")),
-            VENDORS["openai"].calls(message),
-            tokens_of(reply, "prompt_tokens", "completion_tokens"),
-            choice.get("finish_reason") == "length",
-            _only(message, "reasoning_content"),
-            {at: _only(call, "extra_content") for at, call in enumerate(message.get("tool_calls") or [])},
+            text_of(content),
+            vendor.calls(message),
+            tokens_of(reply, ["prompt_tokens"], "completion_tokens"),
+            vendor.early_stop(reply),
+            carried,
+            {at: _carried_by(call) for at, call in enumerate(message.get("tool_calls") or [])},
         )
 
 
-def _call(step: ChatStep) -> dict[str, Any]:
-    function = {"name": step.name, "arguments": dumps(step.args)}
-    return {"id": step.id, "type": "function", "function": function, **step.carried}
+def _carried_by(call: Json) -> Json:
+    function = other_fields(call.get("function") or {}, "name", "arguments")
+    return other_fields({**call, "function": function}, "id", "type", "index")
 
 
-def _only(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    return {key: holder[key]} if holder.get(key) else {}
+def _call(step: ChatStep) -> Json:
+    function = {"name": step.name, "arguments": dumps(step.args), **step.carried.get("function", {})}
+    return {"id": step.id, "type": "function", **step.carried, "function": function}

@@ -10,9 +10,15 @@ from agent_reach.catalog.formats.gemini import Gemini
 from agent_reach.catalog.formats.listing import bounded
 from agent_reach.catalog.formats.mcp import mcp_tool
 from agent_reach.catalog.formats.openai import OpenAI
+from agent_reach.catalog.formats.responses import Responses
 from agent_reach.core.errors import BadRequest
 
-VENDORS: dict[str, Vendor] = {"openai": OpenAI(), "anthropic": Anthropic(), "gemini": Gemini()}
+VENDORS: dict[str, Vendor] = {
+    "openai": OpenAI(),
+    "responses": Responses(),
+    "anthropic": Anthropic(),
+    "gemini": Gemini(),
+}
 
 
 def vendor(form: str) -> Vendor:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.base import ToolCall, Vendor, objects
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor, objects
 from agent_reach.catalog.formats.schemas import vendor_schema
+from agent_reach.catalog.formats.stop_reasons import early_stop_of
 from agent_reach.core.action import Action
 from agent_reach.core.names import portable
 
@@ -16,6 +17,9 @@ class Anthropic(Vendor):
     def tool(self, compiled: CompiledTool) -> dict[str, Any]:
         schema = vendor_schema(compiled)
         return {"name": portable(compiled.tool.name), "description": compiled.shown_description, "input_schema": schema}
+
+    def early_stop(self, reply: dict[str, Any]) -> EarlyStop | None:
+        return early_stop_of(reply.get("stop_reason"))
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         blocks = [] if isinstance(message.get("content"), str) else objects(message, "content")

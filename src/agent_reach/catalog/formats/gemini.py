@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor, first_of, member, objects
 from agent_reach.catalog.formats.gemini_schema import gemini_schema
 from agent_reach.catalog.formats.schemas import vendor_schema, with_argument_names
+from agent_reach.catalog.formats.stop_reasons import early_stop_of
 from agent_reach.core.action import Action
 from agent_reach.core.names import IDENTIFIER, portable
 
@@ -20,6 +21,14 @@ class Gemini(Vendor):
         if schema["properties"]:  # an object without properties is refused
             declaration["parameters"] = with_argument_names(gemini_schema(schema), IDENTIFIER)
         return declaration
+
+    def message(self, reply: dict[str, Any]) -> dict[str, Any]:
+        candidate = first_of(reply, "candidates")
+        return member(candidate, "content") or candidate
+
+    def early_stop(self, reply: dict[str, Any]) -> EarlyStop | None:
+        candidate = first_of(reply, "candidates")
+        return early_stop_of(candidate.get("finishReason") or candidate.get("finish_reason"))
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         # The REST API writes functionCall, and the Python SDK function_call.

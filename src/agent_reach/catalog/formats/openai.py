@@ -6,8 +6,9 @@ from typing import Any
 
 from agent_reach.arguments import loose_json
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.base import ToolCall, Vendor, member, objects
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor, first_of, member, objects
 from agent_reach.catalog.formats.schemas import vendor_schema
+from agent_reach.catalog.formats.stop_reasons import early_stop_of
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import decode
 from agent_reach.core.names import portable
@@ -20,16 +21,25 @@ class OpenAI(Vendor):
         function = {"name": portable(compiled.tool.name), "description": compiled.shown_description}
         return {"type": "function", "function": {**function, "parameters": vendor_schema(compiled)}}
 
+    def message(self, reply: dict[str, Any]) -> dict[str, Any]:
+        choice = first_of(reply, "choices")
+        return member(choice, "message") or choice
+
+    def early_stop(self, reply: dict[str, Any]) -> EarlyStop | None:
+        if refusal := self.message(reply).get("refusal"):
+            return EarlyStop("refusal", str(refusal))
+        return early_stop_of(first_of(reply, "choices").get("finish_reason"))
+
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))
-        return [ToolCall.of(call_id, each.get("name"), _unpacked(each.get("arguments"))) for call_id, each in functions]
+        return [ToolCall.of(call_id, each.get("name"), unpacked(each.get("arguments"))) for call_id, each in functions]
 
     def results(self, answered: Sequence[tuple[ToolCall, Action]]) -> list[dict[str, Any]]:
         return [{"role": "tool", "tool_call_id": call.id or "", "content": action.summary} for call, action in answered]
 
 
-def _unpacked(arguments: Any) -> Any:
-    """This protocol sends arguments as JSON text, so only text that is not a sound object counts as a repair."""
+def unpacked(arguments: Any) -> Any:
+    """OpenAI's APIs send arguments as JSON text, so only text that is not a sound object counts as a repair."""
     with suppress(ValueError):
         if isinstance(arguments, str) and isinstance(decode(arguments), dict):
             return loose_json.parse(arguments)  # which refuses what has two readings

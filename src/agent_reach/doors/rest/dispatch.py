@@ -11,7 +11,7 @@ router = APIRouter(prefix="/v1", tags=["calls"])
 
 
 class ModelMessage(Body):
-    """A model's message with tool calls, as its vendor's API gave it. `format` names that vendor."""
+    """A model's whole reply, or the message in it, as its vendor's API gave it. `format` names that vendor."""
 
     format: str
     message: dict[str, Any]

@@ -17,6 +17,14 @@ from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.pipeline.stages.permission import denial
 
 
+def refuse_if_cut_off(context: CallContext) -> None:
+    """What the model had not written yet may be an optional argument, such as the filter of a delete."""
+    if context.call.cut_off:
+        secret_arguments.record_attempt(context)
+        reason = context.snapshot.say("call_cut_off", why=context.call.cut_off)
+        raise Stop("param_error", reason, stage="arguments", code="cut_off")
+
+
 def prepare(context: CallContext) -> None:
     compiled = context.compiled
     action = context.action

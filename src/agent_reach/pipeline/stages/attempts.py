@@ -78,6 +78,8 @@ async def _attempt(context: CallContext, compiled: CompiledTool, request: Reques
         if context.stored != "running":
             raise
         raise NotSent("store_unavailable", say("store_unavailable")) from None
+    if context.call.on_send:
+        context.call.on_send(action)
     began = time.perf_counter()
     try:
         reply = await _send_in_time(context, compiled, compiled.sender, request)

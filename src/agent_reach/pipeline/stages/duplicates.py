@@ -33,7 +33,8 @@ def make_claim(context: CallContext) -> None:
         who = (action.user, action.agent, action.origin, *filter(None, [action.client]))
         key = fingerprint(who, call.idempotency_key)
     while_running = not key or tool.duplicate.within_s > 0
-    context.claim = Claim(request_hash, key, sameness_hash if tool.writes else None, while_running)
+    spare_key = fingerprint(key, request_hash) if key and call.key_may_recur else None
+    context.claim = Claim(request_hash, key, sameness_hash if tool.writes else None, while_running, spare_key=spare_key)
 
 
 async def claim_across_key_edits(context: CallContext) -> None:
