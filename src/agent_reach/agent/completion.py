@@ -71,7 +71,11 @@ class Completion(ChatListener):
 
     def _waiting(self, action: Action) -> list[str]:
         say = self._say
-        link = say("chat_link", url=action.url) if action.url else say("chat_path", path=path_of_call(action.action_id))
+        link = (
+            say("chat_link", url=action.url)
+            if action.url
+            else say("chat_path", path=path_of_call(action.waits_on or action.action_id))
+        )
         return [say("agent_pending", previews="").strip(), _as_block(action.preview or action.tool), link]
 
 

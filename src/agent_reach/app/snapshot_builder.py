@@ -30,6 +30,7 @@ from agent_reach.services.builtin_tools import builtin_tools
 from agent_reach.services.search import ToolSearch
 from agent_reach.store.database import Database
 from agent_reach.tasks.declared import check_declared, workflow_tools
+from agent_reach.tasks.scripts.tool import script_tools
 from agent_reach.tasks.service import TaskService
 
 log = logging.getLogger("agent_reach")
@@ -132,7 +133,10 @@ class SnapshotBuilder:
         sources = {
             "configuration": load_registry(snapshot.settings.registry, snapshot.builder),
             PYTHON: [tool(snapshot.builder) for tool in tools],
-            "builtin": builtin_tools(self._gateway.runtime, self._gateway.tool_search, snapshot.builder),
+            "builtin": [
+                *builtin_tools(self._gateway.runtime, self._gateway.tool_search, snapshot.builder),
+                *script_tools(self._gateway.tasks, snapshot),
+            ],
         }
         sources["workflows"] = workflow_tools(
             self._gateway.tasks, snapshot, [*sources["configuration"], *sources[PYTHON]]

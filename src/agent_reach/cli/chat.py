@@ -1,6 +1,7 @@
 """The agent loop at the terminal."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from agent_reach.core.caller import Caller
 
 commands = typer.Typer()
+STEP_WAIT_S = 300
 _ANSWERS = {"y": True, "yes": True, "是": True, "n": False, "no": False, "否": False}
 
 
@@ -69,10 +71,24 @@ class _Terminal:
             if outcome.status != "pending" or self._as_json:
                 return outcome.status in ("done", "pending")
             waiting = {action.action_id: action for action in outcome.calls if action.status == "pending"}
-            if not all([await self._decide(action) for action in waiting.values()]):
+            if not all([await self._decide_all_of(action) for action in waiting.values()]):
                 show(f"Once it is decided, go on with --session {self.session}")
                 return True
             message = self._gateway.snapshot.say("agent_go_on")
+
+    async def _decide_all_of(self, action: "Action") -> bool:
+        """A script or a workflow waits for one step after another, and each is asked about."""
+        from agent_reach.pipeline.waiting import wait_until
+
+        if action.waits_on is None:
+            return await self._decide(action)
+        while action.status == "pending" and (step_id := action.waits_on):
+            if not await self._decide_all_of(await self._gateway.call_records.get(self._caller, step_id)):
+                return False
+            action = await wait_until(
+                self._gateway.runtime, action, partial(_is_past, step_id), STEP_WAIT_S, give_up_on_stop=True
+            )
+        return True
 
     async def _decide(self, action: "Action") -> bool:
         """The person at the terminal is the user, or else the owner. An agent alone decides nothing."""
@@ -121,6 +137,10 @@ class _Terminal:
         for warning in outcome.warnings:
             show(self._gateway.snapshot.say("chat_warning", warning=warning))
         return outcome
+
+
+def _is_past(step_id: str, action: "Action") -> bool:
+    return action.status != "running" and (action.status, action.waits_on) != ("pending", step_id)
 
 
 async def _read(prompt: str) -> str | None:

@@ -55,7 +55,7 @@ def list_tasks(
         show_json({"tasks": [each.details() for each in tasks], "next": following})
         return
     for each in tasks:
-        show(f"{each.task_id}  {each.created_at}  {each.state:12}  {each.workflow or ''}")
+        show(f"{each.task_id}  {each.created_at}  {each.state:12}  {_name_of(each)}")
     if not tasks:
         show("There are no tasks.")
 
@@ -93,16 +93,20 @@ def cancel(
     agent: AsAgent = None,
     as_json: AsJson = False,
 ) -> None:
-    """Stop a task and undo what it has done."""
+    """Stop a task. A workflow undoes what it has done; a script does not."""
     _show(with_gateway(config, user, agent, lambda gateway, caller: gateway.tasks.cancel(caller, task_id)), as_json)
+
+
+def _name_of(found: "Task") -> str:
+    return found.workflow or ("reach_run" if found.script else "")
 
 
 def _show(found: "Task", as_json: bool) -> None:
     if as_json:
         show_json(found.details())
         return
-    show(f"{found.state}  {found.task_id}  {found.workflow or ''}")
+    show(f"{found.state}  {found.task_id}  {_name_of(found)}")
     for step in found.steps:
-        show(f"  {step['status']:12} {step['id']}  {step['action_id'] or ''}")
+        show(f"  {step['status']:12} {step.get('tool', step['id'])}  {step['action_id'] or ''}")
     for line in filter(None, [found.reason, *found.warnings]):
         show(f"  {line}")

@@ -88,6 +88,12 @@ class SemanticRouter(Model):
         return model if isinstance(model, str) else EmbeddingsEndpoint.model_validate(model)
 
 
+class ScriptSettings(Model):
+    """The `scripts` key: whether `reach_run` is offered."""
+
+    enabled: bool = True
+
+
 class Settings(Model):
     """The whole configuration file, checked and with its variables filled in."""
 
@@ -107,6 +113,7 @@ class Settings(Model):
     retention: Retention = Retention()
     semantic_router: SemanticRouter = SemanticRouter()
     model: ModelSettings | None = None
+    scripts: ScriptSettings = ScriptSettings()
     server: ServerSettings = ServerSettings()
     workflows: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     schedules: tuple[Schedule, ...] = ()

@@ -30,6 +30,8 @@ CONNECT_REQUIRED = "connect_required"
 UNACCEPTED = "unaccepted"
 #: The timeline's stage for what a user's check decided.
 CHECK_STAGE = "check"
+#: What follows the task's id in the `origin` of a script's call.
+SCRIPT_ORIGIN = "/script"
 
 _DETAILS = (
     "user",
@@ -45,6 +47,7 @@ _DETAILS = (
     "resolution",
     "snapshots",
     "task_id",
+    "script",
     "response",
     "earlier_writes",
 )
@@ -106,9 +109,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     execution: str | None = None
     #: How long after `ok` the same write is still a duplicate.
     duplicate_s: float = 0
-    #: For a workflow called as a tool: its task, and the open call of the step that the task waits for.
+    #: For a workflow called as a tool, or a script: its task, and the open call of the step that the task waits for.
     task_id: str | None = None
     waits_on: str | None = None
+    #: The script that made it, with its secrets masked, if a person may have to decide or resolve it.
+    script: str | None = None
     #: It waits for a person to do the work, rather than for a yes.
     by_hand: bool = False
     #: The full name of the fallback that took the call.
@@ -198,6 +203,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     def step_of(self) -> str | None:
         """The task that made this call, as a step or as the undoing of one."""
         return self.origin.partition("/")[0] if self.origin and self.origin.startswith("task_") else None
+
+    @property
+    def duplicates_within(self) -> str | None:
+        """The origin within which it can have duplicates. A script's write is like one of its caller's own."""
+        return None if self.origin and self.origin.endswith(SCRIPT_ORIGIN) else self.origin
 
     @property
     def latency_ms(self) -> float:

@@ -42,6 +42,8 @@ class Call:
     repeats: str | None = None
     #: Takes its events and questions while it runs.
     listener: Listener = NOBODY
+    #: The code of the script that makes it, for whoever decides.
+    script: str | None = None
     #: Told each time that it is about to be sent.
     on_send: Callable[[Action], None] | None = None
     #: Its key is a model's id for it. Some servers give the same id to other calls, which are then no mistake.

@@ -6,8 +6,19 @@ import msgspec
 
 from agent_reach.core.jsontext import decoder
 
-State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused"]
-ENDED: tuple[State, ...] = ("completed", "compensated")
+State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused", "failed"]
+ENDED: tuple[State, ...] = ("completed", "compensated", "failed")
+
+
+class Script(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A script, with the clock and the seed that make each run of it the same."""
+
+    #: With its secrets masked. If it has any, `sealed` is a placeholder for the whole code and those secrets.
+    code: str
+    sealed: str | None = None
+    now: float
+    timezone: str
+    seed: int
 
 
 class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -25,14 +36,15 @@ class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
     session: str | None = None
     #: None for steps that the caller posted, whose compensations do not have the configuration's authority.
     workflow: str | None = None
-    #: The workflow as it was declared, or None for a prompt.
+    #: The workflow as it was declared, or None for a prompt or a script.
     definition: dict[str, Any] | None = None
     input: Any = None
     prompt: str | None = None
+    script: Script | None = None
     #: What its templates see as `user`.
     user_details: dict[str, Any] | None = None
     approver_roles: tuple[str, ...] = ()
-    #: The call that it answers, when a workflow was called as a tool.
+    #: The call that it answers, when a workflow was called as a tool, or a script was run.
     action_id: str | None = None
     #: What its caller is told of the repairs to its input.
     notes: tuple[str, ...] = ()
@@ -43,6 +55,7 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     state: State = "pending"
     #: `{id, status, action_id}`, and `compensation` once there is a call that undoes the step.
+    #: A script's also have `tool`, and `writes` if the call took effect or may have.
     steps: list[dict[str, Any]] = []
     #: Why it is paused, or is being undone.
     reason: str | None = None
@@ -68,6 +81,7 @@ class Task(msgspec.Struct, kw_only=True):
     state: State
     steps: list[dict[str, Any]]
     workflow: str | None
+    script: str | None
     reason: str | None
     warnings: list[str]
     output: Any

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.arguments.digits import digits_given, secret_digits
-from agent_reach.arguments.secret_fields import Values
+from agent_reach.arguments.secret_fields import NO_VALUES, Replace, Values
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.channels.base import Request, Sender
 from agent_reach.core.action import Action, Status
@@ -178,19 +178,23 @@ class Unconfirmed(Exception):
 
 
 class Delegate(Sender):
-    """The sender of a tool whose calls are carried out by something that outlives this process: a workflow."""
+    """The sender of a tool whose calls are carried out by something that outlives this process: a task."""
 
     @abstractmethod
     async def take_over(self, context: CallContext) -> None:
         """Puts the call on disk, and raises HandedOver."""
 
-    @abstractmethod
     def secrets_among(self, args: Any, snapshot: ConfigSnapshot) -> Values:
         """The values in these arguments that it passes on as secrets."""
+        return NO_VALUES
 
-    @abstractmethod
+    def conceal_within(self, args: Any, replace: Replace, snapshot: ConfigSnapshot) -> Any:
+        """Replaces the secrets that are only a part of an argument. It gives the same object if there are none."""
+        return args
+
     def needed_tools(self) -> list[str]:
         """The tools that every run of it must be able to call."""
+        return []
 
     async def send(self, request: Request) -> Reply:
         """Only as another tool's fallback, which cannot be handed over."""

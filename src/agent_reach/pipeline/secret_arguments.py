@@ -30,7 +30,10 @@ def conceal_for(compiled: CompiledTool | None, args: Any, replace: Replace, snap
     """As `conceal`, for the arguments of this tool."""
     if compiled is None:
         return conceal(args, replace)
-    known = compiled.sender.secrets_among(args, snapshot) if isinstance(compiled.sender, Delegate) else NO_VALUES
+    known = NO_VALUES
+    if isinstance(compiled.sender, Delegate):
+        known = compiled.sender.secrets_among(args, snapshot)
+        args = compiled.sender.conceal_within(args, replace, snapshot)
     if not (known or compiled.marks_secrets) and conceal(args) is args:  # the usual case, without a walk of the schema
         return args
     masked = conceal(args, replace, compiled.arguments.root, known)

@@ -51,7 +51,9 @@ class Resolutions:
 
     def _check_resolvable(self, person: Caller, action: Action) -> None:
         if action.task_id:
-            raise Conflict(f"this call shows the task {action.task_id}: resolve its step, then resume it")
+            raise Conflict(
+                f"this call shows the task {action.task_id}: resolve its step, and resume it if it stays paused"
+            )
         roles = self._records.approver_roles(action)
         if action.by_hand and not person.is_person_with(*roles):
             raise Forbidden(f"this work is for someone with the role {' or '.join(roles)}")

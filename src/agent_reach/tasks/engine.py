@@ -23,6 +23,7 @@ from agent_reach.core.task import Progress, load_progress, load_spec
 from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
 from agent_reach.store.outages import until_store_is_back
 from agent_reach.tasks.flow import Flow, Outcome
+from agent_reach.tasks.scripts.flow import ScriptFlow
 
 T = TypeVar("T")
 #: Runs one operation on the gateway's loop: the task's id, the turn, its progress, the operation and its details.
@@ -41,13 +42,13 @@ async def _operation(outcome_of: Callable[[], Awaitable[str]]) -> str:
     return await outcome_of()
 
 
-async def _recorded(task_id: str, turn: int, progress: str, operation: str, details: str) -> str:
+async def _recorded(task_id: str, turn: int, progress: str, operation: str, details: dict[str, Any]) -> str:
     """Gives an operation's outcome from DBOS's history. If there is none yet, runs the operation and records it."""
     outcomes: list[str] = []
 
     async def outcome_of() -> str:
         if not outcomes:
-            outcome = await _perform(task_id, turn, load_progress(progress), operation, decode(details))
+            outcome = await _perform(task_id, turn, load_progress(progress), operation, details)
             if outcome is None:  # nothing may be recorded, so that the next process does it again
                 await asyncio.Event().wait()
             outcomes.append(dumps(outcome))
@@ -72,16 +73,21 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
     return await until_store_is_back(attempt, None)
 
 
+def _copied(details: dict[str, Any]) -> dict[str, Any]:
+    """For another thread. A tuple, such as all that a script has been answered, is taken not to change."""
+    return {name: value if isinstance(value, tuple) else decode(dumps(value)) for name, value in details.items()}
+
+
 @DBOS.workflow(name="task", max_recovery_attempts=None)
 async def _task(spec: str, language: Language) -> None:
     parsed = load_spec(spec)
     turns = count(1)
 
     async def run_operation(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
-        return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, dumps(details))))
+        return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, _copied(details))))
 
     try:
-        await Flow(parsed, run_operation, Translator(language)).run()
+        await (ScriptFlow if parsed.script else Flow)(parsed, run_operation, Translator(language)).run()
     except Exception:  # DBOS would record it, and never run the task again
         logging.getLogger("dbos").exception("the task %s stops here until its gateway is restarted", parsed.task_id)
         await asyncio.Event().wait()

@@ -18,9 +18,11 @@ from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.approvals import Approvals
 from agent_reach.store.outages import until_store_is_back
 from agent_reach.store.tasks import TaskStore
-from agent_reach.tasks.as_tool import mirror
 from agent_reach.tasks.flow import Outcome
+from agent_reach.tasks.mirror import mirror
 from agent_reach.tasks.operations import ChatFunction, GatewayStopping, Operations
+from agent_reach.tasks.scripts.operations import ScriptOperations
+from agent_reach.tasks.scripts.sandboxes import Sandboxes
 
 if TYPE_CHECKING:
     from agent_reach.tasks.engine import TaskEngine
@@ -50,8 +52,11 @@ class TaskRunner:
         self._store = TaskStore(runtime.journal)
         self._engine: TaskEngine | None = None
         self._slots = asyncio.Semaphore(MAX_OPERATIONS)
-        #: A prompt may call a workflow and wait for its steps, so it must not hold one of their slots.
-        self._slots_by_operation: dict[str, Any] = {"wait": nullcontext(), "chat": asyncio.Semaphore(MAX_OPERATIONS)}
+        #: Waiting takes no slot, and scripts have their own. A prompt may call a workflow and wait for its steps, so it
+        #: must not hold one of theirs.
+        self._slots_by_operation: dict[str, Any] = dict.fromkeys(("wait", "follow", "advance"), nullcontext())
+        self._slots_by_operation["chat"] = asyncio.Semaphore(MAX_OPERATIONS)
+        self._sandboxes = Sandboxes()
         #: An event for each task with an operation under way here. One query finds the nudges of them all.
         self._nudge_events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._running = BackgroundTasks(runtime.report)
@@ -69,6 +74,7 @@ class TaskRunner:
         await self._running.cancel()  # the engine would wait for an absent database for ever
         if self._engine:
             await self._engine.close()
+        await self._sandboxes.close()
 
     async def _run_as_standby(self) -> None:
         await self._wake.wait()
@@ -186,7 +192,8 @@ class TaskRunner:
             return None  # this process stalled, and another has gone on with the task
         if stored.spec.action_id and not stored.overrules(progress):
             await mirror(self._runtime, stored.spec, progress)
-        operations = Operations(self._runtime, self._approvals, self._chat, stored, nudged, turn)
+        parts = (self._runtime, self._approvals, self._chat, stored, nudged, turn)
+        operations = ScriptOperations(self._sandboxes, *parts) if stored.spec.script else Operations(*parts)
         try:
             return dict(await getattr(operations, name)(**details))
         except GatewayStopping:

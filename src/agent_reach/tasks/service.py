@@ -63,19 +63,10 @@ class TaskService:
 
         `secrets` are values in the input or the prompt that another call or an event marked as secret.
         """
-        for field, value in (("workflow", workflow), ("session", session), ("trace_id", trace_id)):
-            check_label(field, value)
-        spec = TaskSpec(
-            task_id=new_id("task"), trace_id=trace_id or new_trace_id(), created_at=time.time(), prompt=prompt
-        )
-        spec.user = caller.user_name
-        spec.agent = caller.agent_name
-        spec.external = isinstance(caller.user, ExternalUser)
-        spec.client = caller.client
-        spec.roles = caller.signed_in_roles
-        spec.session = session or None
+        check_label("workflow", workflow)
+        spec = self.blank_spec(caller, session, trace_id)
         spec.workflow = workflow
-        spec.user_details = scope_of(caller)["user"]
+        spec.prompt = prompt
         defined = None
         known: Values = NO_VALUES
         if prompt is None:
@@ -88,6 +79,23 @@ class TaskService:
         except NoKey:
             raise BadRequest(self._runtime.snapshot.say("no_key")) from None
         return spec
+
+    def blank_spec(self, caller: Caller, session: str | None, trace_id: str | None = None) -> TaskSpec:
+        """A spec that says who asks, and not yet for what."""
+        check_label("session", session)
+        check_label("trace_id", trace_id)
+        return TaskSpec(
+            task_id=new_id("task"),
+            trace_id=trace_id or new_trace_id(),
+            created_at=time.time(),
+            user=caller.user_name,
+            agent=caller.agent_name,
+            external=isinstance(caller.user, ExternalUser),
+            client=caller.client,
+            roles=caller.signed_in_roles,
+            session=session or None,
+            user_details=scope_of(caller)["user"],
+        )
 
     async def start(self, caller: Caller, spec: TaskSpec, idempotency_key: str | None = None) -> Task:
         check_label("idempotency_key", idempotency_key)
@@ -141,6 +149,8 @@ class TaskService:
         roles = stored.spec.approver_roles or ("admin",)
         if not (person.is_person_with(*roles) or person.user_name == stored.spec.user):
             raise Forbidden("only the task's user or an approver may resume it")
+        if stored.spec.script and stored.state == "paused":
+            raise Conflict(f"a script goes on by itself once its call {stored.progress.waits_on} is resolved")
         waits_on = stored.state == "paused" and stored.progress.waits_on
         if waits_on and (call := await self._runtime.records.action(waits_on)) and call.status == "unknown":
             raise Conflict(f"resume {call.task_id} first" if call.task_id else f"resolve the call {waits_on} first")
@@ -150,7 +160,7 @@ class TaskService:
         return await self.get(person, task_id)
 
     async def cancel(self, viewer: Caller, task_id: str) -> Task:
-        """A step that waits is withdrawn, one that is being sent finishes, and what was done is undone."""
+        """A step that waits is withdrawn, one that is being sent finishes, and a workflow's writes are undone."""
         stored = await self._find(viewer, task_id)
         if viewer.client is not None and not rights.is_its_caller(viewer, stored.spec):
             raise Forbidden(self._runtime.snapshot.say("access_token_cancels"))
@@ -218,6 +228,7 @@ def _as_task(viewer: Caller, stored: StoredTask) -> Task:
         state=stored.state,
         steps=progress.steps,
         workflow=spec.workflow,
+        script=spec.script.code if spec.script else None,
         reason=progress.reason,
         warnings=progress.warnings,
         output=progress.output if _may_see(viewer, spec, as_approver=False) else None,

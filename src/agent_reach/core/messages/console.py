@@ -343,6 +343,15 @@ _WORDS = {
     "state_completed": ("Completed", "已完成"),
     "state_compensating": ("Undoing", "撤销中"),
     "state_compensated": ("Undone", "已撤销"),
+    "state_failed": ("Stopped, writes kept", "已停止，写操作保留"),
+    "state_unchanged": ("Stopped, nothing changed", "已停止，未做更改"),
+    "script": ("Script", "脚本"),
+    "from_script": ("The script that makes this call", "发起此调用的脚本"),
+    "cancel_script_about": (
+        "The script stops. What it has already done is not undone.",
+        "脚本将停止，已完成的操作不会撤销。",
+    ),
+    "cancel_script_sure": ("Stop the script", "停止脚本"),
     "state_paused": ("Paused", "已暂停"),
     # Tools
     "tools_about": ("What you, and agents acting for you, can call.", "你和代表你的智能体可以调用的工具。"),

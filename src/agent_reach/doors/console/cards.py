@@ -86,7 +86,7 @@ def skip_long_requests(cards: Iterable[Card]) -> None:
     """Marks the cards that exceed the page's budget, so that a few huge calls cannot hide all the others."""
     left = REQUEST_BUDGET
     for card in cards:
-        size = len(encode([card.call.args, card.call.repairs, card.call.snapshots]))
+        size = len(encode([card.call.args, card.call.repairs, card.call.snapshots, card.call.script]))
         card.request_is_skipped = size > left
         left -= 0 if card.request_is_skipped else size
 

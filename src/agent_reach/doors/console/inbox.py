@@ -28,6 +28,7 @@ async def show(visit: Visit) -> Response:
     own = (card for card in cards if rights.is_its_user(visit.caller, card.call))
     others = [card for card in own if not (card.may_approve or card.may_resolve)]
     paused, more_paused = await visit.gateway.tasks.page(visit.caller, "paused", MAX_SHOWN)
+    paused = [task for task in paused if not task.script]  # a script waits only for a call, which has its own card
     state = fingerprint(
         [card.key for card in mine],
         [card.key for card in others],

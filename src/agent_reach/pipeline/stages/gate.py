@@ -35,7 +35,8 @@ async def hold_if_needed(context: CallContext) -> None:
         _flag_unaccepted(context, "approve" if is_over_cap or context.call.needs_approver else context.raised_gate)
     action.gate = "approve" if is_over_cap else _needed_gate(context)
     is_by_hand = compiled.sender is not None and compiled.sender.by_hand
-    if action.masked_args and (compiled.tool.writes or action.gate != "none" or is_by_hand):
+    if compiled.tool.writes or action.gate != "none" or is_by_hand:  # a person may come to look at it
+        action.script = context.call.script
         secret_arguments.seal(context)
     if action.gate != "none":
         await hold(context)
