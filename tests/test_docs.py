@@ -51,6 +51,7 @@ SENT = {
     "docs/connect/connectors.md": ["GET /orders/7"],
     "docs/control/checks.md": [],
     "docs/agents/frameworks.md": ["POST /model/v1/chat/completions", "GET /query_stock"],
+    "docs/agents/agent.md": ["POST /model/v1/chat/completions", "GET /query_stock", "POST /model/v1/chat/completions"],
     "docs/reference/python.md": ["POST /create_order"],
 }
 
@@ -159,10 +160,10 @@ async def test_a_pages_python_runs(page, upstream, tmp_path, monkeypatch):
         upstream.write("create_order", args=schema(sku="string", quantity="integer")),
     ]
     upstream.answer("orders", {"state": "paid"})
-    model = Model(upstream, call("query_stock", sku="87234")).settings()
+    model = Model(upstream, call("query_stock", sku="87234"), "It is.").settings()
     monkeypatch.chdir(tmp_path)
     async with (
-        Reach.from_config(write_config(tmp_path, tools, **PEOPLE)) as reach,
+        Reach.from_config(write_config(tmp_path, tools, model=model, **PEOPLE)) as reach,
         AsyncOpenAI(base_url=model["base_url"], api_key=model["api_key"]) as client,
     ):
         messages = [{"role": "user", "content": "Is 87234 in stock?"}]
@@ -267,3 +268,12 @@ def test_troubleshooting_quotes_the_real_messages():
     messages = [message for cell in first_cells for message in re.findall(r"`(.*?)`", cell)]
     assert messages
     assert [part for message in messages for part in message.split("…") if part.strip() not in source] == []
+
+
+async def test_the_example_of_a_script_runs(open_reach, upstream):
+    (block,) = blocks("docs/agents/scripts.md", "py")
+    issues = [{"labels": [{"name": "bug"}]}]
+    reach = await open_reach(
+        upstream.tool("list_issues", issues, issues, [], args=schema(state="string", page="integer"))
+    )
+    assert (await reach.call("reach_run", {"code": block.content})).output == {"bug": 2}

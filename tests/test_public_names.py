@@ -11,6 +11,7 @@ PUBLIC_NAMES = {
         "Action",
         "BadRequest",
         "Chat",
+        "ChatEvent",
         "ConfigError",
         "Conflict",
         "Credential",

@@ -78,10 +78,7 @@ async def test_text_comes_in_deltas_that_join_to_the_reply(open_agent):
     assert "".join(each.data for each in texts) == end.data.reply
 
 
-async def test_the_call_of_an_answer_that_was_cut_is_not_run(open_agent, ask, upstream, protocol, request):
-    if protocol == "responses":
-        reason = "llama.cpp calls a cut response completed, and the loop does not compare its usage with the limit"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+async def test_the_call_of_an_answer_that_was_cut_is_not_run(open_agent, ask, upstream):
     chat = await ask(await open_agent(forced=True, max_tokens=WITHIN_THE_CALL))
     assert (chat.calls, upstream.got("stock")) == ([], [])
     assert "max_tokens" in chat.reply

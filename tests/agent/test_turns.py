@@ -52,7 +52,11 @@ async def test_a_server_that_repeats_ids_has_each_write_sent_until_max_steps(tal
         (Answer(b"<html>"), "protocol"),
         (Answer({}, 307, {"Location": "/elsewhere"}), "HTTP 307"),
         (" ", "empty"),
-        (calls(("pay", {}), cut_short=True), "token limit"),
+        (calls(("pay", {}), stop="length"), "token limit"),
+        (calls(("pay", {}), stop="filter"), "content filter"),
+        (calls(text="The steps are: first,", stop="filter"), "content filter"),
+        (Answer({"error": {"message": f"no room for {KEY}"}}), "no room for ***"),
+        (Answer({"code": 1113, "msg": "余额不足"}), "余额不足"),
     ],
 )
 async def test_a_failing_model_is_an_error_and_the_session_goes_on(talk, upstream, protocol, failure, said):
@@ -70,9 +74,10 @@ async def test_a_slow_model_times_out(talk):
 
 @pytest.mark.parametrize("key", ["", KEY])
 async def test_the_environments_keys_go_to_no_configured_server(talk, monkeypatch, protocol, key):
+    vendor = "ANTHROPIC" if protocol == "anthropic" else "OPENAI"
     for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
-        monkeypatch.setenv(f"{protocol.upper()}_{name}", "ambient")
-    monkeypatch.setenv(f"{protocol.upper()}_CUSTOM_HEADERS", "authorization: ambient\nx-other: ambient")
+        monkeypatch.setenv(f"{vendor}_{name}", "ambient")
+    monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "authorization: ambient\nx-other: ambient")
     reach, model = await talk(["hello"], protocol=protocol, api_key=key)
     assert (await reach.chat("hello")).status == "done"
     headers = model.turns[0].headers

@@ -4,6 +4,8 @@ from decimal import Decimal
 import pytest
 from anthropic.types import Message
 from google.genai import types as gemini
+from openai.types.chat import ChatCompletion
+from openai.types.responses import FunctionTool, Response
 
 from agent_reach import BadRequest
 from support.upstream import schema
@@ -63,6 +65,8 @@ async def test_a_message_without_calls_gives_nothing(open_reach):
     [
         ("gemini", asks(("a", "{}"))),
         ("openai", {"choices": []}),
+        ("responses", {"choices": [{"message": asks(("a", "{}"))}]}),
+        ("responses", {"type": "function_call", "name": "a"}),
         ("openai", {"tool_calls": 3}),
         ("openai", asks(*[("a", "")] * 129)),
     ],
@@ -103,3 +107,61 @@ async def test_a_decimal_keeps_every_digit_in_each_form(upstream, open_reach, fo
     reach = await open_reach(upstream.write("pay", args=schema(amount="number"), gate="none"))
     await reach.dispatch(form, message)
     assert [each.body for each in upstream.received] == [f'{{"amount":{LONG}}}'.encode()]
+
+
+async def test_another_write_under_a_seen_id_is_sent_once_even_after_the_first_has_failed(upstream, open_reach, store):
+    reach = await open_reach(
+        upstream.write("pay", args=schema(n="integer"), approve_when="args.n == `1`", gate="none"), store=store
+    )
+
+    async def pay(n):
+        return (await reach.dispatch("openai", asks(("pay", f'{{"n": {n}}}')), session="s")).calls[0]
+
+    first = await pay(1)
+    assert [(await pay(n)).flags for n in (2, "2.0", 3)] == [[], ["replayed"], []]
+    await reach.decide(first.action_id, approve=False)
+    assert [(await pay(n)).status for n in (1, 2)] == ["rejected", "ok"]
+    assert [each.json["n"] for each in upstream.got("pay")] == [2, 3]
+
+
+def whole_reply(form, reason):
+    """The vendor's own object for a reply with one call of `pay`, which ended for that reason or else as it should."""
+    if form == "gemini":
+        content = gemini.Content(parts=[gemini.Part(function_call={"name": "pay", "args": {}})])
+        return gemini.GenerateContentResponse(candidates=[{"content": content, "finish_reason": reason or "STOP"}])
+    if form == "anthropic":
+        return {"content": [{"type": "tool_use", "id": "u", "name": "pay", "input": {}}], "stop_reason": reason}
+    if form == "openai":
+        choice = {"index": 0, "message": asks(("pay", "{}")), "finish_reason": reason or "tool_calls"}
+        return ChatCompletion(id="c", object="chat.completion", created=1, model="m", choices=[choice])
+    item = {"type": "function_call", "call_id": "c0", "name": "pay", "arguments": "{}"}
+    ending = {"status": "incomplete", "incomplete_details": {"reason": reason}} if reason else {"status": "completed"}
+    return Response.construct(output=[item], **ending)
+
+
+@pytest.mark.parametrize(
+    ("form", "reason"),
+    [
+        ("openai", "length"),
+        ("openai", "content_filter"),
+        ("responses", "max_output_tokens"),
+        ("responses", "max_messages"),
+        ("anthropic", "refusal"),
+        ("anthropic", "pause_turn"),
+        ("gemini", "MAX_TOKENS"),
+        ("gemini", "MALFORMED_FUNCTION_CALL"),
+    ],
+)
+async def test_a_call_of_a_reply_that_is_not_whole_is_answered_and_not_run(upstream, open_reach, form, reason):
+    reach = await open_reach(upstream.write("pay", gate="none"))
+    done = await reach.dispatch(form, whole_reply(form, reason), session="s")
+    assert done.calls[0].error["code"] == "cut_off" and reason.lower() in str(done.messages) and not upstream.received
+    assert (await reach.dispatch(form, whole_reply(form, None), session="s")).calls[0].status == "ok"
+
+
+async def test_the_responses_format_leaves_optional_arguments_optional(upstream, open_reach):
+    reach = await open_reach(upstream.write("pay", {"paid": 1}, gate="none"))
+    (listed,) = [FunctionTool(**each) for each in reach.tools("responses") if each["name"] == "pay"]
+    done = await reach.dispatch("responses", whole_reply("responses", None))
+    assert listed.strict is False
+    assert done.messages == [{"type": "function_call_output", "call_id": "c0", "output": "paid: 1"}]

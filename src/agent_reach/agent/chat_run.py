@@ -91,8 +91,10 @@ class ChatRun:
                 return
 
     def _offer(self, used_first: int) -> None:
+        """Under a signature, only a message that needs other tools changes them."""
         history = self.history
-        names = [*history.used[:used_first], *history.found, *history.used]
+        used = [name for name in history.used if name in history.offered] if self._is_signed else history.used
+        names = [*used[:used_first], *history.found, *used]
         limit = self.model.settings.max_tools
         self._tools = offer(self.runtime.snapshot, self.turn.caller, names, limit, history.offered)
         history.offered = [compiled.tool.name for compiled in self._tools if not compiled.builtin]

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from support.upstream import HANG_UP, schema
+from support.waiting import until
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -268,3 +269,19 @@ def test_a_decimal_keeps_every_digit_from_the_form_to_the_result(start_server, s
     expect(page.locator(".args").first).to_contain_text(amount)
     expect(page.locator("main")).to_contain_text(balance)
     assert upstream.received[0].body.decode() == f'{{"amount":{amount}}}'
+
+
+def test_whoever_decides_sees_the_script_and_its_task_lists_its_calls(start_server, sign_in, upstream, order):
+    server = start_server(order, upstream.tool("stock"))
+    code = f"await call('stock')  # {SCRIPT}\nawait call('order', {{'sku': 'A'}})\n1 / 0"
+    script = call(server, "reach_run", code=code)
+    page = sign_in(server, "mei")
+    card = page.locator("article")
+    expect(card.get_by_role("group", name="Script")).to_have_text(code)
+    button(card, "Approve").click()
+    until(lambda: stored(server, script)["status"] == "error")
+    page.goto(f"/console/call?id={script}")
+    page.get_by_role("link", name="Its task").click()
+    expect(page.locator(".steps b")).to_have_text(["stock", "order"])
+    expect(page.locator("header .pill")).to_have_text("Stopped, writes kept")
+    assert page.title() != "ran"

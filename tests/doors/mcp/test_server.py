@@ -49,6 +49,18 @@ async def test_the_person_decides_by_elicitation(upstream, open_api, mode, actio
     assert len(upstream.received) == (status == "ok")
 
 
+@both_generations
+async def test_the_dialog_for_a_scripts_call_shows_the_script(upstream, open_api, mode):
+    api = await open_api(upstream.write("pay", {"receipt": "R7"}, preview="Pay now"))
+    asked = []
+    code = "paid = await call('pay')\npaid['receipt']"
+    async with connected(
+        api.url, "mei", mode=mode, elicitation_callback=answering("accept", asked, approve=True)
+    ) as client:
+        result = await client.call_tool("reach_run", {"code": code})
+    assert result.content[0].text.startswith("R7") and "Pay now" in asked[0] and code in asked[0]
+
+
 @pytest.mark.parametrize(("name", "gate"), [("bot", "confirm"), ("ada", "approve")])
 async def test_nobody_else_is_asked(upstream, open_api, name, gate):
     api = await open_api(upstream.write("pay", gate=gate))
@@ -98,7 +110,7 @@ async def test_on_stdio_with_nobody_listed_the_owner_confirms(upstream, tmp_path
         command=sys.executable, args=["-m", "agent_reach", "mcp", "--tools", "search", "--config", str(config)]
     )
     async with Client(stdio_client(server), elicitation_callback=answering("accept", [], approve=True)) as client:
-        assert len((await client.list_tools()).tools) == 4
+        assert len((await client.list_tools()).tools) == 5
         assert not (await client.call_tool("reach_call", {"tool": "pay"})).is_error
     assert len(upstream.got("pay")) == 1
 

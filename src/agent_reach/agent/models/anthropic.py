@@ -115,7 +115,7 @@ class AnthropicProtocol(ModelProtocol):
         cache = {"type": "ephemeral"} if is_served_by(settings, "https://api.anthropic.com") else None
         return {"max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS, "cache_control": cache}
 
-    def answer(self, reply: Json) -> ModelAnswer:
+    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
         vendor = VENDORS["anthropic"]
         blocks = [] if isinstance(reply["content"], str) else reply["content"]
         is_plain = all(block.get("type") in ("text", "tool_use") for block in blocks)

@@ -95,7 +95,7 @@ class ModelProtocol(ABC):
         """The request's other fields, which `model.params` may replace."""
 
     @abstractmethod
-    def answer(self, reply: Json) -> ModelAnswer: ...
+    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer: ...
 
 
 def is_served_by(settings: ModelSettings, origin: str) -> bool:

@@ -107,7 +107,7 @@ class ModelClient:
             try:
                 async with self._connection.post(request) as response:
                     self._workarounds.update(tried)
-                    return await self._read(response, on_text)
+                    return await self._read(request, response, on_text)
             except RequestRefused as refusal:
                 workarounds = self.protocol.workarounds if refusal.status in (400, 422) else ()
                 asked_for = (each for each in workarounds if re.search(each.refusal, refusal.text[:4000], re.I | re.S))
@@ -115,7 +115,7 @@ class ModelClient:
                     raise
                 tried.append(workaround)
 
-    async def _read(self, response: httpx2.Response, on_text: OnText | None) -> ModelAnswer:
+    async def _read(self, request: ModelRequest, response: httpx2.Response, on_text: OnText | None) -> ModelAnswer:
         """A server that was asked for a stream may answer whole all the same."""
         try:
             if response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
@@ -123,7 +123,7 @@ class ModelClient:
             else:
                 reply = plain(decode(await response.aread()))
             self._raise_its_error(reply)
-            return self.protocol.answer(reply)
+            return self.protocol.answer(reply, request)
         except (ValueError, LookupError, TypeError, AttributeError, BadRequest):
             raise self._failure("model_malformed", protocol=self.settings.protocol) from None
 

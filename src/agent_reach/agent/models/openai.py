@@ -67,7 +67,7 @@ class OpenAIProtocol(ModelProtocol):
         limit = "max_completion_tokens" if is_served_by(settings, "https://api.openai.com") else "max_tokens"
         return {limit: settings.max_tokens, "stream_options": {"include_usage": True} if streams else None}
 
-    def answer(self, reply: Json) -> ModelAnswer:
+    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
         vendor = VENDORS["openai"]
         message = reply["choices"][0]["message"]
         content = message.get("content")

@@ -7,6 +7,7 @@ from agent_reach.agent.models.base import (
     Json,
     ModelAnswer,
     ModelProtocol,
+    ModelRequest,
     ReplyBuilder,
     Workaround,
     filled_in,
@@ -58,7 +59,7 @@ class ResponsesProtocol(ModelProtocol):
     def options(self, settings: ModelSettings, *, streams: bool) -> Json:
         return {"max_output_tokens": settings.max_tokens, "store": False, "include": ["reasoning.encrypted_content"]}
 
-    def answer(self, reply: Json) -> ModelAnswer:
+    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
         vendor = VENDORS["responses"]
         items = reply["output"]
         is_plain = all(item.get("type") in ("message", "function_call") and not item.get("phase") for item in items)
@@ -66,7 +67,7 @@ class ResponsesProtocol(ModelProtocol):
             "".join(text_of(item["content"], "output_text") for item in items if item.get("type") == "message"),
             vendor.calls(reply),
             tokens_of(reply, ["input_tokens"], "output_tokens"),
-            vendor.early_stop(reply),
+            vendor.early_stop({**reply, "max_output_tokens": request.body.get("max_output_tokens")}),
             {} if is_plain else {"output": list(map(_to_carry, items))},
         )
 

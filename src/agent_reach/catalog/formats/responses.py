@@ -37,7 +37,7 @@ class Responses(Vendor):
                 return EarlyStop("refusal", str(part.get("refusal")))
         statuses = [each.get("status") for each in (reply, *_items(reply, "function_call"), *messages)]
         reasons = [member(reply, "incomplete_details").get("reason"), *statuses]
-        return next(filter(None, map(early_stop_of, reasons)), None)
+        return next(filter(None, map(early_stop_of, reasons)), None) or _at_its_limit(reply)
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         return [
@@ -50,6 +50,14 @@ class Responses(Vendor):
             {"type": "function_call_output", "call_id": call.id or "", "output": action.summary}
             for call, action in answered
         ]
+
+
+def _at_its_limit(reply: dict[str, Any]) -> EarlyStop | None:
+    """llama.cpp calls a response `completed` that the limit has cut."""
+    used = member(reply, "usage").get("output_tokens")
+    limit = reply.get("max_output_tokens")
+    is_reached = isinstance(used, int) and isinstance(limit, int) and used >= limit > 0
+    return early_stop_of("max_output_tokens") if is_reached else None
 
 
 def _items(reply: dict[str, Any], kind: str) -> list[dict[str, Any]]:

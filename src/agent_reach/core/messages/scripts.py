@@ -17,7 +17,7 @@ SENTENCES = {
         "a script cannot be run by another script, a task or a tool",
         "脚本不能由其他脚本、任务或工具来运行",
     ),
-    "script_at_line": ("line {line}: {why}", "第 {line} 行（line {line}）：{why}"),
+    "script_at_line": ("line {line}: {why}", "第 {line} 行：{why}"),
     "script_no_await": (
         "this call would never be made; write `await call(…)`",
         "此调用永远不会发出，请写成 `await call(…)`",
@@ -27,6 +27,7 @@ SENTENCES = {
         "有 {count} 个调用未被 await，因此没有发出",
     ),
     "script_raised": ("{error}", "{error}"),
+    "script_raised_in_try": ("in the try block above it, {error}", "其上方的 try 块中发生 {error}"),
     "script_cpu": (
         "it used up its {seconds} s of CPU; look for a loop that does not end",
         "已用完 {seconds} 秒的 CPU 时间，请检查是否有不会结束的循环",

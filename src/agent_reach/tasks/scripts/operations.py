@@ -148,4 +148,4 @@ class ScriptOperations(Operations):
             return {"result": secrets.scrub(step.result), "printed": printed, "unawaited": step.unawaited}
         why = cut(masked(snapshot.say(step.why, **step.values)), MAX_FAILURE)
         failure = snapshot.say("script_at_line", line=step.line, why=why) if step.line else why
-        return {"failure": failure, "printed": printed, "raised": step.why == "script_raised"}
+        return {"failure": failure, "printed": printed, "raised": step.why.startswith("script_raised")}

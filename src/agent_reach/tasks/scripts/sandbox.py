@@ -125,14 +125,18 @@ class Sandbox:
     def _explain(self, error: monty.MontySyntaxError | monty.MontyRuntimeError) -> Broke:
         frames = error.traceback()
         line = next((frame.line for frame in reversed(frames) if frame.filename == _SCRIPT_FILE), None)
+        lines = list(enumerate(self._code.split("\n"), 1))
         if frames and line is None:  # a call that `gather` ran has no frame of the script's
-            line = next((at for at, text in enumerate(self._code.split("\n"), 1) if "gather(" in text), None)
+            line = next((at for at, each in lines if "gather(" in each), None)
         text = error.display("type-msg")
         if text.startswith("TimeoutError: feed time limit"):
             return Broke("script_cpu", {"seconds": limits.CPU_S}, line)
         if text.startswith("MemoryError"):
             return Broke("script_memory", {"mib": limits.MEMORY >> 20}, line)
-        return Broke("script_raised", {"error": text.replace(_CALL_FAILED, "CallFailed")}, line)
+        # Monty puts an exception that no `except` took at that `except`, and forgets where it was raised.
+        is_at_except = any(at == line and each.lstrip().startswith("except ") for at, each in lines)
+        why = "script_raised_in_try" if is_at_except else "script_raised"
+        return Broke(why, {"error": text.replace(_CALL_FAILED, "CallFailed")}, line)
 
     def _print(self, _: str, text: str) -> None:
         room = limits.MAX_PRINTED + 1 - len(self._printed)
