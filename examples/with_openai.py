@@ -14,12 +14,11 @@ async def main(question, model="gpt-4.1-mini"):
         messages = [{"role": "user", "content": question}]
         tools = reach.tools("openai", **WHO)
         for _ in range(5):
-            message = (
-                (await client.chat.completions.create(model=model, messages=messages, tools=tools)).choices[0].message
-            )
+            reply = await client.chat.completions.create(model=model, messages=messages, tools=tools)
+            message = reply.choices[0].message
             if not message.tool_calls:
                 return message.content
-            messages += [message, *(await reach.dispatch("openai", message, **WHO)).messages]
+            messages += [message, *(await reach.dispatch("openai", reply, **WHO)).messages]
         return "The model did not finish in five turns."
 
 
