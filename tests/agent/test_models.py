@@ -9,7 +9,7 @@ import pytest
 from agent_reach import ConfigError
 from support.leaks import files_holding
 from support.model import Model, call, calls
-from support.model_streams import anthropic_stream, chunk, sse
+from support.model_streams import anthropic_stream, chunk, responses_stream, sse
 from support.upstream import Answer, schema
 
 
@@ -46,7 +46,42 @@ async def test_long_reasoning_never_costs_the_model_its_results(talk, page, prot
     assert (await reach.chat("each page")).status == "done"
     for number, asked in enumerate(model.turns[2:], 2):
         assert f"row{number - 2}x" in asked.text and f"row{number - 1}x" in asked.results[-1]
-        assert str(number) * length in asked.text and len(asked.text) < 24_000 + max(length - 11_000, 0)
+        assert str(number) * length in asked.text and len(asked.text) < 24_000 + max(length - 10_000, 0)
+
+
+@pytest.mark.parametrize(("said", "width"), [(20_000, 1), (22_700, 1), (22_700, 60)])
+async def test_after_a_long_message_the_model_still_hears_of_its_write(talk, upstream, protocol, said, width):
+    def turn(asked):
+        return (
+            "Paid." if asked.results or "pay → ok" in asked.text else calls(*[("pay", {"n": n}) for n in range(width)])
+        )
+
+    pay = upstream.write("pay", gate="none", args=schema(n="integer"))
+    reach, _ = await talk([turn], pay, protocol=protocol, thought=lambda _: "t" * 4000)
+    assert (await reach.chat("pay " + "x" * said)).status == "done" and len(upstream.got("pay")) == width
+
+
+async def test_reasoning_that_the_server_refuses_does_not_jam_the_session(talk, page, protocol):
+    def turn(asked):
+        return refusal("Invalid signature") if "stale-1" in asked.text else "Still here."
+
+    reach, model = await talk([call("page", n=1), turn], page, protocol=protocol, thought=lambda n: f"stale-{n}")
+    assert [(await reach.chat("page")).reply for _ in range(2)] == ["Still here."] * 2
+    assert len(model.turns) == 4 and "row1x" in model.turns[-1].text
+
+
+async def test_a_refusal_for_another_cause_costs_no_reasoning(talk, page):
+    turns = [call("page", n=1), *[refusal("reasoning_effort is over your plan")] * 2, "Read."]
+    reach, model = await talk(turns, page, thought=lambda n: f"idea-{n}")
+    assert [(await reach.chat("page")).status for _ in range(2)] == ["error", "done"]
+    assert "idea-1" in model.turns[-1].text
+
+
+async def test_the_messages_of_one_response_stay_apart(talk):
+    items = [{"type": "message", "content": [{"type": "output_text", "text": each}]} for each in ("Let me see.", "42")]
+    reach, _ = await talk([responses_stream({"status": "completed", "output": items})], protocol="responses")
+    *texts, end = [data async for _, data in reach.chat_stream("hello")]
+    assert "".join(texts) == end.reply == "Let me see.\n\n42"
 
 
 async def test_fields_that_no_standard_names_go_back_too(talk, page):
@@ -209,6 +244,13 @@ async def test_words_that_ran_out_come_with_a_warning(talk, protocol, say):
         (sse(chunk({"tool_calls": [tool_call("pay", index=0)]}), {"error": {"message": "overloaded"}}), "overloaded"),
         (sse(chunk({"tool_calls": [tool_call("pay")]}, "tool_calls"), chunk({}, "content_filter")), "content filter"),
         (sse("{broken"), "protocol"),
+        (sse(chunk({"tool_calls": [tool_call("pay", "", index=0)]}), "[DONE]"), "broke off"),
+        (
+            Answer(b"event: error\ndata: out of credit\n\n", headers={"Content-Type": "text/event-stream"}),
+            "out of credit",
+        ),
+        (Answer([{"error": {"message": "quota"}}]), "quota"),
+        (Answer({"choices": None, "base_resp": {"status_msg": "no balance"}}), "no balance"),
     ],
 )
 async def test_no_call_of_an_answer_that_went_wrong_is_run(talk, upstream, say, answer, said):
@@ -229,11 +271,12 @@ def fragment(arguments, index=None, id=None, name=None):
         [fragment('{"n":', None, "", "page"), fragment("1}"), fragment({"n": 2}, None, "", "page")],
         [fragment('{"n":', 0, "a", "page"), fragment("1}", 0, "a", "page"), fragment('{"n":2}', 1, "a", "page")],
         [fragment('{"n":', 0, "a", "page"), fragment("1}", 0, "x", ""), fragment('{"n":2}', 1, "b", "page")],
+        [fragment('{"n":1}', 0, "", "page"), fragment('{"n":2}', 0, "", "page"), fragment("", 0, "", "page")],
     ],
-    ids=["interleaved", "one index", "no index", "name repeated", "id changes"],
+    ids=["interleaved", "one index", "no index", "name repeated", "id changes", "no ids"],
 )
 async def test_fragments_of_calls_are_put_together(talk, page, deltas):
-    reach, _ = await talk([sse(*map(chunk, deltas), "[DONE]"), "ok"], page)
+    reach, _ = await talk([sse(*map(chunk, deltas), chunk({}, "tool_calls")), "ok"], page)
     chat = [event async for event in reach.chat_stream("page")][-1].data
     assert [(each.status, each.args) for each in chat.calls] == [("ok", {"n": 1}), ("ok", {"n": 2})]
 
@@ -244,6 +287,6 @@ async def test_streamed_reasoning_details_are_joined_by_part(talk, page):
     parts = [{**text, "text": "a"}, {**text, "text": "a"}, {**text, "signature": "s"}]
     parts += [{**sealed, "data": "1"}, {**sealed, "data": "2"}]
     deltas = [*({"reasoning_details": [each]} for each in parts), fragment('{"n":1}', 0, "a", "page")]
-    reach, model = await talk([sse(*map(chunk, deltas), "[DONE]"), "ok"], page)
+    reach, model = await talk([sse(*map(chunk, deltas), chunk({}, "stop")), "ok"], page)
     assert [event async for event in reach.chat_stream("page")][-1].data.status == "done"
     assert model.turns[1].messages[2]["reasoning_details"] == [{**text, "text": "aa", "signature": "s"}, *parts[3:]]

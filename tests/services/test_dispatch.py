@@ -130,7 +130,10 @@ def whole_reply(form, reason):
         content = gemini.Content(parts=[gemini.Part(function_call={"name": "pay", "args": {}})])
         return gemini.GenerateContentResponse(candidates=[{"content": content, "finish_reason": reason or "STOP"}])
     if form == "anthropic":
-        return {"content": [{"type": "tool_use", "id": "u", "name": "pay", "input": {}}], "stop_reason": reason}
+        return {
+            "content": [{"type": "tool_use", "id": "u", "name": "pay", "input": {}}],
+            "stop_reason": reason or "tool_use",
+        }
     if form == "openai":
         choice = {"index": 0, "message": asks(("pay", "{}")), "finish_reason": reason or "tool_calls"}
         return ChatCompletion(id="c", object="chat.completion", created=1, model="m", choices=[choice])
@@ -157,6 +160,23 @@ async def test_a_call_of_a_reply_that_is_not_whole_is_answered_and_not_run(upstr
     done = await reach.dispatch(form, whole_reply(form, reason), session="s")
     assert done.calls[0].error["code"] == "cut_off" and reason.lower() in str(done.messages) and not upstream.received
     assert (await reach.dispatch(form, whole_reply(form, None), session="s")).calls[0].status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("form", "reply"),
+    [
+        ("openai", {"choices": [{"message": asks(("pay", "{}")), "error": {"message": "lost"}}]}),
+        (
+            "openai",
+            {"message": asks(("pay", "{}")), "finish_reason": "tool_calls", "native_finish_reason": "max_tokens"},
+        ),
+        ("responses", {"output": [{"type": "function_call", "name": "pay"}], "error": {"message": "lost"}}),
+        ("anthropic", {**whole_reply("anthropic", None), "stop_reason": None}),
+    ],
+)
+async def test_nor_is_one_of_a_reply_that_failed(upstream, open_reach, form, reply):
+    reach = await open_reach(upstream.write("pay", gate="none"))
+    assert (await reach.dispatch(form, reply)).calls[0].error["code"] == "cut_off" and not upstream.received
 
 
 async def test_the_responses_format_leaves_optional_arguments_optional(upstream, open_reach):

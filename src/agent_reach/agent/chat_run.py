@@ -2,25 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
 from agent_reach.agent import context_window, identifiers, notes, rounds, secret_values
 from agent_reach.agent.history import ChatMessage, History
+from agent_reach.agent.job import ChatJob
 from agent_reach.agent.listener import CallStatuses, ChatListener, TurnText
 from agent_reach.agent.models.base import ModelAnswer, ModelFailed
-from agent_reach.agent.models.client import ModelClient, OnText, StoppedEarly
+from agent_reach.agent.models.client import ModelClient, OnText, ReasoningRefused, StoppedEarly
 from agent_reach.agent.offer import MAX_QUERY, offer
 from agent_reach.agent.outcome import Chat, ChatStatus
+from agent_reach.agent.session import HeldSession
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.text import cut
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.runtime import Runtime
-from agent_reach.services.dispatch import Turn, run_calls, why_stopped
+from agent_reach.services.dispatch import run_calls, why_stopped
 from agent_reach.services.search import ToolSearch
 
 MAX_SEARCHES = 3
@@ -33,29 +35,25 @@ class ChatRun:
     runtime: Runtime
     tool_search: ToolSearch
     model: ModelClient
-    turn: Turn
-    trace_id: str
-    history: History
-    save: Callable[[], Awaitable[None]]
-    #: Set when nobody waits for the outcome any more.
-    abandoned: asyncio.Event
+    job: ChatJob
+    session: HeldSession
     listener: ChatListener
-    #: The instructions, which stay the same to the end.
-    system: str
-    calls: list[Action] = field(default_factory=list)
     _tools: list[CompiledTool] = field(default_factory=list)
 
-    async def run(self, wait: bool) -> Chat:
+    async def run(self) -> Chat:
         say = self.runtime.snapshot.say
         settings = self.model.settings
-        await self._search(wait)
-        self._offer(settings.max_tools // 2)
+        if self.job.has_tools:
+            await self._search()
+            self._offer(settings.max_tools // 2)
         try:
             for step in range(1, settings.max_steps + 1):
                 await self._take_notes()
                 answer = await self._ask(step)
                 if not answer.calls:
                     return await self._done(answer)
+                if not self.job.has_tools:
+                    raise ModelFailed(say("model_failed", why=say("model_has_no_tools")))
                 actions = await self._run_round(answer)
                 if waiting := [action for action in actions if action.status == "pending"]:
                     previews = "\n".join(f"{each.preview or each.tool} ({each.action_id})" for each in waiting)
@@ -69,22 +67,26 @@ class ChatRun:
         return self._end("max_steps", say("agent_max_steps", steps=settings.max_steps))
 
     @property
+    def history(self) -> History:
+        return self.session.history
+
+    @property
     def _is_signed(self) -> bool:
         return self.model.protocol.is_signed(self.history.messages)
 
-    async def _search(self, wait: bool) -> None:
+    async def _search(self) -> None:
         """Finds tools for the message. One that matches none, such as "yes, 100 of them", keeps the previous tools.
 
         A history that a front end brought has none yet, so its earlier messages are tried.
         """
         history = self.history
-        turn = self.turn
+        turn = self.job.turn
         said = [message.text for message in reversed(history.messages) if message.by == "user"]
         for message in said[: 1 if history.found else MAX_SEARCHES]:
             query = self.runtime.secrets.plus(history.secrets).text(message)[:MAX_QUERY]
             limit = self.model.settings.max_tools
             found = await self.tool_search.search(
-                turn.caller, query, limit, trace_id=self.trace_id, session=turn.session, wait=wait
+                turn.caller, query, limit, trace_id=self.job.trace_id, session=turn.session, wait=self.job.wait
             )
             if found.match:
                 history.found = [hit.name for hit in found.tools]
@@ -96,14 +98,14 @@ class ChatRun:
         used = [name for name in history.used if name in history.offered] if self._is_signed else history.used
         names = [*used[:used_first], *history.found, *used]
         limit = self.model.settings.max_tools
-        self._tools = offer(self.runtime.snapshot, self.turn.caller, names, limit, history.offered)
+        self._tools = offer(self.runtime.snapshot, self.job.turn.caller, names, limit, history.offered)
         history.offered = [compiled.tool.name for compiled in self._tools if not compiled.builtin]
 
     def _fits(self, messages: list[ChatMessage]) -> bool:
-        limit = context_window.allowance(self.history, self.model.settings.context_chars)
-        return context_window.size(self.model.protocol.conversation(self.system, messages)) < limit
+        limit = context_window.allowance(self.history, self.job.system, self.model.settings.context_chars)
+        return context_window.size(self.model.protocol.conversation(self.job.system, messages)) < limit
 
-    def _untouched(self) -> list[ChatMessage] | None:
+    def _whole_if_signed(self) -> list[ChatMessage] | None:
         """The whole history, if it fits and shortening it would void a signature."""
         messages = context_window.whole(self.history, self.runtime.snapshot.say)
         return messages if self._is_signed and self._fits(messages) else None
@@ -112,12 +114,10 @@ class ChatRun:
         snapshot = self.runtime.snapshot
         history = self.history
         settings = self.model.settings
-        messages = self._untouched() or context_window.fit(history, self._fits, snapshot.say)
         text = TurnText(self.listener, self.runtime.secrets)
         began = time.perf_counter()
         try:
-            on_text = text.add if self.listener.streams else None
-            answer = await self._ask_unless_stopped(self.system, messages, self._tools, on_text)
+            answer = await self._next_turn(text.add if self.listener.streams else None)
         except StoppedEarly as stopped:
             self.listener.on_turn_end({}, stopped.early_stop)
             raise
@@ -125,7 +125,7 @@ class ChatRun:
         self.listener.on_turn_end(answer.tokens, answer.early_stop)
         tool_calls = []
         for call in answer.calls:
-            args, found = secret_values.masked_arguments(snapshot, self.turn.caller, call)
+            args, found = secret_values.masked_arguments(snapshot, self.job.turn.caller, call)
             secret_values.remember(history, found)
             tool_calls.append({"id": call.id, "name": call.name, "args": args})
         self._event(
@@ -140,30 +140,55 @@ class ChatRun:
         )
         return answer
 
+    async def _next_turn(self, on_text: OnText | None) -> ModelAnswer:
+        """If the server refuses earlier turns' reasoning, they are retold without it, or the session would be stuck."""
+        history = self.history
+        say = self.runtime.snapshot.say
+
+        async def ask() -> ModelAnswer:
+            messages = self._whole_if_signed() or context_window.fit(history, self._fits, say)
+            return await self._ask_unless_stopped(self.job.system, messages, self._tools, on_text)
+
+        try:
+            return await ask()
+        except ReasoningRefused:
+            as_written = history.messages
+            retold = context_window.all_retold(as_written, say)
+            if retold == as_written:
+                raise
+        history.messages = retold
+        try:
+            return await ask()
+        except ModelFailed:
+            history.messages = as_written
+            raise
+
     async def _run_round(self, answer: ModelAnswer) -> list[Action]:
         history = self.history
         steps = rounds.begin(self.runtime, history, answer)
-        history.sending = self.trace_id, time.time()
-        await self.save()
+        history.sending = self.job.trace_id, time.time()
+        await self.session.save()
         secrets = tuple(each for each in history.secrets if len(each) >= MIN_LENGTH)
         statuses = CallStatuses(self.listener, self.runtime.snapshot.say)
-        turn = replace(self.turn, secrets=secrets, on_send=statuses.on_send, on_answer=statuses.on_answer)
+        turn = replace(self.job.turn, secrets=secrets, on_send=statuses.on_send, on_answer=statuses.on_answer)
         # Without their ids, which would make a server's second "call_0" a replay of its first.
         actions = await run_calls(self.runtime, turn, [replace(call, id=None) for call in answer.calls])
         for step, action in zip(steps, actions, strict=True):
             rounds.record_result(history, step, action)
         history.sending = None
-        self.calls += actions
-        await self.save()
+        self.job.calls += actions
+        await self.session.save()
         return actions
 
     async def _take_notes(self) -> None:
         history = self.history
         say = self.runtime.snapshot.say
-        if not (count := notes.due(history)) or self._untouched():
+        count = notes.due(history, lambda: self._fits(context_window.whole(history, say)))
+        if not count or self._whole_if_signed():
             return
         system = say("agent_write_note")
-        record = notes.record(history, count, self.model.settings.context_chars - len(system) - 200, say)
+        room = self.model.settings.context_chars - len(system) - 200
+        record = await asyncio.to_thread(notes.record, history, count, room, say)
         try:
             answer = await self._ask_unless_stopped(system, [ChatMessage("user", record)])
             note = self.runtime.secrets.text(answer.text.strip())
@@ -181,7 +206,7 @@ class ChatRun:
         tools: Sequence[CompiledTool] = (),
         on_text: OnText | None = None,
     ) -> ModelAnswer:
-        stops = (self.abandoned, self.runtime.background.stopping)
+        stops = (self.job.abandoned, self.runtime.background.stopping)
         if not any(stop.is_set() for stop in stops):
             asking = asyncio.ensure_future(self.model.ask(system, messages, tools, on_text))
             racing: list[asyncio.Future[Any]] = [asking, *(asyncio.ensure_future(stop.wait()) for stop in stops)]
@@ -198,7 +223,7 @@ class ChatRun:
         say = self.runtime.snapshot.say
         reply = self.runtime.secrets.text(answer.text.strip())
         self.history.messages.append(ChatMessage("model", reply, carried=answer.carried))
-        outputs = (as_text(action.output) for action in self.calls if action.status == "ok")
+        outputs = (as_text(action.output) for action in self.job.calls if action.status == "ok")
         texts = chain((compiled.tool.name for compiled in self._tools), outputs)
         made_up = await asyncio.to_thread(identifiers.ungrounded, reply, self.history.given, texts)
         warnings = [say("agent_ungrounded", identifier=each) for each in made_up]
@@ -208,8 +233,8 @@ class ChatRun:
 
     def _end(self, status: ChatStatus, reply: str, warnings: Sequence[str] = ()) -> Chat:
         self._event("chat_end", status=status, reply=cut(reply, 2000), warnings=list(warnings))
-        return Chat(reply, status, self.trace_id, self.calls, list(warnings))
+        return Chat(reply, status, self.job.trace_id, self.job.calls, list(warnings))
 
     def _event(self, kind: str, **facts: Any) -> None:
         event = self.runtime.secrets.plus(self.history.secrets).scrub({"type": kind, **facts})
-        self.runtime.journal.note_event(self.trace_id, self.turn.caller, event)
+        self.runtime.journal.note_event(self.job.trace_id, self.job.turn.caller, event)

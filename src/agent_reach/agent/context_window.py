@@ -1,6 +1,7 @@
 """Fits a history into `context_chars`. The user's request always stays."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import dropwhile
 from typing import Any
@@ -26,11 +27,14 @@ def longest_request(context_chars: int) -> int:
     return max(context_chars - RESERVE, context_chars // 4)
 
 
-def allowance(history: History, context_chars: int) -> int:
-    """The limit for a request. Its last turn's reasoning cannot be left out, so it takes no more than half."""
+def allowance(history: History, system: str, context_chars: int) -> int:
+    """The limit for a request. The last turn's reasoning cannot be left out, so only some of it counts."""
     last = history.messages[-1]
-    reasoning = size([last.carried, [step.carried for step in last.steps]]) if last.carries else 0
-    return context_chars + max(reasoning - context_chars // 2, 0)
+    if not last.carries:
+        return context_chars
+    request = next(message for message in reversed(history.messages) if message.by == "user")
+    room = max(context_chars - size(system) - size(request.text) - RESERVE, 0)
+    return context_chars + max(size([last.carried, [step.carried for step in last.steps]]) - room // 2, 0)
 
 
 def whole(history: History, say: Translator) -> list[ChatMessage]:
@@ -72,7 +76,19 @@ def _with_short_results(message: ChatMessage, say: Translator) -> ChatMessage:
     return replace(message, steps=[replace(step, result=shortened(step, LINE, say).result) for step in message.steps])
 
 
-def _retold(message: ChatMessage, say: Translator) -> ChatMessage:
+def all_retold(messages: list[ChatMessage], say: Translator) -> list[ChatMessage]:
+    """For a server that would refuse these turns' ids and reasoning, or miss its own. It takes any of the rest."""
+    return [retold(message, say) if message.steps or message.carries else message for message in messages]
+
+
+def _tally(message: ChatMessage, limit: int, say: Translator) -> ChatMessage:
+    """The least that can be said of a round: what was called, and how that ended."""
+    counts = Counter(f"{step.name} → {step.status}" for step in message.steps)
+    calls = ", ".join(f"{kind} ×{count}" for kind, count in counts.items())
+    return ChatMessage("gateway", say("agent_calls_made", calls=cut(calls, limit)))
+
+
+def retold(message: ChatMessage, say: Translator) -> ChatMessage:
     """A model's turn in the gateway's words, which is the only way to leave its reasoning out."""
     lines = [*filter(None, [message.text]), *map(line_of, message.steps)]
     return ChatMessage("gateway", say("agent_earlier_turn", turn=dumps(lines)))
@@ -106,7 +122,7 @@ def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]
         for at in positions:
             original = history.messages[at]
             short = _shortened_message(original, limit, say)
-            kept[at] = _retold(short, say) if original.carries and at not in latest else short
+            kept[at] = retold(short, say) if original.carries and at not in latest else short
         return assemble()
 
     def drop(positions: list[int]) -> Iterator[list[ChatMessage]]:
@@ -118,7 +134,7 @@ def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]
     yield assemble()
     for at in others:
         if kept[at].carries:
-            kept[at] = _retold(kept[at], say)
+            kept[at] = retold(kept[at], say)
             yield assemble()
     yield from (shorten([at], LINE) for at in others)
     yield shorten(others, 0)
@@ -128,7 +144,12 @@ def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]
     for limit in (1000, 500, 250, LINE, 0):
         note = cut(note, limit)
         yield shorten(latest, limit)
-    yield from drop(latest)
+    if not history.messages[-1].steps:
+        yield from drop(latest)
+        return
+    for limit in (1000, LINE):  # a model that is not told of its last calls makes them again
+        kept[latest[0]] = _tally(history.messages[-1], limit, say)
+        yield assemble()
 
 
 def _unread(messages: list[ChatMessage], request: int) -> list[int]:

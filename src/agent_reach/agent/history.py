@@ -45,8 +45,10 @@ class Answered(msgspec.Struct, omit_defaults=True):
     #: Hashes of its messages: as they came, and with the reply.
     request: str = ""
     with_reply: str = ""
-    #: The action ids of the writes that were made for it.
+    idempotency_key: str | None = None
+    #: The action ids of the writes that were made for it. With any, its reply is kept, to be given to a retry.
     writes: list[str] = []
+    reply: str = ""
 
 
 class History(msgspec.Struct, omit_defaults=True):
@@ -63,7 +65,7 @@ class History(msgspec.Struct, omit_defaults=True):
     found: list[str] = []
     #: The tools that the last request offered, in its order.
     offered: list[str] = []
-    #: The protocol and name of the model that wrote the turns.
+    #: A hash of the protocol, server and name of the model that wrote the turns.
     model: str = ""
     answered: Answered | None = None
     #: The identifiers that users and results gave, the latest last.

@@ -1,5 +1,6 @@
 """Summarises long conversations: every five calls, a note replaces all but the last three rounds."""
 
+from collections.abc import Callable
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -18,12 +19,14 @@ MAX_MESSAGES = 40
 KEPT_REQUESTS = 4
 
 
-def due(history: History) -> int:
-    """How many of the first messages a note should now replace."""
+def due(history: History, fits: Callable[[], bool]) -> int:
+    """How many of the first messages a note should now replace. A front end's own messages stay while they fit."""
     rounds = history.rounds
     if history.calls_since_note >= CALLS_PER_NOTE and len(rounds) > WHOLE_ROUNDS:
         return rounds[-WHOLE_ROUNDS]
-    return len(history.messages) - MAX_MESSAGES // 2 if len(history.messages) > MAX_MESSAGES else 0
+    if len(history.messages) <= MAX_MESSAGES or (history.answered and fits()):
+        return 0
+    return len(history.messages) - MAX_MESSAGES // 2
 
 
 def record(history: History, count: int, room: int, say: Translator) -> str:

@@ -5,13 +5,15 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.agent import identifiers, secret_values
+from agent_reach.agent import context_window, identifiers, secret_values
 from agent_reach.agent.history import ChatMessage, ChatStep, History
 from agent_reach.agent.models.base import ModelAnswer
+from agent_reach.config.model import ModelSettings
 from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import NotFound
-from agent_reach.core.jsontext import decode, dumps, plain
+from agent_reach.core.jsontext import decode, dumps, fingerprint, plain
+from agent_reach.core.messages import Translator
 from agent_reach.core.names import portable
 from agent_reach.pipeline import disclosure, waiting
 from agent_reach.pipeline.runtime import Runtime
@@ -26,14 +28,11 @@ RUNNING_WAIT_S = 10
 _USABLE_ID = re.compile(r"[!-~]+")
 
 
-def change_model(history: History, model: str) -> None:
-    """Another model would refuse what one sent with its turns, and may refuse its ids."""
+def change_model(history: History, settings: ModelSettings, say: Translator) -> None:
+    """Another model would refuse what one sent with its turns."""
+    model = fingerprint(settings.protocol, settings.base_url, settings.name)
     if history.model not in ("", model):
-        for message in history.messages:
-            message.carried = {}
-        for step in history.steps:
-            step.id = _new_id()
-            step.carried = {}
+        history.messages = context_window.all_retold(history.messages, say)
     history.model = model
 
 
@@ -86,6 +85,7 @@ async def _current_action(runtime: Runtime, caller: Caller, action_id: str) -> A
         action = await CallRecords(runtime).stored(caller, action_id)
     except NotFound:
         return None
+    action = await waiting.caught_up(runtime, action)
     action = await waiting.wait_while(runtime, action, ("running",), RUNNING_WAIT_S, give_up_on_stop=True)
     return await disclosure.with_secrets(runtime, caller, action)
 

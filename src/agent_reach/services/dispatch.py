@@ -50,7 +50,7 @@ async def dispatch(runtime: Runtime, turn: Turn, form: str, reply: Any) -> Dispa
     """`reply` is the vendor's whole reply, or the message in it: a dict, or its SDK's object."""
     vendor_format = vendor(form)
     if hasattr(reply, "model_dump"):
-        reply = reply.model_dump(mode="json", exclude_none=True)
+        reply = reply.model_dump(mode="json", exclude_unset=True)
     if not isinstance(reply, dict):
         raise BadRequest("message must be the model's whole reply, or the message in it")
     calls = vendor_format.calls(vendor_format.message(reply))

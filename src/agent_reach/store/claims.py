@@ -52,7 +52,7 @@ class EarlierCall:
 
 
 def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
-    claim = _with_its_own_key(cursor, claim)
+    claim = _with_key_chosen(cursor, claim)
     if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
         request, borrowed, body = found
         action = rows.load(body)
@@ -76,7 +76,7 @@ def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> Earlie
 
     A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
     """
-    claim = _with_its_own_key(cursor, claim)
+    claim = _with_key_chosen(cursor, claim)
     earlier = find_earlier(cursor, claim)
     holder = earlier.action.action_id if earlier else action_id
     if claim.key and holder and (earlier is None or earlier.kind == "duplicate"):
@@ -85,7 +85,7 @@ def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> Earlie
     return earlier
 
 
-def _with_its_own_key(cursor: Cursor, claim: Claim) -> Claim:
+def _with_key_chosen(cursor: Cursor, claim: Claim) -> Claim:
     """A request that has taken its spare key keeps to it, even once the other is free again."""
     if claim.spare_key is None:
         return claim

@@ -43,7 +43,15 @@ async def best(reach, query):
 
 @pytest.mark.parametrize(
     ("limit", "status", "refused"),
-    [(25, 400, []), (10, 400, [16]), (8, 413, [16]), (5, 422, [16, 8]), (4, 500, [16, 8]), (1, 400, [16, 8, 4, 2])],
+    [
+        (25, 400, []),
+        (10, 200, [16]),
+        (10, 400, [16]),
+        (8, 413, [16]),
+        (5, 422, [16, 8]),
+        (4, 500, [16, 8]),
+        (1, 400, [16, 8, 4, 2]),
+    ],
 )
 async def test_the_batch_size_is_found_once(upstream, open_with, limit, status, refused):
     reach = await open_with(refusing(lambda texts: len(texts) > limit, status), *TOOLS)

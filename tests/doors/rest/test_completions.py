@@ -89,6 +89,35 @@ async def test_a_request_that_comes_again_is_told_what_was_written_for_it(front,
     assert all("R77" in each.text for each in end.model.turns[2:])
 
 
+@pytest.mark.parametrize("headers", [{"Idempotency-Key": "k1"}, {"x-stainless-retry-count": "1"}])
+async def test_a_retry_gets_the_first_reply_and_writes_nothing(front, upstream, headers):
+    end = await front([call("pay"), "Paid.", call("pay")], upstream.write("pay", gate="none"))
+    assert [await end.send(user("pay"), extra_headers=headers) for _ in range(3)] == ["Paid."] * 3
+    assert len(upstream.got("pay")) == 1
+
+
+async def test_asking_for_another_reply_keeps_earlier_results_and_drops_the_last_reply(front, upstream):
+    end = await front(
+        [call("stock"), "Plenty.", "First try.", "Second try."], upstream.tool("stock", {"shelf": "S-771"})
+    )
+    history = [user("stock"), assistant(await end.send(user("stock"))), user("where?")]
+    assert [await end.send(*history) for _ in range(2)] == ["First try.", "Second try."]
+    assert end.model.turns[-1].messages == end.model.turns[-2].messages and "S-771" in end.model.turns[-1].text
+
+
+async def test_a_greeting_and_many_short_messages_all_reach_the_model(front):
+    end = await front(["ok"])
+    history = [each(f"remark {n}.") for n in range(40) for each in (user, assistant)]
+    await end.send(assistant("Shall I reorder 87234?"), *history, user("yes"))
+    assert end.model.turns[0].messages[2:-1] == history[1:] and "87234" in end.model.turns[0].text
+    assert not end.model.notes
+
+
+async def test_with_tool_choice_none_there_are_no_tools(front, upstream):
+    end = await front([call("pay")], upstream.write("pay", gate="none"))
+    assert await end.send(user("pay"), tool_choice="none") == end.model.note and not end.model.turns
+
+
 async def test_a_failure_after_a_write_is_a_reply_so_that_no_client_tries_again(front, upstream):
     end = await front([call("pay"), Answer({"error": "down"}, 400)], upstream.write("pay", gate="none"))
     reply = await end.send(user("pay"))

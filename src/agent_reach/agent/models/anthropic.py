@@ -7,7 +7,6 @@ from agent_reach.agent.models.base import (
     Json,
     ModelAnswer,
     ModelProtocol,
-    ModelRequest,
     ReplyBuilder,
     Workaround,
     filled_in,
@@ -46,8 +45,6 @@ class MessageBuilder(ReplyBuilder):
                 self._message |= other_fields(event["delta"])
                 self._usage |= other_fields(event.get("usage") or {})
                 self.has_ended = bool(self._message.get("stop_reason"))
-            case "message_stop":
-                self.has_ended = True
         return ""
 
     def reply(self) -> Json:
@@ -66,13 +63,12 @@ class MessageBuilder(ReplyBuilder):
         return str(delta.get("text", ""))
 
 
-def _drop_stale_thinking(request: ModelRequest) -> bool:
+def _drop_stale_thinking(request: Json) -> bool:
     """Has the server pass over the thinking that it signed for a history which has since been shortened."""
-    thinking = request.body.get("thinking") or {"type": "adaptive"}
+    thinking = request.get("thinking") or {"type": "adaptive"}
     if "block_binding" in thinking:
         return False
-    request.body["thinking"] = {**thinking, "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
-    request.headers["anthropic-beta"] = _BINDING_BETA
+    request["thinking"] = {**thinking, "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
     return True
 
 
@@ -91,6 +87,9 @@ class AnthropicProtocol(ModelProtocol):
     def key_headers(self, key: str) -> dict[str, str]:
         """Sends the key in both headers, since compatible servers read one or the other."""
         return {**super().key_headers(key), "X-Api-Key": key}
+
+    def headers(self, request: Json) -> dict[str, str]:
+        return {"anthropic-beta": _BINDING_BETA} if "block_binding" in (request.get("thinking") or {}) else {}
 
     def is_signed(self, messages: Sequence[ChatMessage]) -> bool:
         blocks = (block for message in messages for block in message.carried.get("thinking", []))
@@ -115,7 +114,7 @@ class AnthropicProtocol(ModelProtocol):
         cache = {"type": "ephemeral"} if is_served_by(settings, "https://api.anthropic.com") else None
         return {"max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS, "cache_control": cache}
 
-    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
+    def answer(self, reply: Json, request: Json) -> ModelAnswer:
         vendor = VENDORS["anthropic"]
         blocks = [] if isinstance(reply["content"], str) else reply["content"]
         is_plain = all(block.get("type") in ("text", "tool_use") for block in blocks)

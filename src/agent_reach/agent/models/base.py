@@ -31,14 +31,6 @@ class ModelAnswer:
     carried_by_call: dict[int, Json] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
-class ModelRequest:
-    """A request's body, and the headers that go with what it asks for."""
-
-    body: Json
-    headers: dict[str, str] = field(default_factory=dict)
-
-
 @dataclass(frozen=True, slots=True)
 class Workaround:
     """A change to requests, which a server asks for by refusing one."""
@@ -46,13 +38,13 @@ class Workaround:
     #: A regular expression that finds that refusal, in any case of letters.
     refusal: str
     #: Gives False if the request has nothing to change.
-    apply: Callable[[ModelRequest], bool]
+    apply: Callable[[Json], bool]
 
 
 class ReplyBuilder(ABC):
     """Puts a stream's events together as the reply that the server would have given whole."""
 
-    #: The stream has said that the answer is over. Without that, it broke off.
+    #: The stream has said why the answer is over. Without that, it broke off.
     has_ended = False
 
     @abstractmethod
@@ -82,6 +74,10 @@ class ModelProtocol(ABC):
     def key_headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
 
+    def headers(self, request: Json) -> dict[str, str]:
+        """Those that go with what the request asks for."""
+        return {}
+
     def is_signed(self, messages: Sequence[ChatMessage]) -> bool:
         """Whether a turn among these has a signature that any change to what stands before it would void."""
         return False
@@ -95,7 +91,7 @@ class ModelProtocol(ABC):
         """The request's other fields, which `model.params` may replace."""
 
     @abstractmethod
-    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer: ...
+    def answer(self, reply: Json, request: Json) -> ModelAnswer: ...
 
 
 def is_served_by(settings: ModelSettings, origin: str) -> bool:
@@ -103,8 +99,8 @@ def is_served_by(settings: ModelSettings, origin: str) -> bool:
     return settings.base_url is None or f"{settings.base_url}/".startswith(f"{origin}/")
 
 
-def leaving_out(name: str) -> Callable[[ModelRequest], bool]:
-    return lambda request: request.body.pop(name, None) is not None
+def leaving_out(name: str) -> Callable[[Json], bool]:
+    return lambda request: request.pop(name, None) is not None
 
 
 def tokens_of(reply: Json, input_keys: Sequence[str], output_key: str) -> dict[str, int | None]:

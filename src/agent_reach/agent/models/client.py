@@ -3,14 +3,14 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import httpx2
 
 from agent_reach.agent.history import ChatMessage
 from agent_reach.agent.models.anthropic import AnthropicProtocol
-from agent_reach.agent.models.base import Json, ModelAnswer, ModelFailed, ModelProtocol, ModelRequest, Workaround
+from agent_reach.agent.models.base import Json, ModelAnswer, ModelFailed, ModelProtocol, Workaround
 from agent_reach.agent.models.connection import ModelConnection, NotConnected, RequestRefused
+from agent_reach.agent.models.errors import error_in
 from agent_reach.agent.models.openai import OpenAIProtocol
 from agent_reach.agent.models.responses import ResponsesProtocol
 from agent_reach.catalog.compiled_tool import CompiledTool
@@ -18,7 +18,7 @@ from agent_reach.catalog.formats import list_tools
 from agent_reach.catalog.formats.base import EarlyStop
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import BadRequest
-from agent_reach.core.jsontext import as_text, decode, plain
+from agent_reach.core.jsontext import decode, plain
 from agent_reach.core.text import cut
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.dispatch import MAX_CALLS, why_stopped
@@ -32,6 +32,7 @@ PROTOCOLS: dict[str, ModelProtocol] = {
 MAX_EVENT = 16 << 20
 #: Servers refuse these in a request that has no tools.
 _ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls", "max_tool_calls")
+_ABOUT_REASONING = re.compile("signature|thinking|reasoning|encrypted", re.I)
 OnText = Callable[[str], None]
 
 
@@ -41,6 +42,10 @@ class StoppedEarly(ModelFailed):
     def __init__(self, message: str, early_stop: EarlyStop) -> None:
         super().__init__(message)
         self.early_stop = early_stop
+
+
+class ReasoningRefused(ModelFailed):
+    """Raised when the server may have refused a request for what an earlier turn carries, or lacks."""
 
 
 class ModelClient:
@@ -76,7 +81,9 @@ class ModelClient:
         except RequestRefused as refusal:
             # These replies may quote part of the key, which masking would miss.
             detail = "" if settings.api_key and refusal.status in (401, 403) else self._quote(refusal.text)
-            raise ModelFailed(self._sentence(f"HTTP {refusal.status} {detail}".strip())) from None
+            is_about_reasoning = refusal.status in (400, 422) and _ABOUT_REASONING.search(refusal.text[:4000])
+            kind = ReasoningRefused if is_about_reasoning else ModelFailed
+            raise kind(self._sentence(f"HTTP {refusal.status} {detail}".strip())) from None
         self._check(answer)
         return answer
 
@@ -85,7 +92,7 @@ class ModelClient:
 
     def _request(
         self, system: str, messages: Sequence[ChatMessage], tools: Sequence[CompiledTool], *, streams: bool
-    ) -> ModelRequest:
+    ) -> Json:
         settings = self.settings
         options = self.protocol.options(settings, streams=streams) | settings.params
         unwanted = [*([] if tools else _ABOUT_TOOLS), *([] if streams else ["stream_options"])]
@@ -95,12 +102,11 @@ class ModelClient:
             body["tools"] = list_tools(tools, settings.protocol)
         if streams:
             body["stream"] = True
-        request = ModelRequest(body)
         for workaround in self._workarounds:
-            workaround.apply(request)
-        return request
+            workaround.apply(body)
+        return body
 
-    async def _send(self, request: ModelRequest, on_text: OnText | None) -> ModelAnswer:
+    async def _send(self, request: Json, on_text: OnText | None) -> ModelAnswer:
         """A workaround is kept for later requests once the server has accepted it."""
         tried: list[Workaround] = []
         while True:
@@ -115,23 +121,29 @@ class ModelClient:
                     raise
                 tried.append(workaround)
 
-    async def _read(self, request: ModelRequest, response: httpx2.Response, on_text: OnText | None) -> ModelAnswer:
+    async def _read(self, request: Json, response: httpx2.Response, on_text: OnText | None) -> ModelAnswer:
         """A server that was asked for a stream may answer whole all the same."""
+        body = ""
         try:
             if response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
                 reply = await self._read_stream(response, on_text)
             else:
-                reply = plain(decode(await response.aread()))
+                await response.aread()
+                body = response.text
+                reply = plain(decode(body))
             self._raise_its_error(reply)
             return self.protocol.answer(reply, request)
         except (ValueError, LookupError, TypeError, AttributeError, BadRequest):
-            raise self._failure("model_malformed", protocol=self.settings.protocol) from None
+            why = self._runtime.snapshot.say("model_malformed", protocol=self.settings.protocol)
+            raise ModelFailed(self._sentence(f"{why} {self._quote(body)}".strip())) from None
 
     async def _read_stream(self, response: httpx2.Response, on_text: OnText | None) -> Json:
         builder = self.protocol.reply_builder()
         async for message in httpx2.EventSource(response, MAX_EVENT):
+            if message.event == "error":
+                raise self._failure("model_error", detail=self._quote(message.data))
             if message.data.strip() == "[DONE]":
-                return builder.reply()
+                break
             if not message.data.strip():
                 continue
             event = {"type": message.event, **plain(decode(message.data))}
@@ -143,12 +155,8 @@ class ModelClient:
         return builder.reply()
 
     def _raise_its_error(self, reply: Json) -> None:
-        """For an error under the status 200, in any of the places where servers put one."""
-        errors = (each.get("error") for each in (reply, *(reply.get("choices") or [])))
-        is_error = "error" in (reply.get("type"), reply.get("object")) or _is_bare_message(reply)
-        if error := next(filter(None, errors), reply if is_error else None):
-            message = (error.get("message") or error.get("msg")) if isinstance(error, dict) else None
-            raise self._failure("model_error", detail=self._quote(as_text(message or error)))
+        if (error := error_in(reply)) is not None:
+            raise self._failure("model_error", detail=self._quote(error))
 
     def _check(self, answer: ModelAnswer) -> None:
         """Words that merely ran out can be shown with a warning. A call may be half there."""
@@ -163,16 +171,10 @@ class ModelClient:
             raise self._failure("model_too_many", limit=MAX_CALLS)
 
     def _quote(self, text: str) -> str:
-        return cut(" ".join(self._runtime.secrets.text(text).split()), 300)
+        return cut(" ".join(self._runtime.secrets.text(text)[:4000].split()), 300)
 
     def _sentence(self, why: str) -> str:
         return self._runtime.snapshot.say("model_failed", why=why)
 
     def _failure(self, key: str, **values: object) -> ModelFailed:
         return ModelFailed(self._sentence(self._runtime.snapshot.say(key, **values)))
-
-
-def _is_bare_message(reply: dict[str, Any]) -> bool:
-    """Such as `{"code": 1113, "msg": "out of credit"}`."""
-    has_answer = any(reply.get(key) for key in ("choices", "content", "output"))
-    return not has_answer and isinstance(reply.get("message") or reply.get("msg"), str)

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from agent_reach.agent.models.base import ModelProtocol, ModelRequest
+from agent_reach.agent.models.base import Json, ModelProtocol
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.jsontext import encode
 from agent_reach.credentials.secrets import Secrets
@@ -47,16 +47,16 @@ class ModelConnection:
                 await asyncio.to_thread(self._open)
 
     @asynccontextmanager
-    async def post(self, request: ModelRequest) -> AsyncIterator[httpx2.Response]:
+    async def post(self, request: Json) -> AsyncIterator[httpx2.Response]:
         """Gives the response unread, since compatible servers stray from the SDK's types. Raises TimeoutError too."""
         sdk = self._sdk
-        headers = {**self._headers, "Content-Type": "application/json", **request.headers}
+        headers = {**self._headers, "Content-Type": "application/json", **self._protocol.headers(request)}
         options = {"headers": headers, "follow_redirects": False}
         try:
             stream = await self._client.post(
                 self._protocol.path,
                 cast_to=object,
-                content=encode(request.body),  # the SDK's own encoder takes no Decimal
+                content=encode(request),  # the SDK's own encoder takes no Decimal
                 options=options,
                 stream=True,
                 stream_cls=sdk.AsyncStream[object],

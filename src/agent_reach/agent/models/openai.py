@@ -7,7 +7,6 @@ from agent_reach.agent.models.base import (
     Json,
     ModelAnswer,
     ModelProtocol,
-    ModelRequest,
     Workaround,
     is_served_by,
     leaving_out,
@@ -23,10 +22,10 @@ from agent_reach.core.jsontext import dumps
 _UNSUPPORTED = "unsupported|not supported|unknown|unrecogni[sz]ed|not permitted|not allowed|deprecated"
 
 
-def _rename_limit(request: ModelRequest) -> bool:
-    if "max_tokens" not in request.body:
+def _rename_limit(request: Json) -> bool:
+    if "max_tokens" not in request:
         return False
-    request.body.setdefault("max_completion_tokens", request.body.pop("max_tokens"))
+    request.setdefault("max_completion_tokens", request.pop("max_tokens"))
     return True
 
 
@@ -67,7 +66,7 @@ class OpenAIProtocol(ModelProtocol):
         limit = "max_completion_tokens" if is_served_by(settings, "https://api.openai.com") else "max_tokens"
         return {limit: settings.max_tokens, "stream_options": {"include_usage": True} if streams else None}
 
-    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
+    def answer(self, reply: Json, request: Json) -> ModelAnswer:
         vendor = VENDORS["openai"]
         message = reply["choices"][0]["message"]
         content = message.get("content")

@@ -50,18 +50,26 @@ class CompletionBuilder(ReplyBuilder):
             call["function"]["arguments"] += as_text(arguments)
 
     def _call_of(self, fragment: Json) -> Json:
-        """Some servers give no index, or the same one to every call. A name with a new id then begins the next."""
         index = fragment.get("index")
         call_id = fragment.get("id")
-        is_named = bool((fragment.get("function") or {}).get("name"))
         at_index: list[Json] = [call for place, call in reversed(self._calls) if place == index]
         if call_id and (known := next((call for call in at_index if call.get("id") == call_id), None)):
             return known
-        if at_index and not (is_named and at_index[0]["function"]["name"] and (call_id or index is None)):
+        if at_index and not _begins_another(at_index[0]["function"], fragment):
             return at_index[0]
         call: Json = {"function": {"name": "", "arguments": ""}}
         self._calls.append((index, call))
         return call
+
+
+def _begins_another(last: Json, fragment: Json) -> bool:
+    """Some servers give no index, or the same one to every call, and others repeat a call's name with each piece."""
+    function = fragment.get("function") or {}
+    if not (function.get("name") and last["name"]):
+        return False
+    is_after_arguments = last["arguments"].rstrip().endswith("}")
+    is_new = function["name"] != last["name"] or as_text(function.get("arguments")).lstrip().startswith("{")
+    return bool(fragment.get("id")) or (is_after_arguments and is_new)
 
 
 def _merge(whole: Json, delta: Json) -> None:

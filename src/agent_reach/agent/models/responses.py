@@ -7,7 +7,6 @@ from agent_reach.agent.models.base import (
     Json,
     ModelAnswer,
     ModelProtocol,
-    ModelRequest,
     ReplyBuilder,
     Workaround,
     filled_in,
@@ -20,6 +19,8 @@ from agent_reach.catalog.formats import VENDORS
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.jsontext import dumps
 
+_BETWEEN_MESSAGES = "\n\n"
+
 
 class ResponseBuilder(ReplyBuilder):
     """Takes a response from the last event of its stream. Some servers give its items only as each is done."""
@@ -27,13 +28,19 @@ class ResponseBuilder(ReplyBuilder):
     def __init__(self) -> None:
         self._response: Json = {}
         self._items: list[tuple[int, Json]] = []
+        self._next_begins_message = False
 
     def add(self, event: Json) -> str:
         match event.get("type"):
             case "response.output_text.delta":
-                return str(event["delta"])
+                words = str(event["delta"])
+                if words and self._next_begins_message:
+                    self._next_begins_message = False
+                    return _BETWEEN_MESSAGES + words
+                return words
             case "response.output_item.done":
                 self._items.append((event.get("output_index") or 0, event["item"]))
+                self._next_begins_message |= bool(_words_of(event["item"]))
             case "response.completed" | "response.incomplete" | "response.failed" as kind:
                 self._response = {"status": kind.removeprefix("response."), **event["response"]}
                 self.has_ended = True
@@ -59,17 +66,21 @@ class ResponsesProtocol(ModelProtocol):
     def options(self, settings: ModelSettings, *, streams: bool) -> Json:
         return {"max_output_tokens": settings.max_tokens, "store": False, "include": ["reasoning.encrypted_content"]}
 
-    def answer(self, reply: Json, request: ModelRequest) -> ModelAnswer:
+    def answer(self, reply: Json, request: Json) -> ModelAnswer:
         vendor = VENDORS["responses"]
         items = reply["output"]
         is_plain = all(item.get("type") in ("message", "function_call") and not item.get("phase") for item in items)
         return ModelAnswer(
-            "".join(text_of(item["content"], "output_text") for item in items if item.get("type") == "message"),
+            _BETWEEN_MESSAGES.join(filter(None, map(_words_of, items))),
             vendor.calls(reply),
             tokens_of(reply, ["input_tokens"], "output_tokens"),
-            vendor.early_stop({**reply, "max_output_tokens": request.body.get("max_output_tokens")}),
+            vendor.early_stop({**reply, "max_output_tokens": request.get("max_output_tokens")}),
             {} if is_plain else {"output": list(map(_to_carry, items))},
         )
+
+
+def _words_of(item: Json) -> str:
+    return text_of(item.get("content"), "output_text") if item.get("type") == "message" else ""
 
 
 def _to_carry(item: Json) -> Json:

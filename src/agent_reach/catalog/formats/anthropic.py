@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor, objects
+from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor, member, objects
 from agent_reach.catalog.formats.schemas import vendor_schema
 from agent_reach.catalog.formats.stop_reasons import early_stop_of
 from agent_reach.core.action import Action
@@ -19,7 +19,9 @@ class Anthropic(Vendor):
         return {"name": portable(compiled.tool.name), "description": compiled.shown_description, "input_schema": schema}
 
     def early_stop(self, reply: dict[str, Any]) -> EarlyStop | None:
-        return early_stop_of(reply.get("stop_reason"))
+        if explanation := member(reply, "stop_details").get("explanation"):
+            return EarlyStop("refusal", str(explanation))
+        return early_stop_of(reply.get("stop_reason", "end_turn") or "unfinished")  # as is what a broken stream leaves
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         blocks = [] if isinstance(message.get("content"), str) else objects(message, "content")

@@ -28,7 +28,12 @@ class OpenAI(Vendor):
     def early_stop(self, reply: dict[str, Any]) -> EarlyStop | None:
         if refusal := self.message(reply).get("refusal"):
             return EarlyStop("refusal", str(refusal))
-        return early_stop_of(first_of(reply, "choices").get("finish_reason"))
+        choice = first_of(reply, "choices")
+        if reply.get("error") or choice.get("error"):
+            return early_stop_of("error")
+        # A router also gives its provider's own reason, in words of which only the known ones can be trusted.
+        native = early_stop_of(choice.get("native_finish_reason"))
+        return early_stop_of(choice.get("finish_reason")) or (native if native and native.kind != "other" else None)
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))

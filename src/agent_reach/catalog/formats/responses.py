@@ -36,7 +36,7 @@ class Responses(Vendor):
             if part.get("type") == "refusal":
                 return EarlyStop("refusal", str(part.get("refusal")))
         statuses = [each.get("status") for each in (reply, *_items(reply, "function_call"), *messages)]
-        reasons = [member(reply, "incomplete_details").get("reason"), *statuses]
+        reasons = [member(reply, "incomplete_details").get("reason"), reply.get("error") and "error", *statuses]
         return next(filter(None, map(early_stop_of, reasons)), None) or _at_its_limit(reply)
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:

@@ -6,11 +6,10 @@ from contextlib import aclosing
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agent_reach.agent.completion import Completion
 from agent_reach.agent.history import ChatMessage
-from agent_reach.agent.outcome import Chat
 from agent_reach.agent.stream import relay
 from agent_reach.agent.transcript import Transcript
 from agent_reach.app.gateway import Gateway
@@ -27,7 +26,8 @@ router = APIRouter(prefix="/v1", tags=["agent"])
 MODEL = {"id": "agent-reach", "object": "model", "created": 0, "owned_by": "agent-reach"}
 #: OpenAI's clients send a request again after an error, unless they are told not to.
 _NO_RETRY = {"x-should-retry": "false"}
-Completer = Callable[[Completion], Awaitable[Chat]]
+MAX_MESSAGES = 2000
+Completer = Callable[[Completion], Awaitable[None]]
 
 
 class ContentPart(BaseModel):
@@ -52,7 +52,7 @@ class FrontEndMessage(BaseModel):
 class CompletionRequest(BaseModel):
     """The conversation so far. Other fields, such as `temperature`, are ignored: the configuration sets those."""
 
-    messages: list[FrontEndMessage]
+    messages: list[FrontEndMessage] = Field(max_length=MAX_MESSAGES)
     stream: bool | None = None
     stream_options: dict[str, Any] | None = None
     n: int | None = None
@@ -83,7 +83,7 @@ async def complete(
     traceparent = request.headers.get("traceparent")
     trace_id = trace_of(traceparent) or new_trace_id()
     turn = Turn(caller, session_of(request, None), trace_id, traceparent)
-    completer = gateway.agent.completer(turn, _transcript(body.messages))
+    completer = gateway.agent.completer(turn, _transcript(body, request))
     head = {"id": f"chatcmpl-{trace_id}", "created": int(time.time()), "model": MODEL["id"]}
     if body.stream:
         with_usage = bool((body.stream_options or {}).get("include_usage"))
@@ -112,13 +112,15 @@ async def _chunks(
         try:
             await completer(completion)
         except (Conflict, StoreUnavailable) as error:
-            return emit(event(openai_error(status_of(error), gateway.secrets.text(str(error)))))
+            emit(event(openai_error(status_of(error), gateway.secrets.text(str(error)))))
+            return
         if completion.failure:
-            return emit(event(openai_error(502, completion.failure)))
+            emit(event(openai_error(502, completion.failure)))
+            return
         emit(chunk({}, completion.finish_reason))
         if with_usage:
             emit(event({**head, "choices": [], "usage": _usage(completion)}))
-        return emit(b"data: [DONE]\n\n")
+        emit(b"data: [DONE]\n\n")
 
     async with aclosing(relay(work)) as chunks:
         async for each in chunks:
@@ -134,7 +136,8 @@ def _refuse_what_cannot_be_kept(body: CompletionRequest) -> None:
         raise BadRequest("response_format must be text")
 
 
-def _transcript(messages: list[FrontEndMessage]) -> Transcript:
+def _transcript(body: CompletionRequest, request: Request) -> Transcript:
+    messages = body.messages
     instructions = "\n\n".join(each.words for each in messages if each.role in ("system", "developer")).strip()
     spoken = [each for each in messages if each.role not in ("system", "developer")]
     while spoken and spoken[-1].role == "assistant" and not spoken[-1].words:  # a place kept for the reply
@@ -149,7 +152,14 @@ def _transcript(messages: list[FrontEndMessage]) -> Transcript:
         for each in before
         if each.role in ("user", "assistant") and each.words.strip()
     ]
-    return Transcript(instructions, earlier, last.words)
+    return Transcript(
+        instructions,
+        earlier,
+        last.words,
+        has_tools=body.tool_choice != "none",
+        idempotency_key=request.headers.get("idempotency-key"),
+        is_retry=request.headers.get("x-stainless-retry-count", "0") != "0",  # which OpenAI's clients send
+    )
 
 
 def _usage(completion: Completion) -> dict[str, int]:

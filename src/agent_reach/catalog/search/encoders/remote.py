@@ -20,7 +20,7 @@ MAX_BATCH = 64
 #: Any model reads this many characters, so a server that refuses them has another reason than size.
 SHORT_TEXT = 64
 #: What servers answer to too many texts or tokens. They answer the same to other faults, in no common words.
-_SIZE_STATUSES = (400, 413, 422, 500)
+_SIZE_STATUSES = (200, 400, 413, 422, 500)
 _ABOUT_SIZE = re.compile(r"too (?:large|long|big|many)|exceed|length|tokens|batch", re.IGNORECASE)
 
 
@@ -107,7 +107,10 @@ class RemoteEncoder:
         if response.status != 200:
             raise self._refusal(response)
         try:
-            items = sorted(decode(response.body or b"")["data"], key=lambda item: item.get("index", 0))
+            reply = decode(response.body or b"")
+            if not reply.get("data"):
+                raise self._refusal(response)
+            items = sorted(reply["data"], key=lambda item: item.get("index", 0))
             if 0 < len(items) < len(texts):  # some servers drop what is past their limit
                 raise _MaybeTooLarge(self._no_vectors())
             vectors = np.array([item["embedding"] for item in items], np.float32).reshape(len(texts), -1)
@@ -126,7 +129,9 @@ class RemoteEncoder:
         message = f"{self._url.host} answered HTTP {response.status} {detail}".strip()
         if response.status not in _SIZE_STATUSES:
             return ModelUnavailable(message)
-        return _MaybeTooLarge(message, may_be_length=response.status != 500 or bool(_ABOUT_SIZE.search(detail)))
+        return _MaybeTooLarge(
+            message, may_be_length=response.status not in (200, 500) or bool(_ABOUT_SIZE.search(detail))
+        )
 
     def _no_vectors(self) -> str:
         return f"{self._url.host} did not answer with a vector for each text"
