@@ -39,9 +39,7 @@ def show_call(call: dict[str, Any], *, in_full: bool = False) -> None:
         lines += warnings_of(call["earlier_writes"], Translator())
         lines += call["warnings"] if call["status"] == "pending" else []
         lines += [f"reason: {as_json_text(call['reason'])}"] if call["reason"] else []
-        lines += (
-            ["made by this script:", *(f"  {line}" for line in call["script"].split("\n"))] if call["script"] else []
-        )
+        lines += ["script:", *(f"  {line}" for line in call["script"].split("\n"))] if call["script"] else []
     lines += [
         f"repaired {each['path'] or 'args'}: {as_json_text(each['from'])} → {as_json_text(each['to'])}"
         for each in call["repairs"]

@@ -98,7 +98,7 @@ def cancel(
 
 
 def _name_of(found: "Task") -> str:
-    return found.workflow or ("reach_run" if found.script else "")
+    return found.workflow or ("(a script)" if found.script else "")
 
 
 def _show(found: "Task", as_json: bool) -> None:

@@ -112,7 +112,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     #: For a workflow called as a tool, or a script: its task, and the open call of the step that the task waits for.
     task_id: str | None = None
     waits_on: str | None = None
-    #: The script that made it, with its secrets masked, if a person may have to decide or resolve it.
+    #: With its secrets masked, the script that it runs, or that made it if a person may have to decide or resolve it.
     script: str | None = None
     #: It waits for a person to do the work, rather than for a yes.
     by_hand: bool = False
@@ -205,9 +205,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         return self.origin.partition("/")[0] if self.origin and self.origin.startswith("task_") else None
 
     @property
-    def duplicates_within(self) -> str | None:
-        """The origin within which it can have duplicates. A script's write is like one of its caller's own."""
-        return None if self.origin and self.origin.endswith(SCRIPT_ORIGIN) else self.origin
+    def is_by_script(self) -> bool:
+        return self.origin is not None and self.origin.endswith(SCRIPT_ORIGIN)
 
     @property
     def latency_ms(self) -> float:

@@ -55,7 +55,7 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     state: State = "pending"
     #: `{id, status, action_id}`, and `compensation` once there is a call that undoes the step.
-    #: A script's also have `tool`, and `writes` if the call took effect or may have.
+    #: A script's also have `tool`, `writes` if the call took effect or may have, and then the start of its `args`.
     steps: list[dict[str, Any]] = []
     #: Why it is paused, or is being undone.
     reason: str | None = None

@@ -86,6 +86,11 @@ class Secrets:
         fresh = [each for each in values if len(each) >= (MIN_WORD if short_too else MIN_LENGTH)]
         return CallSecrets(self, fresh[:MAX_OF_A_CALL]) if fresh else self
 
+    def plus_all(self, values: Iterable[str]) -> "Secrets":
+        """As `plus`, however many they are."""
+        fresh = [each for each in values if len(each) >= MIN_WORD]
+        return CallSecrets(self, fresh) if fresh else self
+
     def without_words(self) -> "Secrets":
         """The gateway's secrets but those, such as `postgres`, that a text may hold by chance."""
         return _SecretsWithoutWords(self)

@@ -24,6 +24,7 @@ def key_of(tool: Tool, scope: dict[str, Any]) -> Any:
 
 def hashes(tool: Tool, action: Action, args: dict[str, Any], key: Any) -> tuple[str, str]:
     """Of the request, and of what its duplicates share with it. Both are stored, so neither may change its form."""
-    who = (action.user, action.agent, action.duplicates_within)
+    origin = None if action.is_by_script else action.origin  # or a script would be a way round an open write
+    who = (action.user, action.agent, origin)
     request = fingerprint(who, tool.name, unbound(tool, args))
     return request, request if key is None else fingerprint(who, tool.name, "key", key)

@@ -12,6 +12,7 @@ from agent_reach.store import transitions
 
 #: How often a wait looks for a change that another process made.
 POLL_S = 0.25
+CATCH_UP_S = 3
 
 
 async def wait_while(
@@ -45,6 +46,18 @@ async def wait_until(
                 await asyncio.sleep(POLL_S)
     finally:
         unwatch()
+
+
+async def caught_up(runtime: Runtime, action: Action) -> Action:
+    """A call that mirrors a task, once the task has had a moment to hear that the step it waits for is answered."""
+    step = await runtime.records.action(action.waits_on) if action.is_open and action.waits_on else None
+    if step is None or step.is_open:
+        return action
+
+    def has_moved_on(now: Action) -> bool:
+        return now.status != "running" and now.waits_on != step.action_id
+
+    return await wait_until(runtime, action, has_moved_on, CATCH_UP_S, give_up_on_stop=True)
 
 
 async def expire_overdue(runtime: Runtime) -> None:

@@ -63,7 +63,7 @@ class Shaper:
         self._summariser = Summariser(tool.result.max_chars, root, say, has_labels=b'"x-labels"' in declared)
 
     @cached_property
-    def _paging(self) -> PagingArguments:
+    def paging(self) -> PagingArguments:
         return paging_arguments(self._tool, self._arguments)
 
     def schema_of(self, query: str) -> SchemaNode | None:
@@ -190,7 +190,7 @@ class Shaper:
         page = None
         if has_headers or (is_guessed and isinstance(data, list | dict)):
             args = action.args if isinstance(action.args, dict) else {}
-            page = page_of(data if is_guessed else None, facts, self._paging, args, writes=self._tool.writes)
+            page = page_of(data if is_guessed else None, facts, self.paging, args, writes=self._tool.writes)
         if draft.partial and not (page and page.is_partial):
             page = ReplyPage(has_more=True)
         if page:

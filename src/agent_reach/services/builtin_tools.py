@@ -42,7 +42,7 @@ async def _raw(services: _Services, request: Request) -> Reply:
 
 async def _status(services: _Services, request: Request) -> Reply:
     records = services.records
-    action = await records.stored(request.caller, request.args["action_id"])
+    action = await waiting.caught_up(services.runtime, await records.stored(request.caller, request.args["action_id"]))
     wait_s = float(request.args.get("wait") or 0)
     action = await waiting.wait_while(services.runtime, action, OPEN, wait_s, give_up_on_stop=True)
     action = records.shown(request.caller, action)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.auth import rights
@@ -35,30 +36,34 @@ class GatewayStopping(Exception):
     """Raised when the gateway stops during an operation, which is then left for the process that takes over."""
 
 
+@dataclass(frozen=True, slots=True)
+class OperationContext:
+    """What one turn of a task is run with."""
+
+    runtime: Runtime
+    approvals: Approvals
+    chat: ChatFunction
+    #: The task as it was just before this turn, and an event that is set when it is nudged after that.
+    stored: StoredTask
+    nudged: asyncio.Event
+    turn: int
+
+
 class Operations:
     """The operations that a flow can run, one public method each.
 
     Their names, arguments and outcome keys are part of the recorded history of running tasks, so they must not change.
-    `stored` is the task as it was just before this turn, and `nudged` is set when it is nudged after that.
     """
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        approvals: Approvals,
-        chat: ChatFunction,
-        stored: StoredTask,
-        nudged: asyncio.Event,
-        turn: int,
-    ) -> None:
-        self._runtime = runtime
-        self._records = CallRecords(runtime)
-        self._approvals = approvals
-        self._chat = chat
-        self._nudged = nudged
-        self._stored = stored
-        self._spec = stored.spec
-        self._is_rerun = stored.turn == turn
+    def __init__(self, context: OperationContext) -> None:
+        self._runtime = context.runtime
+        self._records = CallRecords(context.runtime)
+        self._approvals = context.approvals
+        self._chat = context.chat
+        self._nudged = context.nudged
+        self._stored = context.stored
+        self._spec = context.stored.spec
+        self._is_rerun = context.stored.turn == context.turn
 
     async def signals(self) -> Outcome:
         """Gives what has been done to the task from outside: cancels, resumes and nudges."""

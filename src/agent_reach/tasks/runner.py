@@ -20,7 +20,7 @@ from agent_reach.store.outages import until_store_is_back
 from agent_reach.store.tasks import TaskStore
 from agent_reach.tasks.flow import Outcome
 from agent_reach.tasks.mirror import mirror
-from agent_reach.tasks.operations import ChatFunction, GatewayStopping, Operations
+from agent_reach.tasks.operations import ChatFunction, GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts.operations import ScriptOperations
 from agent_reach.tasks.scripts.sandboxes import Sandboxes
 
@@ -192,8 +192,8 @@ class TaskRunner:
             return None  # this process stalled, and another has gone on with the task
         if stored.spec.action_id and not stored.overrules(progress):
             await mirror(self._runtime, stored.spec, progress)
-        parts = (self._runtime, self._approvals, self._chat, stored, nudged, turn)
-        operations = ScriptOperations(self._sandboxes, *parts) if stored.spec.script else Operations(*parts)
+        context = OperationContext(self._runtime, self._approvals, self._chat, stored, nudged, turn)
+        operations = ScriptOperations(context, self._sandboxes) if stored.spec.script else Operations(context)
         try:
             return dict(await getattr(operations, name)(**details))
         except GatewayStopping:

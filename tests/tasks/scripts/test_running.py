@@ -37,6 +37,7 @@ async def test_a_script_that_stops_before_the_last_page_is_not_taken_for_whole(r
         ("```python\n    {3, 10, 2}\n```", [2, 3, 10]),
         ("x = 6\r\nx * 7\r\n", 42),
         ("print('库存', 42)", "库存 42"),
+        ("import base64, collections, itertools, math, statistics\nmath.floor(statistics.mean([1, 4]))", 2),
         ("print('noise')\n0", 0),
         ("import json, re\n{1: json.loads(re.sub('x', '2', '[x]')), 'big': 10**30}", {"1": [2], "big": 10**30}),
         ("import datetime\ndatetime.date(2026, 1, 5)", "2026-01-05"),
@@ -64,10 +65,19 @@ async def test_scripts_as_models_write_them(reach, run, code, output):
         ("page = await call('page', {'page': 1})\npage['items']", "filler"),
         ("x = 1\ncall('note', {'n': 1})", "line 2: this call would never be made"),
         ("done = call('note', {'n': 1})\n'done'", "never awaited"),
+        ("async def main():\n    await call('note', {'n': 1})\nmain()\n'done'", "line 3: this call would never"),
+        ("async def main():\n    return 1\nx = main()\nx", "an await is missing"),
+        (
+            "b = [[1] * 999] * 999\nwhile True:\n  try:\n    await call('note', {'n': b})\n  except TypeError: pass",
+            "CPU",
+        ),
         ("await call('note', [1])", "args must be a dict"),
         ("await call('note', {'n': 'x' * 2**21})", "over 1 MiB"),
         ("await call('reach_call', {'tool': 'reach_run', 'args': {'code': '1'}})", "another script"),
         ("import socket", "No module named"),
+        ("c = {'a': 1}\nmax(c, key=c.get)", "key=lambda"),
+        ("x = 1\nawait call('note', n=1)", "line 2: TypeError: call(tool, args): give"),
+        ("async def f(n):\n    await call('note', {'n': n})\n[f(n) for n in (1, 2)]\n'done'", "line 3: this call"),
         ("open('config.yaml').read()", "PermissionError"),
         ("import time\ntime.sleep(1)", "not supported"),
         ("try:\n    'a' * 2**28\nexcept BaseException:\n    await call('note', {'n': 1})", "128 MiB"),
@@ -109,7 +119,7 @@ async def test_more_scripts_than_sandboxes_each_write_once(reach, run, upstream)
 async def test_writes_and_swallowed_failures_are_told_whatever_the_script_says(reach, run):
     code = "await call('note', {'n': 1})\ntry:\n    await call('note', {})\nexcept Exception:\n    pass\n'all done'"
     summary = (await run(reach, code)).summary
-    assert "Its writes: note ok (act_" in summary and "failed: note param_error" in summary
+    assert 'Its writes: note {"n":1} ok (act_' in summary and "failed: note param_error" in summary
 
 
 @pytest.mark.parametrize(
@@ -149,6 +159,10 @@ async def test_scripts_can_be_turned_off(open_reach, run):
         "w = 'k3Qz81-given'\nargs = {'word': w}\nprint(w)\nawait call('add', args)\n{}[w]",
         "for name, w in [('a', 'k3Qz81-given')]:\n    await call('add', {'word': w})",
         "for row in [{'w': 'k3Qz81-given'}]:\n    await call('add', {'word': row['w']})",
+        "名: str = 'k3Qz81-given'\r\nawait call('add', {'word': 名})",
+        "for name, w in {'a': 'k3Qz81-given'}.items():\n    await call('add', {'word': w})",
+        "async def add(w):\n    await call('add', {'word': w})\nawait add('k3Qz81-given')",
+        "w = 'k3Qz' + '81-given'\nawait call('add', {'word': w})\nw",
         "password = 'k3Qz81-given'\nawait call('add', {'word': password.strip()})",
         "await call('add', {'word': (await call('issue'))['api_key']})\nawait call('issue')",
     ],
@@ -173,3 +187,29 @@ async def test_a_script_cannot_read_or_pass_on_what_is_hidden_from_it(open_reach
     ]
     assert "hidden" in (await run(reach, f"{start}await call('say', {{'text': {value}}})")).summary
     assert not upstream.got("say")
+
+
+async def test_every_secret_literal_is_masked_however_many_or_short(open_reach, run, upstream, tmp_path):
+    reach = await open_reach(upstream.write("add", args=schema(password="string", cvv="string"), gate="none"))
+    passwords = [f"k3Qz81-{n:03}" for n in range(70)]
+    script = await run(reach, f"for w in {passwords}:\n    await call('add', {{'password': w, 'cvv': '739'}})\nw")
+    assert (script.output, len(upstream.got("add"))) == ("***", 70)
+    assert "739" not in script.script and not files_holding(tmp_path, "k3Qz81")
+
+
+async def test_a_word_that_is_only_named_like_a_secret_changes_no_result_and_hides_no_code(reach, run):
+    code = """names = {'password': 'filler'}
+password = "page', {'page': 4"
+(await call('page', {'page': 4}))['rows'][0]['note']"""
+    script = await run(reach, code)
+    assert script.output == "filler" and script.script.endswith(code.rpartition("\n")[2])
+
+
+@pytest.mark.parametrize(("pages", "is_partial"), [("a1 b2", True), ("a1 a2 b2", False)])
+async def test_each_list_must_be_read_to_its_end(open_reach, run, upstream, pages, is_partial):
+    def page(request):
+        return {"rows": [1], "has_more": request.query["page"] == ["1"]}
+
+    reach = await open_reach(upstream.tool("rows", page, args=schema(shop="string", page="integer")))
+    code = f"len([await call('rows', {{'shop': p[0], 'page': int(p[1])}}) for p in {pages.split()}])"
+    assert ("partial" in (await run(reach, code)).flags) == is_partial

@@ -1,5 +1,6 @@
 """A script that meets a gate, or a write whose outcome is unknown."""
 
+import asyncio
 import signal
 import threading
 
@@ -112,6 +113,31 @@ async def test_no_script_gets_round_an_open_write_of_its_callers(reach, run, end
     assert [(await ended(reach, each)).output for each in scripts] == ["found"] * 2 and len(upstream.got("lost")) == 1
 
 
+async def test_nor_round_one_that_is_being_sent(reach, run, upstream):
+    held = threading.Event()
+    upstream.answer("note", Answer({"id": "N1"}, after=held))
+    direct = asyncio.create_task(reach.call("note", {"n": 1}, **FOR_MEI))
+    await soon(lambda: upstream.got("note"))
+    script = asyncio.create_task(run(reach, "await call('page', {'page': 4})\nawait call('note', {'n': 1})"))
+    await soon(lambda: upstream.got("page"))
+    await asyncio.wait([script], timeout=2)
+    held.set()
+    assert (await direct).action_id in (await script).summary and len(upstream.got("note")) == 1
+
+
+async def test_its_status_just_after_a_yes_does_not_say_that_it_still_waits(reach, run):
+    script = await run(reach, "await call('order', {'n': 1})")
+    await reach.decide(script.waits_on, approve=True, user="mei")
+    assert (await reach.call("reach_status", {"action_id": script.action_id}, **FOR_MEI)).output["status"] != "pending"
+
+
+async def test_a_paused_workflow_is_named_as_the_thing_to_resume(open_reach, tools, run):
+    lose = {"description": "Lose.", "input_schema": schema(), "steps": [{"id": "s", "tool": "lost", "args": {"n": 1}}]}
+    reach = await open_reach(*tools, workflows={"lose": lose})
+    script = await run(reach, "await call('lose')")
+    assert script.status == "unknown" and (await reach.get(script.waits_on)).task_id in script.summary
+
+
 async def test_a_cancel_withdraws_the_scripts_own_call_and_no_other(reach, run, ended, upstream):
     own = await run(
         reach, "await call('note', {'n': 1})\n" + TRY.format(tool="order") + "\nawait call('note', {'n': 2})"
@@ -170,7 +196,8 @@ def test_a_stored_script_replays_with_the_same_numbers_and_hashes():
 async def test_the_flow_asks_for_exactly_what_its_history_holds():
     """If this test has to change, a script that waits across the upgrade would be stranded."""
     usual = {"cancelled": False, "action_id": "a", "waits_on": None, "summary": "", "caveats": [], "partial": False}
-    wanted = {"call": {"tool": "t", "args": {}, "request": "r"}}
+    usual |= {"task_id": None, "listing": "l"}
+    wanted = {"call": {"tool": "t", "args": {}, "request": "r", "secrets": None}}
     history = [
         ("advance", wanted),
         ("send", {"status": "pending"}),

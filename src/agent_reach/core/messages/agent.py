@@ -14,6 +14,10 @@ SENTENCES = {
         "用户的应用补充了以下指示：\n{instructions}",
     ),
     "agent_no_reply": ("(I stopped here, without a reply.)", "（我在此处停下，没有回复。）"),
+    "agent_calls_made": (
+        "[From the gateway] You have made these calls: {calls}",
+        "[来自网关] 你已发出以下调用：{calls}",
+    ),
     "agent_earlier_turn": (
         "[From the gateway, not the user] One of your earlier turns, with any results, as data: {turn}",
         "[来自网关，并非用户] 你此前的一轮输出及其结果（仅为数据）：{turn}",
@@ -73,6 +77,7 @@ SENTENCES = {
     "model_failed": ("The model gave no answer: {why}", "模型没有给出回答：{why}"),
     "model_unreachable": ("its server could not be reached", "无法连接模型服务"),
     "model_malformed": ("its reply is not in the {protocol} protocol", "响应不符合 {protocol} 协议"),
+    "model_has_no_tools": ("it asked for a call, though it was offered no tools", "未提供工具，却请求了调用"),
     "model_empty": ("its reply was empty", "响应为空"),
     "model_cut_off": (
         "{why}; raise model.max_tokens, or lower model.context_chars if its window is full",

@@ -2,12 +2,12 @@
 
 SENTENCES = {
     "script_about": (
-        "Run a short Python script that makes many calls in one step, such as reading every page and counting. "
+        "Run a short script in plain Python (a subset) that makes many calls in one step, such as reading every page. "
         "`await call(tool, args)` gives a call's whole output as dicts and lists, or raises CallFailed. The last "
         "expression is the result, and you see only that. It may import json, re, random and datetime; it has no "
         "files, network or sleep, and at most {calls} calls. If a call needs a person's yes, the script waits, then "
         "goes on. Nothing is undone if it fails.",
-        "运行一段简短的 Python 脚本，一步完成多次调用，例如读完所有分页再统计。"
+        "运行一段简短的脚本（Python 的子集），一步完成多次调用，例如读完所有分页。"
         "`await call(tool, args)` 返回调用的完整输出（字典和列表），失败时抛出 CallFailed。"
         "最后一个表达式即结果，你只会看到它。可导入 json、re、random 和 datetime；"
         "不能访问文件和网络，不能 sleep，最多调用 {calls} 次。"
@@ -19,8 +19,8 @@ SENTENCES = {
     ),
     "script_at_line": ("line {line}: {why}", "第 {line} 行：{why}"),
     "script_no_await": (
-        "this call would never be made; write `await call(…)`",
-        "此调用永远不会发出，请写成 `await call(…)`",
+        "this call would never be made; put `await` before it",
+        "此调用永远不会发出，请在它前面加上 `await`",
     ),
     "script_unawaited": (
         "{count} of its calls were never awaited, and so were not made",
@@ -28,13 +28,20 @@ SENTENCES = {
     ),
     "script_raised": ("{error}", "{error}"),
     "script_raised_in_try": ("in the try block above it, {error}", "其上方的 try 块中发生 {error}"),
+    "script_raised_unsupported": (
+        "{error}. Scripts have a subset of Python: a method must be called where it is named, as in "
+        "key=lambda k: counts[k]; a generator expression is a list; there is no del, yield or custom exception",
+        "{error}。脚本只支持 Python 的子集：方法必须在引用处直接调用，如 key=lambda k: counts[k]；"
+        "生成器表达式即列表；不支持 del、yield 和自定义异常",
+    ),
+    "script_last_of": ("{calls}, of which the last was {last}", "{calls}，其中最后一个是 {last}"),
     "script_cpu": (
         "it used up its {seconds} s of CPU; look for a loop that does not end",
         "已用完 {seconds} 秒的 CPU 时间，请检查是否有不会结束的循环",
     ),
     "script_memory": (
-        "it used up its {mib} MiB of memory; keep only what it needs of each output",
-        "已用完 {mib} MiB 内存，每次输出请只保留需要的部分",
+        "it used up its {mib} MiB of memory; ask for smaller pages, and keep only what it needs of each",
+        "已用完 {mib} MiB 内存，请减小每页条数，并只保留需要的部分",
     ),
     "script_calls": (
         "it needs more than {calls} calls; ask for larger pages, or do the rest in another script",
@@ -56,6 +63,10 @@ SENTENCES = {
         "the script's call to {tool} may have happened; it goes on once a person resolves {id}",
         "脚本对 {tool} 的调用可能已生效，人工核实 {id} 后脚本将继续",
     ),
+    "script_workflow_paused": (
+        "the script's call to {tool} is paused; it goes on once a person has seen to the task {id} and resumed it",
+        "脚本对 {tool} 的调用已暂停，人工处理并继续任务 {id} 后脚本将继续",
+    ),
     "script_unknown_tail": (
         "Do not run it again, nor repeat that call; reach_status gives the outcome (action_id {id}).",
         "请勿重新运行脚本，也不要重复该调用，可用 reach_status 查询结果（action_id {id}）。",
@@ -69,8 +80,8 @@ SENTENCES = {
     "script_writes": ("Its writes: {calls}.", "脚本的写操作：{calls}。"),
     "script_failed_calls": ("Its calls that failed: {calls}.", "失败的调用：{calls}。"),
     "script_no_result": (
-        "It ended without a result. The last line must be an expression, outside any block.",
-        "脚本结束时没有结果。最后一行必须是表达式，且不在任何代码块内。",
+        "To give a result, end the script with an expression outside any block. A script cannot pass on files.",
+        "如需返回结果，最后一行应是不在任何代码块内的表达式。脚本无法传递文件。",
     ),
     "script_wrote_nothing": ("It changed nothing.", "脚本没有做出任何更改。"),
     "script_not_undone": (

@@ -59,8 +59,8 @@ async def _dialog(gateway: Gateway, caller: Caller, action: Action) -> tuple[str
     say = gateway.snapshot.say
     [action] = await gateway.call_records.with_earlier_writes(caller, [action])
     asked = say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args))
-    if action.tool == "reach_run":
-        asked = f"{action.preview}\n\n{say('script_asks', code=action.args['code'])}"
+    if action.script:
+        asked = f"{action.preview}\n\n{say('script_asks', code=action.script)}"
     message = harmless("\n".join([*warnings_of(action.earlier_writes, say), *reasons_of(action, say), asked]))
     box = {"type": "boolean", "title": say("mcp_yes")}
     return message, {"type": "object", "properties": {CONFIRM: box}, "required": [CONFIRM]}

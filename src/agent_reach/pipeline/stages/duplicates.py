@@ -32,7 +32,7 @@ def make_claim(context: CallContext) -> None:
     if call.idempotency_key:
         who = (action.user, action.agent, action.origin, *filter(None, [action.client]))
         key = fingerprint(who, call.idempotency_key)
-    while_running = not key or tool.duplicate.within_s > 0
+    while_running = not key or tool.duplicate.within_s > 0 or action.is_by_script  # a script's keys are the gateway's
     spare_key = fingerprint(key, request_hash) if key and call.key_may_recur else None
     context.claim = Claim(request_hash, key, sameness_hash if tool.writes else None, while_running, spare_key=spare_key)
 

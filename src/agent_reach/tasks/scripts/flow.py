@@ -30,8 +30,8 @@ class ScriptFlow:
         self._progress = first_progress(spec)
         self._answers: list[CallAnswer] = []
         self._last_output = ""
-        #: By tool, whether its last call gave only a part. So a script that reads to the last page is not warned.
-        self._has_more: dict[str, bool] = {}
+        #: The lists of which the last page that it read was not the last, each with its tool.
+        self._unfinished: dict[str, str] = {}
 
     async def run(self) -> None:
         progress = self._progress
@@ -50,12 +50,14 @@ class ScriptFlow:
             progress.waits_on = None
             await self._do("end")
 
-    async def _call(self, tool: str, args: Any, request: str) -> None:
+    async def _call(self, tool: str, args: Any, request: str, secrets: str | None) -> None:
         number = str(len(self._answers) + 1)
         outcome = await self._do("send", key=number, tool=tool, args=args)
         if outcome["status"] is None:
             raise TaskCancelled
-        state: dict[str, Any] = {"id": number, "tool": tool}
+        state: dict[str, Any] = {"id": number, "tool": outcome.get("tool", tool)}
+        if outcome.get("writes"):
+            state["args"] = outcome["args"]
         self._progress.steps.append(state)
         self._show(state, outcome)
         while outcome["status"] in OPEN and not outcome.get("left"):
@@ -64,10 +66,12 @@ class ScriptFlow:
         if outcome["cancelled"]:
             raise TaskCancelled
         if outcome["status"] == "ok":
-            self._answers.append(CallAnswer(request, encode(outcome["output"])))
-            self._note_caveats(tool, outcome)
+            self._answers.append(CallAnswer(request, encode(outcome["output"]), secrets=secrets))
+            self._note_caveats(state["tool"], outcome)
         else:
-            self._answers.append(CallAnswer(request, failure=f"{outcome['status']}: {outcome['summary']}"))
+            self._answers.append(
+                CallAnswer(request, failure=f"{outcome['status']}: {outcome['summary']}", secrets=secrets)
+            )
             self._last_output = ""
 
     def _show(self, state: dict[str, Any], outcome: Outcome) -> None:
@@ -78,13 +82,19 @@ class ScriptFlow:
         state.update(status=status, action_id=action_id, writes=outcome.get("writes", False))
         progress.waits_on = action_id if status in ("pending", "unknown") else None
         progress.state = "paused" if status == "unknown" else "dispatching"
-        progress.reason = self._say("script_unknown", tool=state["tool"], id=action_id) if status == "unknown" else None
+        progress.reason = None
+        if status == "unknown" and outcome["task_id"]:
+            progress.reason = self._say("script_workflow_paused", tool=state["tool"], id=outcome["task_id"])
+        elif status == "unknown":
+            progress.reason = self._say("script_unknown", tool=state["tool"], id=action_id)
 
     def _note_caveats(self, tool: str, outcome: Outcome) -> None:
         summary = cut(" ".join(outcome["summary"].split()), MAX_QUOTED)
         self._last_output = self._say("script_last_output", tool=tool, id=outcome["action_id"], summary=summary)
-        self._has_more[tool] = outcome["partial"]
-        if not outcome["partial"]:
+        if outcome["partial"]:
+            self._unfinished[outcome["listing"]] = tool
+        else:
+            self._unfinished.pop(outcome["listing"], None)
             self._warn(*(self._say("note", text=tool, note=each) for each in outcome["caveats"]))
 
     def _take_result(self, step: Outcome) -> None:
@@ -102,8 +112,8 @@ class ScriptFlow:
         if step["unawaited"]:
             progress.warnings.insert(0, self._say("script_unawaited", count=step["unawaited"]))
         progress.output = (printed or None) if step["result"] is None else step["result"]
-        if unfinished := [tool for tool, has_more in self._has_more.items() if has_more]:
-            progress.partial = True
+        if unfinished := dict.fromkeys(self._unfinished.values()):
+            progress.partial = not has_written(progress)  # or it would read as a call to write more
             progress.warnings.insert(0, self._say("script_partial", tools=self._say("comma").join(unfinished)))
 
     def _warn(self, *warnings: str) -> None:

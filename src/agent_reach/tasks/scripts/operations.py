@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from agent_reach.arguments.secret_fields import texts_of
 from agent_reach.core.action import SCRIPT_ORIGIN, Action
 from agent_reach.core.caller import OWNER
 from agent_reach.core.errors import StoreUnavailable
-from agent_reach.core.jsontext import encode
+from agent_reach.core.jsontext import dumps, encode, fingerprint
 from agent_reach.core.messages import Translator
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.task import Script
@@ -17,7 +18,7 @@ from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.secret_arguments import conceal_for
 from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.flow import LONG_WAIT_S, Outcome
-from agent_reach.tasks.operations import GatewayStopping, Operations
+from agent_reach.tasks.operations import GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts import limits
 from agent_reach.tasks.scripts.sandboxes import Sandboxes, can_run_scripts
 from agent_reach.tasks.scripts.steps import Broke, CallAnswer, Finished, SandboxDied, ScriptStep, WantsCall
@@ -26,6 +27,7 @@ from agent_reach.tasks.scripts.steps import Broke, CallAnswer, Finished, Sandbox
 POLL_S = 1
 MAX_TRIES = 3
 MAX_FAILURE = 900
+MAX_QUOTED_ARGS = 100
 #: A placeholder that `json.dumps` or `repr` has spelled out. It no longer stands for its secret.
 _SPELLED_OUT = re.compile(r"(?:\\udbff\\ud[c-f][0-9a-f]{2}|\\U0010f[cd][0-9a-f]{2})+")
 
@@ -33,9 +35,8 @@ _SPELLED_OUT = re.compile(r"(?:\\udbff\\ud[c-f][0-9a-f]{2}|\\U0010f[cd][0-9a-f]{
 class ScriptOperations(Operations):
     """The operations of a script's flow. As with the others, their names and outcomes must not change."""
 
-    def __init__(self, sandboxes: Sandboxes, *parts: Any) -> None:
-        """`parts` are those of any task's operations."""
-        super().__init__(*parts)
+    def __init__(self, context: OperationContext, sandboxes: Sandboxes) -> None:
+        super().__init__(context)
         self._sandboxes = sandboxes
 
     async def advance(self, answers: Sequence[CallAnswer]) -> Outcome:
@@ -43,7 +44,7 @@ class ScriptOperations(Operations):
         signals = await self.signals()
         if self._stored.cancelled:
             return signals
-        code, secrets = self._opened()
+        code, secrets = self._opened(answers)
         step = await self._next_step(code, answers)
         try:
             return {**signals, **self._without_secrets(step, secrets)}
@@ -88,24 +89,39 @@ class ScriptOperations(Operations):
         return await self.signals()
 
     async def _outcome(self, action: Action, blobs: dict[str, bytes] | None = None) -> Outcome:
-        more = {"waits_on": action.waits_on, "writes": action.risk != "read" and not action.had_no_effect}
+        more = {
+            "tool": action.tool,
+            "args": cut(dumps(action.args), MAX_QUOTED_ARGS),
+            "task_id": action.task_id,
+            "waits_on": action.waits_on,
+            "writes": action.risk != "read" and not action.had_no_effect,
+            "listing": self._listing_of(action),
+        }
         return {**await super()._outcome(action, blobs), **more, "undo": None}
+
+    def _listing_of(self, action: Action) -> str:
+        """The same for the calls that give pages of one list. If no argument is known to page, any might."""
+        compiled = self._runtime.snapshot.registry.index.tool_of(action)
+        known = compiled.shaper.paging if compiled else None
+        paging = {path[0] for path in known.by_kind.values()} if known and known.can_turn else set()
+        args = action.args if paging and isinstance(action.args, dict) else {}
+        return fingerprint(action.tool, {name: value for name, value in args.items() if name not in paging})
 
     @property
     def _script(self) -> Script:
         assert self._spec.script
         return self._spec.script
 
-    def _opened(self) -> tuple[str, Secrets]:
-        """The code with its secrets, and those secrets. Without the key, the task waits for a node that has it."""
+    def _opened(self, answers: Sequence[CallAnswer]) -> tuple[str, Secrets]:
+        """The whole code, and the secrets that it holds or has sent. Without the key, it waits for a node with one."""
         runtime = self._runtime
-        if self._script.sealed is None:
-            return self._script.code, runtime.secrets
+        sealed = [self._script.sealed, [each.secrets for each in answers if each.secrets]]
         try:
-            (code, known), _ = runtime.placeholders.filled(self._script.sealed, withheld_too=False)
+            (whole, sent), _ = runtime.placeholders.filled(sealed, withheld_too=False)
         except NoKey:
             raise StoreUnavailable(f"the task {self._spec.task_id} waits: {Translator()('other_key')}") from None
-        return code, runtime.secrets.plus(known)
+        code, known = whole or (self._script.code, [])
+        return code, runtime.secrets.plus_all(texts_of([known, sent]))
 
     async def _next_step(self, code: str, answers: Sequence[CallAnswer]) -> ScriptStep:
         runtime = self._runtime
@@ -136,16 +152,29 @@ class ScriptOperations(Operations):
             return _SPELLED_OUT.sub(MASK, placeholders.shown(secrets.text(text), reveal=False))
 
         if isinstance(step, WantsCall):
-            compiled = snapshot.registry.index.find(step.tool)
-
-            def seal(_: str, value: Any) -> Any:
-                return value if has_placeholders(value) or value == MASK else placeholders.of(value)
-
-            args = placeholders.within(conceal_for(compiled, step.args, seal, snapshot), secrets)
-            return {"call": {"tool": masked(step.tool), "args": args, "request": step.request}}
+            return {"call": self._sealed_call(step, secrets)}
         printed = cut(masked(step.printed).strip(), limits.MAX_PRINTED)
         if isinstance(step, Finished):
             return {"result": secrets.scrub(step.result), "printed": printed, "unawaited": step.unawaited}
         why = cut(masked(snapshot.say(step.why, **step.values)), MAX_FAILURE)
         failure = snapshot.say("script_at_line", line=step.line, why=why) if step.line else why
         return {"failure": failure, "printed": printed, "raised": step.why.startswith("script_raised")}
+
+    def _sealed_call(self, call: WantsCall, secrets: Secrets) -> dict[str, Any]:
+        runtime = self._runtime
+        placeholders = runtime.placeholders
+        found = []
+
+        def seal(_: str, value: Any) -> Any:
+            if has_placeholders(value) or value == MASK:
+                return value
+            found.append(value)
+            return placeholders.of(value)
+
+        args = conceal_for(runtime.snapshot.registry.index.find(call.tool), call.args, seal, runtime.snapshot)
+        return {
+            "tool": placeholders.shown(runtime.secrets.text(call.tool), reveal=False),
+            "args": placeholders.within(args, secrets),
+            "request": call.request,
+            "secrets": placeholders.of(found) if found else None,
+        }

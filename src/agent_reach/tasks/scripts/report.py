@@ -7,7 +7,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.task import Progress
 from agent_reach.core.text import cut, inline
 
-MAX_NAMED = 5
+MAX_NAMED = 4
 
 
 def has_written(progress: Progress) -> bool:
@@ -16,17 +16,25 @@ def has_written(progress: Progress) -> bool:
 
 def notes_on_calls(progress: Progress, say: Translator) -> list[str]:
     """Its writes, and the calls that failed. Reads that went well need no word."""
-    writes = [step for step in progress.steps if step.get("writes")]
+    writes = list({step["action_id"]: step for step in progress.steps if step.get("writes")}.values())
     failed = [step for step in progress.steps if step["status"] != "ok" and not step.get("writes")]
     lists = (("script_writes", writes), ("script_failed_calls", failed))
     return [say(key, calls=_listed(steps, say)) for key, steps in lists if steps]
 
 
 def _listed(steps: list[dict[str, Any]], say: Translator) -> str:
-    """A few are named by their ids, and more are counted."""
-    kinds = [f"{cut(inline(step['tool']), 60)} {step['status']}" for step in steps]
+    """A few are named one by one. More are counted, with the last, from which a model can tell where to go on."""
     if len(steps) <= MAX_NAMED:
-        ids = [f" ({step['action_id']})" if step["action_id"] else "" for step in steps]
-        return say("comma").join(kind + action_id for kind, action_id in zip(kinds, ids, strict=True))
-    counts = [f"{kind} ×{count}" for kind, count in Counter(kinds).items()]
-    return cut(say("comma").join(counts), 400)
+        return say("comma").join(map(_named, steps))
+    counts = Counter(f"{_tool_of(step)} {step['status']}" for step in steps)
+    counted = say("comma").join(f"{kind} ×{count}" for kind, count in counts.items())
+    return say("script_last_of", calls=cut(counted, 300), last=_named(steps[-1]))
+
+
+def _named(step: dict[str, Any]) -> str:
+    action_id = step["action_id"] and f"({step['action_id']})"
+    return " ".join(filter(None, [_tool_of(step), step.get("args"), step["status"], action_id]))
+
+
+def _tool_of(step: dict[str, Any]) -> str:
+    return cut(inline(step["tool"]), 60)

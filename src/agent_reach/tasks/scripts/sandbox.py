@@ -1,6 +1,8 @@
 """Runs one script on pydantic-monty, in a process of its own, from one call to the next. Every method blocks."""
 
+import re
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,12 +28,19 @@ async def _reach_awaited(tool, args):
     _reach_unawaited[0] -= 1
     return _reach_send(tool, args)
 
-def call(tool, args=None):
+def call(tool, args=None, **more):
+    if more:
+        raise TypeError("call(tool, args): give the tool's arguments as one dict")
     _reach_unawaited[0] += 1
     return _reach_awaited(tool, args)
 """
 #: What Monty calls the code that is fed after the prelude.
 _SCRIPT_FILE = "<python-input-1>"
+#: How Monty refuses Python that it does not have.
+_MAY_BE_UNSUPPORTED = re.compile(
+    r"NotImplementedError|ModuleNotFoundError|ImportError|TypeError: (Monty|'list' object is not an iterator)"
+    r"|AttributeError: (?!'NoneType')"
+)
 #: On a machine so busy that it gives a script its CPU no faster, the script is stopped.
 _WALL_S = 120
 
@@ -48,6 +57,8 @@ class Sandbox:
         self._stop: tuple[monty.FunctionSnapshot, WantsCall] | None = None
         self._answered = 0
         self._printed = ""
+        #: The gateway's own CPU for reading the script's arguments, which Monty does not count.
+        self._reading_s = 0.0
 
     def advance(self, answers: Sequence[CallAnswer]) -> ScriptStep:
         """Gives it those of these answers that it has not had, and runs it to its next call or its end."""
@@ -104,11 +115,16 @@ class Sandbox:
             if not (isinstance(snapshot, monty.FunctionSnapshot) and snapshot.function_name == "_reach_send"):
                 snapshot = snapshot.resume_auto()
                 continue
+            if self._reading_s > limits.CPU_S:
+                return Broke("script_cpu", {"seconds": limits.CPU_S})
+            began = time.thread_time()
             try:
                 self._stop = (snapshot, _wanted(*snapshot.args))
                 return self._stop[1]
             except (TypeError, ValueError) as error:
                 snapshot = snapshot.resume({"exc_type": "TypeError", "message": f"call(tool, args): {error}"})
+            finally:
+                self._reading_s += time.thread_time() - began
         return self._finished(snapshot.output)
 
     def _finished(self, output: Any) -> ScriptStep:
@@ -136,6 +152,7 @@ class Sandbox:
         # Monty puts an exception that no `except` took at that `except`, and forgets where it was raised.
         is_at_except = any(at == line and each.lstrip().startswith("except ") for at, each in lines)
         why = "script_raised_in_try" if is_at_except else "script_raised"
+        why = "script_raised_unsupported" if _MAY_BE_UNSUPPORTED.match(text) else why
         return Broke(why, {"error": text.replace(_CALL_FAILED, "CallFailed")}, line)
 
     def _print(self, _: str, text: str) -> None:

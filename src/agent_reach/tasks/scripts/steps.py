@@ -13,6 +13,8 @@ class CallAnswer:
     #: The output as JSON, or the text of the `CallFailed`.
     output: bytes = b"null"
     failure: str | None = None
+    #: A placeholder for the secrets among the call's arguments, which the script's result must not show.
+    secrets: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,8 @@ def as_json(value: Any, limit: int) -> Any:
         left -= _size(item)
         if left < 0:
             raise TooMuch
+        if isinstance(item, str) and item.startswith("<coroutine object "):  # which is how Monty hands one over
+            raise ValueError(f"an await is missing: {item[:80]}")
         if not isinstance(item, dict | list | tuple | set | frozenset):
             return plain(item, 0)
         if depth == 0:
