@@ -30,7 +30,7 @@ async def reach(upstream, open_reach):
 def test_each_listing_is_what_that_vendors_sdk_takes(reach):
     for form, kind in [("openai", ChatCompletionFunctionToolParam), ("anthropic", ToolParam)]:
         assert all(TypeAdapter(kind).validate_python(tool).keys() == tool.keys() for tool in reach.tools(form))
-    assert len(gemini.Tool(function_declarations=reach.tools("gemini")).function_declarations) == len(NAMES) + 5
+    assert len(gemini.Tool(function_declarations=reach.tools("gemini")).function_declarations) == len(NAMES) + 6
     assert [McpTool.model_validate(tool).name for tool in reach.tools("mcp")][3:5] == ["a.b", "a_b"]
 
 

@@ -171,6 +171,7 @@ async def test_a_call_of_a_reply_that_is_not_whole_is_answered_and_not_run(upstr
             {"message": asks(("pay", "{}")), "finish_reason": "tool_calls", "native_finish_reason": "max_tokens"},
         ),
         ("responses", {"output": [{"type": "function_call", "name": "pay"}], "error": {"message": "lost"}}),
+        ("openai", {"choices": [{"message": asks(("pay", "{}")), "finish_reason": None}]}),
         ("anthropic", {**whole_reply("anthropic", None), "stop_reason": None}),
     ],
 )

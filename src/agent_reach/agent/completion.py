@@ -76,7 +76,10 @@ class Completion(ChatListener):
             if action.url
             else say("chat_path", path=path_of_call(action.waits_on or action.action_id))
         )
-        return [say("agent_pending", previews="").strip(), _as_block(action.preview or action.tool), link]
+        paragraphs = [say("agent_pending", previews="").strip(), _as_block(action.preview or action.tool)]
+        if action.task_id:
+            paragraphs.append(say("chat_step_of", tool=action.tool, id=action.action_id))
+        return [*paragraphs, link]
 
 
 def _as_block(text: str) -> str:

@@ -144,10 +144,8 @@ def _candidates(history: History, say: Translator) -> Iterator[list[ChatMessage]
     for limit in (1000, 500, 250, LINE, 0):
         note = cut(note, limit)
         yield shorten(latest, limit)
-    if not history.messages[-1].steps:
-        yield from drop(latest)
-        return
-    for limit in (1000, LINE):  # a model that is not told of its last calls makes them again
+    yield from drop([at for at in latest if at < request])
+    for limit in (1000, LINE) if history.messages[-1].steps else ():  # or the model would make those calls again
         kept[latest[0]] = _tally(history.messages[-1], limit, say)
         yield assemble()
 

@@ -40,7 +40,7 @@ class ChatMessage(msgspec.Struct, omit_defaults=True):
 
 
 class Answered(msgspec.Struct, omit_defaults=True):
-    """The last request of a front end that keeps the conversation itself, by which its next one is recognised."""
+    """A request of a front end that keeps the conversation itself, by which a later one is recognised."""
 
     #: Hashes of its messages: as they came, and with the reply.
     request: str = ""
@@ -67,7 +67,9 @@ class History(msgspec.Struct, omit_defaults=True):
     offered: list[str] = []
     #: A hash of the protocol, server and name of the model that wrote the turns.
     model: str = ""
+    #: A front end's latest request, and those before it that made writes. Conversations that begin alike share these.
     answered: Answered | None = None
+    answered_before: list[Answered] = []
     #: The identifiers that users and results gave, the latest last.
     given: list[str] = []
     #: The trace id and start time of a round whose calls are in flight.

@@ -135,8 +135,10 @@ class AgentLoop:
                 say = self.runtime.snapshot.say
                 history = await asyncio.to_thread(transcript.as_history, session.history, context_chars, say)
                 await session.replace(history, transcript.said)
-            completion.finish(await self._answer(job, session, completion))
-            transcript.close(session.history, self.runtime.secrets.text(completion.text))
+            chat = await self._answer(job, session, completion)
+            completion.finish(chat)
+            was_stopped = chat.status == "error" and job.abandoned.is_set()
+            transcript.close(session.history, self.runtime.secrets.text(completion.text), is_final=not was_stopped)
 
     async def _answer(self, job: ChatJob, session: HeldSession, listener: ChatListener) -> Chat:
         history = session.history

@@ -20,6 +20,7 @@ from agent_reach.credentials.secrets import Secrets
 #: The same request within this time may be a client's retry, so the model is told what was written for it.
 RETRY_S = 1800
 MAX_NAMED_CALLS = 20
+MAX_ANSWERS = 20
 #: Of a long transcript only the end is read: this many times `context_chars`.
 WINDOWS = 4
 _ACTION_ID = re.compile(r"\bact_[0-9a-f]{25}\b")
@@ -56,8 +57,8 @@ class Transcript:
 
     def reply_to_retry(self, stored: History) -> str | None:
         """The reply that this request already has, if answering it again could repeat a write."""
-        last = stored.answered
-        if last is None or last.request != self._request:
+        last = self._earlier_answer(stored)
+        if last is None:
             return None
         if self.idempotency_key:
             return last.reply if last.idempotency_key == fingerprint(self.idempotency_key) else None
@@ -71,8 +72,10 @@ class Transcript:
             return False
         if is_asked_again:  # for another reply, so the last one goes
             del stored.messages[max((at for at, each in enumerate(stored.messages) if each.by == "user"), default=0) :]
-        stored.answered = self._being_answered(stored)
-        stored.open |= dict.fromkeys(stored.answered.writes, "")
+        answered = self._being_answered(stored)
+        stored.answered_before = _with_writes(stored)
+        stored.answered = answered
+        stored.open |= dict.fromkeys(answered.writes, "")
         return True
 
     def as_history(self, stored: History, context_chars: int, say: Translator) -> History:
@@ -90,26 +93,35 @@ class Transcript:
             traces=stored.traces,
             secrets=stored.secrets,
             answered=answered,
+            answered_before=_with_writes(stored),
         )
 
-    def close(self, history: History, reply: str) -> None:
+    def close(self, history: History, reply: str, *, is_final: bool) -> None:
         """Notes what the front end was given, which it will send back."""
         if answered := history.answered:
             answered.with_reply = _hash([*self.earlier, ChatMessage("user", self.message), ChatMessage("model", reply)])
-            answered.reply = reply if answered.writes else ""
+            answered.reply = reply if answered.writes and is_final else ""
 
     @property
     def _request(self) -> str:
         return _hash([*self.earlier, ChatMessage("user", self.message)])
 
+    def _earlier_answer(self, stored: History) -> Answered | None:
+        request = self._request
+        return next((each for each in reversed(_with_writes(stored)) if each.request == request), None)
+
     def _recent_writes(self, stored: History) -> list[str]:
-        last = stored.answered
+        last = self._earlier_answer(stored)
         recent = first_id_at("act", time.time() - RETRY_S)
-        return [each for each in last.writes if each > recent] if last and last.request == self._request else []
+        return [each for each in last.writes if each > recent] if last else []
 
     def _being_answered(self, stored: History) -> Answered:
         key = fingerprint(self.idempotency_key) if self.idempotency_key else None
         return Answered(self._request, idempotency_key=key, writes=self._recent_writes(stored))
+
+
+def _with_writes(stored: History) -> list[Answered]:
+    return [each for each in (*stored.answered_before, stored.answered) if each and each.writes][-MAX_ANSWERS:]
 
 
 def _hash(messages: list[ChatMessage]) -> str:

@@ -96,6 +96,26 @@ async def test_a_retry_gets_the_first_reply_and_writes_nothing(front, upstream, 
     assert len(upstream.got("pay")) == 1
 
 
+async def test_a_retry_is_known_after_another_conversation_that_began_alike(front, upstream):
+    end = await front([call("pay"), "Paid.", "Sunny.", call("pay")], upstream.write("pay", gate="none"))
+    start = [user("hi"), assistant("Hello.")]
+    replies = [
+        await end.send(*start, user(each), extra_headers={"Idempotency-Key": each}) for each in ("pay", "sky", "pay")
+    ]
+    assert replies == ["Paid.", "Sunny.", "Paid."] and len(upstream.got("pay")) == 1
+
+
+async def test_the_model_hears_what_became_of_a_script_that_a_reply_names(front, upstream):
+    end = await front(
+        [call("reach_run", code="await call('order')\n'all-' + 'placed'"), "Done."], upstream.write("order")
+    )
+    reply = await end.send(user("order"))
+    step = re.search(r"id=(act_\w+)", reply)[1]
+    await end.api.client("mei").post(f"/v1/calls/{step}/decision", json={"approve": True})
+    await end.send(user("order"), assistant(f"{reply} Edited."), user("and?"))
+    assert "earlier steps" in reply and "all-placed" in end.model.turns[-1].text
+
+
 async def test_asking_for_another_reply_keeps_earlier_results_and_drops_the_last_reply(front, upstream):
     end = await front(
         [call("stock"), "Plenty.", "First try.", "Second try."], upstream.tool("stock", {"shelf": "S-771"})

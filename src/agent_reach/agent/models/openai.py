@@ -68,7 +68,9 @@ class OpenAIProtocol(ModelProtocol):
 
     def answer(self, reply: Json, request: Json) -> ModelAnswer:
         vendor = VENDORS["openai"]
-        message = reply["choices"][0]["message"]
+        choice = reply["choices"][0]
+        choice["finish_reason"] = choice.get("finish_reason") or "stop"  # some servers give none for a whole reply
+        message = choice["message"]
         content = message.get("content")
         carried = other_fields(message, "role", "content", "tool_calls", "refusal", "annotations", "index")
         if isinstance(content, list) and any(part.get("type") != "text" for part in content):

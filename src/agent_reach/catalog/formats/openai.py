@@ -33,7 +33,8 @@ class OpenAI(Vendor):
             return early_stop_of("error")
         # A router also gives its provider's own reason, in words of which only the known ones can be trusted.
         native = early_stop_of(choice.get("native_finish_reason"))
-        return early_stop_of(choice.get("finish_reason")) or (native if native and native.kind != "other" else None)
+        reason = choice.get("finish_reason", "stop") or "unfinished"  # as is what a broken stream leaves
+        return early_stop_of(reason) or (native if native and native.kind != "other" else None)
 
     def calls(self, message: dict[str, Any]) -> list[ToolCall]:
         functions = ((call.get("id"), member(call, "function")) for call in objects(message, "tool_calls"))

@@ -69,6 +69,10 @@ SENTENCES = {
     ),
     "chat_warning": ("Warning: {warning}", "警告：{warning}"),
     "chat_calls_made": ("These changes were sent:", "以下变更已发出："),
+    "chat_step_of": (
+        "It is a step of `{tool}` (`{id}`), whose earlier steps, if any, are done.",
+        "这是 `{tool}`（`{id}`）的一个步骤，之前如有步骤，均已完成。",
+    ),
     "chat_link": ("Decide it here, then send another message: <{url}>", "请在此处理，然后再发一条消息：<{url}>"),
     "chat_path": (
         "Decide it in the gateway's console, then send another message: `{path}`",

@@ -27,6 +27,9 @@ class Bindings:
                 self._bind(node.target, node.value, ())
             elif isinstance(node, ast.For | ast.comprehension):
                 self._bind(node.target, node.iter, (None,))
+            elif isinstance(node, ast.arguments):
+                for name, value in defaults_of(node).items():
+                    self._bind(ast.Name(name), value, ())
             elif isinstance(node, ast.Call) and (function := functions.get(called_name(node) or "")):
                 for name, value in arguments_of(node, [each.arg for each in function.args.args]).items():
                     self._bind(ast.Name(name), value, ())
@@ -62,6 +65,11 @@ class Bindings:
             return self._at(node.value, (node.slice.value if isinstance(node.slice, ast.Constant) else None,), depth)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             return [_after_method(each, node.func.attr) for each in self._resolved(node.func.value, depth + 1)]
+        if isinstance(node, ast.Call) and called_name(node) == "dict":
+            keys: list[ast.expr | None] = [ast.Constant(each.arg) if each.arg else None for each in node.keywords]
+            return [ast.Dict(keys, [each.value for each in node.keywords])]
+        if isinstance(node, ast.IfExp | ast.BoolOp | ast.BinOp | ast.JoinedStr):
+            return [each for piece in pieces_of(node) for each in self._resolved(piece, depth + 1)]
         return [node]
 
     def _at(self, node: ast.expr, path: Path, depth: int) -> list[ast.expr]:
@@ -75,6 +83,31 @@ class Bindings:
 def arguments_of(call: ast.Call, parameters: list[str]) -> dict[str, ast.expr]:
     by_position = dict(zip(parameters, call.args, strict=False))
     return by_position | {each.arg: each.value for each in call.keywords if each.arg}
+
+
+def defaults_of(parameters: ast.arguments) -> dict[str, ast.expr]:
+    pairs = [
+        *zip(reversed(parameters.args), reversed(parameters.defaults), strict=False),
+        *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default}
+
+
+def pieces_of(node: ast.expr) -> list[ast.expr]:
+    """What a choice or a sum is made of, or else the expression itself."""
+    pieces = []
+    left = [node]
+    while left:
+        match left.pop():
+            case ast.IfExp(body=one, orelse=other) | ast.BinOp(left=one, right=other):
+                left += [one, other]
+            case ast.BoolOp(values=values) | ast.JoinedStr(values=[ast.Constant()] as values):
+                left += values
+            case ast.JoinedStr():
+                pass
+            case piece:
+                pieces.append(piece)
+    return pieces
 
 
 def _after_method(node: ast.expr, method: str) -> ast.expr:

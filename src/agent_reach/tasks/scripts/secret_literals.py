@@ -1,4 +1,4 @@
-"""Masks the secrets that are written in a script. Only whole literals go, so that no code is hidden from a person."""
+"""Masks the secrets that are written in a script. Only literals go, so that a person still sees what it does."""
 
 import ast
 import re
@@ -11,10 +11,10 @@ from agent_reach.credentials.secret_settings import url_passwords
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.secret_arguments import concealed
-from agent_reach.tasks.scripts.bindings import Bindings, arguments_of
+from agent_reach.tasks.scripts.bindings import Bindings, arguments_of, defaults_of, pieces_of
 from agent_reach.tasks.scripts.syntax import called_name, nodes_of
 
-#: As in `password = "…"` and `"password": "…"`, for code that could not be parsed.
+#: As in `password = "…"` and `"password": "…"`, for comments and for code that could not be parsed.
 _NAMED_TEXT = re.compile(r"""(?<![\w\-])([\w\-]{1,80}+)(["']?\s*+[:=]\s*+["'])([^"'(\n]++)""")
 
 
@@ -32,16 +32,19 @@ def masked_code(code: str, snapshot: ConfigSnapshot) -> MaskedCode:
     context = " ".join(re.findall(r"\w+", code)[:300])  # which tells a paging `token` from a secret one
     nodes = nodes_of(code)
     if not nodes:
-        return _by_pattern(code, context)
+        return _by_pattern(code, context, ".+")
     sent = set(_sent_as_secrets(nodes, snapshot))
     named = {literal for name, literal in _named(nodes) if is_secret(name, literal.value, context)}
     values = {each.value for each in sent}
     texts = [node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     copies = {each for each in texts if each.value in values and len(str(each.value)) >= MIN_LENGTH}
     addresses = {each for each in texts if "://" in str(each.value) and any(url_passwords(str(each.value)))}
-    masked = _without(code, sent | named | copies | addresses)
+    tools = {each for each in texts if snapshot.registry.index.find(str(each.value))}
+    masked = _by_pattern(_without(code, (sent | named | copies | addresses) - tools), context, "#.*")
     passwords = [password for each in addresses for password in url_passwords(str(each.value))]
-    return MaskedCode(masked, [*map(str, values), *passwords], [str(each.value) for each in named])
+    return MaskedCode(
+        masked.code, [*map(str, values), *passwords], [*(str(each.value) for each in named), *masked.named]
+    )
 
 
 def _sent_as_secrets(nodes: list[ast.AST], snapshot: ConfigSnapshot) -> Iterator[ast.Constant]:
@@ -58,17 +61,34 @@ def _sent_as_secrets(nodes: list[ast.AST], snapshot: ConfigSnapshot) -> Iterator
 
 
 def _named(nodes: list[ast.AST]) -> Iterator[tuple[str, ast.Constant]]:
-    """The literals that stand directly after a variable's name, a keyword or a dict's key."""
+    """The literals that are given to a name: a variable's, a parameter's or a dict's key."""
     for node in nodes:
-        pairs: list[tuple[object, ast.expr | None]] = []
-        if isinstance(node, ast.Dict):
-            pairs = [(getattr(key, "value", None), item) for key, item in zip(node.keys, node.values, strict=True)]
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            pairs = [(getattr(target, "id", None), node.value)]
-        elif isinstance(node, ast.keyword):
-            pairs = [(node.arg, node.value)]
-        yield from ((name, item) for name, item in pairs if isinstance(name, str) and isinstance(item, ast.Constant))
+        for name, value in _names_and_values(node):
+            if isinstance(name, str) and value:
+                yield from ((name, each) for each in pieces_of(value) if isinstance(each, ast.Constant))
+
+
+def _names_and_values(node: ast.AST) -> Iterator[tuple[object, ast.expr | None]]:
+    if isinstance(node, ast.Dict):
+        yield from zip(map(_name_of, node.keys), node.values, strict=True)
+    elif isinstance(node, ast.keyword):
+        yield node.arg, node.value
+    elif isinstance(node, ast.arguments):
+        yield from defaults_of(node).items()
+    elif isinstance(node, ast.Assign | ast.AnnAssign):
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+            yield from zip(map(_name_of, target.elts), node.value.elts, strict=False)
+        yield _name_of(target), node.value
+
+
+def _name_of(node: ast.expr | None) -> object:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Constant(value=key) | ast.Subscript(slice=ast.Constant(value=key)):
+            return key
+    return None
 
 
 def _without(code: str, literals: set[ast.Constant]) -> str:
@@ -88,13 +108,14 @@ def _without(code: str, literals: set[ast.Constant]) -> str:
     return b"".join([*pieces, text[position:]]).decode(errors="replace")
 
 
-def _by_pattern(code: str, context: str) -> MaskedCode:
+def _by_pattern(code: str, context: str, where: str) -> MaskedCode:
+    """Within what the regular expression `where` finds."""
     named = []
 
     def replace(found: re.Match[str]) -> str:
-        if not is_secret(found[1], found[3], context):
+        if found[3] == MASK or not is_secret(found[1], found[3], context):
             return found[0]
         named.append(found[3])
         return f"{found[1]}{found[2]}{MASK}"
 
-    return MaskedCode(_NAMED_TEXT.sub(replace, code), [], named)
+    return MaskedCode(re.sub(where, lambda part: _NAMED_TEXT.sub(replace, part[0]), code), [], named)

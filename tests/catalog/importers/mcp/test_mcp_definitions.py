@@ -95,7 +95,7 @@ async def test_what_the_gateway_knows_only_makes_hints_stricter(open_reach, entr
 async def test_a_write_of_any_other_source_may_be_destructive(open_reach, upstream):
     reach = await open_reach(upstream.write("pay"), upstream.tool("look"))
     destructive = {each["name"] for each in reach.tools("mcp") if each["annotations"]["destructiveHint"]}
-    assert destructive == {"pay", "reach_call"}
+    assert destructive == {"pay", "reach_call", "reach_run"}
 
 
 async def test_a_write_that_claims_to_be_idempotent_is_sent_once(open_reach, entry_of, upstream):
