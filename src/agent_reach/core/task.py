@@ -81,7 +81,7 @@ class Task(msgspec.Struct, kw_only=True):
     state: State
     steps: list[dict[str, Any]]
     workflow: str | None
-    script: str | None
+    script: str | None = None
     reason: str | None
     warnings: list[str]
     output: Any
