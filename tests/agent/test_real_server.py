@@ -19,21 +19,10 @@ def llama():
         yield server
 
 
-@pytest.fixture(params=list(FORCED))
-def protocol(request):
-    return request.param
-
-
-@pytest.fixture(params=["plain", "streamed"])
-def ask(request):
+@pytest.fixture
+def ask(say):
     """`await ask(reach)` gives the Chat."""
-
-    async def chat(reach):
-        if request.param == "plain":
-            return await reach.chat(QUESTION, **FOR_MEI)
-        return (await events_of(reach))[-1].data
-
-    return chat
+    return lambda reach: say(reach, QUESTION, **FOR_MEI)
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ class Completion(ChatListener):
         paragraphs = [say("chat_warning", warning=each) for each in chat.warnings]
         if chat.status == "done":
             return paragraphs
-        writes = [each for each in chat.calls if each.risk != "read" and not each.had_no_effect]
+        writes = [each for each in chat.calls if each.may_have_written]
         if made := [f"{each.tool}: {each.status} ({each.action_id})" for each in writes if each.status != "pending"]:
             paragraphs += [say("chat_calls_made"), _as_block("\n".join(made))]
         if chat.status != "pending":

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from agent_reach.agent.history import ChatMessage, ChatStep, History
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
-from agent_reach.core.text import cut
+from agent_reach.core.text import cut, excerpt
 
 WHOLE_ROUNDS = 3
 LINE = 120
@@ -52,7 +52,7 @@ def fit(history: History, fits: Callable[[list[ChatMessage]], bool], say: Transl
 
 def shortened(step: ChatStep, limit: int, say: Translator) -> ChatStep:
     """The step with its result cut to `limit` characters, on one line with its action id."""
-    start = cut(" ".join(step.result.split()), limit)
+    start = excerpt(step.result, limit)
     line = say("agent_folded", start=start, status=step.status, id=step.action_id).strip()
     result = line if step.action_id and len(line) < len(step.result) else step.result
     room = max(limit, LINE)

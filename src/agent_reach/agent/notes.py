@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from agent_reach.agent.context_window import LINE, WHOLE_ROUNDS, line_of, shortened, size
 from agent_reach.agent.history import ChatMessage, History
 from agent_reach.core.messages import Translator
-from agent_reach.core.text import cut
+from agent_reach.core.text import cut, excerpt
 
 CALLS_PER_NOTE = 5
 #: About 500 tokens. A character outside ASCII weighs four.
@@ -59,9 +59,9 @@ def _lines(messages: list[ChatMessage], limit: int, say: Translator) -> list[str
     lines = []
     for message in messages:
         if message.text:
-            lines.append(f"{message.by}: {cut(' '.join(message.text.split()), 2 * limit)}")
+            lines.append(f"{message.by}: {excerpt(message.text, 2 * limit)}")
         for step in message.steps:
-            result = cut(" ".join(step.result.split()), limit)
+            result = excerpt(step.result, limit)
             lines.append(line_of(replace(shortened(step, limit, say), result=result)))
     return lines
 

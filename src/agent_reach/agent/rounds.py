@@ -115,7 +115,7 @@ async def recover(runtime: Runtime, turn: Turn, history: History) -> None:
 def _track(history: History, action: Action, args: Any) -> None:
     history.given = identifiers.remember(history.given, identifiers.given_by(action, args))
     secret_values.remember(history, action.revealed)
-    if history.answered and action.risk != "read" and not action.had_no_effect:
+    if history.answered and action.may_have_written:
         history.answered.writes = [*dict.fromkeys([*history.answered.writes, action.action_id])][-MAX_OPEN:]
     history.open.pop(action.action_id, None)
     if action.is_open:

@@ -176,6 +176,11 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         return not (self.is_open or self.status == "ok" or self.partly)
 
     @property
+    def may_have_written(self) -> bool:
+        """Whether it is a write that took effect, may have, or still can."""
+        return self.risk != "read" and not self.had_no_effect
+
+    @property
     def is_audited(self) -> bool:
         """Whether it has a record in the audit chain."""
         return self.audited or self.escalated or self.status == "denied"

@@ -12,6 +12,11 @@ def cut(text: str, limit: int) -> str:
     return f"{text[: limit - 1]}…" if limit > 0 else ""
 
 
+def excerpt(text: str, limit: int) -> str:
+    """The start of a text, on one line. Mask it first, since a secret that is cut or respaced is no longer found."""
+    return cut(" ".join(text.split()), limit)
+
+
 def inline(value: Any) -> str:
     """One value on one line. Text with a line break is quoted, so it cannot pass for another line of the summary."""
     return value if isinstance(value, str) and value and value.isprintable() else dumps(value)

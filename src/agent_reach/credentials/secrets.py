@@ -212,6 +212,11 @@ class _SecretForms:
         return re.compile(first + "".join(rf"(?:{each}|\Z)" for each in rest) + r"\Z")
 
 
+def may_quote_key(status: int, key: str) -> bool:
+    """Whether an HTTP reply may hold a part of the key that it refuses, which masking would miss."""
+    return bool(key) and status in (401, 403)
+
+
 def _with_bare_token(value: str) -> list[str]:
     token = _SCHEME.fullmatch(value)
     return [value, token[1]] if token else [value]

@@ -91,6 +91,12 @@ async def read_body(headers: Headers, receive: Receive) -> bytes:
     raise TooLarge(f"a request may have at most {MAX_REQUEST} bytes")
 
 
+async def wait_for_disconnect(receive: Receive) -> None:
+    """For a request whose body has been read."""
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
 def parse_json(body: bytes) -> Any:
     try:
         value = decode(body.removeprefix(b"\xef\xbb\xbf"))

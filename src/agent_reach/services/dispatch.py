@@ -13,7 +13,7 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.ids import new_trace_id
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.core.text import cut
+from agent_reach.core.text import excerpt
 from agent_reach.pipeline import driver
 from agent_reach.pipeline.runtime import Runtime
 
@@ -63,7 +63,7 @@ async def dispatch(runtime: Runtime, turn: Turn, form: str, reply: Any) -> Dispa
 
 def why_stopped(runtime: Runtime, early_stop: EarlyStop) -> str:
     """A clause about the model."""
-    detail = cut(" ".join(runtime.secrets.text(early_stop.detail).split()), 500)
+    detail = excerpt(runtime.secrets.text(early_stop.detail), 500)
     return runtime.snapshot.say(f"stopped_by_{early_stop.kind}", detail=detail)
 
 

@@ -19,7 +19,8 @@ from agent_reach.catalog.formats.base import EarlyStop
 from agent_reach.config.model import ModelSettings
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import decode, plain
-from agent_reach.core.text import cut
+from agent_reach.core.text import excerpt
+from agent_reach.credentials.secrets import may_quote_key
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.dispatch import MAX_CALLS, why_stopped
 
@@ -79,8 +80,7 @@ class ModelClient:
         except NotConnected as error:
             raise self._failure(str(error), package=self.protocol.package) from None
         except RequestRefused as refusal:
-            # These replies may quote part of the key, which masking would miss.
-            detail = "" if settings.api_key and refusal.status in (401, 403) else self._quote(refusal.text)
+            detail = "" if may_quote_key(refusal.status, settings.api_key) else self._quote(refusal.text)
             is_about_reasoning = refusal.status in (400, 422) and _ABOUT_REASONING.search(refusal.text[:4000])
             kind = ReasoningRefused if is_about_reasoning else ModelFailed
             raise kind(self._sentence(f"HTTP {refusal.status} {detail}".strip())) from None
@@ -171,7 +171,7 @@ class ModelClient:
             raise self._failure("model_too_many", limit=MAX_CALLS)
 
     def _quote(self, text: str) -> str:
-        return cut(" ".join(self._runtime.secrets.text(text)[:4000].split()), 300)
+        return excerpt(self._runtime.secrets.text(text)[:4000], 300)
 
     def _sentence(self, why: str) -> str:
         return self._runtime.snapshot.say("model_failed", why=why)

@@ -8,7 +8,7 @@ from playwright.async_api import Error as BrowserError
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import Translator
 from agent_reach.core.secret_names import MASK
-from agent_reach.core.text import cut
+from agent_reach.core.text import excerpt
 from agent_reach.credentials.secrets import Secrets
 
 MAX_DIALOGS = 5
@@ -37,7 +37,7 @@ class PageText:
         text = self._secrets.text(text)  # before a cut or an escape hides a secret from the mask
         for password in sorted(filter(None, self.passwords), key=len, reverse=True):
             text = text.replace(password, MASK)
-        line = cut(" ".join(text.split()), MAX_CHARS)
+        line = excerpt(text, MAX_CHARS)
         return dumps("".join(filter(str.isprintable, line)))
 
     async def _accept_dialog(self, dialog: Dialog) -> None:

@@ -11,7 +11,7 @@ from agent_reach.channels.mcp.shapes import Icon
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.events import CAPABILITY_OF, NOBODY, Event, Listener, Requirement
 from agent_reach.core.jsontext import decode, encode
-from agent_reach.doors.asgi import Headers, Receive
+from agent_reach.doors.asgi import Headers, Receive, wait_for_disconnect
 from agent_reach.doors.mcp.capabilities import CAPABILITIES, NOT_CACHED, REVISION
 from agent_reach.doors.mcp.results import Client, error_for, result_of, server_info
 
@@ -64,8 +64,7 @@ class _Hangup(Listener):
             self.requirement = event
 
     async def wait_until_cancelled(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass
+        await wait_for_disconnect(self._receive)
         self.is_cancelled = True
 
 

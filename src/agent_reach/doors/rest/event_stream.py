@@ -9,6 +9,7 @@ from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from agent_reach.core.jsontext import encode
+from agent_reach.doors.asgi import wait_for_disconnect
 
 #: Proxies close a connection that is silent for long, as it is while a model thinks.
 KEEP_ALIVE_S = 15
@@ -43,13 +44,9 @@ class EventStream(Response):
                 async for each in events:
                     await write(each)
 
-        async def until_hung_up() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-
         await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
         forwarding = asyncio.create_task(forward())
-        racing = [forwarding, asyncio.create_task(until_hung_up())]
+        racing = [forwarding, asyncio.create_task(wait_for_disconnect(receive))]
         try:
             while not (await asyncio.wait(racing, timeout=KEEP_ALIVE_S, return_when=asyncio.FIRST_COMPLETED))[0]:
                 await write(b": waiting\n\n")

@@ -11,7 +11,7 @@ from agent_reach.core.action import OPEN
 from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import TaskSpec
-from agent_reach.core.text import cut
+from agent_reach.core.text import cut, excerpt
 from agent_reach.tasks.flow import Outcome, RunOperation, TaskCancelled, TaskFailed, first_progress
 from agent_reach.tasks.scripts.report import has_written
 from agent_reach.tasks.scripts.steps import CallAnswer
@@ -89,7 +89,7 @@ class ScriptFlow:
             progress.reason = self._say("script_unknown", tool=state["tool"], id=action_id)
 
     def _note_caveats(self, tool: str, outcome: Outcome) -> None:
-        summary = cut(" ".join(outcome["summary"].split()), MAX_QUOTED)
+        summary = excerpt(outcome["summary"], MAX_QUOTED)
         self._last_output = self._say("script_last_output", tool=tool, id=outcome["action_id"], summary=summary)
         if outcome["partial"]:
             self._unfinished[outcome["listing"]] = tool

@@ -94,7 +94,7 @@ class ScriptOperations(Operations):
             "args": cut(dumps(action.args), MAX_QUOTED_ARGS),
             "task_id": action.task_id,
             "waits_on": action.waits_on,
-            "writes": action.risk != "read" and not action.had_no_effect,
+            "writes": action.may_have_written,
             "listing": self._listing_of(action),
         }
         return {**await super()._outcome(action, blobs), **more, "undo": None}

@@ -11,8 +11,8 @@ from agent_reach.config.settings import EmbeddingsEndpoint
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure
-from agent_reach.core.text import cut
-from agent_reach.credentials.secrets import Secrets
+from agent_reach.core.text import excerpt
+from agent_reach.credentials.secrets import Secrets, may_quote_key
 from agent_reach.web.client import WebClient, WebRequest, WebResponse
 
 TIMEOUT_S = 60
@@ -122,10 +122,7 @@ class RemoteEncoder:
 
     def _refusal(self, response: WebResponse) -> ModelUnavailable:
         said = self._secrets.text((response.body or b"").decode(errors="replace"))
-        detail = cut(" ".join(said.split()), 300)
-        # These replies may quote part of the key, which masking would miss.
-        if self._endpoint.api_key and response.status in (401, 403):
-            detail = ""
+        detail = "" if may_quote_key(response.status, self._endpoint.api_key) else excerpt(said, 300)
         message = f"{self._url.host} answered HTTP {response.status} {detail}".strip()
         if response.status not in _SIZE_STATUSES:
             return ModelUnavailable(message)
