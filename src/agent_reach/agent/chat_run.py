@@ -107,8 +107,10 @@ class ChatRun:
 
     def _whole_if_signed(self) -> list[ChatMessage] | None:
         """The whole history, if it fits and shortening it would void a signature."""
+        if not self._is_signed:
+            return None
         messages = context_window.whole(self.history, self.runtime.snapshot.say)
-        return messages if self._is_signed and self._fits(messages) else None
+        return messages if self._fits(messages) else None
 
     async def _ask(self, step: int) -> ModelAnswer:
         snapshot = self.runtime.snapshot

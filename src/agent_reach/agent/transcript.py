@@ -7,6 +7,7 @@ has the calls, their results and the model's reasoning. Any other transcript rep
 import re
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 
 from agent_reach.agent import identifiers
@@ -26,7 +27,7 @@ WINDOWS = 4
 _ACTION_ID = re.compile(r"\bact_[0-9a-f]{25}\b")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Transcript:
     """A front end's instructions, the messages before the latest, and the latest, which is the user's."""
 
@@ -102,13 +103,12 @@ class Transcript:
             answered.with_reply = _hash([*self.earlier, ChatMessage("user", self.message), ChatMessage("model", reply)])
             answered.reply = reply if answered.writes and is_final else ""
 
-    @property
+    @cached_property
     def _request(self) -> str:
         return _hash([*self.earlier, ChatMessage("user", self.message)])
 
     def _earlier_answer(self, stored: History) -> Answered | None:
-        request = self._request
-        return next((each for each in reversed(_with_writes(stored)) if each.request == request), None)
+        return next((each for each in reversed(_with_writes(stored)) if each.request == self._request), None)
 
     def _recent_writes(self, stored: History) -> list[str]:
         last = self._earlier_answer(stored)

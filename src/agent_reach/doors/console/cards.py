@@ -52,9 +52,8 @@ class Card:
     def title(self) -> str:
         """Its preview, unless that only repeats the arguments for want of a template."""
         call = self.call
-        if call.task_id and (
-            call.script or call.status != "pending"
-        ):  # its preview is that of the last step that waited
+        # A task's preview is that of the last step that waited.
+        if call.task_id and (call.script or call.status != "pending"):
             return call.tool
         if call.preview and not call.preview.startswith(f"{call.tool} {dumps(call.args)}"[:1000]):
             return call.preview

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -100,9 +99,7 @@ async def complete(
     return answer({**head, "object": "chat.completion", "choices": [choice], "usage": _usage(completion)})
 
 
-async def _chunks(
-    gateway: Gateway, completer: Completer, head: dict[str, Any], with_usage: bool
-) -> AsyncGenerator[bytes]:
+def _chunks(gateway: Gateway, completer: Completer, head: dict[str, Any], with_usage: bool) -> AsyncGenerator[bytes]:
     def chunk(delta: dict[str, str], finish_reason: str | None = None) -> bytes:
         return event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
 
@@ -122,9 +119,7 @@ async def _chunks(
             emit(event({**head, "choices": [], "usage": _usage(completion)}))
         emit(b"data: [DONE]\n\n")
 
-    async with aclosing(relay(work)) as chunks:
-        async for each in chunks:
-            yield each
+    return relay(work)
 
 
 def _refuse_what_cannot_be_kept(body: CompletionRequest) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -36,11 +35,9 @@ class Sandboxes:
 
     async def advance(self, spec: TaskSpec, script: Script, code: str, answers: Sequence[CallAnswer]) -> ScriptStep:
         """Runs the script, whose calls so far had these answers, to its next step. Raises SandboxDied."""
-        module = await asyncio.to_thread(import_module, f"{__package__}.sandbox")
         release_turn = await self._turns.acquire(repr((spec.user, spec.agent)))
-        parked = self._parked.pop(spec.task_id, None)
-        sandbox: Sandbox = parked or module.Sandbox(script, code)
         try:
+            sandbox = self._parked.pop(spec.task_id, None) or await asyncio.to_thread(_new_sandbox, script, code)
             step = await asyncio.get_running_loop().run_in_executor(self._threads, _advance, sandbox, answers)
         finally:
             release_turn()
@@ -59,6 +56,13 @@ class Sandboxes:
         for task_id in list(self._parked):
             await self.release(task_id)
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _new_sandbox(script: Script, code: str) -> "Sandbox":
+    """The first one is slow, since it imports Monty."""
+    from agent_reach.tasks.scripts.sandbox import Sandbox
+
+    return Sandbox(script, code)
 
 
 def _advance(sandbox: "Sandbox", answers: Sequence[CallAnswer]) -> ScriptStep:
