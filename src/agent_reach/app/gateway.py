@@ -221,9 +221,7 @@ class Gateway:
         await Studies(lambda: self.snapshot.registry, runtime.report).start(self._chores)
         self._task_runner.start(stand_in=not self.runs_tasks)
         chores: list[Callable[[], Awaitable[float | None]]] = [
-            runtime.journal.metrics.save,
-            partial(maintenance.recover, runtime),
-            partial(maintenance.prune_store, runtime),
+            *maintenance.store_jobs(runtime),
             partial(waiting.expire_overdue, runtime),
             self._verifier.tick,
             self.people_admin.tick,

@@ -17,6 +17,11 @@ log = logging.getLogger("agent_reach")
 TICK_S = 1.0
 
 
+def store_jobs(runtime: Runtime) -> list[Callable[[], Awaitable[float | None]]]:
+    """The jobs that look after the store, each for `repeat`."""
+    return [runtime.journal.metrics.save, partial(recover, runtime), partial(prune_store, runtime)]
+
+
 async def recover(runtime: Runtime) -> None:
     """A write that a dead process was sending becomes `unknown`. A live process's calls are left alone."""
     for action in await runtime.journal.adopt_orphans(partial(_orphaned, runtime.snapshot.say)):

@@ -164,10 +164,20 @@ tasks = Table(
     Column("turn", Integer, nullable=False),  # of `progress`, so that a stalled process cannot put an older one back
     Column("plan", Text, nullable=False),
     Column("progress", Text, nullable=False),
+    Column("steering", Text),  # who has cancelled or resumed it, and how, as JSON
     Index("tasks_by_key", "start_key", unique=True),
     Index("tasks_by_state", "swept", "state", "updated_at"),
     Index("tasks_by_user", "user_name", "id"),
     Index("tasks_due", "id", sqlite_where=text("nudges > heeded"), postgresql_where=text("nudges > heeded")),
+)
+
+#: What every node shows of a schedule or a subscription, such as its last firing.
+starters = Table(
+    "starters",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("updated_at", Double, nullable=False),
+    Column("body", Text, nullable=False),  # JSON
 )
 
 #: `id`, which tells this store from any other; `configuration`, as it was last audited; `people`, the latest

@@ -78,7 +78,7 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
         return earlier
     who = {"user_name": spec.user, "agent_name": spec.agent, "approvers": dumps(spec.approver_roles)}
     counts = {"nudges": 1, "heeded": 0, "cancelled": 0, "resumes": 0, "swept": 0, "turn": 0}
-    texts = {"plan": dumps(spec), "progress": dumps(progress)}
+    texts = {"plan": dumps(spec), "progress": dumps(progress), "steering": None}
     cursor.run(
         _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
     )

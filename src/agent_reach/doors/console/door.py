@@ -9,6 +9,7 @@ from agent_reach.core.errors import NotFound, ReachError, StoreUnavailable
 from agent_reach.credentials.oauth.model import CONNECT
 from agent_reach.doors.asgi import Message, Receive, Send, status_of
 from agent_reach.doors.console import (
+    call_page,
     calls,
     connections,
     dashboard,
@@ -16,6 +17,7 @@ from agent_reach.doors.console import (
     inbox,
     people,
     pins,
+    resolving,
     sign_in,
     sso,
     tasks,
@@ -26,11 +28,22 @@ from agent_reach.doors.console.rendering import ASSETS
 from agent_reach.doors.console.visit import Page, Routes, StaleForm, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
 
-_ROUTES: Routes = {
-    route: handler
-    for group in (inbox, calls, traces, tasks, tools, editor, dashboard, connections, people, pins, sign_in)
-    for route, handler in group.ROUTES.items()
-}
+_PAGES = (
+    inbox,
+    resolving,
+    calls,
+    call_page,
+    traces,
+    tasks,
+    tools,
+    editor,
+    dashboard,
+    connections,
+    people,
+    pins,
+    sign_in,
+)
+_ROUTES: Routes = {route: handler for group in _PAGES for route, handler in group.ROUTES.items()}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",

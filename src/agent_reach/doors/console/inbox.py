@@ -1,17 +1,17 @@
 """What waits for the user, and their answers to it."""
 
 from contextlib import suppress
-from typing import Any
 
 from starlette.responses import Response
 
 from agent_reach.auth import rights
 from agent_reach.core.action import Action, Status
 from agent_reach.core.errors import BadRequest, Conflict, NotFound
-from agent_reach.core.jsontext import decode, fingerprint
-from agent_reach.doors.console import calls
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.doors.console import call_page
+from agent_reach.doors.console.answers import go_back, is_own
 from agent_reach.doors.console.cards import Card, card_of, skip_long_requests
-from agent_reach.doors.console.visit import Routes, Visit, redirect
+from agent_reach.doors.console.visit import Routes, Visit
 from agent_reach.services.paging import MAX_PAGE
 
 MAX_SHOWN = 50
@@ -80,54 +80,14 @@ async def decide(visit: Visit) -> Response:
     except Conflict as conflict:
         call = await visit.gateway.call_records.get(visit.caller, visit.id)
         if call.status == "pending" and not call.decision:
-            return await calls.show(visit, conflict)
-        return _back(visit, is_late=not _is_own(visit, call.decision, approve=approve))
+            return await call_page.show(visit, conflict)
+        return go_back(visit, is_late=not is_own(visit, call.decision, approve=approve))
     except BadRequest as error:
-        return await calls.show(visit, error)
-    return _back(visit, is_late=False)
-
-
-async def resolve(visit: Visit) -> Response:
-    applied = visit.yes_or_no("applied")
-    try:
-        output = _output(visit) if applied else None
-        await visit.gateway.resolutions.resolve(
-            visit.caller, visit.id, applied, output, visit.form_value("note") or None
-        )
-    except Conflict as conflict:
-        call = await visit.gateway.call_records.get(visit.caller, visit.id)
-        if call.is_open:
-            return await calls.show(visit, conflict)
-        return _back(visit, is_late=not _is_own(visit, call.resolution, applied=applied))
-    except BadRequest as error:
-        return await calls.show(visit, error)
-    return _back(visit, is_late=False)
-
-
-def _output(visit: Visit) -> Any:
-    """The typed result: JSON if it is an object or an array, and otherwise text, even if it looks like a number."""
-    typed = visit.form_value("output")
-    try:
-        return decode(typed) if typed.startswith(("{", "[")) else typed or None
-    except ValueError as error:
-        if typed.startswith("["):
-            return typed
-        raise BadRequest(visit.page.words("not_json", name=visit.page.words("result"), why=error)) from None
-
-
-def _is_own(visit: Visit, signed: dict[str, Any] | None, **answer: bool) -> bool:
-    """Whether the recorded answer is this user's own and the same, as after a double click."""
-    return signed is not None and {"by": visit.caller.user_name, **answer}.items() <= signed.items()
-
-
-def _back(visit: Visit, is_late: bool) -> Response:
-    if visit.form_value("back") == "inbox":
-        return redirect("/console", answered=visit.id, late=int(is_late))
-    return redirect("/console/call", id=visit.id, late=int(is_late))
+        return await call_page.show(visit, error)
+    return go_back(visit, is_late=False)
 
 
 ROUTES: Routes = {
     ("GET", "/console"): show,
     ("POST", "/console/call/decide"): decide,
-    ("POST", "/console/call/resolve"): resolve,
 }

@@ -16,10 +16,11 @@ from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import SENTENCES, Translator
 from agent_reach.credentials.oauth.model import connect_path
 
-_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 ASSETS = {
-    f"/console/static/{name}": ((files(__package__) / "static" / name).read_bytes(), media_type)
-    for name, media_type in _TYPES.items()
+    f"/console/static/{file.name}": (file.read_bytes(), media_type)
+    for file in sorted((files(__package__) / "static").iterdir(), key=lambda file: file.name)
+    if (media_type := _TYPES.get(file.name.rpartition(".")[2]))
 }
 _INVISIBLE_RUN = re.compile(rf"(?:{INVISIBLE.pattern}(?<!\r(?=\n)))+")
 #: The most values that each get a line or a row of their own.

@@ -1,0 +1,35 @@
+"""Tasks, and steering them."""
+
+WORDS = {
+    "tasks_about": ("Several calls that finish together, or are undone.", "一组调用，要么全部完成，要么撤销。"),
+    "tasks_empty": ("No tasks", "没有任务"),
+    "steps": ("Steps", "步骤"),
+    "steps_done": ("{done} of {all} steps done", "共 {all} 步，已完成 {done} 步"),
+    "see_steps": ("See its steps", "查看步骤"),
+    "see_call": ("See the call", "查看调用"),
+    "undoing": ("Undoing: {status}", "撤销：{status}"),
+    "resume": ("Resume", "继续"),
+    "cancel_task": ("Cancel the task…", "取消任务…"),
+    "cancel_about": ("What it has already done will be undone.", "已完成的步骤将被撤销。"),
+    "cancel_sure": ("Cancel and undo", "取消并撤销"),
+    "task_moved_on": ("The task had already moved on, so nothing changed.", "任务状态已经改变，本次操作未做更改。"),
+    "task_blocked": (
+        "It cannot go on yet. First open the step whose outcome is unknown, and say what happened.",
+        "暂时无法继续。请先打开结果未知的步骤并核实。",
+    ),
+    "state_pending": ("Queued", "排队中"),
+    "state_dispatching": ("Running", "执行中"),
+    "state_completed": ("Completed", "已完成"),
+    "state_compensating": ("Undoing", "撤销中"),
+    "state_compensated": ("Undone", "已撤销"),
+    "state_failed": ("Stopped, writes kept", "已停止，写操作保留"),
+    "state_unchanged": ("Stopped, nothing changed", "已停止，未做更改"),
+    "script": ("Script", "脚本"),
+    "from_script": ("The script that makes this call", "发起此调用的脚本"),
+    "cancel_script_about": (
+        "The script stops. What it has already done is not undone.",
+        "脚本将停止，已完成的操作不会撤销。",
+    ),
+    "cancel_script_sure": ("Stop the script", "停止脚本"),
+    "state_paused": ("Paused", "已暂停"),
+}
