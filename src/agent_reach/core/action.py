@@ -30,6 +30,8 @@ CONNECT_REQUIRED = "connect_required"
 UNACCEPTED = "unaccepted"
 #: The timeline's stage for what a user's check decided.
 CHECK_STAGE = "check"
+#: The timeline's stages for a person's answers. The action's field of the same name holds the latest.
+ANSWER_STAGES = ("decision", "resolution")
 #: What follows the task's id in the `origin` of a script's call.
 SCRIPT_ORIGIN = "/script"
 
@@ -123,7 +125,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
     #: A hash of the caller and the session's name.
     session_key: str | None = None
     #: What a replay cannot tell from the rest: the call named a version; its arguments could not be read as they
-    #: came; the reply came with a sentence or a warning of its source's.
+    #: came; the reply came with a sentence or a warning of its source's, or the summary has a person's note.
     pinned: bool = False
     garbled: bool = False
     annotated: bool = False
@@ -225,6 +227,18 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         """Why the users' own checks put it to a person."""
         reasons = (mark["reason"] for mark in self.timeline if mark["stage"] == CHECK_STAGE and "reason" in mark)
         return list(dict.fromkeys(reasons))
+
+    @property
+    def marks(self) -> list[dict[str, Any]]:
+        """The timeline, with each answer's note in its mark. Earlier releases kept only the latest, and kept it apart."""
+        marks = [*self.timeline]
+        for stage in ANSWER_STAGES:
+            places = [at for at, mark in enumerate(marks) if mark["stage"] == stage]
+            if places and (latest := getattr(self, stage)) and latest["by"] == marks[places[-1]]["by"]:
+                marks[places[-1]] = {key: latest[key] for key in ("note", "through") if key in latest} | marks[
+                    places[-1]
+                ]
+        return marks
 
     def traceparent_below(self, action_id: str) -> str:
         """For what happens within that call of this trace."""

@@ -1,7 +1,7 @@
 """A call on its way through the pipeline, and the ways in which a stage ends it early."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,8 +15,10 @@ from agent_reach.core.caller import Caller, scope_of
 from agent_reach.core.checks import Phase
 from agent_reach.core.events import ANSWER_WAIT_S, MAX_TIMEOUTS
 from agent_reach.core.reply import NotSent, Reply
+from agent_reach.core.text import compose
 from agent_reach.core.tool import DEFAULT_MAX_CHARS, Gate, Tool
 from agent_reach.credentials.secrets import Secrets
+from agent_reach.pipeline import remarks
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.masking import Masking
@@ -75,6 +77,16 @@ class CallContext:
     @property
     def max_chars(self) -> int:
         return self.compiled.tool.result.max_chars if self.has_tool else DEFAULT_MAX_CHARS
+
+    @property
+    def opening(self) -> str:
+        """What people wrote with their answers, as the first lines of its summary."""
+        return remarks.opening(self.action, self.snapshot.say, self.max_chars)
+
+    def compose(self, body: str, tail: Sequence[str] = ()) -> str:
+        """A summary for it, within its tool's limit and below those lines."""
+        start = self.opening
+        return start + compose(self.max_chars - len(start), body, tail)
 
     def longest_s(self, compiled: CompiledTool) -> float:
         """A generous bound on how long sending through this tool can take."""

@@ -9,6 +9,7 @@ from agent_reach.core.reply import Failure, NotSent, Unanswered
 from agent_reach.core.text import compose, cut
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
 from agent_reach.pipeline.context import CallContext, Stop
+from agent_reach.pipeline.remarks import opening
 
 MAX_MESSAGE = 2000
 
@@ -18,8 +19,11 @@ def end(
 ) -> None:
     """The summary says what happened, then what to do. `what` is a clause, and gives way when room is short."""
     action.status = status
+    start = opening(action, say, limit)
+    room = limit - len(start)
     one_line = say("sentence", text=what.rstrip(".。")) + advice
-    action.summary = one_line.strip() if len(one_line) <= limit else compose(limit, what, [advice] if advice else [])
+    told = one_line.strip() if len(one_line) <= room else compose(room, what, [advice] if advice else [])
+    action.summary = start + told
 
 
 def set_error(action: Action, code: str, message: str, retryable: bool = False) -> None:

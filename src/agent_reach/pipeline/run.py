@@ -101,7 +101,8 @@ def _shape(context: CallContext, reply: Reply) -> None:
     action = context.action
     masking = context.masking(as_given=reply.is_schema)
     unshaped = action.copy() if reply.revealed or masking.rules.reveal else None
-    context.shaped = context.compiled.shaper.shape(action, reply, context.masked_scope, context.notes, masking)
+    shaper = context.compiled.shaper
+    context.shaped = shaper.shape(action, reply, context.masked_scope, context.notes, masking, context.opening)
     if action.origin:
         secret_results.pass_on(context, reply, masking)
     if unshaped and (reply.revealed or masking.revealable):

@@ -38,7 +38,7 @@ def reveal(context: CallContext, reply: Reply, unshaped: Action) -> None:
     """Shapes the reply once more for its caller. `unshaped` is a copy of the action from before the first time."""
     masking = context.masking(reveals=True, as_given=reply.revealed is not None)
     shaped = context.compiled.shaper.shape(
-        unshaped, reply.revealed or reply, context.masked_scope, context.notes, masking
+        unshaped, reply.revealed or reply, context.masked_scope, context.notes, masking, context.opening
     )
     raw = shaped.blobs.get("raw") or encode(shaped.output)
     secrets = (*texts_of(masking.revealable), *hidden_texts(context.shaped.output, shaped.output))

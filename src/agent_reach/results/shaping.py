@@ -89,12 +89,21 @@ class Shaper:
             return reply.data
 
     def shape(
-        self, action: Action, reply: Reply, scope: Callable[[], dict[str, Any]], notes: list[str], masking: Masking
+        self,
+        action: Action,
+        reply: Reply,
+        scope: Callable[[], dict[str, Any]],
+        notes: list[str],
+        masking: Masking,
+        opening: str,
     ) -> Shaped:
-        """Fills in the action's output, summary, flags, warnings and artifacts. `notes` end up in the summary."""
+        """Fills in the action's output, summary, flags, warnings and artifacts.
+
+        The summary begins with `opening`, whole, and `notes` end up in it.
+        """
         rules = self._rules
         shaped = Shaped()
-        draft = SummaryDraft(*self.mask(reply, masking), [*notes], partial=reply.partial)
+        draft = SummaryDraft(*self.mask(reply, masking), [*notes], opening=opening, partial=reply.partial)
         draft.text = reply.summary and masking.words(reply.summary, reply.data)
         draft.caption = masking.caption(reply)
         action.structured = reply.is_structured
@@ -104,7 +113,7 @@ class Shaper:
         unselected = draft.output
         action.raw = "output"
         action.size = len(draft.encoded)
-        action.annotated = bool(draft.text or draft.caption or reply.warnings or reply.unreadable)
+        action.annotated = bool(opening or draft.text or draft.caption or reply.warnings or reply.unreadable)
         readable = not (reply.unreadable or (reply.files and draft.output is None))
         if rules.select and readable and not reply.selected:
             self._select(action, draft, shaped, masking)

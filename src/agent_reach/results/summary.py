@@ -28,6 +28,8 @@ class SummaryDraft:
     output: Any
     encoded: bytes
     notes: list[str]
+    #: The first lines, which never give way.
+    opening: str = ""
     #: The source's sentence or the tool's, in place of one made from the output.
     text: str | None = None
     #: The source's sentence, above the output.
@@ -60,7 +62,7 @@ class Summariser:
 
     def summarise(self, action: Action, draft: SummaryDraft, part: RawPart | None) -> None:
         say = self._say
-        limit = self._limit_for(draft, part)
+        limit = self._limit_for(draft, part) - len(draft.opening)
         # It comes first, since what follows may be the tool's own word that the work is done.
         lead = f"{say('only_accepted')}\n" if "accepted" in action.flags else ""
         if draft.caption and not draft.text:  # it gives way to a long output, and to the notes
@@ -81,7 +83,7 @@ class Summariser:
             tail += section.hints
             if section.hints:
                 action.flags.append("truncated")
-        action.summary = compose(limit, lead + body if body else lead.rstrip(), tail)
+        action.summary = draft.opening + compose(limit, lead + body if body else lead.rstrip(), tail)
 
     def _limit_for(self, draft: SummaryDraft, part: RawPart | None) -> int:
         if not (part and part.max_chars):

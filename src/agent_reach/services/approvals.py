@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from agent_reach.auth import rights
 from agent_reach.core.action import UNACCEPTED, Action
@@ -96,14 +95,12 @@ class Approvals:
             await self._require_variables(context)
         context.release_waiters = release_lock
         context.call.listener = answer.listener
-        action.decision = sign_off.signed(context, person, answer.note, approve=approve)
-        if answer.through is not None:
-            action.decision["through"] = answer.through
-        action.mark("decision", approve, by=action.decision["by"])
+        facts = {} if answer.through is None else {"through": answer.through}
+        sign_off.sign(context, "decision", person, approve, answer.note, **facts)
         if approve:
             await driver.execute_approved(context, person)
         else:
-            await _reject(context, action.decision)
+            await _reject(context)
         shown = self._records.shown(person, context.action)
         return await self._records.revealed(person, shown, context.revealed)
 
@@ -158,8 +155,10 @@ class Approvals:
         return resume(self._runtime, action)
 
 
-async def _reject(context: CallContext, decision: dict[str, Any]) -> None:
+async def _reject(context: CallContext) -> None:
     say = context.snapshot.say
+    decision = context.action.decision
+    assert decision is not None
     what = say("rejected", by=decision["by"])
     if decision["note"]:
         what = say("note", text=what, note=decision["note"])

@@ -28,6 +28,19 @@ def signed(context: CallContext, person: Caller, note: str | None, **answer: boo
     return {"by": person.user_name or "owner", **answer, "note": note, "at": timestamp(time.time())}
 
 
+def sign(context: CallContext, stage: str, person: Caller, ok: bool, note: str | None, **facts: Any) -> str:
+    """Records a `decision` or a `resolution` on the action and in its timeline, and gives the name that it is under.
+
+    Call it before the summary is made, which then has the note. `facts` go in both places.
+    """
+    action = context.action
+    action.timeline = action.marks  # an earlier answer's note may be only in the field that this one replaces
+    answer = signed(context, person, note, **{"approve" if stage == "decision" else "applied": ok})
+    setattr(action, stage, answer | facts)
+    action.mark(stage, ok, by=answer["by"], note=answer["note"], **facts)
+    return str(answer["by"])
+
+
 @contextmanager
 def auditing_refusal(runtime: Runtime, person: Caller, action_id: str) -> Iterator[None]:
     """Puts an attempt that raises Forbidden in the audit chain."""

@@ -5,6 +5,13 @@ SENTENCES = {
         "It is being sent; reach_status gives the outcome (action_id {id}).",
         "正在发送，可用 reach_status 查询结果（action_id {id}）。",
     ),
+    "remark_decision": ("{by} approved it, and wrote: {note}", "{by} 已批准，并留言：{note}"),
+    "remark_resolution": ("{by} wrote: {note}", "{by} 留言：{note}"),
+    "remark_correction": (
+        "{by} corrected the earlier answer, and wrote: {note}",
+        "{by} 更正了此前的答复，并留言：{note}",
+    ),
+    "remark_step_note": ("{by} wrote about {tool}: {note}", "{by} 就 {tool} 留言：{note}"),
     "failed": ("{tool} failed: {why}", "{tool} 调用失败：{why}"),
     "failed_unapplied": ("It did not take effect.", "操作未生效。"),
     "failed_partly": (

@@ -13,7 +13,6 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.guards import Reference
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
-from agent_reach.core.text import compose
 from agent_reach.core.tool import GATES, RISKS, Gate
 from agent_reach.pipeline import earlier_writes, record, secret_arguments
 from agent_reach.pipeline.context import CallContext, HandedOver, Stop
@@ -160,7 +159,7 @@ def describe(context: CallContext, pending: Action) -> None:
         reasons.append(_why_held(pending, say))
     pending.url = context.snapshot.settings.server.page_of_call(pending.action_id)
     notes = [*reasons, *context.notes, with_link(context, say("pending_tail", id=pending.action_id), pending.url)]
-    pending.summary = compose(context.max_chars, waiting, notes)
+    pending.summary = context.compose(waiting, notes)
     pending.mark("gate", gate=pending.gate)
 
 
@@ -169,7 +168,8 @@ def with_link(context: CallContext, tail: str, url: str | None) -> str:
     say = context.snapshot.say
     link = say("pending_link", url=url)
     endings = (f"{link}\n{each}" for each in (tail, say("pending_tail_short")))
-    return next((each for each in endings if url and len(each) <= context.max_chars), tail)
+    room = context.max_chars - len(context.opening)
+    return next((each for each in endings if url and len(each) <= room), tail)
 
 
 def notify(context: CallContext) -> None:

@@ -41,7 +41,7 @@ async def _store_as_running(context: CallContext) -> None:
     say = context.snapshot.say
     now = time.time()
     action.status = "running"
-    action.summary = say("running", id=action.action_id)
+    action.summary = context.opening + say("running", id=action.action_id)
     action.updated_at = now
     if context.stored is None:
         await _store_new(context, action)
