@@ -33,6 +33,8 @@ class Place:
     target: str
     #: Gives `(message id, message)` for all that has arrived; it may wait for as many as it is told to expect.
     read: Any
+    #: Takes messages' bodies, and sends them with the broker's own client. They have no id, unless one is named.
+    publish: Any
 
     def execution(self, port=None, **keys):
         url = self.url.with_port(port or self.url.port)
@@ -63,10 +65,15 @@ def _apart(connect, work):
 @contextmanager
 def _amqp(url, name, **arguments):
     import aio_pika
+    from aiormq import spec
+    from aiormq.abc import ChannelFrame
+    from pamqp.body import ContentBody
+    from pamqp.header import ContentHeader
 
     def on_queue(work):
         async def declared(connection):
-            return await work(await (await connection.channel()).declare_queue(name, durable=True, arguments=arguments))
+            channel = await connection.channel(publisher_confirms=False)
+            return await work(await channel.declare_queue(name, durable=True, arguments=arguments))
 
         return _apart(lambda: aio_pika.connect(url), declared)
 
@@ -76,11 +83,37 @@ def _amqp(url, name, **arguments):
             found.append((message.message_id, _loads(message.body)))
         return found
 
+    def publish(*bodies, message_id=None, exchange="", key=name):
+        async def work(held):
+            channel = await held.channel.get_underlay_channel()
+            for body in bodies:  # as frames, since the library would give each an id
+                properties = spec.Basic.Properties(message_id=message_id, delivery_mode=2)
+                frames = [
+                    spec.Basic.Publish(exchange=exchange, routing_key=key),
+                    ContentHeader(body_size=len(body), properties=properties),
+                    *(ContentBody(body[at : at + 100_000]) for at in range(0, len(body), 100_000)),
+                ]
+                await channel.write_queue.put(ChannelFrame.marshall(channel.number, frames))
+            await channel.queue_declare(name, passive=True)
+
+        on_queue(work)
+
     on_queue(lambda held: held.bind("amq.direct", f"{name}.key"))
     try:
-        yield Place(url, name, lambda _=0: on_queue(drain))
+        yield Place(url, name, lambda _=0: on_queue(drain), publish)
     finally:
         on_queue(lambda held: held.delete(if_unused=False, if_empty=False))
+
+
+def publish_to_nats(url, subject, *bodies, message_id=None):
+    import nats
+
+    async def work(connection):
+        for body in bodies:
+            await connection.publish(subject, body, headers=message_id and {"Nats-Msg-Id": message_id})
+        await connection.flush()
+
+    _apart(lambda: nats.connect(str(url)), work)
 
 
 @contextmanager
@@ -95,9 +128,12 @@ def _nats(url, name, **limits):
         stored = [await streams.get_msg(name, n + 1) for n in range(count)]
         return [(each.headers["Nats-Msg-Id"], _loads(each.data)) for each in stored]
 
+    def publish(*bodies, message_id=None):
+        publish_to_nats(url, name, *bodies, message_id=message_id)
+
     on_streams(lambda streams: streams.add_stream(name=name, subjects=[name], **limits))
     try:
-        yield Place(url, name, lambda _=0: on_streams(drain))
+        yield Place(url, name, lambda _=0: on_streams(drain), publish)
     finally:
         on_streams(lambda streams: streams.delete_stream(name))
 
@@ -107,8 +143,16 @@ def _redis(url, name):
     import redis
 
     with redis.Redis.from_url(str(url), decode_responses=True) as client:
+
+        def read(_=0):
+            return [(entry["message_id"], _loads(entry["body"])) for _, entry in client.xrange(name)]
+
+        def publish(*bodies, message_id=None):
+            for body in bodies:
+                client.xadd(name, {"body": body, **({"message_id": message_id} if message_id else {})})
+
         try:
-            yield Place(url, name, lambda _=0: [(e["message_id"], _loads(e["body"])) for _, e in client.xrange(name)])
+            yield Place(url, name, read, publish)
         finally:
             client.delete(name)
 
@@ -116,12 +160,14 @@ def _redis(url, name):
 @contextmanager
 def _mqtt(url, name):
     from paho.mqtt import client as paho
+    from paho.mqtt.packettypes import PacketTypes
+    from paho.mqtt.properties import Properties
 
     client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
     subscribed = queue.Queue()
     got = []
     client.on_subscribe = lambda *_: subscribed.put(True)
-    client.on_message = lambda _, __, m: got.append((dict(m.properties.UserProperty)["message_id"], _loads(m.payload)))
+    client.on_message = lambda _, __, message: got.append(message)
     client.username_pw_set(url.user, url.password)
     client.connect(url.host, url.port)
     client.subscribe(name, 1)
@@ -129,11 +175,18 @@ def _mqtt(url, name):
 
     def read(count=0):
         until(lambda: len(got) >= count)
-        return got
+        return [(dict(each.properties.UserProperty)["message_id"], _loads(each.payload)) for each in got]
+
+    def publish(*bodies, message_id=None, **options):
+        properties = Properties(PacketTypes.PUBLISH)
+        if message_id:
+            properties.UserProperty = [("message_id", message_id)]
+        for sent in [client.publish(name, body, **{"qos": 1, **options}, properties=properties) for body in bodies]:
+            sent.wait_for_publish(30)
 
     try:
         subscribed.get(timeout=30)
-        yield Place(url, name, read)
+        yield Place(url, name, read, publish)
     finally:
         client.disconnect()
         client.loop_stop()

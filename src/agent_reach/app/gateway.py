@@ -54,9 +54,11 @@ from agent_reach.store.engines import store_url
 from agent_reach.store.journal import Journal
 from agent_reach.store.people import PeopleStore
 from agent_reach.store.pins import PinStore
+from agent_reach.tasks.overview import StarterOverview
 from agent_reach.tasks.runner import TaskRunner
 from agent_reach.tasks.scheduler import Scheduler
 from agent_reach.tasks.service import TaskService
+from agent_reach.tasks.subscriptions.keeper import SubscriptionKeeper
 
 if TYPE_CHECKING:
     from agent_reach.agent.loop import AgentLoop
@@ -83,7 +85,7 @@ class Gateway:
         approved_wait_s: float = APPROVED_WAIT_S,
     ) -> None:
         """An `embedded` one belongs to a program, which may register more tools later."""
-        #: Off for a command that ends at once, which must not take tasks from a server.
+        #: Off for a command that ends at once, which must not take tasks or subscriptions from a server.
         self.runs_tasks = True
         self.source_wait_s = SOURCE_WAIT_S
         self.python_tools = list(tools)
@@ -126,6 +128,8 @@ class Gateway:
         self.learning = Learning(runtime, self.tool_search)
         self.metrics = Metrics(runtime)
         self.scheduler = Scheduler(runtime, self.tasks)
+        self.starters = StarterOverview(runtime)
+        self._subscriptions = SubscriptionKeeper(runtime, self.tasks)
         self._task_runner = TaskRunner(runtime, self.approvals, self._chat, self.tasks.wake)
         self._reloader = Reloader(self, builder, served_text)
         #: Periodic work, which is cancelled when the gateway closes.
@@ -232,7 +236,8 @@ class Gateway:
             self.learning.prune,
         ]
         if self.runs_tasks:
-            chores += [self.scheduler.tick, HeldCalls(runtime).release]
+            await self._subscriptions.start()
+            chores += [self.scheduler.tick, self._subscriptions.tick, HeldCalls(runtime).release]
         self._leasing.spawn(maintenance.repeat(runtime, runtime.journal.keep_lease))
         for chore in chores:
             self._chores.spawn(maintenance.repeat(runtime, chore))

@@ -32,6 +32,7 @@ from agent_reach.store.database import Database
 from agent_reach.tasks.declared import check_declared, workflow_tools
 from agent_reach.tasks.scripts.tool import script_tools
 from agent_reach.tasks.service import TaskService
+from agent_reach.tasks.subscriptions.declared import bind_sources
 
 log = logging.getLogger("agent_reach")
 PYTHON = "python"
@@ -100,7 +101,8 @@ class SnapshotBuilder:
             for key, each in live_sources(settings, builder, self._gateway.pins).items()
         }
         is_any_per_user = any(each.is_per_user for each in credentials.values())
-        return ConfigSnapshot(config, settings, say, directory, builder, Registry(live), is_any_per_user)
+        sources = bind_sources(settings.triggers, self._channels, context)
+        return ConfigSnapshot(config, settings, say, directory, builder, Registry(live), is_any_per_user, sources)
 
     def _credentials(
         self, config: Config, say: Translator, old: ConfigSnapshot | None

@@ -47,11 +47,19 @@ class Schedule(Starter):
 
 
 class Trigger(Starter):
-    """A task that is started by an incoming event."""
+    """A task that is started by an event, which is posted or comes from a `source`."""
 
     event: Name
     when: Expr | None = None
     senders: Many[Name] | None = Field(default=None, alias="from")
+    #: Left as written: its channel checks it.
+    source: dict[str, Any] | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if self.source is not None and self.senders is not None:
+            raise ValueError('a trigger with "source" takes no posted events, so it cannot have "from"')
+        return self
 
 
 def firings(line: str, after: Any) -> Any:

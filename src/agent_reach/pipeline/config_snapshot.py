@@ -1,12 +1,13 @@
 """Everything that one reading of the configuration gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from agent_reach.auth.directory import Directory
 from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.registry import Registry
+from agent_reach.channels.shared.subscribing import TriggerSource
 from agent_reach.config.loader import Config
 from agent_reach.config.settings import Settings
 from agent_reach.core.messages import Translator
@@ -23,6 +24,8 @@ class ConfigSnapshot:
     builder: Builder
     registry: Registry
     has_per_user_credentials: bool = False
+    #: The `source` of each trigger that has one, by the trigger's index.
+    trigger_sources: dict[int, TriggerSource] = field(default_factory=dict)
 
     def now(self) -> datetime:
         """In the configuration's time zone, or else the machine's."""

@@ -12,6 +12,12 @@ _TAKE = insert_into(locks)
 _FREE = locks.delete().where(_NAMED, locks.c.holder == param("holder"))
 
 
+def holder_of(cursor: Cursor, name: str) -> str | None:
+    """Whoever took the lock last, whether or not their lease is still good."""
+    held = cursor.first(_HOLDER, name=name)
+    return held[0] if held else None
+
+
 class Locks:
     """The `locks` table: named locks that hold across all the processes on one store."""
 

@@ -1,22 +1,21 @@
-"""Schedules and events. Each firing has a key, so on several nodes it starts one task."""
+"""Schedules and posted events. Each firing has a key, so on several nodes it starts one task."""
 
 import logging
 import time
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import partial
 from typing import Any
 
-from agent_reach.arguments.secret_fields import conceal
-from agent_reach.config.starters import Schedule, Starter, Trigger, firings
+from agent_reach.config.starters import Schedule, Trigger, firings
 from agent_reach.core.call import check_label
-from agent_reach.core.caller import Caller, scope_of
+from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.core.task import TaskSpec
 from agent_reach.pipeline.runtime import Runtime
-from agent_reach.results.masking import hidden_texts
 from agent_reach.store.outages import until_store_is_back
+from agent_reach.store.starters import Firing, ScheduleStore
+from agent_reach.tasks.firing import spec_to_start
 from agent_reach.tasks.service import TaskService
 
 log = logging.getLogger("agent_reach")
@@ -27,23 +26,25 @@ STORE_WAIT_S = 90
 
 
 class Scheduler:
-    """Starts tasks when a schedule is due or a trigger's event arrives."""
+    """Starts tasks when a schedule is due or a trigger's event is posted."""
 
     def __init__(self, runtime: Runtime, service: TaskService) -> None:
         self._runtime = runtime
         self._service = service
+        self._store = ScheduleStore(runtime.journal.database)
         self._next: dict[tuple[str, str, str | None], float] = {}
 
     async def tick(self) -> float:
         """Fires the schedules that are due, and gives the seconds until it is worth looking again."""
-        settings = self._runtime.snapshot.settings
+        snapshot = self._runtime.snapshot
+        settings = snapshot.settings
         now = time.time()
         known = self._next
         self._next = {}
         for schedule in settings.schedules:
             key = (schedule.name, schedule.cron, settings.timezone)
             due = known.get(key)
-            self._next[key] = self._next_firing(schedule, now) if due is None or due <= now else due
+            self._next[key] = next_firing(schedule, now, snapshot.now().tzinfo) if due is None or due <= now else due
             if due is not None and now - LATE_S <= due <= now:
                 self._runtime.background.spawn(self._fire(schedule, due))
         return min([1.0, *(max(due - time.time(), 0.01) for due in self._next.values())])
@@ -51,50 +52,49 @@ class Scheduler:
     async def event(self, sender: Caller, name: str, event_id: str, data: Any) -> list[str]:
         """The ids of the tasks that this event has started, now or when it was first sent."""
         check_label("id", event_id or 0)
-        triggers = [each for each in self._runtime.snapshot.settings.triggers if each.event == name]
+        snapshot = self._runtime.snapshot
+        triggers = [each for each in snapshot.settings.triggers if each.event == name and each.source is None]
         allowed = [each for each in triggers if _may_send(sender, each)]
         if triggers and not allowed:
             raise Forbidden(f'you may not send the event "{name}"')
         keys = [fingerprint("event", name, event_id, _trigger_key(trigger)) for trigger in allowed]
+        event = {"event": data, "event_id": event_id}
         try:
-            specs = [self._spec(trigger, {"event": data, "event_id": event_id}) for trigger in allowed]
+            specs = [spec_to_start(self._service, snapshot, trigger, event) for trigger in allowed]
         except ExpressionError as error:
             raise BadRequest(f"data: {error}") from None
         chosen = {key: spec for key, spec in zip(keys, specs, strict=True) if spec}
         return await self._service.start_once(chosen, list(dict.fromkeys(keys))) if keys else []
 
-    def _next_firing(self, schedule: Schedule, moment: float) -> float:
-        start = datetime.fromtimestamp(int(moment), self._runtime.snapshot.now().tzinfo)
-        upcoming = firings(schedule.cron, start)
-        while True:
-            firing = upcoming.get_next(datetime)
-            # When the clocks go back, a time of day comes twice. Only a cron line with no fixed hour fires at both.
-            is_repeat = firing.utcoffset() != firing.replace(fold=0).utcoffset()
-            if not is_repeat or "*" in schedule.cron.split()[-4:][0] or schedule.cron == "@hourly":
-                return float(firing.timestamp())
-
     async def _fire(self, schedule: Schedule, due: float) -> None:
+        firing = await self._start(schedule, due)
+        record = partial(self._store.record, schedule.name, firing)
+        await until_store_is_back(record, self._runtime.background, time.time() + STORE_WAIT_S)
+
+    async def _start(self, schedule: Schedule, due: float) -> Firing:
         key = fingerprint("schedule", schedule.name, due)
         try:
-            if spec := self._spec(schedule, {}):
-                start = partial(self._service.start_once, {key: spec}, [key])
-                await until_store_is_back(start, self._runtime.background, due + STORE_WAIT_S)
-        except BadRequest:  # whose message may quote the input
-            log.error("the schedule %s did not start its task: its workflow or its input was refused", schedule.name)
+            spec = spec_to_start(self._service, self._runtime.snapshot, schedule, {})
+            assert spec
+            start = partial(self._service.start_once, {key: spec}, [key])
+            (task_id,) = await until_store_is_back(start, self._runtime.background, due + STORE_WAIT_S)
         except (ReachError, ExpressionError) as error:
-            log.error("the schedule %s did not start its task: %s", schedule.name, error)
+            problem = self._runtime.secrets.text(str(error))
+            # A BadRequest's message may quote the input.
+            logged = "its workflow or its input was refused" if isinstance(error, BadRequest) else problem
+            log.error("the schedule %s did not start its task: %s", schedule.name, logged)
+            return Firing(due, problem=problem)
+        return Firing(due, task_id)
 
-    def _spec(self, starter: Starter, event: dict[str, Any]) -> TaskSpec | None:
-        """The task to start, or None if the trigger's `when` does not hold."""
-        caller = self._runtime.snapshot.directory.caller(starter.user, starter.agent)
-        scope = {**scope_of(caller), **event}
-        if isinstance(starter, Trigger) and starter.when and starter.when(scope) is not True:
-            return None
-        secrets = tuple(hidden_texts(conceal(event), event))
-        if starter.prompt:
-            return self._service.spec(caller, prompt=starter.prompt.text(scope), secrets=secrets)
-        given = starter.input and starter.input.render(scope)
-        return self._service.spec(caller, workflow=starter.workflow, given=given, secrets=secrets)
+
+def next_firing(schedule: Schedule, moment: float, zone: tzinfo | None) -> float:
+    upcoming = firings(schedule.cron, datetime.fromtimestamp(int(moment), zone))
+    while True:
+        firing = upcoming.get_next(datetime)
+        # When the clocks go back, a time of day comes twice. Only a cron line with no fixed hour fires at both.
+        is_repeat = firing.utcoffset() != firing.replace(fold=0).utcoffset()
+        if not is_repeat or "*" in schedule.cron.split()[-4:][0] or schedule.cron == "@hourly":
+            return float(firing.timestamp())
 
 
 def _may_send(sender: Caller, trigger: Trigger) -> bool:

@@ -1,7 +1,7 @@
 """RabbitMQ: a persistent, mandatory message, and the publisher's confirm."""
 
 import aio_pika
-from aio_pika.abc import AbstractConnection
+from aio_pika.abc import AbstractChannel, AbstractConnection
 from aiormq import exceptions, spec
 
 from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, Receipt
@@ -10,14 +10,15 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.core.library_logs import filter_loggers
 from agent_reach.core.reply import Unanswered
 
-filter_loggers("aiormq")  # it logs frames, and messages that come back late
-_REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, exceptions.ChannelPreconditionFailed)
+filter_loggers("aiormq", "aio_pika")  # they log frames, and messages that come back late
+REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, exceptions.ChannelPreconditionFailed)
 
 
 class AmqpBroker(Broker):
     """A connection to an AMQP broker, with publisher confirms."""
 
     connection_errors = (OSError, EOFError, exceptions.AMQPError, exceptions.ChannelInvalidStateError)
+    channel: AbstractChannel
     _connection: AbstractConnection | None = None
 
     @staticmethod
@@ -34,13 +35,13 @@ class AmqpBroker(Broker):
             self._connection = await aio_pika.connect(self.server.url, ssl_context=self.server.tls)
         except (exceptions.AuthenticationError, exceptions.ProbableAuthenticationError):
             raise self.login_refused() from None
-        self._channel = await self._connection.channel(publisher_confirms=True, on_return_raises=True)
+        self.channel = await self._connection.channel(publisher_confirms=True, on_return_raises=True)
 
     async def ping(self) -> None:
-        await self._channel.set_qos(prefetch_count=1)
+        await self.channel.set_qos(prefetch_count=1)
 
     async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
-        exchange = await self._channel.get_exchange(keys.exchange or "", ensure=False)
+        exchange = await self.channel.get_exchange(keys.exchange or "", ensure=False)
         amqp_message = aio_pika.Message(
             message.body,
             message_id=message.id,
@@ -56,7 +57,7 @@ class AmqpBroker(Broker):
             if keys.exchange:  # one full queue makes a nack, though the exchange's other queues keep their copies
                 raise Unanswered("nack", self.say("queue_some_refused")) from None
             raise self.refused("nack") from None
-        except _REFUSALS as error:
+        except REFUSALS as error:
             raise self.refused(error) from None
         return Receipt()
 

@@ -42,10 +42,10 @@ class MqttBroker(Broker):
             await self._start(ProtocolVersion.V311, timeout)
 
     async def _start(self, version: ProtocolVersion, timeout: float) -> None:
-        self._version = version
-        self._client = self._new_client(timeout)
+        self.version = version
+        self.client = self._new_client(timeout)
         ready = asyncio.Event()
-        self._session = asyncio.create_task(self._hold(self._client, ready))
+        self._session = asyncio.create_task(self._hold(self.client, ready))
         await ready.wait()
         if self._session.done() and (error := self._session.result()):
             raise self.login_refused() if _code(error) in _BAD_LOGIN else error
@@ -56,12 +56,12 @@ class MqttBroker(Broker):
             self.server.port,
             username=self.server.url.user,
             password=self.server.url.password,
-            identifier=f"reach{secrets.token_hex(9)}",
-            protocol=self._version,
+            protocol=self.version,
             tls_context=self.server.tls,
             timeout=timeout,
             max_queued_incoming_messages=1,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+            **self._session_options(),
         )
         # aiomqtt counts every PUBACK as success, and has no public way to its reason.
         paho = client._client
@@ -74,6 +74,9 @@ class MqttBroker(Broker):
         paho.on_publish = on_publish
         paho.connect_timeout = timeout
         return client
+
+    def _session_options(self) -> dict[str, Any]:
+        return {"identifier": f"reach{secrets.token_hex(9)}"}
 
     async def _hold(self, client: Client, ready: asyncio.Event) -> Exception | None:
         """Keeps the client open. It is a task of its own: connecting runs in a thread, whose socket must be closed."""
@@ -100,15 +103,15 @@ class MqttBroker(Broker):
         self.lost.set()
 
     async def ping(self) -> None:
-        await self._client.unsubscribe("agent-reach/ping")  # the library offers no PINGREQ
+        await self.client.unsubscribe("agent-reach/ping")  # the library offers no PINGREQ
 
     async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         properties = None
-        if self._version == ProtocolVersion.V5:
+        if self.version == ProtocolVersion.V5:
             properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
             properties.ContentType = "application/json"
             properties.UserProperty = [("message_id", message.id), *message.headers.items()]
-        await self._client.publish(keys.target, message.body, qos=1, properties=properties, timeout=math.inf)
+        await self.client.publish(keys.target, message.body, qos=1, properties=properties, timeout=math.inf)
         if self._reason.is_failure:
             raise self.refused(self._reason)
         if self._reason.value == _NO_SUBSCRIBERS:  # accepted all the same, and the broker's own rules may act on it

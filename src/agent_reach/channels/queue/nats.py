@@ -25,7 +25,7 @@ class NatsBroker(Broker):
 
     def __init__(self, server: MessageServer, say: Translator) -> None:
         super().__init__(server, say)
-        self._client = Client()
+        self.client = Client()
 
     @staticmethod
     def validate(keys: QueueKeys, server: MessageServer) -> None:
@@ -35,7 +35,7 @@ class NatsBroker(Broker):
     async def open(self, timeout: float) -> None:
         url = self.server.url
         try:
-            await self._client.connect(
+            await self.client.connect(
                 str(url.origin().with_port(self.server.port)),
                 name="agent-reach",
                 user=url.user if url.password else None,
@@ -55,14 +55,14 @@ class NatsBroker(Broker):
             raise
 
     async def ping(self) -> None:
-        await self._client.flush()
+        await self.client.flush()
 
     async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
-        if len(message.body) > (limit := self._client.max_payload - _HEADER_ROOM):
+        if len(message.body) > (limit := self.client.max_payload - _HEADER_ROOM):
             raise BadArgument(self.say("queue_too_large", limit=limit))
         headers = {"Nats-Msg-Id": message.id, **message.headers}
         try:
-            ack = await self._client.jetstream().publish(keys.target, message.body, _WAIT_S, headers=headers)
+            ack = await self.client.jetstream().publish(keys.target, message.body, _WAIT_S, headers=headers)
         except NoStreamResponseError:
             raise self.unroutable(keys) from None
         except APIError as error:
@@ -82,4 +82,4 @@ class NatsBroker(Broker):
         self.lost.set()
 
     async def close(self) -> None:
-        await self._client.close()
+        await self.client.close()

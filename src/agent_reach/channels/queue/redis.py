@@ -56,21 +56,21 @@ class RedisBroker(Broker):
 
     async def ping(self) -> None:
         try:
-            await self._command("PING")
+            await self.command("PING")
         except exceptions.NoPermissionError:  # a user who may only XADD has been answered all the same
             return
 
     async def publish(self, keys: QueueKeys, message: QueueMessage) -> Receipt:
         headers = [part for pair in message.headers.items() for part in pair]
         try:
-            entry = await self._command(
+            entry = await self.command(
                 "XADD", keys.target, "*", "message_id", message.id, "body", message.body, *headers
             )
         except exceptions.ResponseError as error:
             raise self.refused(error) from None
         return Receipt({"entry_id": entry.decode()})
 
-    async def _command(self, *words: str | bytes) -> Any:
+    async def command(self, *words: str | bytes) -> Any:
         await self._connection.send_command(*words)
         return await self._connection.read_response()
 

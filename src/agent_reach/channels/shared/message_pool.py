@@ -85,7 +85,7 @@ class MessagePool(Generic[C]):
         except Failure:
             raise
         except Exception as error:
-            if _about_tls(error):
+            if is_about_tls(error):
                 raise NotSent("tls", say("untrusted", host=server)) from None
             raise NotSent("unreachable", say("unreachable", host=server), transient=True) from None
         try:
@@ -154,5 +154,7 @@ async def _close(connection: MessageConnection) -> None:
             await connection.close()
 
 
-def _about_tls(error: BaseException | None) -> bool:
-    return error is not None and (isinstance(error, ssl.SSLError) or _about_tls(error.__cause__ or error.__context__))
+def is_about_tls(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    return isinstance(error, ssl.SSLError) or is_about_tls(error.__cause__ or error.__context__)

@@ -1,38 +1,30 @@
 """The `websocket` channel. Each call has a connection of its own, so that it receives only its own answers."""
 
 import asyncio
-import re
 from contextlib import suppress
+from typing import Any
 
-import aiohttp
-
-from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
+from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.codes import check_envelope
-from agent_reach.channels.shared.endpoint import Endpoint
 from agent_reach.channels.shared.omissions import refuse_empty
+from agent_reach.channels.shared.subscribing import Subscribable, TriggerSource
 from agent_reach.channels.websocket.collector import Collect, MessageCollector
-from agent_reach.core.jsontext import as_text, dumps
-from agent_reach.core.model import Name, Tmpl
-from agent_reach.core.reply import LARGE, BadArgument, NotSent, Refused, Reply, Unanswered
+from agent_reach.channels.websocket.handshake import Handshake, HandshakeKeys, message_of
+from agent_reach.channels.websocket.subscriber import websocket_source
+from agent_reach.core.reply import LARGE, BadArgument, Reply
 from agent_reach.core.templates import arguments_read
 from agent_reach.core.tool import Tool
-from agent_reach.credentials.signing import basic
 from agent_reach.web.client import WebRequest
-from agent_reach.web.headers import retry_after
 
 CLOSE_WAIT_S = 0.25
 #: Shares of the tool's timeout: collecting ends at the first, and the last ping and the close at the second.
 _COLLECT_BY = 0.9
 _DONE_BY = 0.97
-_JSON_TEXT = re.compile(r'\s*(\[|\{\s*")')
 
 
-class WebsocketKeys(Keys):
+class WebsocketKeys(HandshakeKeys):
     """The `execution` keys of a websocket tool: where to connect, what to send and what to collect."""
 
-    endpoint: str
-    credential: Name | None = None
-    send: Tmpl | None = None
     collect: Collect = Collect()
 
 
@@ -45,16 +37,13 @@ class WebsocketSender(Sender):
         self._say = context.say
         self._writes = tool.writes
         names = {*tool.input_schema.get("properties", ()), *tool.bind}
-        self._endpoint = Endpoint(keys.endpoint, names, context.say, ("ws", "wss"))
+        self._handshake = Handshake(keys, names, context)
+        self._endpoint = self._handshake.endpoint
         if (read := arguments_read([keys.send])) is not None:
             self.sends = read | self._endpoint.slots
-        self._credential = context.credential(keys.credential)
-        self.advice = self._credential.vet(self._endpoint.origin, context.trusted) if self._credential else ()
+        self.advice = self._handshake.advice
         if (keys.collect.seconds or 0) > tool.timeout * _COLLECT_BY:
             self.advice += ("collect.seconds does not fit in the timeout, so collecting stops early",)
-        if login := self._endpoint.login:
-            context.secrets.add(basic(*login).removeprefix("Basic "))
-            context.secrets.add(login[1] or login[0])
 
     def check(self, request: Request) -> None:
         self._endpoint.check(request.args)
@@ -62,7 +51,7 @@ class WebsocketSender(Sender):
         self._message(request)
 
     async def renew(self, refused: Request) -> bool:
-        return self._credential is not None and await self._credential.renew(refused.caller, refused.token)
+        return await self._handshake.renew(refused.caller, refused.token)
 
     async def send(self, request: Request) -> Reply:
         now = asyncio.get_running_loop().time
@@ -70,7 +59,7 @@ class WebsocketSender(Sender):
         began = now()
         collect_by = began + request.timeout * _COLLECT_BY
         done_by = began + request.timeout * _DONE_BY
-        socket = await self._connect(request, collect_by, silent=message is None)
+        socket = await self._handshake.connect(await self._opening(request), collect_by, silent=message is None)
         collector = MessageCollector(socket, self._keys.collect, self._context, request.timeout)
         try:
             await collector.run(message, collect_by, done_by)
@@ -84,52 +73,21 @@ class WebsocketSender(Sender):
         return reply
 
     def _message(self, request: Request) -> str | None:
-        if (template := self._keys.send) is None:
-            return None
         try:
-            if template.splices and _JSON_TEXT.match(template.source):  # a value must not end its string
-                pieces = template.pieces(request.scope())
-                return "".join(dumps(p)[1:-1] if put and isinstance(p, str) else as_text(p) for p, put in pieces)
-            if (value := template.render(request.scope())) is None:
-                raise ValueError("send gives nothing")
+            return message_of(self._keys.send, request.scope()) if self._keys.send else None
         except ValueError as error:
             raise BadArgument(self._say("template_failed", why=error)) from None
-        return as_text(value)
 
-    async def _connect(self, request: Request, deadline: float, *, silent: bool) -> aiohttp.ClientWebSocketResponse:
-        """With nothing to send, the handshake is the request. Otherwise its failure leaves the message unsent."""
+    async def _opening(self, request: Request) -> WebRequest:
         opening = WebRequest("GET", self._endpoint.url(request.args))
-        say = self._say
-        host = opening.url.host_port_subcomponent
-        in_doubt = Unanswered if silent else NotSent
         if request.traceparent:
             opening.headers["traceparent"] = request.traceparent
-        if self._endpoint.login:
-            opening.headers["Authorization"] = basic(*self._endpoint.login)
-        if self._credential:
-            wait_s = request.connect_timeout / 2
-            request.token = await self._credential.apply(opening, request.caller, wait_s=wait_s, scope=request.scope)
-        try:
-            async with asyncio.timeout_at(deadline):
-                return await self._context.web.upgrade(opening)
-        except aiohttp.ClientSSLError:
-            raise NotSent("tls", say("untrusted", host=host)) from None
-        except aiohttp.WSServerHandshakeError as error:
-            status = error.status
-            raise (Refused if 300 <= status < 500 else in_doubt)(
-                str(status),
-                say("websocket_handshake", status=status),
-                transient=status >= 500,
-                busy=status == 429,
-                expired=status == 401,
-                retry_after=retry_after(error.headers or {}),
-            ) from None
-        except (aiohttp.ClientError, OSError) as error:
-            failure = NotSent if isinstance(error, aiohttp.ClientConnectorError) else in_doubt
-            raise failure("unreachable", say("unreachable", host=host), transient=True) from None
+        wait_s = request.connect_timeout / 2
+        request.token = await self._handshake.authenticate(opening, request.caller, wait_s, request.scope)
+        return opening
 
 
-class WebsocketChannel(Channel[WebsocketKeys]):
+class WebsocketChannel(Channel[WebsocketKeys], Subscribable):
     """The channel for websockets. It keeps no connection between calls."""
 
     keys = WebsocketKeys
@@ -137,3 +95,6 @@ class WebsocketChannel(Channel[WebsocketKeys]):
 
     def bind(self, tool: Tool, keys: WebsocketKeys, context: Context) -> Sender:
         return WebsocketSender(tool, keys, context)
+
+    def bind_source(self, declared: dict[str, Any], context: Context) -> TriggerSource:
+        return websocket_source(declared, context)

@@ -1,0 +1,41 @@
+"""Schedules and subscriptions."""
+
+WORDS = {
+    "starters_intro": ("What starts tasks by itself, on the clock or on a message.", "按时间或消息自动启动任务。"),
+    "starters_schedules": ("Schedules", "定时任务"),
+    "starters_subscriptions": ("Subscriptions", "订阅"),
+    "starters_no_schedules": ("The configuration has no schedules.", "配置中没有定时任务。"),
+    "starters_no_subscriptions": ("No trigger in the configuration has a source.", "配置中没有带 source 的触发器。"),
+    "starters_starts": ("Starts", "启动"),
+    "starters_prompt": ("A prompt", "提示词"),
+    "starters_last": ("Last firing", "上次触发"),
+    "starters_next": ("Next firing", "下次触发"),
+    "starters_never": ("Never", "从未触发"),
+    "starters_no_task": ("It started no task.", "未能启动任务。"),
+    "starters_on_message": ("On the next message", "收到下一条消息时"),
+    "starters_on_room": ("When an open task ends", "有任务结束时"),
+    "starters_on_connection": ("Once it is connected", "连接成功后"),
+    "starters_retry": ("Next attempt to connect", "下次尝试连接"),
+    "starters_load": ("Tasks", "任务"),
+    "starters_open": ("{open} of at most {limit} open", "{open} 个未结束，上限 {limit} 个"),
+    "starters_waiting": ("{count} waiting to start", "{count} 个等待启动"),
+    "starters_since": ("since {at}", "自 {at} 起"),
+    "starters_unheld": (
+        "No running gateway holds this subscription at the moment.",
+        "目前没有运行中的网关持有此订阅。",
+    ),
+    "starters_removed": (
+        "It is no longer in the configuration. The messages that it had taken still start their tasks.",
+        "此订阅已从配置中移除，已接收的消息仍会启动任务。",
+    ),
+    "starters_not_durable": (
+        "This source keeps nothing: what is sent while no gateway is connected is lost.",
+        "此消息源不保留消息：没有网关连接时发送的消息会丢失。",
+    ),
+    "starters_refused": ("Refused messages: {count}", "被拒绝的消息：{count} 条"),
+    "starters_latest": ("These are the latest. The audit log has them all.", "这里是最近几条，完整记录见审计日志。"),
+    "subscription_connected": ("Connected", "已连接"),
+    "subscription_connecting": ("Connecting", "连接中"),
+    "subscription_down": ("Not connected", "未连接"),
+    "subscription_removed": ("Removed", "已移除"),
+}

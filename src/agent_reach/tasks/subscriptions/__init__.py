@@ -1,0 +1,1 @@
+"""Standing subscriptions: triggers whose events come from a `source`."""

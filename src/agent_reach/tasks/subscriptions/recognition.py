@@ -1,0 +1,47 @@
+"""Gives each message a key, which a redelivery shares and an equal message that was sent again does not."""
+
+import time
+from hashlib import blake2b
+
+from agent_reach.channels.shared.subscribing import Delivery
+from agent_reach.core.ids import new_trace_id
+from agent_reach.core.jsontext import fingerprint
+from agent_reach.store.subscriptions import Arrival
+
+#: A broker has by then taken back, and delivered again, what a stalled node held.
+REDELIVERY_S = 60
+
+
+class Recognizer:
+    """Keys the messages of one connection.
+
+    A message with neither an id nor a place in a stream is taken for an earlier one only if the source calls it a
+    redelivery, and it is like one whose task was stored and whose acknowledgement was never confirmed.
+    """
+
+    def __init__(self, unacknowledged: dict[str, str]) -> None:
+        """`unacknowledged` is what earlier connections left: each message's likeness by its key."""
+        self._unacknowledged = dict(unacknowledged)
+        self._stale_at = time.monotonic() + REDELIVERY_S
+
+    def arrival_of(self, delivery: Delivery) -> Arrival:
+        # An id counts together with the body, since some publishers give one id to several messages.
+        body = blake2b(delivery.body).hexdigest()
+        if name := delivery.message_id or delivery.position:
+            return Arrival(fingerprint(name, body))
+        if delivery.handle is None:
+            return Arrival(new_trace_id())
+        likeness = fingerprint(delivery.packet_id, body)
+        if delivery.is_redelivered:
+            for key in (key for key, earlier in self._unacknowledged.items() if earlier == likeness):
+                del self._unacknowledged[key]
+                return Arrival(key, likeness)
+        return Arrival(new_trace_id(), likeness)
+
+    def stale_keys(self) -> list[str]:
+        """Once, when the source has nothing left to deliver again: the keys whose acknowledgements had arrived."""
+        if time.monotonic() < self._stale_at:
+            return []
+        keys = list(self._unacknowledged)
+        self._unacknowledged.clear()
+        return keys

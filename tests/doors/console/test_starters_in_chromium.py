@@ -1,0 +1,41 @@
+"""The page of schedules and subscriptions."""
+
+import re
+from contextlib import closing
+
+from support.accessibility import serious_faults
+from support.subscribing import Feed, about, see, settings, trigger
+from support.waiting import until, unused_port
+
+PASSWORD = "broker-pass-5512"
+
+
+def test_an_admin_sees_what_fired_what_is_next_and_why_a_source_is_down(start_server, upstream, sign_in):
+    absent = {"channel": "message_queue", "url": f"redis://:{PASSWORD}@127.0.0.1:{unused_port()}", "target": "prices"}
+    starts = {"workflow": "note", "input": {"sku": "S"}}
+    schedules = [{"name": "often", "cron": "*/2 * * * * *", **starts}, {"name": "yearly", "cron": "@yearly", **starts}]
+    with closing(Feed()) as feed:
+        triggers = [trigger(feed.source()), trigger(absent, event="price.changed")]
+        server = start_server(see(upstream), **settings(*triggers, schedules=schedules))
+        for body in (b"<b>hello</b>", *about("A")):
+            until(lambda: feed.connected)[0].send(body)
+        page = sign_in(server, "ada")
+        until(lambda: page.goto("/console/starters") and page.locator(".starter dd a").count() == 2)
+        live, down, often, yearly = page.locator(".starter").all()
+
+        assert "Connected" in live.inner_text() and "On the next message" in live.inner_text()
+        live.get_by_text("Refused messages: 1").click()
+        assert "It is not JSON. <b>hello</b>" in live.inner_text()
+        assert re.search(r"cannot be reached.*Next attempt to connect\s+\d{4}-", down.inner_text(), re.S)
+        assert re.search(r"Last firing\s+\d{4}-.*Next firing\s+\d{4}-", often.inner_text(), re.S)
+        assert re.search(r"Never\s+Next firing\s+\d{4}-01-01 00:00:00", yearly.inner_text())
+        assert PASSWORD not in page.content() + server.log.read_text()
+        assert serious_faults(page) == []
+        live.get_by_role("link").click()
+        page.wait_for_url("**/console/task?id=*")
+
+        phone = sign_in(server, "ada", locale="zh-CN", viewport={"width": 390, "height": 800})
+        phone.goto("/console/starters")
+        assert "无法连接到消息源" in phone.inner_text("main")
+        assert phone.evaluate("document.documentElement.scrollWidth") == 390
+        assert sign_in(server, "mei").goto("/console/starters").status == 403
