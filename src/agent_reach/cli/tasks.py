@@ -76,13 +76,20 @@ def show_task(
 @task.command()
 def resume(
     task_id: TaskId,
+    skip: Annotated[bool, typer.Option("--skip", help="Pass over a write that you have undone by hand.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", help="Send again a step that did not happen.")] = False,
+    note: str | None = None,
     config: ConfigPath = DEFAULT_CONFIG,
     user: AsUser = None,
     agent: AsAgent = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let a paused task go on."""
-    _show(with_gateway(config, user, agent, lambda gateway, caller: gateway.tasks.resume(caller, task_id)), as_json)
+    """Let a paused task go on. `task show` says beforehand what that will do."""
+
+    async def work(gateway: "Gateway", caller: "Caller") -> "Task":
+        return await gateway.tasks.resume(caller, task_id, skip=skip, retry=retry, note=note)
+
+    _show(with_gateway(config, user, agent, work), as_json)
 
 
 @task.command()
@@ -107,6 +114,9 @@ def _show(found: "Task", as_json: bool) -> None:
         return
     show(f"{found.state}  {found.task_id}  {_name_of(found)}")
     for step in found.steps:
-        show(f"  {step['status']:12} {step.get('tool', step['id'])}  {step['action_id'] or ''}")
+        show(f"  {step['status']:14} {step.get('tool', step['id'])}  {step['action_id'] or ''}")
     for line in filter(None, [found.reason, *found.warnings]):
         show(f"  {line}")
+    for steer in found.steering:
+        done = " ".join(filter(None, [steer["action"], steer["step"], "by", steer["by"]]))
+        show(f"  {steer['at']}  {done}  {steer['note'] or ''}")

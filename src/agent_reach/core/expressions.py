@@ -103,6 +103,36 @@ class Expression:
         """The paths that it reads from the top of its data, such as `("args", "sku")`."""
         return set(_paths(self._tree))
 
+    def reads_of_items(self, name: str) -> set[tuple[str, ...]]:
+        """The paths that it reads from the items of the list `name`: `("id",)` for `name[*].id` or `name[0].id`."""
+        chains = (node for node in _nodes(self._tree) if node["type"] in ("projection", "filter_projection"))
+        found = {
+            path for node in chains if _is_from(node, name) for each in node["children"][1:] for path in _paths(each)
+        }
+        for node in _nodes(self._tree):
+            is_indexed = node["type"] == "subexpression" and node["children"][0]["type"] == "index_expression"
+            if is_indexed and _is_from(node, name):
+                found |= set(_paths({**node, "children": node["children"][1:]}))
+        return found
+
+    def comparisons(self) -> Iterator[tuple[tuple[str, ...], Any]]:
+        """Each path that it compares with a literal, and that literal."""
+        for node in _nodes(self._tree):
+            sides = node["children"] if node["type"] == "comparator" else []
+            for side, other in zip(sides, reversed(sides), strict=True):
+                if other["type"] == "literal" and _is_path(side):
+                    yield next(_paths(side)), other["value"]
+
+    @property
+    def is_path(self) -> bool:
+        """Whether it only names a field, as `order.id` does."""
+        return _is_path(self._tree)
+
+    @property
+    def has_default(self) -> bool:
+        """Whether it may give something else where a field is missing, by `||` or `not_null()`."""
+        return any(node["type"] == "or_expression" or node.get("value") == "not_null" for node in _nodes(self._tree))
+
     def __repr__(self) -> str:
         return f"Expression({self.source!r})"
 
@@ -137,6 +167,14 @@ def _nodes(node: Any) -> Iterator[Node]:
         yield node
         for child in node["children"]:
             yield from _nodes(child)
+
+
+def _is_path(node: Node) -> bool:
+    return all(each["type"] in ("field", "subexpression") for each in _nodes(node))
+
+
+def _is_from(chain: Node, name: str) -> bool:
+    return list(_paths(chain["children"][0])) == [(name,)]
 
 
 def _paths(node: Node) -> Iterator[tuple[str, ...]]:

@@ -1,13 +1,19 @@
 """A task: what it was asked to do, and how far it has got. The store keeps both as JSON."""
 
+import time
 from typing import Any, Literal
 
 import msgspec
 
-from agent_reach.core.jsontext import decoder
+from agent_reach.core.action import timestamp
+from agent_reach.core.jsontext import decoder, fingerprint
 
 State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused", "failed"]
 ENDED: tuple[State, ...] = ("completed", "compensated", "failed")
+#: What is left of a stopped task's writes: it made none, all were undone, or some still stand.
+Effect = Literal["none", "undone", "kept"]
+#: The ways to resume a paused task.
+How = Literal["resume", "skip", "retry"]
 
 
 class Script(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -50,6 +56,37 @@ class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
 
 
+class Pause(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What a paused task waits at, from which follows what a person can do about it."""
+
+    #: A `step` that was `unknown`; an `undo` that has not succeeded; a write that can only be undone `by_hand`; or
+    #: `nothing`, since the write that it was undoing has been found not to have happened.
+    kind: Literal["step", "undo", "by_hand", "nothing"]
+    step: str | None = None
+    #: The step's call, or the compensation's.
+    action_id: str | None = None
+    #: The reason that holds again once it goes on.
+    cause: str | None = None
+    #: The steps whose writes stand, newest first.
+    undoes: list[str] = []
+    #: The other resolved calls whose correction it would still act on.
+    correctable: list[str] = []
+    #: An earlier step has been found not to have happened, so it cannot complete.
+    has_failed: bool = False
+
+
+class Steer(msgspec.Struct, kw_only=True):
+    """Something that was done to a task from outside."""
+
+    action: Literal["cancel", "correct"] | How
+    by: str
+    note: str | None = None
+    at: str = msgspec.field(default_factory=lambda: timestamp(time.time()))
+    #: The step at which it was resumed, or the call whose result was corrected.
+    step: str | None = None
+    action_id: str | None = None
+
+
 class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     """How far a task has got: its state, its steps so far and its output."""
 
@@ -68,10 +105,19 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     #: The state to which a paused task goes back, and how often it had been resumed when it paused.
     resumes_as: State | None = None
     resumes: int = 0
+    pause: Pause | None = None
+    effect: Effect | None = None
+    #: The steps whose writes it left standing when it was undone.
+    kept: list[str] = []
+    #: Its latest calls on which a person has left a note.
+    noted: list[str] = []
+    #: Once it completes, its writes, for a task that has it as a step. They go to its call, and are not kept here.
+    writes: list[dict[str, Any]] | None = None
 
 
 load_spec = decoder(TaskSpec)
 load_progress = decoder(Progress)
+load_steering = decoder(list[Steer])
 
 
 class Task(msgspec.Struct, kw_only=True):
@@ -89,6 +135,26 @@ class Task(msgspec.Struct, kw_only=True):
     user: str | None
     agent: str | None
     created_at: str
+    input: Any = None
+    effect: Effect | None = None
+    #: A cancel would change its course: it has not ended, failed or been cancelled.
+    is_cancellable: bool = False
+    cancelled_by: str | None = None
+    #: `{action, by, note, at, step, action_id}` for each cancel, resume and correction, oldest first.
+    steering: list[dict[str, Any]] = []
+    #: `{action, does, steps}` for each way in which its viewer can resume it now.
+    options: list[dict[str, Any]] = []
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        """Whether it is under way, and one of its calls waits for a yes or for work by hand."""
+        calls = (call for step in self.steps for call in (step, step.get("compensation", {})))
+        return self.state in ("dispatching", "compensating") and any(call.get("status") == "pending" for call in calls)
+
+    @property
+    def mark(self) -> str:
+        """Changes whenever a resume could come to do something else."""
+        return fingerprint(self.steering, self.options)
 
     def details(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self)

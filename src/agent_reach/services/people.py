@@ -15,12 +15,13 @@ from agent_reach.core.action import timestamp
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import OWNER, Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden, NotFound
+from agent_reach.core.task import Steer
 from agent_reach.pipeline import outcome, record
 from agent_reach.pipeline.context import Stop
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.connections import Connections
-from agent_reach.store import transitions
+from agent_reach.store import steering, transitions
 from agent_reach.store.people import IssuedToken, PeopleStore
 from agent_reach.store.tasks import TaskStore
 
@@ -135,9 +136,9 @@ class PeopleAdmin:
     async def _end_what_they_have(self) -> None:
         """Denies disabled people's pending calls, cancels their tasks, and once those have ended, their connections."""
         runtime = self._runtime
-        tasks = TaskStore(runtime.journal)
-        for task_id in await tasks.open_of_disabled():
-            await tasks.cancel(task_id, OWNER)
+        for task_id, name in await TaskStore(runtime.journal).open_of_disabled():
+            cancel = Steer(action="cancel", by="gateway", note=runtime.snapshot.say("task_user_disabled", name=name))
+            await steering.cancel(runtime.journal.database, task_id, OWNER, cancel)
         for action in await runtime.records.pending_of_disabled():
             if action.task_id or action.reference:  # the first follows its task, and the second undoes a step
                 continue

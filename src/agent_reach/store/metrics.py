@@ -63,6 +63,8 @@ class MetricsStore:
 
     def count(self, action: Action, was: Status | None) -> None:
         """Counts a change of status that was stored. `was` is None for a new call."""
+        if was in ("ok", "error"):  # a correction, of a call that has been counted
+            return
         if not self._counts:
             self._since = time.time()
         counts = self._counts[action.tool if action.version else NO_TOOL]

@@ -1,14 +1,24 @@
-"""Tasks as people see, cancel and resume them. Their step-by-step history is kept by the engine."""
+"""Tasks as people see them. Their step-by-step history is kept by the engine."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import ClauseElement, and_, or_, select
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
-from agent_reach.core.task import ENDED, Progress, State, TaskSpec, load_progress, load_spec
-from agent_reach.store import chain
+from agent_reach.core.task import (
+    ENDED,
+    Pause,
+    Progress,
+    State,
+    Steer,
+    TaskSpec,
+    load_progress,
+    load_spec,
+    load_steering,
+)
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
 from agent_reach.store.people import DISABLED
@@ -19,22 +29,19 @@ from agent_reach.store.tables import executors, tasks
 _c = tasks.c
 _THIS = _c.id == param("task")
 _OPEN = ("pending", "dispatching", "compensating", "paused")
-_ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress)
+_ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress, _c.steering)
 _ONE = _ROWS.where(_THIS)
 _BY_KEY = _ROWS.where(_c.start_key == param("key"))
 _INSERT = insert_into(tasks)
 _SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at")}
 _SAVE = tasks.update().where(_THIS).values(heeded=_c.nudges, **_SAVED)
-_CANCEL = tasks.update().where(_THIS, _c.state.in_(_OPEN)).values(cancelled=1, nudges=_c.nudges + 1)
-_RESUME = (
-    tasks.update()
-    .where(_THIS, _c.state == "paused")
-    .values(state=param("to"), resumes=_c.resumes + 1, nudges=_c.nudges + 1)
-)
+_SHOW = tasks.update().where(_THIS).values(state=param("state"), progress=param("progress"))
 _DUE = select(_c.id, _c.heeded).where(_c.nudges > _c.heeded).order_by(_c.id)
 _STARTED = tasks.update().where(_THIS, _c.heeded == 0).values(heeded=1)
 _ANY_OPEN = select(_c.id).where(_c.swept == 0, _c.state.in_(_OPEN)).limit(1)
-_OF_DISABLED = select(_c.id).where(_c.swept == 0, _c.state.in_(_OPEN), _c.cancelled == 0, _c.user_name.in_(DISABLED))
+_OF_DISABLED = select(_c.id, _c.user_name).where(
+    _c.swept == 0, _c.state.in_(_OPEN), _c.cancelled == 0, _c.user_name.in_(DISABLED)
+)
 _ENDED_BEFORE = and_(_c.swept == param("is_swept"), _c.state.in_(ENDED), _c.updated_at < param("before"))
 _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
 _SWEPT = tasks.update().where(_THIS).values(swept=1)
@@ -55,10 +62,43 @@ class StoredTask:
     turn: int
     spec: TaskSpec
     progress: Progress
+    steering: list[Steer]
+
+    @property
+    def pause(self) -> Pause | None:
+        if self.state != "paused":
+            return None
+        return self.progress.pause or _pause_in_format_0007(self.progress)
+
+    @property
+    def is_going_forward(self) -> bool:
+        return not self.cancelled and (self.progress.resumes_as or self.state) in ("pending", "dispatching")
+
+    @property
+    def cancel(self) -> Steer | None:
+        return next((each for each in self.steering if each.action == "cancel"), None)
 
     def overrules(self, progress: Progress) -> bool:
         """A cancel that was accepted wins over a completion that comes after it."""
         return self.cancelled and progress.state == "completed"
+
+
+def _pause_in_format_0007(progress: Progress) -> Pause:
+    """A task that was paused in that format says only which call it waits on, and whether it was being undone."""
+    done = [step for step in reversed(progress.steps) if step["status"] == "ok"]
+    correctable = [step["action_id"] for step in done if step["action_id"]]
+    for step in progress.steps:
+        call = step.get("compensation")
+        if call and call["status"] != "ok":
+            return Pause(kind="undo", step=step["id"], action_id=call["action_id"], correctable=correctable)
+        if progress.waits_on and step["action_id"] == progress.waits_on:
+            undoes = [each["id"] for each in done if each is not step]
+            return Pause(kind="step", step=step["id"], action_id=progress.waits_on, undoes=undoes)
+    return Pause(kind="by_hand", correctable=correctable)
+
+
+def find_task(cursor: Cursor, task_id: str) -> StoredTask | None:
+    return _first(cursor, _ONE, task=task_id)
 
 
 def _first(cursor: Cursor, query: ClauseElement, **values: str) -> StoredTask | None:
@@ -67,8 +107,17 @@ def _first(cursor: Cursor, query: ClauseElement, **values: str) -> StoredTask | 
 
 def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[StoredTask]:
     return [
-        StoredTask(state, bool(cancelled), resumes, nudges, turn, load_spec(spec), load_progress(progress))
-        for state, cancelled, resumes, nudges, turn, spec, progress in cursor.all(query, **values)
+        StoredTask(
+            state,
+            bool(cancelled),
+            resumes,
+            nudges,
+            turn,
+            load_spec(spec),
+            load_progress(progress),
+            load_steering(how or "[]"),
+        )
+        for state, cancelled, resumes, nudges, turn, spec, progress, how in cursor.all(query, **values)
     ]
 
 
@@ -82,7 +131,9 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
     cursor.run(
         _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
     )
-    return StoredTask(state="pending", cancelled=False, resumes=0, nudges=1, turn=0, spec=spec, progress=progress)
+    return StoredTask(
+        state="pending", cancelled=False, resumes=0, nudges=1, turn=0, spec=spec, progress=progress, steering=[]
+    )
 
 
 class TaskStore:
@@ -105,7 +156,7 @@ class TaskStore:
         return await self._database.write(work)
 
     async def get(self, task_id: str) -> StoredTask | None:
-        return await self._database.read(lambda cursor: _first(cursor, _ONE, task=task_id))
+        return await self._database.read(lambda cursor: find_task(cursor, task_id))
 
     async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> list[StoredTask]:
         roles = viewer.user.roles if viewer.user and not viewer.is_program else ()
@@ -124,7 +175,7 @@ class TaskStore:
         """
 
         def work(cursor: Cursor) -> StoredTask | None:
-            before = _first(cursor, _ONE, task=task_id)
+            before = find_task(cursor, task_id)
             if before and before.turn < turn and not before.overrules(progress):
                 # A run that has not yet seen a resume must not show its task as paused again.
                 state = progress.state
@@ -137,20 +188,15 @@ class TaskStore:
 
         return await self._database.write(work)
 
-    async def cancel(self, task_id: str, by: Caller) -> bool:
-        return await self._update_and_audit("task_cancelled", by, _CANCEL, task=task_id)
+    async def amend(self, task_id: str, change: Callable[[Progress], None]) -> None:
+        """Changes the progress of a task that has ended."""
 
-    async def resume(self, task_id: str, to: State, by: Caller) -> bool:
-        return await self._update_and_audit("task_resumed", by, _RESUME, task=task_id, to=to)
+        def work(cursor: Cursor) -> None:
+            if stored := find_task(cursor, task_id):
+                change(stored.progress)
+                cursor.run(_SHOW, task=task_id, state=stored.progress.state, progress=dumps(stored.progress))
 
-    async def _update_and_audit(self, event: str, by: Caller, update: ClauseElement, **values: str) -> bool:
-        def work(cursor: Cursor) -> bool:
-            done = bool(cursor.run(update, **values))
-            if done:
-                chain.append_event(cursor, event, task_id=values["task"], user=by.user_name, agent=by.agent_name)
-            return done
-
-        return await self._database.write(work)
+        await self._database.write(work)
 
     async def due(self) -> tuple[list[str], list[str]]:
         """The ids of the tasks that nobody has started, and of those that have an event to handle."""
@@ -160,9 +206,9 @@ class TaskStore:
     async def mark_started(self, task_id: str) -> None:
         await self._database.write(lambda cursor: cursor.run(_STARTED, task=task_id))
 
-    async def open_of_disabled(self) -> list[str]:
-        """The ids of disabled people's tasks that have been neither ended nor cancelled."""
-        return await self._database.read(lambda cursor: [each for (each,) in cursor.all(_OF_DISABLED)])
+    async def open_of_disabled(self) -> list[tuple[str, str]]:
+        """The id and the user of each disabled person's task that has been neither ended nor cancelled."""
+        return await self._database.read(lambda cursor: cursor.all(_OF_DISABLED))
 
     async def any_open(self) -> bool:
         return await self._database.read(lambda cursor: cursor.first(_ANY_OPEN) is not None)

@@ -37,5 +37,7 @@ FINISH = Transition(("running", "unknown"), ("ok", *_FAILED))
 RECOVER = Transition(("running",), ("unknown", "error"))
 #: A person or the tool's `verify` read says what became of a write.
 RESOLVE = Transition(("unknown",), ("ok", "error"))
+#: A person corrects a resolution, while the task of the call is paused.
+CORRECT = Transition(("ok", "error"), ("ok", "error"))
 #: A workflow's call follows the state of its task.
 FOLLOW_TASK = Transition(OPEN, (*OPEN, "ok", "error"))

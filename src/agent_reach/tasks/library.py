@@ -41,8 +41,18 @@ class Tasks:
         """A task as it is now, or once it has ended or paused if that takes under `wait` seconds."""
         return await self._service.get(self._caller(user, agent), task_id, wait)
 
-    async def resume(self, task_id: str, *, user: str | None = None, agent: str | None = None) -> Task:
-        return await self._service.resume(self._caller(user, agent), task_id)
+    async def resume(
+        self,
+        task_id: str,
+        *,
+        skip: bool = False,
+        retry: bool = False,
+        note: str | None = None,
+        user: str | None = None,
+        agent: str | None = None,
+    ) -> Task:
+        """`skip` passes over a write that was undone by hand, and `retry` sends again a step that did not happen."""
+        return await self._service.resume(self._caller(user, agent), task_id, skip=skip, retry=retry, note=note)
 
     async def cancel(self, task_id: str, *, user: str | None = None, agent: str | None = None) -> Task:
         return await self._service.cancel(self._caller(user, agent), task_id)

@@ -2,40 +2,55 @@
 
 import time
 from dataclasses import replace
+from typing import get_args
 
 from agent_reach.core.action import CHECK_STAGE, Action, reasons_of
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply, Unanswered
-from agent_reach.core.task import ENDED, Progress, TaskSpec
-from agent_reach.core.text import compose
-from agent_reach.pipeline import outcome, run
+from agent_reach.core.task import ENDED, How, Progress
+from agent_reach.pipeline import outcome, remarks, run
 from agent_reach.pipeline.context import CallContext
 from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_results import FOR_ITS_TASK
 from agent_reach.pipeline.stages import arguments, gate
 from agent_reach.store import transitions
+from agent_reach.store.tasks import StoredTask
+from agent_reach.tasks.outcomes import WRITES
 from agent_reach.tasks.scripts.report import has_written, notes_on_calls
 
 #: Such a call never expires by itself, since the step that it waits for has its own expiry.
 _NO_EXPIRY_S = 100 * 365 * 86400
 
 
-async def mirror(runtime: Runtime, spec: TaskSpec, progress: Progress) -> None:
+async def mirror(runtime: Runtime, stored: StoredTask, progress: Progress) -> None:
     """Updates the call that started a task with that task's progress."""
+    spec = stored.spec
     action = await runtime.records.action(spec.action_id or "")
     if action is None or not action.is_open:
         return
     context = resume(runtime, action)
-    before = (action.status, action.summary)
+    before = (action.status, action.summary, len(action.timeline))
     action.error = None
     action.waits_on = progress.waits_on
+    await _adopt_notes(runtime, action, stored, progress)
     await (_describe_script if spec.script else _describe)(context, action, progress)
-    if (action.status, action.summary) != before:
+    if (action.status, action.summary, len(action.timeline)) != before:
         action.mark("task", action.error is None, state=progress.state, waits_on=action.waits_on)
         moved = await runtime.journal.move(action, transitions.FOLLOW_TASK, was=before[0], blobs=context.shaped.blobs)
         if moved and action.status != "running":
             runtime.announce(action)
+
+
+async def _adopt_notes(runtime: Runtime, action: Action, stored: StoredTask, progress: Progress) -> None:
+    """Its agent knows only this call, so this is where it must hear what people wrote about the task and its steps."""
+    answered = [await runtime.records.action(each) for each in progress.noted]
+    remarks.adopt_notes(action, filter(None, answered))
+    known = {mark["at"] for mark in action.timeline if mark["stage"] == remarks.STEP_NOTE}
+    for steer in stored.steering:
+        if steer.note and steer.action in get_args(How) and steer.at not in known:
+            tool = steer.step or action.tool
+            action.mark(remarks.STEP_NOTE, by=steer.by, note=steer.note, step=action.task_id, tool=tool, at=steer.at)
 
 
 async def _conclude(context: CallContext, progress: Progress) -> None:
@@ -48,6 +63,8 @@ async def _conclude(context: CallContext, progress: Progress) -> None:
     await run.conclude(context, reply)
     if context.action.step_of and masked is not progress.output:
         context.shaped.blobs[FOR_ITS_TASK] = encode(progress.output)
+    if context.action.step_of and progress.writes is not None:
+        context.shaped.blobs[WRITES] = encode(progress.writes)
 
 
 async def _describe_script(context: CallContext, action: Action, progress: Progress) -> None:
@@ -64,7 +81,7 @@ async def _describe_script(context: CallContext, action: Action, progress: Progr
         outcome.set_error(action, "script_failed", reason)
         advice = say("script_not_undone" if action.partly else "script_wrote_nothing")
         what = say("failed", tool=action.tool, why=reason)
-        action.summary = compose(context.max_chars, what, [*context.notes, *progress.warnings, advice])
+        action.summary = context.compose(what, [*context.notes, *progress.warnings, advice])
     elif progress.state == "paused":
         action.escalated = True
         outcome.set_error(action, "paused", reason)
@@ -83,7 +100,9 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         action.summary = say("done")
     elif progress.state == "compensated":
         outcome.set_error(action, "compensated", reason)
-        outcome.end(action, "error", say, say("failed", tool=action.tool, why=reason), say("task_undone"))
+        action.partly = progress.effect == "kept"
+        left = say(f"task_left_{progress.effect}", steps=say("comma").join(progress.kept) or action.tool)
+        outcome.end(action, "error", say, say("failed", tool=action.tool, why=reason), left)
     elif progress.state == "paused":
         action.risk = "write"
         outcome.fail(action, Unanswered("paused", reason), reason, say)
@@ -101,7 +120,7 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         waits = say("task_waits", tool=action.tool, step=f"{step.tool} ({step.action_id}): {step.preview}")
         action.url = step.url
         notes = [*reasons_of(step, say), gate.with_link(context, say("task_waits_tail", id=action.action_id), step.url)]
-        action.summary = compose(context.max_chars, waits, notes)
+        action.summary = context.compose(waits, notes)
         for reason in step.gate_reasons:  # for the doors that ask about this call
             if reason not in action.gate_reasons:
                 action.mark(CHECK_STAGE, reason=reason)

@@ -5,7 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, get_args
 
 from agent_reach.auth import rights
 from agent_reach.core.action import Action
@@ -15,17 +16,18 @@ from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavai
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
-from agent_reach.core.task import TaskSpec
+from agent_reach.core.task import How, Progress, Steer, TaskSpec
 from agent_reach.credentials.sealing import NoKey
 from agent_reach.pipeline import driver
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.placeholders import NotSendable
 from agent_reach.services.approvals import Approvals
 from agent_reach.services.records import CallRecords
+from agent_reach.store import steering
 from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks.bounded import BoundedExpression
-from agent_reach.tasks.flow import REVISION, Outcome
 from agent_reach.tasks.outcomes import outcome_of
+from agent_reach.tasks.turns import REVISION, Outcome
 
 BUSY_WAIT_S = 60
 #: The agent loop, which lies above tasks: `chat(caller, message, session=, trace_id=)`.
@@ -65,11 +67,18 @@ class Operations:
         self._spec = context.stored.spec
         self._is_rerun = context.stored.turn == context.turn
 
-    async def signals(self) -> Outcome:
-        """Gives what has been done to the task from outside: cancels, resumes and nudges."""
+    async def signals(self, seen: int | None = None) -> Outcome:
+        """Gives what has been done to the task from outside: cancels, resumes and nudges.
+
+        A paused task says how many corrections it has `seen`, and is given the outcomes of the rest.
+        """
         stored = self._stored
         signals = {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges}
-        return {**signals, "at": time.time(), "revision": REVISION}
+        resumes = [each.action for each in stored.steering if each.action in get_args(How)]
+        steered: Outcome = {"how": resumes[-1]} if resumes else {}
+        if cancel := stored.cancel:
+            steered["cancel_reason"] = cancel.note or self._runtime.snapshot.say("task_cancelled_by", by=cancel.by)
+        return {**signals, **steered, **await self._corrections(seen), "at": time.time(), "revision": REVISION}
 
     async def wait(self, seen: int, until: float) -> Outcome:
         """Sleeps until that time, or until the task has had more nudges than `seen`."""
@@ -105,12 +114,22 @@ class Operations:
         return {**await self.signals(), "verdict": result if isinstance(result, bool) else None, "failure": failure}
 
     async def undo(
-        self, key: str, tries: int, tool: str, args: Any, needs_approver: bool, repeats: str | None = None
+        self,
+        key: str,
+        tries: int,
+        tool: str,
+        args: Any,
+        needs_approver: bool,
+        repeats: str | None = None,
+        lacks: str = "",
     ) -> Outcome:
         """Calls a write's compensation. Each try has its own origin, so that an unknown one does not block the next.
 
         `repeats` is an earlier try that went unanswered. This one goes out under that one's idempotency key.
+        `lacks` names the fields that it needs, and that whoever resolved the write did not give.
         """
+        if lacks:
+            return await self._unsent("param_error", "undo_lacks", names=lacks)
         if repeats and (earlier := await self._runtime.records.action(repeats)):
             outcome = await self._outcome(earlier)
             if earlier.status == "ok" or (earlier.status == "unknown" and not outcome["repeatable"]):
@@ -120,16 +139,24 @@ class Operations:
         options = {"reference": True, "needs_approver": needs_approver, "repeats": repeats}
         return await self._call(caller, tool, args, "undo", origin, **options)
 
-    async def look(self, action_id: str, withdraw: bool) -> Outcome:
+    async def look(self, action_id: str, withdraw: bool, seen: int | None = None) -> Outcome:
         """Reads a call's current outcome. With `withdraw`, a cancelled task first rejects or cancels that call."""
         action = await self._records.stored(OWNER, action_id)
         if withdraw and self._stored.cancelled and action.task_id and action.is_open:
-            await TaskStore(self._runtime.journal).cancel(action.task_id, OWNER)
+            cancel = self._stored.cancel or Steer(action="cancel", by="owner")
+            await steering.cancel(self._runtime.journal.database, action.task_id, OWNER, cancel)
         elif withdraw and self._stored.cancelled and action.status == "pending":
             with suppress(Conflict):
                 await self._approvals.decide(OWNER, action_id, False, self._runtime.snapshot.say("task_cancelled"))
             action = await self._records.stored(OWNER, action_id)
-        return await self._outcome(action)
+        return {**await self._outcome(action), **await self._corrections(seen)}
+
+    async def show_undone(self, states: list[dict[str, Any]], call: dict[str, Any] | None) -> Outcome:
+        """Shows on each nested task that had completed what this one has since undone of it."""
+        reason = self._runtime.snapshot.say("undone_with", id=self._spec.task_id)
+        for state in states:
+            await TaskStore(self._runtime.journal).amend(state["task_id"], partial(_show_undone, state, call, reason))
+        return await self.signals()
 
     async def chat(self, prompt: str) -> Outcome:
         """Runs a prompt. A model's calls have no idempotency keys, so an interrupted prompt is not run again."""
@@ -140,7 +167,7 @@ class Operations:
         if self._is_rerun or caller is None:
             return {**failed, "summary": say("prompt_interrupted" if self._is_rerun else "why_gone")}
         if self._stored.cancelled:
-            return {"status": None}
+            return {**await self.signals(), "status": None}
         try:
             prompt, secrets = self._runtime.placeholders.filled(prompt, withheld_too=False)
             turn = await self._chat(caller, prompt, session=spec.task_id, trace_id=spec.trace_id, secrets=secrets)
@@ -205,6 +232,13 @@ class Operations:
         }
         return {**await self.signals(), **outcome}
 
+    async def _corrections(self, seen: int | None) -> Outcome:
+        """They are read afresh and last, since one may come at any moment until the task can go on."""
+        stored = None if seen is None else await TaskStore(self._runtime.journal).get(self._spec.task_id)
+        ids = [each.action_id or "" for each in stored.steering if each.action == "correct"][seen:] if stored else []
+        calls = [await self._records.stored(OWNER, action_id) for action_id in ids]
+        return {"corrected": [await outcome_of(self._runtime, self._spec, call, {}) for call in calls]} if ids else {}
+
     async def _is_cancelled(self) -> bool:
         stored = await TaskStore(self._runtime.journal).get(self._spec.task_id)
         return bool(stored and stored.cancelled)
@@ -222,6 +256,16 @@ class Operations:
         except Forbidden:
             return None
         return caller if rights.is_its_user(caller, self._spec) else None
+
+
+def _show_undone(state: dict[str, Any], call: dict[str, Any] | None, reason: str, progress: Progress) -> None:
+    progress.state = "compensated"
+    progress.reason = reason
+    progress.effect = state["effect"]
+    step = next(each for each in progress.steps if each["id"] == state["step"])
+    step["status"] = state["status"] or step["status"]
+    if call:
+        step["compensation"] = call
 
 
 def _removed_caller(spec: TaskSpec) -> Caller:

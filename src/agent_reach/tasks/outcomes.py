@@ -17,12 +17,17 @@ from agent_reach.pipeline.stages import arguments
 from agent_reach.results import response
 from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.services.records import CallRecords
-from agent_reach.tasks.flow import Outcome
+from agent_reach.store.steering import is_resolved_by_hand
+from agent_reach.tasks import needs
+from agent_reach.tasks.turns import Outcome
+
+#: The blob of a nested workflow's call that holds its task's `Progress.writes`.
+WRITES = "writes"
 
 
 async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, fresh_blobs: dict[str, bytes]) -> Outcome:
     """`fresh_blobs` are those of a call that has just ended. They may be missing from the store if its disk is full."""
-    output = await _output_of(runtime, action, fresh_blobs)
+    output = await output_of(runtime, action, fresh_blobs)
     context = resume(runtime, action)
     sender = context.compiled.sender if context.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
@@ -36,10 +41,15 @@ async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, fresh_blo
         "retryable": bool(action.error and action.error["retryable"]),
         "retry_after": action.retry_after,
         "repeatable": bool(sender and (context.compiled.tool.idempotent or sender.repeatable)),
-        "settled_by_hand": bool(action.resolution and action.resolution["by"] != "verify"),
+        "settled_by_hand": is_resolved_by_hand(action),
+        "resolved": action.resolution is not None,
+        "noted": any(mark.get("note") for mark in action.marks),
         "approved": _was_approved(action),
         "will_nudge": action.escalated or action.task_id is not None,
+        "task_id": action.task_id,
         "wrote": wrote,
+        "partly": action.partly,
+        "nested": await _nested_writes(context, spec) if wrote and action.task_id else None,
         "undo": _compensation_call(context, spec, output) if wrote else None,
     }
 
@@ -62,25 +72,45 @@ def _compensation_call(context: CallContext, spec: TaskSpec, output: Any) -> dic
     reference = context.compiled.tool.compensation if context.has_tool else None
     if reference is None:
         return None
+    wanted = needs.of_compensation(action, context.snapshot.registry.index) if action.resolution else []
+    if names := needs.lacking(wanted, output):
+        lacks = context.snapshot.say("comma").join(names)
+        return {"tool": reference.tool, "args": {}, "needs_approver": False, "lacks": lacks}
     context.args = context.runtime.placeholders.in_place_of_masks(action.args, context.args, lambda _: "secret")
     context.args = with_masks_as_lost(context.args)
     try:
         args = arguments_for(context, reference, {"output": output}, output if isinstance(output, dict) else {})
     except ExpressionError:
         return None
-    # Otherwise posting a step that is sure to fail would be a way round the compensation's own gate and roles.
-    compiled = context.snapshot.registry.index.find(reference.tool)
+    return {"tool": reference.tool, "args": args, "needs_approver": not _is_covered(context, spec, reference.tool)}
+
+
+async def _nested_writes(context: CallContext, spec: TaskSpec) -> list[dict[str, Any]] | None:
+    """The writes of a workflow that was called as a step. Whether their undoing needs a yes is this task's to say."""
+    content = await context.runtime.records.blob(context.action.action_id, WRITES)
+    writes: list[dict[str, Any]] | None = decode(content) if content else None
+    for outcome in (write["outcome"] for write in writes or ()):
+        if undo := outcome["undo"]:
+            undo["needs_approver"] = not (outcome["approved"] or _is_covered(context, spec, undo["tool"]))
+    return writes
+
+
+def _is_covered(context: CallContext, spec: TaskSpec, tool: str) -> bool:
+    """Whether a compensation needs no approver.
+
+    In posted steps it usually does, or a step that is sure to fail would be a way round its own gate and roles.
+    """
+    compiled = context.snapshot.registry.index.find(tool)
     is_free = (
         compiled
         and rights.may_call(context.call.caller, compiled)
         and compiled.tool.gate == "none"
         and not any(each.tool.approve_when for each in compiled.ruling)
     )
-    is_covered = spec.workflow or _was_approved(action) or is_free
-    return {"tool": reference.tool, "args": args, "needs_approver": not is_covered}
+    return bool(spec.workflow or _was_approved(context.action) or is_free)
 
 
-async def _output_of(runtime: Runtime, action: Action, fresh_blobs: dict[str, bytes]) -> Any:
+async def output_of(runtime: Runtime, action: Action, fresh_blobs: dict[str, bytes]) -> Any:
     """The call's output, with a placeholder for each value that is masked in the record."""
     records = runtime.records
     blobs = [FOR_ITS_TASK] if action.large or MASK in dumps(action.output) else []

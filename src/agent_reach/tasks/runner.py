@@ -18,11 +18,11 @@ from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.approvals import Approvals
 from agent_reach.store.outages import until_store_is_back
 from agent_reach.store.tasks import TaskStore
-from agent_reach.tasks.flow import Outcome
 from agent_reach.tasks.mirror import mirror
 from agent_reach.tasks.operations import ChatFunction, GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts.operations import ScriptOperations
 from agent_reach.tasks.scripts.sandboxes import Sandboxes
+from agent_reach.tasks.turns import Outcome
 
 if TYPE_CHECKING:
     from agent_reach.tasks.engine import TaskEngine
@@ -187,11 +187,11 @@ class TaskRunner:
         if nudged is None or nudged.is_set():
             nudged = asyncio.Event()
             self._nudge_events[task_id] = nudged
-        stored = await self._store.save(task_id, turn, self._without_large_output(progress))
+        stored = await self._store.save(task_id, turn, self._as_kept(progress))
         if stored is None or stored.turn > turn:
             return None  # this process stalled, and another has gone on with the task
         if stored.spec.action_id and not stored.overrules(progress):
-            await mirror(self._runtime, stored.spec, progress)
+            await mirror(self._runtime, stored, progress)
         context = OperationContext(self._runtime, self._approvals, self._chat, stored, nudged, turn)
         operations = ScriptOperations(context, self._sandboxes) if stored.spec.script else Operations(context)
         try:
@@ -199,8 +199,9 @@ class TaskRunner:
         except GatewayStopping:
             return None
 
-    def _without_large_output(self, progress: Progress) -> Progress:
-        """Drops an output over `MAX_OUTPUT`, since tasks are kept for months and listed by the hundred."""
+    def _as_kept(self, progress: Progress) -> Progress:
+        """Without its writes or a large output, since tasks are kept for months and listed by the hundred."""
+        progress = msgspec.structs.replace(progress, writes=None)
         if len(encode(progress.output)) <= MAX_OUTPUT:
             return progress
         warnings = [*progress.warnings, self._runtime.snapshot.say("task_output_large")]

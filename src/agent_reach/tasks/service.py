@@ -6,24 +6,30 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
+import msgspec
+
 from agent_reach.arguments.choices import told
 from agent_reach.arguments.secret_fields import NO_VALUES, Values, conceal
 from agent_reach.auth import rights
 from agent_reach.core.action import Action, timestamp
-from agent_reach.core.call import check_label
+from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, did_you_mean
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
-from agent_reach.core.task import State, Task, TaskSpec
+from agent_reach.core.task import How, State, Steer, Task, TaskSpec
 from agent_reach.credentials.sealing import NoKey
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import masked_repair
 from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.services.paging import MAX_PAGE, full_page
 from agent_reach.services.records import MAX_WAIT_S
+from agent_reach.store import steering
 from agent_reach.store.tasks import StoredTask, TaskStore
+from agent_reach.tasks import needs
 from agent_reach.tasks.flow import first_progress
+from agent_reach.tasks.needs import Need
+from agent_reach.tasks.options import Options, options_of
 from agent_reach.tasks.secret_inputs import seal_spec, secret_inputs
 from agent_reach.tasks.workflow import Workflow
 
@@ -107,7 +113,7 @@ class TaskService:
         kept = (stored.spec.workflow or stored.spec.definition, stored.spec.input)
         if asked != kept and self._decrypted(asked) != self._decrypted(kept):
             raise Conflict("this idempotency_key was used for another task")
-        return self._shown(caller, stored)
+        return await self._shown(caller, stored)
 
     async def start_once(self, specs: dict[str, TaskSpec], keys: list[str]) -> list[str]:
         """Starts each spec under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
@@ -124,7 +130,7 @@ class TaskService:
             pause = min(2 * pause, 0.5)
             if left <= 0 or not await self._runtime.background.pause(min(left, pause)):
                 break
-        return self._shown(viewer, stored)
+        return await self._shown(viewer, stored)
 
     async def page(
         self, viewer: Caller, state: str | None = None, limit: int = 50, cursor: str | None = None
@@ -138,36 +144,66 @@ class TaskService:
         page, following = await full_page(
             fetch, lambda each: _may_see(viewer, each.spec), lambda each: each.spec.task_id, limit, cursor
         )
-        return [self._shown(viewer, each) for each in page], following
+        return [await self._shown(viewer, each) for each in page], following
 
-    async def resume(self, person: Caller, task_id: str) -> Task:
+    async def resume(
+        self,
+        person: Caller,
+        task_id: str,
+        *,
+        skip: bool = False,
+        retry: bool = False,
+        note: str | None = None,
+        seen: str | None = None,
+    ) -> Task:
+        """`seen` is the `mark` of the task as the person saw it. If that has changed, so may what a resume would do."""
+        say = self._runtime.snapshot.say
+        check_label("note", note, MAX_REASON)
+        if not (isinstance(skip, bool) and isinstance(retry, bool)) or (skip and retry):
+            raise BadRequest(say("skip_or_retry"))
         if person.is_program:
-            raise Forbidden(
-                self._runtime.snapshot.say("agent_resumes" if person.client is None else "access_token_decides")
-            )
+            raise Forbidden(say("agent_resumes" if person.client is None else "access_token_decides"))
         stored = await self._find(person, task_id)
-        roles = stored.spec.approver_roles or ("admin",)
-        if not (person.is_person_with(*roles) or person.user_name == stored.spec.user):
-            raise Forbidden("only the task's user or an approver may resume it")
-        if stored.spec.script and stored.state == "paused":
-            raise Conflict(f"a script goes on by itself once its call {stored.progress.waits_on} is resolved")
-        waits_on = stored.state == "paused" and stored.progress.waits_on
-        if waits_on and (call := await self._runtime.records.action(waits_on)) and call.status == "unknown":
-            raise Conflict(f"resume {call.task_id} first" if call.task_id else f"resolve the call {waits_on} first")
-        if not await self._store.resume(task_id, stored.progress.resumes_as or "dispatching", person):
-            raise Conflict(f"this task is {stored.state}, not paused")
+        if not _may_resume(person, stored.spec):
+            raise Forbidden(say("not_yours_to_resume"))
+        if stored.pause is None:
+            raise Conflict(say("not_paused", state=stored.state))
+        options = await options_of(self._runtime, stored)
+        how: How = "skip" if skip else "retry" if retry else "resume"
+        if seen not in (None, self._as_task(person, stored, options).mark):
+            raise Conflict(say("task_changed"))
+        if how not in options.ways:
+            raise Conflict(say(f"cannot_{how}" if options.ways else "cannot_resume", why=options.reason))
+        steer = Steer(
+            action=how, by=_name_of(person), note=note and self._runtime.secrets.text(note), step=stored.pause.step
+        )
+        if not await steering.resume(self._runtime.journal.database, stored, person, steer):
+            raise Conflict(say("task_changed"))
         self.wake.set()
         return await self.get(person, task_id)
 
     async def cancel(self, viewer: Caller, task_id: str) -> Task:
         """A step that waits is withdrawn, one that is being sent finishes, and a workflow's writes are undone."""
+        say = self._runtime.snapshot.say
         stored = await self._find(viewer, task_id)
         if viewer.client is not None and not rights.is_its_caller(viewer, stored.spec):
-            raise Forbidden(self._runtime.snapshot.say("access_token_cancels"))
-        if not await self._store.cancel(task_id, viewer):
-            raise Conflict("this task has already ended")
+            raise Forbidden(say("access_token_cancels"))
+        steer = Steer(action="cancel", by=_name_of(viewer))
+        if not await steering.cancel(self._runtime.journal.database, task_id, viewer, steer):
+            raise Conflict(say("task_ended"))
         self.wake.set()
         return await self.get(viewer, task_id)
+
+    async def needs_of(self, call: Action) -> list[Need]:
+        """What its task will read from the output of a call, which its viewer may resolve."""
+        stored = await self._store.get(call.step_of) if call.step_of and not call.reference else None
+        if stored is None or stored.spec.definition is None:
+            return []
+        index = self._runtime.snapshot.registry.index
+        found = needs.of_compensation(call, index)
+        if (step_id := _step_of(stored, call)) and stored.is_going_forward:
+            found = needs.of_later_steps(Workflow.parse(stored.spec.definition), step_id, index) + found
+        return needs.merged(found)
 
     def _define(self, spec: TaskSpec, steps: Any, given: Any) -> tuple[Workflow, Values]:
         """Gives the workflow, and the values in its input that its steps send as secrets."""
@@ -198,11 +234,35 @@ class TaskService:
             return self._runtime.placeholders.filled(list(value), withheld_too=True)[0]
         return value
 
-    def _shown(self, viewer: Caller, stored: StoredTask) -> Task:
-        task = _as_task(viewer, stored)
-        reveal = rights.is_its_caller(viewer, stored.spec)
-        task.output = self._runtime.placeholders.shown(task.output, reveal=reveal)
-        return task
+    async def _shown(self, viewer: Caller, stored: StoredTask) -> Task:
+        return self._as_task(viewer, stored, await options_of(self._runtime, stored))
+
+    def _as_task(self, viewer: Caller, stored: StoredTask, options: Options) -> Task:
+        """The task as this viewer may see it. Approvers do not get the output, which holds other steps' results too."""
+        spec = stored.spec
+        progress = stored.progress
+        placeholders = self._runtime.placeholders
+        output = progress.output if _may_see(viewer, spec, as_approver=False) else None
+        return Task(
+            task_id=spec.task_id,
+            state=stored.state,
+            steps=progress.steps,
+            workflow=spec.workflow,
+            script=spec.script.code if spec.script else None,
+            reason=options.reason,
+            warnings=progress.warnings,
+            output=placeholders.shown(output, reveal=rights.is_its_caller(viewer, spec)),
+            trace_id=spec.trace_id,
+            user=spec.user,
+            agent=spec.agent,
+            created_at=timestamp(spec.created_at),
+            input=placeholders.shown(spec.prompt or spec.input, reveal=False),
+            effect=progress.effect,
+            is_cancellable=stored.is_going_forward,
+            cancelled_by=stored.cancel.by if stored.cancel else None,
+            steering=[msgspec.structs.asdict(each) for each in stored.steering],
+            options=options.details() if _may_resume(viewer, spec) else [],
+        )
 
     async def _find(self, viewer: Caller, task_id: str) -> StoredTask:
         check_label("task_id", task_id)
@@ -219,21 +279,24 @@ def _may_see(viewer: Caller, spec: TaskSpec, *, as_approver: bool = True) -> boo
     return is_its_user or viewer.is_person_with("admin", *(spec.approver_roles if as_approver else ()))
 
 
-def _as_task(viewer: Caller, stored: StoredTask) -> Task:
-    """The task as this viewer may see it. Approvers do not get the output, which holds other steps' results too."""
-    spec = stored.spec
-    progress = stored.progress
-    return Task(
-        task_id=spec.task_id,
-        state=stored.state,
-        steps=progress.steps,
-        workflow=spec.workflow,
-        script=spec.script.code if spec.script else None,
-        reason=progress.reason,
-        warnings=progress.warnings,
-        output=progress.output if _may_see(viewer, spec, as_approver=False) else None,
-        trace_id=spec.trace_id,
-        user=spec.user,
-        agent=spec.agent,
-        created_at=timestamp(spec.created_at),
+def _may_resume(person: Caller, spec: TaskSpec) -> bool:
+    roles = spec.approver_roles or ("admin",)
+    return person.is_person_with(*roles) or (not person.is_program and rights.is_its_user(person, spec))
+
+
+def _name_of(caller: Caller) -> str:
+    """An agent signs with its own name, since the user whom it names may know nothing of it."""
+    return caller.agent_name or caller.user_name or "owner"
+
+
+def _step_of(stored: StoredTask, call: Action) -> str | None:
+    """A step shows only its latest call, and none until its flow has heard of it. Then the call's tool tells."""
+    steps = stored.progress.steps
+    declared = (stored.spec.definition or {})["steps"]
+    by_call = (step["id"] for step in steps if step["action_id"] == call.action_id)
+    begun = (
+        step["id"]
+        for step, its in zip(steps, declared, strict=True)
+        if its["tool"] == call.tool and step["status"] != "waiting"
     )
+    return next(by_call, None) or next(reversed(list(begun)), None)

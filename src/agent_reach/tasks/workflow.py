@@ -52,26 +52,27 @@ class Step(Model):
     def known_args(self, scope: dict[str, Any]) -> Any:
         """Its arguments, without those that cannot be made from this part of the scope."""
         made = {}
-        for name, template in self._each_argument.items():
+        for name, template in self.each_argument.items():
             with suppress(ExpressionError):
                 made[name] = template.render(scope)
         return made.get(None, made)
 
     @cached_property
-    def _each_argument(self) -> dict[str | None, Template]:
+    def each_argument(self) -> dict[str | None, Template]:
         """A template for each argument. If `args` is a single template, it is under the key None."""
         source = self.args.source if self.args else {}
         parts = source.items() if isinstance(source, dict) else [(None, source)]
         return {name: BoundedTemplate(part) for name, part in parts}
 
-    def missed(self, args: Any, scope: dict[str, Any]) -> list[str]:
-        """The arguments that were left out of `args` since an earlier step's output lacks their field."""
+    def arguments(self, scope: dict[str, Any]) -> tuple[Any, list[str]]:
+        """Its arguments, and the names of those that were left out since an earlier step's output lacks their field."""
+        args = self.args.render(scope) if self.args else {}
         source = self.args.source if self.args else None
         if not (isinstance(source, dict) and isinstance(args, dict)):
-            return []
+            return args, []
         outputs = scope.keys() - _BUILTIN_NAMES
         absent = [name for name in source if name not in args]
-        return [name for name in absent if any(path[0] in outputs for path in self._each_argument[name].reads())]
+        return args, [name for name in absent if any(path[0] in outputs for path in self.each_argument[name].reads())]
 
 
 class Workflow(Model):

@@ -98,7 +98,7 @@ async def test_one_yes_covers_one_call(reach, run, upstream):
 async def test_an_unknown_write_holds_the_script_until_it_is_resolved(reach, run, ended, upstream, applied):
     script = await run(reach, TRY.format(tool="lost"))
     assert script.status == "unknown" and script.waits_on in script.summary
-    with pytest.raises(Conflict, match="by itself"):
+    with pytest.raises(Conflict, match="it goes on once a person resolves"):
         await reach.tasks.resume(script.task_id)
     await reach.resolve(script.waits_on, applied=applied, output="found" if applied else None, user="mei")
     assert (await ended(reach, script)).output.startswith("found" if applied else "error: ")

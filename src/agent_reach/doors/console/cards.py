@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.auth import rights
@@ -11,6 +11,7 @@ from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.doors.console.rendering import laid_out
 from agent_reach.doors.console.visit import Visit
+from agent_reach.tasks.needs import Need
 
 #: The bytes of a reply that a page shows.
 MAX_RAW = 20_000
@@ -27,6 +28,12 @@ class Card:
     may_approve: bool = False
     may_reject: bool = False
     may_resolve: bool = False
+    may_correct: bool = False
+    #: What its task will read from its result and, for a correction, the recorded result by field.
+    needs: list[Need] = field(default_factory=list)
+    result_fields: dict[str, str] = field(default_factory=dict)
+    #: What is wrong with each field of a result that was just refused.
+    result_errors: dict[str, str] = field(default_factory=dict)
     #: The request is too long for a list, so it and the buttons are only on the call's own page.
     request_is_skipped: bool = False
     raw: str | None = None
@@ -47,6 +54,11 @@ class Card:
         if self.call.status == "unknown":
             return "unknown"
         return "manual" if self.call.by_hand else self.call.gate
+
+    @property
+    def result_kind(self) -> str:
+        """Whether a resolution of it tells of work done by hand, or of a write whose outcome was unknown."""
+        return "manual" if self.call.by_hand else "unknown"
 
     @property
     def title(self) -> str:

@@ -1,42 +1,34 @@
-"""The form in which a person says what became of a call."""
-
-from typing import Any
+"""The form in which a person says what became of a call, or corrects what was said."""
 
 from starlette.responses import Response
 
 from agent_reach.core.errors import BadRequest, Conflict
-from agent_reach.core.jsontext import decode
 from agent_reach.doors.console import call_page
 from agent_reach.doors.console.answers import go_back, is_own
+from agent_reach.doors.console.resolving_fields import typed_result
 from agent_reach.doors.console.visit import Routes, Visit
 
 
 async def resolve(visit: Visit) -> Response:
+    """A form corrects only the resolution that it showed, so one that comes second is never taken for a correction."""
+    gateway = visit.gateway
     applied = visit.yes_or_no("applied")
+    note = visit.form_value("note") or None
+    call = await gateway.call_records.get(visit.caller, visit.id)
+    output = None
     try:
-        output = _output(visit) if applied else None
-        await visit.gateway.resolutions.resolve(
-            visit.caller, visit.id, applied, output, visit.form_value("note") or None
-        )
+        if applied:
+            output = typed_result(visit, await gateway.tasks.needs_of(call))
+        replaces = visit.form_value("replaces")
+        await gateway.resolutions.resolve(visit.caller, visit.id, applied, output, note, replaces=replaces)
     except Conflict as conflict:
-        call = await visit.gateway.call_records.get(visit.caller, visit.id)
-        if call.is_open:
+        call = await gateway.call_records.get(visit.caller, visit.id)
+        is_double_click = is_own(visit, call.resolution, applied=applied) and call.output == output
+        if not is_double_click:
             return await call_page.show(visit, conflict)
-        return go_back(visit, is_late=not is_own(visit, call.resolution, applied=applied))
     except BadRequest as error:
         return await call_page.show(visit, error)
     return go_back(visit, is_late=False)
-
-
-def _output(visit: Visit) -> Any:
-    """The typed result: JSON if it is an object or an array, and otherwise text, even if it looks like a number."""
-    typed = visit.form_value("output")
-    try:
-        return decode(typed) if typed.startswith(("{", "[")) else typed or None
-    except ValueError as error:
-        if typed.startswith("["):
-            return typed
-        raise BadRequest(visit.page.words("not_json", name=visit.page.words("result"), why=error)) from None
 
 
 ROUTES: Routes = {("POST", "/console/call/resolve"): resolve}

@@ -21,6 +21,14 @@ class NewTask(Body):
     trace_id: str | None = None
 
 
+class Resume(Body):
+    """`skip` passes over a write that was undone by hand, and `retry` sends again a step that did not happen."""
+
+    skip: bool = False
+    retry: bool = False
+    note: str | None = None
+
+
 class Event(Body):
     """An event for the configured triggers. `id` identifies it, so that sending it again starts nothing new."""
 
@@ -61,9 +69,11 @@ async def get_task(
 
 
 @router.post("/tasks/{task_id}/resume")
-async def resume_task(gateway: CurrentGateway, caller: CurrentCaller, task_id: str) -> Response:
-    """A person lets a paused task go on."""
-    return answer(await gateway.tasks.resume(caller, task_id))
+async def resume_task(
+    gateway: CurrentGateway, caller: CurrentCaller, task_id: str, body: Resume | None = None
+) -> Response:
+    """A person lets a paused task go on. Its `options` say beforehand what that will do."""
+    return answer(await gateway.tasks.resume(caller, task_id, **dict(body or ())))
 
 
 @router.post("/tasks/{task_id}/cancel")

@@ -12,9 +12,10 @@ from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import TaskSpec
 from agent_reach.core.text import cut, excerpt
-from agent_reach.tasks.flow import Outcome, RunOperation, TaskCancelled, TaskFailed, first_progress
+from agent_reach.tasks.flow import TaskCancelled, TaskFailed, cancel_reason, first_progress
 from agent_reach.tasks.scripts.report import has_written
 from agent_reach.tasks.scripts.steps import CallAnswer
+from agent_reach.tasks.turns import Outcome, RunOperation, take_note
 
 MAX_CAVEATS = 10
 #: How much is quoted of what a script printed, and of the last output that it read before it failed.
@@ -29,6 +30,7 @@ class ScriptFlow:
         self._say = say
         self._progress = first_progress(spec)
         self._answers: list[CallAnswer] = []
+        self._last: Outcome = {}
         self._last_output = ""
         #: The lists of which the last page that it read was not the last, each with its tool.
         self._unfinished: dict[str, str] = {}
@@ -45,20 +47,23 @@ class ScriptFlow:
                 raise TaskCancelled
         except (TaskFailed, TaskCancelled) as error:
             progress.state = "failed" if has_written(progress) else "compensated"
-            progress.reason = str(error) or self._say("task_cancelled")
+            progress.reason = str(error) or cancel_reason(self._last, self._say)
+            progress.effect = "kept" if has_written(progress) else "none"
             progress.output = None
             progress.waits_on = None
             await self._do("end")
 
     async def _call(self, tool: str, args: Any, request: str, secrets: str | None) -> None:
         number = str(len(self._answers) + 1)
+        state: dict[str, Any] = {"id": number, "tool": cut(tool, MAX_QUOTED), "status": "running", "action_id": None}
+        self._progress.steps.append(state)
         outcome = await self._do("send", key=number, tool=tool, args=args)
         if outcome["status"] is None:
+            self._progress.steps.pop()
             raise TaskCancelled
-        state: dict[str, Any] = {"id": number, "tool": outcome.get("tool", tool)}
+        state["tool"] = outcome.get("tool", tool)
         if outcome.get("writes"):
             state["args"] = outcome["args"]
-        self._progress.steps.append(state)
         self._show(state, outcome)
         while outcome["status"] in OPEN and not outcome.get("left"):
             outcome = await self._do("follow", **{key: outcome[key] for key in ("action_id", "status", "waits_on")})
@@ -121,4 +126,6 @@ class ScriptFlow:
         known += [each for each in warnings if each not in known][: max(MAX_CAVEATS - len(known), 0)]
 
     async def _do(self, operation: str, **details: Any) -> Outcome:
-        return await self._run_operation(self._progress, operation, details)
+        self._last = await self._run_operation(self._progress, operation, details)
+        take_note(self._progress, self._last)
+        return self._last

@@ -17,11 +17,11 @@ from agent_reach.credentials.sealing import NoKey
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.secret_arguments import conceal_for
 from agent_reach.results.placeholders import has_placeholders
-from agent_reach.tasks.flow import LONG_WAIT_S, Outcome
 from agent_reach.tasks.operations import GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts import limits
 from agent_reach.tasks.scripts.sandboxes import Sandboxes, can_run_scripts
 from agent_reach.tasks.scripts.steps import Broke, CallAnswer, Finished, SandboxDied, ScriptStep, WantsCall
+from agent_reach.tasks.turns import LONG_WAIT_S, Outcome
 
 #: How often a call is read whose changes do not nudge this task.
 POLL_S = 1
@@ -92,12 +92,11 @@ class ScriptOperations(Operations):
         more = {
             "tool": action.tool,
             "args": cut(dumps(action.args), MAX_QUOTED_ARGS),
-            "task_id": action.task_id,
             "waits_on": action.waits_on,
             "writes": action.may_have_written,
             "listing": self._listing_of(action),
         }
-        return {**await super()._outcome(action, blobs), **more, "undo": None}
+        return {**await super()._outcome(action, blobs), **more, "undo": None, "nested": None}
 
     def _listing_of(self, action: Action) -> str:
         """The same for the calls that give pages of one list. If no argument is known to page, any might."""

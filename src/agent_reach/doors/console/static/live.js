@@ -1,0 +1,46 @@
+// Keeps a page current. It asks for the page again unless its edition is the same, and swaps the parts that differ.
+"use strict";
+
+const LIVE_POLL_MS = 1500;
+// A form that has just changed takes no click, since the pointer may have been on its way to another button.
+const LIVE_SETTLE_MS = 800;
+const live = document.querySelector("[data-edition]");
+const asServed = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
+
+function swap(part, fresh) {
+  const note = part.querySelector("textarea");
+  const wasTyping = note && note === document.activeElement;
+  asServed.set(part.id, fresh.innerHTML);
+  part.replaceChildren(...fresh.childNodes);
+  const kept = note && part.querySelector("textarea");
+  if (kept) kept.value = note.value;
+  if (kept && wasTyping) kept.focus({ preventScroll: true });
+  for (const buttons of part.querySelectorAll(".buttons")) {
+    buttons.inert = true;
+    setTimeout(() => (buttons.inert = false), LIVE_SETTLE_MS);
+  }
+}
+
+async function refresh() {
+  const address = new URL(document.body.dataset.address, location);
+  address.searchParams.set("unless", live.dataset.edition);
+  address.searchParams.set("refused", document.querySelector("#refused [data-at]")?.dataset.at ?? "");
+  const response = await session.fetch(address, { signal: AbortSignal.timeout(20000) });
+  if (response.status === 200 && !document.querySelector("[aria-busy]")) {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of document.querySelectorAll("[data-live]")) {
+      const fresh = page.getElementById(part.id);
+      if (fresh && fresh.innerHTML !== asServed.get(part.id)) swap(part, fresh);
+    }
+    live.dataset.edition = page.querySelector("[data-edition]").dataset.edition;
+  }
+  return response.ok;
+}
+
+async function keepCurrent() {
+  const isCurrent = document.hidden || (await refresh().catch((error) => error instanceof SignedOut));
+  document.getElementById("offline").hidden = isCurrent;
+  setTimeout(keepCurrent, LIVE_POLL_MS);
+}
+
+setTimeout(keepCurrent, LIVE_POLL_MS);
