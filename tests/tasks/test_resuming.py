@@ -1,6 +1,9 @@
 """Skipping, retrying and correcting, and what a task says of itself meanwhile."""
 
+import asyncio
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -232,3 +235,24 @@ async def test_posted_steps_are_no_way_round_the_gate_of_a_nested_compensation(s
     desk = await start({"ship": [NO]}, NESTED, SHIP, posted=True)
     assert (await next_pending(desk.reach, user="ada")).tool == "refund"
     assert writes(upstream) == ["order A", "pay O1", "ship O1"]
+
+
+async def test_a_task_that_was_paused_in_format_0007_is_steered_like_any_other(start, upstream, tmp_path):
+    desk = await start({"order": [HANG_UP], "pay": [HANG_UP], "cancel": [NO, {}]})
+    await desk.resolve(0, order_id="O6")
+    await desk.resume()
+
+    def forget_the_pause():
+        with closing(sqlite3.connect(tmp_path / ".reach/reach.db", timeout=30)) as store, store:
+            store.execute("UPDATE tasks SET progress = json_remove(progress, '$.pause')")
+
+    async def as_it_was_stored(wanted):
+        await asyncio.to_thread(forget_the_pause)
+        assert ways(await desk.look()) == wanted
+
+    await desk.resolve(1, applied=False)
+    await as_it_was_stored({"retry": "send_again", "resume": "undo"})
+    await desk.resume()
+    await as_it_was_stored({"resume": "undo_again", "retry": "undo_again", "skip": "pass_over"})
+    await desk.resolve(0, order_id="O9")
+    assert ((await desk.resume()).effect, writes(upstream)[-1]) == ("undone", "cancel O9")
