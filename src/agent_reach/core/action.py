@@ -230,7 +230,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def marks(self) -> list[dict[str, Any]]:
-        """The timeline, with each answer's note in its mark. Earlier releases kept only the latest, and kept it apart."""
+        """The timeline, with each answer's note in its mark. Earlier releases kept only the latest, outside it."""
         marks = [*self.timeline]
         for stage in ANSWER_STAGES:
             places = [at for at, mark in enumerate(marks) if mark["stage"] == stage]

@@ -22,7 +22,7 @@ def remarks(action: Action, say: Translator) -> list[str]:
         if mark.get("note") and (mark["ok"] or mark["stage"] != "decision"):
             kind = "correction" if mark.get("corrects") else mark["stage"]
             sentences.append(say(f"remark_{kind}", by=mark["by"], note=inline(mark["note"]), tool=mark.get("tool")))
-    return sentences
+    return list(dict.fromkeys(sentences))  # a yes may have to be given twice
 
 
 def opening(action: Action, say: Translator, limit: int) -> str:

@@ -22,12 +22,6 @@ async def find(runtime: Runtime, person: Caller, action_id: str) -> Action:
     return await CallRecords(runtime).stored(person, action_id)
 
 
-def signed(context: CallContext, person: Caller, note: str | None, **answer: bool) -> dict[str, Any]:
-    """An action's `decision` or `resolution`."""
-    note = note and context.secrets.text(note)
-    return {"by": person.user_name or "owner", **answer, "note": note, "at": timestamp(time.time())}
-
-
 def sign(context: CallContext, stage: str, person: Caller, ok: bool, note: str | None, **facts: Any) -> str:
     """Records a `decision` or a `resolution` on the action and in its timeline, and gives the name that it is under.
 
@@ -35,10 +29,12 @@ def sign(context: CallContext, stage: str, person: Caller, ok: bool, note: str |
     """
     action = context.action
     action.timeline = action.marks  # an earlier answer's note may be only in the field that this one replaces
-    answer = signed(context, person, note, **{"approve" if stage == "decision" else "applied": ok})
-    setattr(action, stage, answer | facts)
-    action.mark(stage, ok, by=answer["by"], note=answer["note"], **facts)
-    return str(answer["by"])
+    by = person.user_name or "owner"
+    note = note and context.secrets.text(note)
+    verdict = "approve" if stage == "decision" else "applied"
+    setattr(action, stage, {"by": by, verdict: ok, "note": note, "at": timestamp(time.time()), **facts})
+    action.mark(stage, ok, by=by, note=note, **facts)
+    return by
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def test_the_inbox_updates_without_disturbing_anything(start_server, sign_in, or
     server.client("mei").post(f"/v1/calls/{first}/decision", json={"approve": False})
     call(server, "order", sku="C")
     expect(cards.nth(2)).to_contain_text("Order C")
-    expect(cards.nth(0)).to_contain_text("no longer waits")
+    expect(cards.nth(0)).to_contain_text("Rejected by mei")
     expect(note).to_be_focused()
     assert button(cards.nth(1), "Approve").bounding_box() == place
     server.client("mei").post(f"/v1/calls/{second}/decision", json={"approve": False})
@@ -138,7 +138,7 @@ def test_a_tool_is_registered_from_the_form_and_called(start_server, sign_in, up
     second.get_by_label("Kind").select_option("Whole number")
     second.get_by_label("Allowed values").fill("1, 2")
     button(page, "Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("endpoint")
+    expect(page.get_by_role("alert")).to_contain_text("Address")
     page.get_by_label("Address").fill(f"{upstream.url}/parcels/{{number}}")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Saved")

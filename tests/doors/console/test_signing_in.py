@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from agent_reach.store.drafts import MAX_PER_AUTHOR
 from agent_reach.store.sign_ins import MAX_PER_USER
 from support.people import USERS, listed, token_of, write_config
 from support.waiting import soon
@@ -110,3 +111,15 @@ async def test_pages_carry_their_guards_and_refuse_bad_requests(open_api, consol
         "tasks?state=x",
     ):
         assert (await ada.get(f"/console/{bad}")).status_code == 400
+
+
+async def test_only_a_users_own_forms_leave_drafts_and_only_a_few(open_api, console, tmp_path):
+    url = (await open_api()).url
+    mei = await console(url, "mei")
+    mei.cookies.clear()
+    for csrf in ("", "_", f"_{'0' * 48}", mei.csrf[:-1], "_é"):
+        assert not (await mei.submit("/console/call/decide", "a", csrf=csrf, note="x")).url.query
+    for _ in range(MAX_PER_AUTHOR + 2):
+        assert b"draft" in (await mei.submit("/console/call/decide", "a", note="x")).url.query
+    with closing(sqlite3.connect(tmp_path / ".reach/reach.db")) as database:
+        assert database.execute("select count(*) from blobs").fetchone() == (MAX_PER_AUTHOR,)

@@ -37,6 +37,13 @@ async def test_a_link_leads_through_sign_in_to_a_yes_and_an_admin_disables_and_e
     await company.start(upstream.write("pay"), server={"public_url": public})
     program = company.program("lin", aud=f"{public}/mcp")
     lin = await arrive((await program.call("pay"))["url"], "lin")
+    await lin.get_by_label("Note").fill("typed before it ended")
+    await lin.context.clear_cookies(name="reach_console")
+    await lin.get_by_role("button", name="Approve", exact=True).click()
+    await lin.get_by_role("link", name="Sign in with your company account").click()
+    await expect(lin.get_by_role("alert")).to_contain_text("nothing was saved")
+    await expect(lin.get_by_label("Note")).to_have_value("typed before it ended")
+    assert not upstream.received
     await lin.get_by_role("button", name="Approve", exact=True).click()
     await expect(lin.locator("main")).to_contain_text("Approved by lin")
     assert len(upstream.received) == 1

@@ -1,38 +1,34 @@
-"""One call, and what it brought back."""
-
-import re
+"""One call's page."""
 
 from starlette.responses import Response
 
-from agent_reach.core.errors import NotFound, ReachError
+from agent_reach.core.errors import ReachError
 from agent_reach.doors.asgi import status_of
+from agent_reach.doors.console import links, resolving_fields
+from agent_reach.doors.console.calls import list_address
 from agent_reach.doors.console.cards import add_raw, card_of
-from agent_reach.doors.console.visit import Routes, Visit, download
+from agent_reach.doors.console.visit import Routes, Visit
+
+#: The hidden fields and the buttons of the forms that answer a call.
+_NOT_TYPED = ("csrf", "back", "brief", "approve", "applied", "replaces", "not_found")
 
 
 async def show(visit: Visit, error: ReachError | None = None) -> Response:
-    """One call's page. With an error, its form keeps what was typed."""
+    """One call's page. With an error, it keeps what was typed, even if the call no longer takes an answer."""
     card = card_of(visit, await visit.gateway.call_records.get(visit.caller, visit.id))
     await add_raw(visit, card)
-    problem = error and visit.gateway.secrets.text(str(error))
-    return await visit.page.render("call", status_of(error) if error else 200, card=card, problem=problem)
-
-
-async def raw(visit: Visit) -> Response:
-    return download(
-        f"{visit.id}.json", "application/json", await visit.gateway.call_records.raw(visit.caller, visit.id)
+    await resolving_fields.add_to(visit, [card])
+    back = visit.form_value("back")
+    return await visit.page.render(
+        "call",
+        status_of(error) if error else 200,
+        card=card,
+        calls_address=list_address(visit),
+        problem=error and visit.gateway.secrets.text(str(error)),
+        typed={name: text for name, text in visit.page.form.items() if text.strip() and name not in _NOT_TYPED},
+        back=back if back.startswith("inbox") else "call",
+        openable=await links.openable(visit, [card.call]),
     )
 
 
-async def artifact(visit: Visit) -> Response:
-    if not re.fullmatch(r"[0-9]{0,6}", visit.query_value("n")):
-        raise NotFound("there is no such artifact")
-    file = await visit.gateway.call_records.artifact(visit.caller, visit.id, int(visit.query_value("n") or 0))
-    return download(file.name, file.media_type, file.content)
-
-
-ROUTES: Routes = {
-    ("GET", "/console/call"): show,
-    ("GET", "/console/call/raw"): raw,
-    ("GET", "/console/call/artifact"): artifact,
-}
+ROUTES: Routes = {("GET", "/console/call"): show}

@@ -46,7 +46,7 @@ class ConsoleTranslator:
         return self(f"{group}_{name}") if f"console_{group}_{name}" in SENTENCES else str(name)
 
 
-def link(path: str, **query: object) -> str:
+def link(path: str, /, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{path}?{given}" if given else path
 

@@ -2,18 +2,21 @@
 
 import re
 import secrets
+from urllib.parse import parse_qs
 
 from starlette.responses import Response
 
 from agent_reach.config.oidc import SSO_CALLBACK
 from agent_reach.core.errors import Forbidden
-from agent_reach.credentials.oauth.model import CONNECT, connect_path
 from agent_reach.doors.console.rendering import link
-from agent_reach.doors.console.visit import Page, Routes, StaleForm, Visit, redirect
+from agent_reach.doors.console.visit import DRAFT, Page, Routes, Visit, redirect
 from agent_reach.doors.wrong_tokens import WrongTokenLog
+from agent_reach.services.drafts import Drafts
 from agent_reach.store.sign_ins import LIFETIME_S
 
 PATH = "/console/sign-in"
+SIGN_OUT = "/console/sign-out"
+HOME = "/console"
 #: The cookies' names. VISITOR ties the sign-in form to a browser that has no SIGNED_IN cookie yet.
 SIGNED_IN = "reach_console"
 VISITOR = "reach_visitor"
@@ -31,15 +34,15 @@ async def visit_of(page: Page) -> Visit | None:
         return None
     page.cookie = cookie
     page.viewer = caller
+    page.author = await Drafts(gateway.runtime).author_tag(caller)
     return Visit(page, gateway, caller)
 
 
 def ask(page: Page) -> Response:
     """Redirects to the sign-in page, and from there back to the page that was wanted."""
     query = page.request.scope["query_string"].decode()
-    path = connect_path(page.path.removeprefix(CONNECT)) if page.path.startswith(CONNECT) else page.path
-    wanted = f"{path}?{query}" if query else path
-    return redirect(PATH, next=wanted if page.request.method == "GET" and wanted != "/console" else None)
+    wanted = f"{page.page_path}?{query}" if query else page.page_path
+    return redirect(PATH, next=wanted if page.request.method == "GET" and wanted != HOME else None)
 
 
 async def form(page: Page, status: int = 200, problem: str | None = None, detail: str | None = None) -> Response:
@@ -47,16 +50,15 @@ async def form(page: Page, status: int = 200, problem: str | None = None, detail
     oidc = page.gateway.snapshot.directory.oidc
     # At the public address, since the provider returns there and the flow's cookie must be there too.
     sso = link(f"{page.public_url}/console/sso", next=page.query.get("next")) if oidc and oidc.client_id else None
-    response = await page.render("sign_in", status, problem=problem, detail=detail, sso=sso)
+    has_draft = DRAFT in parse_qs(page.query.get("next", "").partition("?")[2])
+    response = await page.render("sign_in", status, problem=problem, detail=detail, sso=sso, has_draft=has_draft)
     is_known = page.cookie == _cookie(page, VISITOR)
     return response if is_known else _with_cookie(page, response, VISITOR, page.cookie, None)
 
 
 async def sign_in(page: Page, wrong_tokens: WrongTokenLog) -> Response:
     page.cookie = _cookie(page, VISITOR)
-    try:
-        page.check_form()
-    except StaleForm:
+    if not page.has_valid_form:
         return await form(page, 403, "sign_in_stale")
     authenticator = page.gateway.authenticator
     token = page.form.get("token", "").strip().encode()
@@ -78,7 +80,7 @@ async def enter(page: Page, cookie: str, wanted: str) -> Response:
 
 def page_wanted(wanted: str) -> str:
     """Only a page of the console, so that a link to sign in cannot lead elsewhere."""
-    return wanted if len(wanted) <= MAX_WANTED and _OWN_PAGE.fullmatch(wanted) else "/console"
+    return wanted if len(wanted) <= MAX_WANTED and _OWN_PAGE.fullmatch(wanted) else HOME
 
 
 async def sign_out(visit: Visit) -> Response:
@@ -121,4 +123,9 @@ def _prefix(page: Page) -> str:
     return _HOST_ONLY if is_public and page.public_url.startswith("https:") else ""
 
 
-ROUTES: Routes = {("POST", "/console/sign-out"): sign_out}
+async def still_here(visit: Visit) -> Response:
+    """For an open page's script, which learns from the answer's headers who is signed in."""
+    return Response(status_code=204)
+
+
+ROUTES: Routes = {("POST", SIGN_OUT): sign_out, ("GET", "/console/viewer"): still_here}

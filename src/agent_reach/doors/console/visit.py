@@ -15,17 +15,15 @@ from starlette.responses import HTMLResponse, Response
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.action import timestamp
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import BadRequest, ReachError
+from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.doors.asgi import read_body
 from agent_reach.doors.console.rendering import TEMPLATES, ConsoleTranslator, link, local_time
 from agent_reach.services.metrics import may_see_metrics
 
 MAX_FIELDS = 5000
-
-
-class StaleForm(ReachError):
-    """Raised when a form fails the CSRF check: it did not come from a page of this sign-in."""
+#: The query parameter that holds the key of a draft.
+DRAFT = "draft"
 
 
 class Page:
@@ -42,6 +40,12 @@ class Page:
         #: The cookie from which the CSRF token is derived, and the user who holds it.
         self.cookie = ""
         self.viewer: Caller | None = None
+        #: What tells that user's forms from another's, whichever sign-in they come from.
+        self.author = ""
+        #: The page that this request shows, or that its form stands on.
+        self.page_path = self.path
+        #: The key of the sentence that says that a form was not saved.
+        self.unsaved: str | None = None
         self._refused_edit = gateway.watcher.refused
 
     async def read(self) -> None:
@@ -49,19 +53,32 @@ class Page:
         self.query = _fields(scope["query_string"])
         if self.query.get("refused", "") != self._refused_mark:  # a page that polls is out of date, whatever else holds
             self.query.pop("unless", None)
-        self.form = _fields(await read_body(dict(scope["headers"]), self.request.receive))
+        posted = _fields(await read_body(dict(scope["headers"]), self.request.receive))
+        self.form = {name: value.replace("\r\n", "\n") for name, value in posted.items()}
 
-    def check_form(self) -> None:
-        # Another port or subdomain can plant a cookie, and so know its token. The browser tells of those.
-        is_ours = self.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-        if not (
-            is_ours and self.cookie and hmac.compare_digest(self.form.get("csrf", "").encode(), self._csrf.encode())
-        ):
-            raise StaleForm
+    def address(self, **more: str) -> str:
+        """Where to GET this request's page."""
+        query = {name: value for name, value in self.query.items() if name != DRAFT} | more
+        return link(self.page_path, **query)
 
     @property
-    def _csrf(self) -> str:
-        return fingerprint("csrf", self.cookie)
+    def is_same_origin(self) -> bool:
+        """Another port or subdomain can plant a cookie, and so know its token. The browser tells of those."""
+        return self.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+
+    @property
+    def has_valid_form(self) -> bool:
+        is_ours = hmac.compare_digest(self.form.get("csrf", "").encode(), self.csrf.encode())
+        return self.is_same_origin and bool(self.cookie) and is_ours
+
+    @property
+    def csrf(self) -> str:
+        """Every form's token: a part for this sign-in, and then `author`."""
+        return f"{fingerprint('csrf', self.cookie)}_{self.author}"
+
+    @property
+    def form_author(self) -> str:
+        return self.form.get("csrf", "").partition("_")[2]
 
     @property
     def _refused_mark(self) -> str:
@@ -77,7 +94,10 @@ class Page:
         is_admin = viewer and viewer.is_person_with("admin")
         shared = {
             "t": self.words,
-            "csrf": self._csrf,
+            "csrf": self.csrf,
+            "author": self.author,
+            "address": self.address(),
+            "unsaved": self.unsaved,
             "query": self.query,
             "form": self.form,
             "me": viewer and viewer.user,
@@ -131,7 +151,7 @@ class Visit:
 Routes = dict[tuple[str, str], Callable[[Visit], Awaitable[Response]]]
 
 
-def redirect(path: str, **query: object) -> Response:
+def redirect(path: str, /, **query: object) -> Response:
     return Response(status_code=303, headers={"Location": link(path, **query)})
 
 
@@ -150,4 +170,4 @@ def _fields(encoded: bytes) -> dict[str, str]:
         pairs = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
     except ValueError:
         raise BadRequest(f"a form must be in UTF-8, with at most {MAX_FIELDS} fields") from None
-    return {name: value.replace("\r\n", "\n") for name, value in pairs}
+    return dict(pairs)

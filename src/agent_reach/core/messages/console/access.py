@@ -17,6 +17,27 @@ WORDS = {
         "This page was out of date, or cookies are off. Please try again.",
         "页面已过期，或浏览器禁用了 Cookie，请重试。",
     ),
+    "signed_out": (
+        "You are signed out. What you typed here has not been saved.",
+        "登录已失效，你在此填写的内容尚未保存。",
+    ),
+    "sign_in_again": ("Sign in again", "重新登录"),
+    "sign_in_draft": (
+        "Your sign-in had ended, so nothing was saved. Sign in again to get back to what you typed.",
+        "登录已失效，未保存任何内容。重新登录后可回到你填写的内容。",
+    ),
+    "unsaved_restored": (
+        "Your sign-in had ended, so nothing was saved. What you typed is below; check it and send it again.",
+        "此前登录已失效，未保存任何内容。你填写的内容在下方，请核对后重新提交。",
+    ),
+    "unsaved_lost": (
+        "A form was sent after its sign-in had ended, so nothing was saved. Its text was someone else's, or is gone.",
+        "有表单在登录失效后提交，未保存任何内容。其内容属于他人，或已不再保留。",
+    ),
+    "someone_else": (
+        "It was opened by someone else, and {name} has signed in on this browser since.",
+        "该页面由他人打开，此后 {name} 已在此浏览器登录。",
+    ),
     "sso": ("Sign in with your company account", "使用企业账号登录"),
     "or_token": ("or", "或"),
     "sso_down": (

@@ -43,6 +43,7 @@ WORDS = {
     "refused_ask": ("An admin can see why.", "管理员可以查看原因。"),
     # Problems
     "to_inbox": ("Go to the inbox", "返回待办"),
+    "open_again": ("Reload the page", "刷新页面"),
     "problem_stale": ("This page was out of date", "页面已过期"),
     "advice_stale": ("Nothing was changed. Reload the page and try again.", "没有做任何更改。请刷新页面后重试。"),
     "problem_400": ("That could not be read", "请求有误"),

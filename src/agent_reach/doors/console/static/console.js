@@ -1,132 +1,121 @@
-// Every page works without this. It keeps the inbox current, and answers there without leaving the page.
+// Every page works without this. It notices when the sign-in changes under an open page, and stops a second submit.
 "use strict";
 
-const POLL_MS = 3000;
-// A card that has just arrived takes no click, since the pointer may have been on its way to something else.
-const ARRIVAL_MS = 800;
-const queue = document.getElementById("queue");
-const pulse = document.getElementById("pulse");
-// A poll that an answer has overtaken would bring its card back.
-let answers = 0;
+const CHECK_MS = 3000;
+const SIGN_IN = "/console/sign-in";
 
-const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
-const isSignIn = (response) => new URL(response.url).pathname === "/console/sign-in";
-
-function notice(text) {
-  return Object.assign(document.createElement("p"), { className: "notice", textContent: text });
-}
-
-// The message lies over the form, so the card keeps its size and nothing below it moves.
-function close(card, message) {
-  const foot = card.querySelector(".foot");
-  const hadFocus = foot.contains(document.activeElement);
-  const isDraft = !message.matches(".outcome") && [...foot.querySelectorAll("textarea")].some((each) => each.value);
-  card.removeAttribute("id");
-  card.classList.add("closed", isDraft ? "draft" : "covered");
-  for (const button of foot.querySelectorAll("button")) button.disabled = true;
-  message.removeAttribute("id");
-  message.classList.add("cover");
-  message.tabIndex = -1;
-  (isDraft ? foot.querySelector(".buttons") : foot).append(message);
-  if (hadFocus && !isDraft) message.focus({ preventScroll: true });
-}
-
-function merge(page) {
-  const fresh = page.getElementById("queue");
-  let isUpToDate = true;
-  for (const card of queue.querySelectorAll("article[id]")) {
-    if (page.getElementById(card.id)) continue;
-    if (card.querySelector("[aria-busy]")) isUpToDate = false;
-    else close(card, notice(queue.dataset.gone));
-  }
-  for (const card of fresh.querySelectorAll("article")) {
-    if (document.getElementById(card.id)) continue;
-    card.inert = true;
-    card.classList.add("arrived");
-    queue.lastElementChild.before(card);
-    setTimeout(() => (card.inert = false), ARRIVAL_MS);
-  }
-  for (const part of document.querySelectorAll("[data-live]")) {
-    const now = page.getElementById(part.id);
-    if (!now || now.innerHTML === part.innerHTML) continue;
-    if (part.matches("aside:focus-within") || part.querySelector("a:hover")) isUpToDate = false;
-    else part.replaceChildren(...now.childNodes);
-  }
-  // After a new sign-in in another tab, the forms here need its token.
-  const token = page.querySelector("[name=csrf]").value;
-  for (const field of document.querySelectorAll("[name=csrf]")) field.value = token;
-  document.title = page.title;
-  queue.dataset.state = isUpToDate ? fresh.dataset.state : "";
-}
-
-function tell(state) {
-  if (pulse.dataset.now !== state) pulse.textContent = pulse.dataset[state];
-  pulse.dataset.now = state;
-  if (state !== "liveText") queue.dataset.state = "";
-}
-
-async function poll() {
-  const before = answers;
-  try {
-    const refused = document.querySelector("#refused [data-at]")?.dataset.at ?? "";
-    const shown = new URLSearchParams({ unless: queue.dataset.state, refused });
-    const response = await fetch(`/console?${shown}`, { signal: AbortSignal.timeout(20000) });
-    if (isSignIn(response)) return tell("signedOut");
-    const page = response.status === 200 && (await parse(response));
-    if (page && answers === before) merge(page);
-    tell(response.ok ? "liveText" : "offline");
-  } catch {
-    tell("offline");
-  } finally {
-    setTimeout(poll, POLL_MS);
+// Thrown by `session.fetch` when the page's person is no longer the one who is signed in.
+class SignedOut extends Error {
+  constructor(response) {
+    super("signed out");
+    this.response = response;
   }
 }
 
-async function answer(form, button) {
-  const card = form.closest("article");
-  const body = new URLSearchParams(new FormData(form));
-  body.set(button.name, button.value);
-  let problem = notice(queue.dataset.failed);
-  try {
-    const response = await fetch(form.action, { method: "POST", body });
-    const page = await parse(response);
-    const outcome = page.getElementById("outcome");
-    if (outcome) {
-      // A call that is still pending, because its tool was busy, comes back as a new card.
-      queue.dataset.state = "";
-      answers += 1;
-      return close(card, outcome);
+const TEXT_FIELDS = "textarea, input:not([type=hidden], [type=checkbox])";
+const isTyped = (field) => field.matches(TEXT_FIELDS) && field.value !== field.defaultValue;
+
+const session = {
+  // Tells this page's person from any other. It is the end of each form's token.
+  author: document.body.dataset.author,
+  banner: document.getElementById("signed-out"),
+  checkedAt: Date.now(),
+  isLeaving: false,
+
+  // As `fetch`, but never gives what was meant for another person.
+  async fetch(url, options) {
+    this.checkedAt = Date.now();
+    const response = await fetch(url, options);
+    const token = response.headers.get("Reach-Form-Token");
+    if (new URL(response.url).pathname === SIGN_IN) {
+      this.banner.hidden = false;
+      throw new SignedOut(response);
     }
-    const told = page.querySelector("main .notice:not(#refused *)");
-    problem = isSignIn(response) ? notice(pulse.dataset.signedOut) : told || problem;
-  } catch {
-    // Whether it arrived is not known, and `problem` says so.
-  } finally {
-    form.removeAttribute("aria-busy");
-  }
-  form.querySelector(".notice")?.remove();
-  problem.role = "alert";
-  form.append(problem);
-}
+    if (token && !token.endsWith(`_${this.author}`)) {
+      this.reload();
+      throw new SignedOut(null);
+    }
+    if (token) {
+      // The same person may have signed in again in another tab.
+      for (const field of document.querySelectorAll("[name=csrf]")) field.value = token;
+      this.banner.hidden = true;
+    }
+    return response;
+  },
+
+  async check() {
+    if (document.hidden || this.isLeaving) return;
+    await this.fetch("/console/viewer", { signal: AbortSignal.timeout(20000) }).catch(() => {});
+  },
+
+  reload() {
+    this.isLeaving = true;
+    for (const form of document.forms) form.reset(); // or the browser might fill the next person's page
+    location.replace(document.body.dataset.address);
+  },
+
+  // With only its author for a token, a form is never acted on. The gateway gives it back after the sign-in.
+  signInAgainWith(form) {
+    this.isLeaving = true;
+    form.elements.csrf.value = `_${this.author}`;
+    form.submit();
+  },
+};
+
+// What is typed and not yet sent, kept in this tab for a page with many forms. Another person's sign-in discards it.
+const drafts = {
+  isDiscarded: false,
+
+  read() {
+    const kept = JSON.parse(sessionStorage.getItem("drafts"));
+    return kept?.author === session.author ? kept.texts : {};
+  },
+
+  fieldsIn(root) {
+    const fields = [...root.querySelectorAll("textarea, input[type=text], input[type=number]")];
+    return fields.map((field) => [`${field.form.getAttribute("action")} ${field.name}`, field]);
+  },
+
+  discard() {
+    this.isDiscarded = true;
+    sessionStorage.removeItem("drafts");
+  },
+
+  keep(root, isWanted) {
+    if (this.isDiscarded) return;
+    const texts = this.read();
+    for (const [key, field] of this.fieldsIn(root)) texts[key] = isTyped(field) && isWanted(field) ? field.value : undefined;
+    sessionStorage.setItem("drafts", JSON.stringify({ author: session.author, texts }));
+  },
+
+  restore(root) {
+    const texts = this.read();
+    for (const [key, field] of this.fieldsIn(root)) if (key in texts && !field.value) field.value = texts[key];
+  },
+};
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "post") return;
+  if (!form.matches("[method=post]") || event.defaultPrevented) return;
+  if (form.matches(".me")) drafts.discard(); // they are signing out
   if (form.hasAttribute("aria-busy")) return event.preventDefault();
   form.setAttribute("aria-busy", "true");
-  if (queue?.contains(form) && !("leaves" in form.dataset)) {
-    event.preventDefault();
-    answer(form, event.submitter);
-  } else {
-    setTimeout(() => form.removeAttribute("aria-busy"), 10000); // in case the person stops the page loading
-  }
+  setTimeout(() => form.removeAttribute("aria-busy"), 10000); // in case the person stops the page loading
 });
 
-if (queue) {
-  tell("liveText");
-  setTimeout(poll, POLL_MS);
-  // Finished cards go only while nobody is looking.
-  document.addEventListener("visibilitychange", () => {
-    if (document.hidden) for (const card of queue.querySelectorAll(".covered")) card.remove();
+if (session.author) {
+  if (!Object.keys(drafts.read()).length) sessionStorage.removeItem("drafts");
+  if (document.getElementById("unsaved")) history.replaceState(null, "", document.body.dataset.address);
+  setInterval(() => Date.now() - session.checkedAt >= CHECK_MS && session.check(), CHECK_MS / 3);
+  document.addEventListener("visibilitychange", () => session.check());
+  addEventListener("focus", () => session.check());
+
+  // A form that has come back filled in, after a refusal, holds typed text too.
+  session.banner.querySelector("button").addEventListener("click", () => {
+    const forms = [...document.querySelectorAll("main form[method=post]")].filter((form) => !form.closest(".closed"));
+    const having = (test) => forms.find((form) => [...form.elements].some(test));
+    const form = having(isTyped) ?? having((field) => field.matches(TEXT_FIELDS) && field.value);
+    if (form) session.signInAgainWith(form);
+    else location.assign(`${SIGN_IN}?${new URLSearchParams({ next: document.body.dataset.address })}`);
   });
 }

@@ -1,0 +1,48 @@
+"""Encrypted drafts of the console's forms. They are blobs of no call, so `retention.raw_hours` ends them."""
+
+import time
+
+from sqlalchemy import select
+
+from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.database import Database
+from agent_reach.store.tables import blobs
+
+#: One more ends that author's oldest.
+MAX_PER_AUTHOR = 5
+
+_THEIRS = blobs.c.action_id == param("owner")
+_THIS = (_THEIRS, blobs.c.name == param("draft"))
+_NAMES = select(blobs.c.name).where(_THEIRS).order_by(blobs.c.created_at.desc())
+_CONTENT = select(blobs.c.content).where(*_THIS)
+_INSERT = insert_into(blobs)
+_DELETE = blobs.delete().where(*_THIS)
+
+
+class DraftStore:
+    """Keeps a few drafts for each author, each until it is read."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def put(self, author: str, name: str, content: bytes) -> None:
+        owner = _owner(author)
+
+        def work(cursor: Cursor) -> None:
+            for (oldest,) in cursor.all(_NAMES, owner=owner)[MAX_PER_AUTHOR - 1 :]:
+                cursor.run(_DELETE, owner=owner, draft=oldest)
+            cursor.run(_INSERT, action_id=owner, name=name, created_at=time.time(), content=content)
+
+        await self._database.write(work)
+
+    async def take(self, author: str, name: str) -> bytes | None:
+        def work(cursor: Cursor) -> bytes | None:
+            found = cursor.first(_CONTENT, owner=_owner(author), draft=name)
+            cursor.run(_DELETE, owner=_owner(author), draft=name)
+            return bytes(found[0]) if found else None
+
+        return await self._database.write(work)
+
+
+def _owner(author: str) -> str:
+    return f"draft_{author}"
