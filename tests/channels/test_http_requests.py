@@ -19,9 +19,9 @@ async def sent(open_reach, upstream, tool, args, **settings):
 
 
 async def test_an_argument_stays_in_its_path_segment(open_reach, upstream):
-    tool = upstream.tool("item", path="/{id}/{other}", args=schema(id="string"))
+    tool = upstream.tool("item", path="/{id}/%7Bother%7D", args=schema(id="string"))
     got = await sent(open_reach, upstream, tool, {"id": "../a?b#c%2F 货{id}"})
-    assert got.target == "/item/..%2Fa%3Fb%23c%252F%20%E8%B4%A7%7Bid%7D/{other}"
+    assert got.target == "/item/..%2Fa%3Fb%23c%252F%20%E8%B4%A7%7Bid%7D/%7Bother%7D"
 
 
 async def test_a_segment_that_would_vanish_is_refused_before_anyone_is_asked(open_reach, upstream):

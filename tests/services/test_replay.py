@@ -59,6 +59,9 @@ async def test_nothing_differs_when_nothing_has_changed(open_reach, awkward, tmp
     assert statuses == ["ok", "param_error", "param_error", "ok", "ok", "ok", "ok", "pending"]
     found = json.loads(cli("replay", "t", "--json", "--config", tmp_path / "config.yaml").stdout)["calls"]
     assert [call["changes"] for call in found] == [[]] * 10
+    unjudged = [[each["what"] for each in call["unjudged"]] for call in found]
+    assert [call["verdict"] for call in found] == ["partly" if each else "same" for each in unjudged]
+    assert unjudged[:4] == [[], *[["admission", "args", "gate", "summary"]] * 2, ["summary"]]
 
 
 def test_trying_an_edit_leaves_the_record_alone(upstream, tmp_path):

@@ -4,12 +4,16 @@ import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent_reach.arguments.names import MAX_SCHEMA_DEPTH, ArgumentNames
 from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.repair import Arguments
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.catalog.enum_check import enum_mistakes
 from agent_reach.catalog.keyword_check import check_keywords
+from agent_reach.catalog.name_check import request_mistakes, rule_mistakes
 from agent_reach.catalog.nulls import as_merge_patch, with_nullable
 from agent_reach.catalog.policy.defaults import Defaults
+from agent_reach.catalog.policy.merging import value_at
 from agent_reach.catalog.policy.origins import RiskGuess
 from agent_reach.catalog.policy.overrides import NO_OVERRIDES, Overrides
 from agent_reach.catalog.policy.patterns import some_of
@@ -21,6 +25,7 @@ from agent_reach.channels.plugins import Channels
 from agent_reach.config.environment import Variables
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import encode, plain
+from agent_reach.core.mistakes import Mistake
 from agent_reach.core.model import within
 from agent_reach.core.names import portable_argument
 from agent_reach.core.tool import Tool
@@ -28,7 +33,6 @@ from agent_reach.results.shaping import Shaper
 
 log = logging.getLogger("agent_reach")
 BUILTIN_PREFIX = "reach_"
-MAX_SCHEMA_DEPTH = 200
 #: `agent-reach check` lists the rest of the warnings.
 MAX_LOGGED = 20
 
@@ -45,6 +49,8 @@ class Builder:
     is_stored: bool = False
     #: Its schemas are another system's, so their keywords are not the owner's to correct.
     is_imported: bool = False
+    #: That system may change them while the gateway runs, which must not take a tool away.
+    is_live: bool = False
 
     def untrusted(self) -> "Builder":
         """For tools that are registered over HTTP."""
@@ -60,8 +66,8 @@ class Builder:
     def with_defaults(self, defaults: Defaults) -> "Builder":
         return replace(self, defaults=defaults)
 
-    def for_imported(self) -> "Builder":
-        return replace(self, is_imported=True)
+    def for_imported(self, *, is_live: bool = False) -> "Builder":
+        return replace(self, is_imported=True, is_live=is_live)
 
     def vet_schema(self, schema: Any, place: str, key: str) -> None:
         """Raises ConfigError for a misspelt keyword, and warns of any other that is unknown."""
@@ -98,7 +104,7 @@ class Builder:
                 tool = tool.model_copy(update={"risk": guess.risk})
             for name in (tool.name, *tool.aliases):
                 if name.startswith(BUILTIN_PREFIX) and not builtin:
-                    raise ConfigError(f'name: "{name}" starts with {BUILTIN_PREFIX}, which is kept for built-in tools')
+                    raise ConfigError.of(Mistake(("name",), "key_reserved", {"name": name, "prefix": BUILTIN_PREFIX}))
             with within("input_schema"):
                 schema = _plain_schema(tool)
                 if b'"nullable":true' in encode(schema):
@@ -112,9 +118,10 @@ class Builder:
             self.vet_schema(tool.output_schema, place, "output_schema")
             for name in tool.grounded:
                 if arguments.root.properties and not arguments.root.names(name):
-                    raise ConfigError(f'grounded: there is no argument named "{name}"')
+                    raise ConfigError.of(Mistake(("grounded",), "key_no_argument", {"name": name}))
             with within("execution"):
                 parsed, sender = self._bind(tool, sender, keys)
+            advice = self._vet_names(tool, parsed, arguments, source, overrides, sender)
             if sender and sender.merge_patch:
                 tool = tool.model_copy(update={"input_schema": as_merge_patch(tool.input_schema, sender.merge_patch)})
                 arguments = Arguments(_checked_schema(tool, _plain_schema(tool)))
@@ -136,7 +143,38 @@ class Builder:
             only_reads=settled.only_reads,
             entry_roles=settled.entry_roles,
             gives_credential=bool(guess and guess.gives_credential),
+            advice=advice,
         )
+
+    def _vet_names(
+        self,
+        tool: Tool,
+        keys: Keys,
+        arguments: Arguments,
+        source: dict[str, Any],
+        overrides: Overrides,
+        sender: Sender | None,
+    ) -> tuple[str, ...]:
+        """Raises ConfigError for a name or an allowed value that no call can have. Gives the lesser mistakes."""
+        if self.is_imported and len(overrides.patterns) == len(overrides.matched):
+            return ()
+
+        def is_own(mistake: Mistake) -> bool:
+            """Whether the owner wrote its key for this tool, and not for many, of which some may lack the argument."""
+            key = ".".join(mistake.path[: 2 if mistake.path[0] == "execution" else 1])
+            giver = overrides.giver_of(key)
+            return giver.is_exact if giver else not self.is_imported and value_at(source, key) is not None
+
+        names = ArgumentNames(tool, arguments.root, sender.takes if sender else ())
+        grave = list(request_mistakes(tool, keys, names))
+        lesser = list(rule_mistakes(tool, names))
+        is_being_registered = not (self.context.trusted or self.is_stored)
+        for mistake, fits_none in enum_mistakes(arguments.schema):
+            (grave if is_being_registered or (fits_none and sender) else lesser).append(mistake)
+        grave = list(filter(is_own, grave))
+        if grave and not self.is_live:
+            raise ConfigError.of(*grave)
+        return tuple(map(str, [*grave, *filter(is_own, lesser)]))
 
     def _bind(self, tool: Tool, sender: Sender | None, own: type[Keys]) -> tuple[Keys, Sender | None]:
         if sender or tool.execution is None:

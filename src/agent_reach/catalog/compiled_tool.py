@@ -62,6 +62,8 @@ class CompiledTool:
     served_version: str | None = None
     #: A caller needs one of these too, beside one of the tool's own roles.
     entry_roles: tuple[str, ...] = ()
+    #: Mistakes in its declaration that do not rule it out.
+    advice: tuple[str, ...] = ()
     hints: ToolHints = NO_HINTS
     #: The input schema as its MCP server wrote it, if MCP clients may be given just that.
     served_schema: dict[str, Any] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from agent_reach.arguments.schema import Pointer
 from agent_reach.arguments.subschemas import HOLDERS, MAPS
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.names import fold
@@ -26,8 +27,8 @@ _OTHER_WORDS = {"comment", "cost", "id", "when"}
 def check_keywords(schema: Any) -> list[str]:
     """A warning for each unknown keyword. Raises ConfigError for one that is a known keyword misspelt."""
     warnings = []
-    for path, part in _schemas(schema):
-        place = f"{'.'.join(path)}: " if path else ""
+    for path, part in subschemas(schema):
+        place = f"{'.'.join(map(str, path))}: " if path else ""
         for key in map(str, part):
             if key in _KEYWORDS or key.startswith("x-"):
                 continue
@@ -37,9 +38,9 @@ def check_keywords(schema: Any) -> list[str]:
     return warnings
 
 
-def _schemas(root: Any) -> Iterator[tuple[tuple[str, ...], dict[Any, Any]]]:
+def subschemas(root: Any) -> Iterator[tuple[Pointer, dict[Any, Any]]]:
     """Every object that stands where a schema does. One that YAML repeats by an anchor is given once."""
-    queue: list[tuple[tuple[str, ...], Any]] = [((), root)]
+    queue: list[tuple[Pointer, Any]] = [((), root)]
     seen = set()
     for path, part in queue:
         if not isinstance(part, dict) or id(part) in seen:
@@ -50,7 +51,7 @@ def _schemas(root: Any) -> Iterator[tuple[tuple[str, ...], dict[Any, Any]]]:
             if key in MAPS and isinstance(value, dict):
                 queue += [((*path, key, str(name)), each) for name, each in value.items()]
             elif key in HOLDERS and isinstance(value, list | tuple):
-                queue += [((*path, key, str(index)), each) for index, each in enumerate(value)]
+                queue += [((*path, key, index), each) for index, each in enumerate(value)]
             elif key in HOLDERS:
                 queue.append(((*path, key), value))
 

@@ -8,8 +8,10 @@ from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.live_source import LiveSource
 from agent_reach.catalog.versions import with_newest_rules
 from agent_reach.core.action import Action
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.guards import Reference
+from agent_reach.core.mistakes import Mistake, closest
+from agent_reach.core.model import within
 from agent_reach.core.names import portable
 
 
@@ -73,8 +75,8 @@ class Index:
         """The tool that a reference names. Raises ConfigError."""
         compiled = self.find(reference.tool)
         if compiled is None:
-            hint = did_you_mean(reference.tool, self.versions)
-            raise ConfigError(f'{place}: there is no tool named "{reference.tool}"{hint}')
+            meant = closest(reference.tool, self.versions)
+            raise ConfigError.of(Mistake((place,), "key_no_tool", {"name": reference.tool}, meant))
         return compiled
 
     def check(self, reference: Reference, place: str) -> CompiledTool | None:
@@ -108,16 +110,15 @@ class Index:
         for compiled in self.compiled_tools:
             is_shown = compiled.tool.writes or compiled.tool.gate != "none"
             if is_shown and not compiled.is_stored and (names := self.unsent(compiled)):
-                raise ConfigError(
-                    f'{compiled.place}: input_schema: "{names[0]}" is never sent, though a person would take it '
-                    "for part of the call; use it in execution, or remove it"
-                )
+                with within(compiled.place):
+                    raise ConfigError.of(Mistake(("input_schema",), "key_never_sent", {"name": names[0]}))
 
     def _check_references(self) -> None:
         graph: dict[CompiledTool, list[CompiledTool]] = {}
         for compiled in self.compiled_tools:
             for key, reference in compiled.tool.references():
-                target = self.check(reference, f"{compiled.place}: {key}")
+                with within(compiled.place):
+                    target = self.check(reference, key)
                 if target is None:
                     self.dangling.append(f'{compiled.place}: {key}: no source offers "{reference.tool}"')
                     continue

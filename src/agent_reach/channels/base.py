@@ -10,10 +10,11 @@ from pydantic import BeforeValidator, Field
 
 from agent_reach.config.settings import Attempts
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.events import NOBODY, Listener
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Translator
+from agent_reach.core.mistakes import Mistake, closest
 from agent_reach.core.model import Expr, Many, Model, NonNegative, Text
 from agent_reach.core.reply import Reply
 from agent_reach.core.tool import Gate, Risk, Tool
@@ -76,7 +77,8 @@ class Context:
         if name is None:
             return None
         if name not in self.credentials:
-            raise ConfigError(f'credential: there is none named "{name}"{did_you_mean(name, self.credentials)}')
+            meant = closest(name, self.credentials)
+            raise ConfigError.of(Mistake(("credential",), "key_no_credential", {"name": name}, meant))
         return self.credentials[name]
 
 

@@ -8,6 +8,7 @@ from multidict import CIMultiDict
 from pydantic import BeforeValidator, Field
 
 from agent_reach.arguments.digits import computed_from, with_digits
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.arguments.walk import is_within
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.endpoint import Endpoint
@@ -59,13 +60,15 @@ class HttpSender(Sender):
         self._say = context.say
         self.risk = "read" if keys.method in ("GET", "HEAD") else "dangerous" if keys.method == "DELETE" else "write"
         self.repeatable = keys.idempotency_header is not None
-        names = {*tool.input_schema.get("properties", ()), *tool.bind}
+        names = ArgumentNames(tool).listed
         self._endpoint = Endpoint(keys.endpoint, names, context.say)
         self._writes = (tool.risk if "risk" in tool.model_fields_set else self.risk) != "read"
         self._exchange = HttpExchange(
             keys, self._endpoint, context, writes=self._writes, expects_data=_expects_json(tool, keys)
         )
         self.advice = self._exchange.advice
+        if keys.method == "DELETE" and not self._writes:
+            self.advice += ("a DELETE has the risk read, so it is retried, and by default nobody is asked first",)
         self._in_query = keys.method in ("GET", "HEAD", "DELETE") and not keys.send_body
         # A template stands in place of the loose arguments. Those that the other template takes are not sent twice.
         own = keys.query if self._in_query else keys.body

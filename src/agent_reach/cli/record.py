@@ -77,10 +77,16 @@ def replay(
         show_json(found)
         return
     for call in found["calls"]:
-        show(f"{'differs' if call['changes'] else 'same':8} {call['tool']}  {call['action_id']}  was {call['status']}")
+        show(f"{call['verdict']:8} {call['tool']}  {call['action_id']}  was {call['status']}")
+        lines = [f"args: {as_json_text(call['args'])}"]
         for change in call["changes"]:
-            show(f"  {change['what']}: {as_json_text(change['then'])} → {as_json_text(change['now'])}")
-    show("Nothing was sent.")
+            lines += change["text"].split("\n")
+            if change["what"] == "summary":
+                lines += [f"  {side}: {as_json_text(change[side])}" for side in ("then", "now")]
+        for line in [*lines, *call["notes"]]:
+            show(f"  {line}")
+    for note in [*found["notes"], "Nothing was sent."]:
+        show(note)
 
 
 @audit.command()

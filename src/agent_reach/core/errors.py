@@ -2,11 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
+from typing import Self
+
+from agent_reach.core.mistakes import Mistake, closest
 
 
 class ReachError(Exception):
     """Base of every error that Agent-Reach raises. Its text is fit to show to a person."""
+
+    #: For an error in a declaration: what is wrong with each key, as far as that is known.
+    mistakes: tuple[Mistake, ...] = ()
+
+    @classmethod
+    def of(cls, *mistakes: Mistake, text: str = "") -> Self:
+        """An error with these mistakes. Its text tells them in English, unless another is given."""
+        error = cls(text or "; ".join(map(str, mistakes)))
+        error.mistakes = mistakes
+        return error
 
 
 class ConfigError(ReachError):
@@ -51,8 +63,8 @@ class CommitInDoubt(StoreUnavailable):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The end of a message that offers the closest choice, or nothing."""
-    close = get_close_matches(word, list(choices), n=1)
-    return f'; did you mean "{close[0]}"?' if close else ""
+    close = closest(word, choices)
+    return f'; did you mean "{close}"?' if close else ""
 
 
 @contextmanager

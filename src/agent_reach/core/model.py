@@ -19,18 +19,26 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from agent_reach.core.errors import ConfigError, did_you_mean
-from agent_reach.core.expressions import Expression
+from agent_reach.core.expressions import Expression, ExpressionError
+from agent_reach.core.messages import Translator
+from agent_reach.core.mistakes import Mistake
 from agent_reach.core.templates import Template
 
 T = TypeVar("T")
 
-#: By the type of pydantic's error, where its own message would speak of Python's types.
-_MESSAGES = {
-    "missing": "is required",
-    "model_type": "must be a mapping of keys to values",
-    "dict_type": "must be a mapping of keys to values",
-    "tuple_type": "must be a list",
-    "string_pattern_mismatch": "holds a character that is not allowed",
+#: By the type of pydantic's error, whose own message may speak of Python's types and is only in English.
+_SENTENCES = {
+    "missing": "key_missing",
+    "model_type": "key_not_mapping",
+    "dict_type": "key_not_mapping",
+    "tuple_type": "key_not_list",
+    "string_pattern_mismatch": "key_bad_character",
+    "string_too_long": "key_too_long",
+    "greater_than": "key_too_small",
+    "float_type": "key_not_number",
+    "float_parsing": "key_not_number",
+    "finite_number": "key_not_number",
+    "at_sign": "key_at_sign",
 }
 
 
@@ -88,7 +96,8 @@ class Model(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise ConfigError("; ".join(map(_explain, error.errors()[:5]))) from None
+            errors = error.errors()[:5]
+            raise ConfigError.of(*map(_mistake, errors), text="; ".join(map(_explain, errors))) from None
 
 
 def templates_in(declared: Any) -> Iterator[Template]:
@@ -104,10 +113,22 @@ def templates_in(declared: Any) -> Iterator[Template]:
 
 def _explain(error: ErrorDetails) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
-    message = _MESSAGES.get(error["type"])
-    if message is None:
-        message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    message = _mistake(error).told(Translator()) if error["type"] in _SENTENCES else _own_words(error)
     return f"{place}: {message}" if place else message
+
+
+def _mistake(error: ErrorDetails) -> Mistake:
+    path = tuple(map(str, error["loc"]))
+    facts = error.get("ctx", {})
+    if error["type"] in _SENTENCES:
+        return Mistake(path, _SENTENCES[error["type"]], facts)
+    if isinstance(facts.get("error"), ExpressionError):
+        return Mistake(path, "key_bad_template")
+    return Mistake(path, "key_invalid", {"why": _own_words(error)})
+
+
+def _own_words(error: ErrorDetails) -> str:
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "must")
 
 
 @contextmanager
@@ -116,4 +137,4 @@ def within(place: str) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        raise ConfigError(f"{place}: {error}") from None
+        raise ConfigError.of(*(each.under(place) for each in error.mistakes), text=f"{place}: {error}") from None

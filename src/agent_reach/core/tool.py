@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from agent_reach.core.guards import Exists, Lock, Rate, Reference, Verify
 from agent_reach.core.model import Count, Expr, Many, Model, Name, NonNegative, Positive, Text, Tmpl
@@ -116,7 +117,7 @@ class Tool(Model):
     @classmethod
     def _no_at_sign(cls, value: str) -> str:
         if "@" in value:
-            raise ValueError('cannot hold "@", which parts a name from its version')
+            raise PydanticCustomError("at_sign", 'cannot hold "@"')
         return value
 
     @model_validator(mode="after")
@@ -141,9 +142,7 @@ class Tool(Model):
 
     @property
     def version_order(self) -> tuple[Any, ...]:
-        """Sorts 1.9.0 below 1.10.0-rc1, and that below 1.10.0."""
-        release, _, preview = self.version.removeprefix("v").partition("+")[0].partition("-")
-        return _natural(release), not preview, _natural(preview)
+        return order_of_version(self.version)
 
     def references(self) -> Iterator[tuple[str, Reference]]:
         """Every other tool that this one names, each with the key that names it."""
@@ -158,6 +157,12 @@ class Tool(Model):
             yield "exists", reference
         for key, names in (("after", self.after), ("fallback", self.fallback)):
             yield from ((key, Reference(tool=name)) for name in names)
+
+
+def order_of_version(version: str) -> tuple[Any, ...]:
+    """Sorts 1.9.0 below 1.10.0-rc1, and that below 1.10.0."""
+    release, _, preview = version.removeprefix("v").partition("+")[0].partition("-")
+    return _natural(release), not preview, _natural(preview)
 
 
 def _natural(text: str) -> list[tuple[int, str]]:

@@ -14,6 +14,7 @@ from agent_reach.core.caller import Caller, ExternalUser, User, scope_of
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.hosts import is_loopback_host
 from agent_reach.core.messages import Translator
+from agent_reach.core.mistakes import Mistake
 from agent_reach.core.model import within
 from agent_reach.core.reply import NotSent
 from agent_reach.credentials.bare_key import BareKey
@@ -145,7 +146,7 @@ class OutboundCredential:
     def vet(self, url: URL, trusted: bool) -> tuple[str, ...]:
         """Warnings for a tool that would send this credential to `url`. Raises ConfigError if it is untrusted."""
         if not trusted and (self._settings.hosts is None or not self.may_go_to(url)):
-            raise ConfigError(f'credential: "{self.name}" does not list {url.host} in its hosts')
+            raise ConfigError.of(Mistake(("credential",), "key_other_host", {"name": self.name, "host": url.host}))
         if not self.may_go_to(url):
             return (f'the credential "{self.name}" does not list {url.host} in its hosts, so every call fails',)
         if self._shared.personal and not self._may_carry_own_token(url):

@@ -21,3 +21,14 @@ def tools_needed(snapshot: ConfigSnapshot, compiled: CompiledTool) -> list[Compi
 def credential_of(snapshot: ConfigSnapshot, compiled: CompiledTool) -> OutboundCredential | None:
     name = getattr(compiled.keys, "credential", None) or (compiled.sender and compiled.sender.credential_name)
     return snapshot.builder.context.credentials.get(name or "")
+
+
+def unset_variables(snapshot: ConfigSnapshot, compiled: CompiledTool) -> list[str]:
+    """The variables with no value that the tool, or one that it needs, has in its address or its credential."""
+    if not snapshot.config.variables.unset:
+        return []
+    names: list[str] = []
+    for each in tools_needed(snapshot, compiled):
+        credential = credential_of(snapshot, each)
+        names += [*each.unset, *(credential.unset if credential else ())]
+    return list(dict.fromkeys(names))

@@ -76,6 +76,7 @@ def _about(compiled: CompiledTool, snapshot: ConfigSnapshot) -> Iterator[str]:
         yield "stale_accept does nothing on a write"
     for name in snapshot.registry.index.unsent(compiled):
         yield f'the argument "{name}" is never sent'
+    yield from compiled.advice
     if compiled.sender:
         yield from compiled.sender.advice
     if any(len(password) < MIN_LENGTH for password in url_passwords(str(tool.execution))):

@@ -1,27 +1,25 @@
 """Tools that admins register while the gateway runs. They are kept in the store, so every process has them."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from agent_reach.auth import rights
-from agent_reach.catalog.builder import Builder
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.registry import NameTaken
 from agent_reach.core.call import check_label
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, NotFound
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.mistakes import Mistake
 from agent_reach.credentials.secret_settings import secrets_in, url_passwords
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.runtime import Runtime
-from agent_reach.store.registered_tools import RegisteredTools
+from agent_reach.services.stored_tools import SOURCE, BrokenTool, Installed, build, install, refuse_configured_name
+from agent_reach.store.registered_tools import RegisteredTools, StoredTool
 
-log = logging.getLogger("agent_reach")
-SOURCE = "registered"
 ADMINS_ONLY = "only a user with the role admin may change the registry"
 
 
@@ -30,24 +28,25 @@ class Registration:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._stored = RegisteredTools(runtime.journal.database)
-        self._declarations: dict[str, dict[str, Any]] = {}
-        #: By revision, so that a change compiles only the tool that changed.
-        self._built: dict[str, CompiledTool] = {}
+        self._table = RegisteredTools(runtime.journal.database)
+        self._installed = Installed()
         self._changing = asyncio.Lock()
 
-    async def put(self, admin: Caller, name: str, declaration: Any) -> CompiledTool:
-        """Adds the tool, or replaces the one of that name and version."""
+    async def put(self, admin: Caller, name: str, declaration: Any, *, over: str | None = None) -> CompiledTool:
+        """Adds the tool, or replaces the one of that name and version.
+
+        `over` is the only revision that it may replace, or empty if it may replace none.
+        """
         rights.require_admin(admin, ADMINS_ONLY)
         if not isinstance(declaration, dict) or declaration.get("name", name) != name:
             raise BadRequest(f'the body must be a tool named "{name}"')
         declaration = {**declaration, "name": name}
-        if _holds_a_secret(declaration) or self._runtime.secrets.scrub(declaration) is not declaration:
-            raise BadRequest("a registered tool is stored as it is, so it cannot hold a secret; name a credential")
+        if path := next(self._keys_with_secrets(declaration), None):
+            raise BadRequest.of(Mistake(path, "key_secret"))
         async with self._changing:
             await self._sync()
             compiled = self._compile_and_check(admin, declaration)
-            await self._stored.put(compiled.tool, declaration, admin.user_name)
+            await self._table.put(compiled.tool, declaration, admin.user_name, over)
             await self._sync()
         return compiled
 
@@ -56,9 +55,10 @@ class Registration:
         rights.require_admin(admin, ADMINS_ONLY)
         check_label("name", name)
         bare, _, version = name.partition("@")
-        _refuse_configured_name(self._runtime.snapshot, bare)
         async with self._changing:
             await self._sync()
+            if not self.versions(admin, bare):  # a broken tool may have lost its name to the configuration
+                refuse_configured_name(self._runtime.snapshot, bare)
             kept = [
                 each
                 for each in self._compiled_tools
@@ -68,15 +68,32 @@ class Registration:
                 self._check_without(kept)
             except ConfigError as error:
                 raise Conflict(f"another tool refers to it: {error}") from None
-            if not await self._stored.remove(bare, version or None, admin.user_name):
+            if not await self._table.remove(bare, version or None, admin.user_name):
                 raise NotFound(f'there is no registered tool named "{name}"')
             await self._sync()
 
-    def declaration(self, admin: Caller, full_name: str) -> dict[str, Any] | None:
-        """A registered tool as it was declared; None for one from any other source."""
+    def stored(self, admin: Caller, full_name: str) -> StoredTool | None:
+        """A registered tool as it was declared, even if it is broken. None for one from any other source."""
+        versions = self.versions(admin, full_name.partition("@")[0])
+        return next((each for each in versions if each.full_name == full_name), None)
+
+    def versions(self, admin: Caller, name: str) -> list[StoredTool]:
         rights.require_admin(admin, ADMINS_ONLY)
-        found = (revision for revision, compiled in self._built.items() if compiled.tool.full_name == full_name)
-        return self._declarations.get(next(found, ""))
+        return [each for each in self._installed.stored if each.name == name]
+
+    def broken(self, admin: Caller) -> list[BrokenTool]:
+        rights.require_admin(admin, ADMINS_ONLY)
+        return self._installed.broken
+
+    def referrers(self, admin: Caller, name: str) -> list[str]:
+        """The other tools that refer to this one, and so keep it from being removed."""
+        rights.require_admin(admin, ADMINS_ONLY)
+        index = self._runtime.snapshot.registry.index
+        if all(each.tool.name != name for each in self._compiled_tools):
+            return []
+        tools = (each.tool for each in index.compiled_tools if each.tool.name != name)
+        targets = ((tool.name, index.find(each.tool)) for tool in tools for _, each in tool.references())
+        return sorted({referrer for referrer, target in targets if target and target.tool.name == name})
 
     async def sync(self) -> None:
         """Loads the changes that any process has made."""
@@ -87,13 +104,25 @@ class Registration:
     async def moving_to(self, snapshot: ConfigSnapshot) -> AsyncIterator[None]:
         """Compiles the tools into a new snapshot before the block puts it in force, so that they are never missing."""
         async with self._changing:
-            built = await asyncio.to_thread(_install, snapshot, self._declarations, {})
+            installed = await asyncio.to_thread(install, snapshot, self._installed.stored, {})
             yield
-            self._built = built
+            self._installed = installed
 
     @property
     def _compiled_tools(self) -> list[CompiledTool]:
         return self._runtime.snapshot.registry.sources.get(SOURCE, [])
+
+    def _keys_with_secrets(self, declaration: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+        for key, value in declaration.items():
+            if self._holds_a_secret({key: value}):
+                parts = value if key == "execution" and isinstance(value, dict) else {}
+                yield from ((key, name) for name, each in parts.items() if self._holds_a_secret({key: {name: each}}))
+                yield (key,)
+
+    def _holds_a_secret(self, keys: dict[str, Any]) -> bool:
+        written = (each for key in ("execution", "bind") for each in secrets_in(keys.get(key)))
+        is_known = self._runtime.secrets.scrub(keys) is not keys
+        return is_known or bool(url_passwords(dumps(keys))) or any(len(each) >= MIN_LENGTH for each in written)
 
     def _check_without(self, kept: list[CompiledTool]) -> None:
         registry = self._runtime.snapshot.registry
@@ -103,63 +132,25 @@ class Registration:
 
     def _compile_and_check(self, admin: Caller, declaration: dict[str, Any]) -> CompiledTool:
         registry = self._runtime.snapshot.registry
-        _refuse_configured_name(self._runtime.snapshot, declaration["name"])
+        name = declaration["name"]
+        refuse_configured_name(self._runtime.snapshot, name)
+        for each in self._compiled_tools:
+            if name in each.tool.aliases and name != each.tool.name:
+                raise Conflict.of(Mistake(("name",), "key_alias_taken", {"name": name, "tool": each.tool.name}))
         try:
-            compiled = _build(self._runtime.snapshot.builder.untrusted(), declaration)
+            compiled = build(self._runtime.snapshot.builder.untrusted(), declaration)
             others = [each for each in self._compiled_tools if each.tool.full_name != compiled.tool.full_name]
             index = registry.trial({SOURCE: [*others, compiled]})
             targets = [(key, index.target(reference, key)) for key, reference in compiled.tool.references()]
         except NameTaken as error:
             raise Conflict(str(error)) from None
         except ConfigError as error:
-            raise BadRequest(str(error)) from None
+            raise BadRequest.of(*error.mistakes, text=str(error)) from None
         for key, target in targets:  # which would run on the configuration's authority
             if not rights.may_call(admin, target):
                 raise BadRequest(f"{key}: you may not call {target.tool.name}, so your tool cannot refer to it")
         return compiled
 
     async def _sync(self) -> None:
-        if await self._stored.revisions() != self._declarations.keys():
-            declarations = await self._stored.declarations()
-            self._built = _install(self._runtime.snapshot, declarations, self._built)
-            self._declarations = declarations
-
-
-def _holds_a_secret(declaration: dict[str, Any]) -> bool:
-    written = (each for key in ("execution", "bind") for each in secrets_in(declaration.get(key)))
-    return bool(url_passwords(dumps(declaration))) or any(len(each) >= MIN_LENGTH for each in written)
-
-
-def _build(builder: Builder, declaration: dict[str, Any]) -> CompiledTool:
-    return builder.build(declaration, f"the registered tool {declaration['name']}")
-
-
-def _refuse_configured_name(snapshot: ConfigSnapshot, name: str) -> None:
-    holder = snapshot.registry.index.find(name)
-    if holder and not holder.builtin and holder not in snapshot.registry.sources.get(SOURCE, []):
-        raise Conflict(f'"{name}" belongs to the configuration and cannot be changed here')
-
-
-def _install(
-    snapshot: ConfigSnapshot, declarations: dict[str, dict[str, Any]], known: dict[str, CompiledTool]
-) -> dict[str, CompiledTool]:
-    """Compiles the stored tools into the snapshot's registry. One that the configuration now rules out is skipped."""
-    built = {}
-    builder = snapshot.builder.untrusted().for_stored()
-    for revision, declaration in declarations.items():
-        try:
-            _refuse_configured_name(snapshot, declaration["name"])
-            built[revision] = known.get(revision) or _build(builder, declaration)
-        except (ConfigError, Conflict) as error:
-            log.warning("a registered tool is left out: %s", error)
-    compiled_tools = list(built.values())
-    while True:
-        try:
-            snapshot.registry.update({SOURCE: compiled_tools})
-            return built
-        except ConfigError as error:
-            log.warning("a registered tool is left out: %s", error)
-            culprit = next(
-                (each for each in compiled_tools if str(error).startswith(f"{each.place}:")), compiled_tools[-1]
-            )
-            compiled_tools = [each for each in compiled_tools if each is not culprit]
+        if await self._table.revisions() != {each.revision for each in self._installed.stored}:
+            self._installed = install(self._runtime.snapshot, await self._table.all(), self._installed.built)

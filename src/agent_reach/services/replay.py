@@ -1,10 +1,10 @@
-"""Checks a trace's calls against the current configuration, and reports what would differ.
+"""Checks a trace's calls against the current configuration, and reports what would differ and what it cannot judge.
 
 Nothing is sent or recorded.
 """
 
 import asyncio
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.core.action import CHECK_STAGE, Action
@@ -12,6 +12,7 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import NotFound
 from agent_reach.core.jsontext import decode
+from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Reply
 from agent_reach.pipeline import admit, driver, outcome, run
 from agent_reach.pipeline.context import CallContext, Stop
@@ -19,33 +20,59 @@ from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.stages import arguments
 from agent_reach.services.records import CallRecords
+from agent_reach.services.replay_words import ADMITTED, told_coverage, told_difference
 
 #: The stages of the timeline at which a replay can refuse a call, besides a user's check.
 _REPLAYED = ("name", "permission", "arguments")
 
 
-async def replay(runtime: Runtime, viewer: Caller, trace_id: str) -> dict[str, Any]:
-    """`{trace_id, calls: [{action_id, tool, status, changes: [{what, then, now}]}]}`."""
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """One call under the current configuration."""
+
+    #: The facts that can be compared with the record.
+    now: dict[str, Any]
+    #: Those that cannot, each with the reason's name.
+    unjudged: dict[str, str]
+
+
+async def replay(runtime: Runtime, viewer: Caller, trace_id: str, say: Translator | None = None) -> dict[str, Any]:
+    """`{trace_id, calls, withheld, notes}`, as docs/operate/operations.md describes it."""
+    say = say or runtime.snapshot.say
     records = CallRecords(runtime)
     recorded, _ = await records.trace_parts(viewer, trace_id)
-    calls = []
-    for action in recorded:
-        if not records.is_withheld(viewer, action):
-            then = _facts(action)
-            now = await _replay_call(runtime, viewer, action)
-            changes = [{"what": key, "then": then[key], "now": now[key]} for key in now if now[key] != then[key]]
-            calls.append(
-                {"action_id": action.action_id, "tool": action.tool, "status": action.status, "changes": changes}
-            )
-    return {"trace_id": trace_id, "calls": calls}
+    shown = [action for action in recorded if not records.is_withheld(viewer, action)]
+    calls = [_report(action, await _judge(runtime, viewer, action), say) for action in shown]
+    withheld = len(recorded) - len(shown)
+    notes = [*([say("replay_withheld", n=withheld)] if withheld else []), say("replay_never")]
+    return {"trace_id": trace_id, "calls": calls, "withheld": withheld, "notes": notes}
+
+
+def _report(action: Action, judgement: Judgement, say: Translator) -> dict[str, Any]:
+    then = _facts(action)
+    same = [fact for fact, now in judgement.now.items() if now == then[fact]]
+    changes = [
+        {"what": fact, "then": then[fact], "now": now, "text": told_difference(fact, then[fact], now, say)}
+        for fact, now in judgement.now.items()
+        if fact not in same
+    ]
+    return {
+        "action_id": action.action_id,
+        "tool": action.tool,
+        "status": action.status,
+        "args": action.args,
+        "verdict": "differs" if changes else "partly" if judgement.unjudged else "same",
+        "changes": changes,
+        "judged": list(judgement.now),
+        "unjudged": [{"what": fact, "why": say(f"replay_why_{why}")} for fact, why in judgement.unjudged.items()],
+        "notes": told_coverage(same, judgement.unjudged, say),
+    }
 
 
 def _facts(action: Action) -> dict[str, Any]:
-    failed = [mark["stage"] for mark in action.timeline if not mark["ok"]]
-    was_refused_at_once = bool(failed) and action.timeline[0]["stage"] in _REPLAYED
-    was_refused = was_refused_at_once or CHECK_STAGE in failed
+    was_refused = _was_refused_by_replayed_check(action) or _was_refused_by_other_check(action)
     return {
-        "admission": f"{action.status}: {(action.error or {}).get('message')}" if was_refused else "admitted",
+        "admission": f"{action.status}: {(action.error or {}).get('message')}" if was_refused else ADMITTED,
         "tool": f"{action.tool}@{action.version}" if action.version else None,
         "risk": action.risk,
         "args": action.args,
@@ -55,8 +82,18 @@ def _facts(action: Action) -> dict[str, Any]:
     }
 
 
-async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[str, Any]:
-    """Those facts of the call under the current configuration that can be compared with the record."""
+def _was_refused_by_replayed_check(action: Action) -> bool:
+    failed = [mark["stage"] for mark in action.timeline if not mark["ok"]]
+    was_refused_at_once = bool(failed) and action.timeline[0]["stage"] in _REPLAYED
+    return (was_refused_at_once and (action.error or {}).get("code") != "cut_off") or CHECK_STAGE in failed
+
+
+def _was_refused_by_other_check(action: Action) -> bool:
+    was_refused = action.status in ("param_error", "denied") and not (action.sent or action.escalated)
+    return was_refused and not _was_refused_by_replayed_check(action)
+
+
+async def _judge(runtime: Runtime, viewer: Caller, old: Action) -> Judgement:
     caller = resume(runtime, old).call.caller
     asked = f"{old.tool}@{old.version}" if old.pinned else old.tool
     call = Call(asked, _as_asked(old), caller, old.session, old.trace_id, origin=old.origin, reference=old.reference)
@@ -67,29 +104,60 @@ async def _replay_call(runtime: Runtime, viewer: Caller, old: Action) -> dict[st
     try:
         await admit.admit(context)
     except Stop as stop:
-        if (old.garbled or old.masked_args) and stop.stage == "arguments":
-            return {}  # the record does not hold the arguments as they were given
-        if stop.stage == CHECK_STAGE and (old.masked_args or _has_look_ups(context)):
-            return {}  # a user's check saw values that are not on record
-        outcome.stop(context, stop)
-        return {"admission": _facts(new)["admission"]}
-    if old.garbled:
-        return {}
+        if (old.garbled or old.masked_args) and stop.stage in ("arguments", CHECK_STAGE):
+            unjudged = _all_but_the_tool("arguments")
+        elif stop.stage == CHECK_STAGE and _has_look_ups(context):
+            unjudged = _all_but_the_tool("look_up")
+        else:
+            outcome.stop(context, stop)
+            return Judgement({"admission": _facts(new)["admission"]}, {})
+    else:
+        unjudged = _all_but_the_tool("arguments") if old.garbled else await _unjudged(viewer, context, old)
+    # A call that found no tool has neither on record.
+    unjudged |= {fact: "not_reached" for fact in ("risk", "execution") if _facts(old)[fact] is None}
+    return Judgement({fact: now for fact, now in _facts(new).items() if fact not in unjudged}, unjudged)
+
+
+def _all_but_the_tool(why: str) -> dict[str, str]:
+    return dict.fromkeys(("admission", "args", "gate", "summary"), why)
+
+
+async def _unjudged(viewer: Caller, context: CallContext, old: Action) -> dict[str, str]:
+    """For a call that is admitted now."""
+    reasons = {
+        "admission": _why_not_admission(context, old),
+        "gate": _why_not_gate(context, old),
+        "summary": _why_not_summary(context, old) or await _summarise(viewer, context, old),
+    }
+    return {fact: why for fact, why in reasons.items() if why}
+
+
+def _why_not_admission(context: CallContext, old: Action) -> str | None:
+    """One that a replayed check refused, and no longer does, has changed whatever the later checks would say."""
     tool = context.compiled.tool
-    keys = ["admission", "tool", "risk", "args"]
-    reached_gate = old.sent or old.escalated or _facts(old)["admission"] != "admitted"
-    # The cap, and what `exists` found, are not known again. A workflow's call shows the gate of a step.
-    may_be_raised = old.gate == "approve" and (old.reference or old.risk == "dangerous")
-    is_uncertain = may_be_raised or old.task_id or ((tool.approve_when or runtime.checks) and tool.exists)
-    if reached_gate and not is_uncertain:
-        keys.append("gate")
-    if old.execution:
-        keys.append("execution")
+    if _was_refused_by_replayed_check(old):
+        return None
+    if _was_refused_by_other_check(old):
+        return "stopped"
+    return "look_up" if tool.exists else "session" if tool.after or tool.grounded else None
+
+
+def _why_not_gate(context: CallContext, old: Action) -> str | None:
+    tool = context.compiled.tool
+    if not (old.sent or old.escalated or old.status == "ok"):
+        return "not_reached"
+    if old.task_id or (old.gate == "approve" and (old.reference or old.risk == "dangerous")):
+        return "raised"
+    return "look_up" if (tool.approve_when or context.runtime.checks) and tool.exists else None
+
+
+def _why_not_summary(context: CallContext, old: Action) -> str | None:
+    if old.status != "ok":
+        return "no_result"
     had_more = old.resolution or old.artifacts or old.annotated or {*old.flags} - {"truncated"}
-    if old.status == "ok" and not (had_more or _has_look_ups(context)):
-        keys += await _summarise(runtime, viewer, context, old)
-    now = _facts(new)
-    return {key: now[key] for key in keys}
+    if had_more or context.compiled.builtin or not context.compiled.keys.channel:
+        return "not_ours"
+    return "look_up" if _has_look_ups(context) else None
 
 
 def _has_look_ups(context: CallContext) -> bool:
@@ -105,13 +173,13 @@ def _as_asked(action: Action) -> Any:
     return {key: value for key, value in action.args.items() if key not in filled} | overridden
 
 
-async def _summarise(runtime: Runtime, viewer: Caller, context: CallContext, old: Action) -> list[str]:
-    """Summarises the stored reply again, if it is still kept. A summary that the source wrote is not reproduced."""
-    with suppress(NotFound):
-        if context.compiled.keys.channel and not context.compiled.builtin:
-            raw = await CallRecords(runtime).raw(viewer, old.action_id, reveal=False)
-            context.action.repairs = old.repairs
-            context.notes = arguments.choices(context)
-            await run.conclude(context, Reply(await asyncio.to_thread(decode, raw), len(raw), response=old.response))
-            return ["summary"]
-    return []
+async def _summarise(viewer: Caller, context: CallContext, old: Action) -> str | None:
+    """Summarises the stored reply again, into the context's action. Gives the reason if it cannot."""
+    try:
+        raw = await CallRecords(context.runtime).raw(viewer, old.action_id, reveal=False)
+    except NotFound:
+        return "reply_gone"
+    context.action.repairs = old.repairs
+    context.notes = arguments.choices(context)
+    await run.conclude(context, Reply(await asyncio.to_thread(decode, raw), len(raw), response=old.response))
+    return None

@@ -56,6 +56,14 @@ def _read(response: WebResponse, say: Translator) -> Reply:
     return Reply(text, len(body))
 
 
+def declared_type(response: WebResponse) -> str | None:
+    """Its media type and charset, if it names any, without the header's other parameters."""
+    if "Content-Type" not in response.headers:
+        return None
+    media_type, charset = _content_type(response.headers["Content-Type"])
+    return (f"{media_type}; charset={charset}" if charset else media_type)[:200]
+
+
 def is_text_type(media_type: str) -> bool:
     return media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS) or media_type in _OTHER_XML_TYPES
 

@@ -71,4 +71,4 @@ def _builder_for(kind: str, declaration: dict[str, Any], builder: Builder, place
     for name, keys in overrides.items() if isinstance(overrides, dict) else ():
         for key in ("input_schema", "parameters", "args_schema", "output_schema") if isinstance(keys, dict) else ():
             builder.vet_schema(keys.get(key), place, f"overrides.{name}.{key}")
-    return builder.for_imported()
+    return builder.for_imported(is_live=kind in LIVE)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.channels.base import Channel, Context, Keys, Request, Sender
 from agent_reach.channels.cli.command import CommandTemplate
 from agent_reach.channels.cli.process import CommandRun
@@ -41,7 +42,7 @@ class CliSender(Sender):
         self._say = context.say
         self._writes = tool.writes
         self._cwd = context.folder / keys.cwd
-        names = {*tool.input_schema.get("properties", ()), *tool.bind, *filter(None, [tool.permission.scope_arg])}
+        names = ArgumentNames(tool).listed
         self._command = CommandTemplate(keys.command, names, context.say)
         self._bound = frozenset(tool.bind)
         self.sends = self._command.names

@@ -4,14 +4,18 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from agent_reach.arguments.names import misspelt
 from agent_reach.channels.cli.scripts import ALLOWED_TEXT, SlotKind, script_of, slot_kinds
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.messages import Translator
+from agent_reach.core.mistakes import Mistake
 from agent_reach.core.reply import BadArgument
 
 #: Within what Linux lets one word of a command hold.
 MAX_WORD = 100_000
+#: A name in braces that is not a shell's variable.
+_BRACED_NAME = re.compile(r"(?<!\$)\{([\w-]+)\}")
 
 
 class CommandTemplate:
@@ -27,6 +31,10 @@ class CommandTemplate:
             raise ConfigError("command: an argument cannot stand in the program's name; declare a tool for each")
         #: The arguments that it has a place for.
         self.names = frozenset(name for pieces in self._words for name in pieces[1::2])
+        # Other braces may be a script's own, unless they misspell an argument that has no place.
+        for name in (name for pieces in self._words for text in pieces[::2] for name in _BRACED_NAME.findall(text)):
+            if meant := misspelt(name, set(names) - self.names):
+                raise ConfigError.of(Mistake(("command",), "key_no_argument", {"name": name}, meant))
         self._script, python = script_of(words)
         self._slot_kinds = {} if self._script is None else slot_kinds(self._words[self._script], python=python)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.channels.base import Context, Request, Sender
 from agent_reach.channels.rpc.keys import RpcKeys
 from agent_reach.channels.shared.endpoint import Endpoint
@@ -29,7 +30,7 @@ class JsonRpcSender(Sender):
     def __init__(self, tool: Tool, keys: RpcKeys, context: Context) -> None:
         self._keys = keys
         self._say = context.say
-        self._endpoint = Endpoint(keys.endpoint, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
+        self._endpoint = Endpoint(keys.endpoint, ArgumentNames(tool).listed, context.say)
         self.sends = keys.arguments_sent(self._endpoint.slots)
         self._exchange = HttpExchange(keys, self._endpoint, context, writes=tool.writes)
         self.advice = self._exchange.advice

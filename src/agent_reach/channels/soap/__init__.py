@@ -7,6 +7,7 @@ from pathlib import Path
 
 from multidict import CIMultiDict
 
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.documents import is_inside, is_url, open_loader
 from agent_reach.channels.shared.endpoint import Endpoint
@@ -49,7 +50,7 @@ class SoapSender(Sender):
         self._say = context.say
         if not (address := keys.endpoint or operation.address):
             raise ConfigError("endpoint: is required, since the WSDL gives no address")
-        self._endpoint = Endpoint(address, {*tool.input_schema.get("properties", ()), *tool.bind}, context.say)
+        self._endpoint = Endpoint(address, ArgumentNames(tool).listed, context.say)
         self._writes = tool.writes
         self._exchange = HttpExchange(keys, self._endpoint, context, writes=tool.writes)
         self.advice = self._exchange.advice

@@ -1,11 +1,13 @@
 """The channel's keys, and the pools that its tools share."""
 
 import asyncio
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
 from pydantic import model_validator
 
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.channels.base import Channel, Context, Keys, Sender
 from agent_reach.channels.sql.address import address
 from agent_reach.channels.sql.database import SqlDatabase
@@ -13,7 +15,7 @@ from agent_reach.channels.sql.declared import DeclaredQuery
 from agent_reach.channels.sql.pool import SqlPool
 from agent_reach.channels.sql.senders import DeclaredQuerySender, ModelQuerySender
 from agent_reach.channels.sql.tables import listed
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.model import Count, Many, Name
 from agent_reach.core.tool import Tool
 
@@ -49,13 +51,12 @@ class SqlChannel(Channel[SqlKeys]):
     def bind(self, tool: Tool, keys: SqlKeys, context: Context) -> Sender:
         where = address(keys.url, context)
         say = context.say
-        arguments = _arguments(tool)
         database = SqlDatabase(where, self._pools.setdefault((context.folder, keys.url), SqlPool(where.connect)), say)
         if not (name := keys.query_arg):
-            query = DeclaredQuery(keys.query or "", where.dialect, arguments, say)
+            query = DeclaredQuery(keys.query or "", where.dialect, say)
+            _require_arguments(tool, "query", query.parameters)
             return DeclaredQuerySender(tool, database, query, keys.max_rows, say)
-        if arguments is not None and name not in arguments:
-            raise ConfigError(f'query_arg: there is no argument named "{name}"{did_you_mean(name, arguments)}')
+        _require_arguments(tool, "query_arg", [name])
         tables = {listed(each, where.dialect): each for each in keys.tables}
         return ModelQuerySender(database, name, tables, keys.max_rows, say)
 
@@ -63,11 +64,8 @@ class SqlChannel(Channel[SqlKeys]):
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
 
 
-def _arguments(tool: Tool) -> set[str] | None:
-    """The names of the tool's arguments, or None if its schema allows more than it lists."""
-    schema = tool.input_schema
-    if "properties" not in schema or schema.get("additionalProperties"):
-        return None
-    if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "patternProperties"}:
-        return None
-    return {*schema["properties"], *tool.bind, *filter(None, [tool.permission.scope_arg])}
+def _require_arguments(tool: Tool, key: str, wanted: Iterable[str]) -> None:
+    names = ArgumentNames(tool)
+    for name in sorted(wanted):
+        if mistake := names.mistake_in(key, (name,)):
+            raise ConfigError.of(mistake)

@@ -1,6 +1,6 @@
 """A `query` from the configuration, with its `:name` parameters."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from agent_reach.channels.sql import filters, lexer, numbers, syntax
 from agent_reach.channels.sql.connection import Statement, Table, TableLayout
 from agent_reach.channels.sql.lexer import Dialect, SqlToken
 from agent_reach.channels.sql.omitted import OmissionRewriter
-from agent_reach.core.errors import ConfigError, did_you_mean
+from agent_reach.core.errors import ConfigError
 from agent_reach.core.jsontext import dumps, holds_decimal
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import BadArgument
@@ -31,8 +31,7 @@ class LayoutNeeded(Exception):
 class DeclaredQuery:
     """A tool's declared query, parsed once, which makes a `Statement` from each call's arguments."""
 
-    def __init__(self, query: str, dialect: Dialect, arguments: Collection[str] | None, say: Translator) -> None:
-        """`arguments` is None for a tool that takes any."""
+    def __init__(self, query: str, dialect: Dialect, say: Translator) -> None:
         self._dialect = dialect
         self._say = say
         try:
@@ -47,9 +46,6 @@ class DeclaredQuery:
         if keys[0] in _TRANSACTION:
             raise ConfigError("query: cannot begin or end a transaction, since each call is one already")
         self.parameters = frozenset(each.text[1:] for each in code if each.kind == "parameter")
-        for name in sorted(self.parameters):
-            if arguments is not None and name not in arguments:
-                raise ConfigError(f'query: there is no argument named "{name}"{did_you_mean(name, arguments)}')
         self.words = [lexer.name_of(each).lower() for each in code if each.kind in ("word", "quoted")]
         self.only_selects = _only_selects(code)
         #: Where a parameter is all that stands in `IN (…)`.

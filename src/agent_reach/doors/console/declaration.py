@@ -9,8 +9,9 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import as_text, decode
+from agent_reach.doors.console.lists import join_list, split_list
+from agent_reach.doors.console.problems import BadField
 from agent_reach.doors.console.rendering import ConsoleTranslator
 
 Form = Mapping[str, str]
@@ -21,6 +22,9 @@ _PLACES = {
     **dict.fromkeys(("required_roles", "approver_roles"), "permission"),
 }
 _SEVERAL_LINES = ("description", "examples")
+#: The cell of an argument's row that shows each keyword of its schema, and the word for each cell.
+_CELL_OF = {"type": "type", "format": "type", "description": "about", "enum": "choices"}
+_CELL_WORDS = {"name": "edit_name", "type": "type", "about": "meaning", "choices": "choices", "required": "required"}
 TYPES: dict[str, dict[str, str]] = {
     "text": {"type": "string"},
     "integer": {"type": "integer"},
@@ -51,7 +55,24 @@ def rows_in(form: Form) -> int:
     return sum(name.startswith("name.") for name in form)
 
 
+def field_at(path: tuple[str, ...], form: Form, words: ConsoleTranslator) -> tuple[str | None, str]:
+    """The field that shows a key of the declaration, and its label. A key with no field is called by its path."""
+    match path:
+        case ("input_schema", "properties", name):
+            return _cell_of(name, "name", form), words("argument_named", name=name)
+        case ("input_schema", "properties", name, keyword, *_) if keyword in _CELL_OF:
+            return _cell_of(name, _CELL_OF[keyword], form), _cell_label(name, _CELL_OF[keyword], words)
+        case ("input_schema", "required", name):
+            return _cell_of(name, "required", form), _cell_label(name, "required", words)
+    for field, place in _PLACES.items():
+        own = (place, field) if place else (field,)
+        if path[: len(own)] == own:
+            return field, words(f"edit_{field}")
+    return None, ".".join(path)
+
+
 def with_changes(declared: dict[str, Any], form: Form, words: ConsoleTranslator) -> dict[str, Any]:
+    """Raises BadField."""
     changed = deepcopy(declared)
     before = form_of(declared)
     for name, place in _PLACES.items():
@@ -60,7 +81,7 @@ def with_changes(declared: dict[str, Any], form: Form, words: ConsoleTranslator)
             if place:
                 holder = changed.get(place) or {}
                 changed[place] = holder
-            _put(holder, name, _value(name, typed))
+            _put(holder, name, _value(name, typed, words))
     schema = changed.get("input_schema") or {"type": "object"}
     properties, required = _arguments(schema, form, words)
     if properties != schema.get("properties", {}) or set(required) != set(schema.get("required", ())):
@@ -68,23 +89,31 @@ def with_changes(declared: dict[str, Any], form: Form, words: ConsoleTranslator)
     return changed
 
 
+def _cell_of(argument: str, cell: str, form: Form) -> str | None:
+    rows = (row for row in range(rows_in(form)) if form.get(f"name.{row}", "").strip() == argument)
+    return next((f"{cell}.{row}" for row in rows), None)
+
+
+def _cell_label(argument: str, cell: str, words: ConsoleTranslator) -> str:
+    return words("cell_of", label=words(_CELL_WORDS[cell]), name=argument)
+
+
 def _arguments(schema: dict[str, Any], form: Form, words: ConsoleTranslator) -> tuple[dict[str, Any], list[str]]:
     known = schema.get("properties", {})
     properties = {}
     required = [name for name in schema.get("required", ()) if name not in known]
     for row in range(rows_in(form)):
-        cells = {
-            cell: form.get(f"{cell}.{row}", "").strip() for cell in ("name", "type", "about", "choices", "required")
-        }
+        cells = {cell: form.get(f"{cell}.{row}", "").strip() for cell in _CELL_WORDS}
         if name := cells["name"]:
             if name in properties:
-                raise BadRequest(words("argument_twice", name=name))
-            properties[name] = _argument(known.get(form.get(f"was.{row}"), {}), cells)
+                raise BadField(f"name.{row}", words("argument_twice", name=name))
+            choices = _list(f"choices.{row}", _cell_label(name, "choices", words), cells["choices"], words)
+            properties[name] = _argument(known.get(form.get(f"was.{row}"), {}), cells, choices)
             required += [name] * bool(cells["required"] and name not in required)
     return properties, required
 
 
-def _argument(declared: Any, cells: Form) -> Any:
+def _argument(declared: Any, cells: Form, choices: list[str]) -> Any:
     before = _cells(declared)
     if all(cells[cell] == value for cell, value in before.items()):
         return declared
@@ -96,9 +125,9 @@ def _argument(declared: Any, cells: Form) -> Any:
     if cells["about"] != before["about"]:
         _put(each, "description", cells["about"])
     if is_retyped or cells["choices"] != before["choices"]:
-        kept = {} if is_retyped else {as_text(value): value for value in each.get("enum", ())}
+        kept = {} if is_retyped else {_one_line(as_text(value)): value for value in each.get("enum", ())}
         read = str if each.get("type", "string") == "string" else _literal
-        _put(each, "enum", [kept.get(choice, read(choice)) for choice in _split(cells["choices"])])
+        _put(each, "enum", [kept.get(choice, read(choice)) for choice in choices])
     return each
 
 
@@ -114,21 +143,31 @@ def _text(name: str, value: Any) -> str:
     """A field's text, as a browser will send it back if nobody edits it."""
     if value is None:
         return ""
-    items = value if isinstance(value, list) else [value]
-    text = ("\n" if name == "examples" else ", ").join(map(as_text, items))
-    return re.sub(r"\r\n?|\n", "\n" if name in _SEVERAL_LINES else " ", text).strip()
+    items = [as_text(each) for each in (value if isinstance(value, list) else [value])]
+    if name in _SEVERAL_LINES:
+        return re.sub(r"\r\n?", "\n", "\n".join(items)).strip()
+    if name == "choices" or name.endswith("_roles"):
+        return join_list([_one_line(each) for each in items])
+    return _one_line(as_text(value)).strip()
 
 
-def _value(name: str, typed: str) -> Any:
+def _one_line(text: str) -> str:
+    return re.sub(r"\r\n?|\n", " ", text)
+
+
+def _value(name: str, typed: str, words: ConsoleTranslator) -> Any:
     if name == "examples":
         return [line.strip() for line in typed.splitlines() if line.strip()]
     if name.endswith("_roles"):
-        return _split(typed)
+        return _list(name, words(f"edit_{name}"), typed, words)
     return _literal(typed) if name == "timeout" else typed
 
 
-def _split(typed: str) -> list[str]:
-    return [each.strip() for each in re.split("[,，、]", typed) if each.strip()]
+def _list(field: str, label: str, typed: str, words: ConsoleTranslator) -> list[str]:
+    try:
+        return split_list(typed)
+    except ValueError:
+        raise BadField(field, words("labelled", label=label, text=words("open_quote"))) from None
 
 
 def _literal(typed: str) -> Any:

@@ -8,11 +8,13 @@ from typing import Any
 
 from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.errors import BadRequest
 from agent_reach.core.jsontext import as_text, decode, dumps
+from agent_reach.doors.console.problems import BadField
 from agent_reach.doors.console.rendering import ConsoleTranslator
 
 _TEXT = Schema({"type": "string"}).root
+#: The field for the arguments that have none of their own.
+OTHERS = "others"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +56,13 @@ def takes_others(compiled: CompiledTool) -> bool:
 def arguments_of(
     fields: list[FormField], form: Mapping[str, str], zone: tzinfo | None, words: ConsoleTranslator
 ) -> dict[str, Any]:
-    """The arguments that the form holds. Empty fields are left out, and the pipeline validates the rest."""
-    args = _json(words("other_arguments"), form.get("others", "").strip() or "{}", words)
+    """The arguments that the form holds. Empty fields are left out, and the pipeline validates the rest.
+
+    Raises BadField.
+    """
+    args = _json(OTHERS, words("other_arguments"), form.get(OTHERS, "").strip() or "{}", words)
     if not isinstance(args, dict):
-        raise BadRequest(words("not_object", name=words("other_arguments")))
+        raise BadField(OTHERS, words("not_object", name=words("other_arguments")))
     for each in fields:
         typed = form.get(each.key, "")
         if typed.strip():
@@ -95,7 +100,7 @@ def _label(node: SchemaNode, value: Any) -> str:
 
 def _value(each: FormField, typed: str, zone: tzinfo | None, words: ConsoleTranslator) -> Any:
     if each.kind == "json" and typed.lstrip().startswith(("{", "[")):
-        return _json(each.title, typed, words)
+        return _json(each.key, each.title, typed, words)
     with suppress(ValueError):
         if each.kind == "date-time":  # the browser's field has no zone
             moment = datetime.fromisoformat(typed)
@@ -105,8 +110,8 @@ def _value(each: FormField, typed: str, zone: tzinfo | None, words: ConsoleTrans
     return typed
 
 
-def _json(name: str, typed: str, words: ConsoleTranslator) -> Any:
+def _json(key: str, label: str, typed: str, words: ConsoleTranslator) -> Any:
     try:
         return decode(typed)
-    except ValueError as error:
-        raise BadRequest(words("not_json", name=name, why=error)) from None
+    except ValueError:
+        raise BadField(key, words("field_not_json", name=label)) from None

@@ -1,17 +1,22 @@
 """Browsing, searching and trying tools, and the examples that search has learned."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 
 from starlette.responses import Response
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.core.call import Call
+from agent_reach.core.call import MAX_REASON, Call
 from agent_reach.core.errors import BadRequest, NotFound
 from agent_reach.core.jsontext import fingerprint, plain
+from agent_reach.doors.console.argument_problems import problems_of_call
+from agent_reach.doors.console.editor_words import why_broken
 from agent_reach.doors.console.fields import arguments_of, fields_of, takes_others
+from agent_reach.doors.console.problems import BadField, Problem, by_field
 from agent_reach.doors.console.visit import Routes, Visit, redirect
-from agent_reach.services.registration import SOURCE
+from agent_reach.pipeline.needs import unset_variables
+from agent_reach.services.stored_tools import SOURCE
 
 PAGE = 60
 
@@ -26,33 +31,35 @@ async def listing(visit: Visit) -> Response:
     is_admin = visit.caller.is_person_with("admin")
     listed = set(compiled_tools)
     registered = gateway.snapshot.registry.sources.get(SOURCE, []) if is_admin else []
+    broken = gateway.registration.broken(visit.caller) if is_admin else []
     return await visit.page.render(
         "tools",
         tools=[compiled.tool for compiled in compiled_tools[first : first + PAGE]],
         by_name={compiled.tool.name: compiled.tool for compiled in compiled_tools},
         found=found,
+        broken=[(each.stored, why_broken(visit, each)) for each in broken],
         following=first + PAGE if first + PAGE < len(compiled_tools) else None,
         # Older versions, and tools for other roles, which an admin could otherwise never edit again.
         unlisted=[compiled.tool for compiled in registered if compiled not in listed],
     )
 
 
-async def show(visit: Visit, problem: str | None = None) -> Response:
+async def show(visit: Visit, problems: Sequence[Problem] = ()) -> Response:
     compiled = _compiled(visit)
-    caller = visit.caller
-    declared = caller.is_person_with("admin") and visit.gateway.registration.declaration(
-        caller, compiled.tool.full_name
-    )
     return await visit.page.render(
         "tool",
-        400 if problem else 200,
+        400 if problems else 200,
         tool=compiled.tool,
         schema=compiled.shown_schema,
         fields=fields_of(compiled, visit.page.words),
         takes_others=takes_others(compiled),
-        is_registered=bool(declared),
+        why_uncallable=_why_uncallable(visit, compiled),
+        is_registered=compiled in visit.gateway.snapshot.registry.sources.get(SOURCE, []),
+        has_lines=(visit.form_value("switch") or visit.form_value("lines")) == "yes",
+        max_reason=MAX_REASON,
         nonce=secrets.token_hex(16),
-        problem=problem,
+        problems=problems,
+        errors=by_field(problems),
     )
 
 
@@ -60,19 +67,34 @@ async def call(visit: Visit) -> Response:
     compiled = _compiled(visit)
     gateway = visit.gateway
     words = visit.page.words
+    if visit.form_value("switch"):
+        return await show(visit)
+    fields = fields_of(compiled, words)
     try:
-        args = plain(arguments_of(fields_of(compiled, words), visit.page.form, gateway.snapshot.now().tzinfo, words))
+        args = plain(arguments_of(fields, visit.page.form, gateway.snapshot.now().tzinfo, words))
         # The same form sent twice is one call.
         key = fingerprint(visit.form_value("nonce"), compiled.tool.name, args) if visit.form_value("nonce") else None
         asked = Call(
             compiled.tool.full_name, args, visit.caller, reason=visit.form_value("reason") or None, idempotency_key=key
         )
+    except BadField as error:
+        return await show(visit, [error.problem])
     except (BadRequest, ValueError) as error:
-        return await show(visit, str(error))
+        return await show(visit, [Problem(None, str(error))])
     action = await gateway.call(asked)
-    if action.status in ("param_error", "busy"):
-        return await show(visit, action.summary)
+    if action.status == "param_error":
+        return await show(visit, problems_of_call(visit, compiled, fields, args, action))
+    if action.status == "busy":
+        return await show(visit, [Problem(None, action.summary)])
     return redirect("/console/call", id=action.action_id)
+
+
+def _why_uncallable(visit: Visit, compiled: CompiledTool) -> str | None:
+    """For a tool whose every call would fail, and which therefore gets no form."""
+    words = visit.page.words
+    if names := unset_variables(visit.gateway.snapshot, compiled):
+        return words("lacks_variables", names=", ".join(names))
+    return None if compiled.sender else words("only_listed")
 
 
 def _compiled(visit: Visit) -> CompiledTool:

@@ -5,6 +5,8 @@ from typing import Any
 from starlette.responses import Response
 
 from agent_reach.core.action import timestamp
+from agent_reach.core.messages import Translator
+from agent_reach.doors.console import downloads
 from agent_reach.doors.console.cards import Card, add_raw, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit
 from agent_reach.services.replay import replay
@@ -45,7 +47,10 @@ def _sort_key(moment: Card | dict[str, Any]) -> tuple[str, int]:
 
 
 async def show_replay(visit: Visit) -> Response:
-    return await visit.page.render("replay", **await replay(visit.gateway.runtime, visit.caller, visit.id))
+    say = Translator(visit.page.words.language)
+    return await visit.page.render(
+        "replay", say=say, **await replay(visit.gateway.runtime, visit.caller, visit.id, say)
+    )
 
 
-ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): show_replay}
+ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): show_replay, **downloads.ROUTES}

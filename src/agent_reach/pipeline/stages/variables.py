@@ -1,9 +1,7 @@
 """Refuses a call whose credential or address is a `${NAME:?}` that has no value yet."""
 
-from collections.abc import Iterator
-
 from agent_reach.pipeline.context import CallContext, Stop
-from agent_reach.pipeline.needs import credential_of, tools_needed
+from agent_reach.pipeline.needs import unset_variables
 
 
 def check(context: CallContext) -> None:
@@ -14,14 +12,5 @@ def check(context: CallContext) -> None:
 def refusal(context: CallContext) -> str | None:
     """A clause that names what is lacked by the tool, by a look-up before it, or by a step of its workflow."""
     snapshot = context.snapshot
-    if not snapshot.config.variables.unset:
-        return None
-    names = dict.fromkeys(_unset(context))
+    names = unset_variables(snapshot, context.compiled)
     return snapshot.say("variable_unset", names=snapshot.say("comma").join(names)) if names else None
-
-
-def _unset(context: CallContext) -> Iterator[str]:
-    for compiled in tools_needed(context.snapshot, context.compiled):
-        yield from compiled.unset
-        if credential := credential_of(context.snapshot, compiled):
-            yield from credential.unset

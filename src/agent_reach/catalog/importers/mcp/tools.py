@@ -96,7 +96,7 @@ class ToolBuilder:
                     compiled = self._build(definition, risk, risks_for(tool["name"]), place, overrides, guess)
                     coverage.note(overrides, compiled)
                     compiled_tools.append(compiled)
-                    for warning in definition.warnings[:MAX_WARNINGS]:
+                    for warning in (*definition.warnings[:MAX_WARNINGS], *compiled.advice):
                         self.warn(f"{place}: {warning}")
             except Exception as error:  # whatever one tool holds, the others stay
                 self.warn(f"{self._place}: the tool {tool['name'][:100]!r} is left out: {error}")

@@ -7,10 +7,24 @@ WORDS = {
         "Describe one HTTP request. Agents can use it as soon as it is saved.",
         "描述一个 HTTP 请求，保存后智能体即可使用。",
     ),
-    "not_http": (
-        "This form edits only HTTP tools. Change this one through the API.",
-        "此表单只能编辑 HTTP 工具，请通过 API 修改该工具。",
+    "json_about": ("Its whole declaration, with every key.", "工具的完整定义，包含所有设置。"),
+    "edit_json": ("Declaration", "工具定义"),
+    "as_json": ("Edit as JSON", "以 JSON 编辑"),
+    "as_form": ("Edit in the form", "在表单中编辑"),
+    "is_broken": (
+        "This tool is broken, so nobody can call it. Correct it and save, or remove it.",
+        "此工具已失效，目前无法调用。请修正后保存，或将其删除。",
     ),
+    "labelled": ("{label}: {text}", "{label}：{text}"),
+    "cell_of": ("{label} of {name}", "{name} 的{label}"),
+    "argument_named": ("The argument {name}", "参数 {name}"),
+    "open_quote": ("a value that starts with a quote must end with one", "以引号开头的值必须以引号结尾"),
+    "only_reads_doubt": (
+        "a {method} request usually changes data. As a read it may be sent twice, and by default nobody is asked "
+        "first. Choose another risk, or tick the box.",
+        "{method} 请求通常会修改数据。标为只读后可能被重复发送，且默认无需任何人确认。请改选其他风险，或勾选确认。",
+    ),
+    "only_reads_sure": ("I am sure that this request changes nothing", "我确认此请求不会修改任何数据"),
     "part_what": ("What it does", "用途"),
     "part_where": ("Where it goes", "请求地址"),
     "part_arguments": ("What it needs", "参数"),
@@ -47,15 +61,19 @@ WORDS = {
     "edit_gate": ("Who says yes", "审批方式"),
     "hint_gate": ("By default its user confirms any change.", "默认修改数据前由用户本人确认。"),
     "edit_required_roles": ("Roles that may call it", "可调用的角色"),
-    "hint_required_roles": ("Separated by commas. Leave it empty to ask for no role.", "用逗号分隔，留空则不限角色。"),
+    "hint_required_roles": (
+        "Separated by commas; put quotes around one that has a comma. Leave it empty to ask for no role.",
+        "用逗号分隔，含逗号的角色请加引号。留空则不限角色。",
+    ),
     "edit_approver_roles": ("Roles that approve", "审批角色"),
     "hint_approver_roles": ("Separated by commas.", "用逗号分隔。"),
     "edit_preview": ("What the person deciding reads", "审批时显示的内容"),
     "hint_preview": ("For example: Refund order {{{{ args.order_id }}}}", "例如：为订单 {{{{ args.order_id }}}} 退款"),
     "by_default": ("Default", "默认"),
     "arguments_hint": (
-        "One row for each value that the agent must give. Empty a name to remove its row.",
-        "智能体需要提供的每个值占一行。清空名称即可删除该行。",
+        "One row for each value that the agent must give. Empty a name to remove its row. "
+        'Put quotes around an allowed value that has a comma: small, "1,5 kg"',
+        "智能体需要提供的每个值占一行。清空名称即可删除该行。含逗号的可选值请加引号，如：标准，“加急，当日达”",
     ),
     "argument_n": ("Argument {n}", "参数 {n}"),
     "argument_twice": ("Two arguments are named {name}.", "有两个参数都叫 {name}。"),
@@ -76,13 +94,34 @@ WORDS = {
     "save": ("Save", "保存"),
     "saved": ("Saved. Agents can use it now.", "已保存，智能体现在即可使用。"),
     "not_saved": ("It was not saved. What you typed is still here.", "未能保存，你填写的内容仍在。"),
+    "name_missing": ("Name: is required", "名称：必须填写"),
     "name_taken": (
         "There is already a tool {name}. Choose another name or version.",
         "工具 {name} 已存在，请换一个名称或版本。",
     ),
+    "name_taken_by_broken": (
+        "There is already a tool {name}, which is broken. Mend or remove it on the Tools page, or choose another name.",
+        "工具 {name} 已存在，但已失效。请在工具页修复或删除它，或换一个名称。",
+    ),
     "edited_meanwhile": (
-        "Someone changed this tool while you were editing. Saving again puts your fields over theirs.",
-        "你编辑期间有人修改了此工具。再次保存将以你填写的内容为准。",
+        "Someone changed this tool while you were editing, so nothing was saved yet. "
+        "The form now has their changes and yours. Check it, and save again.",
+        "你编辑期间有人修改了此工具，因此尚未保存。表单已合并双方的修改，请检查后再次保存。",
+    ),
+    "removed_meanwhile": (
+        "Someone removed this tool while you were editing. Saving again registers it anew.",
+        "你编辑期间有人删除了此工具。再次保存将重新注册。",
+    ),
+    "their_changes": ("What {by} changed", "{by} 的修改"),
+    "changed_from": ("from {before} to {after}", "由{before}改为{after}"),
+    "set_to": ("set to {after}", "设为{after}"),
+    "was_cleared": ("cleared; it was {before}", "已清空，原为{before}"),
+    "quoted": ('"{text}"', "“{text}”"),
+    "was_added": ("added", "已添加"),
+    "was_removed": ("removed", "已删除"),
+    "both_changed": (
+        "you both changed this ({by}: {theirs}). Saving again keeps yours.",
+        "双方都修改了此项（{by}：{theirs}）。再次保存将采用你的内容。",
     ),
     "whole_declaration": (
         "The whole declaration. What the form does not show is kept.",
@@ -92,6 +131,10 @@ WORDS = {
     "remove_about": (
         "This removes every version of {name} ({versions}), so agents can no longer call it. Its calls stay on record.",
         "将删除 {name} 的所有版本（{versions}），智能体将无法再调用它，调用记录仍会保留。",
+    ),
+    "referred_to": (
+        "It cannot be removed while other tools refer to it: {names}.",
+        "以下工具引用了它，因此不能删除：{names}。",
     ),
     "remove_sure": ("Remove it", "确认删除"),
 }
