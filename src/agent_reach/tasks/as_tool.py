@@ -47,7 +47,7 @@ class TaskSender(Delegate):
         running.sent = True
         running.approver_roles = spec.approver_roles
         running.status = "running"
-        running.summary = context.snapshot.say("running", id=action.action_id)
+        running.summary = context.compose(context.snapshot.say("running", id=action.action_id))
 
         def add(cursor: Any) -> None:
             add_task(cursor, spec, first_progress(spec), None)

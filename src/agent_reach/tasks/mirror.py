@@ -97,7 +97,7 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         await _conclude(context, progress)
     elif progress.state == "completed":
         action.status = "ok"
-        action.summary = say("done")
+        action.summary = context.compose(say("done"))
     elif progress.state == "compensated":
         outcome.set_error(action, "compensated", reason)
         action.partly = progress.effect == "kept"
@@ -126,4 +126,4 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
                 action.mark(CHECK_STAGE, reason=reason)
     else:
         action.status = "running"
-        action.summary = say("running", id=action.action_id)
+        action.summary = context.compose(say("running", id=action.action_id))

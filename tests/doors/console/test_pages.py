@@ -117,11 +117,12 @@ async def test_a_paused_task_is_resumed_and_another_cancelled(open_api, console,
 
     step = (await at_rest(task := await start("pay")))["steps"][0]["action_id"]
     assert "Task paused" in (await mei.open("/console")).text and task in (await mei.open("/console/tasks")).text
-    assert "cannot go on yet" in (await mei.submit("/console/task", task, go_on="yes")).text
+    assert "has just changed" in (await mei.submit("/console/task", task, how="resume")).text
     await mei.submit("/console/call/resolve", step, applied="yes")
-    await mei.submit("/console/task", task, go_on="yes")
+    seen = re.search('name="seen" value="(.*?)"', (await mei.open("/console/task", id=task)).text)[1]
+    await mei.submit("/console/task", task, how="resume", seen=seen)
     assert (await at_rest(task))["state"] == "completed"
-    await mei.submit("/console/task", task := await start("order"), go_on="no")
+    await mei.submit("/console/task", task := await start("order"), how="cancel")
     assert (await at_rest(task))["state"] == "compensated" and not upstream.got("order")
 
 

@@ -9,6 +9,7 @@ from agent_reach.core.errors import BadRequest, Conflict, NotFound, ReachError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import State, Task
 from agent_reach.doors.asgi import status_of
+from agent_reach.doors.console import links
 from agent_reach.doors.console.cards import card_of
 from agent_reach.doors.console.visit import Routes, Visit, redirect
 
@@ -34,7 +35,9 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
     if visit.query_value("unless") == edition:
         return Response(status_code=204)
     calls = [call for step in task.steps for call in (step, step.get("compensation", {}))]
-    openable = await _among(visit, [step.get("task_id") for step in task.steps], [c.get("action_id") for c in calls])
+    openable = await links.among(
+        visit, [step.get("task_id") for step in task.steps], [c.get("action_id") for c in calls]
+    )
     return await visit.page.render(
         "task",
         status_of(error) if error else 200,
@@ -45,16 +48,6 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
         has_trace=bool(openable) or await _has_trace(visit, task),
         answerable=await _answerable(visit, [c["action_id"] for c in calls if c.get("action_id") in openable], task),
     )
-
-
-async def _among(visit: Visit, task_ids: list[str | None], action_ids: list[str | None]) -> set[str]:
-    found = set()
-    for read, ids in ((visit.gateway.tasks.get, task_ids), (visit.gateway.call_records.stored, action_ids)):
-        for each in filter(None, ids):
-            with suppress(NotFound):
-                await read(visit.caller, each)
-                found.add(each)
-    return found
 
 
 async def _has_trace(visit: Visit, task: Task) -> bool:
