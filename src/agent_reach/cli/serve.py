@@ -44,9 +44,8 @@ def serve(
         raise ReachError("--workers needs store: postgresql://…, since SQLite takes one writer at a time")
     listener = listen(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    ready = partial(
-        print, f"Agent-Reach is serving at {url}{_how_to_connect(tokens, url) if tokens else ''}", flush=True
-    )
+    notice = f"Agent-Reach is serving at {url}{_how_to_connect(tokens, url) if tokens else ''}\n"
+    ready = partial(print, notice, end="", flush=True)  # one write, so that no line of the log lands inside it
     if workers == 1:
         _serve(gateway, listener, ready)
         return

@@ -10,7 +10,8 @@ from contextvars import ContextVar
 
 from agent_reach.core.frames import frames
 
-_for_the_gateway = ContextVar("for_the_gateway", default=False)
+#: While a library works for the gateway, the lowest level at which it is heard.
+_lowest_level: ContextVar[int | None] = ContextVar("lowest_level", default=None)
 
 
 def filter_loggers(*packages: str) -> None:
@@ -21,20 +22,21 @@ def filter_loggers(*packages: str) -> None:
 
 
 @contextmanager
-def values_unlogged() -> Iterator[None]:
+def values_unlogged(lowest_level: int = logging.WARNING) -> Iterator[None]:
     """Turns the filter on within the block, and in every task that is started there."""
-    token = _for_the_gateway.set(True)
+    token = _lowest_level.set(lowest_level)
     try:
         yield
     finally:
-        _for_the_gateway.reset(token)
+        _lowest_level.reset(token)
 
 
 def _without_values(record: logging.LogRecord) -> bool:
-    """A warning or an error keeps its wording, with the blanks not filled in. Lesser lines are dropped."""
-    if not _for_the_gateway.get():
+    """A line that is heard keeps its wording, with the blanks not filled in. Lesser lines are dropped."""
+    lowest_level = _lowest_level.get()
+    if lowest_level is None:
         return True
-    if record.levelno < logging.WARNING:
+    if record.levelno < lowest_level:
         return False
     record.args = None
     if record.exc_info and record.exc_info[1]:

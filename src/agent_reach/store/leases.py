@@ -58,6 +58,15 @@ class Lease:
             if expires_at > now and not self._has_exited(machine, pid)
         }
 
+    def lapsed(self, cursor: Cursor) -> set[str]:
+        """The leases that have run out though their processes may be alive, stalled or cut off from the store."""
+        now = time.time()
+        return {
+            lease
+            for lease, machine, pid, expires_at in cursor.all(_ALL)
+            if expires_at <= now and not self._has_exited(machine, pid)
+        }
+
     def _has_exited(self, machine: str | None, pid: int) -> bool:
         """On the same machine, a crash is seen at once rather than when the lease runs out."""
         if machine is None or machine != self._machine:

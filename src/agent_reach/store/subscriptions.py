@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from agent_reach.store import chain
 from agent_reach.store.backlog import Backlog, ReadyTask, backlogs, count_open, is_taken, start_or_queue
@@ -21,6 +21,8 @@ from agent_reach.store.starters import (
 
 T = TypeVar("T")
 KEPT_REFUSALS = 10
+#: Whose a subscription is: this node's, a living node's, that of a node whose lease has run out, or nobody's.
+Holding = Literal["ours", "theirs", "lapsed", "free"]
 
 
 class LockLost(Exception):
@@ -53,19 +55,22 @@ class SubscriptionStore:
     """Subscriptions' locks, rows and tasks."""
 
     def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         self._database = journal.database
         self._lease = journal.lease
         self._locks = Locks(journal)
 
-    async def holders(self, subscriptions: Iterable[str]) -> dict[str, tuple[str | None, bool]]:
-        """For each, the lease that holds its lock, and whether that one's node is alive."""
-
-        def work(cursor: Cursor) -> dict[str, tuple[str | None, bool]]:
-            living = self._lease.living(cursor)
-            holders = {each: holder_of(cursor, each) for each in subscriptions}
-            return {each: (holder, holder in living) for each, holder in holders.items()}
+    async def holdings(self, subscriptions: Iterable[str]) -> dict[str, Holding]:
+        def work(cursor: Cursor) -> dict[str, Holding]:
+            by_lease: dict[str | None, Holding] = dict.fromkeys(self._lease.lapsed(cursor), "lapsed")
+            by_lease.update(dict.fromkeys(self._lease.living(cursor), "theirs"))
+            by_lease[self._lease.id] = "ours"
+            return {each: by_lease.get(holder_of(cursor, each), "free") for each in subscriptions}
 
         return await self._database.read(work)
+
+    async def renew_lease(self) -> None:
+        await self._journal.write_leased(lambda _: None, self._lease.id)
 
     async def acquire(self, subscription: str) -> bool:
         return await self._locks.acquire(subscription, self._lease.id, None)

@@ -61,7 +61,7 @@ class WebClient:
         """Raises NotSent or Unanswered. Past `deadline`, in loop time, a body that is still arriving is given up."""
         import aiohttp
 
-        session = self._session or self.start()
+        session = self.start()
         timeout = aiohttp.ClientTimeout(connect=connect_timeout, ceil_threshold=math.inf)
         host = request.url.host_port_subcomponent
         try:
@@ -92,7 +92,7 @@ class WebClient:
         """Opens a websocket, whose pings the caller answers. Raises aiohttp's errors."""
         import aiohttp
 
-        pool = self._session or self.start()
+        pool = self.start()
         async with aiohttp.ClientSession(
             connector=pool.connector,
             connector_owner=False,
@@ -108,6 +108,9 @@ class WebClient:
             )
 
     def start(self) -> "aiohttp.ClientSession":
+        """Gives the session, which is made on first use."""
+        if self._session:
+            return self._session
         import aiohttp
 
         connector = aiohttp.TCPConnector(limit=0, limit_per_host=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S)

@@ -24,7 +24,7 @@ def test_an_admin_sees_what_fired_what_is_next_and_why_a_source_is_down(start_se
         live, down, often, yearly = page.locator(".starter").all()
 
         assert "Connected" in live.inner_text() and "On the next message" in live.inner_text()
-        live.get_by_text("Refused messages: 1").click()
+        live.get_by_text("Refusals: 1").click()
         assert "It is not JSON. <b>hello</b>" in live.inner_text()
         assert re.search(r"cannot be reached.*Next attempt to connect\s+\d{4}-", down.inner_text(), re.S)
         assert re.search(r"Last firing\s+\d{4}-.*Next firing\s+\d{4}-", often.inner_text(), re.S)

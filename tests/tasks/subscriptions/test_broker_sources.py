@@ -64,6 +64,25 @@ async def test_a_message_whose_acknowledgement_is_lost_starts_nothing_new(node, 
             await gateway.standing(lambda standing: not standing.record.unacknowledged)
 
 
+async def test_a_message_with_no_id_is_forgotten_once_rabbitmq_has_not_delivered_it_again(node):
+    """Or after any later crash, an equal message would be taken for it."""
+
+    def dies_after_the_first_ack(data):
+        return not relay.requests and IS_ACK["amqp"](data)
+
+    with (
+        place("amqp") as there,
+        closing(Relay(Networked(there.url.port, None, dies_after_the_first_ack), "dies")) as relay,
+    ):
+        async with node(trigger(there.execution(relay.port))) as gateway:
+            first = (await gateway.connected()).record.connection
+            there.publish(*about("A"))
+            await gateway.standing(lambda standing: standing.record.connection != first)
+            there.publish(*about("A", "z"))
+            assert await gateway.seen_through("z") == ["A", "A", "z"]
+            await gateway.standing(lambda standing: not standing.record.unacknowledged)
+
+
 async def _impatient_consumer(there):
     import nats
 

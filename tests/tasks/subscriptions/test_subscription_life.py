@@ -1,6 +1,8 @@
 """A subscription across nodes, edits, outages and mistakes, on a websocket where the source does not matter."""
 
 import asyncio
+import signal
+import sqlite3
 import threading
 from contextlib import closing
 
@@ -69,7 +71,7 @@ async def gateway_has(node, triggers):
     await soon(lambda: len(node.gateway.snapshot.settings.triggers) == triggers)
 
 
-async def test_one_node_subscribes_and_another_takes_over_when_it_is_killed(node, start_server, feed, upstream):
+async def test_another_node_takes_over_from_one_that_is_killed(node, start_server, feed, upstream):
     low = trigger(feed.source())
     server = start_server(see(upstream), **settings(low))
     async with node(low) as standby:
@@ -79,6 +81,23 @@ async def test_one_node_subscribes_and_another_takes_over_when_it_is_killed(node
         await soon(lambda: len(feed.requests) == 2 and len(feed.connected) == 1)
         await feed.send(*about("A"))
         assert await standby.seen_through("A") == ["A"]
+
+
+async def test_a_node_that_wakes_from_a_stall_starts_nothing_and_lets_go(node, start_server, feed, upstream, tmp_path):
+    low = trigger(feed.source())
+    server = start_server(see(upstream), **settings(low))
+    await soon(lambda: feed.connected)
+    with closing(sqlite3.connect(tmp_path / ".reach/reach.db", timeout=30)) as store, store:
+        store.execute("UPDATE leases SET expires_at = 0")  # which also keeps it from stalling within a commit
+        server.process.send_signal(signal.SIGSTOP)
+    async with node(low) as standby:
+        await soon(lambda: len(feed.connected) == 2)
+        await feed.send(*about("A"))
+        await standby.seen_through("A")
+        server.process.send_signal(signal.SIGCONT)
+        await soon(lambda: len(feed.connected) == 1)
+        assert await asyncio.to_thread(server.stop, signal.SIGTERM) == 0
+        assert (len(await standby.tasks()), len(feed.requests)) == (1, 2)
 
 
 async def test_a_store_outage_loses_nothing(tmp_path, feed, upstream, postgres_url, caplog):

@@ -20,8 +20,8 @@ from agent_reach.core.messages import Translator
 
 #: The server delivers a message again after this long, as when the node that had it was killed.
 ACK_WAIT_S = 10
-MAX_FETCH = 32
-_API_WAIT_S = 10
+MAX_FETCH = 16
+_API_WAIT_S = 15
 #: JetStream's codes for being off, on the server and for the account.
 _NOT_ENABLED = (10076, 10039)
 
@@ -44,7 +44,7 @@ class NatsSubscriber(QueueSubscriber[NatsBroker]):
         client = self.broker.client
         if stream := await self._find_stream():
             await self._add_consumer(stream, DeliverPolicy.ALL if self.keys.start == "oldest" else DeliverPolicy.NEW)
-            self._pull = await client.jetstream().pull_subscribe_bind(self.consumer, stream)
+            self._pull = await client.jetstream(timeout=_API_WAIT_S).pull_subscribe_bind(self.consumer, stream)
         elif self.keys.jetstream:
             raise SourceDown("no_stream")
         else:

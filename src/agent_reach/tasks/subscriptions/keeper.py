@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from agent_reach.core.errors import ConfigError, StoreUnavailable
+from agent_reach.core.errors import ConfigError
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.leases import LEASE_S
 from agent_reach.store.subscriptions import SubscriptionStore
@@ -16,8 +16,8 @@ from agent_reach.tasks.workflow import Workflow
 TICK_S = 0.5
 #: How long opening a gateway waits for its subscriptions' first attempts to connect.
 START_WAIT_S = 2.0
-#: An outage of the store lets every lease run out. After one, a holder gets this long to renew its own.
-GRACE_S = 5.0
+#: An outage of the store lets every lease run out. Once it can be written again, a holder gets this long to renew.
+GRACE_S = 3.0
 
 
 class SubscriptionKeeper:
@@ -30,8 +30,8 @@ class SubscriptionKeeper:
         self._running: dict[str, Subscription] = {}
         #: Until the store has been asked, a subscription that was removed may have left tasks waiting.
         self._has_backlog = True
-        self._store_seen_at: float | None = None
-        self._patient_until = 0.0
+        #: For each subscription whose holder's lease has run out, since when the store could have renewed it.
+        self._lapsed_at: dict[str, float] = {}
 
     async def start(self) -> None:
         self._runtime.background.spawn(self._stop_with_gateway())
@@ -47,8 +47,6 @@ class SubscriptionKeeper:
         self._follow_edits(declared)
         if declared:
             await self._claim(declared)
-        else:
-            self._store_seen_at = None
         if declared or self._has_backlog:
             await self._start_waiting(declared)
         return ROOM_POLL_S if self._has_backlog else TICK_S
@@ -62,31 +60,25 @@ class SubscriptionKeeper:
                 subscription.stop()
 
     async def _claim(self, declared: dict[str, DeclaredSubscription]) -> None:
-        lease = self._runtime.journal.lease
-        renewed_at = lease.renewed_at
-        holders = await self._holders(declared)
-        for name, (holder, is_alive) in holders.items():
+        renewed_at = self._runtime.journal.lease.renewed_at
+        holdings = await self._store.holdings(declared)
+        self._lapsed_at = {name: at for name, at in self._lapsed_at.items() if holdings.get(name) == "lapsed"}
+        for name, holding in holdings.items():
             if subscription := self._running.get(name):
-                if holder == lease.id:
+                if holding == "ours":
                     subscription.sole_until = renewed_at + LEASE_S
                 else:
                     subscription.stop()
+            elif holding == "lapsed" and not await self._has_had_its_grace(name):
                 continue
-            is_abandoned = not is_alive and time.monotonic() >= self._patient_until
-            if (holder in (None, lease.id) or is_abandoned) and self._has_tools(declared[name]):
+            elif holding != "theirs" and self._has_tools(declared[name]):
                 await self._take(declared[name])
 
-    async def _holders(self, declared: dict[str, DeclaredSubscription]) -> dict[str, tuple[str | None, bool]]:
-        try:
-            holders = await self._store.holders(declared)
-        except StoreUnavailable:
-            self._store_seen_at = -GRACE_S
-            raise
-        now = time.monotonic()
-        if self._store_seen_at is not None and now - self._store_seen_at > GRACE_S:
-            self._patient_until = now + GRACE_S
-        self._store_seen_at = now
-        return holders
+    async def _has_had_its_grace(self, name: str) -> bool:
+        if name not in self._lapsed_at:
+            await self._store.renew_lease()
+            self._lapsed_at[name] = time.monotonic()
+        return time.monotonic() - self._lapsed_at[name] >= GRACE_S
 
     async def _take(self, declared: DeclaredSubscription) -> None:
         background = self._runtime.background

@@ -96,4 +96,6 @@ def _as_source_down(error: BaseException) -> SourceDown:
         return SourceDown(error.code, error.data or "")
     if isinstance(error, Failure | Forbidden):
         return SourceDown("credential", error)
+    if isinstance(error, TimeoutError):
+        return SourceDown("silent")
     return SourceDown("tls" if is_about_tls(error) else "lost")

@@ -22,6 +22,7 @@ class Recognizer:
     def __init__(self, unacknowledged: dict[str, str]) -> None:
         """`unacknowledged` is what earlier connections left: each message's likeness by its key."""
         self._unacknowledged = dict(unacknowledged)
+        self._in_store = set(unacknowledged)
         self._stale_at = time.monotonic() + REDELIVERY_S
 
     def arrival_of(self, delivery: Delivery) -> Arrival:
@@ -35,13 +36,18 @@ class Recognizer:
         if delivery.is_redelivered:
             for key in (key for key, earlier in self._unacknowledged.items() if earlier == likeness):
                 del self._unacknowledged[key]
+                self._in_store.discard(key)
                 return Arrival(key, likeness)
         return Arrival(new_trace_id(), likeness)
 
-    def stale_keys(self) -> list[str]:
-        """Once, when the source has nothing left to deliver again: the keys whose acknowledgements had arrived."""
-        if time.monotonic() < self._stale_at:
-            return []
-        keys = list(self._unacknowledged)
-        self._unacknowledged.clear()
+    def caught_up(self) -> list[str]:
+        """Notes that no redelivery is at the head of the source, and gives the keys that the store should now forget.
+
+        Their acknowledgements had most likely arrived, and after another crash they could be mistaken for later
+        messages. They stay in memory for a while, in case a stalled node still holds their messages.
+        """
+        if time.monotonic() >= self._stale_at:
+            self._unacknowledged.clear()
+        keys = list(self._in_store)
+        self._in_store.clear()
         return keys

@@ -55,7 +55,7 @@ class Subscription:
         self.has_ended = False
         self._runtime = runtime
         self._snapshot: ConfigSnapshot | None = None
-        self._last_declared = declared
+        self._declared = declared
         self._service = service
         self._store = SubscriptionStore(runtime.journal)
         self._intake = Intake(runtime, service)
@@ -69,7 +69,8 @@ class Subscription:
 
     async def run(self) -> None:
         try:
-            with values_unlogged(), suppress(Stopped, LockLost):
+            # A library would report each failed attempt, which is logged here once and with its reason.
+            with values_unlogged(logging.CRITICAL), suppress(Stopped, LockLost):
                 await self._stay_subscribed()
         finally:
             self.tried.set()
@@ -83,6 +84,7 @@ class Subscription:
         pause = FIRST_RETRY_S
         down_since = time.time()
         while True:
+            self._follow_edit()
             link = SourceLink(self._declared.source.subscriber(store_id, self._caller), self._stop)
             connected_at = None
             try:
@@ -113,17 +115,33 @@ class Subscription:
                 await link.idle(ROOM_POLL_S)
                 continue
             deliveries = await link.receive(min(max(room // len(self._declared.triggers), 1), MAX_BATCH))
+            self._follow_edit()
+            if self._stop.is_set():  # its workflow may be gone, so what the source can keep is left there
+                await self._admit([each for each in deliveries if each.handle is None], recognizer)
+                raise Stopped
             arrivals = await self._admit(deliveries, recognizer)
             await link.acknowledge(deliveries)
             settled = [each.key for each in arrivals if each.likeness and each.tasks]
             if not any(each.is_redelivered for each in deliveries):
-                settled += recognizer.stale_keys()
+                settled += recognizer.caught_up()
             if settled:
                 await self._stored(partial(self._store.forget, self._declared.id, settled))
             room = room - sum(len(each.tasks) for each in arrivals) if deliveries else 0
 
+    def _follow_edit(self) -> None:
+        """Takes up the present configuration, so that an edit holds from the next message on."""
+        snapshot = self._runtime.snapshot
+        if snapshot is self._snapshot:
+            return
+        self._snapshot = snapshot
+        if declared := declared_subscriptions(snapshot).get(self._declared.id):
+            self._declared = declared
+        else:
+            self.stop()
+
     async def _room(self, link: SourceLink) -> int:
         """How many more tasks may be stored."""
+        self._follow_edit()
         standing = await self._stored(partial(self._store.standing, self._declared.id))
         if link.subscriber.holds_bursts:
             return self._declared.max_open - standing.open - standing.waiting
@@ -146,6 +164,10 @@ class Subscription:
             ours = [arrival for each, arrival in pairs if each.handle is None and each.received_at < self.sole_until]
             await self._stored(partial(admit, ours, needs_lock=False))
             raise
+        except StoreUnavailable:
+            if any(each.handle is None for each in deliveries):
+                log.error("%s stops while the store is unavailable, so its latest messages are lost", self._name)
+            raise
         finally:
             self._service.wake.set()
         self._log_refusals(arrivals)
@@ -154,13 +176,9 @@ class Subscription:
     async def _store_leftovers(self, link: SourceLink) -> None:
         """Stores what is still in the buffer of a closed connection, and will never be delivered again."""
         buffer = link.subscriber.buffer
-        try:
-            while taken := buffer.take(MAX_BATCH):
-                with suppress(LockLost):
-                    await self._admit([each for each in taken if each.handle is None], Recognizer({}))
-        except StoreUnavailable:
-            log.error("%s stops while the store is unavailable, so its latest messages are lost", self._name)
-            raise
+        while taken := buffer.take(MAX_BATCH):
+            with suppress(LockLost):
+                await self._admit([each for each in taken if each.handle is None], Recognizer({}))
 
     async def _wait_to_retry(self, seconds: float) -> None:
         await self._runtime.background.pause(seconds, self._stop)
@@ -187,16 +205,6 @@ class Subscription:
         trigger = self._declared.triggers[0]
         names = (trigger.user, trigger.agent) if self._declared.source.is_personal else ()
         return self._runtime.snapshot.directory.caller(*names)
-
-    @property
-    def _declared(self) -> DeclaredSubscription:
-        """As the configuration has it now, so that an edit holds from the next message on. If removed, as it was."""
-        if self._snapshot is not self._runtime.snapshot:
-            self._snapshot = self._runtime.snapshot
-            self._last_declared = declared_subscriptions(self._snapshot).get(
-                self._last_declared.id, self._last_declared
-            )
-        return self._last_declared
 
     @property
     def _name(self) -> str:

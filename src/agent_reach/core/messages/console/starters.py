@@ -32,7 +32,7 @@ WORDS = {
         "This source keeps nothing: what is sent while no gateway is connected is lost.",
         "此消息源不保留消息：没有网关连接时发送的消息会丢失。",
     ),
-    "starters_refused": ("Refused messages: {count}", "被拒绝的消息：{count} 条"),
+    "starters_refused": ("Refusals: {count}", "拒绝记录：{count} 条"),
     "starters_latest": ("These are the latest. The audit log has them all.", "这里是最近几条，完整记录见审计日志。"),
     "subscription_connected": ("Connected", "已连接"),
     "subscription_connecting": ("Connecting", "连接中"),
