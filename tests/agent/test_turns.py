@@ -3,6 +3,7 @@ import pytest
 from agent_reach import BadRequest
 from agent_reach.agent.identifiers import given_in, ungrounded
 from support.model import KEY, call, calls
+from support.orders import BUY, order_tools
 from support.people import FOR_MEI
 from support.upstream import Answer, schema
 
@@ -110,3 +111,12 @@ async def test_an_error_that_echoes_an_identifier_does_not_vouch_for_it(talk, up
 )
 def test_identifiers_are_told_from_amounts_and_dates(reply, flagged):
     assert ungrounded(reply, given_in("ORD123 SO-10422"), []) == flagged
+
+
+async def test_the_model_hears_a_note_though_its_call_still_waits(talk, upstream):
+    tools = order_tools(upstream, order={"gate": "confirm"}, pay={"gate": "approve"})
+    reach, model = await talk([call("buy", sku="A"), "ok"], *tools, settings={"workflows": {"buy": BUY}})
+    waiting = (await reach.chat("order", **FOR_MEI)).calls[0]
+    assert (await reach.decide(waiting.action_id, approve=True, note="use gate 3", user="mei")).status == "pending"
+    await reach.chat("and?", **FOR_MEI)
+    assert "use gate 3" in model.turns[-1].text

@@ -1,12 +1,15 @@
 """A workflow that orders, pays and ships, whose later steps and compensation need the order's id from its reply."""
 
-from support.upstream import schema
+from support.upstream import Answer, schema
 
 BY_ORDER = schema(order_id="string")
 ORDER = {"id": "order", "tool": "order", "args": {"sku": "{{ input.sku }}"}}
 PAY = {"id": "pay", "tool": "pay", "args": {"order_id": "{{ order.order_id }}"}}
 SHIP = {"id": "ship", "tool": "ship", "args": {"order_id": "{{ order.order_id }}"}}
 BUY = {"description": "order, pay and ship", "input_schema": schema(sku="string"), "steps": [ORDER, PAY, SHIP]}
+NO = Answer({"error": "no"}, 409)
+PURCHASE = {**BUY, "steps": [ORDER, PAY], "output": {"order_id": "{{ order.order_id }}"}}
+NESTED = {**ORDER, "tool": "purchase"}
 
 
 def order_tools(upstream, **changes):

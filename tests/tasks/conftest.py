@@ -1,6 +1,8 @@
 import pytest
 
+from support.desk import Desk
 from support.errands import TRIP, errand_tools
+from support.orders import BUY, PURCHASE, order_tools
 from support.people import FOR_MEI
 from support.waiting import soon
 
@@ -31,3 +33,18 @@ def next_pending():
         return (await soon(lambda: reach.calls("pending", **who)))[0]
 
     return find
+
+
+@pytest.fixture
+def start_order(open_reach, upstream):
+    """Starts `buy`, with these answers from its tools and these steps, and gives the `Desk` of its task."""
+
+    async def run(answers, *steps, changes=None, posted=False, **workflows):
+        workflows = {"buy": {**BUY, "steps": steps or BUY["steps"]}, "purchase": PURCHASE, **workflows}
+        reach = await open_reach(*order_tools(upstream, **changes or {}), workflows=workflows)
+        for name, given in answers.items():
+            upstream.answer(name, *given)
+        what = {"steps": list(steps)} if posted else {"workflow": "buy"}
+        return Desk(reach, await reach.tasks.start(**what, input={"sku": "A"}, **FOR_MEI))
+
+    return run

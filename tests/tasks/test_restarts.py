@@ -34,7 +34,7 @@ def test_a_crash_while_undoing_sends_nothing_twice(start_server, upstream):
     until(lambda: upstream.got("refund"))
     server.stop()
     gate.set()
-    assert "may have happened" in reaches(server.start().client("mei"), task_id, "paused")["reason"]
+    assert "may have been undone" in reaches(server.start().client("mei"), task_id, "paused")["reason"]
     assert sent(upstream) == ["book", "charge", "deliver", "refund"]
 
 

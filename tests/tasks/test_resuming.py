@@ -8,62 +8,15 @@ from contextlib import closing
 import pytest
 
 from agent_reach import BadRequest, Conflict, Forbidden
-from support.orders import BUY, ORDER, PAY, SHIP, order_tools, writes
+from support.desk import Desk, statuses, ways
+from support.orders import BUY, NESTED, NO, ORDER, PURCHASE, SHIP, order_tools, writes
 from support.people import FOR_MEI
-from support.upstream import HANG_UP, Answer, schema
+from support.upstream import HANG_UP, schema
 from support.waiting import soon
 
-NO = Answer({"error": "no"}, 409)
-PURCHASE = {**BUY, "steps": [ORDER, PAY], "output": {"order_id": "{{ order.order_id }}"}}
-NESTED = {**ORDER, "tool": "purchase"}
 
-
-class Desk:
-    """A person who looks after one task."""
-
-    def __init__(self, reach, task):
-        self.reach = reach
-        self.id = task.task_id
-
-    async def look(self, holds=lambda task: True):
-        async def ready():
-            task = await self.reach.tasks.get(self.id, wait=60, user="mei")
-            return holds(task) and task
-
-        return await soon(ready)
-
-    async def resolve(self, step, applied=True, note=None, **output):
-        call = (await self.look()).steps[step]["action_id"]
-        return await self.reach.resolve(call, applied=applied, output=output or None, note=note, user="mei")
-
-    async def resume(self, **keys):
-        await self.reach.tasks.resume(self.id, user="mei", **keys)
-        return await self.look()
-
-
-@pytest.fixture
-def start(open_reach, upstream):
-    async def run(answers, *steps, changes=None, posted=False, **workflows):
-        workflows = {"buy": {**BUY, "steps": steps or BUY["steps"]}, "purchase": PURCHASE, **workflows}
-        reach = await open_reach(*order_tools(upstream, **changes or {}), workflows=workflows)
-        for name, given in answers.items():
-            upstream.answer(name, *given)
-        what = {"steps": list(steps)} if posted else {"workflow": "buy"}
-        return Desk(reach, await reach.tasks.start(**what, input={"sku": "A"}, **FOR_MEI))
-
-    return run
-
-
-def ways(task):
-    return {option["action"]: option["does"] for option in task.options}
-
-
-def statuses(task):
-    return [step["status"] for step in task.steps]
-
-
-async def test_a_result_that_later_steps_cannot_use_holds_the_task_until_it_is_corrected(start, upstream):
-    desk = await start({"order": [HANG_UP]})
+async def test_a_result_that_later_steps_cannot_use_holds_the_task_until_it_is_corrected(start_order, upstream):
+    desk = await start_order({"order": [HANG_UP]})
     assert (await desk.look()).input == {"sku": "A"}
     await desk.resolve(0, note="seen on the screen")
     task = await desk.look()
@@ -78,8 +31,8 @@ async def test_a_result_that_later_steps_cannot_use_holds_the_task_until_it_is_c
         await desk.resolve(0, order_id="O8")
 
 
-async def test_a_correction_at_a_later_pause_reaches_the_retry_and_the_steps_after_it(start, upstream):
-    desk = await start({"order": [HANG_UP], "pay": [HANG_UP, {}]})
+async def test_a_correction_at_a_later_pause_reaches_the_retry_and_the_steps_after_it(start_order, upstream):
+    desk = await start_order({"order": [HANG_UP], "pay": [HANG_UP, {}]})
     await desk.resolve(0, order_id="O6")
     await desk.resume()
     with pytest.raises(Conflict, match="may have happened"):
@@ -106,8 +59,17 @@ async def test_a_correction_at_a_later_pause_reaches_the_retry_and_the_steps_aft
     ]
 
 
-async def test_a_compensation_waits_for_what_it_needs_and_is_sent_with_the_corrected_result(start, upstream):
-    desk = await start(
+async def test_a_retry_is_one_more_call_and_no_more(start_order, upstream):
+    desk = await start_order({"order": [HANG_UP, {"order_id": "O1"}], "pay": [HANG_UP, NO]})
+    await desk.resolve(0, applied=False)
+    await desk.resume(retry=True)
+    await desk.resolve(1, applied=False)
+    assert (await desk.resume(retry=True)).effect == "undone"
+    assert writes(upstream) == ["order A", "order A", "pay O1", "pay O1", "cancel O1"]
+
+
+async def test_a_compensation_waits_for_what_it_needs_and_is_sent_with_the_corrected_result(start_order, upstream):
+    desk = await start_order(
         {"order": [HANG_UP]}, changes={"cancel": {"args": schema("", order_id="string"), "risk": "dangerous"}}
     )
     await desk.resolve(0)
@@ -121,8 +83,8 @@ async def test_a_compensation_waits_for_what_it_needs_and_is_sent_with_the_corre
     assert writes(upstream) == ["order A", "cancel O9"]
 
 
-async def test_a_write_that_turns_out_to_have_happened_is_undone_too(start, upstream):
-    desk = await start({"pay": [HANG_UP], "cancel": [NO, {}]})
+async def test_a_write_that_turns_out_to_have_happened_is_undone_too(start_order, upstream):
+    desk = await start_order({"pay": [HANG_UP], "cancel": [NO, {}]})
     await desk.resolve(1, applied=False)
     assert "could not be undone" in (await desk.resume()).reason
     await desk.resolve(1)
@@ -131,8 +93,8 @@ async def test_a_write_that_turns_out_to_have_happened_is_undone_too(start, upst
     assert statuses(task) == ["compensated", "compensated", "waiting"]
 
 
-async def test_a_task_does_not_go_on_from_a_step_that_turns_out_not_to_have_happened(start, upstream):
-    desk = await start({"order": [HANG_UP], "pay": [HANG_UP]})
+async def test_a_task_does_not_go_on_from_a_step_that_turns_out_not_to_have_happened(start_order, upstream):
+    desk = await start_order({"order": [HANG_UP], "pay": [HANG_UP]})
     await desk.resolve(0, order_id="O9")
     await desk.resume()
     await desk.resolve(1)
@@ -146,8 +108,8 @@ async def test_a_task_does_not_go_on_from_a_step_that_turns_out_not_to_have_happ
     )
 
 
-async def test_a_result_is_not_corrected_while_its_compensation_may_have_happened(start):
-    desk = await start({"order": [HANG_UP], "pay": [NO], "cancel": [HANG_UP]})
+async def test_a_result_is_not_corrected_while_its_compensation_may_have_happened(start_order):
+    desk = await start_order({"order": [HANG_UP], "pay": [NO], "cancel": [HANG_UP]})
     await desk.resolve(0, order_id="O6")
     task = await desk.resume()
     assert (task.options, "may have been undone" in task.reason) == ([], True)
@@ -161,8 +123,8 @@ async def test_a_result_is_not_corrected_while_its_compensation_may_have_happene
 @pytest.mark.parametrize(
     ("keys", "status", "effect"), [({"skip": True}, "undone_by_hand", "undone"), ({}, "ok", "kept")]
 )
-async def test_undone_is_said_only_of_what_was_undone(start, keys, status, effect):
-    desk = await start({"ship": [NO]}, changes={"pay": {"compensation": None}})
+async def test_undone_is_said_only_of_what_was_undone(start_order, keys, status, effect):
+    desk = await start_order({"ship": [NO]}, changes={"pay": {"compensation": None}})
     assert ways(await desk.look()) == {"skip": "pass_over", "resume": "leave"}
     assert (await desk.reach.tasks.get(desk.id, **FOR_MEI)).options == []
     with pytest.raises(Forbidden):
@@ -184,9 +146,9 @@ async def test_the_agent_hears_what_people_wrote_and_what_was_left(open_reach, u
     assert "银行已扣款" in summary and "the money stays as credit" in summary and "not undone: pay" in summary
 
 
-async def test_a_step_that_is_being_sent_is_running_and_a_cancel_shows_at_once(start, upstream):
+async def test_a_step_that_is_being_sent_is_running_and_a_cancel_shows_at_once(start_order, upstream):
     release = threading.Event()
-    desk = await start({"pay": [lambda _: {"paid": release.wait(60)}]})
+    desk = await start_order({"pay": [lambda _: {"paid": release.wait(60)}]})
     await soon(lambda: upstream.got("pay"))
     task = await desk.reach.tasks.cancel(desk.id, user="ada")
     await desk.reach.tasks.cancel(desk.id, user="mei")
@@ -196,9 +158,9 @@ async def test_a_step_that_is_being_sent_is_running_and_a_cancel_shows_at_once(s
     assert (statuses(task), task.cancelled_by) == (["compensated", "compensated", "waiting"], "ada")
 
 
-async def test_nested_workflows_are_undone_step_by_step_and_their_own_tasks_say_so(start, upstream):
+async def test_nested_workflows_are_undone_step_by_step_and_their_own_tasks_say_so(start_order, upstream):
     middle = {**PURCHASE, "steps": [NESTED]}
-    desk = await start({"ship": [NO], "refund": [NO]}, {**ORDER, "tool": "middle"}, SHIP, middle=middle)
+    desk = await start_order({"ship": [NO], "refund": [NO]}, {**ORDER, "tool": "middle"}, SHIP, middle=middle)
     assert "step order/order/pay could not be undone" in (await desk.look()).reason
     task = await desk.resume(skip=True)
     assert (statuses(task), writes(upstream)[3:]) == (["undone_by_hand", "error"], ["refund O1", "cancel O1"])
@@ -207,8 +169,8 @@ async def test_nested_workflows_are_undone_step_by_step_and_their_own_tasks_say_
     assert ends["middle"] == ("compensated", "undone", ["undone_by_hand"])
 
 
-async def test_a_nested_steps_result_is_corrected_while_the_task_around_it_is_paused(start, upstream):
-    desk = await start({"order": [HANG_UP], "ship": [NO], "cancel": [NO, {}]}, NESTED, SHIP)
+async def test_a_nested_steps_result_is_corrected_while_the_task_around_it_is_paused(start_order, upstream):
+    desk = await start_order({"order": [HANG_UP], "ship": [NO], "cancel": [NO, {}]}, NESTED, SHIP)
     task = await desk.look()
     assert (task.options, task.steps[0]["task_id"] in task.reason) == ([], True)
     inner = Desk(desk.reach, await desk.reach.tasks.get(task.steps[0]["task_id"]))
@@ -220,8 +182,8 @@ async def test_a_nested_steps_result_is_corrected_while_the_task_around_it_is_pa
     assert writes(upstream)[-2:] == ["cancel O6", "cancel O9"]
 
 
-async def test_cancelling_a_task_that_waits_for_a_paused_nested_one_cancels_that(start, upstream):
-    desk = await start({"pay": [HANG_UP]}, NESTED, SHIP)
+async def test_cancelling_a_task_that_waits_for_a_paused_nested_one_cancels_that(start_order, upstream):
+    desk = await start_order({"pay": [HANG_UP]}, NESTED, SHIP)
     task = await desk.look()
     inner = Desk(desk.reach, await desk.reach.tasks.get(task.steps[0]["task_id"]))
     await desk.reach.tasks.cancel(desk.id, user="ada")
@@ -231,14 +193,14 @@ async def test_cancelling_a_task_that_waits_for_a_paused_nested_one_cancels_that
     assert writes(upstream) == ["order A", "pay O1", "refund O1", "cancel O1"]
 
 
-async def test_posted_steps_are_no_way_round_the_gate_of_a_nested_compensation(start, upstream, next_pending):
-    desk = await start({"ship": [NO]}, NESTED, SHIP, posted=True)
+async def test_posted_steps_are_no_way_round_the_gate_of_a_nested_compensation(start_order, upstream, next_pending):
+    desk = await start_order({"ship": [NO]}, NESTED, SHIP, posted=True)
     assert (await next_pending(desk.reach, user="ada")).tool == "refund"
     assert writes(upstream) == ["order A", "pay O1", "ship O1"]
 
 
-async def test_a_task_that_was_paused_in_format_0007_is_steered_like_any_other(start, upstream, tmp_path):
-    desk = await start({"order": [HANG_UP], "pay": [HANG_UP], "cancel": [NO, {}]})
+async def test_a_task_that_was_paused_in_format_0007_is_steered_like_any_other(start_order, upstream, tmp_path):
+    desk = await start_order({"order": [HANG_UP], "pay": [HANG_UP], "cancel": [NO, {}]})
     await desk.resolve(0, order_id="O6")
     await desk.resume()
 

@@ -58,7 +58,7 @@ class History(msgspec.Struct, omit_defaults=True):
     #: A summary of the messages that were dropped.
     note: str = ""
     calls_since_note: int = 0
-    #: The status that the model last saw of each call that was still open.
+    #: What the model last saw of each call that was still open: its status, and a "+" for each person's note.
     open: dict[str, str] = {}
     #: Names, the latest first: the tools that the model called or looked up, and those last found for the user.
     used: list[str] = []

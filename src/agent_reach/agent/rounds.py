@@ -71,7 +71,7 @@ async def catch_up(runtime: Runtime, turn: Turn, history: History) -> None:
         action = await _current_action(runtime, turn.caller, action_id)
         if action is None:
             del history.open[action_id]
-        elif action.status != seen:
+        elif _standing(action) != seen:
             for step in unread:
                 if step.action_id == action_id:
                     step.set_result(action)
@@ -119,7 +119,12 @@ def _track(history: History, action: Action, args: Any) -> None:
         history.answered.writes = [*dict.fromkeys([*history.answered.writes, action.action_id])][-MAX_OPEN:]
     history.open.pop(action.action_id, None)
     if action.is_open:
-        history.open = dict([*history.open.items(), (action.action_id, action.status)][-MAX_OPEN:])
+        history.open = dict([*history.open.items(), (action.action_id, _standing(action))][-MAX_OPEN:])
+
+
+def _standing(action: Action) -> str:
+    """Its status, and a mark for each note that people have left on it."""
+    return action.status + "+" * sum(bool(mark.get("note")) for mark in action.timeline)
 
 
 def _new_id() -> str:

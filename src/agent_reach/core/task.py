@@ -67,12 +67,17 @@ class Pause(msgspec.Struct, kw_only=True, omit_defaults=True):
     action_id: str | None = None
     #: The reason that holds again once it goes on.
     cause: str | None = None
-    #: The steps whose writes stand, newest first.
+    #: The steps whose writes stand.
     undoes: list[str] = []
-    #: The other resolved calls whose correction it would still act on.
-    correctable: list[str] = []
-    #: An earlier step has been found not to have happened, so it cannot complete.
-    has_failed: bool = False
+    #: The other resolved calls whose correction it would still act on, each with its step.
+    correctable: dict[str, str] = {}
+
+    def needs_resume(self, *, happened: bool, by_hand: bool, cancelled: bool) -> bool:
+        """Whether the task stays paused once its call has been resolved.
+
+        A cancel stands for a resume, unless that would send a compensation again, which a person may wish to skip.
+        """
+        return by_hand and not (cancelled and (happened or self.kind == "step"))
 
 
 class Steer(msgspec.Struct, kw_only=True):

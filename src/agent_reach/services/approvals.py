@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agent_reach.auth import rights
 from agent_reach.core.action import UNACCEPTED, Action
 from agent_reach.core.call import MAX_REASON, check_label
-from agent_reach.core.caller import Caller
+from agent_reach.core.caller import OWNER, Caller
 from agent_reach.core.errors import BadRequest, Conflict, Forbidden
 from agent_reach.core.events import NOBODY, Listener
 from agent_reach.pipeline import driver, outcome, record, secret_arguments, waiting
@@ -60,6 +61,18 @@ class Approvals:
             deciding = self._decide(Caller(client.user), action_id, _Answer(approve, None, client.client, listener))
             return await self._runtime.background.shielded(deciding)
 
+    async def withdraw(self, action_id: str, by: str) -> None:
+        """Rejects a step's call, if it still waits, in the name of whoever cancelled its task."""
+        release_lock = await self._runtime.keyed_lock.acquire(action_id)
+        try:
+            context = resume(self._runtime, await self._records.stored(OWNER, action_id))
+            if context.action.status == "pending":
+                sign_off.sign(context, "decision", by, False, None)
+                with suppress(Conflict):
+                    await _reject(context, context.snapshot.say("task_cancelled"))
+        finally:
+            release_lock()
+
     async def _decide(self, person: Caller, action_id: str, answer: _Answer) -> Action:
         release_lock = await self._runtime.keyed_lock.acquire(action_id)
         try:
@@ -96,7 +109,7 @@ class Approvals:
         context.release_waiters = release_lock
         context.call.listener = answer.listener
         facts = {} if answer.through is None else {"through": answer.through}
-        sign_off.sign(context, "decision", person, approve, answer.note, **facts)
+        sign_off.sign(context, "decision", sign_off.name_of(person), approve, answer.note, **facts)
         if approve:
             await driver.execute_approved(context, person)
         else:
@@ -155,12 +168,12 @@ class Approvals:
         return resume(self._runtime, action)
 
 
-async def _reject(context: CallContext) -> None:
+async def _reject(context: CallContext, cause: str | None = None) -> None:
     say = context.snapshot.say
     decision = context.action.decision
     assert decision is not None
     what = say("rejected", by=decision["by"])
-    if decision["note"]:
-        what = say("note", text=what, note=decision["note"])
+    if why := cause or decision["note"]:
+        what = say("note", text=what, note=why)
     outcome.end(context.action, "rejected", say, what, say("unsent"), context.max_chars)
     await record.commit_decision(context, transitions.REJECT)

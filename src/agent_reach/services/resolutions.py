@@ -86,8 +86,7 @@ class Resolutions:
         action = _without_result(action)
         context = await self._take(person, action, finding, corrects=True)
         step = next((each["id"] for each in task.progress.steps if each["action_id"] == action.action_id), action.tool)
-        signed = action.resolution or {}
-        steer = Steer(action="correct", by=signed["by"], note=signed["note"], step=step, action_id=action.action_id)
+        steer = Steer(action="correct", by=sign_off.name_of(person), step=step, action_id=action.action_id)
         blobs = context.shaped.blobs
         tell = partial(steering.correct, seen=task, steer=steer, new_blobs=blobs)
         await record.move_if_undecided(runtime, action, transitions.CORRECT, blobs=blobs, also=tell)
@@ -98,7 +97,8 @@ class Resolutions:
         """Gives the action the outcome that the person found."""
         context = resume(self._runtime, action)
         say = context.snapshot.say
-        by = sign_off.sign(context, "resolution", person, finding.applied, finding.note, **facts)
+        by = sign_off.name_of(person)
+        sign_off.sign(context, "resolution", by, finding.applied, finding.note, **facts)
         if finding.applied:
             await _take_output(context, finding.output, say("resolved_ok", by=by))
         else:

@@ -22,19 +22,22 @@ async def find(runtime: Runtime, person: Caller, action_id: str) -> Action:
     return await CallRecords(runtime).stored(person, action_id)
 
 
-def sign(context: CallContext, stage: str, person: Caller, ok: bool, note: str | None, **facts: Any) -> str:
-    """Records a `decision` or a `resolution` on the action and in its timeline, and gives the name that it is under.
+def name_of(caller: Caller) -> str:
+    """An agent signs with its own name, since the user whom it names may know nothing of it."""
+    return caller.agent_name or caller.user_name or "owner"
+
+
+def sign(context: CallContext, stage: str, by: str, ok: bool, note: str | None, **facts: Any) -> None:
+    """Records a `decision` or a `resolution` on the action and in its timeline.
 
     Call it before the summary is made, which then has the note. `facts` go in both places.
     """
     action = context.action
     action.timeline = action.marks  # an earlier answer's note may be only in the field that this one replaces
-    by = person.user_name or "owner"
     note = note and context.secrets.text(note)
     verdict = "approve" if stage == "decision" else "applied"
     setattr(action, stage, {"by": by, verdict: ok, "note": note, "at": timestamp(time.time()), **facts})
     action.mark(stage, ok, by=by, note=note, **facts)
-    return by
 
 
 @contextmanager

@@ -73,11 +73,13 @@ def correct(cursor: Cursor, seen: StoredTask, steer: Steer, new_blobs: Collectio
 
 
 def _goes_on_by_itself(cursor: Cursor, task: StoredTask) -> bool:
-    """Once the call that it waits on has ended, a task needs a resume only if it was a person who ended it."""
+    pause = task.pause
     found = task.progress.waits_on and cursor.first(rows.BODY, action=task.progress.waits_on)
-    if not found or (call := rows.load(found[0])).is_open:
+    if not (pause and found) or (call := rows.load(found[0])).is_open:
         return False
-    return task.cancelled or not is_resolved_by_hand(call)
+    return not pause.needs_resume(
+        happened=call.status == "ok", by_hand=is_resolved_by_hand(call), cancelled=task.cancelled
+    )
 
 
 def _is_as_seen(cursor: Cursor, seen: StoredTask) -> bool:

@@ -86,7 +86,7 @@ class StoredTask:
 def _pause_in_format_0007(progress: Progress) -> Pause:
     """A task that was paused in that format says only which call it waits on, and whether it was being undone."""
     done = [step for step in reversed(progress.steps) if step["status"] == "ok"]
-    correctable = [step["action_id"] for step in done if step["action_id"]]
+    correctable = {step["action_id"]: step["id"] for step in done if step["action_id"]}
     for step in progress.steps:
         call = step.get("compensation")
         if call and call["status"] != "ok":

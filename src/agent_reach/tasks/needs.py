@@ -1,6 +1,6 @@
 """The fields that the rest of a task reads from a step's output. A person who resolves that step is asked for them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,10 +38,10 @@ class Need:
         return output is not None
 
 
-def of_later_steps(workflow: Workflow, step_id: str, index: Index) -> list[Need]:
-    """What the steps after this one, and the workflow's own output, read from one of its calls."""
+def of_later_steps(workflow: Workflow, step_id: str, index: Index, to_come: Collection[str]) -> list[Need]:
+    """What the steps that are still to come, and the workflow's own output, read from one of its calls."""
     source = next(step for step in workflow.steps if step.id == step_id)
-    needs = [need for step in workflow.steps for need in _of_step(step, source, index)]
+    needs = [need for step in workflow.steps if step.id in to_come for need in _of_step(step, source, index)]
     for expression in workflow.output.expressions() if workflow.output else ():
         needs += [Need(path, None, is_required=False) for path in _paths(expression, source) if path]
     return merged(needs)

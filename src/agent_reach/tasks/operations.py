@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
@@ -12,7 +11,7 @@ from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
-from agent_reach.core.errors import BadRequest, Conflict, Forbidden, StoreUnavailable
+from agent_reach.core.errors import BadRequest, Forbidden, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
@@ -26,7 +25,7 @@ from agent_reach.services.records import CallRecords
 from agent_reach.store import steering
 from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks.bounded import BoundedExpression
-from agent_reach.tasks.outcomes import outcome_of
+from agent_reach.tasks.outcomes import lacking_fields, outcome_of
 from agent_reach.tasks.turns import REVISION, Outcome
 
 BUSY_WAIT_S = 60
@@ -75,7 +74,7 @@ class Operations:
         stored = self._stored
         signals = {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges}
         resumes = [each.action for each in stored.steering if each.action in get_args(How)]
-        steered: Outcome = {"how": resumes[-1]} if resumes else {}
+        steered: Outcome = {"last_resume": resumes[-1]} if resumes else {}
         if cancel := stored.cancel:
             steered["cancel_reason"] = cancel.note or self._runtime.snapshot.say("task_cancelled_by", by=cancel.by)
         return {**signals, **steered, **await self._corrections(seen), "at": time.time(), "revision": REVISION}
@@ -120,14 +119,18 @@ class Operations:
         tool: str,
         args: Any,
         needs_approver: bool,
+        after: str | None,
         repeats: str | None = None,
         lacks: str = "",
     ) -> Outcome:
         """Calls a write's compensation. Each try has its own origin, so that an unknown one does not block the next.
 
+        `after` is the latest try, which a person may since have found to be done.
         `repeats` is an earlier try that went unanswered. This one goes out under that one's idempotency key.
         `lacks` names the fields that it needs, and that whoever resolved the write did not give.
         """
+        if after and (latest := await self._runtime.records.action(after)) and latest.status == "ok":
+            return await self._outcome(latest)
         if lacks:
             return await self._unsent("param_error", "undo_lacks", names=lacks)
         if repeats and (earlier := await self._runtime.records.action(repeats)):
@@ -142,14 +145,18 @@ class Operations:
     async def look(self, action_id: str, withdraw: bool, seen: int | None = None) -> Outcome:
         """Reads a call's current outcome. With `withdraw`, a cancelled task first rejects or cancels that call."""
         action = await self._records.stored(OWNER, action_id)
+        cancel = self._stored.cancel or Steer(action="cancel", by="owner")
         if withdraw and self._stored.cancelled and action.task_id and action.is_open:
-            cancel = self._stored.cancel or Steer(action="cancel", by="owner")
             await steering.cancel(self._runtime.journal.database, action.task_id, OWNER, cancel)
         elif withdraw and self._stored.cancelled and action.status == "pending":
-            with suppress(Conflict):
-                await self._approvals.decide(OWNER, action_id, False, self._runtime.snapshot.say("task_cancelled"))
+            await self._approvals.withdraw(action_id, cancel.by)
             action = await self._records.stored(OWNER, action_id)
         return {**await self._outcome(action), **await self._corrections(seen)}
+
+    async def lacks(self, step: str, action_id: str) -> Outcome:
+        """Gives the fields that later steps need from the result of this step's call, and that it does not have."""
+        call = await self._records.stored(OWNER, action_id)
+        return {**await self.signals(), "lacks": await lacking_fields(self._runtime, self._stored, step, call)}
 
     async def show_undone(self, states: list[dict[str, Any]], call: dict[str, Any] | None) -> Outcome:
         """Shows on each nested task that had completed what this one has since undone of it."""

@@ -8,8 +8,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.task import How, Pause
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.tasks import StoredTask
-from agent_reach.tasks import needs
-from agent_reach.tasks.outcomes import output_of
+from agent_reach.tasks.outcomes import lacking_fields
 from agent_reach.tasks.turns import reason_of_call
 from agent_reach.tasks.workflow import Workflow
 
@@ -58,24 +57,30 @@ async def options_of(runtime: Runtime, stored: StoredTask) -> Options:
 
 
 async def _at_step(runtime: Runtime, stored: StoredTask, pause: Pause, call: Action) -> Options:
-    snapshot = runtime.snapshot
-    say = snapshot.say
-    step_id = pause.step or ""
-    workflow = Workflow.parse(stored.spec.definition)
+    """Goes by the resolved calls as they are now, since a correction may have come a moment ago."""
+    say = runtime.snapshot.say
+    step = pause.step or ""
+    optional = {each.id for each in Workflow.parse(stored.spec.definition).steps if each.optional}
+    read = [(its, await runtime.records.action(action_id)) for action_id, its in pause.correctable.items()]
+    earlier = [(its, found) for its, found in read if found]
     happened = call.status == "ok"
-    found = reason_of_call(say, pause, call.status)
-    if pause.has_failed:
-        undoes = tuple(dict.fromkeys([step_id] * happened + pause.undoes))
+    done = [(its, found) for its, found in [*earlier, (step, call)] if found.status == "ok"]
+    not_done = {its for its, found in earlier if found.status != "ok"}
+    writers = {its for its, _ in done} | (set(pause.undoes) - not_done)
+    undoes = tuple(each["id"] for each in reversed(stored.progress.steps) if each["id"] in writers)
+    if not_done - optional:
         return Options(_foretold(say, say("earlier_not_happened"), undoes), {"resume": "undo"}, undoes)
+    give_up: dict[How, str] = {} if happened or step in optional else {"resume": "undo"}
+    for its, found in done:
+        if names := await lacking_fields(runtime, stored, its, found, also="" if happened else step):
+            reason = say("step_lacks", step=its, names=say("comma").join(names), id=found.action_id)
+            return Options(_foretold(say, reason, undoes) if give_up else reason, give_up, undoes)
+    reason = reason_of_call(say, pause, call.status)
+    if give_up:
+        return Options(_foretold(say, reason, undoes), {"retry": "send_again", **give_up}, undoes)
     if happened:
-        wanted = needs.of_later_steps(workflow, step_id, snapshot.registry.index)
-        if names := needs.lacking(wanted, await output_of(runtime, call, {})):
-            return Options(say("step_lacks", step=step_id, names=say("comma").join(names), id=call.action_id))
-        return Options(found, {"resume": "go_on"})
-    if any(step.optional for step in workflow.steps if step.id == step_id):
-        return Options(found + say("resume_goes_on"), {"retry": "send_again", "resume": "go_on"})
-    undoes = tuple(pause.undoes)
-    return Options(_foretold(say, found, undoes), {"retry": "send_again", "resume": "undo"}, undoes)
+        return Options(reason, {"resume": "go_on"})
+    return Options(reason + say("resume_goes_on"), {"retry": "send_again", "resume": "go_on"})
 
 
 def _foretold(say: Translator, found: str, undoes: tuple[str, ...]) -> str:

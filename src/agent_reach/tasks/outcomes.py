@@ -18,8 +18,10 @@ from agent_reach.results import response
 from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.services.records import CallRecords
 from agent_reach.store.steering import is_resolved_by_hand
+from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks import needs
 from agent_reach.tasks.turns import Outcome
+from agent_reach.tasks.workflow import Workflow
 
 #: The blob of a nested workflow's call that holds its task's `Progress.writes`.
 WRITES = "writes"
@@ -27,7 +29,7 @@ WRITES = "writes"
 
 async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, fresh_blobs: dict[str, bytes]) -> Outcome:
     """`fresh_blobs` are those of a call that has just ended. They may be missing from the store if its disk is full."""
-    output = await output_of(runtime, action, fresh_blobs)
+    output = await _output_of(runtime, action, fresh_blobs)
     context = resume(runtime, action)
     sender = context.compiled.sender if context.has_tool else None
     wrote = action.status == "ok" and action.risk != "read"
@@ -110,7 +112,15 @@ def _is_covered(context: CallContext, spec: TaskSpec, tool: str) -> bool:
     return bool(spec.workflow or _was_approved(context.action) or is_free)
 
 
-async def output_of(runtime: Runtime, action: Action, fresh_blobs: dict[str, bytes]) -> Any:
+async def lacking_fields(runtime: Runtime, stored: StoredTask, step: str, call: Action, also: str = "") -> list[str]:
+    """What the steps that have not started, and the step `also`, need from this call's output and do not find."""
+    to_come = {each["id"] for each in stored.progress.steps if each["status"] == "waiting"} | {also}
+    workflow = Workflow.parse(stored.spec.definition)
+    wanted = needs.of_later_steps(workflow, step, runtime.snapshot.registry.index, to_come)
+    return needs.lacking(wanted, await _output_of(runtime, call, {}))
+
+
+async def _output_of(runtime: Runtime, action: Action, fresh_blobs: dict[str, bytes]) -> Any:
     """The call's output, with a placeholder for each value that is masked in the record."""
     records = runtime.records
     blobs = [FOR_ITS_TASK] if action.large or MASK in dumps(action.output) else []

@@ -19,11 +19,13 @@ from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import How, State, Steer, Task, TaskSpec
 from agent_reach.credentials.sealing import NoKey
+from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import masked_repair
 from agent_reach.results.placeholders import NotSendable, has_placeholders
 from agent_reach.services.paging import MAX_PAGE, full_page
 from agent_reach.services.records import MAX_WAIT_S
+from agent_reach.services.sign_off import name_of
 from agent_reach.store import steering
 from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks import needs
@@ -175,7 +177,7 @@ class TaskService:
         if how not in options.ways:
             raise Conflict(say(f"cannot_{how}" if options.ways else "cannot_resume", why=options.reason))
         steer = Steer(
-            action=how, by=_name_of(person), note=note and self._runtime.secrets.text(note), step=stored.pause.step
+            action=how, by=name_of(person), note=note and await self._masked(note, stored), step=stored.pause.step
         )
         if not await steering.resume(self._runtime.journal.database, stored, person, steer):
             raise Conflict(say("task_changed"))
@@ -188,7 +190,7 @@ class TaskService:
         stored = await self._find(viewer, task_id)
         if viewer.client is not None and not rights.is_its_caller(viewer, stored.spec):
             raise Forbidden(say("access_token_cancels"))
-        steer = Steer(action="cancel", by=_name_of(viewer))
+        steer = Steer(action="cancel", by=name_of(viewer))
         if not await steering.cancel(self._runtime.journal.database, task_id, viewer, steer):
             raise Conflict(say("task_ended"))
         self.wake.set()
@@ -202,7 +204,8 @@ class TaskService:
         index = self._runtime.snapshot.registry.index
         found = needs.of_compensation(call, index)
         if (step_id := _step_of(stored, call)) and stored.is_going_forward:
-            found = needs.of_later_steps(Workflow.parse(stored.spec.definition), step_id, index) + found
+            to_come = [step["id"] for step in stored.progress.steps if step["status"] not in ("ok", "skipped")]
+            found = needs.of_later_steps(Workflow.parse(stored.spec.definition), step_id, index, to_come) + found
         return needs.merged(found)
 
     def _define(self, spec: TaskSpec, steps: Any, given: Any) -> tuple[Workflow, Values]:
@@ -227,6 +230,18 @@ class TaskService:
         spec.notes = tuple(told([masked_repair(each, secret) for each in fixed.repairs], snapshot.say))
         spec.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(snapshot.registry.index)))
         return workflow, known
+
+    async def _masked(self, note: str, stored: StoredTask) -> str:
+        """Without the secrets of the task, or of the call at which it is paused."""
+        runtime = self._runtime
+        spec = stored.spec
+        action_id = stored.pause and stored.pause.action_id
+        call = await runtime.records.action(action_id) if action_id else None
+        secrets = resume(runtime, call).secrets if call else runtime.secrets
+        with suppress(NoKey, NotSendable):
+            _, own = runtime.placeholders.filled([spec.input, spec.prompt, spec.definition], withheld_too=True)
+            secrets = secrets.plus(own)
+        return secrets.text(note)
 
     def _decrypted(self, value: Any) -> Any:
         """The value with its placeholders filled in, since an edit or an upgrade may change what counts as a secret."""
@@ -282,11 +297,6 @@ def _may_see(viewer: Caller, spec: TaskSpec, *, as_approver: bool = True) -> boo
 def _may_resume(person: Caller, spec: TaskSpec) -> bool:
     roles = spec.approver_roles or ("admin",)
     return person.is_person_with(*roles) or (not person.is_program and rights.is_its_user(person, spec))
-
-
-def _name_of(caller: Caller) -> str:
-    """An agent signs with its own name, since the user whom it names may know nothing of it."""
-    return caller.agent_name or caller.user_name or "owner"
 
 
 def _step_of(stored: StoredTask, call: Action) -> str | None:

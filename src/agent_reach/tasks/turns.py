@@ -1,6 +1,6 @@
 """How a flow runs its operations, and waits between them. The rules of `tasks/flow.py` hold here too."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from agent_reach.core.action import OPEN
@@ -9,12 +9,15 @@ from agent_reach.core.task import Pause, Progress, State
 from agent_reach.tasks.writes import Writes
 
 Outcome = dict[str, Any]
+#: A task's state and reason.
+Standing = tuple[State, str | None]
 #: Saves the progress, then runs the named method of `operations.Operations` with these arguments, once.
 RunOperation = Callable[[Progress, str, dict[str, Any]], Awaitable[Outcome]]
 #: A wait normally ends when the task is nudged (its `nudges` count rises). This limit only covers a lost nudge.
 LONG_WAIT_S = 7 * 86400
 #: 2: a write that two steps share is undone once, and a cancel that comes just before the end is obeyed.
-REVISION = 2
+#: 3: a compensation that a person found not to have happened waits for a resume before it is sent again.
+REVISION = 3
 #: The task's call copies each note at the next turn, so only the latest few need to be looked at.
 MAX_NOTED = 3
 
@@ -27,7 +30,7 @@ class Turns:
         self._writes = writes
         self._run_operation = run_operation
         self._say = say
-        self._corrections = 0
+        self.corrections = 0
         self.last: Outcome = {}
         self.revision = 1
 
@@ -35,7 +38,7 @@ class Turns:
         self.last = await self._run_operation(self._progress, operation, details)
         self.revision = max(self.revision, self.last.get("revision", 1))
         for corrected in self.last.get("corrected", ()):
-            self._corrections += 1
+            self.corrections += 1
             self._writes.correct(corrected)
             take_note(self._progress, corrected)
         take_note(self._progress, self.last)
@@ -58,59 +61,70 @@ class Turns:
                 await self.wait(LONG_WAIT_S if seen["will_nudge"] else 1)
             outcome = seen
 
-    async def until_resolved(self, outcome: Outcome, shown: dict[str, Any], pause: Pause) -> Outcome:
-        """Pauses until an `unknown` call is resolved. If a person resolved it, also waits for a resume or a cancel."""
+    async def until_resolved(
+        self, outcome: Outcome, shown: dict[str, Any], pause: Pause, in_use: Collection[str] = ()
+    ) -> tuple[Outcome, str | None]:
+        """Pauses until an `unknown` call is resolved. If a person resolved it, also waits for a resume or a cancel.
+
+        Gives its outcome, and how the task was resumed if it was. The results of the steps `in_use` cannot be corrected
+        meanwhile.
+        """
         action_id = outcome["action_id"]
         pause.action_id = action_id
         resumes = outcome["resumes"]
         before = self._progress.state, self._progress.reason
-        self._show_call(outcome, pause, before, resumes)
+        self._show_call(outcome, pause, before, in_use)
         while True:
-            outcome = await self.do("look", action_id=action_id, withdraw=pause.kind == "step", seen=self._corrections)
-            may_continue = outcome["resumes"] > resumes or outcome["cancelled"] or not outcome["settled_by_hand"]
-            if outcome["status"] not in OPEN and may_continue:
+            outcome = await self.do("look", action_id=action_id, withdraw=pause.kind == "step", seen=self.corrections)
+            if outcome["status"] not in OPEN and (outcome["resumes"] > resumes or not self._stays(pause, outcome)):
                 break
-            self._show_call(outcome, pause, before, outcome["resumes"])
+            self._show_call(outcome, pause, before, in_use)
             if shown["status"] == outcome["status"]:
                 await self.wait(LONG_WAIT_S)
             shown["status"] = outcome["status"]
         self._unpause(before)
         shown["status"] = outcome["status"]
-        return {**outcome, "how": outcome.get("how") if outcome["resumes"] > resumes else None}
+        return outcome, outcome.get("last_resume") if outcome["resumes"] > resumes else None
 
     async def until_resumed(self, describe: Callable[[], tuple[Pause, str]]) -> str:
         """Gives `resume`, `skip` or `retry`. `describe` gives the pause and why, which a correction may change."""
         resumes = (await self.do("signals"))["resumes"]
         before = self._progress.state, self._progress.reason
         self._pause(*describe(), before, resumes)
-        while (signals := await self.do("signals", seen=self._corrections))["resumes"] == resumes:
+        while (signals := await self.do("signals", seen=self.corrections))["resumes"] == resumes:
             self._pause(*describe(), before, resumes)
             await self.wait(LONG_WAIT_S)
         self._unpause(before)
-        return str(signals.get("how") or "resume")
+        return str(signals.get("last_resume") or "resume")
 
-    def _show_call(self, outcome: Outcome, pause: Pause, before: tuple[State, str | None], resumes: int) -> None:
+    def _stays(self, pause: Pause, outcome: Outcome) -> bool:
+        if outcome["cancelled"] and self.revision < 3:
+            return False
+        happened = outcome["status"] == "ok"
+        return pause.needs_resume(happened=happened, by_hand=outcome["settled_by_hand"], cancelled=outcome["cancelled"])
+
+    def _show_call(self, outcome: Outcome, pause: Pause, before: Standing, in_use: Collection[str]) -> None:
         """A nested workflow's call is `unknown` only while its task is paused, and this one is paused just as long."""
         status = outcome["status"]
         if status in ("pending", "running"):
             self._unpause(before)
             self._progress.waits_on = pause.action_id if status == "pending" else None
             return
-        self._pause(pause, reason_of_call(self._say, pause, status, outcome.get("task_id")), before, resumes)
+        self._pause(pause, reason_of_call(self._say, pause, status, outcome.get("task_id")), before, outcome["resumes"])
+        pause.correctable = {call: step for call, step in pause.correctable.items() if step not in in_use}
         self._progress.waits_on = pause.action_id
 
-    def _pause(self, pause: Pause, reason: str, before: tuple[State, str | None], resumes: int) -> None:
+    def _pause(self, pause: Pause, reason: str, before: Standing, resumes: int) -> None:
         progress = self._progress
         progress.resumes_as, pause.cause = before
         pause.undoes = self._writes.standing_steps()
         pause.correctable = self._writes.correctable(is_undoing=pause.kind != "step")
-        pause.has_failed = self._writes.first_disproved() is not None
         progress.state = "paused"
         progress.pause = pause
         progress.reason = reason
         progress.resumes = resumes
 
-    def _unpause(self, before: tuple[State, str | None]) -> None:
+    def _unpause(self, before: Standing) -> None:
         progress = self._progress
         progress.state, progress.reason = before
         progress.pause = None

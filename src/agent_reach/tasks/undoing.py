@@ -40,18 +40,19 @@ class Undoing:
         while write.corrections == corrections:
             tries = write.tries
             write.tries += 1
+            after = write.compensation and write.compensation["action_id"]
             call: dict[str, Any] = {"status": "running", "action_id": None}
             write.compensation = call
             write.shown["compensation"] = call
-            outcome = await self._turns.do("undo", key=write.key, tries=tries, **undo)
+            outcome = await self._turns.do("undo", key=write.key, tries=tries, after=after, **undo)
             outcome = await self._turns.until_decided(outcome, call, withdraw=False)
             undo["needs_approver"] &= not outcome.get("approved")
             if outcome["status"] == "unknown" and outcome["repeatable"]:
                 undo.setdefault("repeats", outcome["action_id"])
             if outcome["status"] == "unknown" and not outcome["repeatable"]:
-                outcome = await self._turns.until_resolved(outcome, call, Pause(kind="undo", step=write.step))
-                if outcome["status"] != "ok" and outcome["how"] == "skip":
-                    return "undone_by_hand"
+                outcome, how = await self._turns.until_resolved(outcome, call, Pause(kind="undo", step=write.step))
+                if outcome["status"] != "ok" and how == "skip":
+                    return _skipped(write)
                 if outcome["status"] != "ok":
                     undo.pop("repeats", None)
                     continue  # someone has found that it did not happen, and has resumed the task
@@ -60,21 +61,23 @@ class Undoing:
             if outcome["status"] == previous_status == "unknown_tool":  # it is still missing, so there is none to run
                 return await self._leave_to_a_person(write)
             previous_status = outcome["status"]
-            if (outcome["retryable"] or outcome["status"] == "unknown") and tries % 3 < len(UNDO_PAUSES_S):
+            is_declined = outcome.get("settled_by_hand") and self._turns.revision >= 3
+            may_pass = (outcome["retryable"] and not is_declined) or outcome["status"] == "unknown"
+            if may_pass and tries % 3 < len(UNDO_PAUSES_S):
                 await self._turns.wait(max(UNDO_PAUSES_S[tries % 3], outcome.get("retry_after") or 0))
                 continue
             pause = Pause(kind="undo", step=write.step, action_id=outcome["action_id"])
             reason = self._say("undo_failed", step=write.step, why=outcome["summary"])
-            if await self._ask(write, pause, reason) == "skip" and write.fate == "stands":
-                return "undone_by_hand"
+            if await self._ask(write, pause, reason) == "skip":
+                return _skipped(write)
         return None
 
     async def _leave_to_a_person(self, write: Write) -> Fate | None:
         corrections = write.corrections
         reason = self._say("no_undo", step=write.step, why=self._cause)
         how = await self._ask(write, Pause(kind="by_hand", step=write.step), reason)
-        if how == "skip" and write.fate == "stands":
-            return "undone_by_hand"
+        if how == "skip":
+            return _skipped(write)
         return "kept" if write.corrections == corrections or _is_still_by_hand(write) else None
 
     async def _ask(self, write: Write, pause: Pause, reason: str) -> str:
@@ -88,6 +91,11 @@ class Undoing:
             return Pause(kind="nothing", step=write.step), self._say("undo_needless", step=write.step)
 
         return await self._turns.until_resumed(describe)
+
+
+def _skipped(write: Write) -> Fate | None:
+    """A write that has been found not to have happened was not undone."""
+    return "undone_by_hand" if write.fate == "stands" else None
 
 
 def _is_still_by_hand(write: Write) -> bool:

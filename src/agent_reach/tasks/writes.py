@@ -67,12 +67,10 @@ class Writes:
                 if write.shown["action_id"] == write.action_id:
                     write.shown["status"] = outcome["status"]
 
-    def correctable(self, *, is_undoing: bool) -> list[str]:
+    def correctable(self, *, is_undoing: bool) -> dict[str, str]:
         """A nested workflow has given its output for good, so a correction within it could change only the undoing."""
         own = (each for each in self._all if each.fate in _OPEN and (is_undoing or not each.within))
-        return list(
-            dict.fromkeys(each.action_id for each in own if _is_resolved(each.outcome) and not each.may_be_undone)
-        )
+        return {each.action_id: each.step for each in own if _is_resolved(each.outcome) and not each.may_be_undone}
 
     def first_disproved(self) -> Write | None:
         """A call that the task went on from, and that has since been found not to have happened."""
@@ -82,8 +80,7 @@ class Writes:
         return next((each for each in reversed(self._all) if each.fate == "stands"), None)
 
     def standing_steps(self) -> list[str]:
-        """Newest first, as they would be undone."""
-        return list(dict.fromkeys(each.step for each in reversed(self._all) if each.fate == "stands"))
+        return list(dict.fromkeys(each.shown["id"] for each in self._all if each.fate == "stands"))
 
     def twin_of(self, write: Write) -> Write | None:
         """Another step's entry for the same call, which is undone in this one's place."""

@@ -5,13 +5,12 @@ import threading
 import pytest
 
 from support.accessibility import serious_faults
-from support.orders import BUY, order_tools, writes
-from support.upstream import HANG_UP, Answer
+from support.orders import BUY, NO, order_tools, writes
+from support.upstream import HANG_UP
 from support.waiting import until
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
-NO = Answer({"error": "no"}, 409)
 
 
 @pytest.fixture

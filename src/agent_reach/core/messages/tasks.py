@@ -22,6 +22,15 @@ SENTENCES = {
         "step {step} happened, but later steps need {names} from its result; correct the result of {id}, or cancel",
         "步骤 {step} 已生效，但其结果缺少后续步骤所需的 {names}；请更正 {id} 的结果，或取消任务",
     ),
+    "step_list_corrected": (
+        "the list of step {step} was corrected after {count} of its old items had been sent; as many of the new items "
+        "were not sent",
+        "步骤 {step} 的列表被更正时，已有 {count} 个旧条目发出；同样数量的新条目因此未发送",
+    ),
+    "step_failed_in_error": (
+        "step {step} was first found not to have happened, which ended the task; that finding was later corrected",
+        "步骤 {step} 起初被确认为未生效，任务因此终止；该结果随后已被更正",
+    ),
     "step_paused": ("step {step} waits for its own task, {id}, which is paused", "步骤 {step} 的子任务 {id} 已暂停"),
     "step_kept": ("what step {step} did was not undone", "步骤 {step} 所做的更改未被撤销"),
     "step_when": ("its when gave neither true nor false", "when 的结果不是 true 或 false"),

@@ -7,14 +7,18 @@ const LIVE_SETTLE_MS = 800;
 const live = document.querySelector("[data-edition]");
 const asServed = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
 
+// A note that was being typed outlasts its form, which may go and come back.
+let note = "";
+
 function swap(part, fresh) {
-  const note = part.querySelector("textarea");
-  const wasTyping = note && note === document.activeElement;
+  const before = part.querySelector("textarea");
+  const wasTyping = before === document.activeElement;
+  note = before?.value ?? note;
   asServed.set(part.id, fresh.innerHTML);
   part.replaceChildren(...fresh.childNodes);
-  const kept = note && part.querySelector("textarea");
-  if (kept) kept.value = note.value;
-  if (kept && wasTyping) kept.focus({ preventScroll: true });
+  const after = part.querySelector("textarea");
+  if (after) after.value = note;
+  if (after && wasTyping) after.focus({ preventScroll: true });
   for (const buttons of part.querySelectorAll(".buttons")) {
     buttons.inert = true;
     setTimeout(() => (buttons.inert = false), LIVE_SETTLE_MS);
