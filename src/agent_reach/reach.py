@@ -1,6 +1,7 @@
 """The gateway as a Python library."""
 
 from collections.abc import AsyncGenerator, Callable
+from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -143,12 +144,21 @@ class Reach:
         *,
         limit: int = 50,
         cursor: str | None = None,
+        tool: str | None = None,
+        q: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
         user: str | None = None,
         agent: str | None = None,
     ) -> list[Action]:
-        """Newest first. For the next page, give the last one's `action_id` as `cursor`."""
+        """Newest first. For the next page, give the last one's `action_id` as `cursor`.
+
+        `q` is text in a call's arguments, summary or reason. `since` and `until` bound the time at which it was made.
+        """
         viewer = self._caller(user, agent)
-        page, _ = await self._open.call_records.page(viewer, status, limit, cursor)
+        page, _ = await self._open.call_records.page(
+            viewer, status, limit, cursor, tool=tool, q=q, since=_as_iso(since), until=_as_iso(until)
+        )
         return await self._open.call_records.with_earlier_writes(viewer, page)
 
     async def raw(
@@ -236,6 +246,10 @@ class Reach:
 
     def _caller(self, user: str | None, agent: str | None) -> Caller:
         return self._gateway.snapshot.directory.caller(user, agent)
+
+
+def _as_iso(moment: str | date | None) -> str | None:
+    return moment.isoformat() if isinstance(moment, date) else moment
 
 
 def _configuration(given: object, settings: dict[str, Any]) -> Config:

@@ -1,4 +1,4 @@
-"""A gateway's periodic background jobs: crash recovery, pruning the store, and the loop that repeats them."""
+"""A gateway's background jobs: crash recovery, pruning and indexing the store, and the loop that repeats them."""
 
 import asyncio
 import logging
@@ -12,14 +12,22 @@ from agent_reach.core.reply import Unanswered
 from agent_reach.pipeline import outcome
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.retention import prune
+from agent_reach.store.search.indexer import index_some
 
 log = logging.getLogger("agent_reach")
 TICK_S = 1.0
+#: Between two steps of indexing, which leaves room for calls while there is much to index.
+INDEXING_PAUSE_S = 0.05
 
 
 def store_jobs(runtime: Runtime) -> list[Callable[[], Awaitable[float | None]]]:
     """The jobs that look after the store, each for `repeat`."""
-    return [runtime.journal.metrics.save, partial(recover, runtime), partial(prune_store, runtime)]
+    return [
+        runtime.journal.metrics.save,
+        partial(recover, runtime),
+        partial(prune_store, runtime),
+        partial(index_calls, runtime),
+    ]
 
 
 async def recover(runtime: Runtime) -> None:
@@ -40,6 +48,11 @@ async def prune_store(runtime: Runtime) -> float:
     await runtime.journal.metrics.merge(keep.calls_days * 86400)
     shortest = min(keep.raw_hours * 3600, keep.session_hours * 3600, keep.calls_days * 86400, keep.audit_days * 86400)
     return min(max(shortest / 4, TICK_S), 60)
+
+
+async def index_calls(runtime: Runtime) -> float:
+    """Adds to the search index, and gives the seconds until it is worth looking again."""
+    return INDEXING_PAUSE_S if await index_some(runtime.journal) else TICK_S
 
 
 async def repeat(runtime: Runtime, job: Callable[[], Awaitable[float | None]]) -> None:

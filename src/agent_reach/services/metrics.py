@@ -4,17 +4,15 @@ import asyncio
 import re
 import time
 from collections import defaultdict
-from datetime import datetime
 from typing import Any
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, Forbidden
 from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.times import parse_time
 from agent_reach.store.metrics import STEP, ByTool, Counts, add_up, new_counts
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-#: The plus of +08:00 arrives as a space, unless it was escaped.
-_OFFSET_IN_A_URL = re.compile(r"(:[0-9.]+) ([0-9]{2}:?[0-9]{2})$")
 
 
 class Metrics:
@@ -29,8 +27,9 @@ class Metrics:
         """`window` is a length of time, such as 15m, that ends at `until`. With no bounds, all time."""
         if window and since:
             raise BadRequest("give either window or since")
-        end = self._parse_time("until", until) or time.time()
-        start = end - _seconds(window) if window else self._parse_time("since", since)
+        zone = self._runtime.snapshot.now().tzinfo
+        end = parse_time("until", until, zone) or time.time()
+        start = end - _seconds(window) if window else parse_time("since", since, zone)
         if start and until and start > end:
             raise BadRequest("since must be before until")
         by_tool = await self.counts(viewer, start, end)
@@ -52,6 +51,13 @@ class Metrics:
 
         return await asyncio.to_thread(work)
 
+    async def failures(self, viewer: Caller, since: float) -> dict[str, int]:
+        """By tool, how many calls have come to one of the statuses in `FAILED`, without those resolved as done."""
+        return {
+            tool: int(counts["error"] + counts["busy"] + max(counts["unknown"] - counts["settled"], 0))
+            for tool, counts in (await self.counts(viewer, since)).items()
+        }
+
     async def counts(self, viewer: Caller, since: float | None = None, until: float = 1e18) -> ByTool:
         rows = await self._rows(viewer, since, until)
         total = new_counts()
@@ -67,15 +73,6 @@ class Metrics:
         if not may_see_metrics(viewer):
             raise Forbidden("metrics need the role admin or monitor")
         return await self._runtime.journal.metrics.rows(since, until)
-
-    def _parse_time(self, name: str, text: str | None) -> float | None:
-        if not text:
-            return None
-        try:
-            moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
-            return moment.replace(tzinfo=moment.tzinfo or self._runtime.snapshot.now().tzinfo).timestamp()
-        except (ValueError, OverflowError):
-            raise BadRequest(f"{name} must be a time such as 2026-01-13T10:00:00Z") from None
 
 
 def may_see_metrics(viewer: Caller) -> bool:

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from functools import partial
 from typing import Any, get_args
 
-from agent_reach.auth import visibility
+from agent_reach.auth import rights, visibility
 from agent_reach.catalog.registry import Index
 from agent_reach.core.action import OPEN, Action, Status
 from agent_reach.core.call import check_label
@@ -19,8 +18,15 @@ from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.query import run_query
 from agent_reach.results.revealed import Revealed
 from agent_reach.services.paging import MAX_PAGE, full_page
+from agent_reach.services.times import Period, parse_period
+from agent_reach.store.call_filter import CallFilter
+from agent_reach.store.id_range import IdRange
+from agent_reach.store.listing import CallListing
+from agent_reach.store.search.terms import holds_all, parse_terms
 
 MAX_WAIT_S = 300
+#: The statuses of a call that its tool failed to carry out, or may have. The others are refusals, or no failure.
+FAILED: tuple[Status, ...] = ("error", "busy", "unknown")
 
 
 class CallRecords:
@@ -29,6 +35,7 @@ class CallRecords:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._records = runtime.records
+        self._listing = CallListing(runtime.journal)
 
     async def stored(self, viewer: Caller, action_id: str) -> Action:
         """The whole action, for the gateway's own use. Raises NotFound."""
@@ -55,25 +62,55 @@ class CallRecords:
         tool: str | None = None,
         user: str | None = None,
         agent: str | None = None,
+        q: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        failed: bool = False,
+        newest_first: bool = True,
     ) -> tuple[list[Action], str | None]:
-        """Newest first, and the cursor of the next page if there is one."""
-        for field, value in (("cursor", cursor), ("tool", tool), ("user", user), ("agent", agent)):
+        """A page, and the cursor of the next if there is one. `failed` stands for each status in `FAILED`."""
+        for field, value in (("cursor", cursor), ("tool", tool), ("user", user), ("agent", agent), ("q", q)):
             check_label(field, value)
-        equal = {name: value for name, value in (("tool", tool), ("user_name", user), ("agent_name", agent)) if value}
         if status is not None and status not in get_args(Status):
             raise BadRequest(f"status must be one of {', '.join(get_args(Status))}")
         if limit < 1:
             raise BadRequest("limit must be at least 1")
-        limit = min(limit, MAX_PAGE)
+        period = parse_period(since, until, self._runtime.snapshot.now().tzinfo) if since or until else Period()
+        span = IdRange.around(period.since, period.until, newest_first=newest_first)
+        terms = parse_terms(q or "")
+        statuses = (status,) if status else ()
+        wanted = CallFilter(
+            viewer=viewer,
+            approves=self._approved_by(viewer),
+            may_call=self._callable_by(viewer) if terms else None,
+            statuses=FAILED if failed else statuses,
+            tool=tool,
+            user=user,
+            agent=agent,
+            terms=terms,
+        )
         await waiting.expire_overdue(self._runtime)
 
-        def is_listed(action: Action) -> bool:
-            """A workflow's call only shows what one of its steps waits for, and that step is listed itself."""
-            return self._may_see(viewer, action) and not (action.task_id and status in ("pending", "unknown"))
+        async def fetch(count: int, after: str | None) -> list[Action]:
+            return await self._listing.page(wanted, span.after(after) if after else span, count)
 
-        fetch = partial(self._records.page, viewer, self._approved_by(viewer), status, equal=equal)
-        page, following = await full_page(fetch, is_listed, lambda action: action.action_id, limit, cursor)
+        def is_listed(action: Action) -> bool:
+            return action.created_at in period and self._is_listed(wanted, action)
+
+        page, following = await full_page(
+            fetch, is_listed, lambda action: action.action_id, min(limit, MAX_PAGE), cursor
+        )
         return [self.shown(viewer, action) for action in page], following
+
+    def tool_names(self, viewer: Caller) -> list[str]:
+        """The tools that the viewer may call or approve. An admin sees the calls of all."""
+        if viewer.is_person_with("admin"):
+            return sorted(self._index.latest)
+        return sorted({*(self._callable_by(viewer) or ()), *self._approved_by(viewer)})
+
+    def sees_others(self, viewer: Caller) -> bool:
+        """Whether the viewer is an admin or an approver, and so sees the calls of other users."""
+        return viewer.is_person_with("admin") or bool(self._approved_by(viewer))
 
     async def with_earlier_writes(self, viewer: Caller, actions: list[Action]) -> list[Action]:
         """Attaches related earlier writes, for those who may decide the calls. An agent sees only its own."""
@@ -143,6 +180,21 @@ class CallRecords:
             return []
         tools = (compiled.tool for compiled in self._index.compiled_tools)
         return [tool.name for tool in tools if viewer.is_person_with(*tool.permission.approver_roles)]
+
+    def _callable_by(self, viewer: Caller) -> list[str] | None:
+        """None for the owner, from whom nothing is withheld."""
+        if viewer.is_owner:
+            return None
+        return [compiled.tool.name for compiled in self._index.compiled_tools if rights.may_call(viewer, compiled)]
+
+    def _is_listed(self, wanted: CallFilter, action: Action) -> bool:
+        if action.task_id and wanted.is_of_open_calls and action.status != "running":
+            return False  # a workflow's call only shows what one of its steps waits for, and that step is listed itself
+        if not self._may_see(wanted.viewer, action):
+            return False
+        if wanted.terms and self.is_withheld(wanted.viewer, action):
+            return holds_all(action.reason or "", wanted.terms)
+        return True
 
     def _may_see(self, viewer: Caller, action: Action) -> bool:
         return visibility.may_see(self._index, viewer, action)

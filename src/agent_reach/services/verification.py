@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 
 from agent_reach.core.action import Action, timestamp
-from agent_reach.core.caller import OWNER
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import encode
@@ -64,7 +63,7 @@ class Verifier:
     async def tick(self) -> None:
         """Runs the `verify` reads that are due."""
         if not self._has_loaded_stored:
-            for action in await self._runtime.records.page(OWNER, [], "unknown", MAX_WATCHED, None):
+            for action in await self._runtime.records.unknown(MAX_WATCHED):
                 self.watch(action)
             self._has_loaded_stored = True
         now = time.monotonic()

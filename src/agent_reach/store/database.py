@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from agent_reach.core.errors import CommitInDoubt, StoreUnavailable
 from agent_reach.store.cursor import Cursor, StatementCache
-from agent_reach.store.engines import begin_statements, make_engine, status_statement
+from agent_reach.store.engines import begin_statements, make_engine, snapshot_statement, status_statement
 from agent_reach.store.schema import migrate
 
 T = TypeVar("T")
@@ -63,6 +63,18 @@ class Database:
                 return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
         except TimeoutError:
             raise StoreUnavailable("the store does not answer") from None
+
+    async def read_snapshot(self, work: Callable[[Cursor], T]) -> T:
+        """As `read`, for queries that must all see the same commits."""
+
+        def in_snapshot(cursor: Cursor) -> T:
+            cursor.control(snapshot_statement(self._engine))
+            try:
+                return work(cursor)
+            finally:
+                cursor.control("ROLLBACK")
+
+        return await self.read(in_snapshot)
 
     def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
         """Runs `work` in a transaction that no other writer overlaps, and resolves once that is on disk.

@@ -56,6 +56,11 @@ def begin_statements(engine: Engine) -> tuple[str, ...]:
     return ("BEGIN", f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK}), txid_current()")
 
 
+def snapshot_statement(engine: Engine) -> str:
+    """Begins a transaction that reads the store as it was at one moment, and holds up no writer."""
+    return "BEGIN" if engine.dialect.name == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+
 def status_statement(transaction: int) -> str:
     """Asks PostgreSQL whether a transaction is `committed` or `aborted`. `begin_statements` gave its number."""
     return f"SELECT txid_status({transaction:d})"

@@ -2,12 +2,12 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Table, and_, literal_column, or_, select, true
 
-from agent_reach.core.action import OPEN, UNACCEPTED, Action, Status
+from agent_reach.core.action import OPEN, UNACCEPTED, Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.ids import first_id_at
 from agent_reach.core.jsontext import decode, dumps
@@ -36,6 +36,7 @@ _PENDING_OF_DISABLED = select(actions.c.body).where(
     actions.c.user_name.concat(literal_column("''")).in_(DISABLED),  # so that the index of the status is used
 )
 _HELD = select(actions.c.body).where(actions.c.status == "pending", actions.c.body.like(param("mark")))
+_UNKNOWN = select(actions.c.body).where(actions.c.status == "unknown").order_by(actions.c.id.desc())
 _OVERDUE = select(actions.c.body).where(actions.c.status == "pending", actions.c.holds_until <= param("now")).limit(500)
 
 
@@ -57,45 +58,23 @@ class Records:
         found = await self._read(lambda cursor: cursor.first(_BLOB, action=action_id, name=name))
         return found[0] if found else None
 
-    async def page(
-        self,
-        viewer: Caller,
-        approves: list[str],
-        status: Status | None,
-        limit: int,
-        before: str | None,
-        equal: Mapping[str, str] | None = None,
-    ) -> list[Action]:
-        """Newest first. It may hold calls that the viewer cannot see, since LIKE ignores case on SQLite."""
-        # Open calls are few, so their own index must be the one that is used.
-        column = _unindexed if status in OPEN else _indexed
-        query = select(actions.c.id, actions.c.body).order_by(actions.c.id.desc()).limit(limit)
-        query = query.where(*(column(actions.c[name]) == value for name, value in (equal or {}).items()))
-        if status:
-            query = query.where(actions.c.status == status)
-        if before:
-            query = query.where(actions.c.id < before)
-        queries = [query.where(condition) for condition in _visible_to(viewer, approves, column)]
-
-        def work(cursor: Cursor) -> list[Action]:
-            found = dict(row for each in queries for row in cursor.all(each))
-            return [rows.load(found[action_id]) for action_id in sorted(found, reverse=True)[:limit]]
-
-        return await self._read(work)
+    async def unknown(self, limit: int) -> list[Action]:
+        """The newest calls whose outcome is not known."""
+        return [rows.load(body) for (body,) in await self._read(lambda cursor: cursor.all(_UNKNOWN.limit(limit)))]
 
     async def trace(
         self, viewer: Caller, approves: list[str], trace_id: str
     ) -> tuple[list[Action], list[dict[str, Any]]]:
-        """A trace's calls (as `page` finds them) and the viewer's events, oldest first."""
+        """A trace's calls that the viewer may be able to see, and the viewer's events, oldest first."""
         calls = select(actions.c.body).where(
-            actions.c.trace_id == trace_id, or_(*_visible_to(viewer, approves, _unindexed))
+            actions.c.trace_id == trace_id, or_(*visible_to(viewer, approves, unindexed))
         )
         notes = select(events.c.body).where(events.c.trace_id == trace_id, made_by(viewer, events))
 
         def work(cursor: Cursor) -> tuple[list[Action], list[dict[str, Any]]]:
             return (
-                [rows.load(body) for (body,) in cursor.all(calls.order_by(_unindexed(actions.c.id)).limit(MAX_TRACE))],
-                [decode(body) for (body,) in cursor.all(notes.order_by(_unindexed(events.c.id)).limit(MAX_TRACE))],
+                [rows.load(body) for (body,) in cursor.all(calls.order_by(unindexed(actions.c.id)).limit(MAX_TRACE))],
+                [decode(body) for (body,) in cursor.all(notes.order_by(unindexed(events.c.id)).limit(MAX_TRACE))],
             )
 
         return await self._read(work)
@@ -110,7 +89,7 @@ class Records:
         """Newest first, with those that the tool took as another's fallback."""
         was_fallback = actions.c.body.contains(f'"answered_by":"{tool}@', autoescape=True)
         query = select(actions.c.body).where(actions.c.status == "unknown", or_(actions.c.tool == tool, was_fallback))
-        query = query.where(_unindexed(actions.c.user_name) == user).order_by(actions.c.id.desc()).limit(limit)
+        query = query.where(unindexed(actions.c.user_name) == user).order_by(actions.c.id.desc()).limit(limit)
         return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
 
     async def done_writes(
@@ -120,7 +99,7 @@ class Records:
         holding = (and_(true(), *(actions.c.body.contains(each, autoescape=True) for each in like)) for like in likes)
         query = select(actions.c.body).order_by(actions.c.id.desc()).limit(limit)
         query = query.where(actions.c.user_name == user, actions.c.id > first_id_at("act", made_after))
-        query = query.where(_unindexed(actions.c.status) == "ok", actions.c.tool == tool)
+        query = query.where(unindexed(actions.c.status) == "ok", actions.c.tool == tool)
         query = query.where(actions.c.updated_at + 0 > done_after)
         query = query.where(or_(*holding))
         return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
@@ -158,29 +137,33 @@ class Records:
         return await self._journal.database.read(work)
 
 
-def _indexed(column: ColumnElement[str]) -> ColumnElement[str]:
+def indexed(column: ColumnElement[str]) -> ColumnElement[str]:
     return column
 
 
-def _unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+def unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
     """The same value, in a form for which the database will not choose an index."""
     return column.concat(literal_column("''"))
 
 
-def made_by(viewer: Caller, table: Table, column: ColumnForm = _indexed) -> ColumnElement[bool]:
+def made_by(viewer: Caller, table: Table, column: ColumnForm = indexed) -> ColumnElement[bool]:
     if viewer.is_person_with("admin"):
         return true()
     for_user = column(table.c.user_name) == viewer.user_name
     return and_(for_user, table.c.agent_name == viewer.agent_name) if viewer.agent else for_user
 
 
-def _visible_to(viewer: Caller, approves: list[str], column: ColumnForm) -> list[ColumnElement[bool]]:
+def asked_roles(viewer: Caller) -> tuple[str, ...]:
+    """The roles by which the viewer sees the calls that were put to a person. An admin needs none."""
+    return viewer.user.roles if viewer.user and not (viewer.is_program or viewer.is_person_with("admin")) else ()
+
+
+def visible_to(viewer: Caller, approves: Sequence[str], column: ColumnForm) -> list[ColumnElement[bool]]:
     """Conditions for the calls that a viewer made or may approve, each of which has an index of its own.
 
-    `approves` are the tools whose approver the viewer is today.
+    `approves` are the tools whose approver the viewer is today. They may give more, since LIKE ignores case on SQLite.
     """
-    roles = viewer.user.roles if viewer.user and not (viewer.is_program or viewer.is_person_with("admin")) else ()
-    then = [actions.c.approvers.contains(dumps(role), autoescape=True) for role in roles]
+    then = [actions.c.approvers.contains(dumps(role), autoescape=True) for role in asked_roles(viewer)]
     asked = [*then, actions.c.tool.in_(approves)] if approves else then
     put_to_them = [and_(column(actions.c.approvers).is_not(None), or_(*asked))] if asked else []
     return [made_by(viewer, actions, column), *put_to_them]

@@ -1,7 +1,7 @@
 """Deletes what has been kept long enough, in steps short enough that calls keep flowing."""
 
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from agent_reach.store import chain
 from agent_reach.store.audit import Audit
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
+from agent_reach.store.search import segments
 from agent_reach.store.sessions import MAX_HOLD_S
 from agent_reach.store.tables import (
     access_tokens,
@@ -29,6 +30,7 @@ from agent_reach.store.tables import (
     tasks,
 )
 
+Ids = list[dict[str, str]]
 STEP = 500
 HOUR = 3600
 DAY = 86400
@@ -83,8 +85,8 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
     """An open call is never deleted, nor a write that can still have duplicates, nor a call of an open task."""
     now = time.time()
     calls_before = now - keep.calls_days * DAY
-    await _sweep_calls(database, _OLD_BLOBS, [_BLOBS], before=now - keep.raw_hours * HOUR)
-    await _sweep_calls(database, _OLD_ACTIONS, _ACTIONS, audited=0, before=calls_before, now=now)
+    await _sweep_calls(database, _OLD_BLOBS, partial(_delete, [_BLOBS]), before=now - keep.raw_hours * HOUR)
+    await _sweep_calls(database, _OLD_ACTIONS, _delete_calls, audited=0, before=calls_before, now=now)
     await _expire_audited(database, before=now - keep.audit_days * DAY, now=now)
     await sweep(database, _OLD_SIGN_INS, [_SIGN_INS], before=now)
     if await database.read(lambda cursor: cursor.first(_OLD_ACCESS_TOKEN, before=now)):
@@ -102,18 +104,18 @@ async def _expire_audited(database: Database, before: float, now: float) -> None
         if not is_recorded:
             await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
             is_recorded = True
-        await database.write(partial(_delete, _ACTIONS, ids))
+        await database.write(partial(_delete_calls, ids))
     await Audit(database).prune(before)
 
 
 async def _sweep_calls(
-    database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float
+    database: Database, find: ClauseElement, delete: Callable[[Ids, Cursor], None], **values: float
 ) -> None:
     async for ids in _unneeded(database, find, **values):
-        await database.write(partial(_delete, deletes, ids))
+        await database.write(partial(delete, ids))
 
 
-async def _unneeded(database: Database, find: ClauseElement, **values: float) -> AsyncIterator[list[dict[str, str]]]:
+async def _unneeded(database: Database, find: ClauseElement, **values: float) -> AsyncIterator[Ids]:
     """Batches of the calls that `find` gives, except those of open tasks. Delete each batch before the next."""
     kept = 0
     needed = None
@@ -152,6 +154,11 @@ async def sweep(database: Database, find: ClauseElement, deletes: Sequence[Claus
         await database.write(partial(_delete, deletes, [{"id": row[0]} for row in found]))
 
 
-def _delete(deletes: Sequence[ClauseElement], ids: list[dict[str, str]], cursor: Cursor) -> None:
+def _delete_calls(ids: Ids, cursor: Cursor) -> None:
+    _delete(_ACTIONS, ids, cursor)
+    segments.forget(cursor, [each["id"] for each in ids])
+
+
+def _delete(deletes: Sequence[ClauseElement], ids: Ids, cursor: Cursor) -> None:
     for delete in deletes:
         cursor.run_many(delete, ids)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Engine, inspect
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.store.engines import begin_statements
+from agent_reach.store.search import triggers
 from agent_reach.store.tables import facts, metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -49,6 +50,8 @@ def upgrade(connection: Connection, target: str) -> None:
 def _create(connection: Connection) -> None:
     """What the migrations would make of an empty store, without the time and the memory that Alembic takes."""
     metadata.create_all(connection, checkfirst=False)
+    for statement in triggers.STATEMENTS[connection.dialect.name]:
+        connection.exec_driver_sql(statement)
     connection.execute(facts.insert().values(name="id", value=secrets.token_hex(8)))
     connection.exec_driver_sql("CREATE TABLE store_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
     connection.exec_driver_sql(f"INSERT INTO store_version VALUES ('{FORMATS[-1]}')")

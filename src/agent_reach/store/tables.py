@@ -43,6 +43,37 @@ actions = Table(
     Index("actions_by_sameness", "sameness", "holds_until", sqlite_where=_HOLDS, postgresql_where=_HOLDS),
 )
 
+#: The calls that have ended or changed, and are not yet in a segment. Filled by `search/triggers.py`.
+search_queue = Table(
+    "search_queue",
+    metadata,
+    Column("action_id", Text, primary_key=True),
+    Column("audited", Integer, nullable=False),
+    Column("size", Integer, nullable=False),  # of its body, in bytes; 0 if that is not known
+    Column("ticket", BigInteger, nullable=False),  # new with each change of the call
+    sqlite_with_rowid=False,
+)
+
+search_segments = Table(
+    "search_segments",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("audited", Integer, nullable=False),
+    Column("first_id", Text, nullable=False),
+    Column("last_id", Text, nullable=False),
+    Column("fences", LargeBinary, nullable=False),  # where its parts end
+    Column("action_ids", Text, nullable=False),  # sorted, with spaces between
+)
+
+#: The segments' postings, as `search/postings.py` lays them out.
+search_parts = Table(
+    "search_parts",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("entries", LargeBinary, nullable=False),
+    Column("places", LargeBinary, nullable=False),
+)
+
 keys = Table(
     "idempotency_keys",
     metadata,
@@ -181,7 +212,8 @@ starters = Table(
 )
 
 #: `id`, which tells this store from any other; `configuration`, as it was last audited; `people`, the latest
-#: `revision` in `people` and `issued_tokens`; and `signing_key`, for the state that an MCP client sends back.
+#: `revision` in `people` and `issued_tokens`; `signing_key`, for the state that an MCP client sends back; and
+#: `search_backlog`, the newest of the calls from before an upgrade that have not been queued for the search index.
 facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 #: The leases of the processes that have run tasks, until their work has been handed on.

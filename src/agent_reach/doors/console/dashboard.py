@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from starlette.responses import Response
 
 from agent_reach.core.action import timestamp
 from agent_reach.core.errors import BadRequest
-from agent_reach.doors.console.rendering import duration, percent
+from agent_reach.doors.console import calls
+from agent_reach.doors.console.rendering import duration, link, percent
 from agent_reach.doors.console.visit import Routes, Visit
+from agent_reach.services.paging import MAX_PAGE
 
 #: The seconds in a step, the number of steps, and how a step's start is written.
 RANGES = {
@@ -52,19 +55,35 @@ async def show(visit: Visit) -> Response:
     step_s, count, pattern = RANGES[span]
     steps = await metrics.series(visit.caller, step_s, count, tool)
     summary = await metrics.summary(visit.caller, since=timestamp(steps[0]["start"]))
-    busiest = sorted(summary["by_tool"].items(), key=lambda each: -each[1]["calls"])
+    failures = await metrics.failures(visit.caller, steps[0]["start"])
+    ranked = sorted(summary["by_tool"].items(), key=lambda each: (-failures.get(each[0], 0), -each[1]["calls"]))
+    failing = [(name, failures[name], rates) for name, rates in ranked if failures.get(name) and tool in (None, name)]
     return await visit.page.render(
         "dashboard",
         span=span,
         ranges=RANGES,
         tool=tool,
         total=summary["by_tool"].get(tool) if tool else summary,
-        by_tool=busiest[:MAX_TOOLS],
+        by_tool=ranked[:MAX_TOOLS],
+        failing=failing[:MAX_TOOLS],
+        failed_calls=await _failed_calls(visit, [name for name, _, _ in failing], steps[0]["start"]),
         charts=_charts(steps),
         steps=steps,
         pattern=pattern,
         rates=RATES,
     )
+
+
+async def _failed_calls(visit: Visit, tools: list[str], start: float) -> dict[str, str]:
+    """The address of each tool's failed calls. Metrics count everyone's, so only an admin is sure to find any there."""
+    local = datetime.fromtimestamp(start, visit.gateway.snapshot.now().tzinfo)
+    since = (
+        local.isoformat(" ", "minutes") if local.fold else f"{local:%Y-%m-%d %H:%M}"
+    )  # a clock repeats an hour a year
+    if tools and not visit.caller.is_person_with("admin"):
+        seen, _ = await visit.gateway.call_records.page(visit.caller, limit=MAX_PAGE, since=since, failed=True)
+        tools = [call.tool for call in seen]
+    return {tool: link(calls.PATH, status=calls.ANY_FAILURE, tool=tool, since=since) for tool in tools}
 
 
 def _charts(steps: list[dict[str, Any]]) -> dict[str, Chart]:

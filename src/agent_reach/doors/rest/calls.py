@@ -58,10 +58,16 @@ async def list_calls(
     tool: str | None = None,
     user: str | None = None,
     agent: str | None = None,
+    q: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> Response:
-    """The calls that you may see, newest first."""
+    """The calls that you may see, newest first.
+
+    `q` is text in a call's arguments, summary or reason. `since` and `until` are ISO times.
+    """
     calls, next_cursor = await gateway.call_records.page(
-        caller, status, limit, cursor, tool=tool, user=user, agent=agent
+        caller, status, limit, cursor, tool=tool, user=user, agent=agent, q=q, since=since, until=until
     )
     calls = await gateway.call_records.with_earlier_writes(caller, calls)
     return answer({"calls": [action.details() for action in calls], "next": next_cursor})

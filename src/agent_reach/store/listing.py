@@ -1,0 +1,53 @@
+"""Lists stored calls, a page at a time."""
+
+import asyncio
+from functools import partial
+
+from sqlalchemy import select
+
+from agent_reach.core.action import Action
+from agent_reach.store import rows
+from agent_reach.store.call_filter import CallFilter
+from agent_reach.store.cursor import Cursor
+from agent_reach.store.id_range import IdRange
+from agent_reach.store.journal import Journal
+from agent_reach.store.tables import actions
+
+#: Fewer than the store has readers, so that searches never hold up its other work.
+MAX_SEARCHES = 2
+
+
+class CallListing:
+    """Reads pages of calls, through the table's own indexes or by a search."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._searches = asyncio.Semaphore(MAX_SEARCHES)
+
+    async def page(self, wanted: CallFilter, span: IdRange, limit: int) -> list[Action]:
+        """In the range's order. It may hold calls that the viewer cannot see, or whose terms are withheld from them."""
+        await self._journal.buffer.flush()
+        if not wanted.needs_search:
+            return await self._journal.database.read(partial(_select, wanted, span, limit))
+        found: list[Action] = []
+        rest: IdRange | None = span
+        while rest:
+            async with self._searches:
+                more, rest = await self._journal.database.read_snapshot(
+                    partial(_search, wanted, rest, limit - len(found))
+                )
+            found += more
+        return found
+
+
+def _select(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> list[Action]:
+    query = span.narrow(select(actions.c.id, actions.c.body), actions.c.id).limit(limit)
+    found = dict(row for conditions in wanted.selections() for row in cursor.all(query.where(*conditions)))
+    return [rows.load(found[action_id]) for action_id in sorted(found, reverse=span.newest_first)[:limit]]
+
+
+def _search(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple[list[Action], IdRange | None]:
+    """NumPy is imported with the first search."""
+    from agent_reach.store.search.finder import find
+
+    return find(wanted, span, limit, cursor)

@@ -1,0 +1,1 @@
+"""Finds calls by the values in them, through an index that is built in the background."""

@@ -1,0 +1,96 @@
+"""Finds the calls that fit a filter, with the index where there is one.
+
+Each call is open, or in the backlog, the queue or the index. All four give candidates, in order and from one snapshot.
+The stored call alone decides whether a candidate fits, so the index may offer too many but never too few.
+"""
+
+import heapq
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+
+from sqlalchemy import ColumnElement, select
+
+from agent_reach.core.action import OPEN, Action
+from agent_reach.store import rows
+from agent_reach.store.call_filter import CallFilter
+from agent_reach.store.cursor import Cursor
+from agent_reach.store.id_range import IdRange
+from agent_reach.store.records import asked_roles
+from agent_reach.store.search import queue, stored
+from agent_reach.store.search.grams import AllOf, AnyOf, Need, Tag, holding, tagged
+from agent_reach.store.search.lookup import indexed_ids
+from agent_reach.store.search.terms import holds_all
+from agent_reach.store.tables import actions, search_queue
+
+#: After this long, a search gives up its thread and its snapshot, and goes on with new ones.
+SLICE_S = 1
+_IDS_AT_ONCE = 1000
+
+
+def find(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple[list[Action], IdRange | None]:
+    """At most `limit` calls, and the rest of the range if time ran out first."""
+    deadline = time.monotonic() + SLICE_S
+    conditions = wanted.conditions()
+    merged = heapq.merge(*_sources(cursor, wanted, span), reverse=span.newest_first)
+    candidates = (action_id for action_id, _ in groupby(merged))
+    found: list[Action] = []
+    while ids := list(islice(candidates, stored.CHUNK)):
+        fitting = [rows.load(body) for body in stored.bodies(cursor, ids, *conditions) if _has_terms(body, wanted)]
+        found += sorted(fitting, key=lambda action: action.action_id, reverse=span.newest_first)
+        if len(found) >= limit:
+            break
+        if time.monotonic() > deadline:
+            return found, span.after(ids[-1])
+    return found[:limit], None
+
+
+def _has_terms(body: str, wanted: CallFilter) -> bool:
+    return not wanted.terms or holds_all(stored.load_searchable(body).text, wanted.terms)
+
+
+def _sources(cursor: Cursor, wanted: CallFilter, span: IdRange) -> Iterator[Iterator[str]]:
+    for status in OPEN:
+        if status in (wanted.statuses or OPEN):
+            for conditions in replace(wanted, statuses=(status,)).selections():
+                yield _ids(cursor, actions.c.id, span, *conditions)
+    if wanted.is_of_open_calls:
+        return
+    if newest := queue.newest_of_backlog(cursor):
+        for conditions in wanted.selections():
+            yield _ids(cursor, actions.c.id, span, actions.c.id <= newest, *conditions)
+    yield _ids(cursor, search_queue.c.action_id, span)
+    yield indexed_ids(cursor, _need(wanted), span)
+
+
+def _ids(cursor: Cursor, column: ColumnElement[str], span: IdRange, *conditions: ColumnElement[bool]) -> Iterator[str]:
+    while True:
+        query = span.narrow(select(column).where(*conditions), column).limit(_IDS_AT_ONCE)
+        ids = sorted(stored.lines(cursor, query), reverse=span.newest_first)
+        yield from ids
+        if len(ids) < _IDS_AT_ONCE:
+            return
+        span = span.after(ids[-1])
+
+
+def _need(wanted: CallFilter) -> Need:
+    named = ((Tag.TOOL, wanted.tool), (Tag.USER, wanted.user), (Tag.AGENT, wanted.agent))
+    needs = [holding(wanted.terms)] if wanted.terms else []
+    needs += [tagged(kind, [name]) for kind, name in named if name]
+    if wanted.statuses:
+        needs.append(tagged(Tag.STATUS, wanted.statuses))
+    if not wanted.viewer.is_person_with("admin"):
+        needs.append(_visible(wanted))
+    if wanted.terms and wanted.may_call is not None:
+        needs.append(tagged(Tag.SHOWN_WITH, [None, *wanted.may_call]))
+    return AllOf(needs)
+
+
+def _visible(wanted: CallFilter) -> Need:
+    """What `visible_to` says in SQL."""
+    viewer = wanted.viewer
+    made = [tagged(Tag.USER, [viewer.user_name])]
+    if viewer.agent:
+        made.append(tagged(Tag.AGENT, [viewer.agent_name]))
+    return AnyOf([AllOf(made), tagged(Tag.ASKED_ROLE, asked_roles(viewer)), tagged(Tag.ASKED_TOOL, wanted.approves)])
