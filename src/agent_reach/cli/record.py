@@ -78,7 +78,7 @@ def replay(
         return
     for call in found["calls"]:
         show(f"{call['verdict']:8} {call['tool']}  {call['action_id']}  was {call['status']}")
-        lines = [f"args: {as_json_text(call['args'])}"]
+        lines = [f"args: {as_json_text(call['args'])}"] if call["args"] else []
         for change in call["changes"]:
             lines += change["text"].split("\n")
             if change["what"] == "summary":

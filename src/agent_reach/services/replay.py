@@ -124,8 +124,10 @@ def _all_but_the_tool(why: str) -> dict[str, str]:
 
 async def _unjudged(viewer: Caller, context: CallContext, old: Action) -> dict[str, str]:
     """For a call that is admitted now."""
+    were_read = isinstance(old.args, dict) and not any(mark["stage"] in ("name", "permission") for mark in old.timeline)
     reasons = {
         "admission": _why_not_admission(context, old),
+        "args": None if were_read else "not_reached",
         "gate": _why_not_gate(context, old),
         "summary": _why_not_summary(context, old) or await _summarise(viewer, context, old),
     }

@@ -36,10 +36,7 @@ def told_coverage(same: list[str], unjudged: dict[str, str], say: Translator) ->
     return sentences
 
 
-def _argument_changes(then: Any, now: Any, say: Translator) -> Iterator[str]:
-    if not (isinstance(then, dict) and isinstance(now, dict)):
-        then = {say("arguments"): then}
-        now = {say("arguments"): now}
+def _argument_changes(then: dict[str, Any], now: dict[str, Any], say: Translator) -> Iterator[str]:
     for name in then | now:
         if name not in then or name not in now or then[name] != now[name]:
             kind = "added" if name not in then else "dropped" if name not in now else "changed"

@@ -15,13 +15,14 @@ def names(reach, **who):
 
 
 async def test_a_servers_tools_take_patterns_the_guess_and_new_defaults(open_reach, tmp_path, caplog):
-    overrides = {"o_get_[tf]*": {"bind": {"owner": "{{ user.name }}"}}}
+    overrides = {"o_get_[tf]*": {"bind": {"owner": "{{ user.name }}"}}, "o_send_note": {"preview": "{{ args.txet }}"}}
     entry = {**OFFICE, "exclude": ["o_Send*"], "overrides": overrides}
     reach = await open_reach(entry)
     await soon(lambda: names(reach, user="mei") == {"o_get_files", "o_send_note"})
     assert "the files of mei" in (await reach.call("o_get_files", **FOR_MEI)).summary
     assert '"o_Send*" matches no tool; did you mean "o_send_note"?' in caplog.text
     assert '"o_get_time" cannot be held to the caller' in caplog.text
+    assert 'preview: there is no argument named "txet"' in caplog.text
 
     waiting = await reach.call("o_get_api_key", user="ada")
     shown = await reach.decide(waiting.action_id, approve=True, user="ada")
