@@ -1,4 +1,4 @@
-"""How the server's cost grows: python benchmarks/scale.py [tools | stored | large | waiting | soak]…"""
+"""How the server's cost grows: python benchmarks/scale.py [tools | stored | indexing | large | waiting | soak]…"""
 
 import asyncio
 import json
@@ -17,6 +17,7 @@ import uvloop
 
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.store import metrics
+from agent_reach.store.search.segments import MAX_CALLS
 
 DAY = 86400
 
@@ -91,6 +92,28 @@ def stored(folder, url):
         compare(servers)
 
 
+def indexing(folder, url):
+    """What the search index adds to a call. Without its triggers, a store queues and indexes nothing."""
+    with rig.gateway(folder / "without", url) as without, rig.gateway(folder / "with", url) as indexed:
+        with closing(sqlite3.connect(folder / "without" / ".reach" / "reach.db")) as store:
+            store.executescript("DROP TRIGGER queue_new_call; DROP TRIGGER queue_changed_call")
+        servers = {"without": without, "with": indexed}
+        for tool in ("read", "write"):
+            rounds = [{name: cpu_ms_a_call(each, tool) for name, each in servers.items()} for _ in range(10)][1:]
+            added = median(each["with"] / each["without"] - 1 for each in rounds)
+            print(f"  CPU ms a {tool}:", medians(rounds), f"paired: {added:+.1%}")
+
+
+def cpu_ms_a_call(server, tool):
+    """Over a segment's worth of calls, and the pause in which it is indexed."""
+    before = server.cpu_s()
+    count = 0
+    while count < MAX_CALLS:
+        count += len(uvloop.run(rig.call(server.port, "MCP", tool, 32, 0.2)))
+    time.sleep(1.5)
+    return 1000 * (server.cpu_s() - before) / count
+
+
 def page_times(server):
     with httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False, follow_redirects=True) as client:
         csrf = re.search(r'name="csrf" value="(\w+)"', client.get("/console/sign-in").text)[1]
@@ -161,7 +184,7 @@ def soak(folder, url, minutes=10):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (tools, stored, large, waiting, soak)}
+    cases = {case.__name__: case for case in (tools, stored, indexing, large, waiting, soak)}
     with rig.shop() as address:
         for case in sys.argv[1:] or cases:
             with tempfile.TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ WORDS = {
     "by_id": ("Trace or call ID", "追踪或调用 ID"),
     "filter": ("Filter", "筛选"),
     "find_value": ("Search", "搜索"),
-    "find_value_about": ("An order number, a name or any other value", "订单号、名称或其他任意值"),
+    "find_value_about": ("An order number, or any other value", "订单号或其他任意值"),
     "calls_since": ("Since", "开始时间"),
     "calls_until": ("Until", "结束时间"),
     "any_failure": ("Any failure", "各类失败"),
