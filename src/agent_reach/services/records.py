@@ -13,6 +13,7 @@ from agent_reach.core.errors import BadRequest, NotFound
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import encode
 from agent_reach.core.reply import File
+from agent_reach.core.search_terms import holds_all, parse_terms
 from agent_reach.pipeline import disclosure, earlier_writes, waiting
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.query import run_query
@@ -22,7 +23,6 @@ from agent_reach.services.times import Period, parse_period
 from agent_reach.store.call_filter import CallFilter
 from agent_reach.store.id_range import IdRange
 from agent_reach.store.listing import CallListing
-from agent_reach.store.search.terms import holds_all, parse_terms
 
 MAX_WAIT_S = 300
 #: The statuses of a call that its tool failed to carry out, or may have. The others are refusals, or no failure.

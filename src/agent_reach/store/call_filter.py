@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, or_
 
 from agent_reach.core.action import OPEN, Status
 from agent_reach.core.caller import Caller
+from agent_reach.core.search_terms import Term
 from agent_reach.store.records import ColumnForm, indexed, unindexed, visible_to
-from agent_reach.store.search.terms import Term
 from agent_reach.store.tables import actions
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, inspect
 
 from agent_reach.core.errors import StoreUnavailable
+from agent_reach.store import triggers
 from agent_reach.store.engines import begin_statements
-from agent_reach.store.search import triggers
 from agent_reach.store.tables import facts, metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"

@@ -43,7 +43,7 @@ actions = Table(
     Index("actions_by_sameness", "sameness", "holds_until", sqlite_where=_HOLDS, postgresql_where=_HOLDS),
 )
 
-#: The calls that have ended or changed, and are not yet in a segment. Filled by `search/triggers.py`.
+#: The calls that have ended or changed, and are not yet in a segment. Filled by `triggers.py`.
 search_queue = Table(
     "search_queue",
     metadata,

@@ -13,6 +13,7 @@ from itertools import groupby, islice
 from sqlalchemy import ColumnElement, select
 
 from agent_reach.core.action import OPEN, Action
+from agent_reach.core.search_terms import holds_all
 from agent_reach.store import rows
 from agent_reach.store.call_filter import CallFilter
 from agent_reach.store.cursor import Cursor
@@ -21,7 +22,6 @@ from agent_reach.store.records import asked_roles
 from agent_reach.store.search import queue, stored
 from agent_reach.store.search.grams import AllOf, AnyOf, Need, Tag, holding, tagged
 from agent_reach.store.search.lookup import indexed_ids
-from agent_reach.store.search.terms import holds_all
 from agent_reach.store.tables import actions, search_queue
 
 #: After this long, a search gives up its thread and its snapshot, and goes on with new ones.

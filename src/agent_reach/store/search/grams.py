@@ -13,8 +13,8 @@ from enum import IntEnum
 from functools import lru_cache
 from hashlib import blake2b
 
+from agent_reach.core.search_terms import Term, words_of
 from agent_reach.store.search.stored import Searchable
-from agent_reach.store.search.terms import Term, words_of
 
 WIDTH = 6
 #: A call with more bytes of distinct words than this is not indexed by them, and is read by every search.

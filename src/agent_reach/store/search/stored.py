@@ -7,8 +7,8 @@ import msgspec
 from sqlalchemy import ColumnElement, Select, func, select
 
 from agent_reach.core.jsontext import decoder
+from agent_reach.core.search_terms import text_of
 from agent_reach.store.cursor import Cursor
-from agent_reach.store.search.terms import text_of
 from agent_reach.store.tables import actions
 
 #: How many calls one query reads.

@@ -1,4 +1,4 @@
-"""What a new store needs for the search index besides its tables."""
+"""The triggers that queue calls for the search index, as a new store gets them."""
 
 _HAS_ENDED = "NEW.status NOT IN ('pending', 'running', 'unknown')"
 _QUEUE = """
