@@ -32,12 +32,12 @@ _IDS_AT_ONCE = 1000
 def find(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple[list[Action], IdRange | None]:
     """At most `limit` calls, and the rest of the range if time ran out first."""
     deadline = time.monotonic() + SLICE_S
-    conditions = wanted.conditions()
+    bodies = stored.BodyReader(*wanted.conditions())
     merged = heapq.merge(*_sources(cursor, wanted, span), reverse=span.newest_first)
     candidates = (action_id for action_id, _ in groupby(merged))
     found: list[Action] = []
     while ids := list(islice(candidates, stored.CHUNK)):
-        fitting = [rows.load(body) for body in stored.bodies(cursor, ids, *conditions) if _has_terms(body, wanted)]
+        fitting = [rows.load(body) for body in bodies.read(cursor, ids) if _has_terms(body, wanted)]
         found += sorted(fitting, key=lambda action: action.action_id, reverse=span.newest_first)
         if len(found) >= limit:
             break
@@ -67,7 +67,7 @@ def _sources(cursor: Cursor, wanted: CallFilter, span: IdRange) -> Iterator[Iter
 def _ids(cursor: Cursor, column: ColumnElement[str], span: IdRange, *conditions: ColumnElement[bool]) -> Iterator[str]:
     while True:
         query = span.narrow(select(column).where(*conditions), column).limit(_IDS_AT_ONCE)
-        ids = sorted(stored.lines(cursor, query), reverse=span.newest_first)
+        ids = sorted(stored.lines(cursor, stored.joined(query)), reverse=span.newest_first)
         yield from ids
         if len(ids) < _IDS_AT_ONCE:
             return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Text, cast, select
 
 from agent_reach.store.cursor import Cursor, insert_into, param
-from agent_reach.store.search.stored import lines
+from agent_reach.store.search.stored import joined, lines
 from agent_reach.store.tables import actions, facts, search_queue
 
 _c = search_queue.c
@@ -73,5 +73,6 @@ def add_from_backlog(cursor: Cursor, count: int) -> None:
 
 
 def _entries(cursor: Cursor, count: int, condition: ColumnElement[bool]) -> list[Queued]:
-    found = map(str.split, lines(cursor, _ENTRIES.where(condition).order_by(_c.action_id).limit(count)))
+    query = joined(_ENTRIES.where(condition).order_by(_c.action_id).limit(count))
+    found = map(str.split, lines(cursor, query))
     return sorted(Queued(action_id, int(size), ticket) for action_id, size, ticket in found)

@@ -8,11 +8,13 @@ from sqlalchemy import ColumnElement, Select, func, select
 
 from agent_reach.core.jsontext import decoder
 from agent_reach.core.search_terms import text_of
-from agent_reach.store.cursor import Cursor
+from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.tables import actions
 
 #: How many calls one query reads.
 CHUNK = 128
+_SLOTS = [f"call{place}" for place in range(CHUNK)]
+_IN_CHUNK = actions.c.id.in_([param(slot) for slot in _SLOTS])
 
 
 class Searchable(msgspec.Struct):
@@ -38,23 +40,37 @@ class Searchable(msgspec.Struct):
 load_searchable = decoder(Searchable)
 
 
-def lines(cursor: Cursor, query: Select[str]) -> list[str]:
-    """The values of a query's one column, in any order. None may hold a line break.
+def joined(query: Select[str]) -> Select[str]:
+    """The values of a query's one column as one row, for `lines`. None may hold a line break.
 
-    They come as one row, since SQLite's driver competes for the GIL again with each row.
+    SQLite's driver competes for the GIL again with each row.
     """
     (column,) = query.subquery().c
-    (joined,) = cursor.first(select(func.aggregate_strings(column, "\n")))
-    return joined.split("\n") if joined else []
+    return select(func.aggregate_strings(column, "\n"))
 
 
-def bodies(cursor: Cursor, ids: Sequence[str], *conditions: ColumnElement[bool]) -> list[str]:
-    """The JSON of those of the calls that are still stored and meet the conditions, in any order."""
-    return lines(cursor, select(actions.c.body).where(actions.c.id.in_(ids), *conditions))
+def lines(cursor: Cursor, query: Select[str], **values: object) -> list[str]:
+    """The values that a `joined` query gives, in any order."""
+    (text,) = cursor.first(query, **values)
+    return text.split("\n") if text else []
+
+
+class BodyReader:
+    """Reads the JSON of calls that meet some conditions, a chunk at a time, with one compiled statement."""
+
+    def __init__(self, *conditions: ColumnElement[bool]) -> None:
+        self._query = joined(select(actions.c.body).where(_IN_CHUNK, *conditions))
+
+    def read(self, cursor: Cursor, ids: Sequence[str]) -> list[str]:
+        """Of those that are still stored, in any order. It takes at most CHUNK ids."""
+        return lines(cursor, self._query, **dict(zip(_SLOTS, ids, strict=False)))
+
+
+_ANY_CALL = BodyReader()
 
 
 def in_order(cursor: Cursor, ids: Sequence[str]) -> Iterator[Searchable]:
     """Those of the calls that are still stored. `ids` are sorted."""
     for start in range(0, len(ids), CHUNK):
-        calls = map(load_searchable, bodies(cursor, ids[start : start + CHUNK]))
+        calls = map(load_searchable, _ANY_CALL.read(cursor, ids[start : start + CHUNK]))
         yield from sorted(calls, key=lambda call: call.action_id)
