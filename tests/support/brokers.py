@@ -131,7 +131,7 @@ def _nats(url, name, **limits):
     def publish(*bodies, message_id=None):
         publish_to_nats(url, name, *bodies, message_id=message_id)
 
-    on_streams(lambda streams: streams.add_stream(name=name, subjects=[name], **limits))
+    on_streams(lambda streams: streams.add_stream(name=name, subjects=[name, f"{name}.other"], **limits))
     try:
         yield Place(url, name, lambda _=0: on_streams(drain), publish)
     finally:

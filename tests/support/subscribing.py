@@ -59,39 +59,48 @@ class Node:
     async def tasks(self):
         return (await self.gateway.tasks.page(self._admin, limit=200))[0]
 
-    async def standing(self, holds=lambda _: True):
-        """How its first subscription stands, once that `holds`."""
+    async def standings(self, holds=lambda _: True):
+        """How its subscriptions stand, once that `holds` of each."""
 
         async def probe():
-            standing = (await self.gateway.starters.subscriptions(self._admin))[0].standing
-            return standing.record.connection and holds(standing) and standing
+            standings = [each.standing for each in await self.gateway.starters.subscriptions(self._admin)]
+            return all(each.record.connection and holds(each) for each in standings) and standings
 
         return await soon(probe)
 
+    async def standing(self, holds=lambda _: True):
+        (only,) = await self.standings(holds)
+        return only
+
     async def connected(self):
-        return await self.standing(lambda standing: standing.record.connection.phase == "connected")
+        return await self.standings(lambda standing: standing.record.connection.phase == "connected")
 
     async def down(self):
-        """Why it is not connected."""
-        return (await self.standing(lambda standing: standing.record.connection.reason)).record.connection.reason
+        """Why each is not connected."""
+        standings = await self.standings(lambda standing: standing.record.connection.reason)
+        return [each.record.connection.reason for each in standings]
 
-    async def seen_through(self, last):
+    async def refusals(self):
+        """The reasons of each one's refusals, oldest first."""
+        return [[each.reason for each in reversed(standing.record.refused)] for standing in await self.standings()]
+
+    async def seen_through(self, last, times=1):
         """What all its tasks saw. Messages are taken in order, so none before `last` can still start one."""
-        await soon(lambda: last in seen(self._upstream))
-        await self.standing(lambda standing: not standing.open)
+        await soon(lambda: seen(self._upstream).count(last) >= times)
+        await self.standings(lambda standing: not standing.open)
         return seen(self._upstream)
 
 
 class Feed:
     """A websocket server that sends each message to everyone who is connected."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.connected = []
         self.heard = []
         #: The request of each connection that there has been.
         self.requests = []
-        self._server = serve(self._keep, "127.0.0.1", 0)
-        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        self._server = serve(self._keep, "127.0.0.1", 0, ssl=tls)
+        self.url = f"{'wss' if tls else 'ws'}://127.0.0.1:{self._server.socket.getsockname()[1]}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def source(self, path="/stock", **keys):

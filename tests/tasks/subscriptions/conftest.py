@@ -1,7 +1,9 @@
+from contextlib import closing
 from functools import partial
 
 import pytest
 
+from support.mail import certify
 from support.subscribing import Feed, Node
 
 
@@ -13,6 +15,12 @@ def node(tmp_path, upstream):
 
 @pytest.fixture
 def feed():
-    server = Feed()
-    yield server
-    server.close()
+    with closing(Feed()) as server:
+        yield server
+
+
+@pytest.fixture
+def secure_feed(tmp_path):
+    """Its authority is in `ca.pem`, beside the configuration."""
+    with closing(Feed(certify(tmp_path))) as server:
+        yield server

@@ -21,9 +21,10 @@ from support.waiting import soon
 KEY = "feed-key-4471-abcd"
 
 
-async def test_a_websocket_is_opened_with_its_credential_and_first_message_each_time(node, feed):
+async def test_a_websocket_is_opened_with_its_credential_and_first_message_each_time(node, secure_feed):
+    feed = secure_feed
     source = feed.source(credential="feed", send={"watch": "{{ user.department }}"})
-    async with node(trigger(source), credentials={"feed": {"bearer": KEY}}) as gateway:
+    async with node(trigger(source), credentials={"feed": {"bearer": KEY, "tls": {"ca": "ca.pem"}}}) as gateway:
         await feed.send(*about("A", "A"))
         await soon(lambda: feed.heard)
         await asyncio.to_thread(feed.connected[0].close, 1011)
@@ -126,6 +127,35 @@ async def test_a_refused_message_is_in_the_audit_chain_and_no_secret_is_kept(nod
     assert len(feed.requests) == 1, "a short command has subscribed"
 
 
+async def test_a_refusal_names_its_cause_in_the_log(node, feed, caplog):
+    triggers = [
+        trigger(feed.source("/input"), input={"sku": ["{{ event.sku }}"]}),
+        trigger(feed.source("/when"), when="abs(event.sku) > `1`"),
+        trigger(feed.source("/whole"), user="tao"),
+        trigger(feed.source("/whole"), input="{{ event }}"),
+    ]
+    async with node(*triggers) as gateway:
+        await gateway.gateway.people_admin.disable(Caller(None), "tao")
+        await gateway.connected()
+        await soon(lambda: len(feed.connected) == 3)
+        await feed.send(*about("A"))
+        await gateway.standings(lambda standing: standing.record.refused)
+        assert await gateway.refusals() == [["bad_input"], ["bad_expression"], ["no_access"]]
+        assert await gateway.seen_through("A") == ["A"]
+    assert "disabled" in caplog.text
+
+
+async def test_messages_stay_at_the_broker_while_the_only_user_is_disabled(node):
+    with place("amqp") as there:
+        async with node(trigger(there.execution())) as gateway:
+            await gateway.connected()
+            await gateway.gateway.people_admin.disable(Caller(None), "mei")
+            there.publish(*about("A", "A", "z"))
+            assert await gateway.down() == ["no_access"]
+            await gateway.gateway.people_admin.enable(Caller(None), "mei")
+            assert await gateway.seen_through("z") == ["A", "A", "z"]
+
+
 def queue(url, **keys):
     return {"channel": "message_queue", "url": f"{url}://127.0.0.1:1", "target": "stock", **keys}
 
@@ -146,6 +176,10 @@ SOCKET = {"channel": "websocket", "endpoint": "ws://127.0.0.1:1/stock"}
         ([trigger(queue("mqtt", target="a/#/b"))], "must be a topic"),
         ([trigger(queue("redis", max_open=0))], "max_open"),
         ([trigger(queue("redis")), trigger(queue("redis", start="newest"))], r"its connection with triggers\[0\]"),
+        *(
+            ([trigger(queue(kind, consumer="mine", target=each)) for each in "ab"], r"triggers\[0\] has that name")
+            for kind in ("mqtt", "nats")
+        ),
         ([trigger({**SOCKET, "endpoint": "http://127.0.0.1:1"})], "endpoint: must be a URL"),
         ([trigger({**SOCKET, "endpoint": "ws://127.0.0.1:1/{sku}"})], "no arguments"),
         ([trigger({**SOCKET, "send": "{{ args.sku }}"})], '"args" is not known'),

@@ -82,12 +82,14 @@ class QueueChannel(Channel[QueueKeys], Subscribable):
         kind.validate(keys, server)
         host = "127.0.0.1" if server.host == "localhost" else server.host
         target = f"{keys.exchange} → {keys.target}" if keys.exchange else keys.target
+        broker = (name, host, server.port, kind.namespace(server))
         return TriggerSource(
             keys,
             label=f"{server.url.scheme}://{server} {target}",
-            identity=(name, host, server.port, kind.namespace(server), keys.exchange, keys.target, keys.consumer),
+            identity=(*broker, keys.exchange, keys.target, keys.consumer),
             options=(server.url.scheme, server.url.user, server.url.password, keys.tls, keys.start, keys.jetstream),
             subscriber=lambda store_id, _: kind(keys, server, context.say, store_id),
+            consumer=(*broker, keys.consumer) if keys.consumer and not kind.has_place_per_target else None,
         )
 
     async def close(self) -> None:

@@ -8,7 +8,7 @@ from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, R
 from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.library_logs import filter_loggers
-from agent_reach.core.reply import Unanswered
+from agent_reach.core.reply import NotSent, Unanswered
 
 filter_loggers("aiormq", "aio_pika")  # they log frames, and messages that come back late
 REFUSALS = (exceptions.ChannelAccessRefused, exceptions.ChannelNotFoundEntity, exceptions.ChannelPreconditionFailed)
@@ -31,10 +31,15 @@ class AmqpBroker(Broker):
             raise ConfigError("exchange: is not a name that AMQP allows") from None
 
     async def open(self, timeout: float) -> None:
+        self._connection = aio_pika.Connection(self.server.url, ssl_context=self.server.tls)
         try:
-            self._connection = await aio_pika.connect(self.server.url, ssl_context=self.server.tls)
+            await self._connection.connect()
         except (exceptions.AuthenticationError, exceptions.ProbableAuthenticationError):
             raise self.login_refused() from None
+        except exceptions.InvalidFrameError as error:
+            if "Connection.OpenOk" in str(error):  # the library drops the broker's reason for closing at this step
+                raise NotSent("vhost", self.say("queue_no_vhost", host=self.server)) from None
+            raise
         self.channel = await self._connection.channel(publisher_confirms=True, on_return_raises=True)
 
     async def ping(self) -> None:

@@ -60,6 +60,7 @@ class MqttSubscriber(QueueSubscriber[_SessionBroker]):
     holds_bursts = False
     #: A message did not fit in the buffer. The broker sends it, and all after it, again on the next connection.
     _has_skipped = False
+    _has_refused_retained = False
 
     @staticmethod
     def validate(keys: QueueSourceKeys, server: MessageServer) -> None:
@@ -72,7 +73,7 @@ class MqttSubscriber(QueueSubscriber[_SessionBroker]):
     async def _subscribe(self) -> None:
         client = self.broker.client
         if self.broker.version == ProtocolVersion.V5:
-            options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
+            options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
             (answer,) = await client.subscribe(self.keys.target, options=options)
         else:
             (answer,) = await client.subscribe(self.keys.target, qos=1)
@@ -82,8 +83,9 @@ class MqttSubscriber(QueueSubscriber[_SessionBroker]):
         self.is_durable = code > 0
 
     def _on_message(self, message: MQTTMessage) -> None:
-        # 3.1.1 repeats a retained message at each subscribe, and a session keeps the filters of an earlier `target`.
-        if message.retain or not Topic(message.topic).matches(self.keys.target):
+        if message.retain:
+            self._refuse_retained()
+        if message.retain or not Topic(message.topic).matches(self.keys.target):  # a session keeps earlier filters
             if message.qos:
                 self.broker.acknowledge(message.mid)
             return
@@ -98,6 +100,12 @@ class MqttSubscriber(QueueSubscriber[_SessionBroker]):
             delivery.packet_id = message.mid
             delivery.handle = message.mid
             self.buffer.add(delivery)
+
+    def _refuse_retained(self) -> None:
+        """Once, however many topics have one. Not in 3.1.1, which repeats even those that were read."""
+        if self.broker.version == ProtocolVersion.V5 and not self._has_refused_retained:
+            self._has_refused_retained = True
+            self.buffer.add(Delivery(b"", fault="retained"))
 
     async def fetch(self, limit: int, seconds: float) -> None:
         if self._has_skipped and not self.buffer:

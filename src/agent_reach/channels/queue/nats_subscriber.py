@@ -1,8 +1,8 @@
 """NATS: a durable JetStream consumer, or a plain subscription for a subject that no stream stores."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from nats import errors
 from nats.aio.msg import Msg
@@ -11,19 +11,16 @@ from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 from nats.js.errors import APIError, NotFoundError
 
 from agent_reach.channels.queue.nats import NatsBroker
-from agent_reach.channels.queue.subscriber import QueueSourceKeys, QueueSubscriber
+from agent_reach.channels.queue.subscriber import QueueSourceKeys, QueueSubscriber, require_no_history
 from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.channels.shared.subscribing import MAX_BUFFERED, Delivery, SourceDown
 from agent_reach.core.errors import ConfigError
-from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.messages import Translator
 
 #: The server delivers a message again after this long, as when the node that had it was killed.
 ACK_WAIT_S = 10
 MAX_FETCH = 16
 _API_WAIT_S = 15
-#: JetStream's codes for being off, on the server and for the account.
-_NOT_ENABLED = (10076, 10039)
 
 
 class NatsSubscriber(QueueSubscriber[NatsBroker]):
@@ -43,8 +40,10 @@ class NatsSubscriber(QueueSubscriber[NatsBroker]):
     async def _subscribe(self) -> None:
         client = self.broker.client
         if stream := await self._find_stream():
-            await self._add_consumer(stream, DeliverPolicy.ALL if self.keys.start == "oldest" else DeliverPolicy.NEW)
-            self._pull = await client.jetstream(timeout=_API_WAIT_S).pull_subscribe_bind(self.consumer, stream)
+            with _refusals():
+                if not await self._has_consumer(stream):
+                    await self._add_consumer(stream, await self._start_in(stream))
+            self._pull = await self._streams.pull_subscribe_bind(self.consumer, stream)
         elif self.keys.jetstream:
             raise SourceDown("no_stream")
         else:
@@ -56,21 +55,36 @@ class NatsSubscriber(QueueSubscriber[NatsBroker]):
     async def _find_stream(self) -> str | None:
         if self.keys.jetstream is False:
             return None
-        question = encode({"subject": self.keys.target})
-        try:
-            answer = decode((await self.broker.client.request("$JS.API.STREAM.NAMES", question, _API_WAIT_S)).data)
-        except errors.NoRespondersError:
-            return None
-        if (error := answer.get("error")) and error.get("err_code") not in _NOT_ENABLED:
-            raise SourceDown("refused", error.get("description", ""))
-        streams: list[str] = answer.get("streams") or []
+        streams = await self.broker.streams_storing(self.keys.target)
         if len(streams) > 1:
             raise SourceDown("several_streams", ", ".join(streams))
         return streams[0] if streams else None
 
+    @property
+    def _streams(self) -> JetStreamContext:
+        return self.broker.client.jetstream(timeout=_API_WAIT_S)
+
+    async def _has_consumer(self, stream: str) -> bool:
+        """Raises SourceDown if the one of this name would give the trigger another subject's messages."""
+        try:
+            only = (await self._streams.consumer_info(stream, self.consumer)).config.filter_subject
+        except NotFoundError:
+            return False
+        subjects = [only] if only else (await self._streams.stream_info(stream)).config.subjects or []
+        if subjects != [self.keys.target]:
+            raise SourceDown("other_subject", ", ".join(subjects))
+        return True
+
+    async def _start_in(self, stream: str) -> DeliverPolicy:
+        if self.keys.start:
+            return DeliverPolicy.ALL if self.keys.start == "oldest" else DeliverPolicy.NEW
+        with suppress(NotFoundError):
+            oldest = await self._streams.get_msg(stream, 1, self.keys.target, next=True)
+            readers = (await self._streams.stream_info(stream)).state.consumer_count
+            require_no_history(oldest.time.timestamp() if oldest.time else 0, readers)
+        return DeliverPolicy.ALL
+
     async def _add_consumer(self, stream: str, start: DeliverPolicy) -> None:
-        """One that is there already is left as it is."""
-        streams = self.broker.client.jetstream(timeout=_API_WAIT_S)
         config = ConsumerConfig(
             durable_name=self.consumer,
             filter_subject=self.keys.target,
@@ -78,13 +92,7 @@ class NatsSubscriber(QueueSubscriber[NatsBroker]):
             ack_policy=AckPolicy.EXPLICIT,
             ack_wait=ACK_WAIT_S,
         )
-        try:
-            with suppress(NotFoundError):
-                await streams.consumer_info(stream, self.consumer)
-                return
-            await streams.add_consumer(stream, config)
-        except APIError as error:
-            raise SourceDown("refused", error.description or "") from None
+        await self._streams.add_consumer(stream, config)
 
     async def _on_message(self, message: Msg) -> None:
         self.buffer.add_or_drop(Delivery(message.data, message_id=_id_of(message)))
@@ -116,7 +124,9 @@ class NatsSubscriber(QueueSubscriber[NatsBroker]):
         if self._pull:
             await self._pull.consumer_info()  # a fetch from a consumer that was deleted only times out
         elif stream := await self._find_stream():
-            await self._add_consumer(stream, DeliverPolicy.NEW)  # what it holds so far has come by the plain way
+            with _refusals():
+                if not await self._has_consumer(stream):
+                    await self._add_consumer(stream, DeliverPolicy.NEW)  # what it holds has come by the plain way
             await self.broker.ping()
             raise SourceDown("stream_appeared")
         else:
@@ -136,6 +146,14 @@ class _SubscribingBroker(NatsBroker):
         elif "permissions violation" in str(error).lower():
             self._subscriber.why_lost = SourceDown("refused", error)
             self.lost.set()
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        raise SourceDown("refused", error.description or "") from None
 
 
 def _id_of(message: Msg) -> str | None:

@@ -72,6 +72,9 @@ class RedisBroker(Broker):
 
     async def command(self, *words: str | bytes) -> Any:
         await self._connection.send_command(*words)
+        return await self.read()
+
+    async def read(self) -> Any:
         return await self._connection.read_response()
 
     async def close(self) -> None:

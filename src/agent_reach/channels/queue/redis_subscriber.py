@@ -7,9 +7,10 @@ from typing import Any
 from redis import exceptions
 
 from agent_reach.channels.queue.redis import RedisBroker
-from agent_reach.channels.queue.subscriber import QueueSourceKeys, QueueSubscriber
+from agent_reach.channels.queue.subscriber import QueueSourceKeys, QueueSubscriber, require_no_history
 from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.channels.shared.subscribing import MAX_MESSAGE, Delivery, SourceDown
+from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.messages import Translator
 
@@ -24,6 +25,13 @@ class RedisSubscriber(QueueSubscriber[RedisBroker]):
     """Reads the stream `target` in a consumer group of its own. It makes both if they are missing."""
 
     takes = frozenset({"consumer", "start"})
+    has_place_per_target = True
+
+    def __init__(self, keys: QueueSourceKeys, server: MessageServer, say: Translator, store_id: str) -> None:
+        super().__init__(keys, server, say, store_id)
+        #: A second connection, since one that subscribes to a Pub/Sub channel can do nothing else.
+        self._pubsub = RedisBroker(server, say)
+        self._watching = BackgroundTasks()
 
     @staticmethod
     def validate(keys: QueueSourceKeys, server: MessageServer) -> None:
@@ -37,12 +45,33 @@ class RedisSubscriber(QueueSubscriber[RedisBroker]):
         return RedisBroker(server, say)
 
     async def _subscribe(self) -> None:
-        start = "0" if self.keys.start == "oldest" else "$"
-        try:
-            await self._command("XGROUP", "CREATE", self.keys.target, self.consumer, start, "MKSTREAM")
-        except SourceDown as refusal:
-            if not refusal.detail.startswith("BUSYGROUP"):  # which says that the group is there already
-                raise
+        target = self.keys.target
+        kind = (await self._command("TYPE", target)).decode()
+        if kind not in ("stream", "none"):
+            raise SourceDown("not_a_stream", kind)
+        groups = await self._groups() if kind == "stream" else []
+        if self.consumer.encode() not in groups:
+            if self.keys.start is None and (oldest := await self._command("XRANGE", target, "-", "+", "COUNT", "1")):
+                require_no_history(int(oldest[0][0].partition(b"-")[0]) / 1000, len(groups))
+            start = "$" if self.keys.start == "newest" else "0"
+            await self._command("XGROUP", "CREATE", target, self.consumer, start, "MKSTREAM")
+        with suppress(*RedisBroker.connection_errors):  # a login need not have the right to Pub/Sub
+            await self._pubsub.command("SUBSCRIBE", target)
+            self._watching.spawn(self._notice_publish())
+
+    async def _groups(self) -> list[bytes]:
+        described = await self._command("XINFO", "GROUPS", self.keys.target)
+        return [words[words.index(b"name") + 1] for words in described]
+
+    async def _notice_publish(self) -> None:
+        """Refuses the first message that is sent with PUBLISH, whose sender would otherwise never learn of the mistake.
+
+        Such messages start nothing: Pub/Sub spans all databases, and some send one beside each XADD.
+        """
+        with suppress(*RedisBroker.connection_errors):
+            await self._pubsub.read()
+            self.buffer.add(Delivery(b"", fault="published"))
+        await self._pubsub.close()
 
     async def fetch(self, limit: int, seconds: float) -> None:
         """Pending entries are looked for each time, since a node that wakes from a stall may read a few more."""
@@ -58,6 +87,11 @@ class RedisSubscriber(QueueSubscriber[RedisBroker]):
 
     async def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
         await self._command("XACK", self.keys.target, self.consumer, *(each.handle for each in deliveries))
+
+    async def close(self) -> None:
+        await self._watching.cancel()
+        await self._pubsub.close()
+        await super().close()
 
     async def _command(self, *words: str) -> Any:
         try:

@@ -1,5 +1,6 @@
 """What each kind of broker provides to a trigger."""
 
+import time
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
@@ -7,19 +8,21 @@ from pydantic import Field
 
 from agent_reach.channels.queue.broker import Broker, QueueKeys
 from agent_reach.channels.shared.message_server import MessageServer
-from agent_reach.channels.shared.subscribing import SourceKeys, Subscriber
+from agent_reach.channels.shared.subscribing import SourceDown, SourceKeys, Subscriber
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
 
 B = TypeVar("B", bound=Broker)
+#: Messages up to this age count as sent for a subscription that is just being set up.
+FRESH_S = 600
 
 
 class QueueSourceKeys(QueueKeys, SourceKeys):
     """The keys of a `message_queue` source: its broker, what to read there, and under which name."""
 
     consumer: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,200}$")] | None = None
-    #: Where a new consumer begins in a stream.
-    start: Literal["oldest", "newest"] = "oldest"
+    #: Where a new consumer begins in a stream. Unset, at the oldest, and only if the stream has no history.
+    start: Literal["oldest", "newest"] | None = None
     #: Unset, JetStream is used if a stream has the subject.
     jetstream: bool | None = None
 
@@ -29,6 +32,8 @@ class QueueSubscriber(Subscriber, Generic[B]):
 
     #: Which of `consumer`, `start` and `jetstream` mean something to this broker.
     takes: ClassVar[frozenset[str]]
+    #: One `consumer` keeps a separate place in each `target`.
+    has_place_per_target: ClassVar[bool] = False
 
     def __init__(self, keys: QueueSourceKeys, server: MessageServer, say: Translator, store_id: str) -> None:
         self.keys = keys
@@ -63,3 +68,12 @@ class QueueSubscriber(Subscriber, Generic[B]):
 
     async def close(self) -> None:
         await self.broker.close()
+
+
+def require_no_history(oldest_at: float, other_consumers: int) -> None:
+    """Raises SourceDown if a stream's messages may have been handled, so that only `start` can say what to do.
+
+    To read them could place old orders again, and to skip them could lose new ones.
+    """
+    if other_consumers or oldest_at < time.time() - FRESH_S:
+        raise SourceDown("history")

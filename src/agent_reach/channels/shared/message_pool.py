@@ -155,6 +155,10 @@ async def _close(connection: MessageConnection) -> None:
 
 
 def is_about_tls(error: BaseException | None) -> bool:
-    if error is None:
-        return False
-    return isinstance(error, ssl.SSLError) or is_about_tls(error.__cause__ or error.__context__)
+    seen: set[int] = set()  # aiormq chains errors in a circle
+    while error is not None and id(error) not in seen:
+        if isinstance(error, ssl.SSLError):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False

@@ -58,8 +58,8 @@ class Delivery:
     packet_id: int | None = None
     #: What the subscriber needs to acknowledge it. None if the source will never deliver it again.
     handle: Any = None
-    #: Why there is no body.
-    fault: Literal["too_large", "trimmed", "overflow"] | None = None
+    #: Why it cannot start a task, whatever its body.
+    fault: Literal["too_large", "trimmed", "overflow", "published", "retained"] | None = None
     #: Set before it is acknowledged, if it was refused and started nothing.
     is_refused: bool = False
     received_at: float = field(default_factory=time.time)
@@ -172,6 +172,8 @@ class TriggerSource:
     subscriber: Callable[[str, Callable[[], Caller]], Subscriber]
     #: What it receives depends on that caller.
     is_personal: bool = False
+    #: The name that it was given at its broker, with that broker. Two subscriptions under one would mix their messages.
+    consumer: tuple[Any, ...] | None = field(default=None, repr=False)
 
 
 class Subscribable(ABC):

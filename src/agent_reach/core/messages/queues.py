@@ -19,5 +19,13 @@ SENTENCES = {
         "有队列拒绝了该消息，其他队列可能已接收",
     ),
     "queue_no_ack": ("the answer was not a stream's acknowledgement", "收到的响应不是流的确认"),
+    "queue_no_stream": (
+        "no JetStream stream stores {target}, so only a plain subscriber can have the message, and none confirms it",
+        "没有 JetStream 流存储 {target}，消息只可能被普通订阅者收到，而普通订阅者不会确认",
+    ),
+    "queue_no_vhost": (
+        "{host} has no such virtual host, or this user may not use it",
+        "{host} 上没有该虚拟主机，或该用户无权使用",
+    ),
     "queue_too_large": ("the message must be at most {limit} bytes", "消息不能超过 {limit} 字节"),
 }

@@ -43,13 +43,24 @@ def bind_sources(triggers: Sequence[Trigger], channels: Channels, context: Conte
             if not isinstance(channel, Subscribable):
                 raise ConfigError("channel: must be message_queue or websocket")
             sources[index] = channel.bind_source(trigger.source, context)
+    _check_sharing(triggers, sources)
+    return sources
+
+
+def _check_sharing(triggers: Sequence[Trigger], sources: Mapping[int, TriggerSource]) -> None:
+    named: dict[object, int] = {}
     for first, *others in _grouped(triggers, sources).values():
+        consumer = sources[first].consumer
+        if consumer and named.setdefault(consumer, first) != first:
+            raise ConfigError(
+                f"triggers[{first}]: source: consumer: triggers[{named[consumer]}] has that name on this broker for "
+                "other messages; give each a name of its own"
+            )
         for index in (each for each in others if sources[each].options != sources[first].options):
             raise ConfigError(
                 f"triggers[{index}]: source: shares its connection with triggers[{first}], which reads the same "
                 "messages; give both the same keys"
             )
-    return sources
 
 
 def declared_subscriptions(snapshot: ConfigSnapshot) -> dict[str, DeclaredSubscription]:

@@ -7,7 +7,7 @@ from agent_reach.arguments.secret_fields import conceal
 from agent_reach.channels.shared.subscribing import Delivery
 from agent_reach.config.starters import Trigger
 from agent_reach.core.decoding import NotText, decode_text
-from agent_reach.core.errors import ReachError
+from agent_reach.core.errors import Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import decode_in_pieces, plain
 from agent_reach.core.reply import LARGE
@@ -85,13 +85,20 @@ class Intake:
             return spec_to_start(self._service, self._runtime.snapshot, trigger, scope)
         except (ReachError, ExpressionError) as error:
             secrets = self._runtime.secrets.plus_all(hidden_texts(conceal(scope), scope))
-            raise _Unusable("refused", secrets.text(str(error))) from None
+            raise _Unusable(_reason_of(error), secrets.text(str(error))) from None
         except Exception as error:
             self._runtime.report(f"the trigger {trigger.event} failed on a message", error)
-            raise _Unusable("refused", "") from None
+            raise _Unusable("failed", "") from None
 
     def _refusal(self, delivery: Delivery, event: str, reason: str, detail: str) -> RefusedMessage:
         name = self._runtime.secrets.text(delivery.position or delivery.message_id or "")
         return RefusedMessage(
             delivery.received_at, event, reason, excerpt(detail, MAX_DETAIL), excerpt(name, MAX_ID) or None
         )
+
+
+def _reason_of(error: ReachError | ExpressionError) -> str:
+    """What the log and the audit chain say in place of the error's words, which may quote the message."""
+    if isinstance(error, ExpressionError):
+        return "bad_expression"
+    return "no_access" if isinstance(error, Forbidden) else "bad_input"

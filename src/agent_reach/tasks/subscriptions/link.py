@@ -92,7 +92,7 @@ def _as_source_down(error: BaseException) -> SourceDown:
     """A library's own message is left out, since it may quote the address with its login."""
     if isinstance(error, SourceDown):
         return error
-    if isinstance(error, Failure) and error.code in ("login", "tls", "unreachable", "refused"):
+    if isinstance(error, Failure) and error.code in ("login", "vhost", "tls", "unreachable", "refused"):
         return SourceDown(error.code, error.data or "")
     if isinstance(error, Failure | Forbidden):
         return SourceDown("credential", error)

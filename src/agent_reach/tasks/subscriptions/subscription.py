@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from agent_reach.channels.shared.subscribing import Delivery, SourceDown
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import StoreUnavailable
+from agent_reach.core.errors import Forbidden, StoreUnavailable
 from agent_reach.core.library_logs import values_unlogged
 from agent_reach.core.messages import Translator
 from agent_reach.core.text import excerpt
@@ -39,6 +39,8 @@ ROOM_POLL_S = 0.2
 MAX_BATCH = 200
 #: How many tasks may wait in the store for a source that cannot hold a burst itself.
 MAX_WAITING = 100_000
+#: How often the log repeats that a subscription has no room for a task.
+FULL_LOG_S = 300.0
 _say = Translator()
 
 
@@ -61,6 +63,7 @@ class Subscription:
         self._intake = Intake(runtime, service)
         self._stop = asyncio.Event()
         self._logged_refusals = Throttle(1.0)
+        self._logged_full = Throttle(FULL_LOG_S)
         self._logged_reason: str | None = None
 
     def stop(self) -> None:
@@ -88,6 +91,8 @@ class Subscription:
             link = SourceLink(self._declared.source.subscriber(store_id, self._caller), self._stop)
             connected_at = None
             try:
+                if not self._has_access():
+                    raise SourceDown("no_access")
                 await link.open()
                 connected_at = time.time()
                 await self._listen(link)
@@ -116,9 +121,10 @@ class Subscription:
                 continue
             deliveries = await link.receive(min(max(room // len(self._declared.triggers), 1), MAX_BATCH))
             self._follow_edit()
-            if self._stop.is_set():  # its workflow may be gone, so what the source can keep is left there
+            # Its workflow or its user may be gone, so what the source can keep is left there.
+            if self._stop.is_set() or not self._has_access():
                 await self._admit([each for each in deliveries if each.handle is None], recognizer)
-                raise Stopped
+                raise Stopped if self._stop.is_set() else SourceDown("no_access")
             arrivals = await self._admit(deliveries, recognizer)
             await link.acknowledge(deliveries)
             settled = [each.key for each in arrivals if each.likeness and each.tasks]
@@ -139,13 +145,23 @@ class Subscription:
         else:
             self.stop()
 
+    def _has_access(self) -> bool:
+        """False if no trigger may start a task just now, so that every message would be refused and lost."""
+        for trigger in self._declared.triggers:
+            with suppress(Forbidden):
+                self._runtime.snapshot.directory.caller(trigger.user, trigger.agent)
+                return True
+        return False
+
     async def _room(self, link: SourceLink) -> int:
-        """How many more tasks may be stored."""
+        """How many more tasks may be stored before it looks again."""
         self._follow_edit()
+        max_open = self._declared.max_open
         standing = await self._stored(partial(self._store.standing, self._declared.id))
-        if link.subscriber.holds_bursts:
-            return self._declared.max_open - standing.open - standing.waiting
-        return MAX_WAITING - standing.waiting
+        if standing.open >= max_open and self._logged_full.allows(None):
+            log.warning("%s has as many open tasks as max_open allows (%d), so messages wait", self._name, max_open)
+        free = max_open - standing.open - standing.waiting
+        return free if free > 0 or link.subscriber.holds_bursts else MAX_WAITING - standing.waiting
 
     async def _admit(self, deliveries: list[Delivery], recognizer: Recognizer) -> list[Arrival]:
         """Puts these messages' tasks and refusals on disk. Raises LockLost."""

@@ -19,6 +19,11 @@ WORDS = {
     "starters_load": ("Tasks", "任务"),
     "starters_open": ("{open} of at most {limit} open", "{open} 个未结束，上限 {limit} 个"),
     "starters_waiting": ("{count} waiting to start", "{count} 个等待启动"),
+    "starters_full": (
+        "As many tasks are open as max_open allows, so further messages wait. A paused task counts until it ends.",
+        "未结束的任务已达到 max_open 上限，后续消息需要等待。已暂停的任务在结束前也计入其中。",
+    ),
+    "starters_see_paused": ("See the paused tasks", "查看已暂停的任务"),
     "starters_since": ("since {at}", "自 {at} 起"),
     "starters_unheld": (
         "No running gateway holds this subscription at the moment.",
