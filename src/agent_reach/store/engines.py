@@ -7,6 +7,9 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from agent_reach.core.errors import ConfigError
 
@@ -14,6 +17,18 @@ LOCK_WAIT_S = 5
 #: For libpq: without these, a server that vanishes from the network is waited for for a quarter of an hour.
 PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
 _WRITERS_LOCK = 0x7265616368
+
+
+class AsBytes(FunctionElement[bytes]):
+    """A text in UTF-8, which spares the driver decoding it."""
+
+    inherit_cache = True
+
+
+@compiles(AsBytes)
+def _as_bytes(element: AsBytes, compiler: SQLCompiler, **keys: Any) -> str:
+    text = compiler.process(element.clauses, **keys)
+    return f"CAST({text} AS BLOB)" if compiler.dialect.name == "sqlite" else f"convert_to({text}, 'UTF8')"
 
 
 def store_url(text: str, folder: Path) -> URL:

@@ -46,7 +46,7 @@ def find(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple
     return found[:limit], None
 
 
-def _has_terms(body: str, wanted: CallFilter) -> bool:
+def _has_terms(body: bytes, wanted: CallFilter) -> bool:
     return not wanted.terms or holds_all(stored.load_searchable(body).text, wanted.terms)
 
 

@@ -96,5 +96,5 @@ def _build(audited: int, cursor: Cursor) -> NewSegment | None:
 
 
 def _store(audited: int, built: NewSegment, cursor: Cursor) -> None:
-    if queue.take(cursor, built.taken) and built.postings:
+    if queue.take(cursor, audited, built.taken) and built.postings:
         segments.add(cursor, built.ids, audited, built.postings.fences, built.postings.parts)

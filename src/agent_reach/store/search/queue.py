@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Text, cast, select
+from sqlalchemy import Text, cast, select
 
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.search.stored import joined, lines
@@ -17,6 +17,10 @@ from agent_reach.store.tables import actions, facts, search_queue
 _c = search_queue.c
 _ADD = insert_into(search_queue)
 _ENTRIES = select(_c.action_id + " " + cast(_c.size, Text) + " " + cast(_c.ticket, Text))
+_OLDEST = joined(_ENTRIES.where(_c.audited == param("audited")).order_by(_c.action_id).limit(param("count")))
+_IN_RUN = (_c.audited == param("audited"), _c.action_id.between(param("first"), param("last")))
+_OF_RUN = joined(_ENTRIES.where(*_IN_RUN))
+_DROP_RUN = search_queue.delete().where(*_IN_RUN)
 _IS_BACKLOG = facts.c.name == "search_backlog"
 _BACKLOG = select(facts.c.value).where(_IS_BACKLOG)
 _SET_BACKLOG = facts.update().where(_IS_BACKLOG).values(value=param("newest"))
@@ -38,15 +42,19 @@ class Queued(NamedTuple):
 
 
 def oldest(cursor: Cursor, audited: int, count: int) -> list[Queued]:
-    return _entries(cursor, count, _c.audited == audited)
+    found = map(str.split, sorted(lines(cursor, _OLDEST, audited=audited, count=count)))
+    return [Queued(action_id, int(size), ticket) for action_id, size, ticket in found]
 
 
-def take(cursor: Cursor, taken: list[Queued]) -> bool:
-    """Removes the calls, unless one has changed or gone since it was read."""
-    these = _c.action_id.in_([each.action_id for each in taken])
-    if _entries(cursor, len(taken), these) != taken:
+def take(cursor: Cursor, audited: int, taken: list[Queued]) -> bool:
+    """Removes a run of calls that `oldest` gave, unless one has changed or gone since. Later arrivals stay."""
+    run = {"audited": audited, "first": taken[0].action_id, "last": taken[-1].action_id}
+    then = {f"{action_id} {size} {ticket}" for action_id, size, ticket in taken}
+    now = set(lines(cursor, _OF_RUN, **run))
+    if not then <= now:
         return False
-    cursor.run(search_queue.delete().where(these))
+    cursor.run(_DROP_RUN, **run)
+    add(cursor, ((entry.partition(" ")[0], audited) for entry in now - then))
     return True
 
 
@@ -70,9 +78,3 @@ def add_from_backlog(cursor: Cursor, count: int) -> None:
             cursor.run(_SET_BACKLOG, newest=calls[count][0])
         else:
             cursor.run(_END_BACKLOG)
-
-
-def _entries(cursor: Cursor, count: int, condition: ColumnElement[bool]) -> list[Queued]:
-    query = joined(_ENTRIES.where(condition).order_by(_c.action_id).limit(count))
-    found = map(str.split, lines(cursor, query))
-    return sorted(Queued(action_id, int(size), ticket) for action_id, size, ticket in found)

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 from agent_reach.core.jsontext import decoder
 from agent_reach.core.search_terms import text_of
 from agent_reach.store.cursor import Cursor, param
+from agent_reach.store.engines import AsBytes
 from agent_reach.store.tables import actions
 
 #: How many calls one query reads.
@@ -59,11 +60,12 @@ class BodyReader:
     """Reads the JSON of calls that meet some conditions, a chunk at a time, with one compiled statement."""
 
     def __init__(self, *conditions: ColumnElement[bool]) -> None:
-        self._query = joined(select(actions.c.body).where(_IN_CHUNK, *conditions))
+        self._query = select(AsBytes(func.aggregate_strings(actions.c.body, "\n"))).where(_IN_CHUNK, *conditions)
 
-    def read(self, cursor: Cursor, ids: Sequence[str]) -> list[str]:
+    def read(self, cursor: Cursor, ids: Sequence[str]) -> list[bytes]:
         """Of those that are still stored, in any order. It takes at most CHUNK ids."""
-        return lines(cursor, self._query, **dict(zip(_SLOTS, ids, strict=False)))
+        (text,) = cursor.first(self._query, **dict(zip(_SLOTS, ids, strict=False)))
+        return text.split(b"\n") if text else []
 
 
 _ANY_CALL = BodyReader()
