@@ -6,7 +6,7 @@ from typing import get_args
 
 from agent_reach.core.action import CHECK_STAGE, Action, reasons_of
 from agent_reach.core.jsontext import dumps, encode
-from agent_reach.core.reply import Reply, Unanswered
+from agent_reach.core.reply import Reply
 from agent_reach.core.task import ENDED, How, Progress
 from agent_reach.pipeline import outcome, remarks, run
 from agent_reach.pipeline.context import CallContext
@@ -105,7 +105,10 @@ async def _describe(context: CallContext, action: Action, progress: Progress) ->
         outcome.end(action, "error", say, say("failed", tool=action.tool, why=reason), left)
     elif progress.state == "paused":
         action.risk = "write"
-        outcome.fail(action, Unanswered("paused", reason), reason, say)
+        action.escalated = True
+        outcome.set_error(action, "paused", reason)
+        paused = say("task_paused", tool=action.tool, why=reason)
+        outcome.end(action, "unknown", say, paused, say("task_paused_tail", id=action.action_id), context.max_chars)
     elif progress.waits_on and (step := await context.runtime.records.action(progress.waits_on)):
         asked = f"{step.tool} {dumps(step.args)}"
         action.status = "pending"

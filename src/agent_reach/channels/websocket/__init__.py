@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from agent_reach.arguments.names import ArgumentNames
 from agent_reach.channels.base import Channel, Context, Request, Sender
 from agent_reach.channels.shared.codes import check_envelope
 from agent_reach.channels.shared.omissions import refuse_empty
@@ -36,7 +37,7 @@ class WebsocketSender(Sender):
         self._context = context
         self._say = context.say
         self._writes = tool.writes
-        names = {*tool.input_schema.get("properties", ()), *tool.bind}
+        names = ArgumentNames(tool).listed
         self._handshake = Handshake(keys, names, context)
         self._endpoint = self._handshake.endpoint
         if (read := arguments_read([keys.send])) is not None:

@@ -91,6 +91,11 @@ SENTENCES = {
         "Any earlier steps are done. Do not call it again; reach_status gives the outcome (action_id {id}).",
         "之前如有步骤，均已完成。请勿重复调用，可用 reach_status 查询结果（action_id {id}）。",
     ),
+    "task_paused": ("{tool} is paused, and waits for a person: {why}", "{tool} 已暂停，等待人工处理：{why}"),
+    "task_paused_tail": (
+        "Some of its work may have happened. Do not call it again; reach_status gives the outcome (action_id {id}).",
+        "其部分操作可能已生效。请勿重复调用，可用 reach_status 查询结果（action_id {id}）。",
+    ),
     "task_left_none": ("Its task has ended, and changed nothing.", "任务已结束，未做任何更改。"),
     "task_left_undone": ("Its task has ended, and its writes were undone.", "任务已结束，其写操作已撤销。"),
     "task_left_kept": (

@@ -131,4 +131,5 @@ async def _refusal(page: Page, error: ReachError) -> Response:
     if isinstance(error, StoreUnavailable):  # its message names the store's address, and no sign-in can be checked
         return await page.render("problem", 503, kind=503, detail=None)
     status = status_of(error)
-    return await page.render("problem", status, kind=status, detail=page.gateway.secrets.text(str(error)))
+    detail = None if isinstance(error, NotFound) else page.gateway.secrets.text(str(error))
+    return await page.render("problem", status, kind=status, detail=detail)
