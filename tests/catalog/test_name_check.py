@@ -43,6 +43,12 @@ def advice(tmp_path):
         (tool("/{orderid}", OPEN), MEANT),
         (tool("/{orderid}", COMPOSED), MEANT),
         (tool("/{shop}", {"additionalProperties": False}), 'no argument named "shop"'),
+        (tool("?query={shop}"), 'no argument named "shop"'),
+        (tool('?filter={"id":"{number}"}'), 'no argument named "number"'),
+        (tool("?query={order{orderid}}"), MEANT),
+        (tool("/:order_id"), ":order_id would stay as it is; write {order_id}"),
+        (tool("/{order_id/lines"), "write {order_id}"),
+        (tool("?id=｛order_id｝"), "write {order_id}"),
         (tool("/{{ args.order_id }}"), "would stay as it is; write {order_id}"),
         (tool(execution={"headers": {"X-Order": "{{ args.orderid }}"}}), f"execution.headers: {MEANT}"),
         (tool(execution={"query": {"id": "{{ args.orderid }}"}}), f"execution.query: {MEANT}"),
@@ -77,7 +83,7 @@ def test_what_no_call_can_have_stops_start_up(advice, declared, told):
         tool("/{x_1}", {**ORDER, "patternProperties": {"^x_": {}}}),
         tool("/{me}", bind={"me": "{{ user.name }}"}),
         tool("/{me}", permission={"scope": "personal", "scope_arg": "me"}),
-        tool('?filter={"state":1}&id={order_id}'),
+        tool("/{order_ids}", {**OPEN, "required": ["order_ids"]}),
         tool(args=schema(to="object"), preview="{{ args.to.street }}", result={"select": "args.echoed"}),
         tool(
             args=schema(n={"type": "string", "enum": ["a", None]}, m={"type": ["string", "number"], "enum": ["a", 1]})
@@ -106,6 +112,20 @@ def test_a_document_and_keys_for_many_tools_are_not_held_to_it_but_an_override_b
     assert "no argument" not in advice({**entry, "overrides": {"*": misspelt}}, defaults=misspelt)
     with pytest.raises(ConfigError, match=MEANT):
         advice({**entry, "overrides": {"order": misspelt}})
+
+
+async def test_the_other_system_s_own_braces_are_sent_as_they_are(open_reach, upstream):
+    paths = [
+        "?query={viewer{login}}&ping={__typename}&id={order_id}",
+        "?query={order(id:{order_id}){id%20lines{sku}}}",
+        "?fields=posts{message}&like=a{3}&q={!lucene}{order_id}",
+        "?tags=cs.{urgent}&ids=ov.{{order_id}}&where={id:{order_id},state:{$ne:1}}&sort={order_id:a}",
+        "/{3F2504E0-4F89-11D3-9A0C-0305E82C3301}/a.{b,c}/{order_id}:cancel",
+    ]
+    reach = await open_reach(*(upstream.tool(f"t{n}", path=path, args=OPEN) for n, path in enumerate(paths)))
+    for n, path in enumerate(paths):
+        await reach.call(f"t{n}", {"order_id": "7"})
+        assert upstream.received[n].target == f"/t{n}{path}".replace("{order_id}", "7")
 
 
 async def test_a_slot_is_never_sent_as_it_is(open_reach, upstream):

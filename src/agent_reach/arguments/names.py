@@ -44,9 +44,12 @@ class ArgumentNames:
         node = self._root
         for depth, name in enumerate(path):
             if not node.names(name):
+                is_closed = _is_closed(node, is_top=not depth)
+                if name in node.required and not is_closed:
+                    return None
                 listed = set(_members(node)) if depth else self.listed
                 meant = min(node.meant_by(name, aliases_only=False), default=None) or misspelt(name, listed)
-                if not (meant or _is_closed(node, is_top=not depth)):
+                if not (meant or is_closed):
                     return None
                 meant = meant or closest(name, listed)
                 whole = ".".join(path[: depth + 1])

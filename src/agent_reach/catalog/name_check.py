@@ -14,7 +14,8 @@ from agent_reach.core.tool import Tool
 #: Their `endpoint` has slots, and their templates see only what all templates do. A plugin's may differ.
 _WEB_CHANNELS = ("http", "rpc", "soap", "websocket")
 _VARIABLES = ("args", "output", "user", "agent", "action_id")
-_DOUBLE_BRACES = re.compile(r"\{\{\s*(?:args\.)?([\w-]+)\s*\}\}")
+#: After one of PostgREST's array operators, the outer braces are the array's.
+_DOUBLE_BRACES = re.compile(r"(?<!\b(?:cs|cd|ov)\.)\{\{\s*(?:args\.)?([\w-]+)\s*\}\}")
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{\s*(?:args\.)?([\w-]+)\s*\}(?!\})")
 
 
@@ -47,9 +48,13 @@ def rule_mistakes(tool: Tool, names: ArgumentNames) -> Iterator[Mistake]:
 def _in_endpoint(endpoint: str, names: ArgumentNames) -> Iterator[Mistake]:
     for doubled in _DOUBLE_BRACES.finditer(endpoint):
         yield Mistake(("endpoint",), "key_braces", {"written": doubled[0], "proper": f"{{{doubled[1]}}}"})
-    for slot in slots_in(_DOUBLE_BRACES.sub("", endpoint), names.listed):
-        if mistake := names.mistake_in("endpoint", (slot,)):
-            yield mistake
+    rest = _DOUBLE_BRACES.sub("", endpoint)
+    slots = slots_in(rest, names.listed)
+    yield from filter(None, (names.mistake_in("endpoint", (slot,)) for slot in slots))
+    for piece in re.split("[/?&=]", rest):  # a slot in another notation, or with a brace missing
+        name = piece.lstrip("{｛<:").rstrip("}｝>")
+        if name != piece and name in names.listed and name not in slots:
+            yield Mistake(("endpoint",), "key_braces", {"written": piece, "proper": f"{{{name}}}"})
 
 
 def _paths_in(declared: Any) -> list[tuple[str, ...]]:

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, unquote_plus
 
 from yarl import URL
 
+from agent_reach.arguments.names import misspelt
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
 from agent_reach.core.mistakes import Mistake
@@ -18,8 +19,13 @@ from agent_reach.web.encoding import escape
 
 _PARTS = re.compile(r"([A-Za-z]+://[^/?#]+)([^?#]*)(?:\?([^#]*))?(?:#.*)?", re.S)
 _SLOT = re.compile(r"\{([^{}]+)\}")
-#: In a query, braces around any of these are the other system's own syntax, such as JSON.
-_SYNTAX = re.compile(r"""["':,=(]|%22""")
+#: Between braces that are the other system's own: JSON, a list or a GUID.
+_LITERAL_CONTENT = re.compile(r"""["',]|%22|^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$""", re.I)
+#: And in a query: a filter, a count, or GraphQL's own field.
+_QUERY_CONTENT = re.compile(r"[:=(!]|^[\s0-9]+$|__typename")
+_SPACE = r"(?:\s|\+|%20)*"
+#: Before such braces in a query: a field whose own fields they select, as in GraphQL, or PostgREST's array operators.
+_QUERY_OPENING = re.compile(rf"(?:^fields=|=(?:query)?{_SPACE}\{{).*[\w)]{_SPACE}$|\b(?:cs|cd|ov)\.$")
 #: A slash that follows a segment. Any other stays encoded, since servers merge empty segments.
 _SEPARATOR = re.compile(r"(?<=.)(?<!%2F)%2F")
 _LITERAL = "/:@!$&'()*+,;=%~?[]{}"
@@ -33,7 +39,6 @@ class Endpoint:
         self, text: str, names: Collection[str], say: Translator, schemes: tuple[str, str] = ("http", "https")
     ) -> None:
         """`names` are the arguments that the tool declares."""
-        self._names = names
         self._say = say
         parts = _PARTS.fullmatch(text.strip())
         if parts and "{" in parts[1]:
@@ -48,16 +53,16 @@ class Endpoint:
         #: The user name and password that the URL holds, if any.
         self.login = None if url.user is None and url.password is None else (url.user or "", url.password or "")
         self._prefix = str(self.origin)
-        self._path = _compile(parts[2] or "/")
+        self._path = _compile(parts[2] or "/", names, in_query=False)
         marked = {slot for slot in self._path[1::2] if slot != slot.strip("+") and slot not in names}
         #: The indexes, in the path's pieces, of the slots that keep their slashes.
         self._greedy = {index for index in range(1, len(self._path), 2) if self._path[index] in marked}
         for index in self._greedy:
             self._path[index] = self._path[index].strip("+")
-        self._query = [_compile(pair) for pair in (parts[3] or "").split("&") if pair]
+        self._query = [_compile(pair, names, in_query=True) for pair in (parts[3] or "").split("&") if pair]
         self.slots = {name for pieces in [self._path, *self._query] for name in pieces[1::2]}
         #: The slots that only a schema which takes any name can fill. Nothing says that they may be left out.
-        self._undeclared = [name for name in slots_in(text, names) if name not in names]
+        self._undeclared = sorted(self.slots.difference(names))
         #: The query parameters that the endpoint itself sets.
         self.fixed = {unquote_plus(pieces[0].partition("=")[0]) for pieces in self._query}
 
@@ -75,9 +80,7 @@ class Endpoint:
     def url(self, args: dict[str, Any], *more_query: str) -> URL:
         """A query parameter whose argument is absent is left out."""
         self.check(args)
-        present = (
-            p for p in self._query if all(args.get(name) is not None or name not in self._names for name in p[1::2])
-        )
+        present = (pieces for pieces in self._query if all(args.get(name) is not None for name in pieces[1::2]))
         query = "&".join([*(_fill(pieces, args) for pieces in present), *filter(None, more_query)])
         return URL(f"{self._prefix}{_fill(self._path, args, self._greedy)}{'?' if query else ''}{query}", encoded=True)
 
@@ -85,23 +88,36 @@ class Endpoint:
 def slots_in(endpoint: str, names: Collection[str]) -> list[str]:
     """The names of the arguments that an endpoint asks for. `names` are those that the tool declares."""
     path, _, query = endpoint.partition("#")[0].partition("?")
-    in_path = [slot if slot in names else slot.strip("+") for slot in _SLOT.findall(path)]
-    in_query = [slot for pair in query.split("&") for slot in _SLOT.findall(pair)]
-    return list(dict.fromkeys([*in_path, *(slot for slot in in_query if slot in names or not _SYNTAX.search(slot))]))
+    in_path = [slot if slot in names else slot.strip("+") for slot in _compile(path, names, in_query=False)[1::2]]
+    in_query = [slot for pair in query.split("&") for slot in _compile(pair, names, in_query=True)[1::2]]
+    return list(dict.fromkeys([*in_path, *in_query]))
 
 
-def _compile(text: str) -> list[str]:
+def _compile(text: str, names: Collection[str], *, in_query: bool) -> list[str]:
     """Splits a template into encoded text, at the even indexes, and argument names, at the odd ones."""
-    return [piece if index % 2 else quote(piece, safe=_LITERAL) for index, piece in enumerate(_SLOT.split(text))]
+    pieces = []
+    done = 0
+    for braces in _SLOT.finditer(text):
+        if braces[1] in names or not _is_literal(braces, names, in_query):
+            pieces += [quote(text[done : braces.start()], safe=_LITERAL), braces[1]]
+            done = braces.end()
+    return [*pieces, quote(text[done:], safe=_LITERAL)]
+
+
+def _is_literal(braces: re.Match[str], names: Collection[str], in_query: bool) -> bool:
+    """Whether a pair of braces looks like the other system's syntax, and not like a slot."""
+    content = braces[1]
+    if _LITERAL_CONTENT.search(content) or (in_query and _QUERY_CONTENT.search(content)):
+        return True
+    before = braces.string[: braces.start()]
+    return in_query and bool(_QUERY_OPENING.search(before)) and not misspelt(content, names)
 
 
 def _fill(pieces: list[str], args: dict[str, Any], greedy: Collection[int] = ()) -> str:
     text = pieces[0]
     for index in range(1, len(pieces), 2):
         name = pieces[index]
-        if name not in args:
-            text += quote(f"{{{name}}}", safe=_LITERAL)
-        elif index in greedy:
+        if index in greedy:
             text += _SEPARATOR.sub("/", _escaped(args[name], "%2F"))
         else:
             text += _escaped(args[name], ",")
