@@ -15,6 +15,13 @@ from agent_reach.catalog.three_way import changes_of, merge_edits
         ({"required": ["a"]}, {"required": ["a", "b"]}, {"required": ["c"]}, {"required": ["b", "c"]}, []),
         (
             {"properties": {"a": {}}},
+            {"properties": {"a": {}}, "required": ["a"]},
+            {"properties": {}},
+            {"properties": {}, "required": []},
+            [],
+        ),
+        (
+            {"properties": {"a": {}}},
             {"properties": {}},
             {"properties": {"a": {"type": "string"}}},
             {"properties": {}},

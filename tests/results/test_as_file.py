@@ -15,6 +15,8 @@ GBK_XML = '<?xml version="1.0" encoding="GBK"?><名>螺丝</名>'
         ("<feed/>", "application/atom+xml", "r.xml", None),
         ("alert(1)", "text/javascript", "r.txt", None),
         ("名称\n螺丝", "text/csv; charset=gbk", "r.csv", "名称\n螺丝".encode("gbk")),
+        ("朱镕基", "text/csv; charset=gb2312", "r.csv", "朱镕基".encode("gbk")),
+        ("{}\n{}\n", "application/x-ndjson", "r.ndjson", None),
         ("螺丝", "text/csv; charset=ascii", "r.csv", "螺丝".encode("utf-8-sig")),
         (GBK_XML, None, "r.xml", GBK_XML.encode("gbk")),
         ('sku,note\r\n1,"a,\nb"\r\n', None, "r.csv", None),

@@ -36,7 +36,7 @@ def merge_edits(base: Any, mine: Any, theirs: Any, key: str = "") -> Any:
         was_removed = name in base and not (name in mine and name in theirs)
         if value is not None or not was_removed:  # a null that stands there is a value, such as a default
             merged[name] = value
-    return merged
+    return _without_removed_required(base, merged)
 
 
 def changes_of(base: Any, merged: Any, theirs: Any, path: tuple[str, ...] = ()) -> Iterator[KeyChange]:
@@ -55,6 +55,15 @@ def changes_of(base: Any, merged: Any, theirs: Any, path: tuple[str, ...] = ()) 
     base, merged, theirs = (each or {} for each in (base, merged, theirs))
     for name in base | theirs:
         yield from changes_of(base.get(name), merged.get(name), theirs.get(name), (*path, name))
+
+
+def _without_removed_required(base: dict[str, Any], merged: dict[str, Any]) -> dict[str, Any]:
+    """If one person removed an argument and the other made it required, no call could ever be made."""
+    match base, merged:
+        case {"properties": dict(before)}, {"properties": dict(after), "required": list(required)}:
+            removed = [name for name in before if name not in after]
+            return {**merged, "required": [name for name in required if name not in removed]}
+    return merged
 
 
 def _same(one: Any, other: Any) -> bool:

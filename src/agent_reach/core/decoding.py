@@ -55,6 +55,12 @@ def decode_text(
     return text.removeprefix(MARK)
 
 
+def encode_text(text: str, label: str) -> bytes:
+    """The bytes that `decode_text` reads as this text. Raises ValueError."""
+    name = codec_name(label)
+    return text.encode(_READ_AS.get(name, name))
+
+
 def codec_name(label: str) -> str:
     """Python's name for an encoding. It also takes the web's labels, such as x-gbk. Raises NotText."""
     with suppress(LookupError, ValueError):

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from agent_reach.core.decoding import codec_name, declared_encoding
+from agent_reach.core.decoding import MARK, codec_name, declared_encoding, encode_text
 from agent_reach.core.jsontext import decode
 from agent_reach.core.reply import File
 
@@ -22,6 +22,7 @@ _SUFFIXES = {
     "text/yaml": "yaml",
     "application/yaml": "yaml",
     "application/x-yaml": "yaml",
+    "application/x-ndjson": "ndjson",
     "text/calendar": "ics",
     "text/plain": "txt",
 }
@@ -31,16 +32,19 @@ _HTML = re.compile(r"\s*<(?:!doctype\s+html|html|head|body)\b", re.I)
 _XML = re.compile(r"\s*<(?:\?xml\s|[\w:.-]+[\s/>])")
 
 
-def reply_as_file(stem: str, raw: bytes, content_type: str | None) -> File:
-    """`raw` is the reply as JSON. `content_type` is what its system called a reply of text, if that is known."""
+def reply_as_file(stem: str, raw: bytes, content_type: str | None, marked: str | None = None) -> File:
+    """`raw` is the reply as JSON. `content_type` is what its system called a reply of text, if that is known.
+
+    `marked` is the encoding of the byte-order mark that it had, without which Excel misreads a table.
+    """
     media_type, _, charset = (content_type or "").partition("; charset=")
-    if not raw.startswith(b'"') or media_type.endswith("json"):
+    if not raw.startswith(b'"') or media_type.endswith(("/json", "+json")):
         return File(f"{stem}.json", "application/json", raw)
     text = decode(raw)
     media_type = media_type or _recognised(text)
     if media_type not in _SUFFIXES:
         media_type = "application/xml" if media_type.endswith("+xml") else "text/plain"
-    content, charset = _encoded(text, charset)
+    content, charset = _encoded(MARK + text, marked) if marked else _encoded(text, charset)
     return File(f"{stem}.{_SUFFIXES[media_type]}", f"{media_type}; charset={charset}", content)
 
 
@@ -65,7 +69,6 @@ def _encoded(text: str, charset: str) -> tuple[bytes, str]:
     """In the encoding that it came in, which the text itself may name. Otherwise a mark says that it is UTF-8."""
     label = charset or declared_encoding(text[:_SAMPLE_CHARS].encode()) or "utf-8"
     try:
-        name = codec_name(label)
-        return text.encode(name), name
+        return encode_text(text, label), codec_name(label)
     except ValueError:
         return text.encode("utf-8-sig"), "utf-8"

@@ -8,7 +8,7 @@ from email.message import Message
 from functools import lru_cache
 from typing import Any
 
-from agent_reach.core.decoding import NotText, decode_text
+from agent_reach.core.decoding import NotText, decode_text, marked_encoding
 from agent_reach.core.jsontext import decode_in_pieces
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import LARGE, File, Reply
@@ -56,12 +56,15 @@ def _read(response: WebResponse, say: Translator) -> Reply:
     return Reply(text, len(body))
 
 
-def declared_type(response: WebResponse) -> str | None:
-    """Its media type and charset, if it names any, without the header's other parameters."""
-    if "Content-Type" not in response.headers:
-        return None
-    media_type, charset = _content_type(response.headers["Content-Type"])
-    return (f"{media_type}; charset={charset}" if charset else media_type)[:200]
+def text_format(response: WebResponse) -> dict[str, str]:
+    """What a reply of text loses when it is decoded: its `content_type` and its `byte_order_mark`, if it has them."""
+    found = {}
+    if "Content-Type" in response.headers:
+        media_type, charset = _content_type(response.headers["Content-Type"])
+        found["content_type"] = (f"{media_type}; charset={charset}" if charset else media_type)[:200]
+    if marked := marked_encoding(response.body or b""):
+        found["byte_order_mark"] = marked
+    return found
 
 
 def is_text_type(media_type: str) -> bool:

@@ -45,11 +45,10 @@ def register(server, tool):
     return tool
 
 
-def declaration(server, name):
+def declaration(server, name, version="1.0.0"):
     with closing(sqlite3.connect(server.config.parent / ".reach/reach.db")) as database:
-        return next(
-            (json.loads(body) for (body,) in database.execute("select body from tools where name=?", [name])), None
-        )
+        rows = database.execute("select body from tools where name=? and version=?", [name, version])
+        return next((json.loads(body) for (body,) in rows), None)
 
 
 def field(page, name):
@@ -134,13 +133,22 @@ def test_a_conflict_keeps_both_admins_changes_and_values_keep_their_commas(serve
     send(page)
     assert declaration(server, "ship")["timeout"] == 3
 
+    page.goto("/console/tool/edit?id=ship@1.0.0")
+    register(server, tool | {"version": "2", "permission": {"required_roles": ["admin"]}})
+    send(page, version="2", timeout="2")
+    send(page)
+    assert (
+        declaration(server, "ship", "2").items() >= {"timeout": 2, "permission": {"required_roles": ["admin"]}}.items()
+    )
+
 
 def test_a_broken_tool_is_listed_kept_from_being_overwritten_and_mended(server, sign_in, upstream):
     tool = register(server, upstream.tool("stock", execution={"credential": "shop", "headers": {"X-Site": "1"}}))
     feed = {"channel": "websocket", "endpoint": "ws://127.0.0.1:1/", "credential": "shop"}
     register(server, {"name": "feed", "execution": feed})
-    register(server, upstream.tool("count", fallback="stock"))
-    server.config.write_text(server.config.read_text("utf-8").replace('"shop":', '"shop2":'), "utf-8")
+    register(server, upstream.tool("count", path="?code=a-secret-from-now-on", fallback="stock"))
+    renamed = '"new": {"bearer": "a-secret-from-now-on"}, "shop2":'
+    server.config.write_text(server.config.read_text("utf-8").replace('"shop":', renamed), "utf-8")
     until(lambda: "broken" in server.client("ada").get("/v1/tools").json())
     page = sign_in(server, "ada")
     page.goto("/console/tool/edit")
@@ -162,6 +170,11 @@ def test_a_broken_tool_is_listed_kept_from_being_overwritten_and_mended(server, 
     page.goto("/console/tool/edit?id=feed@1.0.0")
     send(page, json=field(page, "json").input_value().replace('"shop"', '"shop2"'))
     assert "broken" not in server.client("ada").get("/v1/tools").json()
+
+    page.goto("/console/tool/edit?id=count@1.0.0")
+    assert "a-secret-from-now-on" not in page.content()
+    send(page, description="Counts.")
+    assert "cannot hold a secret" in errors(page)["endpoint"] and "a-secret-from-now-on" not in page.content()
 
 
 @pytest.mark.parametrize("has_scripts", [True, False])
@@ -209,7 +222,7 @@ def test_a_refused_call_marks_its_fields_and_one_that_cannot_be_made_has_no_form
 
 
 def test_a_raw_result_downloads_as_what_it_was_and_masked(server, sign_in, upstream):
-    rows = Answer(f"sku,note\n螺丝,{SECRET}\n".encode(), headers={"Content-Type": "text/csv"})
+    rows = Answer(f"sku,note\n螺丝,{SECRET}\n".encode("utf-8-sig"), headers={"Content-Type": "text/csv"})
     register(server, upstream.tool("export", rows))
     page = sign_in(server, "mei")
     page.goto("/console/tool?id=export")
@@ -217,7 +230,12 @@ def test_a_raw_result_downloads_as_what_it_was_and_masked(server, sign_in, upstr
     with page.expect_download() as saved:
         page.get_by_role("link", name="Download").click()
     text = saved.value.path().read_text("utf-8")
-    assert saved.value.suggested_filename.endswith(".csv") and text.startswith("sku,note\n螺丝,") and SECRET not in text
+    assert saved.value.suggested_filename.endswith(".csv") and text == "\ufeffsku,note\n螺丝,***\n"
+
+    unnamed = "货号,名称".encode("gbk")
+    register(server, upstream.tool("legacy", Answer(unnamed, headers={"Content-Type": "text/csv"})))
+    call = server.client("mei").post("/v1/calls", json={"tool": "legacy"}).json()
+    assert page.request.get(f"/console/call/raw?id={call['action_id']}").body() == unnamed
 
 
 def test_replay_tells_changes_in_words_and_what_it_could_not_judge(server, sign_in, upstream):

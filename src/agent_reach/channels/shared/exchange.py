@@ -17,7 +17,7 @@ from agent_reach.web.client import WebRequest, WebResponse
 from agent_reach.web.encoding import names_json
 from agent_reach.web.headers import REDIRECTS, kept_headers, retry_after
 from agent_reach.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
-from agent_reach.web.replies import declared_type, read_reply
+from agent_reach.web.replies import read_reply, text_format
 
 MAX_REDIRECTS = 5
 
@@ -95,8 +95,8 @@ class HttpExchange:
         if self._writes and isinstance(reply.data, str) and is_page(response.body or b""):
             reply.warnings += (say("only_a_page"),)
         reply.response = response_metadata(response)
-        if isinstance(reply.data, str) and not reply.unreadable and (content_type := declared_type(response)):
-            reply.response["content_type"] = content_type
+        if isinstance(reply.data, str) and not reply.unreadable:
+            reply.response |= text_format(response)
         if self._writes and response.reached_by:
             reply.response["headers"].setdefault("location", response.reached_by.encode(errors="replace").decode())
         return reply

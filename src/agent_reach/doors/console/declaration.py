@@ -62,6 +62,8 @@ def field_at(path: tuple[str, ...], form: Form, words: ConsoleTranslator) -> tup
             return _cell_of(name, "name", form), words("argument_named", name=name)
         case ("input_schema", "properties", name, keyword, *_) if keyword in _CELL_OF:
             return _cell_of(name, _CELL_OF[keyword], form), _cell_label(name, _CELL_OF[keyword], words)
+        case ("input_schema", "properties", name, "items", "enum"):
+            return _cell_of(name, "choices", form), _cell_label(name, "choices", words)
         case ("input_schema", "required", name):
             return _cell_of(name, "required", form), _cell_label(name, "required", words)
     for field, place in _PLACES.items():
@@ -110,6 +112,8 @@ def _arguments(schema: dict[str, Any], form: Form, words: ConsoleTranslator) -> 
             choices = _list(f"choices.{row}", _cell_label(name, "choices", words), cells["choices"], words)
             properties[name] = _argument(known.get(form.get(f"was.{row}"), {}), cells, choices)
             required += [name] * bool(cells["required"] and name not in required)
+        elif not form.get(f"was.{row}") and (cells["about"] or cells["choices"]):
+            raise BadField(f"name.{row}", words("name_missing"))
     return properties, required
 
 
@@ -117,25 +121,39 @@ def _argument(declared: Any, cells: Form, choices: list[str]) -> Any:
     before = _cells(declared)
     if all(cells[cell] == value for cell, value in before.items()):
         return declared
-    each = dict(declared) if isinstance(declared, dict) else {}
+    each = deepcopy(declared) if isinstance(declared, dict) else {}
     is_retyped = cells["type"] != before["type"] and cells["type"] in TYPES
     if is_retyped:
-        each.pop("format", None)
+        each = {key: value for key, value in each.items() if key not in ("format", "items", "enum")}
         each |= TYPES[cells["type"]]
     if cells["about"] != before["about"]:
         _put(each, "description", cells["about"])
     if is_retyped or cells["choices"] != before["choices"]:
-        kept = {} if is_retyped else {_one_line(as_text(value)): value for value in each.get("enum", ())}
-        read = str if each.get("type", "string") == "string" else _literal
-        _put(each, "enum", [kept.get(choice, read(choice)) for choice in choices])
+        if choices and each.get("type") == "array" and "enum" not in each:
+            each.setdefault("items", dict(TYPES["text"]))
+        _allow(_holder_of_choices(each), choices)
     return each
+
+
+def _holder_of_choices(each: dict[str, Any]) -> dict[str, Any]:
+    """A list's allowed values are those of its items."""
+    items = each.get("items")
+    return items if isinstance(items, dict) and "enum" not in each else each
+
+
+def _allow(holder: dict[str, Any], choices: list[str]) -> None:
+    """A value that was there keeps its type. A new one is text wherever text is taken."""
+    kept = {_one_line(as_text(value)): value for value in holder.get("enum", ())}
+    types = holder.get("type", "string")
+    read = str if "string" in (types if isinstance(types, list) else [types]) else _literal
+    _put(holder, "enum", [kept.get(choice, read(choice)) for choice in dict.fromkeys(choices)])
 
 
 def _cells(each: Any) -> dict[str, str]:
     each = each if isinstance(each, dict) else {}
     fitting = [kind for kind, keys in TYPES.items() if all(each.get(key) == value for key, value in keys.items())]
     about = _text("about", each.get("description"))
-    choices = _text("choices", each.get("enum"))
+    choices = _text("choices", _holder_of_choices(each).get("enum"))
     return {"type": fitting[-1] if fitting else "", "about": about, "choices": choices}
 
 

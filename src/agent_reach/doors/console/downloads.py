@@ -13,8 +13,13 @@ from agent_reach.results.as_file import reply_as_file
 async def raw(visit: Visit) -> Response:
     records = visit.gateway.call_records
     content = await records.raw(visit.caller, visit.id)
-    response = (await records.stored(visit.caller, visit.id)).response or {}
-    file = await asyncio.to_thread(reply_as_file, visit.id, content, response.get("content_type"))
+    action = await records.stored(visit.caller, visit.id)
+    if content == b"null" and action.artifacts:  # the reply was a file, or text in an encoding that it did not name
+        return await artifact(visit)
+    response = action.response or {}
+    file = await asyncio.to_thread(
+        reply_as_file, visit.id, content, response.get("content_type"), response.get("byte_order_mark")
+    )
     answer = download(file.name, file.media_type, file.content)
     answer.headers["Content-Type"] = file.media_type  # with its charset: it is ours, and needs no escaping
     return answer

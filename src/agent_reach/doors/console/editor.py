@@ -1,7 +1,8 @@
 """Registering, editing, mending and removing a tool.
 
 The form carries the declaration that its author has `seen`, which is the base of a merge if another admin saves
-meanwhile. After a merge, its fields stand for the declaration in `merged` instead.
+meanwhile. After a merge, its fields stand for the declaration in `merged` instead. A form that was opened on the
+newest version `follows` it, so that a version which another admin adds meanwhile is merged too.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from agent_reach.catalog.spellings import respell
 from agent_reach.catalog.three_way import changes_of, merge_edits
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, NotFound
 from agent_reach.core.jsontext import decode, dumps
+from agent_reach.core.tool import order_of_version
 from agent_reach.doors.asgi import status_of
 from agent_reach.doors.console.declaration import BLANK, TYPES, Form, form_of, rows_in, with_changes
 from agent_reach.doors.console.editor_words import clash_of, problems_of, told_change, why_broken
@@ -38,7 +40,7 @@ async def show(visit: Visit) -> Response:
         return await _editor(visit, stored, visit.page.form)
     if stored is None and visit.id:
         raise NotFound(f'there is no registered tool named "{visit.id}"')
-    seen = respell(stored.declaration) if stored else None
+    seen = _shown(visit, stored)
     as_json = visit.query_value("as") == JSON or value_at(seen or BLANK, "execution.channel") != "http"
     return await _editor(visit, stored, {**_fields(seen or BLANK, as_json=as_json), "seen": dumps(seen)})
 
@@ -53,13 +55,15 @@ async def save(visit: Visit) -> Response:
         edited = _edited(visit, _carried(visit, "merged") or seen or BLANK)
     except BadField as error:
         return await _editor(visit, stored, form, 400, [error.problem])
-    current = respell(stored.declaration) if stored else None
+    current = _shown(visit, stored)
     if current != seen:
         return await _merge(visit, stored, seen, edited)
     if doubt := _doubt(visit, current, edited):
         return await _editor(visit, stored, form, 400, [doubt], asks_again=True)
+    if stored:  # a secret that was masked goes back, to be refused by its field, or the mask would be saved
+        edited = merge_edits(seen, edited, respell(stored.declaration))
     there = visit.gateway.registration.stored(visit.caller, full_name_of(edited))
-    if there and there.full_name != visit.id:
+    if there and there != stored:
         if there.declaration == edited and not _broken(visit, there):  # a second click
             return _saved(visit, there.full_name)
         taken = visit.page.words(
@@ -87,7 +91,18 @@ def _bare_name(visit: Visit) -> str:
 async def _stored(visit: Visit) -> StoredTool | None:
     """The registry is asked for a new tool too, to check the role."""
     await visit.gateway.registration.sync()
-    return visit.gateway.registration.stored(visit.caller, visit.id)
+    stored = visit.gateway.registration.stored(visit.caller, visit.id)
+    return _newest(visit) if stored and visit.form_value("follows") else stored
+
+
+def _newest(visit: Visit) -> StoredTool | None:
+    versions = visit.gateway.registration.versions(visit.caller, _bare_name(visit))
+    return max(versions, key=lambda each: order_of_version(each.version), default=None)
+
+
+def _shown(visit: Visit, stored: StoredTool | None) -> Declaration | None:
+    """A value in it may have become a secret since it was stored."""
+    return visit.gateway.secrets.scrub(respell(stored.declaration)) if stored else None
 
 
 def _broken(visit: Visit, stored: StoredTool | None) -> BrokenTool | None:
@@ -145,7 +160,7 @@ def _method_of_read(declaration: Declaration) -> str | None:
 async def _merge(visit: Visit, stored: StoredTool | None, seen: Declaration | None, edited: Declaration) -> Response:
     """Saves nothing. It shows both admins' edits as one, so that saving again goes through."""
     words = visit.page.words
-    theirs = respell(stored.declaration) if stored else None
+    theirs = _shown(visit, stored)
     merged = merge_edits(seen, edited, theirs) if theirs else edited
     if stored and edited == theirs:  # a second click
         return _saved(visit, stored.full_name)
@@ -188,9 +203,11 @@ async def _editor(
     return await visit.page.render(
         "editor",
         status,
-        full_name=visit.id,
+        full_name=stored.full_name if stored else visit.id,
         bare_name=_bare_name(visit),
         stored=stored,
+        declaration=_shown(visit, stored),
+        follows=stored is not None and stored == _newest(visit),
         is_broken=broken is not None,
         # Its name may be what has to be mended.
         is_named=bool(visit.id) and not (broken and isinstance(broken.cause, Conflict)),
