@@ -39,7 +39,7 @@ async def test_a_search_matches_values_as_people_type_them(open_reach, upstream)
     misses += ["7781 7782", '"7781 12.5"', "' OR 1=1 --", "(.*"]
     assert {q: await found(reach, q) for q in hits} == {q: [call.action_id] for q in hits}
     assert {q: await found(reach, q) for q in misses} == {q: [] for q in misses}
-    assert len(await found(reach, ' "" ')) == 2
+    assert len(await found(reach, ' "" ')) == len(await found(reach, '"""')) == 2
     for q in ("a\0", "a" * 257):
         with pytest.raises(BadRequest, match="q must be"):
             await reach.calls(q=q)

@@ -12,12 +12,16 @@ from agent_reach.core.action import Action
 from agent_reach.core.caller import OWNER
 from agent_reach.core.ids import first_id_at
 from agent_reach.core.retention import Retention
+from agent_reach.core.search_terms import parse_terms
 from agent_reach.store import rows, transitions
 from agent_reach.store.cursor import Cursor, StatementCache
 from agent_reach.store.engines import make_engine, store_url
+from agent_reach.store.id_range import IdRange
 from agent_reach.store.retention import prune
 from agent_reach.store.schema import upgrade
+from agent_reach.store.search.grams import holding
 from agent_reach.store.search.indexer import index_some
+from agent_reach.store.search.lookup import indexed_ids
 from agent_reach.store.search.segments import MAX_CALLS
 from agent_reach.store.tables import search_parts, search_queue, search_segments
 from support.people import write_config
@@ -39,7 +43,9 @@ def made_up(number, now):
         reference=number % 50 == 0,
         status="error" if number % 400 == 3 else "ok",
         args={"order": f"SO-{number:05}", "price": number / 4},
-        summary=" ".join(f"w{each}" for each in range(40_000)) if number == HUGE else "paid",
+        summary=" ".join(f"w{each:_<30}" for each in range(40_000))
+        if number == HUGE
+        else f"paid in\n part {number % 999}.",
         reason="客户催促发货" if number % 300 == 0 else None,
         user="mei" if number % 25 == 0 else "tao",
         escalated=number % 700 == 1,
@@ -86,6 +92,7 @@ async def check_searches(gateway):
     assert await walk(gateway, q=f"so-{INDEXED:05}") == [INDEXED]
     assert await walk(gateway, q="催促") == await walk(gateway, mei, q="促") == every(300)
     assert await walk(gateway, q="w39999") == [HUGE]
+    assert await walk(gateway, q='"in part 17."') == every(999, 17)
     assert await walk(gateway, q="PAID", tool="credit", newest_first=False) == every(50)[::-1]
     assert await walk(gateway, mei, q="paid") == every(50, 25)
     assert await walk(gateway, fin, q="so-") == every(700, 1)
@@ -107,6 +114,12 @@ async def test_searches_are_whole_before_and_after_indexing_and_follow_the_calls
         await soon(is_indexed)
         assert calls[INDEXED].action_id not in {row[0] for row in await stored(search_queue)}
         await check_searches(gateway)
+
+        async def offered(q):
+            need = holding(parse_terms(q))
+            return await journal.database.scan(lambda cursor: list(indexed_ids(cursor, need, IdRange())))
+
+        assert await offered('"part in"') == [calls[HUGE].action_id], "a phrase of common words must not read all calls"
 
         assert await journal.move(replace(calls[INDEXED], summary="refunded"), transitions.CORRECT)
         assert await walk(gateway, q="refunded") == await walk(gateway, q=f"SO-{INDEXED:05}") == [INDEXED]

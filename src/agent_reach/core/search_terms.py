@@ -21,13 +21,14 @@ class Term:
     """A word or a phrase that a call must hold."""
 
     pattern: re.Pattern[str]
-    #: Whatever the pattern matches has all the words of one of these.
+    #: Whatever the pattern matches holds one of these, once it is folded and its spaces are single.
     spellings: tuple[str, ...]
 
 
 def parse_terms(query: str) -> tuple[Term, ...]:
-    texts = (phrase.strip() or word for phrase, word in _PHRASE_OR_WORD.findall(_fold(query)))
-    return tuple(_term(text) for text in dict.fromkeys(texts) if text)
+    """Spaces and quotes alone ask for nothing."""
+    texts = (" ".join(phrase.split()) or word for phrase, word in _PHRASE_OR_WORD.findall(_fold(query)))
+    return tuple(_term(text) for text in dict.fromkeys(texts) if text.strip('"'))
 
 
 def text_of(args: Any, summary: str, reason: str | None) -> str:
@@ -42,13 +43,13 @@ def holds_all(text: str, terms: Iterable[Term]) -> bool:
     return all(term.pattern.search(folded) for term in terms)
 
 
-def words_of(text: str) -> list[str]:
-    """The text's words, folded, for the index. Repeats are dropped first, since a list of rows is mostly repeats."""
-    return _split(_fold(" ".join(set(_split(text)))))
+def passages_of(text: str, separator: str) -> str:
+    """For the index, what stands between the text's quotes: folded, with single spaces, and in any order.
 
-
-def _split(text: str) -> list[str]:
-    return text.replace('"', " ").replace(_BETWEEN, " ").split()
+    Repeats are dropped first, since a list of rows is mostly repeats.
+    """
+    distinct = '"'.join(set(text.replace(_BETWEEN, '"').split('"')))
+    return " ".join(_fold(distinct).split()).replace('"', separator)
 
 
 def _fold(text: str) -> str:

@@ -41,6 +41,8 @@ class Database:
         self._compiled = StatementCache()
         self._writer = ThreadPoolExecutor(1, "reach-writer")
         self._readers = ThreadPoolExecutor(4, "reach-reader")
+        self._scanner = ThreadPoolExecutor(1, "reach-scanner")
+        self._scanning = asyncio.Lock()
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
         self._connection: Any = None
@@ -58,14 +60,14 @@ class Database:
 
     async def read(self, work: Callable[[Cursor], T]) -> T:
         """Runs `work` in a thread, on what has been committed."""
-        try:
-            async with asyncio.timeout(SILENCE_S if self.is_remote else None):
-                return await asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
-        except TimeoutError:
-            raise StoreUnavailable("the store does not answer") from None
+        return await self._read_in(self._readers, work)
 
-    async def read_snapshot(self, work: Callable[[Cursor], T]) -> T:
-        """As `read`, for queries that must all see the same commits."""
+    async def scan(self, work: Callable[[Cursor], T]) -> T:
+        """As `read`, for work that reads much. All its queries see the same commits.
+
+        Scans take turns in a thread of their own. Side by side they would wait for the GIL after each query, and the
+        allocator would keep their memory once for each thread.
+        """
 
         def in_snapshot(cursor: Cursor) -> T:
             cursor.control(snapshot_statement(self._engine))
@@ -74,7 +76,8 @@ class Database:
             finally:
                 cursor.control("ROLLBACK")
 
-        return await self.read(in_snapshot)
+        async with self._scanning:  # so that the wait for a turn is not taken for the server's silence
+            return await self._read_in(self._scanner, in_snapshot)
 
     def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
         """Runs `work` in a transaction that no other writer overlaps, and resolves once that is on disk.
@@ -89,6 +92,13 @@ class Database:
         if self._committing is None:
             self._committing = loop.create_task(self._commit_waiting())
         return future
+
+    async def _read_in(self, threads: ThreadPoolExecutor, work: Callable[[Cursor], T]) -> T:
+        try:
+            async with asyncio.timeout(SILENCE_S if self.is_remote else None):
+                return await asyncio.get_running_loop().run_in_executor(threads, self._read, work)
+        except TimeoutError:
+            raise StoreUnavailable("the store does not answer") from None
 
     async def _commit_waiting(self) -> None:
         loop = asyncio.get_running_loop()
@@ -204,6 +214,7 @@ class Database:
 
     def _close(self) -> None:
         self._readers.shutdown()
+        self._scanner.shutdown()
         self._disconnect()
         self._engine.dispose()
 

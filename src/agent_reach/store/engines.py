@@ -52,7 +52,11 @@ def make_engine(url: URL) -> Engine:
         if not path.exists():
             path.touch(0o600)
         engine = create_engine(
-            url, isolation_level="AUTOCOMMIT", paramstyle="named", connect_args={"timeout": LOCK_WAIT_S}
+            url,
+            isolation_level="AUTOCOMMIT",
+            paramstyle="named",
+            pool_use_lifo=True,  # each connection that is used fills a page cache of its own
+            connect_args={"timeout": LOCK_WAIT_S},
         )
         event.listen(engine, "connect", _set_up_sqlite)
         return engine

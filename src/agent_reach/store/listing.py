@@ -1,6 +1,5 @@
 """Lists stored calls, a page at a time."""
 
-import asyncio
 from functools import partial
 
 from sqlalchemy import select
@@ -13,16 +12,12 @@ from agent_reach.store.id_range import IdRange
 from agent_reach.store.journal import Journal
 from agent_reach.store.tables import actions
 
-#: Fewer than the store has readers, so that searches never hold up its other work.
-MAX_SEARCHES = 2
-
 
 class CallListing:
     """Reads pages of calls, through the table's own indexes or by a search."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._searches = asyncio.Semaphore(MAX_SEARCHES)
 
     async def page(self, wanted: CallFilter, span: IdRange, limit: int) -> list[Action]:
         """In the range's order. It may hold calls that the viewer cannot see, or whose terms are withheld from them."""
@@ -32,10 +27,7 @@ class CallListing:
         found: list[Action] = []
         rest: IdRange | None = span
         while rest:
-            async with self._searches:
-                more, rest = await self._journal.database.read_snapshot(
-                    partial(_search, wanted, rest, limit - len(found))
-                )
+            more, rest = await self._journal.database.scan(partial(_search, wanted, rest, limit - len(found)))
             found += more
         return found
 

@@ -24,8 +24,8 @@ from agent_reach.store.search.grams import AllOf, AnyOf, Need, Tag, holding, tag
 from agent_reach.store.search.lookup import indexed_ids
 from agent_reach.store.tables import actions, search_queue
 
-#: After this long, a search gives up its thread and its snapshot, and goes on with new ones.
-SLICE_S = 1
+#: After this long, a search lets other scans have their turn, and goes on with a new snapshot.
+SLICE_S = 0.25
 _IDS_AT_ONCE = 1000
 
 

@@ -1,8 +1,8 @@
 """What the index knows a call by, and what a search asks of it.
 
-A gram is a number of six bytes. Each byte of each word begins one, which holds the word's next bytes and then zeros.
-Any part of a word is therefore a range of grams, or several grams together. A tag is a gram that stands for a fact,
-such as the call's tool, and begins with a byte that UTF-8 never uses.
+A call's text is cut at its quotes into passages. A gram is a number of six bytes. Each byte of each passage begins one,
+which holds the passage's next bytes and then zeros. Any word or phrase is therefore a range of grams, or several grams
+together. A tag is a gram that stands for a fact, such as the call's tool, and begins with a byte that UTF-8 never uses.
 
 Changing any of this needs a migration that empties the index.
 """
@@ -13,14 +13,14 @@ from enum import IntEnum
 from functools import lru_cache
 from hashlib import blake2b
 
-from agent_reach.core.search_terms import Term, words_of
+from agent_reach.core.search_terms import Term, passages_of
 from agent_reach.store.search.stored import Searchable
 
 WIDTH = 6
-#: A call with more bytes of distinct words than this is not indexed by them, and is read by every search.
-MAX_WORD_BYTES = 256 << 10
-#: A longer word is looked up by grams that overlap less.
-_GRAMS_A_WORD = 12
+#: A call with more bytes of distinct passages than this is not indexed by them, and is read by every search.
+MAX_TEXT_BYTES = 1 << 20
+#: A longer passage is looked up by grams that overlap less.
+_GRAMS_A_PASSAGE = 12
 _PADDING = "\0" * (WIDTH - 1)
 
 
@@ -65,7 +65,7 @@ Need = Ranges | AllOf | AnyOf
 
 
 def indexed_by(call: Searchable) -> tuple[bytes, list[int]]:
-    """The call's words, each followed by enough zeros to end its last gram, and its tags."""
+    """The call's passages, each followed by enough zeros to end its last gram, and its tags."""
     may_be_all_withheld = call.reference and not (call.reason or call.escalated)
     tags = [
         _tag(Tag.TOOL, call.tool),
@@ -76,10 +76,10 @@ def indexed_by(call: Searchable) -> tuple[bytes, list[int]]:
     ]
     if call.escalated:
         tags += [_tag(Tag.ASKED_TOOL, call.tool), *(_tag(Tag.ASKED_ROLE, role) for role in call.approver_roles)]
-    words = (_PADDING.join(words_of(call.text)) + _PADDING).encode()
-    if len(words) > MAX_WORD_BYTES:
+    text = (passages_of(call.text, _PADDING) + _PADDING).encode()
+    if len(text) > MAX_TEXT_BYTES:
         return b"", [*tags, _tag(Tag.OVERSIZED, None)]
-    return words, tags
+    return text, tags
 
 
 def tagged(kind: Tag, names: Iterable[str | None]) -> Need:
@@ -90,19 +90,20 @@ def tagged(kind: Tag, names: Iterable[str | None]) -> Need:
 
 def holding(terms: Iterable[Term]) -> Need:
     """A need that every call with these terms meets, and few others."""
-    by_words = AllOf([AnyOf([_with_words(spelling) for spelling in term.spellings]) for term in terms])
-    return AnyOf([by_words, tagged(Tag.OVERSIZED, [None])])
+    by_text = AllOf([AnyOf([_with_text(spelling) for spelling in term.spellings]) for term in terms])
+    return AnyOf([by_text, tagged(Tag.OVERSIZED, [None])])
 
 
-def _with_words(text: str) -> Need:
-    return AllOf([_starting_with(piece) for word in words_of(text) for piece in _pieces(word.encode())])
+def _with_text(text: str) -> Need:
+    passages = filter(None, text.encode().split(b'"'))
+    return AllOf([_starting_with(piece) for passage in passages for piece in _pieces(passage)])
 
 
-def _pieces(word: bytes) -> list[bytes]:
-    """Pieces of at most WIDTH bytes that cover the word. Its end comes first, as the part in which ids differ most."""
-    step = min(len(word) // _GRAMS_A_WORD + 1, WIDTH)
-    starts = [*range(len(word) - WIDTH, 0, -step), 0]
-    return list(dict.fromkeys(word[start : start + WIDTH] for start in starts))
+def _pieces(passage: bytes) -> list[bytes]:
+    """Pieces of at most WIDTH bytes that cover it. Its end comes first, as the part in which ids differ most."""
+    step = min(len(passage) // _GRAMS_A_PASSAGE + 1, WIDTH)
+    starts = [*range(len(passage) - WIDTH, 0, -step), 0]
+    return list(dict.fromkeys(passage[start : start + WIDTH] for start in starts))
 
 
 def _starting_with(piece: bytes) -> Ranges:

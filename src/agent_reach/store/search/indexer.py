@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MIN_WEIGHT = 16 << 10
 SEGMENT_WEIGHT = MAX_CALLS * MIN_WEIGHT
 #: Bounds the memory that building a segment takes.
-MAX_SEGMENT_WORD_BYTES = 4 << 20
+MAX_SEGMENT_TEXT_BYTES = 2 << 20
 _LOCK = "search index"
 
 _c = search_queue.c
@@ -46,13 +46,13 @@ class NewSegment:
 async def index_some(journal: Journal) -> bool:
     """Does one step of what is due, unless another node is at it. Gives whether it did."""
     database = journal.database
-    due, has_backlog = await database.read(_work_to_do)
+    due, has_backlog = await database.scan(_work_to_do)
     locks = Locks(journal)
     if not (due or has_backlog) or not await locks.acquire(_LOCK, journal.lease.id, None):
         return False
     try:
         for audited in due:
-            if built := await database.read(partial(_build, audited)):
+            if built := await database.scan(partial(_build, audited)):
                 await database.write(partial(_store, audited, built))
         if not due:
             await database.write(partial(queue.add_from_backlog, count=2 * MAX_CALLS))
@@ -83,11 +83,11 @@ def _build(audited: int, cursor: Cursor) -> NewSegment | None:
 
     taken = _next_calls(cursor, audited)
     indexed = {}
-    room = MAX_SEGMENT_WORD_BYTES
+    room = MAX_SEGMENT_TEXT_BYTES
     for call in stored.in_order(cursor, [each.action_id for each in taken]):
-        words, tags = indexed_by(call)
-        indexed[call.action_id] = (words, tags)
-        room -= len(words)
+        text, tags = indexed_by(call)
+        indexed[call.action_id] = (text, tags)
+        room -= len(text)
         if room < 0:
             taken = [each for each in taken if each.action_id <= call.action_id]
             break

@@ -75,14 +75,14 @@ class Lookup:
 
 def _keys(calls: Sequence[tuple[bytes, list[int]]]) -> NDArray[np.uint64]:
     """Each gram of each call, with the call's place in its lowest bits."""
-    text = b"".join([*(words for words, _ in calls), bytes(_ENTRY.itemsize)])
+    text = b"".join([*(passages for passages, _ in calls), bytes(_ENTRY.itemsize)])
     size = len(text) - _ENTRY.itemsize
     windows = np.ndarray(size, ">u8", text, strides=(1,))  # the eight bytes from each byte on
-    in_a_word = np.frombuffer(text, np.uint8, size) != 0
+    in_a_passage = np.frombuffer(text, np.uint8, size) != 0
     places = np.arange(len(calls), dtype=np.uint16)
-    grams = windows[in_a_word].astype(np.uint64)
+    grams = windows[in_a_passage].astype(np.uint64)
     grams &= ~_LOW
-    grams |= np.repeat(places, [len(words) for words, _ in calls])[in_a_word]
+    grams |= np.repeat(places, [len(passages) for passages, _ in calls])[in_a_passage]
     tags = np.array([tag for _, tags in calls for tag in tags], np.uint64) << _BITS
     tags |= np.repeat(places, [len(tags) for _, tags in calls])
     return np.concatenate([grams, tags])
