@@ -6,9 +6,10 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from agent_reach.core.caller import Caller
+from agent_reach.core.caller import OWNER, Caller
 from agent_reach.core.errors import BadRequest, Forbidden
 from agent_reach.pipeline.runtime import Runtime
+from agent_reach.services.records import CallRecords
 from agent_reach.services.times import parse_time
 from agent_reach.store.metrics import STEP, ByTool, Counts, add_up, new_counts
 
@@ -52,11 +53,12 @@ class Metrics:
         return await asyncio.to_thread(work)
 
     async def failures(self, viewer: Caller, since: float) -> dict[str, int]:
-        """By tool, how many calls have come to one of the statuses in `FAILED`, without those resolved as done."""
-        return {
-            tool: int(counts["error"] + counts["busy"] + max(counts["unknown"] - counts["settled"], 0))
-            for tool, counts in (await self.counts(viewer, since)).items()
-        }
+        """By tool, how many of everyone's calls since then stand as failed.
+
+        The calls themselves are counted, since a person may resolve or correct one long after it was made.
+        """
+        _check_role(viewer)
+        return await CallRecords(self._runtime).failures(OWNER, since)
 
     async def counts(self, viewer: Caller, since: float | None = None, until: float = 1e18) -> ByTool:
         rows = await self._rows(viewer, since, until)
@@ -70,8 +72,7 @@ class Metrics:
         return total
 
     async def _rows(self, viewer: Caller, since: float | None, until: float) -> list[tuple[float, str]]:
-        if not may_see_metrics(viewer):
-            raise Forbidden("metrics need the role admin or monitor")
+        _check_role(viewer)
         return await self._runtime.journal.metrics.rows(since, until)
 
 
@@ -83,6 +84,11 @@ def may_see_metrics(viewer: Caller) -> bool:
 def latencies(counts: Counts) -> list[tuple[float, float]]:
     """Each upper bound in milliseconds, rising, and how many calls lay between it and the one before."""
     return sorted((STEP ** (int(name) + 1), count) for name, count in counts.items() if name[-1].isdigit())
+
+
+def _check_role(viewer: Caller) -> None:
+    if not may_see_metrics(viewer):
+        raise Forbidden("metrics need the role admin or monitor")
 
 
 def _seconds(window: str) -> float:

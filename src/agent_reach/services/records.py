@@ -102,6 +102,11 @@ class CallRecords:
         )
         return [self.shown(viewer, action) for action in page], following
 
+    async def failures(self, viewer: Caller, since: float) -> dict[str, int]:
+        """By tool, how many calls `page` lists with `failed` and this `since`."""
+        wanted = CallFilter(viewer=viewer, approves=self._approved_by(viewer), statuses=FAILED)
+        return await self._listing.count_by_tool(wanted, since)
+
     def tool_names(self, viewer: Caller) -> list[str]:
         """The tools that the viewer may call or approve. An admin sees the calls of all."""
         if viewer.is_person_with("admin"):

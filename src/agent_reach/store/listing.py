@@ -1,10 +1,11 @@
-"""Lists stored calls, a page at a time."""
+"""Lists stored calls, a page at a time, and counts them."""
 
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from agent_reach.core.action import Action
+from agent_reach.core.ids import first_id_at
 from agent_reach.store import rows
 from agent_reach.store.call_filter import CallFilter
 from agent_reach.store.cursor import Cursor
@@ -30,6 +31,13 @@ class CallListing:
             more, rest = await self._journal.database.scan(partial(_search, wanted, rest, limit - len(found)))
             found += more
         return found
+
+    async def count_by_tool(self, wanted: CallFilter, since: float) -> dict[str, int]:
+        """Of the calls made since then. The filter has statuses, whose index is read, and no terms."""
+        await self._journal.buffer.flush()
+        recent = (actions.c.status.in_(wanted.statuses), actions.c.id >= first_id_at("act", since))
+        query = select(actions.c.tool, func.count()).where(*recent, *wanted.conditions()).group_by(actions.c.tool)
+        return dict(await self._journal.database.scan(lambda cursor: cursor.all(query)))
 
 
 def _select(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> list[Action]:

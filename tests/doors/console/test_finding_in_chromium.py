@@ -52,20 +52,35 @@ def test_a_search_is_paged_both_ways_and_kept_on_the_way_back(start_server, sign
         expect(page.get_by_label("Search")).to_have_value("螺丝")
 
 
-def test_the_dashboard_leads_to_the_failed_calls_of_whoever_may_see_them(start_server, sign_in, upstream):
-    pay = upstream.write("pay", Answer(status=400), HANG_UP, {"paid": True}, gate="none", args=schema(n="integer"))
-    server = start_server(upstream.tool("stock"), pay, users=listed({**USERS, "mo": {"roles": ["monitor"]}}))
-    with server.client("bot", "mei") as bot:
-        for body in [{"tool": "stock"}] * 5 + [{"tool": "pay", "args": {"n": n}} for n in range(3)]:
-            bot.post("/v1/calls", json=body)
+def test_the_dashboard_leads_to_as_many_failed_calls_as_it_counts(start_server, sign_in, upstream):
+    refusal = Answer(status=400)
+    pay = upstream.write("pay", refusal, HANG_UP, {"paid": True}, HANG_UP, gate="none", args=schema(n="integer"))
+    server = start_server(
+        upstream.tool("stock"),
+        upstream.tool("quote", refusal),
+        pay,
+        users=listed({**USERS, "mo": {"roles": ["monitor"]}}),
+        workflows={"buy": {"steps": [{"id": "pay", "tool": "pay", "args": {"n": 9}}]}},
+    )
+    with server.client("bot", "mei") as bot, server.client("bot", "mo") as for_mo, server.client("mei") as mei:
+        for tool in ["stock"] * 5 + ["quote"]:
+            bot.post("/v1/calls", json={"tool": tool})
+        for number, client in enumerate((for_mo, bot, bot)):
+            client.post("/v1/calls", json={"tool": "pay", "args": {"n": number}})
+        task = mei.post("/v1/tasks", json={"workflow": "buy"}).json()
+        (step,) = mei.get(f"/v1/tasks/{task['task_id']}?wait=60").json()["steps"]
+        for applied in (False, True):  # corrected, it is no failure
+            mei.post(f"/v1/calls/{step['action_id']}/resolution", json={"applied": applied}).raise_for_status()
     page = sign_in(server, "ada", viewport=PHONE)
     page.goto("/console/dashboard")
-    expect(page.locator("table").last.locator("tbody th")).to_have_text(["pay", "stock"])
+    expect(page.locator("table").last.locator("tbody th")).to_have_text(["pay", "quote", "stock"])
     expect(link(page, "pay: 2 failed calls")).to_be_in_viewport(ratio=1)
     assert serious_faults(page) == []
     link(page, "pay: 2 failed calls").click()
     expect(page.locator("tbody .pill")).to_have_text(["Unknown", "Failed"])
     page = sign_in(server, "mo")
     page.goto("/console/dashboard")
-    expect(page.locator(".failing")).to_contain_text("2 failed calls")
-    expect(page.locator("main a[href^='/console/calls']")).to_have_count(0)
+    expect(page.locator(".failing li")).to_contain_text(["2 failed calls", "1 failed call"])
+    expect(page.locator("main a[href^='/console/calls']")).to_have_count(1)
+    link(page, "pay: 1 that you may see").click()
+    expect(page.locator("tbody .pill")).to_have_text(["Failed"])

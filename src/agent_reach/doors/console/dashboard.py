@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response
@@ -13,7 +14,6 @@ from agent_reach.core.errors import BadRequest
 from agent_reach.doors.console import calls
 from agent_reach.doors.console.rendering import duration, link, percent
 from agent_reach.doors.console.visit import Routes, Visit
-from agent_reach.services.paging import MAX_PAGE
 
 #: The seconds in a step, the number of steps, and how a step's start is written.
 RANGES = {
@@ -54,8 +54,10 @@ async def show(visit: Visit) -> Response:
         raise BadRequest(f"range must be one of {', '.join(RANGES)}")
     step_s, count, pattern = RANGES[span]
     steps = await metrics.series(visit.caller, step_s, count, tool)
-    summary = await metrics.summary(visit.caller, since=timestamp(steps[0]["start"]))
-    failures = await metrics.failures(visit.caller, steps[0]["start"])
+    start = steps[0]["start"]
+    summary = await metrics.summary(visit.caller, since=timestamp(start))
+    failures = await metrics.failures(visit.caller, start)
+    sees_all = visit.caller.is_person_with("admin")
     ranked = sorted(summary["by_tool"].items(), key=lambda each: (-failures.get(each[0], 0), -each[1]["calls"]))
     failing = [(name, failures[name], rates) for name, rates in ranked if failures.get(name) and tool in (None, name)]
     return await visit.page.render(
@@ -66,7 +68,8 @@ async def show(visit: Visit) -> Response:
         total=summary["by_tool"].get(tool) if tool else summary,
         by_tool=ranked[:MAX_TOOLS],
         failing=failing[:MAX_TOOLS],
-        failed_calls=await _failed_calls(visit, [name for name, _, _ in failing], steps[0]["start"]),
+        visible_failures=failures if sees_all else await visit.gateway.call_records.failures(visit.caller, start),
+        failed_calls=partial(link, calls.PATH, status=calls.ANY_FAILURE, since=_as_typed(visit, start)),
         charts=_charts(steps),
         steps=steps,
         pattern=pattern,
@@ -74,16 +77,10 @@ async def show(visit: Visit) -> Response:
     )
 
 
-async def _failed_calls(visit: Visit, tools: list[str], start: float) -> dict[str, str]:
-    """The address of each tool's failed calls. Metrics count everyone's, so only an admin is sure to find any there."""
-    local = datetime.fromtimestamp(start, visit.gateway.snapshot.now().tzinfo)
-    since = (
-        local.isoformat(" ", "minutes") if local.fold else f"{local:%Y-%m-%d %H:%M}"
-    )  # a clock repeats an hour a year
-    if tools and not visit.caller.is_person_with("admin"):
-        seen, _ = await visit.gateway.call_records.page(visit.caller, limit=MAX_PAGE, since=since, failed=True)
-        tools = [call.tool for call in seen]
-    return {tool: link(calls.PATH, status=calls.ANY_FAILURE, tool=tool, since=since) for tool in tools}
+def _as_typed(visit: Visit, moment: float) -> str:
+    """In local time, with its offset only within the hour that a clock repeats."""
+    local = datetime.fromtimestamp(moment, visit.gateway.snapshot.now().tzinfo)
+    return local.isoformat(" ", "minutes") if local.fold else f"{local:%Y-%m-%d %H:%M}"
 
 
 def _charts(steps: list[dict[str, Any]]) -> dict[str, Chart]:

@@ -10,6 +10,7 @@ WORDS = {
     "failing_tools": ("Failing tools", "出现失败的工具"),
     "failed_call": ("{n} failed call", "{n} 次调用失败"),
     "failed_calls": ("{n} failed calls", "{n} 次调用失败"),
+    "failed_visible": ("{n} that you may see", "你可查看其中 {n} 次"),
     "by_tool": ("By tool", "按工具"),
     "as_table": ("These charts as a table", "以表格查看"),
     "median": ("Median", "中位数"),
