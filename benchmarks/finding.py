@@ -89,6 +89,7 @@ def searches():
         ("an e-mail address", admin, {"q": "buyer4711@example.com"}),
         ("an absent order", admin, {"q": "SO-9999999"}),
         ("an absent character", admin, {"q": "龘"}),
+        ("an absent phrase of common words", admin, {"q": '"customer order"'}),
         ("a value in every call", admin, {"q": "paid"}),
         ("the same, of a rare tool", admin, {"q": "paid", "tool": "rare"}),
         ("the same, as a user with few calls", USER_TOKEN, {"q": "paid"}),

@@ -48,11 +48,14 @@ async def test_a_search_matches_values_as_people_type_them(open_reach, upstream)
 async def test_a_search_matches_nothing_that_its_viewer_is_not_shown(open_api, upstream):
     api = await open_api(
         upstream.tool("stock", {"grade": "GRADE-1", "card": "6222020200112233"}, result={"redact": ["card"]}),
+        upstream.write("enrol", {"echo": "hunter2-77"}, gate="none", args=schema(password="string", name="string")),
         upstream.tool("credit", {"limit": "LIMIT-9"}, permission={"required_roles": ["admin"]}),
         upstream.write("order", gate="none", exists=[{"tool": "credit"}]),
     )
     for tool in ("stock", "order", "order"):
         await api.client("bot", "mei").post("/v1/calls", json={"tool": tool})
+    enrol = {"tool": "enrol", "args": {"password": "hunter2-77", "name": "Li Na"}, "reason": "set hunter2-77"}
+    await api.client("bot", "mei").post("/v1/calls", json=enrol)
 
     async def listed(name, **query):
         return (await api.client(name).get("/v1/calls", params=query)).json()
@@ -62,7 +65,8 @@ async def test_a_search_matches_nothing_that_its_viewer_is_not_shown(open_api, u
     assert len((await listed("ada", q="LIMIT-9"))["calls"]) == 2
     assert len((await listed("mei", tool="credit"))["calls"]) == 2
     assert await listed("mei", q="LIMIT-9", limit=1) == await listed("tao", q="GRADE-1") == nothing
-    assert await listed("ada", q="6222020200112233") == nothing
+    assert len((await listed("mei", q='"li na"'))["calls"]) == 1
+    assert await listed("ada", q="6222020200112233") == await listed("mei", q="hunter2") == nothing
 
 
 async def test_a_call_is_found_at_once_by_what_it_says_now_on_any_node(open_reach, upstream, store):
@@ -87,7 +91,7 @@ async def test_a_period_includes_its_start_and_leaves_out_its_end(open_reach, up
         assert await found(reach, until=moment) == [first.action_id]
     assert second.action_id in await found(reach, since=local.date(), until=local.date())
     assert await found(reach, until=local.date() - timedelta(days=2)) == await found(reach, since="2300-01-01") == []
-    assert len(await found(reach, since="1900-01-01", until="9000-01-01")) == 3
+    assert len(await found(reach, since="1900-01-01", until="9999-12-31")) == 3
     for period in ({"since": "yesterday"}, {"until": "2026-13-01"}, {"since": "2026-02-01", "until": "2026-01-01"}):
         with pytest.raises(BadRequest, match="must be"):
             await reach.calls(**period)

@@ -39,7 +39,7 @@ def parse_time(name: str, text: str | None, zone: tzinfo | None, *, end_of_day: 
         text = unicodedata.normalize("NFKC", text).strip().upper()
         moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
         if end_of_day and _is_a_date(text):
-            moment += timedelta(days=1)
+            moment = datetime.max if moment.date() == date.max else moment + timedelta(days=1)
         return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
     except (TypeError, ValueError, OverflowError):
         raise BadRequest(f"{name} must be a time such as 2026-01-13T10:00:00Z") from None

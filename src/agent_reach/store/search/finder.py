@@ -75,13 +75,15 @@ def _ids(cursor: Cursor, column: ColumnElement[str], span: IdRange, *conditions:
 
 
 def _need(wanted: CallFilter) -> Need:
+    """The filters come first: each costs one look-up, and a short term many."""
     named = ((Tag.TOOL, wanted.tool), (Tag.USER, wanted.user), (Tag.AGENT, wanted.agent))
-    needs = [holding(wanted.terms)] if wanted.terms else []
-    needs += [tagged(kind, [name]) for kind, name in named if name]
+    needs = [tagged(kind, [name]) for kind, name in named if name]
     if wanted.statuses:
         needs.append(tagged(Tag.STATUS, wanted.statuses))
     if not wanted.viewer.is_person_with("admin"):
         needs.append(_visible(wanted))
+    if wanted.terms:
+        needs.append(holding(wanted.terms))
     if wanted.terms and wanted.may_call is not None:
         needs.append(tagged(Tag.SHOWN_WITH, [None, *wanted.may_call]))
     return AllOf(needs)

@@ -90,7 +90,8 @@ def tagged(kind: Tag, names: Iterable[str | None]) -> Need:
 
 def holding(terms: Iterable[Term]) -> Need:
     """A need that every call with these terms meets, and few others."""
-    by_text = AllOf([AnyOf([_with_text(spelling) for spelling in term.spellings]) for term in terms])
+    longest_first = sorted(terms, key=lambda term: -len(term.spellings[0]))
+    by_text = AllOf([AnyOf([_with_text(spelling) for spelling in term.spellings]) for term in longest_first])
     return AnyOf([by_text, tagged(Tag.OVERSIZED, [None])])
 
 
