@@ -9,6 +9,7 @@ from agent_reach.catalog.registry import Index
 from agent_reach.core.action import Action
 from agent_reach.core.expressions import Expression
 from agent_reach.core.templates import Template
+from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks.workflow import Step, Workflow
 
 Path = tuple[str, ...]
@@ -38,13 +39,22 @@ class Need:
         return output is not None
 
 
+def of_call(call: Action, stored: StoredTask, index: Index) -> list[Need]:
+    """What a workflow's task may yet read from one of its calls."""
+    needs = of_compensation(call, index)
+    if (step_id := _step_of(stored, call)) and stored.is_going_forward:
+        to_come = [step["id"] for step in stored.progress.steps if step["status"] not in ("ok", "skipped")]
+        needs = of_later_steps(Workflow.parse(stored.spec.definition), step_id, index, to_come) + needs
+    return _merged(needs)
+
+
 def of_later_steps(workflow: Workflow, step_id: str, index: Index, to_come: Collection[str]) -> list[Need]:
     """What the steps that are still to come, and the workflow's own output, read from one of its calls."""
     source = next(step for step in workflow.steps if step.id == step_id)
     needs = [need for step in workflow.steps if step.id in to_come for need in _of_step(step, source, index)]
     for expression in workflow.output.expressions() if workflow.output else ():
         needs += [Need(path, None, is_required=False) for path in _paths(expression, source) if path]
-    return merged(needs)
+    return _merged(needs)
 
 
 def of_compensation(action: Action, index: Index) -> list[Need]:
@@ -59,7 +69,7 @@ def of_compensation(action: Action, index: Index) -> list[Need]:
         needs = [need for need in needs if target and need.name not in target.tool.bind]
     else:
         needs = [need for name, each in reference.args.items() for need in _of_argument(name, each, "output", target)]
-    return merged([replace(need, is_for_undoing=True) for need in needs])
+    return _merged([replace(need, is_for_undoing=True) for need in needs])
 
 
 def lacking(needs: list[Need], output: Any) -> list[str]:
@@ -70,7 +80,7 @@ def json_type(value: Any) -> str:
     return _JSON_TYPES.get(type(value), "number")
 
 
-def merged(needs: list[Need]) -> list[Need]:
+def _merged(needs: list[Need]) -> list[Need]:
     """One for each path."""
     by_path: dict[Path, Need] = {}
     for need in needs:
@@ -83,6 +93,19 @@ def merged(needs: list[Need]) -> list[Need]:
             known.is_for_undoing or need.is_for_undoing,
         )
     return list(by_path.values())
+
+
+def _step_of(stored: StoredTask, call: Action) -> str | None:
+    """A step shows only its latest call, and none until its flow has heard of it. Then the call's tool tells."""
+    steps = stored.progress.steps
+    declared = (stored.spec.definition or {})["steps"]
+    by_call = (step["id"] for step in steps if step["action_id"] == call.action_id)
+    begun = (
+        step["id"]
+        for step, its in zip(steps, declared, strict=True)
+        if its["tool"] == call.tool and step["status"] != "waiting"
+    )
+    return next(by_call, None) or next(reversed(list(begun)), None)
 
 
 def _of_step(step: Step, source: Step, index: Index) -> Iterator[Need]:

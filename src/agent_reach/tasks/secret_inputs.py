@@ -9,11 +9,14 @@ from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import leaves_of
 from agent_reach.core.task import TaskSpec
 from agent_reach.core.templates import Template
+from agent_reach.credentials.sealing import NoKey
 from agent_reach.credentials.secrets import MIN_LENGTH
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
+from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import conceal_for, concealed
-from agent_reach.results.placeholders import has_placeholders
+from agent_reach.results.placeholders import NotSendable, has_placeholders
+from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
 
 #: A shorter value, such as the 1 of a `writeOnly` count, would match all over the input.
@@ -83,3 +86,15 @@ def _predicted_args(step: Step, given: Any, snapshot: ConfigSnapshot) -> Iterato
         args = step.known_args({"input": given, "item": item})
         if isinstance(args, dict):
             yield concealed(args, compiled, snapshot)
+
+
+async def masked_note(runtime: Runtime, note: str, stored: StoredTask) -> str:
+    """Without the secrets of the task, or of the call at which it is paused."""
+    spec = stored.spec
+    action_id = stored.pause and stored.pause.action_id
+    call = await runtime.records.action(action_id) if action_id else None
+    secrets = resume(runtime, call).secrets if call else runtime.secrets
+    with suppress(NoKey, NotSendable):
+        _, own = runtime.placeholders.filled([spec.input, spec.prompt, spec.definition], withheld_too=True)
+        secrets = secrets.plus(own)
+    return secrets.text(note)

@@ -6,12 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
-import msgspec
-
 from agent_reach.arguments.choices import told
 from agent_reach.arguments.secret_fields import NO_VALUES, Values, conceal
 from agent_reach.auth import rights
-from agent_reach.core.action import Action, timestamp
+from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, did_you_mean
@@ -19,7 +17,6 @@ from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import How, State, Steer, Task, TaskSpec
 from agent_reach.credentials.sealing import NoKey
-from agent_reach.pipeline.resume import resume
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import masked_repair
 from agent_reach.results.placeholders import NotSendable, has_placeholders
@@ -31,8 +28,9 @@ from agent_reach.store.tasks import StoredTask, TaskStore
 from agent_reach.tasks import needs
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.needs import Need
-from agent_reach.tasks.options import Options, options_of
-from agent_reach.tasks.secret_inputs import seal_spec, secret_inputs
+from agent_reach.tasks.options import options_of
+from agent_reach.tasks.secret_inputs import masked_note, seal_spec, secret_inputs
+from agent_reach.tasks.views import as_task, may_resume, may_see
 from agent_reach.tasks.workflow import Workflow
 
 POLL_S = 0.1
@@ -144,7 +142,7 @@ class TaskService:
         limit = min(limit, MAX_PAGE)
         fetch = partial(self._store.page, viewer, state)
         page, following = await full_page(
-            fetch, lambda each: _may_see(viewer, each.spec), lambda each: each.spec.task_id, limit, cursor
+            fetch, lambda each: may_see(viewer, each.spec), lambda each: each.spec.task_id, limit, cursor
         )
         return [await self._shown(viewer, each) for each in page], following
 
@@ -166,18 +164,21 @@ class TaskService:
         if person.is_program:
             raise Forbidden(say("agent_resumes" if person.client is None else "access_token_decides"))
         stored = await self._find(person, task_id)
-        if not _may_resume(person, stored.spec):
+        if not may_resume(person, stored.spec):
             raise Forbidden(say("not_yours_to_resume"))
         if stored.pause is None:
             raise Conflict(say("not_paused", state=stored.state))
         options = await options_of(self._runtime, stored)
         how: How = "skip" if skip else "retry" if retry else "resume"
-        if seen not in (None, self._as_task(person, stored, options).mark):
+        if seen not in (None, as_task(self._runtime, person, stored, options).mark):
             raise Conflict(say("task_changed"))
         if how not in options.ways:
             raise Conflict(say(f"cannot_{how}" if options.ways else "cannot_resume", why=options.reason))
         steer = Steer(
-            action=how, by=name_of(person), note=note and await self._masked(note, stored), step=stored.pause.step
+            action=how,
+            by=name_of(person),
+            note=note and await masked_note(self._runtime, note, stored),
+            step=stored.pause.step,
         )
         if not await steering.resume(self._runtime.journal.database, stored, person, steer):
             raise Conflict(say("task_changed"))
@@ -199,14 +200,11 @@ class TaskService:
     async def needs_of(self, call: Action) -> list[Need]:
         """What its task will read from the output of a call, which its viewer may resolve."""
         stored = await self._store.get(call.step_of) if call.step_of and not call.reference else None
-        if stored is None or stored.spec.definition is None:
-            return []
-        index = self._runtime.snapshot.registry.index
-        found = needs.of_compensation(call, index)
-        if (step_id := _step_of(stored, call)) and stored.is_going_forward:
-            to_come = [step["id"] for step in stored.progress.steps if step["status"] not in ("ok", "skipped")]
-            found = needs.of_later_steps(Workflow.parse(stored.spec.definition), step_id, index, to_come) + found
-        return needs.merged(found)
+        return (
+            needs.of_call(call, stored, self._runtime.snapshot.registry.index)
+            if stored and stored.spec.definition
+            else []
+        )
 
     def _define(self, spec: TaskSpec, steps: Any, given: Any) -> tuple[Workflow, Values]:
         """Gives the workflow, and the values in its input that its steps send as secrets."""
@@ -231,18 +229,6 @@ class TaskService:
         spec.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(snapshot.registry.index)))
         return workflow, known
 
-    async def _masked(self, note: str, stored: StoredTask) -> str:
-        """Without the secrets of the task, or of the call at which it is paused."""
-        runtime = self._runtime
-        spec = stored.spec
-        action_id = stored.pause and stored.pause.action_id
-        call = await runtime.records.action(action_id) if action_id else None
-        secrets = resume(runtime, call).secrets if call else runtime.secrets
-        with suppress(NoKey, NotSendable):
-            _, own = runtime.placeholders.filled([spec.input, spec.prompt, spec.definition], withheld_too=True)
-            secrets = secrets.plus(own)
-        return secrets.text(note)
-
     def _decrypted(self, value: Any) -> Any:
         """The value with its placeholders filled in, since an edit or an upgrade may change what counts as a secret."""
         with suppress(NoKey, NotSendable):
@@ -250,63 +236,11 @@ class TaskService:
         return value
 
     async def _shown(self, viewer: Caller, stored: StoredTask) -> Task:
-        return self._as_task(viewer, stored, await options_of(self._runtime, stored))
-
-    def _as_task(self, viewer: Caller, stored: StoredTask, options: Options) -> Task:
-        """The task as this viewer may see it. Approvers do not get the output, which holds other steps' results too."""
-        spec = stored.spec
-        progress = stored.progress
-        placeholders = self._runtime.placeholders
-        output = progress.output if _may_see(viewer, spec, as_approver=False) else None
-        return Task(
-            task_id=spec.task_id,
-            state=stored.state,
-            steps=progress.steps,
-            workflow=spec.workflow,
-            script=spec.script.code if spec.script else None,
-            reason=options.reason,
-            warnings=progress.warnings,
-            output=placeholders.shown(output, reveal=rights.is_its_caller(viewer, spec)),
-            trace_id=spec.trace_id,
-            user=spec.user,
-            agent=spec.agent,
-            created_at=timestamp(spec.created_at),
-            input=placeholders.shown(spec.prompt or spec.input, reveal=False),
-            effect=progress.effect,
-            is_cancellable=stored.is_going_forward,
-            cancelled_by=stored.cancel.by if stored.cancel else None,
-            steering=[msgspec.structs.asdict(each) for each in stored.steering],
-            options=options.details() if _may_resume(viewer, spec) else [],
-        )
+        return as_task(self._runtime, viewer, stored, await options_of(self._runtime, stored))
 
     async def _find(self, viewer: Caller, task_id: str) -> StoredTask:
         check_label("task_id", task_id)
         stored = await self._store.get(task_id)
-        if stored is None or not _may_see(viewer, stored.spec):
+        if stored is None or not may_see(viewer, stored.spec):
             raise NotFound(f"there is no task {task_id}")
         return stored
-
-
-def _may_see(viewer: Caller, spec: TaskSpec, *, as_approver: bool = True) -> bool:
-    is_its_user = rights.is_its_user(viewer, spec)
-    if viewer.agent:
-        return viewer.agent.name == spec.agent and is_its_user
-    return is_its_user or viewer.is_person_with("admin", *(spec.approver_roles if as_approver else ()))
-
-
-def _may_resume(person: Caller, spec: TaskSpec) -> bool:
-    roles = spec.approver_roles or ("admin",)
-    return person.is_person_with(*roles) or (not person.is_program and rights.is_its_user(person, spec))
-
-
-def _step_of(stored: StoredTask, call: Action) -> str | None:
-    """A step shows only its latest call, and none until its flow has heard of it. Then the call's tool tells."""
-    steps = stored.progress.steps
-    declared = (stored.spec.definition or {})["steps"]
-    by_call = (step["id"] for step in steps if step["action_id"] == call.action_id)
-    begun = (
-        step["id"]
-        for step, its in zip(steps, declared, strict=True)
-        if its["tool"] == call.tool and step["status"] != "waiting"
-    )
-    return next(by_call, None) or next(reversed(list(begun)), None)
