@@ -183,6 +183,10 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         return self.risk != "read" and not self.had_no_effect
 
     @property
+    def is_resolved_by_hand(self) -> bool:
+        return self.resolution is not None and self.resolution["by"] != "verify"
+
+    @property
     def is_audited(self) -> bool:
         """Whether it has a record in the audit chain."""
         return self.audited or self.escalated or self.status == "denied"
@@ -235,9 +239,8 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         for stage in ANSWER_STAGES:
             places = [at for at, mark in enumerate(marks) if mark["stage"] == stage]
             if places and (latest := getattr(self, stage)) and latest["by"] == marks[places[-1]]["by"]:
-                marks[places[-1]] = {key: latest[key] for key in ("note", "through") if key in latest} | marks[
-                    places[-1]
-                ]
+                kept_apart = {key: latest[key] for key in ("note", "through") if key in latest}
+                marks[places[-1]] = kept_apart | marks[places[-1]]
         return marks
 
     def traceparent_below(self, action_id: str) -> str:

@@ -137,6 +137,13 @@ class Expression:
         return f"Expression({self.source!r})"
 
 
+def value_at_path(value: Any, path: tuple[str, ...]) -> Any:
+    """What lies at a path such as `Expression.reads` gives, or None."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
 def _hint(reason: str) -> str:
     if "NUMBER" in reason:
         return " (numbers go in backticks, as in `50`)"

@@ -1,7 +1,7 @@
 """A task: what it was asked to do, and how far it has got. The store keeps both as JSON."""
 
 import time
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -91,6 +91,10 @@ class Steer(msgspec.Struct, kw_only=True):
     step: str | None = None
     action_id: str | None = None
 
+    @property
+    def is_resume(self) -> bool:
+        return self.action in get_args(How)
+
 
 class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     """How far a task has got: its state, its steps so far and its output."""
@@ -151,10 +155,15 @@ class Task(msgspec.Struct, kw_only=True):
     options: list[dict[str, Any]] = []
 
     @property
+    def calls(self) -> list[dict[str, Any]]:
+        """The `{status, action_id}` of each step, and of each compensation."""
+        return [call for step in self.steps for call in (step, step.get("compensation")) if call]
+
+    @property
     def waits_for_a_person(self) -> bool:
         """Whether it is under way, and one of its calls waits for a yes or for work by hand."""
-        calls = (call for step in self.steps for call in (step, step.get("compensation", {})))
-        return self.state in ("dispatching", "compensating") and any(call.get("status") == "pending" for call in calls)
+        is_under_way = self.state in ("dispatching", "compensating")
+        return is_under_way and any(call["status"] == "pending" for call in self.calls)
 
     @property
     def mark(self) -> str:

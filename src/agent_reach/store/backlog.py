@@ -3,23 +3,20 @@
 They are numbered rows of `starters`, and become tasks in that order. One more row says which numbers are in use.
 """
 
-from typing import get_args
-
 import msgspec
 from sqlalchemy import func, select
 
-from agent_reach.core.task import ENDED, Progress, State, TaskSpec
+from agent_reach.core.task import Progress, TaskSpec
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.starters import delete_row, read_row, write_row
 from agent_reach.store.tables import tasks
-from agent_reach.store.tasks import add_task
+from agent_reach.store.tasks import IS_OPEN, add_task
 
 _INDEX = "backlogs"
 _c = tasks.c
 _BY_KEY = select(_c.id).where(_c.start_key == param("key"))
 _COUNT_OPEN = select(func.count()).where(
-    _c.swept == 0,
-    _c.state.in_([state for state in get_args(State) if state not in ENDED]),
+    IS_OPEN,
     func.substr(_c.start_key, 1, param("length")) == param("prefix"),
 )
 

@@ -4,19 +4,17 @@ import time
 
 from sqlalchemy import select
 
-from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
+from agent_reach.store.rows import DROP_BLOB, INSERT_BLOB
 from agent_reach.store.tables import blobs
 
 #: One more ends that author's oldest.
 MAX_PER_AUTHOR = 5
 
 _THEIRS = blobs.c.action_id == param("owner")
-_THIS = (_THEIRS, blobs.c.name == param("draft"))
 _NAMES = select(blobs.c.name).where(_THEIRS).order_by(blobs.c.created_at.desc())
-_CONTENT = select(blobs.c.content).where(*_THIS)
-_INSERT = insert_into(blobs)
-_DELETE = blobs.delete().where(*_THIS)
+_CONTENT = select(blobs.c.content).where(_THEIRS, blobs.c.name == param("draft"))
 
 
 class DraftStore:
@@ -30,15 +28,15 @@ class DraftStore:
 
         def work(cursor: Cursor) -> None:
             for (oldest,) in cursor.all(_NAMES, owner=owner)[MAX_PER_AUTHOR - 1 :]:
-                cursor.run(_DELETE, owner=owner, draft=oldest)
-            cursor.run(_INSERT, action_id=owner, name=name, created_at=time.time(), content=content)
+                cursor.run(DROP_BLOB, action_id=owner, name=oldest)
+            cursor.run(INSERT_BLOB, action_id=owner, name=name, created_at=time.time(), content=content)
 
         await self._database.write(work)
 
     async def take(self, author: str, name: str) -> bytes | None:
         def work(cursor: Cursor) -> bytes | None:
             found = cursor.first(_CONTENT, owner=_owner(author), draft=name)
-            cursor.run(_DELETE, owner=_owner(author), draft=name)
+            cursor.run(DROP_BLOB, action_id=_owner(author), name=name)
             return bytes(found[0]) if found else None
 
         return await self._database.write(work)

@@ -27,7 +27,7 @@ _UPDATE = (
     .where(actions.c.id == param("action"), actions.c.status == param("was"))
     .values({name: param(name) for name in _CHANGING})
 )
-_DROP_BLOB = blobs.delete().where(blobs.c.action_id == param("action_id"), blobs.c.name == param("name"))
+DROP_BLOB = blobs.delete().where(blobs.c.action_id == param("action_id"), blobs.c.name == param("name"))
 _NUDGE = (
     tasks.update().where(tasks.c.id == param("task"), tasks.c.state.not_in(ENDED)).values(nudges=tasks.c.nudges + 1)
 )
@@ -90,7 +90,7 @@ def swap(cursor: Cursor, row: dict[str, Any], was: Status) -> bool:
 
 def put_blobs(cursor: Cursor, rows: list[dict[str, Any]]) -> None:
     for row in rows:
-        cursor.run(_DROP_BLOB, action_id=row["action_id"], name=row["name"])
+        cursor.run(DROP_BLOB, action_id=row["action_id"], name=row["name"])
         cursor.run(INSERT_BLOB, **row)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
-from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import Conflict
 from agent_reach.core.jsontext import dumps
@@ -23,11 +22,6 @@ _STEER = tasks.update().where(_c.id == param("task")).values(nudges=_c.nudges + 
 _CANCEL = _STEER.values(cancelled=1)
 _RESUME = _STEER.values(state=param("to"), resumes=_c.resumes + 1)
 _BLOB_NAMES = select(blobs.c.name).where(blobs.c.action_id == param("action"))
-_DROP_BLOB = blobs.delete().where(blobs.c.action_id == param("action"), blobs.c.name == param("name"))
-
-
-def is_resolved_by_hand(action: Action) -> bool:
-    return action.resolution is not None and action.resolution["by"] != "verify"
 
 
 async def cancel(database: Database, task_id: str, by: Caller, steer: Steer) -> bool:
@@ -47,7 +41,7 @@ async def cancel(database: Database, task_id: str, by: Caller, steer: Steer) -> 
 async def resume(database: Database, seen: StoredTask, by: Caller, steer: Steer) -> bool:
     """False unless the task is still paused as it was seen."""
     task_id = seen.spec.task_id
-    resumes = [each for each in seen.steering if each.action not in ("cancel", "correct")]
+    resumes = [each for each in seen.steering if each.is_resume]
     dropped = resumes[: 1 - MAX_RESUMES]
     steering = dumps([*(each for each in seen.steering if each not in dropped), steer])
     facts = {"user": by.user_name, "agent": by.agent_name, "how": steer.action, "step": steer.step, "note": steer.note}
@@ -69,7 +63,7 @@ def correct(cursor: Cursor, seen: StoredTask, steer: Steer, new_blobs: Collectio
     cursor.run(_STEER, task=seen.spec.task_id, steering=dumps([*seen.steering, steer]))
     for (name,) in cursor.all(_BLOB_NAMES, action=steer.action_id):
         if name not in new_blobs:
-            cursor.run(_DROP_BLOB, action=steer.action_id, name=name)
+            cursor.run(rows.DROP_BLOB, action_id=steer.action_id, name=name)
 
 
 def _goes_on_by_itself(cursor: Cursor, task: StoredTask) -> bool:
@@ -78,7 +72,7 @@ def _goes_on_by_itself(cursor: Cursor, task: StoredTask) -> bool:
     if not (pause and found) or (call := rows.load(found[0])).is_open:
         return False
     return not pause.needs_resume(
-        happened=call.status == "ok", by_hand=is_resolved_by_hand(call), cancelled=task.cancelled
+        happened=call.status == "ok", by_hand=call.is_resolved_by_hand, cancelled=task.cancelled
     )
 
 

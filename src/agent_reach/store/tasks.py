@@ -28,7 +28,7 @@ from agent_reach.store.tables import executors, tasks
 
 _c = tasks.c
 _THIS = _c.id == param("task")
-_OPEN = ("pending", "dispatching", "compensating", "paused")
+IS_OPEN = and_(_c.swept == 0, _c.state.in_(("pending", "dispatching", "compensating", "paused")))
 _ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress, _c.steering)
 _ONE = _ROWS.where(_THIS)
 _BY_KEY = _ROWS.where(_c.start_key == param("key"))
@@ -38,10 +38,8 @@ _SAVE = tasks.update().where(_THIS).values(heeded=_c.nudges, **_SAVED)
 _SHOW = tasks.update().where(_THIS).values(state=param("state"), progress=param("progress"))
 _DUE = select(_c.id, _c.heeded).where(_c.nudges > _c.heeded).order_by(_c.id)
 _STARTED = tasks.update().where(_THIS, _c.heeded == 0).values(heeded=1)
-_ANY_OPEN = select(_c.id).where(_c.swept == 0, _c.state.in_(_OPEN)).limit(1)
-_OF_DISABLED = select(_c.id, _c.user_name).where(
-    _c.swept == 0, _c.state.in_(_OPEN), _c.cancelled == 0, _c.user_name.in_(DISABLED)
-)
+_ANY_OPEN = select(_c.id).where(IS_OPEN).limit(1)
+_OF_DISABLED = select(_c.id, _c.user_name).where(IS_OPEN, _c.cancelled == 0, _c.user_name.in_(DISABLED))
 _ENDED_BEFORE = and_(_c.swept == param("is_swept"), _c.state.in_(ENDED), _c.updated_at < param("before"))
 _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
 _SWEPT = tasks.update().where(_THIS).values(swept=1)

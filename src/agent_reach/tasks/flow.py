@@ -9,7 +9,7 @@ carried the `revision` that introduced it, which no older history holds.
 from itertools import count
 from typing import Any
 
-from agent_reach.core.expressions import Expression, ExpressionError
+from agent_reach.core.expressions import Expression, ExpressionError, value_at_path
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import Pause, Progress, TaskSpec
 from agent_reach.results.placeholders import has_placeholders
@@ -117,7 +117,7 @@ class Flow:
         except ExpressionError as error:
             self._progress.warnings.append(f"output: {error}")
 
-    async def _step(self, step: Step, shown: Scope) -> None:
+    async def _step(self, step: Step, shown: dict[str, Any]) -> None:
         """After a retry or a correction, its calls are worked out afresh, and those that were made are not repeated."""
         made: list[tuple[Scope, Outcome]] = []
         for attempt in count():
@@ -164,7 +164,7 @@ class Flow:
     async def _make(
         self,
         step: Step,
-        shown: Scope,
+        shown: dict[str, Any],
         calls: list[tuple[str, Scope]],
         made: list[tuple[Scope, Outcome]],
         attempt: int,
@@ -196,7 +196,7 @@ class Flow:
     async def _evaluate(self, condition: Expression, own: Scope) -> Any:
         """Evaluates a condition. One that reads a secret goes to the `judge` operation, which can decrypt it."""
         scope = self._scope | own
-        if not any(has_placeholders(_value_at(scope, path)) for path in condition.reads()):
+        if not any(has_placeholders(value_at_path(scope, path)) for path in condition.reads()):
             return condition(scope)
         outcome = await self._turns.do("judge", condition=condition.source, scope=scope)
         if outcome["failure"]:
@@ -209,7 +209,7 @@ class Flow:
             raise _StepFailed(self._say("step_when"))
         return result
 
-    async def _poll(self, step: Step, shown: Scope, own: Scope, key: str) -> Outcome:
+    async def _poll(self, step: Step, shown: dict[str, Any], own: Scope, key: str) -> Outcome:
         """Calls the step's tool, again and again if it has an `until`, and gives the last outcome."""
         until = step.until
         args, missed = step.arguments(self._scope | own)
@@ -232,14 +232,15 @@ class Flow:
         if warning not in self._progress.warnings and len(self._progress.warnings) < MAX_CAVEATS:
             self._progress.warnings.append(warning)
 
-    async def _call(self, step: Step, shown: Scope, key: str, args: Any, missed: list[str]) -> Outcome:
+    async def _call(self, step: Step, shown: dict[str, Any], key: str, args: Any, missed: list[str]) -> Outcome:
         outcome = await self._send(step, shown, key, args, missed)
         how = None
+        disproved = None
         if outcome["status"] == "unknown" or await self._lacks_fields(step, outcome):
             in_use = step.needs() if outcome.get("task_id") else set()  # a nested workflow keeps the input it was given
             outcome, how = await self._turns.until_resolved(outcome, shown, Pause(kind="step", step=step.id), in_use)
             self._publish(*self._outcomes)
-        disproved = self._writes.first_disproved()
+            disproved = self._writes.first_disproved()  # only a pause brings corrections
         if outcome["status"] != "ok" and how == "retry" and not disproved:
             raise _Retry
         self._writes.add(shown, key, outcome, is_needed=not step.optional)
@@ -251,7 +252,7 @@ class Flow:
             self._outcomes[step.id] = outcome  # a correction may yet make it `ok`
         raise TaskCancelled if outcome["cancelled"] else _StepFailed(outcome["summary"])
 
-    async def _send(self, step: Step, shown: Scope, key: str, args: Any, missed: list[str]) -> Outcome:
+    async def _send(self, step: Step, shown: dict[str, Any], key: str, args: Any, missed: list[str]) -> Outcome:
         shown["status"] = "running"
         fresh = step.until is not None
         outcome = await self._turns.do("step", key=key, tool=step.tool, args=args, fresh=fresh, missed=missed)
@@ -287,12 +288,6 @@ class Flow:
 
 def cancel_reason(outcome: Outcome, say: Translator) -> str:
     return str(outcome.get("cancel_reason") or say("task_cancelled"))
-
-
-def _value_at(value: Any, path: tuple[str, ...]) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
 
 
 def first_progress(spec: TaskSpec) -> Progress:

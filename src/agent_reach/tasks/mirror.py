@@ -2,12 +2,11 @@
 
 import time
 from dataclasses import replace
-from typing import get_args
 
 from agent_reach.core.action import CHECK_STAGE, Action, reasons_of
 from agent_reach.core.jsontext import dumps, encode
 from agent_reach.core.reply import Reply
-from agent_reach.core.task import ENDED, How, Progress
+from agent_reach.core.task import ENDED, Progress
 from agent_reach.pipeline import outcome, remarks, run
 from agent_reach.pipeline.context import CallContext
 from agent_reach.pipeline.resume import resume
@@ -48,7 +47,7 @@ async def _adopt_notes(runtime: Runtime, action: Action, stored: StoredTask, pro
     remarks.adopt_notes(action, filter(None, answered))
     known = {mark["at"] for mark in action.timeline if mark["stage"] == remarks.STEP_NOTE}
     for steer in stored.steering:
-        if steer.note and steer.action in get_args(How) and steer.at not in known:
+        if steer.note and steer.is_resume and steer.at not in known:
             tool = steer.step or action.tool
             action.mark(remarks.STEP_NOTE, by=steer.by, note=steer.note, step=action.task_id, tool=tool, at=steer.at)
 

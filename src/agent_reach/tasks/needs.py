@@ -7,7 +7,7 @@ from typing import Any
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.catalog.registry import Index
 from agent_reach.core.action import Action
-from agent_reach.core.expressions import Expression
+from agent_reach.core.expressions import Expression, value_at_path
 from agent_reach.core.templates import Template
 from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks.workflow import Step, Workflow
@@ -34,9 +34,7 @@ class Need:
         return ".".join(self.path)
 
     def is_met_by(self, output: Any) -> bool:
-        for name in self.path:
-            output = output.get(name) if isinstance(output, dict) else None
-        return output is not None
+        return value_at_path(output, self.path) is not None
 
 
 def of_call(call: Action, stored: StoredTask, index: Index) -> list[Need]:

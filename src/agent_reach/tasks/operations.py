@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from agent_reach.auth import rights
 from agent_reach.core.action import Action
@@ -15,7 +15,7 @@ from agent_reach.core.errors import BadRequest, Forbidden, StoreUnavailable
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.messages import Translator
-from agent_reach.core.task import How, Progress, Steer, TaskSpec
+from agent_reach.core.task import Progress, Steer, TaskSpec
 from agent_reach.credentials.sealing import NoKey
 from agent_reach.pipeline import driver
 from agent_reach.pipeline.runtime import Runtime
@@ -73,7 +73,7 @@ class Operations:
         """
         stored = self._stored
         signals = {"cancelled": stored.cancelled, "resumes": stored.resumes, "nudges": stored.nudges}
-        resumes = [each.action for each in stored.steering if each.action in get_args(How)]
+        resumes = [each.action for each in stored.steering if each.is_resume]
         steered: Outcome = {"last_resume": resumes[-1]} if resumes else {}
         if cancel := stored.cancel:
             steered["cancel_reason"] = cancel.note or self._runtime.snapshot.say("task_cancelled_by", by=cancel.by)

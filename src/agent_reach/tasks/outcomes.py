@@ -17,7 +17,6 @@ from agent_reach.pipeline.stages import arguments
 from agent_reach.results import response
 from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.services.records import CallRecords
-from agent_reach.store.steering import is_resolved_by_hand
 from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks import needs
 from agent_reach.tasks.turns import Outcome
@@ -43,7 +42,7 @@ async def outcome_of(runtime: Runtime, spec: TaskSpec, action: Action, fresh_blo
         "retryable": bool(action.error and action.error["retryable"]),
         "retry_after": action.retry_after,
         "repeatable": bool(sender and (context.compiled.tool.idempotent or sender.repeatable)),
-        "settled_by_hand": is_resolved_by_hand(action),
+        "settled_by_hand": action.is_resolved_by_hand,
         "resolved": action.resolution is not None,
         "noted": any(mark.get("note") for mark in action.marks),
         "approved": _was_approved(action),

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from agent_reach.core.action import Action
 from agent_reach.core.errors import BadRequest
+from agent_reach.core.expressions import value_at_path
 from agent_reach.core.jsontext import as_text, decode, dumps
 from agent_reach.core.secret_names import MASK
 from agent_reach.doors.console.cards import Card
@@ -105,9 +106,7 @@ def _filled_in(call: Action, needs: list[Need]) -> dict[str, str]:
     rest = deepcopy(call.output)
     fields = {}
     for need in sorted(needs, key=lambda need: -len(need.path)):
-        within = rest
-        for name in need.path[:-1]:
-            within = within.get(name) if isinstance(within, dict) else None
+        within = value_at_path(rest, need.path[:-1])
         if need.path and isinstance(within, dict) and (value := within.pop(need.path[-1], None)) not in (None, MASK):
             fields[PREFIX + need.name] = as_text(value)
     return fields | {"output": "" if rest in (None, {}) else rest if isinstance(rest, str) else dumps(rest)}

@@ -34,10 +34,8 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
     edition = fingerprint(task)
     if visit.query_value("unless") == edition:
         return Response(status_code=204)
-    calls = [call for step in task.steps for call in (step, step.get("compensation", {}))]
-    openable = await links.among(
-        visit, [step.get("task_id") for step in task.steps], [c.get("action_id") for c in calls]
-    )
+    action_ids = [call["action_id"] for call in task.calls]
+    openable = await links.among(visit, [step.get("task_id") for step in task.steps], action_ids)
     return await visit.page.render(
         "task",
         status_of(error) if error else 200,
@@ -46,7 +44,7 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
         problem=error and visit.gateway.secrets.text(str(error)),
         openable=openable,
         has_trace=bool(openable) or await _has_trace(visit, task),
-        answerable=await _answerable(visit, [c["action_id"] for c in calls if c.get("action_id") in openable], task),
+        answerable=await _answerable(visit, [each for each in action_ids if each in openable], task),
     )
 
 

@@ -6,7 +6,6 @@ from starlette.responses import Response
 
 from agent_reach.core.action import timestamp
 from agent_reach.core.messages import Translator
-from agent_reach.doors.console import downloads
 from agent_reach.doors.console.cards import Card, add_raw, skip_long_requests
 from agent_reach.doors.console.visit import Routes, Visit
 from agent_reach.services.replay import replay
@@ -53,4 +52,4 @@ async def show_replay(visit: Visit) -> Response:
     )
 
 
-ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): show_replay, **downloads.ROUTES}
+ROUTES: Routes = {("GET", "/console/trace"): show, ("GET", "/console/trace/replay"): show_replay}
