@@ -33,12 +33,15 @@ CASES = [
 @pytest.mark.parametrize("compensation", [{"tool": "cancel", "args": {"order_id": "{{ output.order_id }}"}}, "cancel"])
 async def test_each_field_that_is_read_later_is_asked_for(open_reach, upstream, compensation):
     tools = order_tools(upstream, order={"compensation": compensation})
-    reach = await open_reach(*tools, upstream.write("remark", args=REMARK, gate="none"))
+    stays_closed = {"failures": len(CASES) + 1}  # every case loses a reply from the same tool
+    reach = await open_reach(*tools, upstream.write("remark", args=REMARK, gate="none"), breaker=stays_closed)
     upstream.answer("order", HANG_UP)
     tasks = [await reach.tasks.start(steps=[first, later], input={"sku": "A"}) for first, later, _ in CASES]
     found = []
     for task in tasks:
-        call = await reach.get((await reach.tasks.get(task.task_id, wait=60)).steps[0]["action_id"])
+        paused = await reach.tasks.get(task.task_id, wait=60)
+        assert paused.state == "paused", paused.reason
+        call = await reach.get(paused.steps[0]["action_id"])
         needs = await reach._open.tasks.needs_of(call)
         found.append([(need.name, need.type, need.is_required, need.steps) for need in needs])
     assert found == [[expected, UNDO] for _, _, expected in CASES]
