@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
+from agent_reach.auth import rights
 from agent_reach.config.starters import Schedule, Trigger
 from agent_reach.core.caller import Caller
-from agent_reach.core.errors import Forbidden
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.starters import Firing, ScheduleStore
 from agent_reach.store.subscriptions import Standing, SubscriptionStore
@@ -65,5 +65,4 @@ class StarterOverview:
         return views
 
     def _require_admin(self, viewer: Caller) -> None:
-        if not viewer.is_person_with("admin"):
-            raise Forbidden(self._runtime.snapshot.say("starters_need_admin"))
+        rights.require_admin(viewer, self._runtime.snapshot.say("starters_need_admin"))

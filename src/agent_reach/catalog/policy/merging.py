@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from agent_reach.core.expressions import value_at_path
+
 _Path = tuple[str, ...]
 _HEADERS = ("execution", "headers")
 _REDACT = ("result", "redact")
@@ -34,10 +36,7 @@ def merge(lower: dict[str, Any], upper: dict[str, Any], path: _Path = ()) -> dic
 
 def value_at(keys: dict[str, Any], dotted: str) -> Any:
     """The value of a key such as `permission.scope_arg`, or None, whatever shape the keys are in."""
-    value: Any = keys
-    for step in dotted.split(".", 1):
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
+    return value_at_path(keys, tuple(dotted.split(".", 1)))
 
 
 def _spelling_in(headers: dict[str, Any], name: str) -> str:

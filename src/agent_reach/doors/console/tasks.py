@@ -5,6 +5,7 @@ from typing import get_args
 
 from starlette.responses import Response
 
+from agent_reach.core.action import Action
 from agent_reach.core.errors import BadRequest, Conflict, NotFound, ReachError
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.core.task import State, Task
@@ -34,8 +35,9 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
     edition = fingerprint(task)
     if visit.query_value("unless") == edition:
         return Response(status_code=204)
-    action_ids = [call["action_id"] for call in task.calls]
-    openable = await links.among(visit, [step.get("task_id") for step in task.steps], action_ids)
+    nested = await links.tasks_among(visit, [step.get("task_id") for step in task.steps])
+    calls = await links.calls_among(visit, [call["action_id"] for call in task.calls])
+    openable = {*nested, *calls}
     return await visit.page.render(
         "task",
         status_of(error) if error else 200,
@@ -44,7 +46,7 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
         problem=error and visit.gateway.secrets.text(str(error)),
         openable=openable,
         has_trace=bool(openable) or await _has_trace(visit, task),
-        answerable=await _answerable(visit, [each for each in action_ids if each in openable], task),
+        answerable=await _answerable(visit, calls, task),
     )
 
 
@@ -54,11 +56,11 @@ async def _has_trace(visit: Visit, task: Task) -> bool:
     return False
 
 
-async def _answerable(visit: Visit, action_ids: list[str], task: Task) -> dict[str, str]:
+async def _answerable(visit: Visit, calls: dict[str, Action], task: Task) -> dict[str, str]:
     """For each call that a waiting task's viewer can do something about: `decide`, `resolve` or `correct`."""
     found = {}
-    for action_id in action_ids if task.state == "paused" or task.waits_for_a_person else ():
-        card = card_of(visit, await visit.gateway.call_records.stored(visit.caller, action_id))
+    for action_id, call in calls.items() if task.state == "paused" or task.waits_for_a_person else ():
+        card = card_of(visit, call)
         if card.may_resolve or card.may_approve:
             found[action_id] = "resolve" if card.may_resolve else "decide"
         elif await visit.gateway.resolutions.may_correct(visit.caller, card.call):

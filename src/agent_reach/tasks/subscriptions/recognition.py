@@ -26,12 +26,13 @@ class Recognizer:
         self._stale_at = time.monotonic() + REDELIVERY_S
 
     def arrival_of(self, delivery: Delivery) -> Arrival:
+        name = delivery.message_id or delivery.position
+        if not name and delivery.handle is None:
+            return Arrival(new_trace_id())
         # An id counts together with the body, since some publishers give one id to several messages.
         body = blake2b(delivery.body).hexdigest()
-        if name := delivery.message_id or delivery.position:
+        if name:
             return Arrival(fingerprint(name, body))
-        if delivery.handle is None:
-            return Arrival(new_trace_id())
         likeness = fingerprint(delivery.packet_id, body)
         if delivery.is_redelivered:
             for key in (key for key, earlier in self._unacknowledged.items() if earlier == likeness):

@@ -12,6 +12,7 @@ class SignedOut extends Error {
   }
 }
 
+const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const TEXT_FIELDS = "textarea, input:not([type=hidden], [type=checkbox])";
 const isTyped = (field) => field.matches(TEXT_FIELDS) && field.value !== field.defaultValue;
 
@@ -41,6 +42,14 @@ const session = {
       this.banner.hidden = true;
     }
     return response;
+  },
+
+  // Asks for a page again. The answer is 204 if it would be the edition that is shown.
+  fetchIfChanged(page, edition) {
+    const address = new URL(page, location.href);
+    address.searchParams.set("unless", edition);
+    address.searchParams.set("refused", document.querySelector("#refused [data-at]")?.dataset.at ?? "");
+    return this.fetch(address, { signal: AbortSignal.timeout(20000) });
   },
 
   async check() {

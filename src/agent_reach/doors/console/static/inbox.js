@@ -13,7 +13,6 @@ const clear = document.getElementById("clear");
 // A poll that an answer has overtaken would bring its card back.
 let answers = 0;
 
-const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const fill = (sentence, values) => sentence.replace(/\{(\w+)\}/g, (_, name) => values[name]);
 const paragraph = (text, className) => Object.assign(document.createElement("p"), { className, textContent: text });
 const boxes = () => [...queue.querySelectorAll("article[id] .tick input")];
@@ -108,11 +107,8 @@ function tell(state) {
 
 async function refresh() {
   const answersBefore = answers;
-  const address = new URL(queue.dataset.address, location.href);
-  address.searchParams.set("unless", queue.dataset.state);
-  address.searchParams.set("refused", document.querySelector("#refused [data-at]")?.dataset.at ?? "");
   try {
-    const response = await session.fetch(address, { signal: AbortSignal.timeout(20000) });
+    const response = await session.fetchIfChanged(queue.dataset.address, queue.dataset.state);
     if (response.status === 200) await merge(await parse(response), answersBefore);
     await followRunning();
     tell(response.ok ? "liveText" : "offline");

@@ -26,12 +26,9 @@ function swap(part, fresh) {
 }
 
 async function refresh() {
-  const address = new URL(document.body.dataset.address, location);
-  address.searchParams.set("unless", live.dataset.edition);
-  address.searchParams.set("refused", document.querySelector("#refused [data-at]")?.dataset.at ?? "");
-  const response = await session.fetch(address, { signal: AbortSignal.timeout(20000) });
+  const response = await session.fetchIfChanged(document.body.dataset.address, live.dataset.edition);
   if (response.status === 200 && !document.querySelector("[aria-busy]")) {
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const page = await parse(response);
     for (const part of document.querySelectorAll("[data-live]")) {
       const fresh = page.getElementById(part.id);
       if (fresh && fresh.innerHTML !== asServed.get(part.id)) swap(part, fresh);
