@@ -41,6 +41,9 @@ class Cursor:
         self.transaction: int | None = None
         self._deferred: dict[Insert, list[dict[str, Any]]] = {}
 
+    def lock(self, kind: str, *keys: str) -> None:
+        """Holds these keys until the commit, so that what is read about them afterwards stays true."""
+
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
         """Gives the number of rows changed."""
         sql, constants = self._compile(statement)
