@@ -49,6 +49,10 @@ class Conflict(ReachError):
     """The thing is no longer in a state that allows this."""
 
 
+class TooMany(ReachError):
+    """The caller has as much under way as one caller may. The same request can succeed later."""
+
+
 class ProviderUnavailable(ReachError):
     """An identity provider, or another authorization server, cannot be reached or gives no usable answer."""
 

@@ -55,6 +55,11 @@ class TaskSpec(msgspec.Struct, kw_only=True, omit_defaults=True):
     #: What its caller is told of the repairs to its input.
     notes: tuple[str, ...] = ()
 
+    @property
+    def owner(self) -> str:
+        """Its caller, as the key by which limits are counted and workers are shared."""
+        return repr((self.user, self.agent))
+
 
 class Pause(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What a paused task waits at, from which follows what a person can do about it."""

@@ -12,6 +12,7 @@ from agent_reach.core.errors import (
     ProviderUnavailable,
     ReachError,
     StoreUnavailable,
+    TooMany,
     Unauthorized,
 )
 from agent_reach.core.jsontext import MAX_DEPTH, decode, encode, plain
@@ -39,6 +40,7 @@ _STATUSES = {
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,
+    TooMany: 429,
     StoreUnavailable: 503,
     ProviderUnavailable: 503,
 }

@@ -35,7 +35,7 @@ def stop(context: CallContext, stop: Stop) -> None:
     action = context.action
     say = context.snapshot.say
     reason = context.secrets.text(stop.reason)
-    set_error(action, stop.code, reason)
+    set_error(action, stop.code, reason, retryable=stop.status == "busy")
     action.url = stop.url
     effect = say("unsent")
     if action.sent and stop.code == CONNECT_REQUIRED:  # a request was refused before its grant was found revoked

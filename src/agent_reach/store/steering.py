@@ -28,6 +28,7 @@ async def cancel(database: Database, task_id: str, by: Caller, steer: Steer) -> 
     """False if the task has ended. Of several cancels, the task keeps the first."""
 
     def work(cursor: Cursor) -> bool:
+        cursor.lock("task", task_id)
         stored = find_task(cursor, task_id)
         if stored is None or stored.state in ENDED:
             return False
@@ -47,6 +48,7 @@ async def resume(database: Database, seen: StoredTask, by: Caller, steer: Steer)
     facts = {"user": by.user_name, "agent": by.agent_name, "how": steer.action, "step": steer.step, "note": steer.note}
 
     def work(cursor: Cursor) -> bool:
+        cursor.lock("task", task_id)
         if not _is_as_seen(cursor, seen):
             return False
         cursor.run(_RESUME, task=task_id, steering=steering, to=seen.progress.resumes_as or "dispatching")
@@ -58,6 +60,7 @@ async def resume(database: Database, seen: StoredTask, by: Caller, steer: Steer)
 
 def correct(cursor: Cursor, seen: StoredTask, steer: Steer, new_blobs: Collection[str]) -> None:
     """Tells a task of a correction, in the transaction that stores it. Raises Conflict if the task would not hear."""
+    cursor.lock("task", seen.spec.task_id)
     if _goes_on_by_itself(cursor, seen) or not _is_as_seen(cursor, seen):
         raise Conflict("its task has moved on, so this result can no longer be corrected")
     cursor.run(_STEER, task=seen.spec.task_id, steering=dumps([*seen.steering, steer]))

@@ -1,10 +1,11 @@
 """Tasks as people see them. Their step-by-step history is kept by the engine."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import ClauseElement, and_, or_, select
+from sqlalchemy import ClauseElement, and_, func, or_, select
 
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
@@ -26,6 +27,11 @@ from agent_reach.store.records import made_by
 from agent_reach.store.retention import STEP, sweep
 from agent_reach.store.tables import executors, tasks
 
+#: How many tasks one caller may have open.
+MAX_OPEN = 1000
+#: A task to add, with its start key.
+NewTask = tuple[TaskSpec, Progress, str | None]
+
 _c = tasks.c
 _THIS = _c.id == param("task")
 IS_OPEN = and_(_c.swept == 0, _c.state.in_(("pending", "dispatching", "compensating", "paused")))
@@ -33,12 +39,18 @@ _ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, 
 _ONE = _ROWS.where(_THIS)
 _BY_KEY = _ROWS.where(_c.start_key == param("key"))
 _INSERT = insert_into(tasks)
-_SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at")}
-_SAVE = tasks.update().where(_THIS).values(heeded=_c.nudges, **_SAVED)
+_SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at", "heeded")}
+_SAVE = tasks.update().where(_THIS).values(**_SAVED)
 _SHOW = tasks.update().where(_THIS).values(state=param("state"), progress=param("progress"))
 _DUE = select(_c.id, _c.heeded).where(_c.nudges > _c.heeded).order_by(_c.id)
 _STARTED = tasks.update().where(_THIS, _c.heeded == 0).values(heeded=1)
 _ANY_OPEN = select(_c.id).where(IS_OPEN).limit(1)
+_COUNT_OPEN = select(func.count()).where(
+    IS_OPEN,
+    func.coalesce(_c.user_name, "") == param("user"),
+    func.coalesce(_c.agent_name, "") == param("agent"),
+    func.coalesce(_c.start_key, "").not_like("%:%"),  # a subscription's tasks count against its own `max_open`
+)
 _OF_DISABLED = select(_c.id, _c.user_name).where(IS_OPEN, _c.cancelled == 0, _c.user_name.in_(DISABLED))
 _ENDED_BEFORE = and_(_c.swept == param("is_swept"), _c.state.in_(ENDED), _c.updated_at < param("before"))
 _OLD = select(_c.id).where(_ENDED_BEFORE).limit(STEP)
@@ -120,7 +132,10 @@ def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[StoredTask
 
 
 def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
-    """Gives the task that holds the key, which is an earlier one if there is such."""
+    """Gives the task that holds the key, which is an earlier one if there is such.
+
+    Call it under a lock that covers the key. Without one, the unique index fails the later of two commits.
+    """
     if key and (earlier := _first(cursor, _BY_KEY, key=key)):
         return earlier
     who = {"user_name": spec.user, "agent_name": spec.agent, "approvers": dumps(spec.approver_roles)}
@@ -134,6 +149,18 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
     )
 
 
+def reserve_room(cursor: Cursor, specs: list[TaskSpec]) -> bool:
+    """Whether their callers may open these tasks. That stays true until the commit."""
+    wanted = Counter(spec.owner for spec in specs)
+    if wanted:
+        cursor.lock("open_tasks", *wanted)
+    return all(_room(cursor, spec) >= wanted[spec.owner] for spec in specs)
+
+
+def _room(cursor: Cursor, spec: TaskSpec) -> int:
+    return MAX_OPEN - int(cursor.first(_COUNT_OPEN, user=spec.user or "", agent=spec.agent or "")[0])
+
+
 class TaskStore:
     """The `tasks` table, and the `executors` table of the processes that run tasks."""
 
@@ -141,17 +168,26 @@ class TaskStore:
         self._journal = journal
         self._database = journal.database
 
-    async def add(self, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
-        return await self._database.write(lambda cursor: add_task(cursor, spec, progress, key))
+    async def add(self, new: list[NewTask], keys: list[str]) -> list[StoredTask] | None:
+        """Adds these, unless there are tasks that hold any of `keys`. Gives those, or the new ones.
 
-    async def add_together(self, new: dict[str, tuple[TaskSpec, Progress]], keys: list[str]) -> list[StoredTask]:
-        """Adds these under their keys, unless there are tasks that hold any of `keys`. Gives those, or the new ones."""
+        Adds none, and gives None, if a caller would have too many open tasks.
+        """
 
-        def work(cursor: Cursor) -> list[StoredTask]:
-            earlier = [found for key in keys if (found := _first(cursor, _BY_KEY, key=key))]
-            return earlier or [add_task(cursor, spec, progress, key) for key, (spec, progress) in new.items()]
+        def work(cursor: Cursor) -> list[StoredTask] | None:
+            if keys:
+                cursor.lock("start", *keys)
+            if earlier := [found for key in keys if (found := _first(cursor, _BY_KEY, key=key))]:
+                return earlier
+            if not reserve_room(cursor, [spec for spec, _, _ in new]):
+                return None
+            return [add_task(cursor, *each) for each in new]
 
         return await self._database.write(work)
+
+    async def has_room(self, spec: TaskSpec) -> bool:
+        """Whether its caller may open one more task just now."""
+        return await self._database.read(lambda cursor: _room(cursor, spec) > 0)
 
     async def get(self, task_id: str) -> StoredTask | None:
         return await self._database.read(lambda cursor: find_task(cursor, task_id))
@@ -173,15 +209,16 @@ class TaskStore:
         """
 
         def work(cursor: Cursor) -> StoredTask | None:
+            cursor.lock("task", task_id)
             before = find_task(cursor, task_id)
             if before and before.turn < turn and not before.overrules(progress):
                 # A run that has not yet seen a resume must not show its task as paused again.
                 state = progress.state
                 if before.resumes > progress.resumes and progress.resumes_as:
                     state = progress.resumes_as
-                cursor.run(
-                    _SAVE, task=task_id, state=state, turn=turn, progress=dumps(progress), updated_at=time.time()
-                )
+                saved = {"state": state, "turn": turn, "progress": dumps(progress), "updated_at": time.time()}
+                # A call's commit nudges without the lock. A nudge that came after the read above stays unheeded.
+                cursor.run(_SAVE, task=task_id, heeded=before.nudges, **saved)
             return before
 
         return await self._database.write(work)
@@ -190,6 +227,7 @@ class TaskStore:
         """Changes the progress of a task that has ended."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("task", task_id)
             if stored := find_task(cursor, task_id):
                 change(stored.progress)
                 cursor.run(_SHOW, task=task_id, state=stored.progress.state, progress=dumps(stored.progress))

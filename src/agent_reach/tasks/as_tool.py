@@ -12,9 +12,9 @@ from agent_reach.core.task import TaskSpec
 from agent_reach.pipeline import record, waiting
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.context import CallContext, Delegate, HandedOver, Stop
-from agent_reach.pipeline.stages import intent
+from agent_reach.pipeline.stages import duplicates, intent
 from agent_reach.store import transitions
-from agent_reach.store.tasks import add_task
+from agent_reach.store.tasks import MAX_OPEN, TaskStore, add_task, reserve_room
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.secret_inputs import secret_inputs
 from agent_reach.tasks.workflow import Workflow
@@ -49,7 +49,15 @@ class TaskSender(Delegate):
         running.status = "running"
         running.summary = context.compose(context.snapshot.say("running", id=action.action_id))
 
+        # A step's task has been let in, and so has a call that waited for a yes.
+        is_limited = not (action.step_of or context.stored)
+        if is_limited and not await TaskStore(runtime.journal).has_room(spec):
+            await duplicates.raise_if_duplicate(context)
+            raise _no_room(context)
+
         def add(cursor: Any) -> None:
+            if is_limited and not reserve_room(cursor, [spec]):
+                raise _no_room(context)
             add_task(cursor, spec, first_progress(spec), None)
 
         if context.stored:
@@ -67,6 +75,10 @@ class TaskSender(Delegate):
         context.shaped.output = context.action.output
         context.shaped.unmasked = context.action.output
         raise HandedOver
+
+
+def _no_room(context: CallContext) -> Stop:
+    return Stop("busy", context.snapshot.say("too_many_tasks", limit=MAX_OPEN), stage="task", code="at_capacity")
 
 
 class _WorkflowSender(TaskSender):

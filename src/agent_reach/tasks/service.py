@@ -12,7 +12,7 @@ from agent_reach.auth import rights
 from agent_reach.core.action import Action
 from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
-from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, did_you_mean
+from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, TooMany, did_you_mean
 from agent_reach.core.ids import new_id, new_trace_id
 from agent_reach.core.jsontext import fingerprint, plain
 from agent_reach.core.task import How, State, Steer, Task, TaskSpec
@@ -24,7 +24,7 @@ from agent_reach.services.paging import MAX_PAGE, full_page
 from agent_reach.services.records import MAX_WAIT_S
 from agent_reach.services.sign_off import name_of
 from agent_reach.store import steering
-from agent_reach.store.tasks import StoredTask, TaskStore
+from agent_reach.store.tasks import MAX_OPEN, NewTask, StoredTask, TaskStore
 from agent_reach.tasks import needs
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.needs import Need
@@ -107,8 +107,7 @@ class TaskService:
         check_label("idempotency_key", idempotency_key)
         who = (caller.user_name, caller.agent_name, *filter(None, [caller.client]))
         key = fingerprint("caller", *who, idempotency_key) if idempotency_key else None
-        stored = await self._store.add(spec, first_progress(spec), key)
-        self.wake.set()
+        (stored,) = await self._add([(spec, first_progress(spec), key)], [key] if key else [])
         asked = (spec.workflow or spec.definition, spec.input)
         kept = (stored.spec.workflow or stored.spec.definition, stored.spec.input)
         if asked != kept and self._decrypted(asked) != self._decrypted(kept):
@@ -117,8 +116,7 @@ class TaskService:
 
     async def start_once(self, specs: dict[str, TaskSpec], keys: list[str]) -> list[str]:
         """Starts each spec under its key, unless one of `keys` has started a task before. Gives the tasks' ids."""
-        found = await self._store.add_together({key: (each, first_progress(each)) for key, each in specs.items()}, keys)
-        self.wake.set()
+        found = await self._add([(each, first_progress(each), key) for key, each in specs.items()], keys)
         return [each.spec.task_id for each in found]
 
     async def get(self, viewer: Caller, task_id: str, wait: float = 0) -> Task:
@@ -205,6 +203,13 @@ class TaskService:
             if stored and stored.spec.definition
             else []
         )
+
+    async def _add(self, new: list[NewTask], keys: list[str]) -> list[StoredTask]:
+        found = await self._store.add(new, keys)
+        if found is None:
+            raise TooMany(self._runtime.snapshot.say("too_many_tasks", limit=MAX_OPEN))
+        self.wake.set()
+        return found
 
     def _define(self, spec: TaskSpec, steps: Any, given: Any) -> tuple[Workflow, Values]:
         """Gives the workflow, and the values in its input that its steps send as secrets."""

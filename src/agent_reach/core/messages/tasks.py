@@ -35,6 +35,10 @@ SENTENCES = {
     "step_kept": ("what step {step} did was not undone", "步骤 {step} 所做的更改未被撤销"),
     "step_when": ("its when gave neither true nor false", "when 的结果不是 true 或 false"),
     "step_items": ("its for_each gave no list of at most {limit} items", "for_each 的结果不是不超过 {limit} 项的列表"),
+    "too_many_tasks": (
+        "this caller already has {limit} open tasks; wait for some to end, or cancel some",
+        "该调用方已有 {limit} 个未结束的任务；请等待部分任务结束，或取消部分任务",
+    ),
     "step_until": ("its until did not hold within {seconds:g} s", "{seconds:g} 秒内 until 条件未满足"),
     "step_missed": (
         "{path} was left out, since an earlier output lacks its field",

@@ -35,7 +35,7 @@ class Sandboxes:
 
     async def advance(self, spec: TaskSpec, script: Script, code: str, answers: Sequence[CallAnswer]) -> ScriptStep:
         """Runs the script, whose calls so far had these answers, to its next step. Raises SandboxDied."""
-        release_turn = await self._turns.acquire(repr((spec.user, spec.agent)))
+        release_turn = await self._turns.acquire(spec.owner)
         try:
             sandbox = self._parked.pop(spec.task_id, None) or await asyncio.to_thread(_new_sandbox, script, code)
             step = await asyncio.get_running_loop().run_in_executor(self._threads, _advance, sandbox, answers)
