@@ -207,8 +207,13 @@ def _is_error_state(state: str, message: str, writes: bool) -> bool:
     return writes and state in ("failed", "failure", "失败")
 
 
+def is_inconclusive(code: str, message: str) -> bool:
+    """Whether a failure may have come while the system was at work. Both are in lower case."""
+    return bool(re.fullmatch("5[0-9]{2}0*", code) or _INCONCLUSIVE_WORDS.search(f"{code} {message}"))
+
+
 def _is_refusal(status_field: str, code: str, message: str) -> bool:
-    if re.fullmatch("5[0-9]{2}0*", code) or _INCONCLUSIVE_WORDS.search(f"{code} {message}"):
+    if is_inconclusive(code, message):
         return False
     # Systems disagree on what a bare `code: 1` means, so its message must agree that it is a failure.
     return status_field not in _CODES or bool(

@@ -3,13 +3,14 @@
 from typing import Any
 
 from agent_reach.channels.push.recorder import RecordedRequest
+from agent_reach.channels.shared.codes import over_rate
 from agent_reach.channels.shared.content import json_or_text
 from agent_reach.core.decoding import decode_text
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.web.envelopes import failure_in
-from agent_reach.web.headers import retry_after
 from agent_reach.web.pages import is_page
+from agent_reach.web.rate_limits import RateLimit, is_throttled_text, rate_limit_in, wait_asked
 
 
 def judge(confirmed: bool, records: list[RecordedRequest], service: str, say: Translator, *, own_codes: bool) -> Reply:
@@ -28,13 +29,20 @@ def judge(confirmed: bool, records: list[RecordedRequest], service: str, say: Tr
     if not known:
         raise Unanswered("unconfirmed", say("push_failed", service=service), data=data)
     worst = next((failure for failure in known if isinstance(failure, Unanswered)), known[-1])
-    if len(known) < len(failures):  # one URL may name several recipients
+    passed = [record for record, failure in zip(records, failures, strict=True) if not failure]
+    if not all(map(_is_login, passed)):  # one URL may name several recipients
         raise Unanswered(worst.code, say("push_in_part", why=worst.message), data=worst.data)
     raise worst
 
 
 def _is_good(record: RecordedRequest) -> bool:
     return record.response is not None and record.response.status_code // 100 == 2
+
+
+def _is_login(record: RecordedRequest) -> bool:
+    """Whether the request only fetched a token, and so delivered nothing."""
+    data = _data(record)
+    return isinstance(data, dict) and any(name.lower().replace("_", "").endswith("accesstoken") for name in data)
 
 
 def _failure(
@@ -48,22 +56,29 @@ def _failure(
         return Unanswered("connection_lost", say("connection_lost"), transient=True)
     status = record.response.status_code
     data = _data(record)
+    headers = record.response.headers
     if not _is_good(record):
+        limit = rate_limit_in(data, headers, is_bot=True) if status // 100 == 4 else None
         return (Refused if status // 100 == 4 else Unanswered)(
             str(status),
             f"HTTP {status}",
             transient=status >= 500,
-            busy=status == 429,
-            retry_after=retry_after(record.response.headers),
+            busy=status == 429 or limit is not None,
+            retry_after=limit.retry_after if limit else wait_asked(data, headers),
             data=data,
         )
     if own_codes and confirmed:
         return None
-    if is_page(record.body or b"", record.response.headers.get("Content-Type", "")):
+    if is_page(record.body or b"", headers.get("Content-Type", "")):
         return Unanswered("web_page", say("push_web_page", service=service))
+    if is_throttled_text(data):
+        return over_rate(RateLimit("429", wait_asked(data, headers)), data, say)
+    failed = failure_in(data, writes=True)
+    if (failed or not confirmed) and (limit := rate_limit_in(data, headers, is_bot=True)):
+        return over_rate(limit, data, say)
     if not confirmed and (code := _own_code(data)):
         return Refused(code, say("push_refused", service=service, code=code), data=data)
-    if failed := failure_in(data, writes=True):
+    if failed:
         code = failed.code or str(status)
         return Refused(code, say("push_refused", service=service, code=code), partly=not failed.is_refusal, data=data)
     return None

@@ -14,6 +14,7 @@ from agent_reach.core.reply import LARGE, TOOL_ERROR, Failure, Refused, Reply, U
 from agent_reach.core.text import inline
 from agent_reach.web.envelopes import failure_in
 from agent_reach.web.headers import retry_after
+from agent_reach.web.rate_limits import RateLimit, is_throttled_text, rate_limit_in
 
 
 def check_success(success: Success, reply: Reply, say: Translator) -> None:
@@ -32,6 +33,8 @@ def check_success(success: Success, reply: Reply, say: Translator) -> None:
     pause = _pause_asked(reply)
     if code in success.unknown:
         raise Unanswered(code, message, transient=True, retry_after=pause, data=reply.data)
+    if not success.busy and code not in success.expired and (limit := rate_limit_in(reply.data, _headers(reply))):
+        raise Refused(code, message, busy=True, retry_after=limit.retry_after, data=reply.data)
     busy = code in success.busy
     raise Refused(code, message, busy=busy, expired=code in success.expired, retry_after=pause, data=reply.data)
 
@@ -41,14 +44,22 @@ def check_envelope(reply: Reply, say: Translator, *, writes: bool) -> None:
     data = reply.data
     if reply.unreadable and len(reply.files) == 1 and reply.size <= LARGE:  # the status field is ASCII in any encoding
         data = json_or_text(decode_text(reply.files[0].content, "utf-8", errors="replace"))
+    if writes and is_throttled_text(data):
+        raise over_rate(RateLimit("429", _pause_asked(reply)), data, say)
     failed = failure_in(data, writes=writes, status=reply.response["status"] if reply.response else None)
     if failed is None:
         return
+    if not failed.has_data and (limit := rate_limit_in(data, _headers(reply))):
+        raise over_rate(limit, data, say)
     code = failed.code or "failed"
     message = say("says_failed")
     if writes and not failed.is_refusal:
         raise Unanswered(code, message, retry_after=_pause_asked(reply), data=data)
     raise Refused(code, message, partly=failed.has_data, retry_after=_pause_asked(reply), data=data)
+
+
+def over_rate(limit: RateLimit, data: Any, say: Translator) -> Refused:
+    return Refused(limit.code or "429", say("over_rate"), busy=True, retry_after=limit.retry_after, data=data)
 
 
 def explain(keys: Keys, failure: Failure, data: Any, say: Translator) -> str:
@@ -69,7 +80,11 @@ def explain(keys: Keys, failure: Failure, data: Any, say: Translator) -> str:
 
 
 def _pause_asked(reply: Reply) -> float | None:
-    return retry_after(CIMultiDict(reply.response["headers"])) if reply.response else None
+    return retry_after(_headers(reply))
+
+
+def _headers(reply: Reply) -> CIMultiDict[str]:
+    return CIMultiDict(reply.response["headers"] if reply.response else ())
 
 
 def _read(expression: Expression, data: Any) -> Any:

@@ -15,8 +15,9 @@ from agent_reach.core.reply import Failure, Refused, Reply, Unanswered
 from agent_reach.credentials.settings import HeaderName
 from agent_reach.web.client import WebRequest, WebResponse
 from agent_reach.web.encoding import names_json
-from agent_reach.web.headers import REDIRECTS, kept_headers, retry_after
+from agent_reach.web.headers import REDIRECTS, kept_headers
 from agent_reach.web.pages import is_page, is_sign_in_address, is_sign_in_page, tells_of_trouble
+from agent_reach.web.rate_limits import rate_limit_in, wait_asked
 from agent_reach.web.replies import read_reply, text_format
 
 MAX_REDIRECTS = 5
@@ -137,14 +138,16 @@ class HttpExchange:
         status = response.status
         moved = say("redirect", target=self._location(response)) if status in REDIRECTS else None
         refused = 400 <= status < 500 or status in self._keys.not_applied
+        data = None if moved else (await read_reply(response, say)).data
+        limit = rate_limit_in(data, response.headers) if 400 <= status < 500 and status != 401 else None
         return (Refused if refused else Unanswered)(
             str(status),
             f"HTTP {status}{say('comma') + moved if moved else ''}",
             transient=status >= 500,
-            busy=status == 429,
+            busy=status == 429 or limit is not None,
             expired=status == 401,
-            retry_after=retry_after(response.headers),
-            data=None if moved else (await read_reply(response, say)).data,
+            retry_after=limit.retry_after if limit else wait_asked(data, response.headers),
+            data=data,
         )
 
     def _location(self, response: WebResponse) -> str:

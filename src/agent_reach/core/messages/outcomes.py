@@ -57,6 +57,7 @@ SENTENCES = {
     "credential_host": ("the credential {name} may not be sent to {host}", "凭据 {name} 不能发送到 {host}"),
     "too_large": ("the reply is larger than {limit} MiB", "响应超过 {limit} MiB"),
     "unreadable": ("the reply could not be read ({why})", "无法读取响应（{why}）"),
+    "over_rate": ("the service says that it is being called too often", "对方服务表示调用过于频繁"),
     "says_failed": ("the reply says that it failed", "响应表明请求失败"),
     "sign_in_page": (
         "the system answered with a sign-in page, so its credential may have run out",
