@@ -10,6 +10,7 @@ from agent_reach.channels.queue.broker import Broker, QueueKeys, QueueMessage, R
 from agent_reach.channels.shared.message_server import MessageServer
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.messages import Translator
+from agent_reach.core.reply import Refused
 
 
 class _BareConnection(Connection):
@@ -66,6 +67,9 @@ class RedisBroker(Broker):
             entry = await self.command(
                 "XADD", keys.target, "*", "message_id", message.id, "body", message.body, *headers
             )
+        except (exceptions.ReadOnlyError, exceptions.MasterDownError) as error:
+            self.is_on_replica = True
+            raise Refused("refused", self.say("queue_refused"), transient=True, data=str(error)) from None
         except exceptions.ResponseError as error:
             raise self.refused(error) from None
         return Receipt({"entry_id": entry.decode()})

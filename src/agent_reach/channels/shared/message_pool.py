@@ -32,6 +32,8 @@ class MessageConnection(ABC):
         self.say = say
         self.lost = asyncio.Event()
         self.why_lost: Exception = ConnectionError()
+        #: Set once its server has refused a write for being a replica. The address may lead to another by now.
+        self.is_on_replica = False
 
     @abstractmethod
     async def open(self, timeout: float) -> None:
@@ -122,7 +124,9 @@ class MessagePool(Generic[C]):
             raise
 
     def _keep(self, connection: C) -> None:
-        if connection.lost.is_set():
+        if connection.is_on_replica:
+            self._idle.clear()
+        if connection.lost.is_set() or connection.is_on_replica:
             self._drop(connection)
         else:
             self._idle.keep(connection)

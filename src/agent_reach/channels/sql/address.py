@@ -1,5 +1,6 @@
 """Parses a tool's database `url`."""
 
+import re
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from agent_reach.channels.sql.sqlite import SqliteConnection
 from agent_reach.core.errors import ConfigError, needing
 
 _FORMS = "url: must be sqlite:///FILE, postgresql://HOST/DATABASE or mysql://HOST/DATABASE"
+#: libpq takes a list of hosts, which `make_url` cannot read. The first one stands for all.
+_OTHER_HOSTS = re.compile(r"^(postgres[\w+]*://(?:[^/@]*@)?[^/?@,]*),[^/?@]*(?=[/?]|$)")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class SqlAddress:
 
 def address(text: str, context: Context) -> SqlAddress:
     try:
-        url = make_url(text)
+        url = make_url(_OTHER_HOSTS.sub(r"\1", text))
     except (ArgumentError, ValueError):
         raise ConfigError(_FORMS) from None
     for password in (url.password, *url.normalized_query.get("password", ())):

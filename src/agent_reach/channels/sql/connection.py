@@ -66,10 +66,19 @@ class DatabaseError(Exception):
     """A driver's error, classified by `kind`.
 
     `lost`: no answer came. `transient`: a lock or a shortage. `statement`: the query's author can repair it.
+    `read_only` says that the statement was refused for writing where it may not.
     """
 
-    def __init__(self, kind: Literal["lost", "transient", "statement", "other"], code: str, message: str) -> None:
+    def __init__(
+        self,
+        kind: Literal["lost", "transient", "statement", "other"],
+        code: str,
+        message: str,
+        *,
+        read_only: bool = False,
+    ) -> None:
         super().__init__(message)
+        self.read_only = read_only
         self.kind = kind
         self.code = code
 
@@ -90,9 +99,12 @@ class SqlConnection(ABC):
 
     #: False once it must not serve another transaction.
     reusable = True
+    #: Whether the server took no writes when the last transaction began, as a replica takes none.
+    is_on_replica = False
 
     @abstractmethod
-    async def open(self) -> None: ...
+    async def open(self, *, writes: bool = False) -> None:
+        """`writes` prefers a server that takes writes, where there is a choice."""
 
     @abstractmethod
     async def begin(self, spec: TransactionSpec) -> None:

@@ -49,11 +49,12 @@ class SqlDatabase:
             except DatabaseError as error:
                 if error.kind != "lost":
                     undoable = await _undo(borrowed, words, error)
-                raise self._failure(Refused if undoable else Unanswered, error) from None
+                raise self._failed_write(Refused if undoable else Unanswered, error, borrowed) from None
             try:
                 await borrowed.commit()
             except DatabaseError as error:
-                raise self._failure(Refused if undoable and error.kind != "lost" else Unanswered, error) from None
+                kind = Refused if undoable and error.kind != "lost" else Unanswered
+                raise self._failed_write(kind, error, borrowed) from None
 
     async def layout(self, table: Table, deadline: float) -> TableLayout:
         """Raises NotSent, since it is asked before the statement is made."""
@@ -82,6 +83,12 @@ class SqlDatabase:
                 why = self._say("note", text=unreachable, note=error)
                 raise NotSent("unreachable", why, transient=error.kind in ("lost", "transient")) from None
             yield borrowed
+
+    def _failed_write(self, kind: type[Failure], error: DatabaseError, borrowed: BorrowedConnection) -> Failure:
+        if not error.read_only:
+            return self._failure(kind, error)
+        self._pool.leave_server(borrowed)
+        return kind(error.code, self._say("sql_replica", why=str(error)[:2000]), transient=True)
 
     def _failure(self, kind: type[Failure], error: DatabaseError) -> Failure:
         message = self._say("connection_lost") if error.code == "connection_lost" else str(error)[:2000]

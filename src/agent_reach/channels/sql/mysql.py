@@ -36,6 +36,8 @@ _LOST = {1053, 1152, 1158, 1159, 1160, 1161, 1927, 4031}
 _TRANSIENT = {1040, 1203, 1205, 1213, 1317, 1969, 3024}
 #: Faults of the server or of the account. A query's other errors are of its own making.
 _OTHER = {1016, 1021, 1030, 1037, 1041, 1044, 1045, 1049, 1114, 1142, 1143, 1194, 1195, 1226, 1227, 1356, 1449}
+_READ_ONLY = {1792, 1836}
+_PREVENTED_BY_OPTION = 1290
 _SESSION = "SELECT id, host, @@sql_mode, version() FROM information_schema.processlist WHERE id = connection_id()"
 _COLUMNS = """SELECT column_name, column_type, column_comment FROM information_schema.columns
 WHERE table_schema = coalesce(%s, database()) AND table_name = %s ORDER BY ordinal_position"""
@@ -69,7 +71,7 @@ class MysqlConnection(SqlConnection):
         self._db.client_flag &= ~CLIENT.MULTI_STATEMENTS  # which `aiomysql.connect` always turns on
         self._undoable: dict[tuple[str, ...], Literal["yes", "no", "perhaps"]] = {}
 
-    async def open(self) -> None:
+    async def open(self, *, writes: bool = False) -> None:
         with _translated():
             await self._db.ping(reconnect=True)
         if "ssl" in self._options and not (await self._all("SHOW STATUS LIKE 'Ssl_cipher'"))[0][1]:
@@ -85,6 +87,7 @@ class MysqlConnection(SqlConnection):
         await self._all(f"SET {limit}, autocommit = 0")
         # For the session, since a transaction alone would be ended by a statement such as DROP, which would then run.
         await self._all(f"SET SESSION TRANSACTION READ {'WRITE' if spec.writes else 'ONLY'}")
+        self.is_on_replica = (await self._all("SELECT @@read_only"))[0][0] not in (0, "OFF")
 
     async def can_undo(self, words: Sequence[str]) -> bool:
         """DDL and procedures can commit by themselves, and engines such as MyISAM have no transactions."""
@@ -102,6 +105,8 @@ class MysqlConnection(SqlConnection):
 
     async def undo(self, words: Sequence[str], error: DatabaseError) -> bool:
         """ROLLBACK warns of a change that it could not undo, also one behind a view, a trigger or a function."""
+        if error.read_only and words[0] in _TRANSACTIONAL:  # refused before it began, whatever the engine
+            return True
         foreseen = self._undoable.get(tuple(words), "yes")
         # After a deadlock the server has rolled back by itself, and has nothing more to warn of.
         if foreseen == "no" or (foreseen == "perhaps" and error.kind == "transient"):
@@ -135,7 +140,7 @@ class MysqlConnection(SqlConnection):
         try:
             await self._all("COMMIT")
         except DatabaseError as error:
-            if error.code != "1213":  # only a deadlock surely rolls back
+            if error.code != "1213" and not error.read_only:  # only these surely roll back
                 error.kind = "lost"
             raise
 
@@ -191,4 +196,6 @@ def _translated() -> Iterator[None]:
             raise DatabaseError("lost", "connection_lost", message) from None
         if number in _TRANSIENT:
             raise DatabaseError("transient", str(number), message) from None
-        raise DatabaseError("other" if number in _OTHER else "statement", str(number), message) from None
+        read_only = number in _READ_ONLY or (number == _PREVENTED_BY_OPTION and "read-only" in message)
+        kind: Literal["other", "statement"] = "other" if number in _OTHER else "statement"
+        raise DatabaseError(kind, str(number), message, read_only=read_only) from None

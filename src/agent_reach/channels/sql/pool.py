@@ -76,26 +76,40 @@ class SqlPool:
         finally:
             self._slots.release()
 
+    def leave_server(self, borrowed: BorrowedConnection) -> None:
+        """Drops this connection when it is given back, and the idle ones now, so that the next call connects anew."""
+        borrowed.connection.reusable = False
+        self._idle.clear()
+
     async def close(self) -> None:
         self._idle.close()
         await self._closing.finish()
 
     async def _reuse(self, spec: TransactionSpec) -> BorrowedConnection | None:
-        """Begins on an idle connection, if there is a live one. If that one is dead, the others are dropped too."""
+        """Begins on an idle connection, if there is a live one. If that one is dead, the others are dropped too.
+
+        So are they if its server has become a replica, or is one and this is a write: the URL may now lead elsewhere.
+        """
         if (connection := self._idle.take()) is None:
             return None
+        was_on_replica = connection.is_on_replica
         try:
             async with asyncio.timeout(min(spec.left_ms / 3000, BRIEF_S)):
-                return await self._begin(connection, spec, new=False)
+                borrowed = await self._begin(connection, spec, new=False)
         except (DatabaseError, TimeoutError):
             self._idle.clear()
             return None
+        if connection.is_on_replica and (spec.writes or not was_on_replica):
+            self._idle.clear()
+            self._discard(BorrowedConnection(connection))  # closing it ends the empty transaction
+            return None
+        return borrowed
 
     async def _begin(self, connection: SqlConnection, spec: TransactionSpec, *, new: bool) -> BorrowedConnection:
         borrowed = BorrowedConnection(connection)
         try:
             if new:
-                await borrowed.run_step(connection.open())
+                await borrowed.run_step(connection.open(writes=spec.writes))
             await borrowed.run_step(connection.begin(spec))
         except BaseException:
             self._discard(borrowed)

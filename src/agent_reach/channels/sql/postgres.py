@@ -34,8 +34,10 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "json": json_or_text,
     "jsonb": json_or_text,
 }
-#: The server's own limits end a transaction that a dead gateway could not.
-_BEGIN = """BEGIN {mode}; SET LOCAL statement_timeout = {ms}; SET LOCAL idle_in_transaction_session_timeout = {ms};
+#: The server's own limits end a transaction that a dead gateway could not. Each setting is local to the
+#: transaction, so a pooler passes none on. SHOW comes before the mode is set, and so tells of the server.
+_BEGIN = """SHOW transaction_read_only;
+BEGIN {mode}; SET LOCAL statement_timeout = {ms}; SET LOCAL idle_in_transaction_session_timeout = {ms};
 SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601"""
 _COLUMNS = """SELECT attname, format_type(atttypid, atttypmod), col_description(attrelid, attnum) FROM pg_attribute
 WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
@@ -63,15 +65,9 @@ class PostgresConnection(SqlConnection):
         self._url = url
         self._opened: psycopg.AsyncConnection[Any] | None = None
 
-    async def open(self) -> None:
+    async def open(self, *, writes: bool = False) -> None:
         with _translated():
-            self._db = await psycopg.AsyncConnection.connect(
-                self._url,
-                autocommit=True,
-                prepare_threshold=None,
-                client_encoding="utf8",
-                fallback_application_name="agent-reach",
-            )
+            self._db = (await self._connect_to_primary() if writes else None) or await self._connect()
         self._opened = self._db
         for kind in self._db.adapters.types:
             if kind.name not in _NATIVE:
@@ -79,7 +75,8 @@ class PostgresConnection(SqlConnection):
 
     async def begin(self, spec: TransactionSpec) -> None:
         self._writes = spec.writes
-        await self._execute(_BEGIN.format(mode="" if spec.writes else "READ ONLY", ms=spec.left_ms * 10 // 9 + 1000))
+        text = _BEGIN.format(mode="" if spec.writes else "READ ONLY", ms=spec.left_ms * 10 // 9 + 1000)
+        self.is_on_replica = await (await self._execute(text)).fetchone() == ("on",)
 
     async def run(self, statement: Statement, rows: ResultRows) -> None:
         with _translated():
@@ -109,6 +106,24 @@ class PostgresConnection(SqlConnection):
     async def close(self) -> None:
         if self._opened:
             await self._opened.close()
+
+    async def _connect(self, **options: Any) -> psycopg.AsyncConnection[Any]:
+        return await psycopg.AsyncConnection.connect(
+            self._url,
+            autocommit=True,
+            prepare_threshold=None,
+            client_encoding="utf8",
+            fallback_application_name="agent-reach",
+            **options,
+        )
+
+    async def _connect_to_primary(self) -> psycopg.AsyncConnection[Any] | None:
+        """For a URL with several hosts, of which libpq would take the first that answers, even a replica."""
+        given = psycopg.conninfo.conninfo_to_dict(self._url)
+        if "target_session_attrs" not in given and "," in f"{given.get('host')}{given.get('hostaddr')}":
+            with suppress(psycopg.OperationalError):
+                return await self._connect(target_session_attrs="read-write")
+        return None
 
     async def _execute(self, text: str, *values: Any) -> psycopg.AsyncCursor[Any]:
         with _translated():
@@ -174,4 +189,6 @@ def _translated() -> Iterator[None]:
         if state.startswith(("40", "53", "55P03", "57")):
             raise DatabaseError("transient", state, message) from None
         repairable = state.startswith(("0A", "21", "22", "25006", "3F", "42", "54")) and state != "42501"
-        raise DatabaseError("statement" if repairable else "other", state, message) from None
+        raise DatabaseError(
+            "statement" if repairable else "other", state, message, read_only=state == "25006"
+        ) from None

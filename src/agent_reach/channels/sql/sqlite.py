@@ -41,7 +41,7 @@ class SqliteConnection(SqlConnection):
         self._opened: sqlite3.Connection | None = None
         self._stopped = False
 
-    async def open(self) -> None:
+    async def open(self, *, writes: bool = False) -> None:
         await self._on_thread(self._open)
 
     async def begin(self, spec: TransactionSpec) -> None:

@@ -57,5 +57,9 @@ SENTENCES = {
         "{why} (a tool runs read-only unless its risk is write)",
         "{why}（risk 不是 write 的工具以只读方式运行）",
     ),
+    "sql_replica": (
+        "the database takes no writes at present, as during a failover: {why}",
+        "数据库当前不接受写入（例如正在主从切换）：{why}",
+    ),
     "sql_count": ("the statement changed {count} rows in all", "该语句共更改了 {count} 行"),
 }

@@ -9,7 +9,7 @@ from typing import Any
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import MasterDownError, ReadOnlyError, RedisError, ResponseError
 
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.guards import Breaker, Rate
@@ -143,7 +143,7 @@ class SharedLimits:
                 return _AWAY
             self._away_until = now + REST_S  # only this call waits to find out
         try:
-            answer = await self._scripts[script]([self._prefix + key], args)
+            answer = await self._on_primary(script, self._prefix + key, args)
         except (RedisError, OSError) as error:
             if not self._away_until:
                 log.warning("Redis is away, so rates, caps, breakers and the cache hold for each node alone: %s", error)
@@ -153,3 +153,13 @@ class SharedLimits:
             log.warning("Redis is back, and limits are shared again")
             self._away_until = 0
         return answer
+
+    async def _on_primary(self, script: str, key: str, args: tuple[Any, ...]) -> Any:
+        """A replica refuses a script's first write, so nothing has changed. A new connection may reach the primary."""
+        try:
+            return await self._scripts[script]([key], args)
+        except ResponseError as error:
+            if not (isinstance(error, ReadOnlyError | MasterDownError) or "READONLY" in str(error)):
+                raise
+        await self._redis.connection_pool.disconnect(inuse_connections=False)
+        return await self._scripts[script]([key], args)
