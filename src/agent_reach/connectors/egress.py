@@ -3,7 +3,7 @@
 import asyncio
 import re
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from multidict import CIMultiDict
@@ -63,9 +63,8 @@ class Egress:
         if not self._may_try(url.scheme, url.raw_host, url.port):
             raise NotSent("not_allowed", say("connector_domain", host=url.origin()))
         if url.scheme not in self._clients:
-            from agent_reach.connectors.pinned import PinnedClient
-
-            self._clients[url.scheme] = PinnedClient(self.domains, url.scheme, say)
+            # It shares no connections, since each was checked against this connector's `allowed_domains`.
+            self._clients[url.scheme] = WebClient(partial(self._allowed_addresses, self.domains, url.scheme))
         return self._clients[url.scheme]
 
     async def close(self) -> None:
@@ -74,6 +73,13 @@ class Egress:
 
     def _judge(self, scheme: str, host: str, port: int | None) -> bool:
         return self.domains is None or self.domains.may_try(scheme, host, port)
+
+    def _allowed_addresses(self, domains: Domains, scheme: str, host: str, port: int, found: list[str]) -> list[str]:
+        """The client connects to these very addresses, so a name cannot change after it is checked."""
+        allowed = [address for address in found if domains.may_connect(scheme, host, port, address)]
+        if not allowed:
+            raise NotSent("not_allowed", self.context.say("connector_address", host=host))
+        return allowed
 
 
 class CallEgress:

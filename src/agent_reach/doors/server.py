@@ -66,7 +66,6 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
     server = _HttpServer(config)
     gateway.source_wait_s = SERVER_SOURCE_WAIT_S
     async with gateway:
-        gateway.channels.web.start()  # the first call should not wait for an import
         gateway.tool_search.warm()
         running = asyncio.create_task(server.serve([listener]))
         try:

@@ -1,25 +1,29 @@
 """Sends one HTTP request, once, and says exactly how far it got."""
 
 import asyncio
-import math
 from dataclasses import dataclass, field
-from ssl import SSLContext
+from ssl import SSLContext, SSLError
 from typing import TYPE_CHECKING
 
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from agent_reach.core.messages import Translator
-from agent_reach.core.reply import MAX_REPLY, NotSent, Unanswered
-from agent_reach.web.headers import HEADER_LIMITS
+from agent_reach.core.reply import NotSent, Unanswered
+from agent_reach.web.dialer import AddressFilter, Dialer
+from agent_reach.web.framing import request_head
+from agent_reach.web.pool import KEEP_ALIVE_S, MAX_CONNECTIONS, OriginPool
+from agent_reach.web.stream import WebStream
 
 if TYPE_CHECKING:
-    import aiohttp
+    from aiohttp import ClientWebSocketResponse
 
-#: Below the five seconds after which common servers close an idle connection. A write that meets such a close
-#: is `unknown`, which a person must resolve.
-KEEP_ALIVE_S = 4
-MAX_CONNECTIONS = 512
+    from agent_reach.web.websockets import WebSockets
+
+__all__ = ["KEEP_ALIVE_S", "MAX_CONNECTIONS", "WebClient", "WebRequest", "WebResponse", "WebStream"]
+
+#: How often idle connections are checked for their age.
+_SWEEP_S = 1
 
 
 @dataclass(slots=True)
@@ -50,118 +54,95 @@ class WebResponse:
 
 
 class WebClient:
-    """A pool of connections, with no cookies, no redirects and no retries."""
+    """Pools of HTTP/1.1 connections, with no cookies, no redirects and no retries.
 
-    def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
+    A request is not sent if it fails before its one write to a connection, and unanswered if it fails after.
+    """
+
+    def __init__(self, address_filter: AddressFilter | None = None) -> None:
+        self._dialer = Dialer(address_filter)
+        self._pools: dict[tuple[str, str, SSLContext | None], OriginPool] = {}
+        self._sweeper: asyncio.TimerHandle | None = None
+        self._websockets: WebSockets | None = None
 
     async def send(
         self, request: WebRequest, say: Translator, *, connect_timeout: float, deadline: float | None = None
     ) -> WebResponse:
         """Raises NotSent or Unanswered. Past `deadline`, in loop time, a body that is still arriving is given up."""
-        import aiohttp
-
-        session = self.start()
-        timeout = aiohttp.ClientTimeout(connect=connect_timeout, ceil_threshold=math.inf)
-        host = request.url.host_port_subcomponent
+        stream = await self.open(request, say, connect_timeout=connect_timeout)
         try:
-            response = await session.request(
-                request.method,
-                request.url,
-                headers=request.headers,
-                data=request.body,
-                allow_redirects=False,
-                timeout=timeout,
-                ssl=request.ssl or True,
-                skip_auto_headers=("Content-Type",) if request.body is None and request.method != "GET" else None,
-            )
-        except aiohttp.ClientSSLError:
-            raise NotSent("tls", say("untrusted", host=host)) from None
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL):
-            raise NotSent("unreachable", say("unreachable", host=host), transient=True) from None
-        except (aiohttp.ClientError, OSError):
-            raise Unanswered("connection_lost", say("connection_lost"), transient=True) from None
-        try:
-            return WebResponse(response.status, response.headers, await _read(response, say, deadline))
+            return WebResponse(stream.status, stream.headers, await stream.read_all(deadline))
         except Unanswered as problem:
-            return WebResponse(response.status, response.headers, None, problem)
+            return WebResponse(stream.status, stream.headers, None, problem)
+        except TimeoutError:
+            cut_off = Unanswered("connection_lost", say("cut_off"), transient=True)
+            return WebResponse(stream.status, stream.headers, None, cut_off)
         finally:
-            response.release()  # which closes a connection that was not read to its end
+            stream.close()
 
-    async def upgrade(self, request: WebRequest) -> "aiohttp.ClientWebSocketResponse":
+    async def open(self, request: WebRequest, say: Translator, *, connect_timeout: float) -> WebStream:
+        """Returns once the headers have arrived, and the caller closes the stream. Raises NotSent or Unanswered."""
+        try:
+            pool = self._pool(request)
+        except ValueError:
+            host = request.url.raw_authority.rpartition("@")[2]
+            raise NotSent("unreachable", say("unreachable", host=host), transient=True) from None
+        try:
+            head = request_head(request.method, request.url, pool.host, request.headers, request.body)
+        except ValueError:
+            raise NotSent("bad_request", say("request_text")) from None
+        try:
+            connection = await pool.acquire(connect_timeout)
+        except SSLError:
+            raise NotSent("tls", say("untrusted", host=pool.host)) from None
+        except (OSError, ValueError):
+            raise NotSent("unreachable", say("unreachable", host=pool.host), transient=True) from None
+        try:
+            response = connection.send(request.method, head, request.body)
+            while not response.status:
+                if response.is_broken:
+                    raise Unanswered("connection_lost", say("connection_lost"), transient=True)
+                await connection.arrival()
+        except BaseException:
+            pool.release(connection, may_reuse=False)
+            raise
+        asked_to_close = "close" in request.headers.get("Connection", "").lower()
+        return WebStream(response, connection, pool, say, may_reuse=not asked_to_close)
+
+    async def upgrade(self, request: WebRequest) -> "ClientWebSocketResponse":
         """Opens a websocket, whose pings the caller answers. Raises aiohttp's errors."""
-        import aiohttp
+        if self._websockets is None:
+            from agent_reach.web.websockets import WebSockets
 
-        pool = self.start()
-        async with aiohttp.ClientSession(
-            connector=pool.connector,
-            connector_owner=False,
-            cookie_jar=pool.cookie_jar,
-            headers=pool.headers,
-            timeout=aiohttp.ClientTimeout(),
-            middlewares=(_no_redirect,),
-            **HEADER_LIMITS,
-        ) as session:
-            session._retry_connection = False
-            return await session.ws_connect(
-                request.url, headers=request.headers, ssl=request.ssl or True, autoping=False, max_msg_size=MAX_REPLY
-            )
-
-    def start(self) -> "aiohttp.ClientSession":
-        """Gives the session, which is made on first use."""
-        if self._session:
-            return self._session
-        import aiohttp
-
-        connector = aiohttp.TCPConnector(limit=0, limit_per_host=MAX_CONNECTIONS, keepalive_timeout=KEEP_ALIVE_S)
-        self._session = aiohttp.ClientSession(
-            connector=connector,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "agent-reach"},
-            **HEADER_LIMITS,
-        )
-        # aiohttp repeats a PUT or a DELETE whose connection drops, and has no public switch for it.
-        self._session._retry_connection = False
-        return self._session
+            self._websockets = WebSockets()
+        return await self._websockets.open(request.url, request.headers, request.ssl)
 
     async def close(self) -> None:
-        session = self._session
-        self._session = None
-        if session:
-            await session.close()
+        """Ends every connection. The client can be used again."""
+        if self._sweeper:
+            self._sweeper.cancel()
+            self._sweeper = None
+        self._dialer.close()
+        while self._pools:
+            self._pools.popitem()[1].close()
+        await asyncio.sleep(0)  # a transport closes its socket in the loop's next turn
+        if websockets := self._websockets:
+            self._websockets = None
+            await websockets.close()
 
+    def _pool(self, request: WebRequest) -> OriginPool:
+        url = request.url
+        key = (url.scheme, url.raw_authority, request.ssl)
+        pool = self._pools.get(key)
+        if pool is None:
+            pool = OriginPool(url, request.ssl, self._dialer)
+            self._pools[key] = pool
+            self._sweeper = self._sweeper or asyncio.get_running_loop().call_later(_SWEEP_S, self._sweep)
+        return pool
 
-async def _no_redirect(
-    request: "aiohttp.ClientRequest", handler: "aiohttp.ClientHandlerType"
-) -> "aiohttp.ClientResponse":
-    """Refuses a redirect of a websocket's handshake, which aiohttp would follow with the credential."""
-    import aiohttp
-
-    response = await handler(request)
-    if 300 <= response.status < 400:
-        response.close()
-        raise aiohttp.WSServerHandshakeError(response.request_info, (), status=response.status)
-    return response
-
-
-async def _read(response: "aiohttp.ClientResponse", say: Translator, deadline: float | None) -> bytes:
-    import aiohttp
-
-    too_large = response.method != "HEAD" and (response.content_length or 0) > MAX_REPLY
-    chunks = []
-    size = 0
-    stream = response.content
-    try:
-        while not too_large and not stream.at_eof():
-            if not (chunk := stream.read_nowait()):
-                async with asyncio.timeout_at(deadline):
-                    chunk = await stream.readany()
-            chunks.append(chunk)
-            size += len(chunk)
-            too_large = size > MAX_REPLY
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-        raise Unanswered("connection_lost", say("cut_off"), transient=True) from None
-    if too_large:
-        response.close()
-        raise Unanswered("too_large", say("too_large", limit=MAX_REPLY >> 20))
-    return b"".join(chunks)
+    def _sweep(self) -> None:
+        for key, pool in list(self._pools.items()):
+            pool.close_expired()
+            if pool.is_unused:
+                del self._pools[key]
+        self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_S, self._sweep) if self._pools else None

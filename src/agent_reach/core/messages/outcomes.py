@@ -52,6 +52,10 @@ SENTENCES = {
     "unreachable": ("could not connect to {host}", "无法连接 {host}"),
     "untrusted": ("the TLS handshake with {host} failed", "与 {host} 的 TLS 握手失败"),
     "connection_lost": ("the connection was lost", "连接中断"),
+    "request_text": (
+        "the request's address or one of its headers holds a character that is not allowed",
+        "请求的地址或某个请求头含有不允许的字符",
+    ),
     "cut_off": ("the reply broke off", "响应中途中断"),
     "redirect": ("a redirect to {target} was not followed", "未跟随指向 {target} 的重定向"),
     "credential_host": ("the credential {name} may not be sent to {host}", "凭据 {name} 不能发送到 {host}"),
