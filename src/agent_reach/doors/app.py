@@ -12,6 +12,7 @@ from agent_reach.core.jsontext import decode, encode
 from agent_reach.doors import cors, well_known
 from agent_reach.doors.asgi import (
     FOR_FRONT_ENDS,
+    HAS_TOKEN,
     INTERNAL,
     PROBLEM,
     App,
@@ -81,6 +82,7 @@ class GatewayApp:
         if path.startswith(well_known.PREFIX):
             return await well_known.serve_metadata(self._gateway.snapshot.settings, scope, send)
         caller = await self._authenticate(scope, headers)
+        scope[HAS_TOKEN] = True
         if self._gateway.snapshot.has_per_user_credentials:
             await self._gateway.sources.greet(caller)
         body = await read_body(headers, receive)

@@ -24,6 +24,8 @@ App = Callable[[Message, Receive, Send], Awaitable[None]]
 Headers = dict[bytes, bytes]
 
 MAX_REQUEST = 1 << 20
+#: A key that a request's scope gets once its token is accepted.
+HAS_TOKEN = "has_token"
 PROBLEM = "application/problem+json"
 FOR_FRONT_ENDS = ("/v1/chat/completions", "/v1/models")
 INTERNAL = "an internal error; the server's log has the details"

@@ -4,17 +4,26 @@ import asyncio
 import errno
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+from typing import cast
 
 import uvicorn
 
 from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.app import GatewayApp
+from agent_reach.doors.connection import HttpConnection, OpenConnections
 
 #: How long a stop waits for connections. A write in flight is finished and stored even after that.
 GRACE_S = 60
+#: How long a client may keep the server waiting for a request, for more of a body, or for room to answer.
+PATIENCE_S = 50
+MAX_OPEN_FILES = 65_536
+#: Of connections that have carried no token. They also get no more than half of the process's files.
+MAX_ANONYMOUS = 10_000
 
 
 class _HttpServer(uvicorn.Server):
@@ -45,14 +54,32 @@ def _why_not(error: OSError | OverflowError) -> str:
     return str(error)
 
 
+def _raise_file_limit() -> int:
+    """Gives how many files the process may then open. The usual 1,024 would be taken by as many idle connections."""
+    if sys.platform == "win32":
+        return MAX_OPEN_FILES
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    soft, hard = (MAX_OPEN_FILES if each == resource.RLIM_INFINITY else min(each, MAX_OPEN_FILES) for each in limits)
+    if soft < hard:
+        with suppress(ValueError, OSError):  # macOS allows less than its hard limit
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, limits[1]))
+            return hard
+    return soft
+
+
 @asynccontextmanager
-async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: bool = False) -> AsyncIterator[None]:
+async def serving(
+    gateway: Gateway, listener: socket.socket, *, shares_port: bool = False, patience_s: float = PATIENCE_S
+) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
     app = GatewayApp(gateway, shares_port)
+    connections = OpenConnections(patience_s, min(MAX_ANONYMOUS, _raise_file_limit() // 2))
     config = uvicorn.Config(
         app,
         interface="asgi3",
-        http="httptools",
+        http=cast(type[asyncio.Protocol], partial(HttpConnection, connections)),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -60,7 +87,6 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=75,
         timeout_graceful_shutdown=GRACE_S,
     )
     server = _HttpServer(config)
@@ -68,12 +94,16 @@ async def serving(gateway: Gateway, listener: socket.socket, *, shares_port: boo
     async with gateway:
         gateway.tool_search.warm()
         running = asyncio.create_task(server.serve([listener]))
+        sweeping = asyncio.create_task(connections.sweep())
         try:
             yield
         finally:
             gateway.runtime.background.stopping.set()
             server.should_exit = True
-            await running
+            try:
+                await running
+            finally:
+                sweeping.cancel()
             app.wrong_tokens.end_window()
 
 

@@ -1,0 +1,38 @@
+"""Saves a system call and a packet on each response, whose head and body uvicorn writes apart."""
+
+import asyncio
+
+MAX_COPIED = 16 << 10
+
+
+class PairedWrites:
+    """A transport that holds a small write until the next one, or the event loop's next turn. It counts the bytes."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport = transport
+        self._loop = loop
+        self._held = b""
+        self.written = 0
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if len(data) > MAX_COPIED:
+            self.flush()
+            self._held = data
+            self.flush()
+        elif self._held:
+            self._held += data
+            self.flush()
+        else:
+            self._held = data
+            self._loop.call_soon(self.flush)
+
+    def flush(self) -> None:
+        if self._held and not self.is_closing():
+            self.written += len(self._held)
+            self._transport.write(self._held)
+        self._held = b""
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
