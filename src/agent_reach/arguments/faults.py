@@ -1,40 +1,42 @@
 """Where a value breaks its schema.
 
 The validator explains a failed union by explaining each of its branches, which in a recursive schema costs exponential
-time and memory. So in a deep value the parts at fault are found first, and only those are explained.
+time and memory, and it lists every error before it gives the first. So in a deep or long value the parts at fault are
+found first, and only those are explained.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from jsonschema_rs import ValidationError
-
+from agent_reach.arguments.engine import MAX_ERRORS, Violation
 from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.arguments.walk import Path
+from agent_reach.core.jsontext import encode
 
 _EXPLAINED_WHOLE = 4
+_LONG = 16 << 10
 #: An error, with the place from which its own path counts; or None, with the place of a missing member.
-Fault = tuple[ValidationError | None, Path]
+Fault = tuple[Violation | None, Path]
 
 
 def faults(schema: Schema, value: Any) -> Iterator[Fault]:
-    if schema.may_recur_in_unions:
-        return _faults(schema.root, value, ())
-    return ((error, ()) for error in schema.validator.iter_errors(value))
+    return _faults(schema.root, value, (), schema.may_recur_in_unions)
 
 
-def _faults(node: SchemaNode, value: Any, path: Path) -> Iterator[Fault]:
+def _faults(node: SchemaNode, value: Any, path: Path, may_recur: bool) -> Iterator[Fault]:
     wrong = []
-    if _is_deeper(value, _EXPLAINED_WHOLE):
+    is_long = isinstance(value, dict | list) and len(encode(value)) > _LONG
+    if is_long or (may_recur and _is_deeper(value, _EXPLAINED_WHOLE)):
         while node.branches and not any(branch.accepts(value) for branch in node.branches):
             node = min(node.branches, key=lambda branch: _distance(branch, value))
         wrong = _wrong_members(node, value)
     if not wrong:
-        yield from ((error, path) for error in node.validator.iter_errors(value))
+        yield from ((error, path) for error in node.validator.violations(value))
         return
     yield from ((None, (*path, name)) for name in _missing(node, value))
     for step, child in wrong:
-        yield from _faults(child, value[step], (*path, step))
+        yield from _faults(child, value[step], (*path, step), may_recur)
 
 
 def _distance(branch: SchemaNode, value: Any) -> tuple[bool, int]:
@@ -46,7 +48,8 @@ def _distance(branch: SchemaNode, value: Any) -> tuple[bool, int]:
 def _wrong_members(node: SchemaNode, value: Any) -> list[tuple[str | int, SchemaNode]]:
     steps = value if isinstance(value, dict) else range(len(value))
     children = ((step, node.member(step) if isinstance(step, str) else node.item(step)) for step in steps)
-    return [(step, child) for step, child in children if child and not child.accepts(value[step])]
+    wrong = ((step, child) for step, child in children if child and not child.accepts(value[step]))
+    return list(islice(wrong, MAX_ERRORS))
 
 
 def _missing(node: SchemaNode, value: Any) -> list[str]:

@@ -8,10 +8,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from agent_reach.arguments import loose_json
+from agent_reach.arguments.engine import MAX_ERRORS
 from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.schema import Schema
 from agent_reach.arguments.walk import MAX_REPAIRS, RepairWalk, TooManyRepairs, is_open, repair_record, show_path
-from agent_reach.arguments.wording import MAX_ERRORS, brief, describe
+from agent_reach.arguments.wording import brief, describe
+from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.messages import Language, Translator
 
@@ -64,13 +66,15 @@ class Arguments:
             names = {key: stand_ins[key] for key in args if key in stand_ins and stand_ins[key] not in args}
             repairs += [repair_record((name,), key, name, "name") for key, name in names.items()]
             args = {names.get(key, key): value for key, value in args.items()}
-        if self._needs_no_repair(args):
-            return Repaired(args, repairs, [])
         try:
+            if self._needs_no_repair(args):
+                return Repaired(args, repairs, [])
             repaired = RepairWalk(now).repair(self.root, args)
         except TooManyRepairs:
             return Repaired(args, repairs, [say("too_many_repairs", limit=MAX_REPAIRS)])
-        errors = [say(key, path=show_path(path), other=other) for key, path, other in repaired.problems]
+        except TooCostly:
+            return Repaired(args, repairs, [say("too_costly", limit=MAX_CPU_S)])
+        errors = [say(key, path=show_path(path), other=other) for key, path, other in repaired.problems[:MAX_ERRORS]]
         return Repaired(
             repaired.value if isinstance(repaired.value, dict) else args, repairs + repaired.repairs, errors
         )
@@ -80,14 +84,17 @@ class Arguments:
         node = self.root.member(name)
         try:
             return RepairWalk(now or _local_now).repair(node, value, (name,)).value if node else value
-        except TooManyRepairs:
+        except (TooManyRepairs, TooCostly):
             return value
 
     def validate(self, args: dict[str, Any], say: Translator) -> list[str]:
         """A sentence for every bad argument."""
-        errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
-        if self._closed and (unknown := [name for name in args if not self.root.names(name)]):
-            errors += [say("unexpected", path=name[:80]) for name in unknown[:MAX_ERRORS]]
+        try:
+            errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
+            if self._closed and (unknown := [name for name in args if not self.root.names(name)]):
+                errors += [say("unexpected", path=name[:80]) for name in unknown[:MAX_ERRORS]]
+        except TooCostly:
+            return [say("too_costly", limit=MAX_CPU_S)]
         return list(dict.fromkeys(errors))
 
     def _needs_no_repair(self, args: dict[str, Any]) -> bool:

@@ -8,14 +8,15 @@ from urllib.parse import quote, unquote
 
 import jsonschema_rs
 
+from agent_reach.arguments.cost import Rates
+from agent_reach.arguments.engine import Pointer
 from agent_reach.arguments.notation import changes_meaning
+from agent_reach.arguments.validator import CompiledDocument, Validator
 from agent_reach.core.errors import ConfigError, did_you_mean
 from agent_reach.core.jsontext import encode, pointer_key
 from agent_reach.core.names import fold
 
-Pointer = tuple[str | int, ...]
 TYPES = ("null", "boolean", "integer", "number", "string", "object", "array")
-_ROOT = "urn:agent-reach:schema"
 
 
 class Schema:
@@ -25,7 +26,8 @@ class Schema:
         text = encode(document)
         self.document = _with_escaped_references(document) if b'"$ref"' in text else document
         self.may_recur_in_unions = b'"$ref"' in text and (b'"anyOf"' in text or b'"oneOf"' in text)
-        self.validator = _compile(self.document)
+        self._compiled = CompiledDocument(self.document, Rates(self))
+        self.validator = _compile(self._compiled, [()])
         self._nodes: dict[Any, SchemaNode] = {}
         self.root = self.node([()])
 
@@ -56,15 +58,8 @@ class Schema:
             return None
         return pointer
 
-    def validator_at(self, pointers: list[Pointer]) -> jsonschema_rs.Validator:
-        if pointers == [()]:
-            return self.validator
-        steps = ["".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in each) for each in pointers]
-        return _compile({"allOf": [{"$ref": f"{_ROOT}#{quote(each)}"} for each in steps]}, self._registry)
-
-    @cached_property
-    def _registry(self) -> jsonschema_rs.Registry:
-        return jsonschema_rs.Registry([(_ROOT, self.document)])
+    def validator_at(self, pointers: list[Pointer]) -> Validator:
+        return self.validator if pointers == [()] else _compile(self._compiled, pointers)
 
 
 def is_valid_pattern(pattern: str) -> bool:
@@ -99,7 +94,7 @@ class SchemaNode:
         return found
 
     @cached_property
-    def validator(self) -> jsonschema_rs.Validator:
+    def validator(self) -> Validator:
         return self._schema.validator_at(self._pointers)
 
     def accepts(self, value: Any) -> bool:
@@ -216,9 +211,9 @@ class SchemaNode:
 
 
 @lru_cache(maxsize=256)
-def _pattern(pattern: str) -> jsonschema_rs.Validator:
+def _pattern(pattern: str) -> Validator:
     """Matched by the validator's engine, whose dialect is the schema's."""
-    return _compile({"pattern": pattern})
+    return Schema({"pattern": pattern}).validator
 
 
 def _with_escaped_references(part: Any) -> Any:
@@ -245,9 +240,9 @@ def _as_set(value: Any) -> set[str]:
     return {str(each) for each in value} if isinstance(value, list | tuple) else {str(value)}
 
 
-def _compile(document: dict[str, Any], registry: jsonschema_rs.Registry | None = None) -> jsonschema_rs.Validator:
+def _compile(document: CompiledDocument, pointers: list[Pointer]) -> Validator:
     try:
-        return jsonschema_rs.validator_for(document, validate_formats=True, offline=True, registry=registry)
+        return Validator(document, tuple(pointers))
     except jsonschema_rs.ValidationError as error:
         path = ".".join(map(str, error.instance_path))
         place = f"{path}: " if path else ""

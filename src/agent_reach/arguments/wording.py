@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from jsonschema_rs import ValidationError
-
+from agent_reach.arguments.engine import MAX_ERRORS, Violation
 from agent_reach.arguments.faults import faults
 from agent_reach.arguments.schema import Schema
 from agent_reach.arguments.secret_fields import conceal
@@ -14,7 +13,6 @@ from agent_reach.arguments.walk import Path, show_path
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.messages import SENTENCES, Translator
 
-MAX_ERRORS = 50
 _FORMAT_HINTS = {
     "time": "time (hh:mm:ss+hh:mm)",
     "date": "date (YYYY-MM-DD)",
@@ -55,14 +53,14 @@ def describe(schema: Schema, value: Any, say: Translator, whole: str) -> list[st
     return sentences
 
 
-def _describe(errors: Iterable[ValidationError], at: Path, say: Translator, top: _RootValue) -> list[str]:
+def _describe(errors: Iterable[Violation], at: Path, say: Translator, top: _RootValue) -> list[str]:
     return [sentence for error in islice(errors, MAX_ERRORS) for sentence in _sentences(error, at, say, top)]
 
 
-def _sentences(error: ValidationError, at: Path, say: Translator, top: _RootValue) -> Iterator[str]:
-    rule = error.kind.name
-    facts = error.kind.as_dict()
-    inner = tuple(error.instance_path)
+def _sentences(error: Violation, at: Path, say: Translator, top: _RootValue) -> Iterator[str]:
+    rule = error.rule
+    facts = error.facts
+    inner = error.path
     path = (*at, *inner)
     # Of a union's branches, those that take the value's type.
     meant = [branch for branch in facts.get("context", ()) if not _wrong_type(branch, inner)]
@@ -97,15 +95,13 @@ def _requirement(rule: str, facts: dict[str, Any], at: Path, path: Path, say: Tr
     return say("breaks_rule", path=place, rule=rule)
 
 
-def _wrong_tag(errors: list[ValidationError], path: Path) -> bool:
+def _wrong_tag(errors: list[Violation], path: Path) -> bool:
     """Whether a branch of a union failed on a member that tells the branches apart."""
-    of_members = (
-        error.kind for error in errors if tuple(error.instance_path[:-1]) == path != tuple(error.instance_path)
-    )
-    return any(kind.name in ("const", "not") or len(kind.as_dict().get("options", ())) == 1 for kind in of_members)
+    of_members = (error for error in errors if error.path[:-1] == path != error.path)
+    return any(each.rule in ("const", "not") or len(each.facts.get("options", ())) == 1 for each in of_members)
 
 
-def _wrong_type(errors: list[ValidationError], path: Path) -> list[str]:
+def _wrong_type(errors: list[Violation], path: Path) -> list[str]:
     """The types that a branch of a union wanted, if the value's type is why it failed."""
-    wrong = (error for error in errors if error.kind.name == "type" and tuple(error.instance_path) == path)
-    return [name for error in wrong for name in error.kind.as_dict()["types"]]
+    wrong = (error for error in errors if error.rule == "type" and error.path == path)
+    return [name for error in wrong for name in error.facts["types"]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent_reach.arguments.schema import Pointer
+from agent_reach.arguments.engine import Pointer
 from agent_reach.arguments.subschemas import HOLDERS, MAPS
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.names import fold

@@ -95,6 +95,11 @@ class Caller:
         return self.user is None and self.agent is None
 
     @property
+    def key(self) -> str:
+        """Equal for the same user through the same agent."""
+        return f"{self.agent and self.agent.name}\0{self.user and self.user.name}"
+
+    @property
     def user_name(self) -> str | None:
         return self.user.name if self.user else None
 

@@ -43,7 +43,7 @@ def decoder(kind: type[T]) -> Callable[[bytes | str], T]:
 
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
-_encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 _decode = msgspec.json.Decoder(float_hook=exact_number).decode
 _split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None).decode
 
@@ -83,7 +83,7 @@ def as_text(value: Any) -> str:
 
 def fingerprint(*values: Any) -> str:
     """A hash that is equal for equal values, whatever the order of their keys."""
-    return hashlib.blake2b(_encode_sorted(values), digest_size=20).hexdigest()
+    return hashlib.blake2b(encode_sorted(values), digest_size=20).hexdigest()
 
 
 def distinct(values: list[Any]) -> list[Any]:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import get_args
 
+from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.checks import Phase
-from agent_reach.pipeline.context import CallContext
+from agent_reach.core.jsontext import encode
+from agent_reach.pipeline.context import CallContext, Stop
 from agent_reach.pipeline.stages import (
     accounts,
     arguments,
@@ -26,6 +28,8 @@ from agent_reach.pipeline.stages import (
     variables,
 )
 
+#: More bytes of arguments than this are checked in a thread from the start.
+LONG_ARGS = 16 << 10
 EVERY_PHASE: set[Phase] = set(get_args(Phase))
 #: It returns to let the call go on, and raises Stop to refuse it. It may be a plain function or a coroutine function.
 Run = Callable[[CallContext], Awaitable[None] | None]
@@ -86,15 +90,35 @@ _BY_PHASE = {phase: _split(phase) for phase in EVERY_PHASE}
 
 async def admit(context: CallContext) -> None:
     """Runs all the checks of the context's phase. Raises Stop, DuplicateCall or HandedOver unless it may be sent."""
-    check_request(context)
+    await check_request(context)
     await check_and_gate(context)
 
 
-def check_request(context: CallContext) -> None:
-    """The checks before the first `async` one. The driver runs these in a thread when the arguments are long."""
-    immediate, _ = _BY_PHASE[context.phase]
-    for run in immediate:
-        run(context)
+async def check_request(context: CallContext) -> None:
+    """The checks before the first `async` one. A slow one starts again in a thread, so each must be safe to repeat."""
+    remaining = _BY_PHASE[context.phase][0][::-1]
+
+    def run_remaining() -> None:
+        while remaining:
+            remaining[-1](context)
+            remaining.pop()
+
+    call = context.call
+    try:
+        await context.runtime.fair_work.run(call.caller.key, run_remaining, is_long=_is_long(call.args))
+    except TooCostly:
+        if not context.stored:  # their secrets may not have been masked yet
+            context.action.args = None
+            context.action.repairs = []
+            context.action.reason = None
+        raise Stop("param_error", context.snapshot.say("too_costly", limit=MAX_CPU_S), stage="arguments") from None
+
+
+def _is_long(args: object) -> bool:
+    try:
+        return len(encode(args)) > LONG_ARGS
+    except Exception:  # admission will say what is wrong with them
+        return False
 
 
 async def check_and_gate(context: CallContext) -> None:

@@ -4,7 +4,6 @@ A new call enters at `call` or `execute`, and one that a person has approved at 
 `_admit_and_run`.
 """
 
-import asyncio
 import logging
 import time
 
@@ -14,7 +13,6 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller, ExternalUser
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id, new_trace_id
-from agent_reach.core.jsontext import encode
 from agent_reach.pipeline import admit, disclosure, outcome, record, run
 from agent_reach.pipeline.check_runner import checks_seen_by
 from agent_reach.pipeline.context import CallContext, DuplicateCall, HandedOver, Stop, Unconfirmed
@@ -24,8 +22,6 @@ from agent_reach.store.claims import EarlierCall
 from agent_reach.store.sessions import session_id
 
 log = logging.getLogger("agent_reach")
-#: Repairing more bytes of arguments than this may take seconds, so it is done in a thread.
-LONG_ARGS = 16 << 10
 
 
 async def call(runtime: Runtime, call: Call) -> Action:
@@ -46,10 +42,7 @@ async def execute(runtime: Runtime, call: Call, document: CompiledTool | None = 
     began = time.perf_counter()
     if_unknown = await accounts.list_for_caller(context) if context.snapshot.has_per_user_credentials else None
     try:
-        if _is_long(call.args):
-            await asyncio.to_thread(admit.check_request, context)
-        else:
-            admit.check_request(context)
+        await admit.check_request(context)
     except Stop as stop:
         outcome.stop(context, if_unknown if if_unknown and stop.status == "unknown_tool" else stop)
         if not _refuse_if_unauditable(context):
@@ -154,13 +147,6 @@ def new_action(runtime: Runtime, call: Call) -> Action:
         created_at=now,
         updated_at=now,
     )
-
-
-def _is_long(args: object) -> bool:
-    try:
-        return len(encode(args)) > LONG_ARGS
-    except Exception:  # admission will say what is wrong with them
-        return False
 
 
 def _refuse_if_unauditable(context: CallContext) -> bool:

@@ -8,6 +8,7 @@ from typing import Protocol
 from agent_reach.catalog.sources import Sources
 from agent_reach.core.action import Action
 from agent_reach.core.background import BackgroundTasks
+from agent_reach.core.budget import FairWork
 from agent_reach.core.call import Call
 from agent_reach.core.frames import frames
 from agent_reach.core.keyed_lock import KeyedLock
@@ -64,6 +65,8 @@ class Runtime:
         self.limits: Limits = LocalLimits()
         self.keyed_lock = KeyedLock()
         self.approved_wait_s = approved_wait_s
+        #: Runs the checks of callers' input.
+        self.fair_work = FairWork()
 
         self.sources = Sources(self.report)
         self.background = BackgroundTasks(self.report)

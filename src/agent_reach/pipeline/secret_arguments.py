@@ -16,6 +16,7 @@ from agent_reach.arguments.secret_fields import (
     texts_of,
 )
 from agent_reach.catalog.compiled_tool import CompiledTool
+from agent_reach.core.budget import NeedsThread
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.secret_names import MASK
 from agent_reach.credentials.sealing import NoKey
@@ -78,9 +79,13 @@ def record(context: CallContext, args: Any) -> None:
 def record_attempt(context: CallContext) -> None:
     """For a call that is refused before its arguments are read: the record still shows what was attempted."""
     if context.action.args is None:
-        with suppress(ValueError):
-            record(context, plain(context.call.args))
-            record_refusal(context)
+        try:
+            with suppress(ValueError):
+                record(context, plain(context.call.args))
+                record_refusal(context)
+        except NeedsThread:
+            context.action.args = None  # so that the next attempt masks them to the end
+            raise
 
 
 def record_refusal(context: CallContext) -> None:

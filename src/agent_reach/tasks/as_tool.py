@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from agent_reach.arguments.secret_fields import Values
@@ -34,12 +35,15 @@ class TaskSender(Delegate):
 
     @abstractmethod
     def spec_for(self, context: CallContext) -> TaskSpec:
-        """Raises Stop."""
+        """Raises Stop or BadRequest. It runs in a thread."""
 
     async def take_over(self, context: CallContext) -> None:
         action = context.action
         runtime = context.runtime
-        spec = self.spec_for(context)
+        try:
+            spec = await self.service.prepare(context.call.caller, partial(self.spec_for, context))
+        except BadRequest as error:
+            raise Stop("param_error", str(error), stage="task") from None
         spec.trace_id = action.trace_id
         spec.action_id = action.action_id
         running = action.copy()
@@ -98,12 +102,9 @@ class _WorkflowSender(TaskSender):
     def spec_for(self, context: CallContext) -> TaskSpec:
         call = context.call
         session = context.action.session
-        try:
-            return self.service.spec(
-                call.caller, workflow=self._name, given=context.args, session=session, secrets=call.secrets
-            )
-        except BadRequest as error:
-            raise Stop("param_error", str(error), stage="task") from None
+        return self.service.spec(
+            call.caller, workflow=self._name, given=context.args, session=session, secrets=call.secrets
+        )
 
 
 def tool_for(service: "TaskService", name: str, workflow: Workflow, reads: set[str], builder: Builder) -> CompiledTool:

@@ -1,6 +1,7 @@
 """The Python library's interface to tasks, `reach.tasks`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from agent_reach.core.caller import Caller
@@ -32,9 +33,9 @@ class Tasks:
     ) -> Task:
         """Starts a named workflow, or `steps`, and gives the task at once."""
         caller = self._caller(user, agent)
-        spec = self._service.spec(
-            caller, workflow=workflow, steps=steps, given=input, session=session, trace_id=trace_id
-        )
+        asked = {"workflow": workflow, "steps": steps, "given": input}
+        build = partial(self._service.spec, caller, **asked, session=session, trace_id=trace_id)
+        spec = await self._service.prepare(caller, build)
         return await self._service.start(caller, spec, idempotency_key)
 
     async def get(self, task_id: str, *, wait: float = 0, user: str | None = None, agent: str | None = None) -> Task:

@@ -60,7 +60,9 @@ class Scheduler:
         keys = [fingerprint("event", name, event_id, _trigger_key(trigger)) for trigger in allowed]
         event = {"event": data, "event_id": event_id}
         try:
-            specs = [spec_to_start(self._service, snapshot, trigger, event) for trigger in allowed]
+            specs = await self._service.prepare(
+                sender, lambda: [spec_to_start(self._service, snapshot, trigger, event) for trigger in allowed]
+            )
         except ExpressionError as error:
             raise BadRequest(f"data: {error}") from None
         chosen = {key: spec for key, spec in zip(keys, specs, strict=True) if spec}

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from agent_reach.arguments.choices import told
 from agent_reach.arguments.secret_fields import NO_VALUES, Values, conceal
 from agent_reach.auth import rights
 from agent_reach.core.action import Action
+from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, TooMany, did_you_mean
@@ -34,6 +36,7 @@ from agent_reach.tasks.views import as_task, may_resume, may_see
 from agent_reach.tasks.workflow import Workflow
 
 POLL_S = 0.1
+T = TypeVar("T")
 
 
 class TaskService:
@@ -52,6 +55,13 @@ class TaskService:
     def _wake_on_step(self, action: Action) -> None:
         if action.origin and (action.escalated or action.task_id):
             self.wake.set()
+
+    async def prepare(self, caller: Caller, build: Callable[[], T]) -> T:
+        """Builds the specs of a caller's request in a thread, since its steps and input may be long."""
+        try:
+            return await self._runtime.fair_work.run(caller.key, build, is_long=True)
+        except TooCostly:
+            raise BadRequest(self._runtime.snapshot.say("too_costly", limit=MAX_CPU_S)) from None
 
     def spec(
         self,

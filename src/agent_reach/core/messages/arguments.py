@@ -4,6 +4,10 @@ SENTENCES = {
     "arguments": ("the arguments", "参数"),
     "bad_json": ("the arguments are not a whole JSON object ({why})", "参数不是完整的 JSON 对象（{why}）"),
     "too_many_repairs": ("over {limit} values have the wrong type or format", "超过 {limit} 个值的类型或格式不对"),
+    "too_costly": (
+        "the arguments take more than {limit} s to check, so give fewer or shorter values",
+        "检查这些参数需要超过 {limit} 秒，请减少或缩短参数值",
+    ),
     "got": ("{text} (got {value})", "{text}（收到 {value}）"),
     "required": ("{path} is required", "缺少 {path}"),
     "unexpected": ("{path} is not an argument of this tool", "{path} 不是该工具的参数"),
@@ -28,6 +32,7 @@ SENTENCES = {
     "maxLength": ("{path} must have at most {limit} characters", "{path} 最多 {limit} 个字符"),
     "minItems": ("{path} must have at least {limit} items", "{path} 至少需要 {limit} 项"),
     "maxItems": ("{path} must have at most {limit} items", "{path} 最多 {limit} 项"),
+    "pattern_too_costly": ("{path} takes too long to match against its pattern", "{path} 与其格式规则的匹配耗时过长"),
     "uniqueItems": ("{path} must not repeat an item", "{path} 不能有重复项"),
     "pattern": ("{path} must match {limit}", "{path} 必须匹配 {limit}"),
     "format": ("{path} must be a valid {limit}", "{path} 必须是有效的 {limit}"),

@@ -1,11 +1,14 @@
 """Why a call from the form was refused, by field, with the fields' labels and in the browser's language."""
 
 import re
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from agent_reach.arguments.walk import leading_name
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.action import Action
+from agent_reach.core.budget import TooCostly
 from agent_reach.core.messages import Language, Translator
 from agent_reach.doors.console.fields import OTHERS, FormField, takes_others
 from agent_reach.doors.console.problems import Problem
@@ -35,12 +38,16 @@ class LabellingTranslator(Translator):
         return next((field for sentence, field in self._subjects if error.startswith(sentence)), None)
 
 
-def problems_of_call(
+async def problems_of_call(
     visit: Visit, compiled: CompiledTool, fields: list[FormField], args: dict[str, Any], refused: Action
 ) -> list[Problem]:
     """The call's own message is one text for a model, in the gateway's language, so the schema's is worded again."""
     stages = [mark["stage"] for mark in refused.timeline if not mark["ok"]]
-    problems = _against_the_schema(visit, compiled, fields, args, refused) if stages == ["arguments"] else []
+    problems = []
+    if stages == ["arguments"]:
+        worded = partial(_against_the_schema, visit, compiled, fields, args, refused)
+        with suppress(TooCostly):
+            problems = await visit.gateway.runtime.fair_work.run(visit.caller.key, worded, is_long=True)
     return problems or [_as_told(refused.error["message"] if refused.error else refused.summary, fields)]
 
 

@@ -83,7 +83,7 @@ async def call(visit: Visit) -> Response:
         return await show(visit, [Problem(None, str(error))])
     action = await gateway.call(asked)
     if action.status == "param_error":
-        return await show(visit, problems_of_call(visit, compiled, fields, args, action))
+        return await show(visit, await problems_of_call(visit, compiled, fields, args, action))
     if action.status == "busy":
         return await show(visit, [Problem(None, action.summary)])
     return redirect("/console/call", id=action.action_id)

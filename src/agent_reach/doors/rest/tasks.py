@@ -1,5 +1,6 @@
 """Routes for tasks and events."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -41,9 +42,9 @@ async def start_task(gateway: CurrentGateway, caller: CurrentCaller, body: NewTa
     """Starts `steps`, or a named `workflow`, and answers at once."""
     session = session_of(request, body.session)
     trace_id = body.trace_id or trace_of(request.headers.get("traceparent"))
-    spec = gateway.tasks.spec(
-        caller, workflow=body.workflow, steps=body.steps, given=body.input, session=session, trace_id=trace_id
-    )
+    asked = {"workflow": body.workflow, "steps": body.steps, "given": body.input}
+    build = partial(gateway.tasks.spec, caller, **asked, session=session, trace_id=trace_id)
+    spec = await gateway.tasks.prepare(caller, build)
     key = body.idempotency_key or request.headers.get("idempotency-key")
     return answer(await gateway.tasks.start(caller, spec, key))
 

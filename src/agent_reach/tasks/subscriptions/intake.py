@@ -1,6 +1,6 @@
 """Turns a message into tasks, or into the reason why it starts none."""
 
-import asyncio
+from functools import partial
 from typing import Any
 
 from agent_reach.arguments.secret_fields import conceal
@@ -10,7 +10,6 @@ from agent_reach.core.decoding import NotText, decode_text
 from agent_reach.core.errors import Forbidden, ReachError
 from agent_reach.core.expressions import ExpressionError
 from agent_reach.core.jsontext import decode_in_pieces, plain
-from agent_reach.core.reply import LARGE
 from agent_reach.core.task import TaskSpec
 from agent_reach.core.text import excerpt
 from agent_reach.credentials.secret_settings import secrets_in
@@ -43,11 +42,8 @@ class Intake:
 
     async def judge(self, declared: DeclaredSubscription, delivery: Delivery, arrival: Arrival) -> None:
         """Adds the message's tasks and refusals to `arrival`."""
-        if len(delivery.body) > LARGE:
-            await asyncio.to_thread(self._judge, declared, delivery, arrival)
-        else:
-            self._judge(declared, delivery, arrival)
-            await asyncio.sleep(0)  # a burst must not hold up calls
+        judge = partial(self._judge, declared, delivery, arrival)
+        await self._runtime.fair_work.run(declared.id, judge, is_long=True)
         delivery.is_refused = bool(arrival.refusals) and not arrival.tasks
 
     def _judge(self, declared: DeclaredSubscription, delivery: Delivery, arrival: Arrival) -> None:
