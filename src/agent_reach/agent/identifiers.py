@@ -1,11 +1,11 @@
 """Finds identifiers that the model made up: those in its reply that no user or result gave."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import as_text
+from agent_reach.core.names import normalized
 
 MAX_GIVEN = 5000
 MAX_WARNINGS = 50
@@ -26,7 +26,7 @@ _AFTER_AMOUNT = re.compile(r"[.,]\d|\s?(?:[%元件个条次万]|(?:units|items|r
 def given_in(text: str) -> list[str]:
     """Each word with a digit, and its parts, so that 1042 is known from SO-1042."""
     found = []
-    for word in _WORD.findall(_ESCAPE.sub(" ", unicodedata.normalize("NFKC", text))):
+    for word in _WORD.findall(_ESCAPE.sub(" ", normalized(text))):
         if len(word) <= 128 and not word.isalpha():
             found += [word, *re.split("[-_]", word), *re.findall(r"\d{5,}", word)]
     return [_key(word) for word in found if len(word) > 2 and not word.isalpha()]
@@ -45,7 +45,7 @@ def remember(given: list[str], more: list[str]) -> list[str]:
 
 def ungrounded(reply: str, given: Iterable[str], texts: Iterable[str]) -> list[str]:
     """The identifiers in the reply that are in neither `given` nor `texts`. `texts` are read only as needed."""
-    text = unicodedata.normalize("NFKC", reply)
+    text = normalized(reply)
     known = set(given)
     suspects = {_key(word[0]): word[0] for word in _WORD.finditer(text) if _is_identifier(word)}
     missing = suspects.keys() - known

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from agent_reach.arguments.dates import layouts
 from agent_reach.arguments.readings import is_json_text, parsed_items, split_items
+from agent_reach.core.budget import check_budget
 from agent_reach.core.jsontext import as_text, dumps
 from agent_reach.core.messages import Translator
 from agent_reach.core.names import fold
@@ -59,6 +60,7 @@ def _by_argument(repairs: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]
 
 def _choices(path: str, given: Any, value: Any) -> Iterator[_Choice]:
     """The choices in one repair. A repaired list or object is one record, so its two sides are compared."""
+    check_budget()
     if given == value or MASK in (given, value):
         return
     if isinstance(value, list):

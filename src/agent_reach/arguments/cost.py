@@ -1,6 +1,6 @@
 """Estimates the longest that the validator may take over a value. It holds the GIL for all that time.
 
-The rates are nanoseconds for each byte of the value's JSON, measured on the slowest values found for each keyword.
+The costs are nanoseconds for each byte of the value's JSON, measured on the slowest values found for each keyword.
 """
 
 import re
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from agent_reach.arguments.engine import Pointer
 from agent_reach.arguments.subschemas import HOLDERS, MAPS
 
-#: The steps of backtracking for which the rate of a pattern holds.
+#: The steps of backtracking for which the cost of a pattern holds.
 QUICK_BACKTRACKS = 2000
 _IN_PLACE = {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -31,7 +31,7 @@ class Document(Protocol):
     def follow(self, reference: str) -> Pointer | None: ...
 
 
-class Rate(NamedTuple):
+class Cost(NamedTuple):
     """Nanoseconds a byte: for any value, and for one without wide numbers."""
 
     worst: int = 0
@@ -39,51 +39,51 @@ class Rate(NamedTuple):
     #: How many subschemas may apply to one byte.
     parts: int = 0
 
-    def plus(self, other: "Rate") -> "Rate":
-        return Rate(self.worst + other.worst, self.usual + other.usual, self.parts + other.parts)
+    def plus(self, other: "Cost") -> "Cost":
+        return Cost(self.worst + other.worst, self.usual + other.usual, self.parts + other.parts)
 
     def nanoseconds(self, encoded: bytes) -> int:
         return len(encoded) * (self.worst if _WIDE_NUMBER.search(encoded) else self.usual)
 
 
 #: For a reference that is not followed, or a chain of them too long to follow.
-_UNKNOWN = Rate(10_000, 10_000, 100)
+_UNKNOWN = Cost(10_000, 10_000, 100)
 _MAX_CHAIN = 100
 
 
-class Rates:
-    """The rates of one schema's parts."""
+class Costs:
+    """The costs of one schema's parts."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._known: dict[tuple[Pointer, str | None], Rate] = {}
+        self._known: dict[tuple[Pointer, str | None], Cost] = {}
 
-    def of(self, pointer: Pointer, member: str | None = None, above: tuple[Pointer, ...] = ()) -> Rate:
-        """With `member`, the rate for just that member of an object."""
+    def of(self, pointer: Pointer, member: str | None = None, above: tuple[Pointer, ...] = ()) -> Cost:
+        """With `member`, the cost for just that member of an object."""
         if (pointer, member) not in self._known:
             if pointer in above:  # the validator remembers its verdicts in a recursive schema
-                return Rate()
+                return Cost()
             if len(above) > _MAX_CHAIN:
                 return _UNKNOWN
             self._known[pointer, member] = self._work_out(pointer, member, (*above, pointer))
         return self._known[pointer, member]
 
-    def _work_out(self, pointer: Pointer, member: str | None, above: tuple[Pointer, ...]) -> Rate:
+    def _work_out(self, pointer: Pointer, member: str | None, above: tuple[Pointer, ...]) -> Cost:
         part = self._document.at(pointer)
         if not isinstance(part, dict):
-            return Rate()
-        rate = _own_rate(part)
+            return Cost()
+        cost = _own_cost(part)
         for reference in (part[key] for key in _REFERENCES if isinstance(part.get(key), str)):
             target = self._document.follow(reference)
-            rate = rate.plus(_UNKNOWN if target is None else self.of(target, member, above))
-        properties = [Rate()]
+            cost = cost.plus(_UNKNOWN if target is None else self.of(target, member, above))
+        properties = [Cost()]
         for keyword, *steps in _subschemas(part):
             place = (*pointer, keyword, *steps)
             if keyword != "properties":
-                rate = rate.plus(self.of(place, member if keyword in _IN_PLACE else None, above))
+                cost = cost.plus(self.of(place, member if keyword in _IN_PLACE else None, above))
             elif member in (None, *steps):
                 properties.append(self.of(place, None, above))
-        return rate.plus(Rate(*map(max, zip(*properties, strict=True))))  # a byte is in one property only
+        return cost.plus(Cost(*map(max, zip(*properties, strict=True))))  # a byte is in one property only
 
 
 def may_backtrack(part: Any) -> bool:
@@ -109,8 +109,8 @@ def _patterns(part: dict[str, Any]) -> list[str]:
     return [each for each in patterns if isinstance(each, str)]
 
 
-def _own_rate(part: dict[str, Any]) -> Rate:
-    usual = 4 + sum(map(_pattern_rate, _patterns(part)))
+def _own_cost(part: dict[str, Any]) -> Cost:
+    usual = 4 + sum(map(_pattern_cost, _patterns(part)))
     if "format" in part or "contentMediaType" in part:
         usual += 100
     if "multipleOf" in part:
@@ -120,10 +120,10 @@ def _own_rate(part: dict[str, Any]) -> Rate:
     compared = sum(not isinstance(option, str | bool | None) for option in options)
     bounds = sum(key in part for key in _BOUNDS)
     usual += 10 * (compared + bounds)
-    return Rate(usual + 1000 * (compared + bounds) + 5000 * ("multipleOf" in part), usual, 1)
+    return Cost(usual + 1000 * (compared + bounds) + 5000 * ("multipleOf" in part), usual, 1)
 
 
-def _pattern_rate(pattern: str) -> int:
+def _pattern_cost(pattern: str) -> int:
     """An automaton's time grows with its states, and a counted repetition multiplies those."""
     counts = [(bool(of_group), int(count)) for of_group, count in _COUNTED.findall(pattern)]
     states = len(pattern) + sum(count for of_group, count in counts if not of_group)

@@ -1,8 +1,9 @@
 """Letter case and separators that carry meaning: `MW` is not `mW`, `-name` is not `name`, and `v1_2` is not `v12`."""
 
 import re
-import unicodedata
 from collections.abc import Collection
+
+from agent_reach.core.names import normalized
 
 _DATA = r"i?b(?:its?|ytes?|ps|s)?"
 _BASES = r"wh?|va?|var|ah?|hz|ω|ohms?|pa|j|nm?|m|g|l|s|t|ev|sv|gy|bq|bar|h|f|mol"
@@ -28,8 +29,8 @@ _CAMEL = re.compile(r"[A-Z]?[a-z]{3,}|(?:(?![A-Z]?[a-z]{3})[^\W\d_])+")
 
 def changes_meaning(given: str, declared: str, others: Collection[str] = ()) -> bool:
     """Of two spellings with the same letters. `others` are declared beside it, and tell a unit from a code."""
-    given = unicodedata.normalize("NFKC", given).strip()
-    declared = unicodedata.normalize("NFKC", declared).strip()
+    given = normalized(given).strip()
+    declared = normalized(declared).strip()
     if _marks(given) != _marks(declared):
         return True
     bare_given = _SEPARATORS.sub("", given)

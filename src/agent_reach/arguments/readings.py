@@ -46,20 +46,17 @@ def names_option(node: SchemaNode, value: Any) -> bool:
 
 def enum_matches(node: SchemaNode, value: Any) -> list[Any]:
     """The options that the value names: in another letter case or by a label, or failing that, by other separators."""
-    if value is None or isinstance(value, dict | list):
+    if value is None or isinstance(value, dict | list) or not node.options:
         return []
     text = as_text(value).strip()
-    spellings = [(option, [as_text(option), *node.labels.get(as_text(option), ())]) for option in node.options or ()]
     levels: list[Callable[[str], str]] = [str, str.casefold]
     if not re.search(r"[0-9]|^\W|\W$", text):  # a sign or a point is no mere separator: -1, 1.5, A-
         levels.append(fold)
     for level in levels:
-        found = [(option, [name for name in names if level(name) == level(text)]) for option, names in spellings]
-        found = [(option, names) for option, names in found if names]
-        if len(found) == 1 and level is not str:
-            everything = [name for _, names in spellings for name in names]
-            if all(changes_meaning(text, name, everything) for name in found[0][1]):
-                return []
+        found = node.options_named(text, level)
+        is_respelled = len(found) == 1 and level is not str
+        if is_respelled and all(changes_meaning(text, name, node.option_names) for name in found[0][1]):
+            return []
         if found:
             return [option for option, _ in found]
     return []

@@ -1,19 +1,19 @@
 """A JSON Schema as the repair walks it: `$ref` and `allOf` are resolved, and each part can judge a value alone."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
 import jsonschema_rs
 
-from agent_reach.arguments.cost import Rates
+from agent_reach.arguments.cost import Costs
 from agent_reach.arguments.engine import Pointer
 from agent_reach.arguments.notation import changes_meaning
 from agent_reach.arguments.validator import CompiledDocument, Validator
 from agent_reach.core.errors import ConfigError, did_you_mean
-from agent_reach.core.jsontext import encode, pointer_key
+from agent_reach.core.jsontext import as_text, encode, pointer_key
 from agent_reach.core.names import fold
 
 TYPES = ("null", "boolean", "integer", "number", "string", "object", "array")
@@ -26,7 +26,7 @@ class Schema:
         text = encode(document)
         self.document = _with_escaped_references(document) if b'"$ref"' in text else document
         self.may_recur_in_unions = b'"$ref"' in text and (b'"anyOf"' in text or b'"oneOf"' in text)
-        self._compiled = CompiledDocument(self.document, Rates(self))
+        self._compiled = CompiledDocument(self.document, Costs(self))
         self.validator = _compile(self._compiled, [()])
         self._nodes: dict[Any, SchemaNode] = {}
         self.root = self.node([()])
@@ -78,6 +78,7 @@ class SchemaNode:
         self._schema = schema
         self._pointers = pointers
         self._chosen = chosen
+        self._options_by_level: dict[Callable[[str], str], dict[str, list[tuple[Any, list[str]]]]] = {}
 
     @cached_property
     def parts(self) -> dict[Pointer, dict[str, Any]]:
@@ -119,6 +120,24 @@ class SchemaNode:
         """The values of an `enum` or a `const`."""
         constants = [part["const"] for part in self.parts.values() if "const" in part]
         return constants[:1] or self.get("enum")
+
+    def options_named(self, text: str, level: Callable[[str], str]) -> list[tuple[Any, list[str]]]:
+        """The options with a name or label that `level` makes equal to the text, each with those names."""
+        if level not in self._options_by_level:
+            index: dict[str, dict[int, tuple[Any, list[str]]]] = {}
+            for place, (option, names) in enumerate(self._spellings):
+                for name in names:
+                    index.setdefault(level(name), {}).setdefault(place, (option, []))[1].append(name)
+            self._options_by_level[level] = {key: list(each.values()) for key, each in index.items()}
+        return self._options_by_level[level].get(level(text), [])
+
+    @cached_property
+    def option_names(self) -> list[str]:
+        return [name for _, names in self._spellings for name in names]
+
+    @cached_property
+    def _spellings(self) -> list[tuple[Any, list[str]]]:
+        return [(option, [as_text(option), *self.labels.get(as_text(option), ())]) for option in self.options or ()]
 
     @cached_property
     def types(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from agent_reach.arguments.cost import QUICK_BACKTRACKS, Rate, Rates, may_backtrack
+from agent_reach.arguments.cost import QUICK_BACKTRACKS, Cost, Costs, may_backtrack
 from agent_reach.arguments.engine import (
     GAVE_UP,
     Pointer,
@@ -31,9 +31,9 @@ _MAX_MEMBERS = 100
 class CompiledDocument:
     """What the validators of one schema's parts share."""
 
-    def __init__(self, document: dict[str, Any], rates: Rates) -> None:
+    def __init__(self, document: dict[str, Any], costs: Costs) -> None:
         self.document = document
-        self.rates = rates
+        self.costs = costs
 
     @cached_property
     def text(self) -> bytes:
@@ -76,7 +76,7 @@ class Validator:
             return violations(self._unlimited.iter_errors(value))
         budget.check()
         encoded = encode(value)
-        listing = len(encoded) * (_EXPLAINING_NS * self._rate(None).parts + len(self._shared.text))
+        listing = len(encoded) * (_EXPLAINING_NS * self._cost(None).parts + len(self._shared.text))
         is_quick = self._nanoseconds(value, encoded) + listing <= MAX_QUICK_NS
         if is_quick and (not self._shared.may_backtrack or self._quick_negation.is_valid(value)):
             found = violations(self._quick.iter_errors(value))
@@ -93,22 +93,22 @@ class Validator:
 
     def _nanoseconds(self, value: Any, encoded: bytes) -> int:
         """An object is estimated by its members too, so that a pattern on one does not make a long text slow."""
-        whole = self._rate(None).nanoseconds(encoded)
+        whole = self._cost(None).nanoseconds(encoded)
         if whole <= MAX_QUICK_NS or not isinstance(value, dict) or len(value) > _MAX_MEMBERS:
             return whole
         declared = self._shared.text
         return sum(
-            self._rate(name if encode(name) in declared else "").nanoseconds(encode({name: item}))
+            self._cost(name if encode(name) in declared else "").nanoseconds(encode({name: item}))
             for name, item in value.items()
         )
 
-    def _rate(self, member: str | None) -> Rate:
-        return reduce(Rate.plus, (self._shared.rates.of(pointer, member) for pointer in self._pointers))
+    def _cost(self, member: str | None) -> Cost:
+        return reduce(Cost.plus, (self._shared.costs.of(pointer, member) for pointer in self._pointers))
 
     @cached_property
     def _always_quick(self) -> int:
         """The bytes up to which any value is quick."""
-        return MAX_QUICK_NS // max(self._rate(None).worst, 1)
+        return MAX_QUICK_NS // max(self._cost(None).worst, 1)
 
     @cached_property
     def _quick(self) -> jsonschema_rs.Validator:

@@ -11,6 +11,7 @@ from agent_reach.arguments import plain_text
 from agent_reach.arguments.formats import reformat, region_of
 from agent_reach.arguments.readings import READERS, enum_matches, is_null_word, may_be_one_or_many, names_option
 from agent_reach.arguments.schema import SchemaNode
+from agent_reach.core.budget import check_budget
 from agent_reach.core.jsontext import MAX_DEPTH, dumps
 
 Path = tuple[str | int, ...]
@@ -69,6 +70,7 @@ class RepairWalk:
 
     def repair(self, node: SchemaNode, value: Any, path: Path = ()) -> RepairedValue:
         """The value as the schema wants it, if it has exactly one valid reading. Otherwise, the best attempt."""
+        check_budget()
         if len(path) > MAX_DEPTH:
             return RepairedValue(value)
         if node.branches:
@@ -200,6 +202,7 @@ class RepairWalk:
         aliases_only = extras_allowed and node.accepts(given)
         renamed: dict[str, Any] = {}
         for name, item in given.items():
+            check_budget()
             meant = () if node.names(name) else node.meant_by(name, aliases_only)
             proper = next(iter(meant)) if len(meant) == 1 else name
             if proper != name:

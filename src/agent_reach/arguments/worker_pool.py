@@ -41,7 +41,7 @@ class _Worker:
             self.process.communicate()
 
 
-class WorkerPool:
+class ValidationWorkers:
     """The idle workers. There are never more workers than threads that have needed one at once."""
 
     def __init__(self) -> None:
@@ -100,4 +100,4 @@ class WorkerPool:
                 self._plan_sweep()
 
 
-WORKERS = WorkerPool()
+WORKERS = ValidationWorkers()

@@ -8,11 +8,20 @@ IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 _PORTABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_\-]{0,63}")
 _SEPARATORS = re.compile(r"[\s_.\-]+")
 _WORD_BREAKS = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
+#: A piece ends before ASCII or an ideograph where it can, since those combine with nothing before them.
+_PIECE = re.compile(r".{1,256}[^\x00-\x7f\u4e00-\u9fff]{0,256}", re.S)
 
 
 def fold(name: str) -> str:
     """`orderId`, `Order-ID` and `order_id` all give `orderid`."""
-    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name)).casefold()
+    return _SEPARATORS.sub("", normalized(name)).casefold()
+
+
+def normalized(text: str) -> str:
+    """In NFKC. A long text is taken in pieces, since a run of combining marks costs quadratic time."""
+    if text.isascii():
+        return text
+    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
 
 
 def spell_out(name: str) -> str:

@@ -1,12 +1,12 @@
 """The matching rule: what is searched of a call, and when it holds what was typed."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.core.jsontext import as_text, decode, leaves_of
+from agent_reach.core.names import normalized
 
 #: Stands between two values, so that no phrase runs from one into the next. A search cannot hold it.
 _BETWEEN = "\0"
@@ -56,7 +56,7 @@ def _fold(text: str) -> str:
     """Without differences of case, of width, or of the style of quotes."""
     if text.isascii():
         return text.lower()
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = normalized(text).casefold()
     return folded.replace("“", '"').replace("”", '"').replace("‘", "'").replace("’", "'")
 
 
