@@ -11,7 +11,7 @@ from agent_reach.arguments import loose_json
 from agent_reach.arguments.engine import MAX_ERRORS
 from agent_reach.arguments.own_formats import with_own_formats
 from agent_reach.arguments.schema import Schema
-from agent_reach.arguments.walk import MAX_REPAIRS, RepairWalk, TooManyRepairs, is_open, repair_record, show_path
+from agent_reach.arguments.walk import RepairWalk, TooManyRepairs, is_open, repair_record, show_path
 from agent_reach.arguments.wording import brief, describe
 from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.jsontext import decode, encode, plain
@@ -70,8 +70,8 @@ class Arguments:
             if self._needs_no_repair(args):
                 return Repaired(args, repairs, [])
             repaired = RepairWalk(now).repair(self.root, args)
-        except TooManyRepairs:
-            return Repaired(args, repairs, [say("too_many_repairs", limit=MAX_REPAIRS)])
+        except TooManyRepairs as error:
+            return Repaired(args, repairs, [say("too_many_repairs", limit=error.args[0])])
         except TooCostly:
             return Repaired(args, repairs, [say("too_costly", limit=MAX_CPU_S)])
         errors = [say(key, path=show_path(path), other=other) for key, path, other in repaired.problems[:MAX_ERRORS]]

@@ -18,10 +18,12 @@ Path = tuple[str | int, ...]
 MAX_EXACT_FLOAT = 2**53
 #: A repair costs up to a thousand times what validation does, and other calls wait meanwhile.
 MAX_REPAIRS = 20_000
+#: Defaults, and whole numbers such as 5.0, cost little. But each is a record, which is stored with the call.
+MAX_SMALL_REPAIRS = 100_000
 
 
 class TooManyRepairs(Exception):
-    """One set of arguments needs more than MAX_REPAIRS repairs."""
+    """One set of arguments needs too many repairs. Its argument is the limit."""
 
 
 def show_path(path: Path) -> str:
@@ -65,6 +67,7 @@ class RepairWalk:
     def __init__(self, now: Callable[[], datetime]) -> None:
         self._now = now
         self._repairs_left = MAX_REPAIRS
+        self._small_repairs_left = MAX_SMALL_REPAIRS
         # Without this, unions inside recursive schemas would cost exponential time.
         self._unions: dict[tuple[SchemaNode, Path, str], RepairedValue] = {}
 
@@ -89,13 +92,19 @@ class RepairWalk:
         if type(value) in (float, Decimal) and "integer" in node.types:
             if type(value) is float and abs(value) >= MAX_EXACT_FLOAT:
                 return RepairedValue(value, problems=[("inexact", path, "")])
+            self._count_small_repair()
             return RepairedValue(int(value), [repair_record(path, value, int(value))])
         return RepairedValue(value)
 
     def _count_repair(self) -> None:
         self._repairs_left -= 1
         if self._repairs_left < 0:
-            raise TooManyRepairs
+            raise TooManyRepairs(MAX_REPAIRS)
+
+    def _count_small_repair(self) -> None:
+        self._small_repairs_left -= 1
+        if self._small_repairs_left < 0:
+            raise TooManyRepairs(MAX_SMALL_REPAIRS)
 
     def _formatted(self, node: SchemaNode, text: str, path: Path) -> RepairedValue | None:
         """The validator takes any text for a phone, so a phone is judged here. The same holds for base64."""
@@ -190,6 +199,7 @@ class RepairWalk:
                 name: self.repair(node.properties[name], deepcopy(default), (*path, name)).value,
             }
             if node.accepts(filled) or not node.accepts(repaired.value):
+                self._count_small_repair()
                 repaired.value = filled
                 repaired.repairs.append(repair_record((*path, name), None, filled[name], "default"))
         return repaired
