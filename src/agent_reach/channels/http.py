@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from types import NoneType
 from typing import Annotated, Any, Literal
 
 from multidict import CIMultiDict
@@ -95,9 +96,10 @@ class HttpSender(Sender):
             raise ConfigError("headers: a tool registered over HTTP cannot set Host")
 
     def check(self, request: Request) -> None:
-        if any(value is None or type(value) in (list, dict) for value in request.args.values()):
+        kinds = set(map(type, request.args.values()))
+        if not kinds.isdisjoint((NoneType, list, dict)):
             self._check_omissions(request)
-        if self._may_refuse_any or any(type(value) is dict for value in request.args.values()):
+        if self._may_refuse_any or dict in kinds:
             self._build(request)
         else:
             self._endpoint.check(request.args)
@@ -169,7 +171,7 @@ class HttpSender(Sender):
             if keys.query:
                 refuse_blanks(keys.query, scope, request.defaulted, self._say, writes=self._writes)
             headers = self._headers(scope)
-            queries = [query_string(query or {})]
+            queries = [query_string(query)] if query else []
             if keys.parameters:
                 args = self._place(args, headers, queries, body)
             message = WebRequest(keys.method, self._endpoint.url(args, *queries), headers)

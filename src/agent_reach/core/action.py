@@ -35,6 +35,7 @@ ANSWER_STAGES = ("decision", "resolution")
 #: What follows the task's id in the `origin` of a script's call.
 SCRIPT_ORIGIN = "/script"
 
+_MILLISECONDS = [f".{count:03}Z" for count in range(1000)]
 _DETAILS = (
     "user",
     "agent",
@@ -281,7 +282,7 @@ class Action(msgspec.Struct, kw_only=True, omit_defaults=True):
         """Adds to the timeline. `began` is a reading of `time.perf_counter`."""
         now = time.time()
         self.updated_at = now
-        latency = 0.0 if began is None else round((time.perf_counter() - began) * 1000, 2)
+        latency = 0.0 if began is None else int((time.perf_counter() - began) * 100_000 + 0.5) / 100
         self.timeline.append({"ts": timestamp(now), "stage": stage, "ok": ok, "latency_ms": latency, **notes})
 
     def copy(self) -> "Action":
@@ -302,7 +303,7 @@ def reasons_of(action: Action, say: Translator) -> list[str]:
 
 
 def timestamp(moment: float) -> str:
-    return f"{_second(int(moment))}.{int(moment % 1 * 1000):03}Z"
+    return _second(int(moment)) + _MILLISECONDS[int(moment % 1 * 1000)]
 
 
 @lru_cache(maxsize=4)

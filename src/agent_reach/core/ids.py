@@ -6,6 +6,7 @@ import time
 from hashlib import sha256
 from random import Random
 
+_W3C_TRACE_ID = re.compile("(?!0+$)[0-9a-f]{32}")
 _last = 0
 _random = Random()  # private, so that a program that seeds `random` cannot make two processes agree
 if hasattr(os, "register_at_fork"):
@@ -15,9 +16,11 @@ if hasattr(os, "register_at_fork"):
 def new_trace_id() -> str:
     """32 hexadecimal digits, which is also a valid W3C trace id."""
     global _last
-    stamp = max(time.time_ns() // 1000, _last + 1)
+    stamp = time.time_ns() // 1000
+    if stamp <= _last:
+        stamp = _last + 1
     _last = stamp
-    return f"{stamp:014x}{_random.getrandbits(72):018x}"
+    return (stamp << 72 | _random.getrandbits(72)).to_bytes(16).hex()
 
 
 def new_id(prefix: str) -> str:
@@ -31,7 +34,7 @@ def first_id_at(prefix: str, moment: float) -> str:
 
 def w3c_trace_id(trace_id: str) -> str:
     """The trace id if it is valid in W3C's format, or else a hash of it: a caller may name its trace anything."""
-    return trace_id if re.fullmatch("(?!0+$)[0-9a-f]{32}", trace_id) else sha256(trace_id.encode()).hexdigest()[:32]
+    return trace_id if _W3C_TRACE_ID.fullmatch(trace_id) else sha256(trace_id.encode()).hexdigest()[:32]
 
 
 def span_id_of(action_id: str) -> str:

@@ -39,7 +39,8 @@ class Needles(Generic[T]):
         for size, index in self._by_block.items():
             if blocks := index.keys() & memoryview(data)[: len(data) // size * size].cast(_FORMATS[size]):
                 candidates = {*candidates, *(needle for block in blocks for needle in index[block])}
-        return {value for needle in candidates if needle in data for value in self._values[needle]}
+        # `in` on bytes first tries the needle as a number, which costs more than the search of a short text.
+        return {value for needle in candidates if data.find(needle) >= 0 for value in self._values[needle]}
 
     def _index(self, needle: bytes) -> None:
         """Wherever `2 * size - 1` bytes lie in the data, one aligned block of that size lies wholly within them."""

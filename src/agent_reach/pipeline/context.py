@@ -115,8 +115,7 @@ class CallContext:
         # The call is the parent of whatever the other system traces.
         is_traced = action.traceparent or self.runtime.exports_spans
         parent = action.traceparent_below(action.action_id) if is_traced else None
-        defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
-        return Request(
+        request = Request(
             self.args,
             self.call.repeats or action.action_id,
             self.call.caller,
@@ -125,10 +124,13 @@ class CallContext:
             parent,
             action.trace_id,
             action.session,
-            defaulted=defaulted,
-            digits=self._digits(tool) if action.repairs else {},
-            kept=None if self.phase == "fallback" else action.kept,
         )
+        if action.repairs:
+            request.defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
+            request.digits = self._digits(tool)
+        if self.phase != "fallback":
+            request.kept = action.kept
+        return request
 
     def digits_sent(self) -> dict[str, str]:
         """By path, the numbers that go out in other digits than `args` shows, such as `1.10` for 1.1."""

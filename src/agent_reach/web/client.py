@@ -12,6 +12,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.reply import NotSent, Unanswered
 from agent_reach.web.dialer import AddressFilter, Dialer
 from agent_reach.web.framing import request_head
+from agent_reach.web.headers import SAFE_METHODS
 from agent_reach.web.pool import KEEP_ALIVE_S, MAX_CONNECTIONS, OriginPool
 from agent_reach.web.stream import WebStream
 
@@ -92,7 +93,7 @@ class WebClient:
         except ValueError:
             raise NotSent("bad_request", say("request_text")) from None
         try:
-            connection = await pool.acquire(connect_timeout)
+            connection = await pool.acquire(connect_timeout, probes=request.method not in SAFE_METHODS)
         except SSLError:
             raise NotSent("tls", say("untrusted", host=pool.host)) from None
         except (OSError, ValueError):

@@ -58,9 +58,9 @@ class Connection(asyncio.Protocol):
     def is_open(self) -> bool:
         return not (self._is_closed or self._transport.is_closing())
 
-    def is_fresh(self) -> bool:
-        """Whether an idle connection can take a request. The socket may know of a close that the loop has not seen."""
-        return self.is_open() and not (self._poller and self._poller.poll(0))
+    def has_unread(self) -> bool:
+        """Whether the socket holds bytes or a close that the loop has not seen yet."""
+        return bool(self._poller and self._poller.poll(0))
 
     def send(self, method: str, head: bytes, body: bytes | None) -> IncomingResponse:
         """From here on, the request may have reached the server."""

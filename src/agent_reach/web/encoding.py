@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,7 @@ from agent_reach.web.uploads import upload_of
 BodyType = Literal["json", "form", "multipart"]
 #: A number of more digits than this keeps its exponent.
 _MAX_PLAIN_DIGITS = 100
+_UNRESERVED = re.compile(r"[A-Za-z0-9_.~-]*")
 
 
 class Escaped(str):
@@ -32,7 +34,10 @@ def field_text(value: Any) -> str:
 
 def escape(value: Any) -> str:
     """A value as one inert piece of a URL."""
-    return value if isinstance(value, Escaped) else quote(field_text(value), safe="")
+    if isinstance(value, Escaped):
+        return value
+    text = value if type(value) is str else field_text(value)
+    return text if _UNRESERVED.fullmatch(text) else quote(text, safe="")
 
 
 def pairs(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -77,6 +82,7 @@ def _quotable(name: str) -> str:
     return name.translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"})
 
 
+@lru_cache(maxsize=64)
 def names_json(media_type: str) -> bool:
     """One JSON value, as opposed to lines or a sequence of them."""
     return re.search(r"(?<!nd)json(?!l|-seq)", media_type) is not None

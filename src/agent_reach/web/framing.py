@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import lru_cache
 
 from multidict import CIMultiDict
 from yarl import URL
@@ -19,15 +20,12 @@ _WITHOUT_BODY = ("GET", "HEAD", "OPTIONS", "TRACE")
 def request_head(method: str, url: URL, host: str, headers: CIMultiDict[str], body: bytes | None) -> bytes:
     """`host` is the default `Host`. Raises ValueError for text that could end a line or a field early."""
     target = url.raw_path_qs
-    host = headers.get("Host", host)
-    if not _NAME.fullmatch(method) or _NOT_IN_TARGET.search(target) or _NOT_IN_VALUE.search(host):
+    if not method.isalpha() or _NOT_IN_TARGET.search(target):
         raise ValueError("the request line cannot be written")
-    lines = [f"{method} {target} HTTP/1.1\r\nHost: {host}"]
+    lines = [f"{method} {target} HTTP/1.1\r\nHost: {_checked(headers.get('Host', host))}"]
     for name, value in headers.items():
-        if not _NAME.fullmatch(name) or _NOT_IN_VALUE.search(value):
-            raise ValueError("a header cannot be written")
-        if name.lower() not in _OWN_HEADERS:
-            lines.append(f"{name}: {value}")
+        if _is_passed_on(name):
+            lines.append(f"{name}: {_checked(value)}")
     for name, value in _DEFAULTS:
         if name not in headers:
             lines.append(f"{name}: {value}")
@@ -40,3 +38,16 @@ def request_head(method: str, url: URL, host: str, headers: CIMultiDict[str], bo
         lines.append("Content-Type: application/octet-stream")
     lines.append("\r\n")
     return "\r\n".join(lines).encode()
+
+
+@lru_cache(maxsize=256)
+def _is_passed_on(name: str) -> bool:
+    if not _NAME.fullmatch(name):
+        raise ValueError("not the name of a header")
+    return name.lower() not in _OWN_HEADERS
+
+
+def _checked(value: str) -> str:
+    if not value.isprintable() and _NOT_IN_VALUE.search(value):
+        raise ValueError("not the value of a header")
+    return value

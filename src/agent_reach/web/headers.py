@@ -28,8 +28,10 @@ _SECONDS = re.compile(r"[0-9]{1,8}(?:\.[0-9]{1,9})?")
 
 def kept_headers(headers: MultiMapping[str]) -> dict[str, str]:
     """The headers that are kept with a call, by their names in lower case."""
-    kept = {name.lower(): ", ".join(headers.getall(name)) for name in headers if _is_kept(name)}
-    return {name: value.encode(errors="replace").decode()[:_MAX_KEPT] for name, value in kept.items()}
+    kept = {}
+    for name in filter(_is_kept, headers):
+        kept[name.lower()] = ", ".join(headers.getall(name)).encode(errors="replace").decode()[:_MAX_KEPT]
+    return kept
 
 
 @lru_cache(maxsize=256)

@@ -39,9 +39,12 @@ class OriginPool:
     def is_unused(self) -> bool:
         return not (self._idle or self._lent or self._waiting)
 
-    async def acquire(self, timeout: float) -> Connection:
-        """Raises what `Dialer.connect` does, or TimeoutError. Nothing has been sent then."""
-        if not self._slots.locked() and (connection := self._take_idle()):
+    async def acquire(self, timeout: float, *, probes: bool) -> Connection:
+        """Raises what `Dialer.connect` does, or TimeoutError. Nothing has been sent then.
+
+        With `probes`, an idle connection's socket is asked first whether it has ended, which costs a system call.
+        """
+        if not self._slots.locked() and (connection := self._take_idle(probes)):
             await self._slots.acquire()
         else:
             connection = await self._wait_or_connect(timeout)
@@ -68,10 +71,11 @@ class OriginPool:
             connection.close()
         self._idle.clear()
 
-    def _take_idle(self) -> Connection | None:
+    def _take_idle(self, probes: bool) -> Connection | None:
         while self._idle:
             connection = self._idle.pop()
-            if time.monotonic() - connection.idle_since < KEEP_ALIVE_S and connection.is_fresh():
+            is_young = time.monotonic() - connection.idle_since < KEEP_ALIVE_S
+            if is_young and connection.is_open() and not (probes and connection.has_unread()):
                 return connection
             connection.close()
         return None
@@ -82,7 +86,7 @@ class OriginPool:
             async with asyncio.timeout(timeout):
                 await self._slots.acquire()
                 try:
-                    return self._take_idle() or await self._connect()
+                    return self._take_idle(probes=True) or await self._connect()
                 except BaseException:
                     self._slots.release()
                     raise

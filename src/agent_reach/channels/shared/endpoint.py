@@ -52,13 +52,14 @@ class Endpoint:
         self.origin = url.origin()
         #: The user name and password that the URL holds, if any.
         self.login = None if url.user is None and url.password is None else (url.user or "", url.password or "")
-        self._prefix = str(self.origin)
+        self._scheme, _, self._authority = str(self.origin).partition("://")
         self._path = _compile(parts[2] or "/", names, in_query=False)
         marked = {slot for slot in self._path[1::2] if slot != slot.strip("+") and slot not in names}
         #: The indexes, in the path's pieces, of the slots that keep their slashes.
         self._greedy = {index for index in range(1, len(self._path), 2) if self._path[index] in marked}
         for index in self._greedy:
             self._path[index] = self._path[index].strip("+")
+        self._path_slots = self._path[1::2]
         self._query = [_compile(pair, names, in_query=True) for pair in (parts[3] or "").split("&") if pair]
         self.slots = {name for pieces in [self._path, *self._query] for name in pieces[1::2]}
         #: The slots that only a schema which takes any name can fill. Nothing says that they may be left out.
@@ -70,19 +71,25 @@ class Endpoint:
         for name in self._undeclared:
             if name not in args:
                 raise BadArgument(self._say("required", path=name))
-        for name in self._path[1::2]:
+        for name in self._path_slots:
             if args.get(name) in _NO_SEGMENT:
                 raise BadArgument(self._say("path_segment", path=name))
-        for name in (self._path[index] for index in self._greedy):
+        for index in self._greedy:
+            name = self._path[index]
             if _climbs(unquote(_escaped(args[name], "%2F"))):
                 raise BadArgument(self._say("dot_segment", path=name))
 
     def url(self, args: dict[str, Any], *more_query: str) -> URL:
         """A query parameter whose argument is absent is left out."""
         self.check(args)
-        present = (pieces for pieces in self._query if all(args.get(name) is not None for name in pieces[1::2]))
-        query = "&".join([*(_fill(pieces, args) for pieces in present), *filter(None, more_query)])
-        return URL(f"{self._prefix}{_fill(self._path, args, self._greedy)}{'?' if query else ''}{query}", encoded=True)
+        pairs = []
+        for pieces in self._query:
+            if all(args.get(name) is not None for name in pieces[1::2]):
+                pairs.append(_fill(pieces, args))
+        pairs += filter(None, more_query)
+        path = _fill(self._path, args, self._greedy)
+        query = "&".join(pairs)
+        return URL.build(scheme=self._scheme, authority=self._authority, path=path, query_string=query, encoded=True)
 
 
 def slots_in(endpoint: str, names: Collection[str]) -> list[str]:

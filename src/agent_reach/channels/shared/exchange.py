@@ -63,6 +63,8 @@ class HttpExchange:
             message.headers["Authorization"] = f"Basic {self._login}"
         deadline = asyncio.get_running_loop().time() + request.timeout * 0.97
         response = await self._hop(message, request, deadline)
+        if response.status not in REDIRECTS:
+            return response
         if not self._writes:
             return await self._follow(message, response, request, deadline)
         if response.status != 303:
@@ -85,7 +87,8 @@ class HttpExchange:
             raise Unanswered("sign_in", say("sign_in_page"))
         if not is_taken or status in self._keys.not_applied:
             raise await self._failure(response)
-        await self._check_page(response)
+        if status == 303 or is_page(response.body or b"", response.headers.get("Content-Type", "")):
+            await self._check_page(response)
         if response.problem and not self._writes:
             raise response.problem
         if response.problem or status == 303:
