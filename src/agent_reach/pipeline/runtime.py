@@ -12,6 +12,7 @@ from agent_reach.core.budget import FairWork
 from agent_reach.core.call import Call
 from agent_reach.core.frames import frames
 from agent_reach.core.keyed_lock import KeyedLock
+from agent_reach.core.time_limits import TimeLimits
 from agent_reach.credentials.sealing import Sealer
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.check_runner import CheckRunner
@@ -64,6 +65,7 @@ class Runtime:
 
         self.limits: Limits = LocalLimits()
         self.keyed_lock = KeyedLock()
+        self.time_limits = TimeLimits()
         self.approved_wait_s = approved_wait_s
         #: Runs the checks of callers' input.
         self.fair_work = FairWork()

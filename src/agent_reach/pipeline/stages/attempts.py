@@ -5,7 +5,7 @@ import random
 import time
 
 from agent_reach.catalog.compiled_tool import CompiledTool
-from agent_reach.channels.base import Request, Sender
+from agent_reach.channels.base import Request
 from agent_reach.channels.shared.codes import check_envelope, check_success
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
@@ -69,9 +69,10 @@ async def _with_a_live_token(context: CallContext, compiled: CompiledTool) -> Re
 async def _attempt(context: CallContext, compiled: CompiledTool, request: Request) -> Reply:
     action = context.action
     say = context.snapshot.say
-    if compiled.sender is None:
+    sender = compiled.sender
+    if sender is None:
         raise NotSent("no_execution", say("no_execution"))
-    await compiled.sender.warm_up()
+    await sender.warm_up()
     try:
         await persist_intent(context)
     except StoreUnavailable:
@@ -82,10 +83,14 @@ async def _attempt(context: CallContext, compiled: CompiledTool, request: Reques
         context.call.on_send(action)
     began = time.perf_counter()
     try:
-        reply = await _send_in_time(context, compiled, compiled.sender, request)
+        if sender.is_interactive:
+            reply = await interaction.send(context, compiled, sender, request)
+        else:
+            with context.runtime.time_limits.of(compiled.tool.timeout):
+                reply = await sender.send(request)
         if compiled.keys.success:
             check_success(compiled.keys.success, reply, say)
-        elif compiled.sender.judges_envelopes and not reply.stated:
+        elif sender.judges_envelopes and not reply.stated:
             check_envelope(reply, say, writes=not compiled.only_reads)
     except BadArgument:
         raise
@@ -99,13 +104,6 @@ async def _attempt(context: CallContext, compiled: CompiledTool, request: Reques
     action.sent = True
     action.mark("execute", True, began)
     return reply
-
-
-async def _send_in_time(context: CallContext, compiled: CompiledTool, sender: Sender, request: Request) -> Reply:
-    if sender.is_interactive:
-        return await interaction.send(context, compiled, sender, request)
-    async with asyncio.timeout(compiled.tool.timeout):
-        return await sender.send(request)
 
 
 def _without_doubt(failure: Unanswered) -> Refused:

@@ -28,12 +28,11 @@ async def send(context: CallContext, compiled: CompiledTool, sender: Sender, req
     outer = context.call.listener
     if outer.is_cancelled:
         raise NotSent(CANCELLED, say("call_cancelled"))
-    clock = asyncio.timeout(compiled.tool.timeout)
-    listener = _AttemptListener(context, compiled, clock)
+    listener = _AttemptListener(context, compiled)
     request.listener = listener
     watching = None if outer is NOBODY else asyncio.create_task(listener.stop_on_cancel())
     try:
-        async with clock:
+        with listener.clock:
             return await sender.send(request)
     except TimeoutError:
         failure = Unanswered if request.has_left else NotSent
@@ -58,10 +57,9 @@ async def keep_for_later(context: CallContext) -> Any:
 class _AttemptListener(Listener):
     """Stands between a sender and the caller's listener: it keeps the attempt's clock, and masks what passes."""
 
-    def __init__(self, context: CallContext, compiled: CompiledTool, clock: asyncio.Timeout) -> None:
+    def __init__(self, context: CallContext, compiled: CompiledTool) -> None:
         self._context = context
         self._outer = context.call.listener
-        self._clock = clock
         self._timeout = compiled.tool.timeout
         self._now = asyncio.get_running_loop().time
         self._last_moment = self._now() + MAX_TIMEOUTS * self._timeout
@@ -72,6 +70,7 @@ class _AttemptListener(Listener):
         self.log_level = None if self.hides_text else self._outer.log_level
         self.capabilities = self._outer.capabilities
         self.holds_session = self._outer.holds_session
+        self.clock = context.runtime.time_limits.of(self._timeout)
 
     def emit(self, event: Event) -> None:
         if isinstance(event, ProgressReport) and not self._turn.locked():
@@ -112,7 +111,7 @@ class _AttemptListener(Listener):
 
     def why_timed_out(self) -> str:
         say = self._context.snapshot.say
-        if self._clock.when() == self._last_moment:
+        if self.clock.deadline == self._last_moment:
             return say("timeout_in_all", seconds=MAX_TIMEOUTS * self._timeout)
         return say("timeout", seconds=self._timeout)
 
@@ -120,5 +119,5 @@ class _AttemptListener(Listener):
         self._set_clock(min(self._now() + self._timeout, self._last_moment))
 
     def _set_clock(self, when: float | None) -> None:
-        if not (self.is_over or self.is_cancelled or self._clock.expired()):
-            self._clock.reschedule(when)
+        if not (self.is_over or self.is_cancelled or self.clock.has_expired):
+            self.clock.reschedule(when)
