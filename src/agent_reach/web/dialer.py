@@ -5,6 +5,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from ipaddress import ip_address
 
@@ -17,6 +18,8 @@ AddressFilter = Callable[[str, int, list[str]], list[str]]
 
 DNS_CACHE_S = 10
 _MAX_CACHED = 1000
+#: The loop would run only two look-ups at once, so two names that hang would hold up every other.
+MAX_LOOKUPS = 64
 #: How long one address is tried alone before the next joins the race, as RFC 8305 advises.
 _HEAD_START_S = 0.25
 
@@ -26,8 +29,9 @@ class Dialer:
 
     def __init__(self, address_filter: AddressFilter | None) -> None:
         self._filter = address_filter
+        self._threads = ThreadPoolExecutor(MAX_LOOKUPS, "reach-dns")
         #: Each look-up, with when it began.
-        self._lookups: dict[tuple[str, int], tuple[float, asyncio.Task[list[AddrInfoType]]]] = {}
+        self._lookups: dict[tuple[str, int], tuple[float, asyncio.Future[list[AddrInfoType]]]] = {}
 
     async def connect(self, host: str, port: int, tls: ssl.SSLContext | None) -> Connection:
         """Raises OSError, which is an SSLError if the handshake failed, or ValueError for a host that cannot be one."""
@@ -49,7 +53,10 @@ class Dialer:
                     raise
 
     def close(self) -> None:
+        """Its threads end once their look-ups have."""
         self._lookups.clear()
+        self._threads.shutdown(wait=False)
+        self._threads = ThreadPoolExecutor(MAX_LOOKUPS, "reach-dns")
 
     async def _addresses(self, host: str, port: int) -> list[AddrInfoType]:
         if ":" in host or host.replace(".", "").isdigit():
@@ -61,12 +68,12 @@ class Dialer:
         found.append(found.pop(0))  # the next connection begins with the next address
         return addresses
 
-    def _lookup(self, host: str, port: int) -> asyncio.Task[list[AddrInfoType]]:
+    def _lookup(self, host: str, port: int) -> asyncio.Future[list[AddrInfoType]]:
         now = time.monotonic()
         began, lookup = self._lookups.pop((host, port), (now, None))
         if lookup is None or (lookup.done() and (_has_failed(lookup) or now - began > DNS_CACHE_S)):
             began = now
-            lookup = asyncio.create_task(_resolve(host, port))
+            lookup = asyncio.get_running_loop().run_in_executor(self._threads, _resolve, host, port)
             lookup.add_done_callback(_has_failed)  # its callers may all have gone, and nobody else would see the error
         self._lookups[host, port] = (began, lookup)
         if len(self._lookups) > _MAX_CACHED:
@@ -82,15 +89,15 @@ def default_tls() -> ssl.SSLContext:
     return context
 
 
-async def _resolve(host: str, port: int) -> list[AddrInfoType]:
+def _resolve(host: str, port: int) -> list[AddrInfoType]:
     name = host.rstrip(".") + "." if host.endswith(".") else host
     # Without a network, the flag leaves Windows no address for `localhost`.
     flags = 0 if name.rstrip(".") == "localhost" else socket.AI_ADDRCONFIG
-    found = await asyncio.get_running_loop().getaddrinfo(name, port, type=socket.SOCK_STREAM, flags=flags)
+    found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM, flags=flags)
     if not found:
         raise OSError(f"{host} has no address")
     return list(found)
 
 
-def _has_failed(lookup: asyncio.Task[list[AddrInfoType]]) -> bool:
+def _has_failed(lookup: asyncio.Future[list[AddrInfoType]]) -> bool:
     return lookup.cancelled() or lookup.exception() is not None
