@@ -18,9 +18,9 @@ from agent_reach.core.action import Action, timestamp
 from agent_reach.core.ids import first_id_at
 from agent_reach.core.jsontext import dumps
 from agent_reach.store import rows
-from agent_reach.store.cursor import Cursor, StatementCache
 from agent_reach.store.engines import make_engine, store_url
 from agent_reach.store.schema import upgrade
+from agent_reach.store.tables import actions
 
 CALLS = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 STORE = sys.argv[2] if len(sys.argv) > 2 else "sqlite:///store.db"
@@ -64,13 +64,12 @@ def made_up_call(number, chance):
 def fill(engine):
     with engine.connect() as connection:
         upgrade(connection, "0011")
-        cursor = Cursor(connection.connection.cursor(), engine.dialect, StatementCache())
         chance = random.Random(1)
         for first in range(0, CALLS, 20_000):
             calls = (made_up_call(number, chance) for number in range(first, min(first + 20_000, CALLS)))
-            cursor.control("BEGIN")
-            cursor.insert_new(rows.INSERT, [rows.to_row(call) for call in calls])
-            cursor.control("COMMIT")
+            connection.exec_driver_sql("BEGIN")
+            connection.execute(actions.insert(), [rows.to_row(call) for call in calls])
+            connection.exec_driver_sql("COMMIT")
 
 
 def scalar(engine, sql):

@@ -22,6 +22,7 @@ from agent_reach.cli import app
 from agent_reach.config.documents import parse_yaml
 from agent_reach.config.loader import load_config
 from agent_reach.config.settings import Settings
+from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.credentials.vault import Vault
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
@@ -128,7 +129,7 @@ async def set_values(text, folder, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", text):
         monkeypatch.setenv(name, f"value-of-{name}".replace("_", "-"))
     for name in re.findall(r"\$\{secret:(\w+)\}", text):
-        database = Database(store_url(Settings().store, folder))
+        database = Database(store_url(Settings().store, folder), audit_key_of(folder))
         await database.open()
         await Vault(database, folder).set(name, f"value-of-{name}")
         await database.close()

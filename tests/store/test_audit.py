@@ -5,8 +5,12 @@ from hashlib import sha256
 
 import pytest
 
+from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.store import chain
-from agent_reach.store.audit import PAGE, Audit, BrokenChain
+from agent_reach.store.audit import Audit
+from agent_reach.store.audit.pruning import prune_chain
+from agent_reach.store.audit.queries import PAGE
+from agent_reach.store.audit.walk import BrokenChain
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
 from support.people import FOR_MEI, write_config
@@ -17,7 +21,7 @@ from support.waiting import soon
 
 @pytest.fixture
 async def database(store, tmp_path):
-    database = Database(store_url(store, tmp_path))
+    database = Database(store_url(store, tmp_path), audit_key_of(tmp_path))
     await database.open()
     yield database
     await database.close()
@@ -76,10 +80,11 @@ async def test_several_nodes_make_one_chain(open_reach, tools, store, database):
         ("DELETE FROM audit WHERE seq = 3", "record 3 is missing"),
         ("DELETE FROM audit WHERE seq = 1", "record 1 is missing"),
         ("UPDATE audit SET body = '' WHERE seq = 1", "not by retention"),
-        ("DELETE FROM audit WHERE seq > 4", "has no record"),
+        ("DELETE FROM audit WHERE seq > 4", "differs from record 4"),
+        ("DELETE FROM audit WHERE seq > 1", "has no record"),
         ("UPDATE actions SET body = replace(body, 'mei', 'tao')", "was changed, and differs"),
         ("UPDATE actions SET status = 'error'", "was changed, and differs"),
-        ("UPDATE actions SET audit_seq = 99, audited = 0, body = '{}'", "has no record"),
+        ("UPDATE actions SET audited = 0, body = '{}'", "was changed, and differs"),
         ("DELETE FROM actions", "was deleted"),
         ("UPDATE actions SET user_name = 'tao'", "was changed, and differs"),
         ("UPDATE actions SET trace_id = 'hidden'", "was changed, and differs"),
@@ -90,6 +95,7 @@ async def test_tampering_is_found(open_reach, tools, store, database, sql, said)
     reach = await open_reach(*tools, store=store)
     for n in range(2):
         await reach.call("pay", {"n": n}, **FOR_MEI)
+    await Audit(database).verify()
     await database.write(lambda cursor: cursor.control(sql))
     with pytest.raises(BrokenChain, match=said):
         await Audit(database).verify()
@@ -113,17 +119,12 @@ async def test_retention_keeps_the_chain_whole_and_an_open_call_in_it(open_reach
 
 
 async def test_pruning_beside_a_check_is_not_tampering(database):
-    class Overtaken:
-        """The store, pruned just after its first whole page is read."""
-
-        async def read(self, work):
-            found = await database.read(work)
-            if len(found) == PAGE:
-                await Audit(database).prune(time.time() + 0.002)
-            return found
-
-    await database.write(lambda cursor: [chain.append_event(cursor, "secret_set") for _ in range(2 * PAGE)])
-    assert (await Audit(Overtaken()).verify()).records < PAGE
+    await database.write(lambda cursor: [chain.append_event(cursor, "secret_set") for _ in range(10 * PAGE)])
+    await Audit(database).verify()
+    pruning = asyncio.create_task(prune_chain(database, time.time() + 0.002))
+    while not pruning.done():
+        await Audit(database).verify()
+    assert (await Audit(database).verify()).records < PAGE
 
 
 def test_the_commands_print_a_head_and_lines_that_anyone_can_check(tools, tmp_path):

@@ -1,24 +1,26 @@
 """A plain read waits for nothing in the store."""
 
 import asyncio
+import sqlite3
 
 import pytest
-from sqlalchemy import Pool, event
 
 from support.people import FOR_MEI
 
 
 @pytest.fixture
-def statements():
+def statements(monkeypatch):
     """Every statement that SQLite runs in this process."""
     seen = []
+    connect = sqlite3.connect
 
-    def trace(connection, _):
+    def traced(*args, **keys):
+        connection = connect(*args, **keys)
         connection.set_trace_callback(seen.append)
+        return connection
 
-    event.listen(Pool, "connect", trace)
-    yield seen
-    event.remove(Pool, "connect", trace)
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    return seen
 
 
 async def test_a_plain_read_makes_no_query_and_no_commit_of_its_own(statements, open_reach, upstream):

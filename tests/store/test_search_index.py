@@ -1,7 +1,6 @@
 """The index gives what reading every call would: after an upgrade, a change of a call, and retention."""
 
 import time
-from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from agent_reach.core.ids import first_id_at
 from agent_reach.core.retention import Retention
 from agent_reach.core.search_terms import parse_terms
 from agent_reach.store import rows, transitions
-from agent_reach.store.cursor import Cursor, StatementCache
 from agent_reach.store.engines import make_engine, store_url
 from agent_reach.store.id_range import IdRange
 from agent_reach.store.retention import prune
@@ -23,7 +21,7 @@ from agent_reach.store.search.grams import holding
 from agent_reach.store.search.indexer import index_some
 from agent_reach.store.search.lookup import indexed_ids
 from agent_reach.store.search.segments import MAX_CALLS
-from agent_reach.store.tables import search_parts, search_queue, search_segments
+from agent_reach.store.tables import actions, search_parts, search_queue, search_segments
 from support.people import write_config
 from support.waiting import soon
 
@@ -61,12 +59,11 @@ def calls(store, tmp_path):
     now = time.time()
     made = [made_up(number, now) for number in range(COUNT)]
     engine = make_engine(store_url(store, tmp_path))
-    with engine.connect() as connection, closing(connection.connection.cursor()) as driver:
+    with engine.connect() as connection:
         upgrade(connection, "0011")
-        cursor = Cursor(driver, engine.dialect, StatementCache())
-        cursor.control("BEGIN")
-        cursor.insert_new(rows.INSERT, [{**rows.to_row(call), "audited": 0} for call in made])
-        cursor.control("COMMIT")
+        connection.exec_driver_sql("BEGIN")
+        connection.execute(actions.insert(), [{**rows.to_row(call), "audited": 0} for call in made])
+        connection.exec_driver_sql("COMMIT")
     engine.dispose()
     return made
 

@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from agent_reach.core.errors import StoreUnavailable
+from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.store.cursor import insert_into
 from agent_reach.store.database import Database
 from agent_reach.store.engines import make_engine, store_url
@@ -76,9 +77,9 @@ async def test_one_failing_write_spoils_no_other_in_its_group(store, tmp_path):
         rows = [{"action_id": name, "subject": "s", "created_at": 0} for name in names]
         return lambda cursor: cursor.run_many(insert_into(tallies), rows)
 
-    database = Database(store_url(store, tmp_path))
+    database = Database(store_url(store, tmp_path), audit_key_of(tmp_path))
     await database.open()
-    group = [database.write(work) for work in (adding("a"), adding("b", "a"), adding("c"))]
+    group = [database.write(work) for work in (adding("a"), adding("b", "b"), adding("c"))]
     outcomes = await asyncio.gather(*group, return_exceptions=True)
     stored = await database.read(lambda cursor: cursor.all(tallies.select()))
     await database.close()

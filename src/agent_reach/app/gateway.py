@@ -27,6 +27,7 @@ from agent_reach.core.call import Call
 from agent_reach.core.caller import Caller
 from agent_reach.core.checks import Check
 from agent_reach.core.model import within
+from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.credentials.oauth.keeper import TokenKeeper
 from agent_reach.credentials.sealing import Sealer
 from agent_reach.credentials.secrets import Secrets
@@ -98,7 +99,7 @@ class Gateway:
         builder = SnapshotBuilder(self, embedded=embedded)
         with within(config.label):
             with within("store"):
-                self.database = Database(store_url(config.settings.store, config.folder))
+                self.database = Database(store_url(config.settings.store, config.folder), audit_key_of(config.folder))
             journal = Journal(self.database)
             sealer = Sealer(config.folder, self.secrets)
             self.people = People(PeopleStore(self.database))
@@ -184,6 +185,7 @@ class Gateway:
 
     async def close(self) -> None:
         """Lets calls in flight finish, then puts everything on disk. A step that fails does not keep the rest open."""
+        self.database.hurry()
         steps = [
             self.runtime.background.finish,
             self._close_agent,
@@ -220,6 +222,7 @@ class Gateway:
         await self.learning.sync()
         self._spans = telemetry.export_spans(runtime)
         await audit_configuration(runtime)
+        await runtime.sealer.mask_key()
         await maintenance.recover(runtime)
         await self.start_sources()
         await Studies(lambda: self.snapshot.registry, runtime.report).start(self._chores)

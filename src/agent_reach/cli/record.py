@@ -18,7 +18,8 @@ from agent_reach.cli.common import (
     with_gateway,
     with_passive_gateway,
 )
-from agent_reach.cli.printing import as_json_text, show, show_json
+from agent_reach.cli.printing import as_json_text, report, show, show_json
+from agent_reach.core.action import timestamp
 from agent_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 commands = typer.Typer()
 audit = typer.Typer(no_args_is_help=True)
-commands.add_typer(audit, name="audit", help="Check or export the audit chain.")
+commands.add_typer(audit, name="audit", help="Check, seal or export the audit chain.")
 _RATES = ("success", "repair", "intercept", "fallback", "rejection")
 
 
@@ -96,7 +97,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check that no record was changed, and print the chain's head, to keep elsewhere."""
-    from agent_reach.store.audit import BrokenChain
+    from agent_reach.store.audit.walk import BrokenChain
 
     try:
         walk = _with_audit(config, lambda chain: chain.verify(head))
@@ -106,10 +107,35 @@ def verify(
         else:
             show(f"The audit chain is broken: {error}.")
         raise typer.Exit(1) from None
+    vouch = walk.trust.vouch
     if as_json:
-        show_json({"intact": True, "records": walk.records, "seq": walk.seq, "head": walk.head})
-    else:
-        show(f"The audit chain is intact: {walk.records} records.\nhead {walk.head}")
+        sealed = {"seq": vouch.seq, "at": timestamp(vouch.at)} if vouch else None
+        found = {"records": walk.records, "seq": walk.seq, "head": walk.head}
+        show_json({"intact": True, **found, "unchecked": walk.unchecked, "sealed": sealed})
+        return
+    show(f"The audit chain is intact: {walk.records} records.\nhead {walk.head}")
+    if vouch and vouch.seq:
+        show(f"The records up to {vouch.seq} were sealed as they stood at {timestamp(vouch.at)}.")
+    if walk.unchecked:
+        show(
+            f"Of {walk.unchecked} records only the hashes were checked, since they were not sealed with this node's"
+            " key. Give every node the same REACH_SECRET_KEY."
+        )
+
+
+@audit.command()
+def seal(
+    head: Annotated[str, typer.Argument(help="The hash of the last record to seal.")],
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Accept records that were written under another secret key, as after changing it.
+
+    Run `audit verify` with that key first, and give the head that it printed. If the key is lost, give the hash of the
+    last line of `audit export`, which takes the records on trust.
+    """
+    seq = _with_audit(config, lambda chain: chain.seal(head))
+    report(as_json, {"seq": seq, "head": head}, f"Sealed the records up to {seq} with this key.")
 
 
 @audit.command()
@@ -130,11 +156,13 @@ def export(
 def _with_audit(config: Path, work: Callable[["Audit"], Awaitable[T]]) -> T:
     """Opens the store alone: a gateway would add records of its own, and needs every secret."""
     from agent_reach.config.loader import find_store
+    from agent_reach.credentials.cipher import audit_key_of
     from agent_reach.store.audit import Audit
     from agent_reach.store.database import Database
     from agent_reach.store.engines import store_url
 
-    database = Database(store_url(*find_store(config)))
+    store, folder = find_store(config)
+    database = Database(store_url(store, folder), audit_key_of(folder))
     if not (database.is_remote or Path(str(database.url.database)).exists()):
         raise ReachError(f"there is no store at {database.url.database}")
 

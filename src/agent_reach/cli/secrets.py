@@ -75,13 +75,14 @@ def _vault_of(config: Path) -> Callable[[Callable[["Vault"], Awaitable[T]]], T]:
     """Only the key `store` is read, since the rest may refer to secrets that are not set yet."""
     from agent_reach.config.loader import find_store
     from agent_reach.core.model import within
+    from agent_reach.credentials.cipher import audit_key_of
     from agent_reach.credentials.vault import Vault
     from agent_reach.store.database import Database
     from agent_reach.store.engines import store_url
 
     store, folder = find_store(config)
     with within(f"{config.name}: store"):
-        database = Database(store_url(store, folder))
+        database = Database(store_url(store, folder), audit_key_of(folder))
 
     async def opened(work: Callable[[Vault], Awaitable[T]]) -> T:
         await database.open()

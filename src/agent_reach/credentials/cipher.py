@@ -1,6 +1,7 @@
 """The key of the stored secrets, and their encryption."""
 
 import hashlib
+import logging
 import os
 import secrets
 import tempfile
@@ -10,7 +11,9 @@ from pathlib import Path
 
 from agent_reach.core.errors import ConfigError
 from agent_reach.core.files import dot_env_of, environment_of
+from agent_reach.store.audit_key import AuditKey, Secret
 
+log = logging.getLogger("agent_reach")
 KEY_VARIABLE = "REACH_SECRET_KEY"
 _SALT = 16
 _NONCE = 12
@@ -25,7 +28,7 @@ class Cipher:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         """The variable wins over the key file. With neither, `create` makes the file."""
         path = _key_path(folder)
-        given = os.fsencode(environment_of(folder).get(KEY_VARIABLE, "")).strip()
+        given = _key_in_variable(folder)
         self._source = KEY_VARIABLE if given else str(path)
         self._key = given or _key_file(path, create)
 
@@ -56,6 +59,22 @@ class Cipher:
             ) from None
 
 
+def audit_key_of(folder: Path) -> AuditKey:
+    """The key of the audit chain. Seals are checked against the key file too, while the variable is in force."""
+
+    def load(create: bool) -> list[Secret]:
+        given = _key_in_variable(folder)
+        keys = [Secret(given, is_shared=True)] if given else []
+        try:
+            keys.append(Secret(_key_file(_key_path(folder), create and not given), is_shared=False))
+        except ConfigError as error:
+            if create and not given:
+                log.warning("the audit chain has no key, so it can be forged; set %s (%s)", KEY_VARIABLE, error)
+        return [Secret(_stretch(key, b"the audit chain"), is_shared) for key, is_shared in keys]
+
+    return AuditKey(load)
+
+
 def keys_in_variables(folder: Path) -> list[str]:
     """For masking: the key in the environment and the one in `.env`, whichever is in force."""
     given = (variables.get(KEY_VARIABLE, "") for variables in (os.environ, dot_env_of(folder)))
@@ -68,6 +87,10 @@ def key_in_file(folder: Path) -> str:
         return _key_path(folder).read_bytes().decode(errors="replace").strip()
     except OSError:
         return ""
+
+
+def _key_in_variable(folder: Path) -> bytes:
+    return os.fsencode(environment_of(folder).get(KEY_VARIABLE, "")).strip()
 
 
 def _key_path(folder: Path) -> Path:

@@ -9,7 +9,7 @@ from agent_reach.pipeline import outcome
 from agent_reach.pipeline.context import CallContext
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store import transitions
-from agent_reach.store.database import Work
+from agent_reach.store.cursor import Work
 from agent_reach.store.outages import RETRY_S, until_store_is_back
 from agent_reach.store.rows import Blobs
 
@@ -78,11 +78,11 @@ async def store_when_possible(context: CallContext) -> bool:
 
     async def store() -> None:
         try:
-            await runtime.journal.move(action, transitions.FINISH, blobs=context.shaped.blobs)
+            await runtime.journal.finish(action, context.shaped.blobs)
         except StoreUnavailable:
             if action.step_of:  # its task goes on from the whole reply
                 raise
-            await runtime.journal.move(action, transitions.FINISH)  # a nearly full disk may take the status alone
+            await runtime.journal.finish(action)  # a nearly full disk may take the status alone
 
     await runtime.background.pause(RETRY_S)
     try:
@@ -96,7 +96,7 @@ async def _store_outcome(context: CallContext) -> None:
     action = context.action
     runtime = context.runtime
     try:
-        if not await runtime.journal.move(action, transitions.FINISH, blobs=context.shaped.blobs):
+        if not await runtime.journal.finish(action, context.shaped.blobs):
             log.error("%s ended as %s after a person had resolved it", action.action_id, action.status)
     except StoreUnavailable as error:
         log.error("the outcome of %s could not be stored: %s", action.action_id, error)

@@ -60,9 +60,7 @@ def start_or_queue(
     cursor: Cursor, subscription: str, label: str, max_open: int, new: list[ReadyTask]
 ) -> list[ReadyTask]:
     """Starts as many tasks as may be open, the waiting ones first, and leaves the rest waiting. Gives those started."""
-    index = backlogs(cursor)
-    had_backlog = subscription in index
-    before = index.pop(subscription, Backlog(label, max_open))
+    before = backlogs(cursor).get(subscription, Backlog(label, max_open))
     backlog = Backlog(label, max_open, before.first, before.end)
     room = max(max_open - count_open(cursor, subscription), 0)
     started = [_pop(cursor, subscription, backlog) for _ in range(min(room, backlog.size))]
@@ -73,11 +71,16 @@ def start_or_queue(
             _push(cursor, subscription, backlog, task)
     for task in started:
         add_task(cursor, task.spec, task.progress, task.key)
-    if backlog.size:
-        index[subscription] = backlog
-    if backlog.size or had_backlog:
-        write_row(cursor, _INDEX, index)
+    if backlog.size or before.size:
+        _note(cursor, subscription, backlog)
     return started
+
+
+def _note(cursor: Cursor, subscription: str, backlog: Backlog) -> None:
+    cursor.lock("backlogs")
+    index = backlogs(cursor)
+    index[subscription] = backlog
+    write_row(cursor, _INDEX, {name: each for name, each in index.items() if each.size})
 
 
 def _push(cursor: Cursor, subscription: str, backlog: Backlog, task: ReadyTask) -> None:

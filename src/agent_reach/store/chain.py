@@ -1,6 +1,7 @@
-"""Appends to the audit chain. A record's hash covers the one before, and it commits with the change that it records."""
+"""Makes audit records, and links them: a record's hash covers the one before, and its seal covers that hash."""
 
 import time
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
@@ -8,12 +9,12 @@ from sqlalchemy import select
 
 from agent_reach.core.action import Action, timestamp
 from agent_reach.core.jsontext import dumps
-from agent_reach.store.cursor import Cursor, insert_into
+from agent_reach.store.cursor import AuditRecord, Cursor, Row, insert_into
 from agent_reach.store.tables import audit
 
 GENESIS = "0" * 64
-_HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
-_APPEND = insert_into(audit)
+HEAD = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)
+APPEND = insert_into(audit)
 _WHEN_GIVEN = ("client", "roles", "session", "reason", "origin", "answered_by", "decision", "resolution", "error")
 
 
@@ -21,7 +22,7 @@ def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()
 
 
-def record_of(action: Action, stored: str) -> str:
+def record_of(action: Action, stored: str) -> AuditRecord:
     """A call's audit record. It holds a digest of `stored`, the call's row body, so `verify` sees changes there."""
     record = {
         "ts": timestamp(action.updated_at),
@@ -39,27 +40,26 @@ def record_of(action: Action, stored: str) -> str:
     for name in _WHEN_GIVEN:
         if value := getattr(action, name):
             record[name] = value
-    return dumps(record)
-
-
-def next_seq(cursor: Cursor) -> int:
-    return _head(cursor)[0] + 1
-
-
-def append(cursor: Cursor, record: str, action_id: str | None = None) -> None:
-    """Adds a record at the commit. The writers' lock keeps the chain linear, however many nodes there are."""
-    last_seq, previous_hash = _head(cursor)
-    seq = last_seq + 1
-    record_hash = digest(previous_hash + record)
-    cursor.head = (seq, record_hash)
-    cursor.defer(_APPEND, {"seq": seq, "action_id": action_id, "body": record, "hash": record_hash})
+    return AuditRecord(action.action_id, dumps(record))
 
 
 def append_event(cursor: Cursor, event: str, **facts: Any) -> None:
-    append(cursor, dumps({"ts": timestamp(time.time()), "event": event, **facts}))
+    """Adds a record of something other than a call. It commits with the cursor's transaction."""
+    cursor.records.append(AuditRecord(None, dumps({"ts": timestamp(time.time()), "event": event, **facts})))
 
 
-def _head(cursor: Cursor) -> tuple[int, str]:
-    if cursor.head is None:
-        cursor.head = cursor.first(_HEAD) or (0, GENESIS)
-    return cursor.head
+def head_of(cursor: Cursor) -> tuple[int, str]:
+    """The number and the hash of the last record."""
+    return cursor.first(HEAD) or (0, GENESIS)
+
+
+def links(cursor: Cursor, records: Iterable[AuditRecord]) -> list[Row]:
+    """The rows that would continue the chain with these records. No other transaction may be adding to it."""
+    seq, record_hash = head_of(cursor)
+    rows = []
+    for action_id, body in records:
+        seq += 1
+        record_hash = digest(record_hash + body)
+        seal = cursor.audit_key.seal(b"link", record_hash)
+        rows.append({"seq": seq, "action_id": action_id, "body": body, "hash": record_hash, "seal": seal})
+    return rows

@@ -4,11 +4,11 @@ import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import exists, or_, select
 
 from agent_reach.core.action import Action
 from agent_reach.store import rows
-from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.cursor import Attempt, Cursor, Row, insert_into, insert_unless, param
 from agent_reach.store.tables import actions, keys
 
 _BY_KEY = select(keys.c.request, keys.c.borrowed, actions.c.body).where(
@@ -17,8 +17,13 @@ _BY_KEY = select(keys.c.request, keys.c.borrowed, actions.c.body).where(
 _BY_SAMENESS = select(actions.c.id, actions.c.status, actions.c.body).where(
     actions.c.sameness == param("sameness"), actions.c.holds_until > param("now")
 )
-_FREE_KEY = keys.delete().where(keys.c.id == param("key"))
 _TAKE_KEY = insert_into(keys)
+_SIGNS = (
+    exists().where(keys.c.id == param("key")),
+    exists().where(actions.c.sameness == param("sameness"), actions.c.holds_until > param("now")),
+)
+_ANY_SIGN = select(or_(*_SIGNS))
+_INSERT_IF_UNCLAIMED = insert_unless(actions, rows.IS_STORED, *_SIGNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,11 @@ class Claim:
     #: The key that it takes in place of `key`, if another request has that one.
     spare_key: str | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether only its own key and sameness can lead to an earlier call."""
+        return not (self.spare_key or self.also_duplicates)
+
 
 NO_CLAIM = Claim("", None, None, while_running=False)
 
@@ -51,8 +61,36 @@ class EarlierCall:
     kind: Literal["replayed", "duplicate", "key_reused"]
 
 
-def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
+def may_have_earlier(cursor: Cursor, claim: Claim) -> bool:
+    """False if `claim_or_find` would surely find nothing."""
+    return not claim.is_plain or bool(
+        cursor.first(_ANY_SIGN, key=claim.key, sameness=claim.sameness, now=time.time())[0]
+    )
+
+
+def insert_if_unclaimed(claim: Claim, row: Row, cursor: Cursor) -> Attempt:
+    """Stores a call and its key, unless any call has that key or sameness. The claim must be plain."""
+    _lock(cursor, claim)
+    values = {**row, "action": row["id"], "key": claim.key, "now": time.time()}
+    key = [(_TAKE_KEY, _key_row(claim, row["id"], is_borrowed=False))] if claim.key else []
+    return cursor.attempt(_INSERT_IF_UNCLAIMED, values, key, row["record"])
+
+
+def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> EarlierCall | None:
+    """Gives the earlier call if there is one. Otherwise the idempotency key, if any, goes to `action_id`.
+
+    A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
+    """
+    _lock(cursor, claim)
     claim = _with_key_chosen(cursor, claim)
+    earlier = _find_earlier(cursor, claim)
+    holder = earlier.action.action_id if earlier else action_id
+    if claim.key and holder and (earlier is None or earlier.kind == "duplicate"):
+        cursor.put(_TAKE_KEY, _key_row(claim, holder, is_borrowed=earlier is not None))
+    return earlier
+
+
+def _find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
     if claim.key and (found := cursor.first(_BY_KEY, key=claim.key)):
         request, borrowed, body = found
         action = rows.load(body)
@@ -71,18 +109,14 @@ def find_earlier(cursor: Cursor, claim: Claim) -> EarlierCall | None:
     return None
 
 
-def claim_or_find(cursor: Cursor, claim: Claim, action_id: str | None) -> EarlierCall | None:
-    """Gives the earlier call if there is one. Otherwise the idempotency key, if any, goes to `action_id`.
+def _lock(cursor: Cursor, claim: Claim) -> None:
+    """Keeps out every other call that could be found by this claim, or find it."""
+    if hashes := [each for each in (claim.key, claim.spare_key, claim.sameness) if each]:
+        cursor.lock("claim", *hashes)
 
-    A key whose call met a duplicate is tied to that action, so that retrying it later cannot write again.
-    """
-    claim = _with_key_chosen(cursor, claim)
-    earlier = find_earlier(cursor, claim)
-    holder = earlier.action.action_id if earlier else action_id
-    if claim.key and holder and (earlier is None or earlier.kind == "duplicate"):
-        cursor.run(_FREE_KEY, key=claim.key)
-        cursor.run(_TAKE_KEY, id=claim.key, request=claim.request, action_id=holder, borrowed=int(earlier is not None))
-    return earlier
+
+def _key_row(claim: Claim, holder: str, *, is_borrowed: bool) -> Row:
+    return {"id": claim.key, "request": claim.request, "action_id": holder, "borrowed": int(is_borrowed)}
 
 
 def _with_key_chosen(cursor: Cursor, claim: Claim) -> Claim:

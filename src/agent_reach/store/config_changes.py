@@ -10,7 +10,6 @@ from agent_reach.store.tables import facts
 
 _NAMED = facts.c.name == "configuration"
 _LAST = select(facts.c.value).where(_NAMED)
-_DELETE = facts.delete().where(_NAMED)
 _INSERT = insert_into(facts)
 
 
@@ -19,6 +18,7 @@ async def record_configuration(database: Database, files: list[str], tools: set[
     current = dumps({"files": files, "tools": sorted(tools)})
 
     def work(cursor: Cursor) -> None:
+        cursor.lock("configuration")
         last = cursor.first(_LAST)
         if last == (current,):  # another node has recorded it meanwhile
             return
@@ -26,8 +26,7 @@ async def record_configuration(database: Database, files: list[str], tools: set[
         added = sorted(tools - previous_tools)
         removed = sorted(previous_tools - tools)
         chain.append_event(cursor, "configuration", files=files, added=added, removed=removed)
-        cursor.run(_DELETE)
-        cursor.run(_INSERT, name="configuration", value=current)
+        cursor.put(_INSERT, {"name": "configuration", "value": current})
 
     if await database.read(lambda cursor: cursor.first(_LAST)) != (current,):
         await database.write(work)

@@ -82,6 +82,7 @@ class ConnectionStore:
         connection = StoredConnection(binding, user, new_id("con"), credential, time.time(), 0, "", sealed)
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("person", user)
             cursor.run(_REPLACED, name=credential, user=user)
             cursor.run(_INSERT, **connection._asdict())
             chain.append_event(cursor, "account_connected", credential=credential, user=user)
@@ -90,7 +91,9 @@ class ConnectionStore:
 
     async def reseal(self, connection: StoredConnection, sealed: bytes) -> bool:
         """False, with nothing done, if they have disconnected or connected anew meanwhile."""
-        return bool(await self._database.write(lambda cursor: cursor.run(_RESEAL, **_this(connection), fresh=sealed)))
+        return bool(
+            await self._database.write(lambda cursor: cursor.change(_RESEAL, **_this(connection), fresh=sealed))
+        )
 
     async def want_scope(self, connection: StoredConnection, scope: str) -> None:
         await self._database.write(lambda cursor: cursor.run(_WANT_SCOPE, **_this(connection), scope=scope))
@@ -104,7 +107,7 @@ class ConnectionStore:
         values = {**_this(connection), **({"old": connection.sealed} if unless_refreshed else {})}
 
         def work(cursor: Cursor) -> bool:
-            if deleted := cursor.run(delete, **values):
+            if deleted := cursor.change(delete, **values):
                 about = {"credential": connection.credential, "user": connection.user_name, "why": why}
                 chain.append_event(cursor, "account_disconnected", **about)
             return bool(deleted)
@@ -117,6 +120,7 @@ class ConnectionStore:
 
     async def put_server(self, binding: str, sealed: bytes | None) -> None:
         def work(cursor: Cursor) -> None:
+            cursor.lock("oauth server", binding)
             cursor.run(_DELETE_SERVER, key=binding)
             if sealed:
                 cursor.run(_INSERT_SERVER, binding=binding, sealed=sealed)
@@ -135,6 +139,7 @@ class ConnectionStore:
         row = {"user_name": user, "client": client, "expires_at": expires_at, "sealed": sealed}
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("person", user)
             cursor.run(_DELETE_OUTLASTED, user=user, program=client, until=expires_at)
             cursor.insert_new(_INSERT_ACCESS_TOKEN, [row])
 

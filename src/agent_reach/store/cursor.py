@@ -1,14 +1,19 @@
-"""Runs SQLAlchemy Core statements straight on the driver, compiling each once."""
+"""What a piece of work on the store may do. `sqlite/` and `postgres/` each run it in their own way."""
 
-from collections.abc import Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, ClauseElement, Dialect, Insert, Table, bindparam
+from sqlalchemy import BindParameter, ClauseElement, ColumnElement, Insert, Table, bindparam, not_, select
 
+from agent_reach.store.audit_key import AuditKey
+
+Row = dict[str, Any]
+Work = Callable[["Cursor"], Any]
+#: How many rows one statement inserts.
 BULK = 32
-StatementCache = WeakKeyDictionary[ClauseElement, tuple[str, dict[str, Any]]]
 
 
 def param(name: str) -> BindParameter[Any]:
@@ -21,81 +26,119 @@ def insert_into(table: Table) -> Insert:
     return table.insert().values({column.name: param(column.name) for column in table.columns})
 
 
+def insert_unless(table: Table, *conditions: ColumnElement[bool]) -> Insert:
+    """As `insert_into`, but it inserts nothing if one of these holds."""
+    values = select(*(bindparam(column.name, None, column.type) for column in table.columns))
+    return table.insert().from_select(table.columns.keys(), values.where(*map(not_, conditions)))
+
+
+class InsertText(NamedTuple):
+    """The pieces of an insert that are the same in both databases."""
+
+    start: str
+    names: list[str]
+    #: The ending by which it replaces a row that has the same key.
+    replacing: str
+
+
 @cache
-def _bulk_form(insert: Insert, mark: str) -> tuple[str, str, list[str]]:
-    names = [column.name for column in insert.table.columns]
-    quoted = ",".join(f'"{name}"' for name in names)
-    return f"INSERT INTO {insert.table.name} ({quoted}) VALUES ", f"({','.join([mark] * len(names))})", names
+def text_of(insert: Insert) -> InsertText:
+    columns = insert.table.columns
+    quoted = ",".join(f'"{column.name}"' for column in columns)
+    key = ",".join(f'"{column.name}"' for column in columns if column.primary_key)
+    rest = ",".join(f'"{column.name}"=excluded."{column.name}"' for column in columns if not column.primary_key)
+    start = f"INSERT INTO {insert.table.name} ({quoted})"
+    return InsertText(start, [column.name for column in columns], f" ON CONFLICT ({key}) DO UPDATE SET {rest}")
 
 
-class Cursor:
-    """A database cursor that runs SQLAlchemy Core statements, and holds the state of one transaction."""
+class AuditRecord(NamedTuple):
+    """A record for the audit chain, with the call that it tells of, if any."""
 
-    def __init__(self, driver: Any, dialect: Dialect, compiled: StatementCache) -> None:
-        self._driver = driver
-        self._dialect = dialect
-        self._compiled = compiled
-        #: The number and the hash of the audit chain's last record, once this transaction has asked.
-        self.head: tuple[int, str] | None = None
-        #: The number of this transaction, on PostgreSQL.
-        self.transaction: int | None = None
-        self._deferred: dict[Insert, list[dict[str, Any]]] = {}
+    action_id: str | None
+    body: str
 
+
+@dataclass(slots=True)
+class Attempt:
+    """What came of `Cursor.attempt`."""
+
+    #: None until the database has answered, and for good if its answer to the commit was lost.
+    succeeded: bool | None = None
+
+
+class Cursor(ABC):
+    """Runs SQLAlchemy Core statements, each compiled once, within one transaction.
+
+    A statement that gives nothing back may wait, and go to the database with the next that does or with the commit.
+    """
+
+    def __init__(self, audit_key: AuditKey) -> None:
+        self.audit_key = audit_key
+        #: The audit records that commit with this transaction.
+        self.records: list[AuditRecord] = []
+
+    @abstractmethod
     def lock(self, kind: str, *keys: str) -> None:
         """Holds these keys until the commit, so that what is read about them afterwards stays true."""
 
-    def run(self, statement: ClauseElement, /, **values: Any) -> int:
-        """Gives the number of rows changed."""
-        sql, constants = self._compile(statement)
-        self._driver.execute(sql, {**constants, **values})
-        return int(self._driver.rowcount)
+    @abstractmethod
+    def run(self, statement: ClauseElement, /, **values: Any) -> None: ...
 
-    def run_many(self, statement: ClauseElement, rows: Iterable[dict[str, Any]]) -> None:
-        """Each row gives every value."""
-        self._driver.executemany(self._compile(statement)[0], rows)
+    @abstractmethod
+    def change(self, statement: ClauseElement, /, **values: Any) -> int:
+        """As `run`, and gives the number of rows changed."""
 
-    def insert_new(self, insert: Insert, rows: Sequence[dict[str, Any]]) -> None:
-        """Inserts the rows, skipping those that are there already."""
-        self._insert(insert, rows, " ON CONFLICT DO NOTHING")
+    @abstractmethod
+    def attempt(
+        self, statement: ClauseElement, values: Row, puts: Sequence[tuple[Insert, Row]], record: AuditRecord | None
+    ) -> Attempt:
+        """Runs a statement that changes one row or none. Only if it changes one are the rest stored.
 
-    def insert_if_new(self, insert: Insert, row: dict[str, Any]) -> bool:
-        self.insert_new(insert, [row])
-        return bool(self._driver.rowcount)
+        The answer is not waited for, so a transaction that reads nothing else still takes one round trip.
+        """
 
-    def defer(self, insert: Insert, row: dict[str, Any]) -> None:
-        """Queues a row that nothing reads before the commit, so that such rows are inserted together."""
-        self._deferred.setdefault(insert, []).append(row)
+    @abstractmethod
+    def has_succeeded(self, attempt: Attempt) -> bool:
+        """Waits for the answer."""
 
-    def insert_deferred(self) -> None:
-        for insert, rows in self._deferred.items():
-            self._insert(insert, rows, "")
+    @abstractmethod
+    def all(self, statement: ClauseElement, /, **values: Any) -> list[Any]: ...
 
-    def all(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
-        self.run(statement, **values)
-        return list(self._driver.fetchall())
+    @abstractmethod
+    def control(self, sql: str) -> None:
+        """Runs raw SQL."""
 
     def first(self, statement: ClauseElement, /, **values: Any) -> Any:
         rows = self.all(statement, **values)
         return rows[0] if rows else None
 
-    def control(self, *sql: str) -> Any:
-        """Runs raw SQL, such as BEGIN. Returns the last column of the last statement's row, if it has one."""
-        for statement in sql:
-            self._driver.execute(statement)
-        return self._driver.fetchone()[-1] if self._driver.description else None
+    def run_many(self, statement: ClauseElement, rows: Iterable[Row]) -> None:
+        """Each row gives every value."""
+        for row in rows:
+            self.run(statement, **row)
 
-    def _insert(self, insert: Insert, rows: Sequence[dict[str, Any]], ending: str) -> None:
+    def insert_all(self, insert: Insert, rows: Sequence[Row]) -> None:
+        self._insert_in_bulk(insert, rows, "")
+
+    def insert_new(self, insert: Insert, rows: Sequence[Row]) -> None:
+        """Inserts the rows, skipping those that are there already."""
+        self._insert_in_bulk(insert, rows, " ON CONFLICT DO NOTHING")
+
+    def put(self, insert: Insert, row: Row) -> None:
+        """Inserts a row, in place of any that has its key."""
+        self._insert_in_bulk(insert, [row], text_of(insert).replacing)
+
+    def _insert_in_bulk(self, insert: Insert, rows: Sequence[Row], ending: str) -> None:
         """Inserts many rows with each statement, since each one makes this thread compete for the GIL again."""
-        start, marks, names = _bulk_form(insert, "?" if self._dialect.name == "sqlite" else "%s")
+        start, names, _ = text_of(insert)
         for at in range(0, len(rows), BULK):
             some = rows[at : at + BULK]
-            sql = f"{start}{','.join([marks] * len(some))}{ending}"
-            self._driver.execute(sql, [row[name] for row in some for name in names])
+            sql = f"{start} VALUES {self._marks(len(some), len(names))}{ending}"
+            self._run_text(sql, [row[name] for row in some for name in names])
 
-    def _compile(self, statement: ClauseElement) -> tuple[str, dict[str, Any]]:
-        found = self._compiled.get(statement)
-        if found is None:
-            compiled = statement.compile(dialect=self._dialect, compile_kwargs={"render_postcompile": True})
-            found = (str(compiled), dict(compiled.params or {}))
-            self._compiled[statement] = found
-        return found
+    @abstractmethod
+    def _marks(self, rows: int, columns: int) -> str:
+        """The placeholders of a VALUES list."""
+
+    @abstractmethod
+    def _run_text(self, sql: str, values: list[Any]) -> None: ...

@@ -27,6 +27,7 @@ class DraftStore:
         owner = _owner(author)
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("drafts", author)
             for (oldest,) in cursor.all(_NAMES, owner=owner)[MAX_PER_AUTHOR - 1 :]:
                 cursor.run(DROP_BLOB, action_id=owner, name=oldest)
             cursor.run(INSERT_BLOB, action_id=owner, name=name, created_at=time.time(), content=content)
@@ -35,6 +36,7 @@ class DraftStore:
 
     async def take(self, author: str, name: str) -> bytes | None:
         def work(cursor: Cursor) -> bytes | None:
+            cursor.lock("drafts", author)
             found = cursor.first(_CONTENT, owner=_owner(author), draft=name)
             cursor.run(DROP_BLOB, action_id=_owner(author), name=name)
             return bytes(found[0]) if found else None

@@ -1,22 +1,22 @@
-"""All that differs between SQLite and PostgreSQL."""
+"""The store's URL, and SQLAlchemy's engine, by which it is migrated."""
 
-import sqlite3
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from agent_reach.core.errors import ConfigError
+from agent_reach.store.sqlite.connecting import connect
 
-LOCK_WAIT_S = 5
 #: For libpq: without these, a server that vanishes from the network is waited for for a quarter of an hour.
 PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
-_WRITERS_LOCK = 0x7265616368
+#: An advisory lock on PostgreSQL, which a migration holds alone and writers share. Format 0007's writers hold it alone.
+MIGRATION_LOCK = 0x7265616368
 
 
 class AsBytes(FunctionElement[bytes]):
@@ -51,56 +51,24 @@ def make_engine(url: URL) -> Engine:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
             path.touch(0o600)
-        engine = create_engine(
-            url,
-            isolation_level="AUTOCOMMIT",
-            paramstyle="named",
-            pool_use_lifo=True,  # each connection that is used fills a page cache of its own
-            connect_args={"timeout": LOCK_WAIT_S},
-        )
-        event.listen(engine, "connect", _set_up_sqlite)
-        return engine
+        return create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool, creator=partial(connect, path))
     try:
-        engine = create_engine(url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, connect_args=PATIENCE)
+        return create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool, connect_args=libpq_settings(url))
     except ImportError:
         raise ConfigError('store: PostgreSQL needs the extra "db"') from None
-    event.listen(engine, "connect", _set_up_postgresql)
-    return engine
+
+
+def libpq_settings(url: URL) -> dict[str, Any]:
+    """The arguments of `psycopg.connect`. Of several hosts, the one that takes writes is chosen."""
+    _, given = url.get_dialect()().create_connect_args(url)
+    given.pop("context", None)
+    choice = {"target_session_attrs": "read-write"} if "," in str(given.get("host")) else {}
+    return {**PATIENCE, **choice, **given, "client_encoding": "utf8", "prepare_threshold": None}
 
 
 def begin_statements(engine: Engine) -> tuple[str, ...]:
-    """Begins a transaction that no other writer overlaps, so that what it reads holds until it commits."""
+    """Begins a transaction that no writer overlaps."""
     if engine.dialect.name == "sqlite":
         return ("BEGIN IMMEDIATE",)
-    return ("BEGIN", f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK}), txid_current()")
-
-
-def snapshot_statement(engine: Engine) -> str:
-    """Begins a transaction that reads the store as it was at one moment, and holds up no writer."""
-    return "BEGIN" if engine.dialect.name == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-
-
-def status_statement(transaction: int) -> str:
-    """Asks PostgreSQL whether a transaction is `committed` or `aborted`. `begin_statements` gave its number."""
-    return f"SELECT txid_status({transaction:d})"
-
-
-def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    deadline = time.monotonic() + LOCK_WAIT_S
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # The switch to WAL ignores the busy timeout when two processes make it together.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
-
-
-def _set_up_postgresql(connection: Any, _: Any) -> None:
-    # A process that stalls inside a transaction must not keep the writers' lock.
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_S}s'")
-    connection.execute(f"SET lock_timeout = '{3 * LOCK_WAIT_S}s'")
+    limits = ("SET LOCAL lock_timeout = '15s'", "SET LOCAL idle_in_transaction_session_timeout = '15s'")
+    return ("BEGIN ISOLATION LEVEL READ COMMITTED", *limits, f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")

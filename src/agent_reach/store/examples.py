@@ -44,6 +44,7 @@ class Examples:
         now = time.time()
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("examples", tool)
             if cursor.first(_ONE, example=example):
                 cursor.run(_SEEN_AGAIN, example=example, now=now)
             elif _has_room(cursor, tool, "proposed") and cursor.first(_TOTALS, status="proposed")[0] < MAX_PROPOSED:
@@ -55,6 +56,7 @@ class Examples:
         """A dismissed example loses its text. Its id stays, so that it is not proposed again at once."""
 
         def work(cursor: Cursor) -> dict[str, Any] | ReachError:
+            cursor.lock("example decisions")
             row = cursor.first(_ONE, example=example)
             found = _named(row) if row else None
             if found is None or found["status"] == "dismissed":

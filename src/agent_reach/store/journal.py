@@ -2,7 +2,10 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import func, select
@@ -13,16 +16,19 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
 from agent_reach.store import chain, rows
-from agent_reach.store.claims import Claim, EarlierCall, claim_or_find
-from agent_reach.store.cursor import Cursor, insert_into, param
-from agent_reach.store.database import Database, Work
-from agent_reach.store.leases import Lease
+from agent_reach.store.audit.linking import link_queued
+from agent_reach.store.claims import Claim, EarlierCall, claim_or_find, insert_if_unclaimed, may_have_earlier
+from agent_reach.store.cursor import Cursor, Work, insert_into, param
+from agent_reach.store.database import Database
+from agent_reach.store.leases import KEEP_S, RENEW_S, Lease
 from agent_reach.store.metrics import MetricsStore
 from agent_reach.store.tables import actions, events, tallies
-from agent_reach.store.transitions import RECOVER, Transition
+from agent_reach.store.transitions import FINISH, RECOVER, Transition
 from agent_reach.store.write_buffer import WriteBuffer
 
 T = TypeVar("T")
+#: Of one dead process's calls, in one transaction.
+MAX_ADOPTED = 1000
 
 _INSERT_EVENT = insert_into(events)
 _INSERT_TALLY = insert_into(tallies)
@@ -32,7 +38,9 @@ _COUNT_TALLIES = select(func.count()).where(_OF_SUBJECT)
 _RUNNING = select(actions.c.lease, actions.c.id).where(
     actions.c.status == "running", actions.c.lease != rows.HELD_BY_TASK
 )
-_HOLDER = select(actions.c.lease, actions.c.updated_at).where(actions.c.id == param("action"))
+_HELD_BY = select(actions.c.body).where(actions.c.status == "running", actions.c.lease == param("lease"))
+_HELD_BY = _HELD_BY.with_for_update()
+_IS_STORED = select(actions.c.id).where(actions.c.id == param("action"))
 
 
 class Journal:
@@ -43,6 +51,7 @@ class Journal:
         self.buffer = WriteBuffer(database)
         self.metrics = MetricsStore(database, self.buffer)
         self.lease = Lease()
+        self._renewal: asyncio.Future[None] | None = None
         #: Told the trace id and the content of each event.
         self.listeners: list[Callable[[str, dict[str, Any]], None]] = []
         self._watchers: dict[str, set[asyncio.Event]] = {}
@@ -85,6 +94,8 @@ class Journal:
         row = rows.to_row(action, self.lease.id, claim.sameness)
 
         def work(cursor: Cursor) -> EarlierCall | None:
+            if cursor.first(_IS_STORED, action=row["id"]):  # the first try went through, and its answer was lost
+                return None
             earlier = claim_or_find(cursor, claim, row["id"])
             if earlier is None:
                 rows.insert(cursor, row)
@@ -92,13 +103,21 @@ class Journal:
                     also(cursor)
             return earlier
 
-        earlier = await self.write_leased(work, row["lease"])
+        if row["lease"]:
+            await self.hold_lease()
+        earlier = None
+        # One that would go on by itself is committed in a second flight, so that a silent store surely refuses it.
+        is_usual = claim.is_plain and action.status == "running" and also is None
+        if not (is_usual and (await self.database.write(partial(insert_if_unclaimed, claim, row))).succeeded):
+            earlier = await self.database.write(work)
         if earlier is None:
             self.metrics.count(action, None)
         return earlier
 
     async def catch_duplicate(self, claim: Claim) -> EarlierCall | None:
-        """Looks for the earlier call before `begin` does. It is a write, since it ties the claim's key to that call."""
+        """Looks for the earlier call before `begin` does. Finding one is a write, which ties the claim's key to it."""
+        if not await self.database.read(lambda cursor: may_have_earlier(cursor, claim)):
+            return None
         return await self.database.write(lambda cursor: claim_or_find(cursor, claim, None))
 
     async def move(
@@ -119,23 +138,37 @@ class Journal:
         allowed = [status for status in transition.before if was in (None, status)]
 
         def work(cursor: Cursor) -> Status | None:
-            for status in allowed:
-                if rows.swap(cursor, row, status):
-                    rows.put_blobs(cursor, blob_rows)
-                    if also:
-                        also(cursor)
-                    return status
-            return None
+            status = allowed[0] if len(allowed) == 1 else rows.hold(cursor, row["id"])[0]
+            if status not in allowed or not cursor.has_succeeded(rows.swap(cursor, row, status, blob_rows)):
+                return None
+            if also:
+                also(cursor)
+            return status
 
-        return self._changed(action, await self.write_leased(work, row["lease"]))
+        if row["lease"]:
+            await self.hold_lease()
+        return self._changed(action, await self.database.write(work) if allowed else None)
+
+    async def finish(self, action: Action, blobs: rows.Blobs | None = None) -> bool:
+        """`move` by FINISH, which takes one flight while the call is still `running`."""
+        row = _row_after(FINISH, action)
+        blob_rows = rows.blob_rows(action, blobs or {})
+        is_stored = (await self.database.write(lambda cursor: rows.swap(cursor, row, "running", blob_rows))).succeeded
+        if is_stored is None:
+            is_stored = await self.database.read(lambda cursor: cursor.first(rows.BODY, action=row["id"])) == (
+                row["body"],
+            )
+        return self._changed(action, "running") if is_stored else await self.move(action, FINISH, blobs=blobs)
 
     async def withdraw(self, action: Action, held_at: float) -> bool:
         """Stores the action only if it is `running` by this process's own move, made at `held_at`."""
         row = _row_after(RECOVER, action)
 
         def work(cursor: Cursor) -> bool:
-            held = cursor.first(_HOLDER, action=row["id"]) == (self.lease.id, held_at)
-            return held and rows.swap(cursor, row, "running")
+            is_held = rows.hold(cursor, row["id"]) == ("running", self.lease.id, held_at)
+            if is_held:
+                rows.swap(cursor, row, "running")
+            return is_held
 
         return self._changed(action, "running" if await self.database.write(work) else None)
 
@@ -144,6 +177,7 @@ class Journal:
 
         def work(cursor: Cursor) -> int:
             now = time.time()
+            cursor.lock("tally", subject)
             cursor.run(_FORGET_TALLIES, subject=subject, since=now - window_s)
             cursor.run(_INSERT_TALLY, action_id=action_id, subject=subject, created_at=now)
             return int(cursor.first(_COUNT_TALLIES, subject=subject)[0])
@@ -153,30 +187,40 @@ class Journal:
     async def adopt_orphans(self, give_status: Callable[[Action], None]) -> list[Action]:
         """Applies `give_status` to each call that a dead process was sending, and stores it."""
 
-        def find(cursor: Cursor) -> list[str]:
+        def find(cursor: Cursor) -> list[tuple[str, str]]:
             running = cursor.all(_RUNNING)
             living = self.lease.living(cursor) if running else set()
-            return [action_id for lease, action_id in running if lease not in living]
+            return [(lease, action_id) for lease, action_id in running if lease not in living]
 
-        def work(cursor: Cursor) -> list[Action]:
-            orphans = [rows.load(cursor.first(rows.BODY, action=action_id)[0]) for action_id in find(cursor)]
+        def adopt(lease: str, ids: list[str], cursor: Cursor) -> list[Action]:
+            cursor.lock("lease", lease)  # a stalled process that wakes must renew it before it holds a call again
+            if lease in self.lease.living(cursor):
+                return []
+            orphans = [rows.load(body) for (body,) in cursor.all(_HELD_BY.where(actions.c.id.in_(ids)), lease=lease)]
             for action in orphans:
                 give_status(action)
                 rows.swap(cursor, _row_after(RECOVER, action), "running")
             return orphans
 
-        adopted = await self.database.write(work) if await self.database.read(find) else []
+        by_lease = defaultdict(list)
+        for lease, action_id in await self.database.read(find):
+            by_lease[lease].append(action_id)
+        adopted = []
+        for lease, ids in by_lease.items():
+            adopted += await self.database.write(partial(adopt, lease, ids[:MAX_ADOPTED]))
         for action in adopted:
             self._changed(action, "running")
         return adopted
 
     async def keep_lease(self) -> None:
-        if self.lease.renewed_at and self.lease.is_due(time.time()):
-            await self.write_leased(lambda _: None, self.lease.id)
+        if self.lease.renewed_at and self.lease.age_s > KEEP_S:
+            await self._renew()
 
     async def close(self) -> None:
         await self.metrics.save()
         await self.buffer.close()
+        with suppress(StoreUnavailable):
+            await link_queued(self.database)
         if self.lease.renewed_at:
             await asyncio.gather(self.database.write(self.lease.release), return_exceptions=True)
 
@@ -200,19 +244,27 @@ class Journal:
             changed.set()
         return was is not None
 
-    async def write_leased(self, work: Callable[[Cursor], T], lease: str | None) -> T:
-        """A row that names the lease is never committed under a stale one."""
-        now = time.time()
-        if lease is None or not self.lease.is_due(now):
-            return await self.database.write(work)
+    async def write_leased(self, work: Callable[[Cursor], T]) -> T:
+        """For work that stores a row that names the lease."""
+        await self.hold_lease()
+        return await self.database.write(work)
 
-        def with_lease(cursor: Cursor) -> T:
-            self.lease.renew(cursor)
-            return work(cursor)
+    async def hold_lease(self) -> None:
+        """Renews the lease if that is due, so that no row that names it is committed under a stale one."""
+        if self.lease.age_s > RENEW_S:
+            await self._renew()
 
-        result = await self.database.write(with_lease)
-        self.lease.renewed_at = now
-        return result
+    async def _renew(self) -> None:
+        """Those who need a renewal at the same time share one."""
+        if self._renewal is None:
+            self._renewal = self.database.write(self.lease.renew)
+            self._renewal.add_done_callback(partial(self._renewed, time.time()))
+        await asyncio.shield(self._renewal)
+
+    def _renewed(self, began_at: float, renewal: asyncio.Future[None]) -> None:
+        self._renewal = None
+        if renewal.exception() is None:
+            self.lease.renewed_at = began_at
 
 
 def _row_after(transition: Transition, action: Action, lease: str | None = None) -> dict[str, Any]:

@@ -2,8 +2,10 @@
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import select
 
@@ -12,14 +14,15 @@ from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.tables import leases
 
 LEASE_S = 20.0
+#: A write renews it first after this long. In the background that is done a little sooner, so that few have to.
 RENEW_S = LEASE_S / 4
+KEEP_S = RENEW_S / 2
 #: A write may be sent this soon after its lease was last known to be good, and no later.
 TRUST_S = LEASE_S / 2
 
-_EXTEND = leases.update().where(leases.c.id == param("lease")).values(expires_at=param("until"))
 _TAKE = insert_into(leases)
 _DROP = leases.delete().where(leases.c.id == param("lease"))
-_ALL = select(leases)
+ALL_LEASES = select(leases)
 
 
 def _machine() -> str | None:
@@ -38,24 +41,27 @@ class Lease:
         self.renewed_at = 0.0
         self._machine = _machine()
 
-    def is_due(self, now: float) -> bool:
-        return now - self.renewed_at > RENEW_S
+    @property
+    def age_s(self) -> float:
+        return time.time() - self.renewed_at
 
     def renew(self, cursor: Cursor) -> None:
-        until = time.time() + LEASE_S
-        if not cursor.run(_EXTEND, lease=self.id, until=until):
-            cursor.run(_TAKE, id=self.id, machine=self._machine, pid=os.getpid(), expires_at=until)
+        cursor.lock("lease", self.id)
+        cursor.put(
+            _TAKE, {"id": self.id, "machine": self._machine, "pid": os.getpid(), "expires_at": time.time() + LEASE_S}
+        )
 
     def release(self, cursor: Cursor) -> None:
         cursor.run(_DROP, lease=self.id)
 
     def living(self, cursor: Cursor) -> set[str]:
         """The leases of processes that may still be sending, this one among them."""
+        return {self.id} | self.living_among(cursor.all(ALL_LEASES))
+
+    def living_among(self, rows: Iterable[Any]) -> set[str]:
         now = time.time()
-        return {self.id} | {
-            lease
-            for lease, machine, pid, expires_at in cursor.all(_ALL)
-            if expires_at > now and not self._has_exited(machine, pid)
+        return {
+            lease for lease, machine, pid, expires_at in rows if expires_at > now and not self._has_exited(machine, pid)
         }
 
     def lapsed(self, cursor: Cursor) -> set[str]:
@@ -63,7 +69,7 @@ class Lease:
         now = time.time()
         return {
             lease
-            for lease, machine, pid, expires_at in cursor.all(_ALL)
+            for lease, machine, pid, expires_at in cursor.all(ALL_LEASES)
             if expires_at <= now and not self._has_exited(machine, pid)
         }
 

@@ -1,20 +1,21 @@
 """Resource locks. One is held for as long as its process's lease, so a crash frees it."""
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
-from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.cursor import Attempt, Cursor, insert_into, insert_unless, param
 from agent_reach.store.journal import Journal
 from agent_reach.store.tables import locks
 
-_NAMED = locks.c.name == param("name")
+_NAMED = locks.c.name == param("named")
 _HOLDER = select(locks.c.holder, locks.c.lease).where(_NAMED)
 _TAKE = insert_into(locks)
+_TAKE_IF_FREE = insert_unless(locks, exists().where(_NAMED))
 _FREE = locks.delete().where(_NAMED, locks.c.holder == param("holder"))
 
 
 def holder_of(cursor: Cursor, name: str) -> str | None:
-    """Whoever took the lock last, whether or not their lease is still good."""
-    held = cursor.first(_HOLDER, name=name)
+    """Whoever took the lock last, whether or not their lease is still good. `cursor.lock("lock", name)` keeps it so."""
+    held = cursor.first(_HOLDER, named=name)
     return held[0] if held else None
 
 
@@ -28,17 +29,22 @@ class Locks:
         """Also true when `parent` holds it, in which case releasing does nothing."""
         lease = self._journal.lease
 
-        def work(cursor: Cursor) -> bool:
-            held = cursor.first(_HOLDER, name=name)
-            if held:
-                current_holder, its_lease = held
-                if its_lease in lease.living(cursor):
-                    return current_holder in (holder, parent)
-                cursor.run(_FREE, name=name, holder=current_holder)
-            cursor.run(_TAKE, name=name, holder=holder, lease=lease.id)
+        row = {"name": name, "holder": holder, "lease": lease.id}
+
+        def take_if_free(cursor: Cursor) -> Attempt:
+            cursor.lock("lock", name)
+            return cursor.attempt(_TAKE_IF_FREE, {**row, "named": name}, (), None)
+
+        def take_over(cursor: Cursor) -> bool:
+            cursor.lock("lock", name)
+            held = cursor.first(_HOLDER, named=name)
+            if held and held[1] in lease.living(cursor):
+                return held[0] in (holder, parent)
+            cursor.put(_TAKE, row)
             return True
 
-        return await self._journal.write_leased(work, lease.id)
+        journal = self._journal
+        return (await journal.write_leased(take_if_free)).succeeded or await journal.write_leased(take_over)
 
     async def release(self, name: str, holder: str) -> None:
-        await self._journal.database.write(lambda cursor: cursor.run(_FREE, name=name, holder=holder))
+        await self._journal.database.write(lambda cursor: cursor.run(_FREE, named=name, holder=holder))

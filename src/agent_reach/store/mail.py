@@ -20,14 +20,14 @@ _REMOVE = blobs.delete().where(_IN_BOX, blobs.c.name == param("name"))
 
 async def post(database: Database, box: str, name: str, content: bytes) -> None:
     row = {"action_id": box, "name": name, "created_at": time.time(), "content": content}
-    await database.write(lambda cursor: rows.put_blobs(cursor, [row]))
+    await database.write(lambda cursor: cursor.put(rows.INSERT_BLOB, row))
 
 
 async def take(database: Database, box: str) -> Sequence[tuple[str, bytes]]:
     """Removes a box's messages, and gives each with its name."""
 
     def remove(cursor: Cursor) -> list[tuple[str, bytes]]:
-        return [(name, bytes(content)) for name, content in waiting if cursor.run(_REMOVE, box=box, name=name)]
+        return [(name, bytes(content)) for name, content in waiting if cursor.change(_REMOVE, box=box, name=name)]
 
     waiting = await database.read(lambda cursor: cursor.all(_WAITING, box=box))
     return await database.write(remove) if waiting else ()
@@ -35,4 +35,4 @@ async def take(database: Database, box: str) -> Sequence[tuple[str, bytes]]:
 
 async def withdraw(database: Database, box: str, name: str) -> bool:
     """False if the message has been taken."""
-    return bool(await database.write(lambda cursor: cursor.run(_REMOVE, box=box, name=name)))
+    return bool(await database.write(lambda cursor: cursor.change(_REMOVE, box=box, name=name)))

@@ -129,6 +129,7 @@ def _aged(span: int, before: float, cursor: Cursor) -> list[tuple[str, float, st
 
 
 def _merge(finer: int, before: float, span: int, cursor: Cursor) -> None:
+    cursor.lock("figures")
     merged: defaultdict[int, ByTool] = defaultdict(new_counts)
     for row_id, start, body in _aged(finer, before, cursor):
         add_up(merged[0 if span == TOTAL else int(start // span * span)], body)

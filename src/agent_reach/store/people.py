@@ -15,6 +15,7 @@ from agent_reach.store.tables import access_tokens, connections, facts, issued_t
 
 _COUNTER = facts.c.name == "people"
 _REVISION = select(facts.c.value).where(_COUNTER)
+_LATEST = cast(_REVISION.scalar_subquery(), BigInteger)
 _START_COUNTING = insert_into(facts)
 _COUNT = facts.update().where(_COUNTER).values(value=cast(cast(facts.c.value, BigInteger) + 1, Text))
 
@@ -23,7 +24,7 @@ DISABLED = select(people.c.name).where(people.c.disabled == 1)
 _PERSON = select(people).where(people.c.name == param("name"))
 _CHANGED_PEOPLE = select(people).where(people.c.revision > param("seen"))
 _DELETE_PERSON = people.delete().where(people.c.name == param("name"))
-_INSERT_PERSON = insert_into(people)
+_INSERT_PERSON = insert_into(people).values(revision=_LATEST)
 _END_SIGN_INS = sign_ins.delete().where(sign_ins.c.user_name == param("name"))
 _END_ACCESS_TOKENS = access_tokens.delete().where(access_tokens.c.user_name == param("name"))
 _CONNECTED = select(connections.c.credential).where(connections.c.user_name == param("name"))
@@ -33,8 +34,8 @@ _UNREVOKED = select(issued_tokens).where(issued_tokens.c.revoked == 0)
 _TOKEN = _UNREVOKED.where(issued_tokens.c.id == param("key"))
 _TOKENS_OF = _UNREVOKED.where(issued_tokens.c.user_name == param("name"))
 _CHANGED_TOKENS = select(issued_tokens).where(issued_tokens.c.revision > param("seen"))
-_INSERT_TOKEN = insert_into(issued_tokens)
-_REVOKE = issued_tokens.update().where(issued_tokens.c.id == param("key")).values(revoked=1, revision=param("next"))
+_INSERT_TOKEN = insert_into(issued_tokens).values(revision=_LATEST)
+_REVOKE = issued_tokens.update().where(issued_tokens.c.id == param("key")).values(revoked=1, revision=_LATEST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +159,9 @@ class PeopleStore:
 
     async def add_token(self, token: IssuedToken, by: str | None) -> None:
         def work(cursor: Cursor) -> None:
-            cursor.run(_INSERT_TOKEN, **{**asdict(token), "revoked": 0}, revision=_next_revision(cursor))
+            cursor.lock("person", token.user_name or "")
+            _count_change(cursor)
+            cursor.run(_INSERT_TOKEN, **{**asdict(token), "revoked": 0})
             expires_at = timestamp(token.expires_at) if token.expires_at else None
             chain.append_event(cursor, "token_created", **_about(token), expires_at=expires_at, user=by)
 
@@ -168,6 +171,7 @@ class PeopleStore:
         """Whether there was such a token."""
 
         def work(cursor: Cursor) -> bool:
+            cursor.lock("token", token_id)
             row = cursor.first(_TOKEN, key=token_id)
             if row:
                 _revoke(cursor, _token(row), by)
@@ -176,13 +180,15 @@ class PeopleStore:
         return await self._database.write(work)
 
 
-def _next_revision(cursor: Cursor) -> int:
+def _count_change(cursor: Cursor) -> None:
+    """Takes the next revision. The counter's row is held until the commit, so revisions commit in their order."""
     cursor.insert_new(_START_COUNTING, [{"name": "people", "value": "0"}])
     cursor.run(_COUNT)
-    return int(cursor.first(_REVISION)[0])
 
 
 def _load(cursor: Cursor, name: str) -> Person:
+    """The person, who stays so until the commit."""
+    cursor.lock("person", name)
     row = cursor.first(_PERSON, name=name)
     return _person(*row) if row else Person(name)
 
@@ -203,6 +209,7 @@ def _person(
 
 def _save(cursor: Cursor, person: Person) -> None:
     profile = person.profile or Profile(person.name, "", (), None, 0)
+    _count_change(cursor)
     cursor.run(_DELETE_PERSON, name=person.name)
     cursor.run(
         _INSERT_PERSON,
@@ -213,7 +220,6 @@ def _save(cursor: Cursor, person: Person) -> None:
         signed_in_at=profile.issued_at,
         disabled=int(person.disabled),
         disabled_at=person.disabled_at,
-        revision=_next_revision(cursor),
     )
 
 
@@ -235,7 +241,8 @@ def _end_connections(cursor: Cursor, name: str) -> None:
 
 
 def _revoke(cursor: Cursor, token: IssuedToken, by: str | None) -> None:
-    cursor.run(_REVOKE, key=token.id, next=_next_revision(cursor))
+    _count_change(cursor)
+    cursor.run(_REVOKE, key=token.id)
     chain.append_event(cursor, "token_revoked", **_about(token), user=by)
 
 

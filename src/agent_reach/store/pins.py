@@ -31,7 +31,6 @@ _ONE = select(pins).where(_IS_PIN)
 _NAMES = select(pins.c.tool).where(_OF_SERVER)
 _COUNT = select(func.count()).select_from(pins).where(_OF_SERVER)
 _ADD = insert_into(pins)
-_DELETE = pins.delete().where(_IS_PIN)
 _DELETE_PASSING = pins.delete().where(_OF_SERVER, pins.c.is_new == 1, pins.c.latest_version == GONE)
 _SHOW = pins.update().where(_IS_PIN).values(shown_version=param("version"))
 
@@ -94,6 +93,7 @@ class PinStore:
         """Gives the id of the server, which takes these marks. If none is chosen, it is new, and `first` is pinned."""
 
         def work(cursor: Cursor) -> str:
+            cursor.lock("pinned servers")
             if server := choose(dict(cursor.all(_SERVERS)), partial(_names, cursor)):
                 cursor.run(_MARK, server_id=server, new_marks=marks)
                 return server
@@ -116,6 +116,7 @@ class PinStore:
         """Makes these the latest versions of their tools, and audits those that were not already."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("pins", server)
             room = _room(cursor, server, len(sightings))
             for tool, seen in sightings.items():
                 before = _pin(cursor, server, tool)
@@ -145,6 +146,7 @@ class PinStore:
         """Pins the latest version of each, given with its name and source. False, and none, if one has moved on."""
 
         def work(cursor: Cursor) -> bool:
+            cursor.lock("pins", *(pin.server for pin, _, _ in seen))
             stored = [_pin(cursor, pin.server, pin.tool) for pin, _, _ in seen]
             current = [now for now in stored if now]
             if [now.latest_version for now in current] != [pin.latest_version for pin, _, _ in seen]:
@@ -171,15 +173,14 @@ def _pin(cursor: Cursor, server: str, tool: str) -> Pin | None:
 
 
 def _put(cursor: Cursor, pin: Pin) -> None:
-    cursor.run(_DELETE, server_id=pin.server, name=pin.tool)
-    cursor.run(_ADD, **asdict(pin))
+    cursor.put(_ADD, asdict(pin))
     cursor.run(_REVISE, server_id=pin.server)
 
 
 def _room(cursor: Cursor, server: str, wanted: int) -> int:
     """How many more pins the server may have. Tools that came and went unaccepted make way."""
     room: int = MAX_PINS - cursor.first(_COUNT, server_id=server)[0]
-    return room if room >= wanted else room + cursor.run(_DELETE_PASSING, server_id=server)
+    return room if room >= wanted else room + cursor.change(_DELETE_PASSING, server_id=server)
 
 
 def _after(before: Pin, seen: Sighting) -> Pin:

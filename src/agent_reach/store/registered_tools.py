@@ -51,6 +51,7 @@ class RegisteredTools:
         """Raises Conflict unless `over`, if given, is the stored revision; or is empty, and there is none."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("tool", tool.name)
             stored = [revision for (revision,) in cursor.all(_REVISION, name=tool.name, version=tool.version)]
             if over is not None and stored != ([over] if over else []):
                 raise Conflict.of(Mistake((), "key_saved_meanwhile"))
@@ -65,7 +66,8 @@ class RegisteredTools:
         """One version, or all. Gives how many there were."""
 
         def work(cursor: Cursor) -> int:
-            if count := cursor.run(_DELETE if version else _DELETE_ALL, name=name, version=version):
+            cursor.lock("tool", name)
+            if count := cursor.change(_DELETE if version else _DELETE_ALL, name=name, version=version):
                 chain.append_event(cursor, "tool_removed", user=by, tool=f"{name}@{version}" if version else name)
             return count
 

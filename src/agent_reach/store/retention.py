@@ -11,7 +11,7 @@ from agent_reach.core.action import OPEN, timestamp
 from agent_reach.core.retention import Retention
 from agent_reach.core.task import ENDED, load_spec
 from agent_reach.store import chain
-from agent_reach.store.audit import Audit
+from agent_reach.store.audit.pruning import prune_chain
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.database import Database
 from agent_reach.store.search import segments
@@ -23,6 +23,7 @@ from agent_reach.store.tables import (
     events,
     keys,
     leases,
+    receipts,
     session_messages,
     sessions,
     sign_ins,
@@ -30,7 +31,7 @@ from agent_reach.store.tables import (
     tasks,
 )
 
-Ids = list[dict[str, str]]
+Ids = list[dict[str, Any]]
 STEP = 500
 HOUR = 3600
 DAY = 86400
@@ -54,6 +55,7 @@ _OLD_BLOBS = (
 _OPEN_TASKS = select(tasks.c.plan).where(tasks.c.swept == 0, tasks.c.state.not_in(ENDED))
 _OLD_EVENTS = select(events.c.id).where(events.c.created_at < param("before")).limit(STEP)
 _OLD_LEASES = select(leases.c.id).where(leases.c.expires_at < param("before")).limit(STEP)
+_OLD_RECEIPTS = select(receipts.c.id).where(receipts.c.updated_at < param("before")).limit(STEP)
 _OLD_TALLIES = select(tallies.c.action_id).where(tallies.c.created_at < param("before")).limit(STEP)
 _OLD_SIGN_INS = select(sign_ins.c.id).where(sign_ins.c.expires_at < param("before")).limit(STEP)
 _HAS_EXPIRED = access_tokens.c.expires_at < param("before")
@@ -71,7 +73,8 @@ _ACTIONS = [
     actions.delete().where(actions.c.id == param("id")),
 ]
 _EVENTS = events.delete().where(events.c.id == param("id"))
-_LEASES = leases.delete().where(leases.c.id == param("id"))
+_LEASES = leases.delete().where(leases.c.id == param("id"), leases.c.expires_at < param("before"))
+_RECEIPTS = receipts.delete().where(receipts.c.id == param("id"), receipts.c.updated_at < param("before"))
 _TALLIES = tallies.delete().where(tallies.c.action_id == param("id"))
 _SIGN_INS = sign_ins.delete().where(sign_ins.c.id == param("id"))
 _THIS_IS_OVER = and_(sessions.c.id == param("key"), _IS_OVER)
@@ -93,6 +96,7 @@ async def prune(database: Database, keep: Retention, cap_window_s: float) -> Non
         await database.write(lambda cursor: cursor.run(_OLD_ACCESS_TOKENS, before=now))
     await sweep(database, _OLD_EVENTS, [_EVENTS], before=calls_before)
     await sweep(database, _OLD_LEASES, [_LEASES], before=now - HOUR)
+    await sweep(database, _OLD_RECEIPTS, [_RECEIPTS], before=now - DAY)
     await sweep(database, _OLD_TALLIES, [_TALLIES], before=now - cap_window_s)
     await _end_sessions(database, before=now - keep.session_hours * HOUR, stale=now - MAX_HOLD_S)
 
@@ -105,7 +109,7 @@ async def _expire_audited(database: Database, before: float, now: float) -> None
             await database.write(lambda cursor: chain.append_event(cursor, "expiry", before=timestamp(before)))
             is_recorded = True
         await database.write(partial(_delete_calls, ids))
-    await Audit(database).prune(before)
+    await prune_chain(database, before)
 
 
 async def _sweep_calls(
@@ -140,6 +144,7 @@ async def _end_sessions(database: Database, **values: float) -> None:
     """Deletes idle sessions. Each is checked again as it is deleted, since a message may just have come."""
 
     def delete(ids: list[tuple[str]], cursor: Cursor) -> None:
+        cursor.lock("session", *(key for (key,) in ids))
         for (key,) in ids:
             for statement in _SESSIONS:
                 cursor.run(statement, key=key, **values)
@@ -151,10 +156,11 @@ async def _end_sessions(database: Database, **values: float) -> None:
 async def sweep(database: Database, find: ClauseElement, deletes: Sequence[ClauseElement], **values: float) -> None:
     """Runs each delete for every id that `find` gives, until it gives none."""
     while found := await database.read(lambda cursor: cursor.all(find, **values)):
-        await database.write(partial(_delete, deletes, [{"id": row[0]} for row in found]))
+        await database.write(partial(_delete, deletes, [{**values, "id": row[0]} for row in found]))
 
 
 def _delete_calls(ids: Ids, cursor: Cursor) -> None:
+    cursor.lock("search index")
     _delete(_ACTIONS, ids, cursor)
     segments.forget(cursor, [each["id"] for each in ids])
 

@@ -1,16 +1,16 @@
 """An Action as a row, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from agent_reach.core.action import Action, Status
 from agent_reach.core.jsontext import decoder, dumps
 from agent_reach.core.task import ENDED
 from agent_reach.store import chain
-from agent_reach.store.cursor import Cursor, insert_into, param
+from agent_reach.store.cursor import Attempt, Cursor, Row, insert_into, insert_unless, param
 from agent_reach.store.tables import actions, blobs, tasks
 
 Blobs = Mapping[str, bytes]
@@ -19,7 +19,11 @@ FOREVER = 1e18
 HELD_BY_TASK = "task"
 
 BODY = select(actions.c.body).where(actions.c.id == param("action"))
+_HOLD = select(actions.c.status, actions.c.lease, actions.c.updated_at).where(actions.c.id == param("action"))
+_HOLD = _HOLD.with_for_update()
 INSERT = insert_into(actions)
+IS_STORED = exists().where(actions.c.id == param("action"))
+_INSERT_IF_NEW = insert_unless(actions, IS_STORED)
 INSERT_BLOB = insert_into(blobs)
 _CHANGING = ("status", "approvers", "updated_at", "holds_until", "lease", "body", "audited", "audit_seq")
 _UPDATE = (
@@ -35,7 +39,7 @@ _NUDGE = (
 load = decoder(Action)
 
 
-def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> dict[str, Any]:
+def to_row(action: Action, lease: str | None = None, sameness: str | None = None) -> Row:
     if action.sealed and not (action.is_open or action.step_of):  # only a task may yet need it, to undo the call
         action = replace(action, sealed=None)
     body = dumps(action)
@@ -62,36 +66,30 @@ def to_row(action: Action, lease: str | None = None, sameness: str | None = None
     }
 
 
-def blob_rows(action: Action, contents: Blobs) -> list[dict[str, Any]]:
+def blob_rows(action: Action, contents: Blobs) -> list[Row]:
     return [
         {"action_id": action.action_id, "name": name, "created_at": action.updated_at, "content": content}
         for name, content in contents.items()
     ]
 
 
-def insert(cursor: Cursor, row: dict[str, Any]) -> None:
+def insert(cursor: Cursor, row: Row) -> None:
     """Inserts a call, unless it is there already: a commit that seemed to fail may have gone through."""
-    row["audit_seq"] = row["record"] and chain.next_seq(cursor)
-    if cursor.insert_if_new(INSERT, row) and row["record"]:
-        chain.append(cursor, row["record"], row["id"])
+    cursor.attempt(_INSERT_IF_NEW, {**row, "action": row["id"]}, (), row["record"])
 
 
-def swap(cursor: Cursor, row: dict[str, Any], was: Status) -> bool:
+def hold(cursor: Cursor, action_id: str) -> tuple[Any, ...]:
+    """A call's status, lease and time, which stay so until the commit. All are None if there is no such call."""
+    return tuple(cursor.first(_HOLD, action=action_id) or (None, None, None))
+
+
+def swap(cursor: Cursor, row: Row, was: Status, blobs: Sequence[Row] = ()) -> Attempt:
     """Compare-and-set: the only way in which a stored action changes. A task that waits for it is told."""
-    row["audit_seq"] = row["record"] and chain.next_seq(cursor)
-    if cursor.run(_UPDATE, action=row["id"], was=was, **{name: row[name] for name in _CHANGING}) != 1:
-        return False
-    if row["record"]:
-        chain.append(cursor, row["record"], row["id"])
-    if row["waiting_task"]:
+    puts = [(INSERT_BLOB, blob) for blob in blobs]
+    attempt = cursor.attempt(_UPDATE, {**row, "action": row["id"], "was": was}, puts, row["record"])
+    if row["waiting_task"] and attempt.succeeded is not False:
         cursor.run(_NUDGE, task=row["waiting_task"])
-    return True
-
-
-def put_blobs(cursor: Cursor, rows: list[dict[str, Any]]) -> None:
-    for row in rows:
-        cursor.run(DROP_BLOB, action_id=row["action_id"], name=row["name"])
-        cursor.run(INSERT_BLOB, **row)
+    return attempt
 
 
 def _holds_until(action: Action) -> float | None:

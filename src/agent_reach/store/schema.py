@@ -8,17 +8,20 @@ from sqlalchemy import Connection, Engine, inspect
 
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.store import triggers
+from agent_reach.store.audit_key import AuditKey
 from agent_reach.store.engines import begin_statements
 from agent_reach.store.tables import facts, metadata
+from agent_reach.store.vouching import vouch_at_upgrade
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 #: Migrations are named `v0001_….py`, so the newest is known without importing Alembic, which is slow.
 FORMATS = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("v*.py"))
 #: Alembic keeps the connection that it is migrating in globals, whichever store that is.
 _ALEMBIC = threading.Lock()
+FIRST_SEALED_FORMAT = "0013"
 
 
-def migrate(engine: Engine) -> None:
+def migrate(engine: Engine, audit_key: AuditKey) -> None:
     """All or nothing, and safe when several processes start together."""
     with engine.connect() as connection:
         if _format_of(connection) == FORMATS[-1]:
@@ -32,6 +35,8 @@ def migrate(engine: Engine) -> None:
                     _create(connection)
                 elif found != FORMATS[-1]:
                     upgrade(connection, FORMATS[-1])
+                    if found < FIRST_SEALED_FORMAT:
+                        vouch_at_upgrade(connection, audit_key)
             except BaseException:
                 connection.invalidate()  # closing it rolls back
                 raise

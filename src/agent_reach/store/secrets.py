@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import NullPool, create_engine, inspect, make_url, select
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -12,6 +12,7 @@ from agent_reach.core.errors import ConfigError
 from agent_reach.store import chain
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.database import Database
+from agent_reach.store.engines import libpq_settings
 from agent_reach.store.tables import secrets
 
 _INSERT = insert_into(secrets)
@@ -37,6 +38,7 @@ class SecretStore:
         """Stores what `seal` returns. It is called in the transaction with one of the other secrets, if any."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("secrets")
             row = cursor.first(_ANOTHER, name=name)
             other = SealedSecret(row[0], bytes(row[1])) if row else None
             sealed = seal(other)
@@ -50,7 +52,7 @@ class SecretStore:
         """Returns whether there was such a secret."""
 
         def work(cursor: Cursor) -> bool:
-            deleted = cursor.run(_DELETE, name=name)
+            deleted = cursor.change(_DELETE, name=name)
             if deleted:
                 chain.append_event(cursor, "secret_deleted", name=name)
             return bool(deleted)
@@ -70,10 +72,10 @@ def read_sealed_secrets(store: str, folder: Path) -> dict[str, bytes]:
     """
     try:
         url = make_url(store)
-        options = {}
+        options: dict[str, Any] = {}
         if url.get_backend_name() in ("postgresql", "postgres"):
             url = url.set(drivername="postgresql+psycopg")
-            options = {"connect_timeout": 5}
+            options = libpq_settings(url)
         elif url.get_backend_name() != "sqlite":
             raise ValueError
         elif (path := folder / Path(url.database or "").expanduser()).is_file():

@@ -20,7 +20,6 @@ MAX_HOLD_S = 3600
 
 _THIS = sessions.c.id == param("key")
 _ONE = select(sessions.c.lease, sessions.c.updated_at, sessions.c.body).where(_THIS)
-_DELETE = sessions.delete().where(_THIS)
 _INSERT = insert_into(sessions)
 _SAVE = (
     sessions.update()
@@ -46,6 +45,7 @@ class ChatSessions:
     """The stored conversations of the agent loop. One process at a time holds each."""
 
     def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         self._database = journal.database
         self._lease = journal.lease
         self._buffer = journal.buffer
@@ -56,7 +56,7 @@ class ChatSessions:
         message_id = new_id("msg")
 
         def work(cursor: Cursor) -> str | None:
-            self._lease.renew(cursor)
+            cursor.lock("session", key)
             holder, updated_at, body = cursor.first(_ONE, key=key) or (None, 0, "{}")
             is_held = holder not in (None, self._lease.id) and updated_at > now - MAX_HOLD_S
             if is_held and holder in self._lease.living(cursor):
@@ -64,29 +64,30 @@ class ChatSessions:
             if updated_at < now - hours * 3600:
                 body = "{}"
                 cursor.run(_DELETE_MESSAGES, key=key)
-            cursor.run(_DELETE, key=key)
-            cursor.run(_INSERT, id=key, lease=self._lease.id, updated_at=now, body=body)
+            cursor.put(_INSERT, {"id": key, "lease": self._lease.id, "updated_at": now, "body": body})
             cursor.run(_INSERT_MESSAGE, id=message_id, session_id=key, body=message)
             return str(body)
 
-        body = await self._database.write(work)
-        self._lease.renewed_at = max(self._lease.renewed_at, now)
-        return body
+        return await self._journal.write_leased(work)
 
     async def save(self, key: str, history: str, *, release: bool = False) -> None:
         """Does nothing if another process has taken the session meanwhile."""
         holders = {"holder": self._lease.id, "next_holder": None if release else self._lease.id}
-        await self._database.write(
-            lambda cursor: cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
-        )
+
+        def work(cursor: Cursor) -> None:
+            cursor.lock("session", key)
+            cursor.run(_SAVE, key=key, history=history, now=time.time(), **holders)
+
+        await self._database.write(work)
 
     async def replace_said(self, key: str, messages: list[str]) -> None:
         """Records these as all that the session's user has said."""
         rows = [{"id": new_id("msg"), "session_id": key, "body": each} for each in messages[-MAX_SAID:]]
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("session", key)
             cursor.run(_DELETE_MESSAGES, key=key)
-            cursor.run_many(_INSERT_MESSAGE, rows)
+            cursor.insert_all(_INSERT_MESSAGE, rows)
 
         await self._database.write(work)
 
@@ -94,6 +95,7 @@ class ChatSessions:
         """Rewrites what the session's user said, and the events of these traces."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("session", key)
             for message_id, body in cursor.all(_MESSAGES, key=key):
                 masked = scrub(body)
                 if masked != body:

@@ -36,6 +36,7 @@ class SignIns:
         row = {"id": fingerprint(cookie), "user_name": name, "proof": fingerprint(cookie, basis)}
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("person", name)
             for (key,) in cursor.all(_OF_USER, name=name)[MAX_PER_USER - 1 :]:
                 cursor.run(_DELETE, key=key)
             cursor.run(_INSERT, **row, expires_at=time.time() + LIFETIME_S)

@@ -16,7 +16,6 @@ T = TypeVar("T")
 
 _THIS = starters.c.id == param("row")
 _BODY = select(starters.c.body).where(_THIS)
-_UPDATE = starters.update().where(_THIS).values(body=param("text"), updated_at=param("now"))
 _INSERT = insert_into(starters)
 _DELETE = starters.delete().where(_THIS)
 
@@ -69,10 +68,7 @@ def read_row(cursor: Cursor, row: str, kind: type[T]) -> T | None:
 
 
 def write_row(cursor: Cursor, row: str, body: Any) -> None:
-    text = dumps(body)
-    now = time.time()
-    if not cursor.run(_UPDATE, row=row, text=text, now=now):
-        cursor.run(_INSERT, id=row, body=text, updated_at=now)
+    cursor.put(_INSERT, {"id": row, "body": dumps(body), "updated_at": time.time()})
 
 
 def delete_row(cursor: Cursor, row: str) -> None:
@@ -89,6 +85,7 @@ class ScheduleStore:
         """Every node records each firing. A later one wins, and then one that started its task."""
 
         def work(cursor: Cursor) -> None:
+            cursor.lock("schedule", name)
             last = read_row(cursor, f"schedule:{name}", Firing)
             if last is None or (last.at, bool(last.task_id)) < (firing.at, bool(firing.task_id)):
                 write_row(cursor, f"schedule:{name}", firing)

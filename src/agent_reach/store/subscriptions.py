@@ -70,7 +70,7 @@ class SubscriptionStore:
         return await self._database.read(work)
 
     async def renew_lease(self) -> None:
-        await self._journal.write_leased(lambda _: None, self._lease.id)
+        await self._journal.hold_lease()
 
     async def acquire(self, subscription: str) -> bool:
         return await self._locks.acquire(subscription, self._lease.id, None)
@@ -144,6 +144,7 @@ class SubscriptionStore:
         self, subscription: str, change: Callable[[Cursor, SubscriptionRecord], T], *, needs_lock: bool = True
     ) -> T:
         def work(cursor: Cursor) -> list[T]:
+            cursor.lock("lock", subscription)
             if needs_lock and holder_of(cursor, subscription) != self._lease.id:
                 return []
             record = _record(cursor, subscription)

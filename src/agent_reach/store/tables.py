@@ -27,7 +27,7 @@ actions = Table(
     Column("sameness", Text),  # a hash that is equal for duplicate writes
     Column("body", Text, nullable=False),  # the Action, as JSON
     Column("session_key", Text),  # set only while some tool asks what its session has seen
-    Column("audit_seq", BigInteger),  # its latest record in the audit chain
+    Column("audit_seq", BigInteger),  # set only by nodes of format 0007, which run on during an upgrade
     Index("actions_escalated", "id", sqlite_where=_ESCALATED, postgresql_where=_ESCALATED),
     Index("actions_by_status", "status", "id"),
     Index(
@@ -212,8 +212,9 @@ starters = Table(
 )
 
 #: `id`, which tells this store from any other; `configuration`, as it was last audited; `people`, the latest
-#: `revision` in `people` and `issued_tokens`; `signing_key`, for the state that an MCP client sends back; and
-#: `search_backlog`, the newest of the calls from before an upgrade that have not been queued for the search index.
+#: `revision` in `people` and `issued_tokens`; `signing_key`, for the state that an MCP client sends back;
+#: `search_backlog`, the newest of the calls from before an upgrade that have not been queued for the search index; and
+#: `audit_vouched` and `earlier_nodes`, of `vouching.py`.
 facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 #: The leases of the processes that have run tasks, until their work has been handed on.
@@ -226,6 +227,27 @@ audit = Table(
     Column("action_id", Text),
     Column("body", Text, nullable=False),  # JSON; empty for the last record that was pruned
     Column("hash", Text, nullable=False),  # SHA-256 of the hash before it and its body
+    Column("seal", Text),  # of its hash, by `audit_key.py`; none if a release before format 0013 wrote it
+)
+
+#: On PostgreSQL, the audit records that have committed and are not yet linked into `audit`.
+audit_queue = Table(
+    "audit_queue",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("action_id", Text),
+    Column("body", Text, nullable=False),
+    Column("seal", Text),  # of its body
+)
+
+#: On PostgreSQL, how many transactions each connection has committed: see `postgres/receipts.py`.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("commits", BigInteger, nullable=False),
+    Column("closed", Integer, nullable=False),
+    Column("updated_at", Double, nullable=False),
 )
 
 figures = Table(

@@ -259,9 +259,7 @@ class TaskStore:
         lease = self._journal.lease
         listed, living = await self._database.read(self._executors)
         if lease.id not in listed:
-            await self._journal.write_leased(
-                lambda cursor: cursor.insert_new(_ADD_EXECUTOR, [{"lease": lease.id}]), lease.id
-            )
+            await self._journal.write_leased(lambda cursor: cursor.insert_new(_ADD_EXECUTOR, [{"lease": lease.id}]))
         return sorted(listed - living)
 
     async def dismiss(self, leases: list[str]) -> None:

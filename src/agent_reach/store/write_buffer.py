@@ -35,7 +35,7 @@ class WriteBuffer:
         self._held: Sizes = Counter()
         self._dropped = 0
         self._timer: asyncio.TimerHandle | None = None
-        self._last: asyncio.Future[None] | None = None
+        self._writing: set[asyncio.Future[None]] = set()
         self._closed = False
 
     @property
@@ -55,8 +55,8 @@ class WriteBuffer:
     async def flush(self) -> None:
         """Returns once all that was added is stored, or has failed to be."""
         self._send()
-        if self._last:
-            await asyncio.wait([self._last])
+        if self._writing:
+            await asyncio.wait(self._writing)
 
     async def close(self) -> None:
         self._closed = True
@@ -86,15 +86,15 @@ class WriteBuffer:
                         insert(cursor, row)
 
         try:
-            self._last = self._database.write(insert_all)
+            writing = self._database.write(insert_all)
         except StoreUnavailable as error:
             self._keep(batch, size, error)
         else:
-            self._last.add_done_callback(lambda done: self._written(done, batch, size))
+            self._writing.add(writing)
+            writing.add_done_callback(lambda done: self._written(done, batch, size))
 
     def _written(self, done: asyncio.Future[None], batch: Batch, size: Sizes) -> None:
-        if done is self._last:
-            self._last = None
+        self._writing.discard(done)
         if error := done.exception():
             self._keep(batch, size, error)
             return

@@ -20,8 +20,9 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.core.messages import Language, Translator
 from agent_reach.core.task import Progress, load_progress, load_spec
-from agent_reach.store.engines import LOCK_WAIT_S, PATIENCE
+from agent_reach.store.engines import PATIENCE
 from agent_reach.store.outages import until_store_is_back
+from agent_reach.store.sqlite.connecting import LOCK_WAIT_S
 from agent_reach.tasks.flow import Flow
 from agent_reach.tasks.scripts.flow import ScriptFlow
 from agent_reach.tasks.turns import Outcome

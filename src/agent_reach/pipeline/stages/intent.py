@@ -11,7 +11,7 @@ from agent_reach.pipeline import outcome, record
 from agent_reach.pipeline.context import CallContext, DuplicateCall, Unconfirmed
 from agent_reach.store import transitions
 from agent_reach.store.claims import NO_CLAIM
-from agent_reach.store.database import Work
+from agent_reach.store.cursor import Work
 from agent_reach.store.leases import TRUST_S
 from agent_reach.store.outages import RETRY_S, until_store_is_back
 

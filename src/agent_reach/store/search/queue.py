@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Text, cast, select
 
 from agent_reach.store.cursor import Cursor, insert_into, param
-from agent_reach.store.search.stored import joined, lines
+from agent_reach.store.search.stored import CHUNK, CHUNK_SLOTS, chunk_of, joined, lines
 from agent_reach.store.tables import actions, facts, search_queue
 
 _c = search_queue.c
@@ -19,8 +19,8 @@ _ADD = insert_into(search_queue)
 _ENTRIES = select(_c.action_id + " " + cast(_c.size, Text) + " " + cast(_c.ticket, Text))
 _OLDEST = joined(_ENTRIES.where(_c.audited == param("audited")).order_by(_c.action_id).limit(param("count")))
 _IN_RUN = (_c.audited == param("audited"), _c.action_id.between(param("first"), param("last")))
-_OF_RUN = joined(_ENTRIES.where(*_IN_RUN))
-_DROP_RUN = search_queue.delete().where(*_IN_RUN)
+_OF_RUN = joined(_ENTRIES.where(*_IN_RUN).with_for_update())
+_DROP = search_queue.delete().where(_c.action_id.in_(CHUNK_SLOTS))
 _IS_BACKLOG = facts.c.name == "search_backlog"
 _BACKLOG = select(facts.c.value).where(_IS_BACKLOG)
 _SET_BACKLOG = facts.update().where(_IS_BACKLOG).values(value=param("newest"))
@@ -48,13 +48,13 @@ def oldest(cursor: Cursor, audited: int, count: int) -> list[Queued]:
 
 def take(cursor: Cursor, audited: int, taken: list[Queued]) -> bool:
     """Removes a run of calls that `oldest` gave, unless one has changed or gone since. Later arrivals stay."""
+    cursor.lock("search index")
     run = {"audited": audited, "first": taken[0].action_id, "last": taken[-1].action_id}
     then = {f"{action_id} {size} {ticket}" for action_id, size, ticket in taken}
-    now = set(lines(cursor, _OF_RUN, **run))
-    if not then <= now:
+    if not then <= set(lines(cursor, _OF_RUN, **run)):
         return False
-    cursor.run(_DROP_RUN, **run)
-    add(cursor, ((entry.partition(" ")[0], audited) for entry in now - then))
+    for start in range(0, len(taken), CHUNK):
+        cursor.run(_DROP, **chunk_of([each.action_id for each in taken[start : start + CHUNK]]))
     return True
 
 
@@ -71,6 +71,7 @@ def newest_of_backlog(cursor: Cursor) -> str | None:
 
 
 def add_from_backlog(cursor: Cursor, count: int) -> None:
+    cursor.lock("search index")
     if newest := newest_of_backlog(cursor):
         calls = cursor.all(_NEWEST_OF_BACKLOG, newest=newest, count=count + 1)
         add(cursor, calls[:count])

@@ -15,7 +15,8 @@ from agent_reach.store.tables import actions
 #: How many calls one query reads.
 CHUNK = 128
 _SLOTS = [f"call{place}" for place in range(CHUNK)]
-_IN_CHUNK = actions.c.id.in_([param(slot) for slot in _SLOTS])
+CHUNK_SLOTS = [param(slot) for slot in _SLOTS]
+_IN_CHUNK = actions.c.id.in_(CHUNK_SLOTS)
 
 
 class Searchable(msgspec.Struct):
@@ -41,6 +42,11 @@ class Searchable(msgspec.Struct):
 load_searchable = decoder(Searchable)
 
 
+def chunk_of(ids: Sequence[str]) -> dict[str, str]:
+    """The values of CHUNK_SLOTS, for at most CHUNK ids."""
+    return dict(zip(_SLOTS, ids, strict=False))
+
+
 def joined(query: Select[str]) -> Select[str]:
     """The values of a query's one column as one row, for `lines`. None may hold a line break.
 
@@ -64,7 +70,7 @@ class BodyReader:
 
     def read(self, cursor: Cursor, ids: Sequence[str]) -> list[bytes]:
         """Of those that are still stored, in any order. It takes at most CHUNK ids."""
-        (text,) = cursor.first(self._query, **dict(zip(_SLOTS, ids, strict=False)))
+        (text,) = cursor.first(self._query, **chunk_of(ids))
         return text.split(b"\n") if text else []
 
 
