@@ -17,7 +17,7 @@ from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.jsontext import decode, encode, plain
 from agent_reach.core.messages import Language, Translator
 
-_WALKED = (float, Decimal, dict, list)
+_WALKED = frozenset((float, Decimal, dict, list))
 
 
 @dataclass(slots=True)
@@ -90,7 +90,10 @@ class Arguments:
     def validate(self, args: dict[str, Any], say: Translator) -> list[str]:
         """A sentence for every bad argument."""
         try:
-            errors = [] if self.root.accepts(args) else describe(self.schema, args, say, say("arguments"))
+            is_valid = self.schema.validator.is_valid(args)
+            if is_valid and args.keys() <= self.root.properties.keys():
+                return []
+            errors = [] if is_valid else describe(self.schema, args, say, say("arguments"))
             if self._closed and (unknown := [name for name in args if not self.root.names(name)]):
                 errors += [say("unexpected", path=name[:80]) for name in unknown[:MAX_ERRORS]]
         except TooCostly:
@@ -99,10 +102,12 @@ class Arguments:
 
     def _needs_no_repair(self, args: dict[str, Any]) -> bool:
         """The fast path: known names, valid values, and no 5.0 that should be an integer."""
+        root = self.root
         return (
-            all(name in self.root.properties and type(value) not in _WALKED for name, value in args.items())
-            and all(name in args for name in self.root.defaults)
-            and not self.root.branches
+            args.keys() <= root.properties.keys()
+            and _WALKED.isdisjoint(map(type, args.values()))
+            and root.defaults.keys() <= args.keys()
+            and not root.branches
             and not self._is_always_walked
             and self.schema.validator.is_valid(args)
         )

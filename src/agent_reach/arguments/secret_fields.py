@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Set
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -15,6 +16,7 @@ Replace = Callable[[str, Any], Any]
 Values = Set[Any]
 NO_VALUES: Values = frozenset()
 _MAX_BRANCHES = 200
+_HOLDERS = (dict, list)
 #: Every name of a secret holds one of these.
 _WORDS = "pass pwd secret token key auth credential cookie jwt bearer psk mnemonic pin otp cv recovery backup 密 令 钥"
 _HINTS = _WORDS.encode().split()
@@ -46,6 +48,8 @@ def is_marked(schema: bytes) -> bool:
 
 def conceal(value: Any, replace: Replace = mask, node: SchemaNode | None = None, known: Values = NO_VALUES) -> Any:
     """The value with each secret replaced; the same object if it holds none."""
+    if node is None and not known and not _has_telling_key(value):
+        return value
     return _conceal(value, replace, _with_branches([node] if node else []), known, "", "")
 
 
@@ -78,6 +82,30 @@ def conceal_text(text: str, replace: Replace = mask) -> str:
 def texts_of(value: Any) -> Iterator[str]:
     """Every single value inside a secret, as it would be echoed."""
     return map(str, leaves_of(value))
+
+
+def _has_telling_key(value: Any) -> bool:
+    """A cheap first look at data that no schema marks: whether any key in it could make a value a secret."""
+    keys: set[str] = set()
+    holders = [value] if isinstance(value, _HOLDERS) else []
+    while holders:
+        members = holders.pop()
+        if isinstance(members, dict):
+            keys.update(members)
+            if ("value" in members or "Value" in members) and _name_of_value(members):
+                return True
+            members = members.values()
+        for member in members:
+            if type(member) is not str and isinstance(member, _HOLDERS):
+                holders.append(member)
+    return any(map(_is_telling, keys))
+
+
+@lru_cache(maxsize=8192)
+def _is_telling(key: str) -> bool:
+    """Whether it names a secret, or an object of them."""
+    has_hint = may_hold_secrets(key[-200:].lower().encode(errors="replace"))
+    return has_hint and bool(kind_of(key) or kind_of(name_within(key, "value", False)))
 
 
 def _conceal(value: Any, replace: Replace, nodes: list[SchemaNode], known: Values, name: str, holder: str) -> Any:

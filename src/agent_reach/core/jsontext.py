@@ -139,6 +139,11 @@ def plain(value: Any, depth: int = MAX_DEPTH) -> Any:
         if not value.isascii():
             value.encode()  # raises on a lone surrogate
         return value
+    if kind is dict and depth:
+        copy = {}
+        for key, item in value.items():
+            copy[key if type(key) is str and key.isascii() else as_text(plain(key, 0))] = plain(item, depth - 1)
+        return copy
     if value is None or kind is bool or (kind is int and value.bit_length() < 10_000):
         return value
     if kind is float and math.isfinite(value):

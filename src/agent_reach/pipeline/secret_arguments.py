@@ -61,7 +61,8 @@ def record(context: CallContext, args: Any) -> None:
     """Gives the action these arguments, masked, and masks their secrets in what it already holds."""
     action = context.action
     masked, found = concealed(args, context.compiled if context.has_tool else None, context.snapshot)
-    found += [each for text in texts_of(args) if "://" in text for each in url_passwords(text)]
+    if encode(args).find(b"://") >= 0:
+        found += [each for text in texts_of(args) if "://" in text for each in url_passwords(text)]
     if found and isinstance(masked, dict):  # a secret number is one in the digits in which it was given too
         found += [text for name, text in digits_given(action.repairs, ()).items() if masked.get(name) == MASK]
     inherited = context.secrets

@@ -46,14 +46,13 @@ class Masking:
             known = len(self.found)
             data = conceal_issued(data, self._replace)
             self._learn(known)
-        encoded = encode(data)
-        if not self.is_shown_as_given and isinstance(data, dict | list) and (marks or may_hold_secrets(encoded)):
+        if not self.is_shown_as_given and isinstance(data, dict | list):
             known = len(self.found)
             concealed = conceal(data, self._replace, marks)
             if concealed is not data:
                 self._learn(known)
                 data = concealed
-                encoded = encode(data)
+        encoded = encode(data)
         scrubbed = self.secrets.scrub(data, encoded)
         return scrubbed, encoded if scrubbed is data else encode(scrubbed)
 

@@ -9,7 +9,7 @@ from agent_reach.core.text import inline
 from agent_reach.results.paging.arguments import PagingArguments
 from agent_reach.results.paging.extent import more_follows, total_of
 from agent_reach.results.paging.following import next_arguments
-from agent_reach.results.paging.signs import PageSigns, is_address, read_signs
+from agent_reach.results.paging.signs import PageSigns, is_address, may_have_signs, read_signs
 
 
 @dataclass(slots=True)
@@ -51,6 +51,8 @@ def page_of(
     """None for a reply that is whole, as far as it and the request tell."""
     if writes and not arguments.can_turn:  # its `total` and its list are of what it did
         data = None
+    if not (arguments.can_turn or may_have_signs(data, response)):
+        return None
     signs = read_signs(data, response)
     if not arguments.can_turn:
         _drop_vague(signs, has_headers=bool(response and response["headers"]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
@@ -22,13 +23,14 @@ _KINDS = {
 }
 _PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
 _GROUPS = re.compile(r"pag(?:e|ing|ination|er)(?: info| request| params?)?|body|query|params|request|分页")
+_NUMBER = re.compile("[0-9]{1,18}")
 _FROM_ZERO = re.compile(
     r"\b(?:zero|0)[- ](?:based|indexed)|(?:start|begin)\w* (?:at|from|with) (?:0|zero)\b|first page is 0|从 ?0 ?开始",
     re.I,
 )
 
 
-@dataclass(slots=True)
+@dataclass
 class PagingArguments:
     """The arguments of one tool that choose a page. An argument may be a member of another."""
 
@@ -38,22 +40,22 @@ class PagingArguments:
     by_wire_name: dict[str, Path] = field(default_factory=dict)
     nodes: dict[Path, SchemaNode] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def can_turn(self) -> bool:
         return bool(self.by_kind.keys() - {"size"})
 
-    @property
+    @cached_property
     def first_page(self) -> int:
         node = self.nodes.get(self.by_kind.get("page", ()))
         start = self._start_of("page")
         is_said = start is None and node and _FROM_ZERO.search(str(node.get("description", "")))
         return 0 if start == 0 or is_said else 1
 
-    @property
+    @cached_property
     def first_offset(self) -> int:
         return 1 if self._start_of("offset") == 1 else 0
 
-    @property
+    @cached_property
     def needs_cursor(self) -> bool:
         """Whether only a reply can give what turns a page. `after` and `marker` may take the id of a row instead."""
         return self.by_kind.keys() - {"size"} == {"cursor"} and self.by_kind["cursor"][-1] not in ("after", "marker")
@@ -68,7 +70,7 @@ class PagingArguments:
 
     def number(self, kind: str, args: dict[str, Any]) -> int | None:
         value = self.given(kind, args)
-        return int(str(value)) if re.fullmatch("[0-9]{1,18}", str(value)) else None
+        return int(str(value)) if value is not None and _NUMBER.fullmatch(str(value)) else None
 
     def typed(self, path: Path, value: Any) -> Any:
         """The value as the argument takes it: a number, or text."""

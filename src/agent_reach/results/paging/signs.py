@@ -84,6 +84,27 @@ class _FoundList(NamedTuple):
     holders: tuple[dict[str, Any], ...]
 
 
+def may_have_signs(data: Any, response: dict[str, Any] | None) -> bool:
+    """A cheap first look. False means that `read_signs` would find at most rows."""
+    if response and (response["headers"] or response["status"] == 206):
+        return True
+    return isinstance(data, dict) and _may_hold_signs(data, 0)
+
+
+def _may_hold_signs(holder: dict[str, Any], depth: int) -> bool:
+    if len(holder) > MAX_KEYS or depth > MAX_DEPTH:
+        return False
+    for key, value in holder.items():
+        if _is_telling(key):
+            return True
+        if isinstance(value, list):
+            if _has_relations(value):
+                return True
+        elif isinstance(value, dict) and _may_hold_signs(value, depth + 1):
+            return True
+    return False
+
+
 def read_signs(data: Any, response: dict[str, Any] | None) -> PageSigns:
     """Headers win over the body."""
     signs = PageSigns()
@@ -97,7 +118,7 @@ def read_signs(data: Any, response: dict[str, Any] | None) -> PageSigns:
                 _read_object(holder, signs)
             if address := _next_link(holder):
                 signs.next = ("link", address)
-    if response:
+    if response and (response["headers"] or response["status"] == 206):
         _read_headers(response, signs)
     return signs
 
@@ -138,7 +159,7 @@ def _has_relations(items: list[Any]) -> bool:
 
 def _link_in(item: dict[str, Any]) -> tuple[Any, str] | None:
     relation = item.get("rel") or item.get("relation")
-    address = item.get("href") or item.get("url")
+    address = relation and (item.get("href") or item.get("url"))
     return (relation, address) if relation and isinstance(address, str) else None
 
 
@@ -247,6 +268,11 @@ def _sign_of(key: str) -> str | None:
 @lru_cache(maxsize=4096)
 def _is_holder(key: str) -> bool:
     return _HOLDERS.fullmatch(_words(key)) is not None
+
+
+@lru_cache(maxsize=4096)
+def _is_telling(key: str) -> bool:
+    return key == "number" or _sign_of(key) is not None or _is_holder(key)
 
 
 @lru_cache(maxsize=4096)
