@@ -28,6 +28,19 @@ async def connected(url, name, path="/mcp", headers=None, **options):
         yield client
 
 
+async def open_session(http, **capabilities):
+    """For a test that speaks raw JSON-RPC. Gives the headers that a request in the session needs."""
+    params = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": capabilities,
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
+    headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
+    opened = await http.post("/mcp", json=hello, headers=headers)
+    return {**headers, "Mcp-Session-Id": opened.headers["Mcp-Session-Id"]}
+
+
 class Depots:
     """Makes the entries of depots, and gateways that are ready to use them."""
 

@@ -64,19 +64,18 @@ def serve(open_api, upstream):
     return start
 
 
-async def stateless(client, method, params, headers=None, offers=None):
+async def stateless(client, method, params, offers=None):
     meta = {f"{META}protocolVersion": "2026-07-28", f"{META}clientCapabilities": offers or {}}
     named = {"Mcp-Name": params["name"]} if "name" in params else {}
-    headers = {**ACCEPT, "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, **named, **(headers or {})}
+    headers = {**ACCEPT, "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, **named}
     return result((await client.post("/mcp", content=message(method, {**params, "_meta": meta}), headers=headers)).text)
 
 
-@pytest.mark.parametrize("headers", [{}, {"Mcp-Param-X": "1"}], ids=["direct", "sdk"])
-async def test_stateless(serve, upstream, headers):
+async def test_stateless(serve, upstream):
     client = await serve()
-    assert BALANCE in (await stateless(client, "tools/call", PAY, headers))["content"][0]["text"]
+    assert BALANCE in (await stateless(client, "tools/call", PAY))["content"][0]["text"]
     assert sent(upstream) == [{"amount": Decimal(AMOUNT)}]
-    assert limit_of(await stateless(client, "tools/list", {}, headers)) == Decimal(LIMIT)
+    assert limit_of(await stateless(client, "tools/list", {})) == Decimal(LIMIT)
 
 
 async def test_the_person_is_shown_the_digits_that_are_sent(serve, upstream):

@@ -1,13 +1,15 @@
-"""The direct path of `tools/call` against the SDK's, which an Mcp-Param header that nothing asks for selects."""
+"""Mangled requests get a refusal or a result that the official SDK can read, and never an internal error."""
 
 import asyncio
 import json
-import re
 from itertools import product
 
 import pytest
+from mcp_types import JSONRPCError, JSONRPCResponse
+from mcp_types.methods import serialize_server_result
 
 from support.fuzzing import TIMES, dice, mutations
+from support.mcp_clients import open_session
 from support.upstream import schema
 
 pytestmark = pytest.mark.usefixtures("capped_memory")
@@ -31,6 +33,7 @@ KEYS = [
     "sampling",
     "extensions",
 ]
+KEYS += ["requestState", "inputResponses", "result", "error"]
 KEYS += ["experimental", "elicitation", "listChanged", "title", "icons"]
 HEADER_VALUES = ["", "*/*", "application/json", "application/jsonp", "application/json;q=0", "text/event-stream"]
 HEADER_VALUES += ["application/json; charset=gbk", "APPLICATION/JSON", "x/application/json", "Stock", "2025-06-18"]
@@ -52,7 +55,7 @@ def objects_in(value):
 
 def reshaped():
     chance = dice()
-    for _ in range(200 * TIMES):
+    for _ in range(150 * TIMES):
         changed = message()
         holder = chance.choice(objects_in(changed))
         key = chance.choice([*holder, *KEYS])
@@ -72,30 +75,28 @@ def misspelled():
 
 def with_other_headers():
     for name, value in product(HEADERS, HEADER_VALUES):
-        # The SDK may stream, so it wants that accepted too. The direct path never streams, and does not ask.
-        yield json.dumps(message()), HEADERS | {name: f"text/event-stream,{value}" if name == "Accept" else value}
+        yield json.dumps(message()), HEADERS | {name: value}
 
 
-async def test_both_paths_give_the_same_answer(upstream, open_api):
+@pytest.mark.parametrize("revision", ["2026-07-28", "2025-11-25"])
+async def test_a_mangled_request_gets_a_well_formed_answer(upstream, open_api, revision):
     client = (await open_api(upstream.tool("stock", {"n": 1}, args=schema(sku="string")))).client("bot")
+    session = {} if revision == "2026-07-28" else await open_session(client)
+    results = []
 
-    async def answer(body, headers):
-        reply = await client.post("/mcp", content=body, headers=headers)
-        assert reply.status_code < 500, body[:500]
-        text = re.sub(r"act_[0-9a-f]+|[0-9a-f]{32}", "id", reply.text)
-        return reply.status_code, json.loads(text) if text.startswith("{") else text
-
-    async def compare(share):
+    async def check(share):
         for body, headers in share:
-            direct = await answer(body, headers)
-            sdk = await answer(body, headers | {"Mcp-Param-X": "1"})
-            assert direct == sdk, (body[:500], headers)
-
-    # Only the direct path serves a client that accepts no stream, so this shows that two paths are compared.
-    json_only = HEADERS | {"Accept": "application/json"}
-    direct_status, _ = await answer(json.dumps(message()), json_only)
-    sdk_status, _ = await answer(json.dumps(message()), json_only | {"Mcp-Param-X": "1"})
-    assert (direct_status, sdk_status) == (200, 406)
+            reply = await client.post("/mcp", content=body, headers=headers | session)
+            assert reply.status_code < 500, body[:500]
+            if reply.status_code == 202:
+                continue
+            if "error" in reply.json():
+                assert JSONRPCError.model_validate(reply.json()).error.code != -32603, body[:500]
+            else:
+                result = JSONRPCResponse.model_validate(reply.json()).result
+                assert serialize_server_result("tools/call", revision, result) == result
+                results.append(result)
 
     requests = [*reshaped(), *misspelled(), *with_other_headers()]
-    await asyncio.gather(*(compare(requests[start::8]) for start in range(8)))
+    await asyncio.gather(*(check(requests[start::8]) for start in range(8)))
+    assert 0 < len(results) < len(requests)

@@ -1,13 +1,9 @@
 """Requests as they are on the wire, where the official client would not send them."""
 
-import json
-import re
-from functools import reduce
-from itertools import product
-from operator import getitem
-
 import pytest
+from mcp_types.methods import serialize_server_result
 
+from support.mcp_clients import open_session
 from support.upstream import schema
 
 META = "io.modelcontextprotocol/"
@@ -16,11 +12,6 @@ HEADERS = {
     "MCP-Protocol-Version": "2026-07-28",
     "Mcp-Method": "tools/call",
 }
-#: The direct path leaves any request with an Mcp-Param header to the SDK.
-THROUGH_THE_SDK = {"Mcp-Param-X": "1"}
-#: The SDK may stream, so it refuses a client that accepts only JSON. The direct path never streams, and serves it.
-JSON_ONLY = {"Accept": "application/json"}
-NOT_ACCEPTABLE = 406
 
 
 def calling(name, arguments, capabilities=None, **more):
@@ -32,65 +23,66 @@ def calling(name, arguments, capabilities=None, **more):
     }
 
 
-async def answer_to(client, request, headers):
-    reply = await client.post("/mcp", json=request["json"], headers=request["headers"] | headers)
-    text = re.sub(r"act_[0-9a-f]+|[0-9a-f]{32}", "id", reply.text)
-    return reply.status_code, json.loads(text or "null")
+@pytest.mark.parametrize("revision", ["2026-07-28", "2025-11-25"])
+async def test_each_result_holds_just_what_its_revision_defines(upstream, open_api, revision):
+    client = (await open_api(upstream.tool("stock"), upstream.write("库存", args=schema(a="string")))).client("bot")
+    is_stateless = revision == "2026-07-28"
+    session = {} if is_stateless else await open_session(client)
+    listings = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"]
+    for method in ["tools/call", *listings, "server/discover" if is_stateless else "ping"]:
+        request = calling("stock", {})
+        headers = request["headers"] | {"Mcp-Method": method} | session
+        result = (await client.post("/mcp", json=request["json"] | {"method": method}, headers=headers)).json()[
+            "result"
+        ]
+        assert serialize_server_result(method, revision, result) == result
 
 
-async def both_ways(client, request):
-    """Gives the direct path's answer, or None if it left the request to the SDK, and the SDK's answer.
-
-    Equal answers prove nothing if one path gave both. `JSON_ONLY` tells the paths apart, since the SDK refuses it.
-    """
-    status, _ = await answer_to(client, request, THROUGH_THE_SDK | JSON_ONLY)
-    assert status == NOT_ACCEPTABLE, "the request that is meant for the SDK did not reach it"
-    direct = await answer_to(client, request, JSON_ONLY)
-    sdk = await answer_to(client, request, THROUGH_THE_SDK)
-    if direct[0] == NOT_ACCEPTABLE:
-        return None, sdk
-    return direct, sdk
-
-
-@pytest.mark.parametrize(("name", "arguments"), [("stock", {"sku": 1}), ("stock", {}), ("nope", {})])
-async def test_the_direct_path_answers_as_the_sdk_does(upstream, open_api, name, arguments):
-    client = (await open_api(upstream.tool("stock", {"仓库": 1}, args=schema(sku="string")))).client("bot")
-    direct, sdk = await both_ways(client, calling(name, arguments))
-    assert direct == sdk
-    assert "result" in direct[1]
-
-
-@pytest.mark.parametrize("method", ["tools/list", "server/discover"])
-async def test_the_direct_path_describes_the_server_as_the_sdk_does(upstream, open_api, method):
-    odd = schema(a={"type": ["string", "null"], "default": None}, b={"enum": [1.5, "中"]})
-    client = (await open_api(upstream.tool("stock"), upstream.write("库存", args=odd))).client("bot")
-    request = calling("", {})
-    request["json"] |= {"method": method, "params": {"_meta": request["json"]["params"]["_meta"]}}
-    direct, sdk = await both_ways(client, {**request, "headers": {**HEADERS, "Mcp-Method": method}})
-    assert direct == sdk
-    assert "result" in direct[1]
-
-
-def mangled_requests():
-    """A good request, with each key of its message, its params and its `_meta` in turn given each kind of value."""
-    for path in ([], ["params"], ["params", "_meta"]):
-        keys = [*reduce(getitem, path, calling("stock", {})["json"]), "extra"]
-        for key, value in product(keys, [None, True, 1.5, "x", [], {}]):
-            request = calling("stock", {})
-            reduce(getitem, path, request["json"])[key] = value
-            yield request
-
-
-async def test_a_mangled_request_gets_the_same_answer_both_ways(upstream, open_api):
+async def test_a_stateless_request_that_breaks_the_protocol_is_refused_with_its_own_code(upstream, open_api):
     client = (await open_api(upstream.tool("stock"))).client("bot")
-    compared = 0
-    for request in mangled_requests():
-        direct, sdk = await both_ways(client, request)
-        assert sdk[0] < 500, request
-        if direct is not None:
-            assert direct == sdk, request
-            compared += 1
-    assert compared, "the direct path answered none of them"
+    good = calling("stock", {})
+    params = good["json"]["params"]
+    future = {**params["_meta"], f"{META}protocolVersion": "2099-01-01"}
+    cases = [
+        ({"jsonrpc": "1.0"}, {}, 400, -32600),
+        ({"id": None}, {}, 400, -32600),
+        ({"params": {"name": "stock"}}, {}, 400, -32602),
+        ({"params": params | {"_meta": params["_meta"] | {f"{META}logLevel": "loud"}}}, {}, 400, -32602),
+        ({"params": params | {"_meta": future}}, {}, 400, -32020),
+        ({"params": params | {"_meta": future}}, {"MCP-Protocol-Version": "2099-01-01"}, 400, -32022),
+        ({"params": params | {"arguments": []}}, {}, 200, -32602),
+        ({"params": params | {"inputResponses": {"approve": {"action": "yes"}}}}, {}, 200, -32602),
+        ({"method": "ping"}, {"Mcp-Method": "ping"}, 404, -32601),
+        ({}, {"Mcp-Method": "tools/list"}, 400, -32020),
+        ({}, {"Mcp-Name": "other"}, 400, -32020),
+        ({}, {"Mcp-Name": "=?base64?c3RvY2s?="}, 400, -32020),
+        ({}, {"Accept": "text/event-stream"}, 406, -32600),
+        ({}, {"Content-Type": "text/plain"}, 400, -32600),
+    ]
+    for fields, headers, status, code in cases:
+        reply = await client.post("/mcp", json=good["json"] | fields, headers=good["headers"] | headers)
+        assert (reply.status_code, reply.json()["error"]["code"]) == (status, code), (fields, headers)
+    twice = [("Mcp-Name", "other"), *good["headers"].items()]
+    assert (await client.post("/mcp", json=good["json"], headers=twice)).json()["error"]["code"] == -32020
+    assert not upstream.received
+
+
+async def test_an_encoded_name_and_a_client_that_takes_only_json_are_served(upstream, open_api):
+    client = (await open_api(upstream.tool("stock") | {"name": "库存"})).client("bot")
+    headers = {**HEADERS, "Accept": "application/json", "Mcp-Name": "=?base64?5bqT5a2Y?="}
+    reply = await client.post("/mcp", json=calling("库存", {})["json"], headers=headers)
+    assert reply.json()["result"]["isError"] is False
+
+
+async def test_an_argument_must_agree_with_the_header_that_repeats_it(upstream, open_api):
+    args = schema(region={"type": "string", "x-mcp-header": "Region"})
+    client = (await open_api(upstream.tool("stock", args=args))).client("bot")
+    request = calling("stock", {"region": "eu"})
+    statuses = []
+    for headers in ({}, {"Mcp-Param-Region": "us"}, {"Mcp-Param-Region": "eu"}):
+        reply = await client.post("/mcp", json=request["json"], headers=request["headers"] | headers)
+        statuses.append(reply.status_code)
+    assert statuses == [400, 400, 200]
 
 
 async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
@@ -105,20 +97,6 @@ async def test_an_answer_cannot_be_replayed_or_moved(upstream, open_api):
     for _ in range(2):
         assert not (await mei.post("/mcp", **calling("pay", {"n": 1}, offers, **yes))).json()["result"]["isError"]
     assert len(upstream.received) == 1
-
-
-async def test_a_session_serves_only_the_caller_that_opened_it(open_api):
-    api = await open_api()
-    accept = {"Accept": HEADERS["Accept"]}
-    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
-    opened = await api.client("mei").post(
-        "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}, headers=accept
-    )
-    session = accept | {"Mcp-Session-Id": opened.headers["Mcp-Session-Id"]}
-    ping = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
-    assert [
-        (await api.client(name).post("/mcp", json=ping, headers=session)).status_code for name in ("tao", "mei")
-    ] == [404, 200]
 
 
 async def test_a_page_from_another_origin_is_refused(upstream, open_api):

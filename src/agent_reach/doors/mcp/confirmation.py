@@ -3,10 +3,6 @@
 The answer is only a decision on the stored call, which can be decided once. So a replayed answer runs nothing.
 """
 
-from typing import Any
-
-from mcp import types
-
 from agent_reach.app.gateway import Gateway
 from agent_reach.auth.rights import may_confirm_through
 from agent_reach.core.action import Action, reasons_of, warnings_of
@@ -15,34 +11,33 @@ from agent_reach.core.errors import Conflict, Forbidden
 from agent_reach.core.events import Listener
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.terminal import harmless
-from agent_reach.doors.mcp.elicitation import CONFIRM, Context, answer_to, offered_by, state_of
+from agent_reach.doors.mcp.context import RequestContext
+from agent_reach.doors.mcp.elicitation import CONFIRM, ELICIT, as_result
+from agent_reach.doors.mcp.protocol import Result
+from agent_reach.doors.mcp.schemas import is_answer_to
 
 
-def can_be_asked(context: Context, caller: Caller, action: Action) -> bool:
-    offered = offered_by(context)
-    takes_forms = offered is not None and (offered.form is not None or offered.url is None)
+def can_be_asked(context: RequestContext, caller: Caller, action: Action) -> bool:
+    offered = context.capabilities.get("elicitation")
+    takes_forms = offered is not None and ("form" in offered or "url" not in offered)
     return action.status == "pending" and takes_forms and may_confirm_through(caller, action)
 
 
-async def question(gateway: Gateway, context: Context, caller: Caller, action: Action) -> types.InputRequiredResult:
+async def question(gateway: Gateway, context: RequestContext, caller: Caller, action: Action) -> Result:
     """For 2026-07-28."""
-    message, form = await _dialog(gateway, caller, action)
-    request = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=form))
-    state = await state_of(gateway, caller, context, action, CONFIRM)
-    return types.InputRequiredResult(input_requests={CONFIRM: request}, request_state=state)
+    return await as_result(gateway, caller, context, action, CONFIRM, await _dialog(gateway, caller, action))
 
 
-async def ask(gateway: Gateway, context: Context, caller: Caller, action: Action) -> types.ElicitResult | None:
+async def ask(gateway: Gateway, context: RequestContext, caller: Caller, action: Action) -> Result | None:
     """For the earlier revisions."""
-    message, form = await _dialog(gateway, caller, action)
-    return await answer_to(gateway, context.session.elicit_form(message, form, context.request_id))
+    return await context.ask(gateway.runtime.background, ELICIT, await _dialog(gateway, caller, action))
 
 
-async def decide(gateway: Gateway, caller: Caller, action: Action, answer: Any, listener: Listener) -> Action:
+async def decide(gateway: Gateway, caller: Caller, action: Action, answer: Result | None, listener: Listener) -> Action:
     """A dialog that was only closed leaves the call pending."""
-    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+    if answer is None or not is_answer_to(ELICIT, answer) or answer["action"] == "cancel":
         return action
-    approve = answer.action == "accept" and (answer.content or {}).get(CONFIRM)
+    approve = answer["action"] == "accept" and (answer.get("content") or {}).get(CONFIRM)
     if not isinstance(approve, bool):
         return action
     try:
@@ -55,7 +50,7 @@ async def decide(gateway: Gateway, caller: Caller, action: Action, answer: Any, 
         return action
 
 
-async def _dialog(gateway: Gateway, caller: Caller, action: Action) -> tuple[str, dict[str, Any]]:
+async def _dialog(gateway: Gateway, caller: Caller, action: Action) -> Result:
     say = gateway.snapshot.say
     [action] = await gateway.call_records.with_earlier_writes(caller, [action])
     asked = say("mcp_question", preview=action.preview, tool=action.tool, args=dumps(action.args))
@@ -63,4 +58,5 @@ async def _dialog(gateway: Gateway, caller: Caller, action: Action) -> tuple[str
         asked = f"{action.preview}\n\n{say('script_asks', code=action.script)}"
     message = harmless("\n".join([*warnings_of(action.earlier_writes, say), *reasons_of(action, say), asked]))
     box = {"type": "boolean", "title": say("mcp_yes")}
-    return message, {"type": "object", "properties": {CONFIRM: box}, "required": [CONFIRM]}
+    form = {"type": "object", "properties": {CONFIRM: box}, "required": [CONFIRM]}
+    return {"mode": "form", "message": message, "requestedSchema": form}

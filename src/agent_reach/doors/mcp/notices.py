@@ -1,23 +1,10 @@
 """Tells clients what happens outside their calls: a list has changed, a resource has, or a server has logged."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
-
-from mcp import MCPError, types
-from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
-from mcp.shared.subscriptions import (
-    PromptsListChanged,
-    ResourcesListChanged,
-    ResourceUpdated,
-    ServerEvent,
-    ToolsListChanged,
-    event_to_notification,
-)
 
 from agent_reach.app.gateway import Gateway
 from agent_reach.channels.mcp.server import ListChanged, Notice
@@ -26,22 +13,16 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest, ReachError
 from agent_reach.core.events import LogMessage
 from agent_reach.core.tool import ResultRules
-from agent_reach.doors.mcp.capabilities import REVISION
-from agent_reach.doors.mcp.elicitation import Context, is_sessionless
-from agent_reach.doors.mcp.listener import MAX_BEHIND, log_notification
+from agent_reach.doors.mcp.context import ClientSession, RequestContext
+from agent_reach.doors.mcp.listener import log_notification
+from agent_reach.doors.mcp.protocol import INTERNAL_ERROR, META, JsonRpcError, Result, notification
+from agent_reach.doors.mcp.results import Client
+from agent_reach.doors.mcp.schemas import ListenParams, LogLevelParams, ResourceParams
 from agent_reach.results.masking import Masking
 from agent_reach.services.resources import Resources
 
 MAX_STREAMS = 1024
 MAX_WATCHED = 100
-NOTICE_TIMEOUT_S = 5
-#: For a session that has set no level.
-DEFAULT_LOG_LEVEL = "info"
-_CHANGED: dict[str, ServerEvent] = {
-    "tools": ToolsListChanged(),
-    "resources": ResourcesListChanged(),
-    "prompts": PromptsListChanged(),
-}
 
 
 @dataclass(eq=False)
@@ -49,12 +30,27 @@ class _Subscriber:
     """A session of the earlier revisions, or a `subscriptions/listen` stream."""
 
     caller: Caller
-    send: Callable[[Any], Awaitable[None]]
+    #: Whose outlet its notices go to.
+    holder: ClientSession | RequestContext
+    #: What each of its notices has among its params.
+    marks: Result = field(default_factory=dict)
     #: The lists whose changes it is told of.
     kinds: set[str] = field(default_factory=set)
-    log_level: str | None = None
     watches: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-    unsent: list[ServerEvent | LogMessage] = field(default_factory=list)
+    #: A notice that is still waiting to be sent stands for any like it.
+    unsent: dict[bytes, None] = field(default_factory=dict)
+    is_ready: bool = True
+
+    def tell(self, method: str, params: Result) -> None:
+        if not self.unsent:
+            asyncio.get_running_loop().call_soon(self.flush)
+        self.unsent[notification(method, {**params, **self.marks})] = None
+
+    def flush(self) -> None:
+        if self.is_ready:
+            for message in self.unsent:
+                self.holder.outlet.notify(message)
+            self.unsent.clear()
 
 
 class Notices:
@@ -63,8 +59,8 @@ class Notices:
     def __init__(self, gateway: Gateway, resources: Resources) -> None:
         self._gateway = gateway
         self._resources = resources
-        self._subscribers: dict[object, _Subscriber] = {}
-        self._streams: set[ListenHandler] = set()
+        self._subscribers: dict[ClientSession | RequestContext, _Subscriber] = {}
+        self._streams = 0
         self._tasks = BackgroundTasks(gateway.runtime.report)
         gateway.snapshot.registry.listeners.append(self._tools_changed)
         gateway.sources.listeners.append(self._take)
@@ -72,61 +68,64 @@ class Notices:
     async def close(self) -> None:
         self._gateway.snapshot.registry.listeners.remove(self._tools_changed)
         self._gateway.sources.listeners.remove(self._take)
-        for stream in self._streams:
-            stream.close()
         await self._tasks.cancel()
 
-    def note_request(self, context: Context, caller: Caller, listed: str | None) -> None:
+    def note_request(self, session: ClientSession, caller: Caller, listed: str | None) -> None:
         """A session is told of changes to the lists that it has asked for."""
-        if context.protocol_version < REVISION:
-            self._session(context, caller).kinds.update([listed] if listed else [])
+        if session not in self._subscribers and not session.has_ended:
+            self._subscribers[session] = _Subscriber(caller, session)
+            session.on_end.append(partial(self._remove, session))
+        if listed and (subscriber := self._subscribers.get(session)):
+            subscriber.kinds.add(listed)
 
-    def log_level_of(self, context: Context) -> str | None:
-        if context.protocol_version >= REVISION:
-            return (context.meta or {}).get(types.LOG_LEVEL_META_KEY)  # type: ignore[return-value]
-        return self._subscribers[_connection_of(context)].log_level
+    async def set_log_level(self, context: RequestContext, _: Client, params: LogLevelParams) -> Result:
+        if context.session:
+            context.session.log_level = params.level
+        return {}
 
-    def set_log_level(self, context: Context, caller: Caller, level: str) -> None:
-        self._session(context, caller).log_level = level
-
-    async def subscribe(self, context: Context, caller: Caller, uri: str) -> None:
-        if is_sessionless(context):
+    async def subscribe(self, context: RequestContext, _: Client, params: ResourceParams) -> Result:
+        if context.session not in self._subscribers:
             raise BadRequest(self._gateway.snapshot.say("mcp_no_session"))
-        await self._watch(self._session(context, caller), uri)
+        await self._watch(self._subscribers[context.session], params.uri)
+        return {}
 
-    def unsubscribe(self, context: Context, caller: Caller, uri: str) -> None:
-        if watch := self._session(context, caller).watches.pop(uri, None):
+    async def unsubscribe(self, context: RequestContext, _: Client, params: ResourceParams) -> Result:
+        subscriber = self._subscribers.get(context.session) if context.session else None
+        if subscriber and (watch := subscriber.watches.pop(params.uri, None)):
             watch.cancel()
+        return {}
 
-    async def listen(self, context: Context, caller: Caller, params: types.SubscriptionsListenRequestParams) -> Any:
-        """A resource that cannot be watched is left out of the acknowledgement."""
-        if len(self._streams) >= MAX_STREAMS:
-            raise MCPError(types.INTERNAL_ERROR, self._gateway.snapshot.say("mcp_too_many_streams", limit=MAX_STREAMS))
-        bus = InMemorySubscriptionBus()
-        stream = ListenHandler(bus)
-        subscriber = _Subscriber(caller, bus.publish, set(_CHANGED))
-        self._streams.add(stream)
-        self._subscribers[stream] = subscriber
+    async def listen(self, context: RequestContext, client: Client, params: ListenParams) -> Result:
+        """Until it is cancelled or the gateway stops. A resource that cannot be watched is not acknowledged."""
+        if self._streams >= MAX_STREAMS:
+            raise JsonRpcError(INTERNAL_ERROR, self._gateway.snapshot.say("mcp_too_many_streams", limit=MAX_STREAMS))
+        wanted = params.notifications
+        kinds = [kind for kind in ("tools", "prompts", "resources") if getattr(wanted, f"{kind}_list_changed")]
+        marks = {"_meta": {f"{META}subscriptionId": context.id}}
+        subscriber = _Subscriber(client.caller, context, marks, set(kinds), is_ready=False)
+        cancelled = asyncio.Event()
+        context.on_cancel.append(cancelled.set)
+        self._streams += 1
+        self._subscribers[context] = subscriber
         try:
-            for uri in (params.notifications.resource_subscriptions or [])[:MAX_WATCHED]:
+            for uri in (wanted.resource_subscriptions or [])[:MAX_WATCHED]:
                 with suppress(ReachError):
                     await self._watch(subscriber, uri)
-            honoured = params.notifications.model_copy(update={"resource_subscriptions": list(subscriber.watches)})
-            return await stream(context, params.model_copy(update={"notifications": honoured}))
+            honoured: Result = {f"{kind}ListChanged": True for kind in kinds}
+            if subscriber.watches:
+                honoured["resourceSubscriptions"] = list(subscriber.watches)
+            context.outlet.send(notification("subscriptions/acknowledged", {"notifications": honoured, **marks}))
+            subscriber.is_ready = True
+            subscriber.flush()
+            if not context.is_cancelled:
+                await self._gateway.runtime.background.pause(math.inf, cancelled)
+            return marks
         finally:
-            self._streams.discard(stream)
-            self._remove(stream)
+            self._streams -= 1
+            self._remove(context)
 
-    def _session(self, context: Context, caller: Caller) -> _Subscriber:
-        connection = _connection_of(context)
-        if connection not in self._subscribers:
-            send = partial(_send_in_session, context.session)
-            self._subscribers[connection] = _Subscriber(caller, send, log_level=DEFAULT_LOG_LEVEL)
-            connection.exit_stack.callback(self._remove, connection)
-        return self._subscribers[connection]
-
-    def _remove(self, key: object) -> None:
-        for watch in self._subscribers.pop(key).watches.values():
+    def _remove(self, holder: ClientSession | RequestContext) -> None:
+        for watch in self._subscribers.pop(holder).watches.values():
             watch.cancel()
 
     async def _watch(self, subscriber: _Subscriber, uri: str) -> None:
@@ -136,7 +135,7 @@ class Notices:
         if len(subscriber.watches) >= MAX_WATCHED:
             raise BadRequest(self._gateway.snapshot.say("mcp_too_many_watched", limit=MAX_WATCHED))
         begun = asyncio.Event()
-        updated = partial(self._tell, subscriber, ResourceUpdated(uri))
+        updated = partial(subscriber.tell, "resources/updated", {"uri": uri})
         watch = self._tasks.spawn(self._resources.watch(subscriber.caller, uri, updated, begun.set))
         watch.add_done_callback(lambda _: begun.set())
         subscriber.watches[uri] = watch
@@ -149,35 +148,13 @@ class Notices:
         self._take(ListChanged("tools"))
 
     def _take(self, notice: Notice) -> None:
-        for subscriber in self._subscribers.values():
+        for holder, subscriber in self._subscribers.items():
             if isinstance(notice, ListChanged):
                 if notice.kind in subscriber.kinds:
-                    self._tell(subscriber, _CHANGED[notice.kind])
-            elif notice.caller.identity == subscriber.caller.identity and notice.message.reaches(subscriber.log_level):
-                self._tell(subscriber, Masking(ResultRules(), self._gateway.secrets).log_message(notice.message))
+                    subscriber.tell(f"{notice.kind}/list_changed", {})
+            elif isinstance(holder, ClientSession) and notice.caller.identity == subscriber.caller.identity:
+                self._log(holder, notice.message)
 
-    def _tell(self, subscriber: _Subscriber, event: ServerEvent | LogMessage) -> None:
-        """A notice that is still waiting to be sent stands for any like it."""
-        unsent = subscriber.unsent
-        if len(unsent) < MAX_BEHIND and (isinstance(event, LogMessage) or event not in unsent[1:]):
-            unsent.append(event)
-            if len(unsent) == 1:
-                self._tasks.spawn(_send_all(subscriber))
-
-
-async def _send_all(subscriber: _Subscriber) -> None:
-    while subscriber.unsent:
-        with suppress(Exception):  # its client may have left, or stopped reading
-            await asyncio.wait_for(subscriber.send(subscriber.unsent[0]), NOTICE_TIMEOUT_S)
-        del subscriber.unsent[0]
-
-
-async def _send_in_session(session: ServerSession, event: ServerEvent | LogMessage) -> None:
-    await session.send_notification(
-        log_notification(event) if isinstance(event, LogMessage) else event_to_notification(event, {})
-    )
-
-
-def _connection_of(context: Context) -> Any:
-    """The SDK gives a handler no other way to learn which session it serves, or when that ends."""
-    return context.session._connection
+    def _log(self, session: ClientSession, message: LogMessage) -> None:
+        if message.reaches(session.log_level):
+            session.outlet.notify(log_notification(Masking(ResultRules(), self._gateway.secrets).log_message(message)))

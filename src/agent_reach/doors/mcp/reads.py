@@ -1,20 +1,26 @@
 """The requests for resources, prompts and completions."""
 
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from mcp import MCPError, types
+import msgspec
 
 from agent_reach.app.gateway import Gateway
-from agent_reach.channels.mcp.numbers import wrap
 from agent_reach.core.call import as_label
 from agent_reach.core.errors import BadRequest, NotFound, ReachError
 from agent_reach.core.events import Listener
 from agent_reach.core.jsontext import encode
-from agent_reach.doors.mcp import blocks
-from agent_reach.doors.mcp.capabilities import NOT_CACHED, REVISION
-from agent_reach.doors.mcp.elicitation import Context
-from agent_reach.doors.mcp.relay import Relay, Result
+from agent_reach.doors.mcp import blocks, schemas
+from agent_reach.doors.mcp.context import RequestContext
+from agent_reach.doors.mcp.protocol import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    METHOD_NOT_FOUND,
+    JsonRpcError,
+    Result,
+    without_nulls,
+)
+from agent_reach.doors.mcp.relay import Relay
 from agent_reach.doors.mcp.results import Client
 from agent_reach.services.resources import ReadFailed, ReadTarget, Resources
 
@@ -32,8 +38,8 @@ class Reads:
         self._relay = relay
         self._resources = resources
 
-    async def list_page(self, key: str, context: Context, client: Client, params: Any) -> Result:
-        cursor = (params and params.cursor) or "0"
+    async def list_page(self, key: str, context: RequestContext, client: Client, params: schemas.PageParams) -> Result:
+        cursor = params.cursor or "0"
         if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
             raise BadRequest(self._gateway.snapshot.say("mcp_bad_cursor"))
         items = await self._resources.listing(client.caller, key, fresh=cursor == "0")
@@ -46,72 +52,78 @@ class Reads:
             size += len(encode(items[end]))
             end += 1
         following = {"nextCursor": str(end)} if end < len(items) else {}
-        return {key: wrap(items[start:end]), **following, **NOT_CACHED, "resultType": "complete"}
+        return {key: items[start:end], **following}
 
-    async def read(self, context: Context, client: Client, params: types.ReadResourceRequestParams) -> Result:
+    async def read(self, context: RequestContext, client: Client, params: schemas.ResourceParams) -> Result:
         uri = params.uri
         if uri.startswith(blocks.SCHEME):
-            return await _complete(await blocks.read_own(self._gateway, client.caller, uri))
+            return await blocks.read_own(self._gateway, client.caller, uri)
         target = await self._resources.resource(client.caller, uri)
         return await self._send(context, client, target, uri, {"uri": uri}, {"uri": target.own})
 
-    async def prompt(self, context: Context, client: Client, params: types.GetPromptRequestParams) -> Result:
+    async def prompt(self, context: RequestContext, client: Client, params: schemas.PromptParams) -> Result:
         target = await self._resources.prompt(client.caller, params.name)
         arguments = params.arguments or {}
         sent = {"name": target.own, "arguments": arguments}
-        result = await self._send(context, client, target, params.name, arguments, sent)
-        with suppress(LookupError, TypeError, AttributeError):  # the SDK refuses a malformed one
-            revision = context.protocol_version
-            result["messages"] = [each for each in result["messages"] if blocks.is_known_in(revision, each["content"])]
-        return result
+        return await self._send(context, client, target, params.name, arguments, sent)
 
-    async def complete(self, context: Context, client: Client, params: types.CompleteRequestParams) -> Result:
-        asked = params.model_dump(include={"argument", "context"}, by_alias=True, exclude_none=True)
+    async def complete(self, context: RequestContext, client: Client, params: schemas.CompletionParams) -> Result:
+        asked = without_nulls(msgspec.to_builtins({"argument": params.argument, "context": params.context}))
+        context.capabilities = {}  # its result cannot be a question
         try:
-            if isinstance(params.ref, types.PromptReference):
+            if isinstance(params.ref, schemas.PromptReference):
                 name = params.ref.name
                 target = await self._resources.prompt(client.caller, name)
-                reference = {"type": params.ref.type, "name": target.own}
+                reference = {"type": "ref/prompt", "name": target.own}
             elif (name := params.ref.uri).startswith(blocks.SCHEME):
-                return await _complete({"completion": {"values": []}})
+                return {"completion": {"values": []}}
             else:
                 target = await self._resources.resource(client.caller, name)
-                reference = {"type": params.ref.type, "uri": target.own}
+                reference = {"type": "ref/resource", "uri": target.own}
             return await self._send(context, client, target, name, asked, {**asked, "ref": reference})
-        except MCPError as error:
-            if error.code != types.METHOD_NOT_FOUND:  # the gateway offers completion, whether or not this server does
+        except JsonRpcError as error:
+            if error.code != METHOD_NOT_FOUND:  # the gateway offers completion, whether or not this server does
                 raise
-            return await _complete({"completion": {"values": []}})
+            return {"completion": {"values": []}}
 
     async def _send(
-        self, context: Context, client: Client, target: ReadTarget, name: str, args: Any, sent: dict[str, Any]
+        self, context: RequestContext, client: Client, target: ReadTarget, name: str, args: Any, sent: dict[str, Any]
     ) -> Result:
         """`name` and `args` are what the client asked for, and `sent` the same as its server knows it."""
 
-        async def read(listener: Listener) -> Result | MCPError:
+        async def read(listener: Listener) -> Result | JsonRpcError:
             call = client.call(as_label(name), args, context.meta, listener)
             call.idempotency_key = None  # a client may send the header with every request
             try:
                 return await self._resources.read(call, target, context.method, sent)
             except ReachError as error:
-                return as_mcp_error(self._gateway, context, error)
+                return as_rpc_error(self._gateway, context, error)
 
-        return await _complete(await self._relay.run(context, client.caller, read, _complete))
+        finish = partial(_as_result, context)
+        return await finish(await self._relay.run(context, client.caller, read, finish))
 
 
-def as_mcp_error(gateway: Gateway, context: Context, error: ReachError) -> MCPError:
+def as_rpc_error(gateway: Gateway, context: RequestContext, error: ReachError) -> JsonRpcError:
     """A server's own code is kept, except that each revision has its own for a resource that is not there."""
-    code = types.INVALID_PARAMS if isinstance(error, NotFound | BadRequest) else types.INTERNAL_ERROR
+    code = INVALID_PARAMS if isinstance(error, NotFound | BadRequest) else INTERNAL_ERROR
     if isinstance(error, ReadFailed) and error.code.startswith("-") and error.code[1:].isdigit():
         code = int(error.code)
-    uri = (context.params or {}).get("uri")
-    if uri and not isinstance(error, BadRequest) and code in (types.INVALID_PARAMS, RESOURCE_NOT_FOUND):
-        code = types.INVALID_PARAMS if context.protocol_version >= REVISION else RESOURCE_NOT_FOUND
-        return MCPError(code, gateway.secrets.text(str(error)), {"uri": uri})
-    return MCPError(code, gateway.secrets.text(str(error)))
+    uri = context.params.get("uri")
+    if uri and not isinstance(error, BadRequest) and code in (INVALID_PARAMS, RESOURCE_NOT_FOUND):
+        code = INVALID_PARAMS if context.is_stateless else RESOURCE_NOT_FOUND
+        return JsonRpcError(code, gateway.secrets.text(str(error)), {"uri": uri})
+    return JsonRpcError(code, gateway.secrets.text(str(error)))
 
 
-async def _complete(outcome: Result | MCPError) -> Result:
-    if isinstance(outcome, MCPError):
+async def _as_result(context: RequestContext, outcome: Result | JsonRpcError) -> Result:
+    """Only what the method's result holds is passed on."""
+    if isinstance(outcome, JsonRpcError):
         raise outcome
-    return {**wrap(outcome), **(NOT_CACHED if "contents" in outcome else {}), "resultType": "complete"}
+    key, schema = schemas.READ_RESULTS[context.method]
+    value = outcome.get(key)
+    if not schemas.fits(value, schema):
+        raise JsonRpcError(INTERNAL_ERROR, f"The server's result has no valid {key}")
+    if key != "messages":
+        return {key: value}
+    known = [each for each in outcome[key] if blocks.is_known_in(context.revision, each["content"])]
+    return without_nulls({key: known, "description": outcome.get("description")})

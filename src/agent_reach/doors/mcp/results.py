@@ -1,10 +1,11 @@
 """An MCP client's call as a Call, and an Action as its result."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any
+
+import msgspec
 
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.action import Action
@@ -19,8 +20,7 @@ from agent_reach.pipeline.outcome import MAX_MESSAGE
 _KEY_IN_META = "agent-reach/idempotency_key"
 
 
-@dataclass(frozen=True, slots=True)
-class Client:
+class Client(msgspec.Struct, frozen=True):
     """An MCP client's caller, session and options, as its transport gives them."""
 
     caller: Caller
@@ -30,11 +30,10 @@ class Client:
     search_only: bool = False
     idempotency_key: str | None = None
 
-    def call(self, name: str, args: Any, meta: Any, listener: Listener) -> Call:
+    def call(self, name: str, args: Any, meta: dict[str, Any], listener: Listener) -> Call:
         """What `_meta` gives wins over the headers. Raises BadRequest."""
-        given = meta if isinstance(meta, dict) else {}
-        parent = given.get("traceparent")
-        key = given.get(_KEY_IN_META)
+        parent = meta.get("traceparent")
+        key = meta.get(_KEY_IN_META)
         return Call(
             name,
             args,
@@ -82,7 +81,7 @@ async def _awaited(gateway: Gateway, viewer: Caller, status: Action) -> Action:
 
 
 def text_result(text: str, failed: bool = True) -> dict[str, Any]:
-    return {"content": [{"type": "text", "text": text}], "isError": failed, "resultType": "complete"}
+    return {"content": [{"type": "text", "text": text}], "isError": failed}
 
 
 def error_for(outcome: object, listener: Listener) -> dict[str, Any] | None:

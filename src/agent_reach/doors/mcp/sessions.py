@@ -1,101 +1,82 @@
-"""Streamable HTTP through the SDK, in every revision that it serves."""
+"""The sessions that clients of the earlier revisions hold over HTTP."""
 
 import asyncio
-import re
-from functools import partial
+import secrets
+import time
+from collections.abc import Hashable
 
-from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
-from mcp.server.auth.provider import AccessToken
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from agent_reach.doors.mcp.context import NOWHERE, ClientSession
 
-from agent_reach.app.gateway import Gateway
-from agent_reach.channels.mcp.numbers import unwrap_text, wrap_text
-from agent_reach.core.jsontext import fingerprint
-from agent_reach.core.library_logs import filter_loggers, values_unlogged
-from agent_reach.doors.asgi import Message, Receive, Send, respond
-from agent_reach.doors.mcp.results import Client
-from agent_reach.doors.mcp.server import GatewayServer
-
-LARGE_EVENT = 512 << 10
-_EVENTS = b"text/event-stream"
-_RESULT = re.compile(rb'event: message\r\ndata: (\{"jsonrpc":"2.0","id":(?:-?[0-9]+|"[^"]*"),"result":[^\r\n]*+)\s*\Z')
-_CLIENT = "agent_reach.client"
-filter_loggers("mcp")
+#: A session ends once it has had no request and no open stream for this long.
+IDLE_S = 30 * 60
+#: In one process.
+MAX_SESSIONS = 10_000
 
 
-class McpSessions:
-    """The SDK's session manager, run in the background for as long as the gateway is open."""
+class HttpSession(ClientSession):
+    """A session that only the caller who opened it can use."""
 
-    def __init__(self, gateway: Gateway, stateless: bool) -> None:
-        self._background = gateway.runtime.background
-        self._server = GatewayServer(gateway, lambda context: context.request.scope[_CLIENT])
-        self._manager = StreamableHTTPSessionManager(self._server, stateless=stateless)
-        self._posts_in_flight = 0
+    def __init__(self, owner: Hashable) -> None:
+        super().__init__()
+        self.id = secrets.token_hex(16).encode()
+        self.owner = owner
+        self.headers = {b"mcp-session-id": self.id}
+        self.used_at = time.monotonic()
+        self.timer: asyncio.TimerHandle | None = None
 
-    async def start(self) -> None:
-        started = asyncio.Event()
-        with values_unlogged():
-            self._background.spawn(self._run(started))
-        await started.wait()
-
-    async def serve(self, scope: Message, receive: Receive, send: Send, client: Client) -> None:
-        # The SDK lets only the identity that opened a session use it.
-        identity = fingerprint(*client.caller.identity)
-        scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=identity, scopes=[]))
-        scope[_CLIENT] = client
-        is_post = scope["method"] == "POST"
-        self._posts_in_flight += is_post
-        try:
-            with values_unlogged():
-                await self._manager.handle_request(scope, partial(_receive, receive), _Response(send, is_post).send)
-        finally:
-            self._posts_in_flight -= is_post
-
-    async def _run(self, started: asyncio.Event) -> None:
-        """When the gateway stops, calls in flight get their answers, and then the idle streams end."""
-        async with self._manager.run():
-            started.set()
-            await self._background.stopping.wait()
-            await self._server.close()
-            for _ in range(1200):
-                if not self._posts_in_flight:
-                    break
-                await asyncio.sleep(0.05)
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self.requests) or self.outlet is not NOWHERE
 
 
-async def _receive(receive: Receive) -> Message:
-    """The door has read the body, so it comes in one piece."""
-    message = await receive()
-    return {**message, "body": wrap_text(message["body"])} if message.get("body") else message
+class SessionTable:
+    """One process's sessions, by their owners."""
 
+    def __init__(self, idle_s: float = IDLE_S, limit: int = MAX_SESSIONS) -> None:
+        self._idle_s = idle_s
+        self._limit = limit
+        self._by_owner: dict[Hashable, dict[bytes, HttpSession]] = {}
+        self._count = 0
 
-class _Response:
-    """Sends what the SDK writes, which is each reply or event in one piece.
+    def find(self, owner: Hashable, session_id: bytes) -> HttpSession | None:
+        sessions = self._by_owner.get(owner)
+        return sessions.get(session_id) if sessions else None
 
-    Clients limit an event's size, some to 1 MiB. So a POST's stream that would hold only a large result goes as JSON.
-    """
+    def add(self, session: HttpSession) -> bool:
+        """False if there is no room for it."""
+        if self._count >= self._limit and not self._make_room(session.owner):
+            return False
+        self._by_owner.setdefault(session.owner, {})[session.id] = session
+        self._count += 1
+        self._expire_if_idle(session)
+        return True
 
-    def __init__(self, send: Send, is_post: bool) -> None:
-        self._send = send
-        self._is_post = is_post
-        self._start: Message | None = None
-        self._is_complete = False
+    def remove(self, session: HttpSession) -> None:
+        """Ends the session, and cancels its requests."""
+        sessions = self._by_owner[session.owner]
+        del sessions[session.id]
+        if not sessions:
+            del self._by_owner[session.owner]
+        self._count -= 1
+        if session.timer:
+            session.timer.cancel()
+        for request in session.requests:
+            request.cancel()
+        session.end()
 
-    async def send(self, message: Message) -> None:
-        if self._is_complete:
-            return
-        if self._is_post and dict(message.get("headers", ())).get(b"content-type", b"").startswith(_EVENTS):
-            self._start = message
-            return
-        if message.get("body"):
-            message = {**message, "body": unwrap_text(message["body"])}
-        start = self._start
-        self._start = None
-        if start and len(message["body"]) > LARGE_EVENT and (result := _RESULT.match(message["body"])):
-            self._is_complete = True
-            more = {name: value for name, value in start["headers"] if name == b"mcp-session-id"}
-            await respond(self._send, 200, result[1], more=more)
-            return
-        if start:
-            await self._send(start)
-        await self._send(message)
+    def _make_room(self, owner: Hashable) -> bool:
+        """At the cost of whoever holds the most, so that one caller cannot keep the others out."""
+        most = max(self._by_owner.values(), key=len)
+        oldest = min(most.values(), key=lambda each: (each.is_in_use, each.used_at))
+        if oldest.is_in_use and len(most) <= len(self._by_owner.get(owner, ())) + 1:
+            return False
+        self.remove(oldest)
+        return True
+
+    def _expire_if_idle(self, session: HttpSession) -> None:
+        """A request only notes its time, which costs less than moving the timer."""
+        left_s = self._idle_s if session.is_in_use else session.used_at + self._idle_s - time.monotonic()
+        if left_s > 0:
+            session.timer = asyncio.get_running_loop().call_later(left_s, self._expire_if_idle, session)
+        else:
+            self.remove(session)
