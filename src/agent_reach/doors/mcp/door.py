@@ -107,7 +107,8 @@ class McpDoor:
             return await respond(request.send, 202, b"")
         context = RequestContext(request_id, message, NOWHERE)
         _, takes_events = accepted(request.headers[b"accept"])
-        if context.method == "subscriptions/listen" and not takes_events:
+        is_listening = context.method == "subscriptions/listen"
+        if is_listening and not takes_events:
             raise _HttpRefusal(406, "Not Acceptable: Client must accept text/event-stream")
         check_routing(context, request.scope, request.headers)
         context.open_envelope()
@@ -116,7 +117,11 @@ class McpDoor:
             compiled = self._gateway.snapshot.registry.index.find(name)
             if compiled and compiled.mirrors_arguments:
                 await check_arguments(context, request.scope, compiled)
-        response = McpResponse(request.receive, request.send, {}, takes_events)
+        # Clients limit an event's size, so a slow result stays JSON for one that has asked for nothing else.
+        wants_events = (
+            is_listening or bool(context.log_level or context.capabilities) or "progressToken" in context.meta
+        )
+        response = McpResponse(request.receive, request.send, {}, takes_events and wants_events)
         response.on_hangup = context.cancel
         return await self._answer(context, request.client, response)
 
