@@ -333,9 +333,9 @@ def _configure(folder, url, more_tools=(), **settings):
     return ["--config", folder / "config.json"]
 
 
-def gateway(folder, url, more_tools=(), **settings):
+def gateway(folder, url, more_tools=(), python=sys.executable, **settings):
     config = _configure(folder, url, more_tools, **settings)
-    return Server([sys.executable, "-m", "agent_reach", "serve", *config, "--port"], folder)
+    return Server([python, "-m", "agent_reach", "serve", *config, "--port"], folder)
 
 
 def stdio_gateway(folder, url):

@@ -1,80 +1,56 @@
 """PostgreSQL commits a call, and the connection breaks before it can say so."""
 
-import asyncio
-from contextlib import suppress
-from urllib.parse import urlsplit
-
 import pytest
 
 from agent_reach.core.errors import StoreUnavailable
 from support.people import FOR_MEI
+from support.store_relay import StoreRelay
 from support.upstream import schema
 from support.waiting import soon
 
 
-class Relay:
-    """Passes traffic on. Once armed, it cuts the connection that commits a call, in place of the answer."""
+class Relay(StoreRelay):
+    status = None
 
-    def __init__(self, target):
-        self.target = target
-        self.status = None
-        self.stays_away = False
-        self.is_away = False
-
-    def arm(self, status, *, stays_away=False):
+    def arm(self, status, fault="unanswered", *, stays_away=False):
+        """Spoils the next commit of a call with this status."""
         self.status = f'"status":"{status}"'.encode()
-        self.stays_away = stays_away
 
-    async def connect(self, from_client, to_client):
-        if self.is_away:
-            to_client.close()
-            return
-        from_server, to_server = await asyncio.open_connection(self.target.hostname, self.target.port)
-        doomed = False
+        def once(sent):
+            if not (self.status and self.status in sent):
+                return None
+            self.status = None
+            self.is_away = stays_away
+            return fault
 
-        async def copy(reader, writer):
-            nonlocal doomed
-            with suppress(OSError):
-                while (data := await reader.read(1 << 16)) and not self.is_away:
-                    if self.status and self.status in data:
-                        self.status = None
-                        doomed = True
-                    if doomed and reader is from_server and b"COMMIT" in data:
-                        self.is_away = self.stays_away
-                        break
-                    writer.write(data)
-            writer.close()
-
-        with suppress(asyncio.CancelledError):
-            await asyncio.gather(copy(from_client, to_server), copy(from_server, to_client))
+        self.fault = once
 
 
 @pytest.fixture
-async def relay(postgres_url):
-    made = Relay(urlsplit(postgres_url))
-    async with await asyncio.start_server(made.connect, "127.0.0.1", 0) as server:
-        login = made.target.netloc.rpartition("@")[0]
-        place = f"{login}@127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        made.url = made.target._replace(netloc=place, query="sslmode=disable").geturl()
+def relay(postgres_url):
+    with Relay(postgres_url) as made:
         yield made
 
 
 WORKFLOWS = {"restock": {"description": "restocks", "input_schema": schema(), "steps": [{"id": "o", "tool": "order"}]}}
 
 
+@pytest.mark.parametrize("fault", ["unanswered", "unsent"])
 @pytest.mark.parametrize(
     ("tool", "gate", "stored", "told"),
     [
         ("order", "none", "running", "ok"),
+        ("order", "none", "ok", "ok"),
         ("order", "confirm", "pending", "pending"),
         ("restock", "none", "running", "ok"),
     ],
 )
-async def test_the_server_is_asked_and_the_call_goes_on(relay, open_reach, upstream, tool, gate, stored, told):
+async def test_the_server_is_asked_and_the_call_goes_on(relay, open_reach, upstream, tool, gate, stored, told, fault):
     reach = await open_reach(upstream.write("order", gate=gate), workflows=WORKFLOWS, store=relay.url)
-    relay.arm(stored)
+    relay.arm(stored, fault)
     action = await reach.call(tool)
     assert (relay.status, action.status, len(upstream.received)) == (None, told, told == "ok")
+    assert (await reach.get(action.action_id)).status == told
 
 
 @pytest.mark.parametrize(
@@ -102,6 +78,18 @@ async def test_a_write_is_not_left_running(relay, open_reach, upstream):
     assert (await reach.get(refused.action_id, wait=30)).status == refused.status == "error"
     assert not upstream.received
     assert (await reach.call("order", idempotency_key="k")).status == "ok"
+
+
+async def test_a_commit_that_arrives_after_it_was_given_up_stores_nothing(relay, open_reach, upstream):
+    reach = await open_reach(upstream.write("order"), store=relay.url)
+    waiting = await reach.call("order", **FOR_MEI)
+    relay.arm("rejected", "late", stays_away=True)
+    with pytest.raises(StoreUnavailable, match="may or may not"):
+        await reach.decide(waiting.action_id, approve=False, user="mei")
+    relay.is_away = False
+    await reach.call("order", user="tao")  # any write first closes the receipt
+    relay.deliver_late()
+    assert (await reach.decide(waiting.action_id, approve=True, user="mei")).status == "ok"
 
 
 async def test_an_approved_write_is_not_left_running(relay, open_reach, upstream):
