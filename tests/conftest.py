@@ -78,7 +78,7 @@ async def open_api(tmp_path):
                 stack.push_async_callback(made.aclose)
                 return made
 
-            return SimpleNamespace(url=url, client=connect, gateway=gateway)
+            return SimpleNamespace(url=url, client=connect)
 
         yield start
 

@@ -20,6 +20,7 @@ from agent_reach.doors.asgi import (
     Message,
     Receive,
     Send,
+    TooManyRequests,
     header,
     parse_json,
     problem,
@@ -29,6 +30,7 @@ from agent_reach.doors.asgi import (
     status_of,
 )
 from agent_reach.doors.mcp.door import McpDoor
+from agent_reach.doors.open_requests import OpenRequests
 from agent_reach.doors.rest.call import post_call
 from agent_reach.doors.wrong_tokens import WrongTokenLog
 
@@ -44,10 +46,11 @@ class GatewayApp:
     It serves `POST /v1/calls` and `/mcp` directly, for speed, and leaves the rest of the API to FastAPI.
     """
 
-    def __init__(self, gateway: Gateway, shares_port: bool = False) -> None:
+    def __init__(self, gateway: Gateway, max_open: int, shares_port: bool = False) -> None:
         self._gateway = gateway
         self._api: App | None = None
         self._mcp = McpDoor(gateway, stateless=shares_port)
+        self._open_requests = OpenRequests(max_open)
         self.wrong_tokens = WrongTokenLog()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -62,7 +65,7 @@ class GatewayApp:
             status = status_of(error)
             detail = self._gateway.secrets.text(str(error))
             more = well_known.headers_for(error, self._gateway.snapshot.settings, scope)
-            if status in (403, 503) and _is_from_an_mcp_client(scope):
+            if status in (403, 429, 503) and _is_from_an_mcp_client(scope):
                 await respond(send, status, _as_json_rpc(status, detail), more=more)
             else:
                 await respond(send, status, problem(status, detail, scope["path"]), PROBLEM.encode(), more)
@@ -83,6 +86,16 @@ class GatewayApp:
             return await well_known.serve_metadata(self._gateway.snapshot.settings, scope, send)
         caller = await self._authenticate(scope, headers)
         scope[HAS_TOKEN] = True
+        holder = self._open_requests.enter(caller)
+        if holder is None:
+            raise TooManyRequests(self._gateway.snapshot.say("too_many_requests", limit=self._open_requests.limit))
+        try:
+            return await self._serve(caller, scope, headers, receive, send)
+        finally:
+            self._open_requests.leave(holder)
+
+    async def _serve(self, caller: Caller, scope: Message, headers: Headers, receive: Receive, send: Send) -> None:
+        path = scope["path"]
         if self._gateway.snapshot.has_per_user_credentials:
             await self._gateway.sources.greet(caller)
         body = await read_body(headers, receive)

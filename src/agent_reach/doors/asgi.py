@@ -1,8 +1,9 @@
 """Minimal ASGI helpers for the hot routes, with errors as `application/problem+json`."""
 
-from collections.abc import Awaitable, Callable, MutableMapping
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, MutableMapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from agent_reach.core.errors import (
     BadRequest,
@@ -17,6 +18,7 @@ from agent_reach.core.errors import (
 )
 from agent_reach.core.jsontext import MAX_DEPTH, decode, encode, plain
 
+T = TypeVar("T")
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
@@ -35,6 +37,10 @@ class TooLarge(ReachError):
     """Raised when a request's body is over `MAX_REQUEST`."""
 
 
+class TooManyRequests(ReachError):
+    """Raised when a caller has as many requests open as it may."""
+
+
 _STATUSES = {
     BadRequest: 400,
     Unauthorized: 401,
@@ -42,6 +48,7 @@ _STATUSES = {
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,
+    TooManyRequests: 429,
     TooMany: 429,
     StoreUnavailable: 503,
     ProviderUnavailable: 503,
@@ -99,6 +106,21 @@ async def wait_for_disconnect(receive: Receive) -> None:
     """For a request whose body has been read."""
     while (await receive())["type"] != "http.disconnect":
         pass
+
+
+async def unless_disconnected(work: Coroutine[Any, Any, T], receive: Receive) -> T:
+    """Cancels the work if its client hangs up, so it must change nothing. For a request whose body has been read."""
+    working = asyncio.create_task(work)
+    racing = [working, asyncio.create_task(wait_for_disconnect(receive))]
+    try:
+        await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for each in racing:
+            each.cancel()
+    if not working.done():
+        await asyncio.gather(working, return_exceptions=True)
+        raise BadRequest("the request was cut off")
+    return working.result()
 
 
 def parse_json(body: bytes) -> Any:

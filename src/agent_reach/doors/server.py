@@ -22,8 +22,8 @@ GRACE_S = 60
 #: How long a client may keep the server waiting for a request, for more of a body, or for room to answer.
 PATIENCE_S = 50
 MAX_OPEN_FILES = 65_536
-#: Of connections that have carried no token. They also get no more than half of the process's files.
-MAX_ANONYMOUS = 10_000
+#: The most open requests of one token, and the most connections with none. Nor may either have over half of the files.
+MAX_SHARE = 10_000
 
 
 class _HttpServer(uvicorn.Server):
@@ -74,8 +74,9 @@ async def serving(
     gateway: Gateway, listener: socket.socket, *, shares_port: bool = False, patience_s: float = PATIENCE_S
 ) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
-    app = GatewayApp(gateway, shares_port)
-    connections = OpenConnections(patience_s, min(MAX_ANONYMOUS, _raise_file_limit() // 2))
+    share = min(MAX_SHARE, _raise_file_limit() // 2)
+    app = GatewayApp(gateway, share, shares_port)
+    connections = OpenConnections(patience_s, share)
     config = uvicorn.Config(
         app,
         interface="asgi3",

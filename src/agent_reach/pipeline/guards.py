@@ -6,14 +6,15 @@ from weakref import WeakKeyDictionary, proxy
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.pipeline import fallback
 from agent_reach.pipeline.context import CallContext, Send
-from agent_reach.pipeline.stages import attempts, breaker, cache, concurrency, lock, rate, snapshots
+from agent_reach.pipeline.stages import attempts, breaker, cache, concurrency, lock, rate, share, snapshots
 
 
 @dataclass(frozen=True, slots=True)
 class Guards:
     """A tool's send function, wrapped in its stages.
 
-    From the outside in: cache, fallbacks, circuit breaker, rate limit, concurrency cap, lock, snapshots, attempts.
+    From the outside in: cache, fallbacks, circuit breaker, rate limit, the caller's share, concurrency cap, lock,
+    snapshots, attempts.
     """
 
     send: Send
@@ -44,6 +45,7 @@ def _build(compiled: CompiledTool, has_default_rate: bool) -> Guards:
     send = snapshots.guard(compiled, send)
     send = lock.guard(compiled, send)
     send = concurrency.guard(compiled, send)
+    send = share.guard(compiled, send)
     if compiled.tool.rate or has_default_rate:
         send = rate.guard(compiled, send)
     send_directly = breaker.guard(compiled, send)

@@ -23,7 +23,9 @@ from agent_reach.results.placeholders import Placeholders
 from agent_reach.results.shaping import Shaped
 from agent_reach.store.journal import Journal
 from agent_reach.store.locks import Locks
+from agent_reach.store.pending import PendingLimit
 from agent_reach.store.records import Records
+from agent_reach.store.watching import CallWatcher
 
 log = logging.getLogger("agent_reach")
 #: How long an approved call waits for its guards.
@@ -58,6 +60,7 @@ class Runtime:
         self.journal = journal
         self.records = Records(journal)
         self.locks = Locks(journal)
+        self.watcher = CallWatcher(journal)
 
         self.secrets = secrets
         self.sealer = sealer
@@ -66,6 +69,7 @@ class Runtime:
         self.limits: Limits = LocalLimits()
         self.keyed_lock = KeyedLock()
         self.time_limits = TimeLimits()
+        self.pending_limit = PendingLimit(journal.database)
         self.approved_wait_s = approved_wait_s
         #: Runs the checks of callers' input.
         self.fair_work = FairWork()

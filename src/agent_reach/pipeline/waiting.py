@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from agent_reach.core.action import Action, Status
 from agent_reach.core.tool import DEFAULT_MAX_CHARS
@@ -10,8 +11,7 @@ from agent_reach.pipeline import outcome
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store import transitions
 
-#: How often a wait looks for a change that another process made.
-POLL_S = 0.25
+MIN_PAUSE_S = 0.05
 CATCH_UP_S = 3
 
 
@@ -29,23 +29,24 @@ async def wait_until(
 ) -> Action:
     if holds(action) or seconds <= 0:
         return await expire_if_due(runtime, action)
-    changed = asyncio.Event()
     deadline = time.monotonic() + seconds
-    going_on = True
-    unwatch = runtime.journal.watch(action.action_id, changed)
-    try:
+    background = runtime.background
+    with runtime.watcher.watching(action) as watch:
         while True:
-            changed.clear()
+            watch.changed.clear()
             action = await runtime.records.action(action.action_id) or action
             action = await expire_if_due(runtime, action)
             left = deadline - time.monotonic()
-            if holds(action) or left <= 0 or (give_up_on_stop and not going_on):
+            if holds(action) or left <= 0 or (give_up_on_stop and background.stopping.is_set()):
                 return action
-            going_on = await runtime.background.pause(min(left, POLL_S), changed)
-            if not (going_on or give_up_on_stop):
-                await asyncio.sleep(POLL_S)
-    finally:
-        unwatch()
+            watch.seen = action
+            if action.status == "pending":
+                left = min(left, max((action.expires_at or 0) - time.time(), MIN_PAUSE_S))
+            if give_up_on_stop:
+                await background.pause(left, watch.changed)
+            else:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(watch.changed.wait(), left)
 
 
 async def caught_up(runtime: Runtime, action: Action) -> Action:
@@ -68,6 +69,10 @@ async def expire_overdue(runtime: Runtime) -> None:
 async def expire_if_due(runtime: Runtime, action: Action) -> Action:
     if action.status != "pending" or (action.expires_at or 0) > time.time():
         return action
+    return await runtime.background.shielded(_expire(runtime, action))  # its reader may hang up meanwhile
+
+
+async def _expire(runtime: Runtime, action: Action) -> Action:
     say = runtime.snapshot.say
     compiled = runtime.snapshot.registry.index.tool_of(action)
     limit = compiled.tool.result.max_chars if compiled else DEFAULT_MAX_CHARS

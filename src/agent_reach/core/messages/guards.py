@@ -3,6 +3,23 @@
 SENTENCES = {
     "rate_limited": ("it is over its rate limit", "已超过调用频率限制"),
     "at_capacity": ("it already has {limit} calls in flight", "已有 {limit} 个调用正在进行"),
+    "caller_at_capacity": (
+        "this caller already has {limit} or more calls of it in flight",
+        "该调用方已有至少 {limit} 个对它的调用正在进行",
+    ),
+    "too_many_pending": (
+        "too many of this caller's calls are waiting for a person (at most {limit}, and {of_agent} for all the "
+        "users of one agent)",
+        "该调用方等待人工处理的调用过多（上限 {limit} 个，同一智能体的所有用户合计 {of_agent} 个）",
+    ),
+    "too_many_pending_tail": (
+        "Ask the user to have the waiting calls approved or rejected, and only then call again.",
+        "请让用户先批准或拒绝等待中的调用，之后再调用。",
+    ),
+    "too_many_requests": (
+        "this caller already has {limit} requests open; wait for some to end, or close some",
+        "该调用方已有 {limit} 个未结束的请求；请等待部分请求结束，或关闭部分请求",
+    ),
     "breaker_open": ("it has been failing and is given a rest", "近期连续失败，已暂停调用"),
     "locked": ("another call holds the lock {key}", "另一个调用正持有锁 {key}"),
     "still_busy": (

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from agent_reach.app.gateway import Gateway
 from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import encode
-from agent_reach.doors.asgi import header, parse_json
+from agent_reach.doors.asgi import header, parse_json, unless_disconnected
 
 
 class Body(BaseModel):
@@ -27,13 +27,17 @@ class _ExactRequest(Request):
 
 
 class ExactRoute(APIRoute):
-    """A route whose body keeps every digit of its numbers, which Starlette would read as floats."""
+    """A route whose body keeps every digit of its numbers, which Starlette would read as floats.
+
+    A GET ends when its client hangs up. Any other request goes on, since it may be a write.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def handle_exactly(request: Request) -> Response:
-            return await handle(_ExactRequest(request.scope, request.receive))
+            handling = handle(_ExactRequest(request.scope, request.receive))
+            return await (unless_disconnected(handling, request.receive) if request.method == "GET" else handling)
 
         return handle_exactly
 

@@ -3,6 +3,7 @@
 import shlex
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from agent_reach.auth import rights, visibility
@@ -17,9 +18,10 @@ from agent_reach.core.tool import GATES, RISKS, Gate
 from agent_reach.pipeline import earlier_writes, record, secret_arguments
 from agent_reach.pipeline.context import CallContext, HandedOver, Stop
 from agent_reach.pipeline.references import follow
-from agent_reach.pipeline.stages import consent, intent, interaction
+from agent_reach.pipeline.stages import consent, duplicates, intent, interaction
 from agent_reach.pipeline.stages.preview import preview_of
 from agent_reach.store import transitions
+from agent_reach.store.pending import MAX_PENDING, MAX_PENDING_OF_AGENT, TooManyPending
 
 
 async def hold_if_needed(context: CallContext) -> None:
@@ -138,7 +140,7 @@ async def hold(context: CallContext) -> None:
     pending.preview = preview_of(context)
     pending.approved_requests = consent.requests_of(context)
     describe(context, pending)
-    await intent.store_waiting_call(context, pending)
+    await _store_if_it_fits(context, pending)
     context.action = pending
     context.stored = "pending"
     notify(context)
@@ -183,6 +185,21 @@ def notify(context: CallContext) -> None:
 def unaccepted(context: CallContext, tool: str, stage: str = "gate") -> Stop:
     """The refusal of a call that needs this tool, and cannot wait until it is accepted."""
     return Stop("denied", context.snapshot.say("unaccepted_refused", tool=tool), stage=stage, code="tool_changed")
+
+
+async def _store_if_it_fits(context: CallContext, pending: Action) -> None:
+    """A task's step always fits. A task waits for one step at a time, and open tasks have a limit of their own."""
+    store = partial(intent.store_waiting_call, context, pending)
+    if pending.step_of or context.call.caller.is_owner:
+        await store()
+        return
+    try:
+        await context.runtime.pending_limit.admit(pending, store)
+    except TooManyPending:
+        await duplicates.raise_if_duplicate(context)
+        say = context.snapshot.say
+        reason = say("too_many_pending", limit=MAX_PENDING, of_agent=MAX_PENDING_OF_AGENT)
+        raise Stop("busy", reason, stage="gate", code="at_capacity", advice=say("too_many_pending_tail")) from None
 
 
 def _why_held(action: Action, say: Translator) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.core.errors import StoreUnavailable
@@ -23,7 +24,6 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
 
     async def send(context: CallContext) -> Reply:
         say = context.snapshot.say
-        locks = context.runtime.locks
         try:
             key = lock.key.text(context.scope())
         except ExpressionError as error:
@@ -34,16 +34,10 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
         deadline = time.monotonic() + (0 if approved else lock.wait_s)
         held = False
         try:
-            # A reference may go in under the lock of the call that made it, as a snapshot does.
-            while not (held := await locks.acquire(name, holder, parent=context.call.origin)):
-                if time.monotonic() >= deadline or context.runtime.background.stopping.is_set():
-                    raise NotSent(
-                        "locked",
-                        say("locked", key=cut(inline(context.secrets.text(key)), 80)),
-                        busy=True,
-                        retry_after=1,
-                    )
-                await asyncio.sleep(POLL_S)
+            held = await _acquire(context, name, deadline)
+            if not held:
+                why = say("locked", key=cut(inline(context.secrets.text(key)), 80))
+                raise NotSent("locked", why, busy=True, retry_after=1)
             return await proceed(context)
         except (asyncio.CancelledError, StoreUnavailable):
             held = True  # the taking may have gone through
@@ -53,6 +47,28 @@ def guard(compiled: CompiledTool, proceed: Send) -> Send:
                 await asyncio.wait([context.runtime.background.spawn(_release(context, name, holder))], timeout=1)
 
     return send
+
+
+async def _acquire(context: CallContext, name: str, deadline: float) -> bool:
+    """Of a process's calls that wait for one lock, only the first asks the store again. The rest queue behind it."""
+    runtime = context.runtime
+    # A reference may go in under the lock of the call that made it, as a snapshot does.
+    try_once = partial(runtime.locks.acquire, name, context.action.action_id, parent=context.call.origin)
+    if await try_once():
+        return True
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()):
+            leave_queue = await runtime.keyed_lock.acquire(f"lock {name}")
+    except TimeoutError:
+        return False
+    try:
+        while time.monotonic() < deadline and not runtime.background.stopping.is_set():
+            await asyncio.sleep(POLL_S)
+            if await try_once():
+                return True
+        return False
+    finally:
+        leave_queue()
 
 
 async def _release(context: CallContext, name: str, holder: str) -> None:
