@@ -1,5 +1,6 @@
 """The gateway as a Python library."""
 
+import math
 from collections.abc import AsyncGenerator, Callable
 from datetime import date
 from functools import partial
@@ -157,7 +158,15 @@ class Reach:
         """
         viewer = self._caller(user, agent)
         page, _ = await self._open.call_records.page(
-            viewer, status, limit, cursor, tool=tool, q=q, since=_as_iso(since), until=_as_iso(until)
+            viewer,
+            status,
+            limit,
+            cursor,
+            tool=tool,
+            q=q,
+            since=_as_iso(since),
+            until=_as_iso(until),
+            max_bytes=math.inf,
         )
         return await self._open.call_records.with_earlier_writes(viewer, page)
 
@@ -175,7 +184,7 @@ class Reach:
 
     async def trace(self, trace_id: str, *, user: str | None = None, agent: str | None = None) -> dict[str, Any]:
         """`{calls, events}`, in order."""
-        return await self._open.call_records.trace(self._caller(user, agent), trace_id)
+        return (await self._open.call_records.trace(self._caller(user, agent), trace_id, max_bytes=math.inf)).details()
 
     async def search(
         self,

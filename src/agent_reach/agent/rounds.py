@@ -1,5 +1,6 @@
 """Keeps a history in step with the calls that the model makes."""
 
+import math
 import os
 import re
 from contextlib import suppress
@@ -95,7 +96,7 @@ async def recover(runtime: Runtime, turn: Turn, history: History) -> None:
     if history.sending is None:
         return
     trace_id, began = history.sending
-    recorded, _ = await runtime.records.trace(turn.caller, [], trace_id)
+    recorded = (await runtime.records.trace_calls(turn.caller, [], trace_id, "", math.inf)).values
     owner_key = turn.caller.user_name, turn.caller.agent_name, turn.caller.client, turn.session
     own_calls = [
         a

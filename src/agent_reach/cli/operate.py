@@ -1,5 +1,6 @@
 """Commands that list, decide and resolve calls, and show traces."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -123,7 +124,8 @@ def trace(
     """Show a trace: who asked for what, why, and with which result."""
 
     async def find(gateway: "Gateway", caller: "Caller") -> dict[str, Any]:
-        return await gateway.call_records.trace(caller, await find_trace(gateway, caller, trace_id))
+        found_id = await find_trace(gateway, caller, trace_id)
+        return (await gateway.call_records.trace(caller, found_id, max_bytes=math.inf)).details()
 
     found = with_gateway(config, user, agent, find)
     if as_json:

@@ -1,5 +1,6 @@
 """Commands for tasks. They leave each request in the store, and a running gateway carries it out."""
 
+import math
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,7 +50,7 @@ def list_tasks(
 ) -> None:
     """List tasks, newest first."""
     tasks, following = with_gateway(
-        config, user, agent, lambda gateway, caller: gateway.tasks.page(caller, state, limit)
+        config, user, agent, lambda gateway, caller: gateway.tasks.page(caller, state, limit, max_bytes=math.inf)
     )
     if as_json:
         show_json({"tasks": [each.details() for each in tasks], "next": following})

@@ -3,24 +3,31 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from agent_reach.store.sizes import RowBatch, Sized
+
 T = TypeVar("T")
 MAX_PAGE = 500
 
 
 async def full_page(
-    fetch: Callable[[int, str | None], Awaitable[list[T]]],
+    fetch: Callable[[int, str | None], Awaitable[RowBatch[T]]],
     is_listed: Callable[[T], bool],
-    id_of: Callable[[T], str],
     limit: int,
+    max_bytes: float,
     cursor: str | None,
-) -> tuple[list[T], str | None]:
-    """The page, and the cursor of the next. It reads past rows that are not listed, so only the last is short."""
-    listed: list[T] = []
-    while len(listed) <= limit:  # one more tells that there is a next page
-        found = await fetch(limit + 1, cursor)
-        listed += filter(is_listed, found)
-        if len(found) <= limit:
-            break
-        cursor = id_of(found[-1])
-    page = listed[:limit]
-    return page, id_of(page[-1]) if len(listed) > limit else None
+) -> RowBatch[T]:
+    """It reads past rows that are not listed, so a page is short only at the end, or for the size of its rows."""
+    page: list[Sized[T]] = []
+    size = 0
+    while True:
+        batch = await fetch(limit + 1, cursor)  # one more tells that there is a next page
+        for row in batch.rows:
+            if not is_listed(row.value):
+                continue
+            size += row.size
+            if page and (len(page) == limit or size > max_bytes):
+                return RowBatch(page, page[-1].id)
+            page.append(row)
+        if batch.next is None:
+            return RowBatch(page, None)
+        cursor = batch.next

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from agent_reach.auth import rights, visibility
@@ -23,10 +25,24 @@ from agent_reach.services.times import Period, parse_period
 from agent_reach.store.call_filter import CallFilter
 from agent_reach.store.id_range import IdRange
 from agent_reach.store.listing import CallListing
+from agent_reach.store.sizes import MAX_PAGE_BYTES, RowBatch
 
 MAX_WAIT_S = 300
 #: The statuses of a call that its tool failed to carry out, or may have. The others are refusals, or no failure.
 FAILED: tuple[Status, ...] = ("error", "busy", "unknown")
+
+
+@dataclass(slots=True)
+class TracePage:
+    """A trace's calls and events, oldest first, and the cursor of the rest if there is more."""
+
+    calls: list[Action]
+    events: list[dict[str, Any]]
+    next: str | None = None
+
+    def details(self) -> dict[str, Any]:
+        details = {"calls": [action.details() for action in self.calls], "events": self.events}
+        return {**details, "next": self.next} if self.next else details
 
 
 class CallRecords:
@@ -67,6 +83,8 @@ class CallRecords:
         until: str | None = None,
         failed: bool = False,
         newest_first: bool = True,
+        without_users: Sequence[str] = (),
+        max_bytes: float = MAX_PAGE_BYTES,
     ) -> tuple[list[Action], str | None]:
         """A page, and the cursor of the next if there is one. `failed` stands for each status in `FAILED`."""
         for field, value in (("cursor", cursor), ("tool", tool), ("user", user), ("agent", agent), ("q", q)):
@@ -87,20 +105,19 @@ class CallRecords:
             tool=tool,
             user=user,
             agent=agent,
+            without_users=without_users,
             terms=terms,
         )
         await waiting.expire_overdue(self._runtime)
 
-        async def fetch(count: int, after: str | None) -> list[Action]:
-            return await self._listing.page(wanted, span.after(after) if after else span, count)
+        async def fetch(count: int, after: str | None) -> RowBatch[Action]:
+            return await self._listing.batch(wanted, span.after(after) if after else span, count)
 
         def is_listed(action: Action) -> bool:
             return action.created_at in period and self._is_listed(wanted, action)
 
-        page, following = await full_page(
-            fetch, is_listed, lambda action: action.action_id, min(limit, MAX_PAGE), cursor
-        )
-        return [self.shown(viewer, action) for action in page], following
+        page = await full_page(fetch, is_listed, min(limit, MAX_PAGE), max_bytes, cursor)
+        return [self.shown(viewer, action) for action in page.values], page.next
 
     async def failures(self, viewer: Caller, since: float) -> dict[str, int]:
         """By tool, how many calls `page` lists with `failed` and this `since`."""
@@ -125,18 +142,24 @@ class CallRecords:
         """With the secrets that its tool reveals, if the viewer is its caller."""
         return await disclosure.with_secrets(self._runtime, viewer, action, at_hand)
 
-    async def trace(self, viewer: Caller, trace_id: str) -> dict[str, list[dict[str, Any]]]:
-        calls, events = await self.trace_parts(viewer, trace_id)
-        return {"calls": [action.details() for action in calls], "events": events}
-
-    async def trace_parts(self, viewer: Caller, trace_id: str) -> tuple[list[Action], list[dict[str, Any]]]:
+    async def trace(
+        self, viewer: Caller, trace_id: str, cursor: str | None = None, max_bytes: float = MAX_PAGE_BYTES
+    ) -> TracePage:
+        """Its calls and its events are paged apart, so a cursor holds a place in each."""
         check_label("trace_id", trace_id)
+        check_label("cursor", cursor)
         await waiting.expire_overdue(self._runtime)
-        found, events = await self._records.trace(viewer, self._approved_by(viewer), trace_id)
-        calls = self._visible(viewer, found)
-        if not calls and not events:
+        last_call, _, last_event = (cursor or "").partition(".")
+        calls = await self._records.trace_calls(viewer, self._approved_by(viewer), trace_id, last_call, max_bytes)
+        events = await self._records.trace_events(viewer, trace_id, last_event, max_bytes / 4)
+        page = TracePage(self._visible(viewer, calls.values), events.values)
+        if calls.next or events.next:
+            last_call = calls.rows[-1].id if calls.rows else last_call
+            last_event = events.rows[-1].id if events.rows else last_event
+            page.next = f"{last_call}.{last_event}"
+        if not (page.calls or page.events or page.next or cursor):
             raise NotFound(f"there is no trace {trace_id}")
-        return calls, events
+        return page
 
     async def raw(self, viewer: Caller, action_id: str, *, reveal: bool = True) -> bytes:
         """The whole reply, as JSON."""

@@ -21,6 +21,7 @@ from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.stages import arguments
 from agent_reach.services.records import CallRecords
 from agent_reach.services.replay_words import ADMITTED, told_coverage, told_difference
+from agent_reach.store.records import MAX_TRACE
 
 #: The stages of the timeline at which a replay can refuse a call, besides a user's check.
 _REPLAYED = ("name", "permission", "arguments")
@@ -40,10 +41,18 @@ async def replay(runtime: Runtime, viewer: Caller, trace_id: str, say: Translato
     """`{trace_id, calls, withheld, notes}`, as docs/operate/operations.md describes it."""
     say = say or runtime.snapshot.say
     records = CallRecords(runtime)
-    recorded, _ = await records.trace_parts(viewer, trace_id)
-    shown = [action for action in recorded if not records.is_withheld(viewer, action)]
-    calls = [_report(action, await _judge(runtime, viewer, action), say) for action in shown]
-    withheld = len(recorded) - len(shown)
+    calls: list[dict[str, Any]] = []
+    withheld = 0
+    cursor = None
+    while (left := MAX_TRACE - len(calls) - withheld) > 0:
+        page = await records.trace(viewer, trace_id, cursor)
+        recorded = page.calls[:left]
+        shown = [action for action in recorded if not records.is_withheld(viewer, action)]
+        calls += [_report(action, await _judge(runtime, viewer, action), say) for action in shown]
+        withheld += len(recorded) - len(shown)
+        cursor = page.next
+        if cursor is None:
+            break
     notes = [*([say("replay_withheld", n=withheld)] if withheld else []), say("replay_never")]
     return {"trace_id": trace_id, "calls": calls, "withheld": withheld, "notes": notes}
 

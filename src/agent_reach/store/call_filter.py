@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, or_
+from sqlalchemy import ColumnElement, func, or_
 
 from agent_reach.core.action import OPEN, Status
 from agent_reach.core.caller import Caller
@@ -25,6 +25,7 @@ class CallFilter:
     tool: str | None = None
     user: str | None = None
     agent: str | None = None
+    without_users: Sequence[str] = ()
     terms: tuple[Term, ...] = ()
 
     @property
@@ -56,4 +57,5 @@ class CallFilter:
 
     def _names(self, column: ColumnForm) -> list[ColumnElement[bool]]:
         named = ((actions.c.tool, self.tool), (actions.c.user_name, self.user), (actions.c.agent_name, self.agent))
-        return [column(each) == name for each, name in named if name]
+        others = [func.coalesce(actions.c.user_name, "") != name for name in self.without_users]
+        return [*(column(each) == name for each, name in named if name), *others]

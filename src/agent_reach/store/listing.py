@@ -11,6 +11,7 @@ from agent_reach.store.call_filter import CallFilter
 from agent_reach.store.cursor import Cursor
 from agent_reach.store.id_range import IdRange
 from agent_reach.store.journal import Journal
+from agent_reach.store.sizes import ByteLength, RowBatch, read_batch
 from agent_reach.store.tables import actions
 
 
@@ -20,17 +21,12 @@ class CallListing:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
-    async def page(self, wanted: CallFilter, span: IdRange, limit: int) -> list[Action]:
+    async def batch(self, wanted: CallFilter, span: IdRange, limit: int) -> RowBatch[Action]:
         """In the range's order. It may hold calls that the viewer cannot see, or whose terms are withheld from them."""
         await self._journal.buffer.flush()
-        if not wanted.needs_search:
-            return await self._journal.database.read(partial(_select, wanted, span, limit))
-        found: list[Action] = []
-        rest: IdRange | None = span
-        while rest:
-            more, rest = await self._journal.database.scan(partial(_search, wanted, rest, limit - len(found)))
-            found += more
-        return found
+        if wanted.needs_search:
+            return await self._journal.database.scan(partial(_search, wanted, span, limit))
+        return await self._journal.database.read(partial(_select, wanted, span, limit))
 
     async def count_by_tool(self, wanted: CallFilter, since: float) -> dict[str, int]:
         """Of the calls made since then. The filter has statuses, whose index is read, and no terms."""
@@ -40,13 +36,15 @@ class CallListing:
         return dict(await self._journal.database.scan(lambda cursor: cursor.all(query)))
 
 
-def _select(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> list[Action]:
-    query = span.narrow(select(actions.c.id, actions.c.body), actions.c.id).limit(limit)
-    found = dict(row for conditions in wanted.selections() for row in cursor.all(query.where(*conditions)))
-    return [rows.load(found[action_id]) for action_id in sorted(found, reverse=span.newest_first)[:limit]]
+def _select(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> RowBatch[Action]:
+    query = span.narrow(select(actions.c.id, ByteLength(actions.c.body)), actions.c.id).limit(limit)
+    sizes = dict(row for conditions in wanted.selections() for row in cursor.all(query.where(*conditions)))
+    in_order = sorted(sizes.items(), reverse=span.newest_first)
+    bodies = select(actions.c.body).where(*wanted.conditions())  # a call may have changed since it was measured
+    return read_batch(cursor, in_order, bodies, actions.c.id, rows.load, limit=limit)
 
 
-def _search(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple[list[Action], IdRange | None]:
+def _search(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> RowBatch[Action]:
     """NumPy is imported with the first search."""
     from agent_reach.store.search.finder import find
 

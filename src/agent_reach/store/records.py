@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Table, and_, literal_column, or_, select, true
@@ -15,6 +16,7 @@ from agent_reach.store import rows
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.journal import Journal
 from agent_reach.store.people import DISABLED
+from agent_reach.store.sizes import ByteLength, RowBatch, read_batch
 from agent_reach.store.tables import actions, blobs, events, facts
 
 T = TypeVar("T")
@@ -62,22 +64,18 @@ class Records:
         """The newest calls whose outcome is not known."""
         return [rows.load(body) for (body,) in await self._read(lambda cursor: cursor.all(_UNKNOWN.limit(limit)))]
 
-    async def trace(
-        self, viewer: Caller, approves: list[str], trace_id: str
-    ) -> tuple[list[Action], list[dict[str, Any]]]:
-        """A trace's calls that the viewer may be able to see, and the viewer's events, oldest first."""
-        calls = select(actions.c.body).where(
-            actions.c.trace_id == trace_id, or_(*visible_to(viewer, approves, unindexed))
-        )
-        notes = select(events.c.body).where(events.c.trace_id == trace_id, made_by(viewer, events))
+    async def trace_calls(
+        self, viewer: Caller, approves: list[str], trace_id: str, after: str, max_bytes: float
+    ) -> RowBatch[Action]:
+        """A trace's calls that the viewer may be able to see, oldest first."""
+        visible = or_(*visible_to(viewer, approves, unindexed))
+        return await self._read(partial(_of_trace, actions, visible, rows.load, trace_id, after, max_bytes))
 
-        def work(cursor: Cursor) -> tuple[list[Action], list[dict[str, Any]]]:
-            return (
-                [rows.load(body) for (body,) in cursor.all(calls.order_by(unindexed(actions.c.id)).limit(MAX_TRACE))],
-                [decode(body) for (body,) in cursor.all(notes.order_by(unindexed(events.c.id)).limit(MAX_TRACE))],
-            )
-
-        return await self._read(work)
+    async def trace_events(
+        self, viewer: Caller, trace_id: str, after: str, max_bytes: float
+    ) -> RowBatch[dict[str, Any]]:
+        """The viewer's events in a trace, oldest first."""
+        return await self._read(partial(_of_trace, events, made_by(viewer, events), decode, trace_id, after, max_bytes))
 
     async def open_under_other_rule(self, tool: str, rule: str) -> list[Action]:
         """The tool's open writes whose `duplicate_rule` is not this one."""
@@ -135,6 +133,21 @@ class Records:
     async def _read(self, work: Callable[[Cursor], T]) -> T:
         await self._journal.buffer.flush()
         return await self._journal.database.read(work)
+
+
+def _of_trace(
+    table: Table,
+    visible: ColumnElement[bool],
+    load: Callable[[str], T],
+    trace_id: str,
+    after: str,
+    max_bytes: float,
+    cursor: Cursor,
+) -> RowBatch[T]:
+    query = select(table.c.id, ByteLength(table.c.body)).where(table.c.trace_id == trace_id, visible)
+    sizes = cursor.all(query.where(unindexed(table.c.id) > after).order_by(unindexed(table.c.id)).limit(MAX_TRACE + 1))
+    batch = read_batch(cursor, sizes, select(table.c.body), table.c.id, load, limit=MAX_TRACE, max_bytes=max_bytes)
+    return RowBatch(batch.rows, None) if sizes and batch.next == sizes[-1][0] else batch
 
 
 def indexed(column: ColumnElement[str]) -> ColumnElement[str]:

@@ -25,6 +25,7 @@ from agent_reach.store.journal import Journal
 from agent_reach.store.people import DISABLED
 from agent_reach.store.records import made_by
 from agent_reach.store.retention import STEP, sweep
+from agent_reach.store.sizes import ByteLength, RowBatch, read_batch
 from agent_reach.store.tables import executors, tasks
 
 #: How many tasks one caller may have open.
@@ -36,6 +37,7 @@ _c = tasks.c
 _THIS = _c.id == param("task")
 IS_OPEN = and_(_c.swept == 0, _c.state.in_(("pending", "dispatching", "compensating", "paused")))
 _ROWS = select(_c.state, _c.cancelled, _c.resumes, _c.nudges, _c.turn, _c.plan, _c.progress, _c.steering)
+_SIZE = ByteLength(_c.plan) + ByteLength(_c.progress) + func.coalesce(ByteLength(_c.steering), 0)
 _ONE = _ROWS.where(_THIS)
 _BY_KEY = _ROWS.where(_c.start_key == param("key"))
 _INSERT = insert_into(tasks)
@@ -116,19 +118,14 @@ def _first(cursor: Cursor, query: ClauseElement, **values: str) -> StoredTask | 
 
 
 def _all(cursor: Cursor, query: ClauseElement, **values: str) -> list[StoredTask]:
-    return [
-        StoredTask(
-            state,
-            bool(cancelled),
-            resumes,
-            nudges,
-            turn,
-            load_spec(spec),
-            load_progress(progress),
-            load_steering(how or "[]"),
-        )
-        for state, cancelled, resumes, nudges, turn, spec, progress, how in cursor.all(query, **values)
-    ]
+    return [_load(*row) for row in cursor.all(query, **values)]
+
+
+def _load(
+    state: State, cancelled: int, resumes: int, nudges: int, turn: int, spec: str, progress: str, steering: str | None
+) -> StoredTask:
+    decoded = (load_spec(spec), load_progress(progress), load_steering(steering or "[]"))
+    return StoredTask(state, bool(cancelled), resumes, nudges, turn, *decoded)
 
 
 def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
@@ -192,15 +189,18 @@ class TaskStore:
     async def get(self, task_id: str) -> StoredTask | None:
         return await self._database.read(lambda cursor: find_task(cursor, task_id))
 
-    async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> list[StoredTask]:
+    async def page(self, viewer: Caller, state: str | None, limit: int, before: str | None) -> RowBatch[StoredTask]:
         roles = viewer.user.roles if viewer.user and not viewer.is_program else ()
         approves = (_c.approvers.contains(dumps(role), autoescape=True) for role in roles)
-        query = _ROWS.where(or_(made_by(viewer, tasks), *approves)).order_by(_c.id.desc()).limit(limit)
+        wanted = [or_(made_by(viewer, tasks), *approves)]
         if state:
-            query = query.where(_c.state == state)
+            wanted.append(_c.state == state)
         if before:
-            query = query.where(_c.id < before)
-        return await self._database.read(lambda cursor: _all(cursor, query))
+            wanted.append(_c.id < before)
+        sizes = select(_c.id, _SIZE).where(*wanted).order_by(_c.id.desc()).limit(limit)
+        return await self._database.read(
+            lambda cursor: read_batch(cursor, cursor.all(sizes), _ROWS.where(*wanted), _c.id, _load, limit=limit)
+        )
 
     async def save(self, task_id: str, turn: int, progress: Progress) -> StoredTask | None:
         """Keeps the progress unless a later turn's is there, or it completes a task that was cancelled.

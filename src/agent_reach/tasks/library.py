@@ -1,5 +1,6 @@
 """The Python library's interface to tasks, `reach.tasks`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -68,4 +69,4 @@ class Tasks:
         agent: str | None = None,
     ) -> list[Task]:
         """Newest first. For the next page, give the last one's `task_id` as `cursor`."""
-        return (await self._service.page(self._caller(user, agent), state, limit, cursor))[0]
+        return (await self._service.page(self._caller(user, agent), state, limit, cursor, max_bytes=math.inf))[0]

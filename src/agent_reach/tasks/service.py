@@ -26,6 +26,7 @@ from agent_reach.services.paging import MAX_PAGE, full_page
 from agent_reach.services.records import MAX_WAIT_S
 from agent_reach.services.sign_off import name_of
 from agent_reach.store import steering
+from agent_reach.store.sizes import MAX_PAGE_BYTES
 from agent_reach.store.tasks import MAX_OPEN, NewTask, StoredTask, TaskStore
 from agent_reach.tasks import needs
 from agent_reach.tasks.flow import first_progress
@@ -141,7 +142,12 @@ class TaskService:
         return await self._shown(viewer, stored)
 
     async def page(
-        self, viewer: Caller, state: str | None = None, limit: int = 50, cursor: str | None = None
+        self,
+        viewer: Caller,
+        state: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        max_bytes: float = MAX_PAGE_BYTES,
     ) -> tuple[list[Task], str | None]:
         """Newest first, and the cursor of the next page if there is one."""
         check_label("cursor", cursor)
@@ -149,10 +155,8 @@ class TaskService:
             raise BadRequest(f"state must be one of {', '.join(get_args(State))}, and limit at least 1")
         limit = min(limit, MAX_PAGE)
         fetch = partial(self._store.page, viewer, state)
-        page, following = await full_page(
-            fetch, lambda each: may_see(viewer, each.spec), lambda each: each.spec.task_id, limit, cursor
-        )
-        return [await self._shown(viewer, each) for each in page], following
+        page = await full_page(fetch, lambda each: may_see(viewer, each.spec), limit, max_bytes, cursor)
+        return [await self._shown(viewer, each) for each in page.values], page.next
 
     async def resume(
         self,

@@ -111,7 +111,7 @@ def _errors(visit: Visit, filters: dict[str, str]) -> dict[str, list[str]]:
 async def _page_of_id(visit: Visit, wanted: str) -> str | None:
     """The path of the page for a call's or a trace's id, if the viewer may open it."""
     records = visit.gateway.call_records
-    for path, read in (("/console/call", records.stored), ("/console/trace", records.trace_parts)):
+    for path, read in (("/console/call", records.stored), ("/console/trace", records.trace)):
         with suppress(NotFound, BadRequest):
             await read(visit.caller, wanted)
             return path

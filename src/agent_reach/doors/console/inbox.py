@@ -1,5 +1,6 @@
 """What waits for the user."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from starlette.responses import Response
 
 from agent_reach.auth import rights
 from agent_reach.core.action import Action, Status
-from agent_reach.core.jsontext import fingerprint
+from agent_reach.core.jsontext import encode, fingerprint
 from agent_reach.core.task import Task
 from agent_reach.doors.console import links, resolving_fields
 from agent_reach.doors.console.cards import Card, card_of, skip_long_requests
@@ -98,17 +99,40 @@ async def _waiting(visit: Visit, wanted: InboxFilter) -> _Waiting:
 
 
 async def _open(visit: Visit, status: Status, wanted: InboxFilter) -> tuple[list[Action], bool]:
-    """The newest calls that the filter admits, and whether there may be more."""
+    """The newest calls that the filter admits, and whether there may be more.
+
+    If a few users have taken much of what is read, it reads as far again without them, so that a flood hides nobody.
+    """
+    found, cursor = await _read(visit, status, wanted, None, [])
+    if cursor is None:
+        return found, False
+    counts = Counter(call.user or "" for call in found)
+    sizes: Counter[str] = Counter()
+    for call in found:
+        sizes[call.user or ""] += len(encode(call))
+    flooding = [user for user in counts if counts[user] > MAX_READ / 10 or sizes[user] > sizes.total() / 10]
+    if flooding:
+        found += (await _read(visit, status, wanted, cursor, flooding))[0]
+    return found, True
+
+
+async def _read(
+    visit: Visit, status: Status, wanted: InboxFilter, cursor: str | None, without_users: list[str]
+) -> tuple[list[Action], str | None]:
     found: list[Action] = []
-    cursor = None
-    while len(found) < MAX_READ:
+    tool = wanted.chosen.get("tool")
+    user = wanted.chosen.get("user")
+    pages_kept = 0.0
+    while pages_kept < MAX_READ / MAX_PAGE:  # in pages, which are bounded in bytes too
         page, cursor = await visit.gateway.call_records.page(
-            visit.caller, status, MAX_PAGE, cursor, tool=wanted.chosen.get("tool"), user=wanted.chosen.get("user")
+            visit.caller, status, MAX_PAGE, cursor, tool=tool, user=user, without_users=without_users
         )
-        found += filter(wanted.admits, page)
+        admitted = list(filter(wanted.admits, page))
+        found += admitted
         if cursor is None:
             break
-    return found, cursor is not None
+        pages_kept += len(admitted) / len(page)
+    return found, cursor
 
 
 ROUTES: Routes = {("GET", "/console"): show}

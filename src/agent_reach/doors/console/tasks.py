@@ -52,7 +52,7 @@ async def show(visit: Visit, error: ReachError | None = None) -> Response:
 
 async def _has_trace(visit: Visit, task: Task) -> bool:
     with suppress(NotFound):
-        return bool(await visit.gateway.call_records.trace_parts(visit.caller, task.trace_id))
+        return bool(await visit.gateway.call_records.trace(visit.caller, task.trace_id))
     return False
 
 

@@ -16,8 +16,9 @@ RAW_BUDGET = 4 << 20
 
 
 async def show(visit: Visit) -> Response:
-    calls, events = await visit.gateway.call_records.trace_parts(visit.caller, visit.id)
-    every: list[Card | dict[str, Any]] = [*events, *map(Card, calls)]
+    cursor = visit.query_value("cursor") or None
+    part = await visit.gateway.call_records.trace(visit.caller, visit.id, cursor)
+    every: list[Card | dict[str, Any]] = [*part.events, *map(Card, part.calls)]
     every.sort(key=_sort_key)
     first = visit.offset()
     left = RAW_BUDGET
@@ -29,12 +30,15 @@ async def show(visit: Visit) -> Response:
         if not card.raw_is_skipped:
             await add_raw(visit, card)
             left -= card.raw_size
+    following: dict[str, Any] | None = {"cursor": part.next} if part.next else None
+    if first + PAGE < len(every):
+        following = {"cursor": cursor, "from": first + PAGE}
     return await visit.page.render(
         "trace",
         trace_id=visit.id,
         moments=[(_sort_key(each)[0], each) for each in shown],
-        calls=len(calls),
-        following=first + PAGE if first + PAGE < len(every) else None,
+        calls=len(part.calls),
+        following=following,
     )
 
 

@@ -124,6 +124,8 @@ async def resolve(gateway: CurrentGateway, caller: CurrentCaller, action_id: str
 
 
 @router.get("/traces/{trace_id:path}")
-async def get_trace(gateway: CurrentGateway, caller: CurrentCaller, trace_id: str) -> Response:
-    """A trace's calls and events, in order."""
-    return answer(await gateway.call_records.trace(caller, trace_id))
+async def get_trace(
+    gateway: CurrentGateway, caller: CurrentCaller, trace_id: str, cursor: str | None = None
+) -> Response:
+    """A trace's calls and events, in order. If there are more, `next` is the `cursor` for them."""
+    return answer((await gateway.call_records.trace(caller, trace_id, cursor)).details())

@@ -22,6 +22,7 @@ from agent_reach.store.records import asked_roles
 from agent_reach.store.search import queue, stored
 from agent_reach.store.search.grams import AllOf, AnyOf, Need, Tag, holding, tagged
 from agent_reach.store.search.lookup import indexed_ids
+from agent_reach.store.sizes import MAX_PAGE_BYTES, RowBatch, Sized
 from agent_reach.store.tables import actions, search_queue
 
 #: After this long, a search lets other scans have their turn, and goes on with a new snapshot.
@@ -29,25 +30,40 @@ SLICE_S = 0.25
 _IDS_AT_ONCE = 1000
 
 
-def find(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> tuple[list[Action], IdRange | None]:
-    """At most `limit` calls, and the rest of the range if time ran out first."""
+def find(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> RowBatch[Action]:
+    """It ends at `limit` calls, past `MAX_PAGE_BYTES` of them, or when its time runs out."""
     deadline = time.monotonic() + SLICE_S
+    found: list[Sized[Action]] = []
+    size = 0
+    for action_id, fitting in _examined(cursor, wanted, span):
+        if fitting:
+            found.append(fitting)
+            size += fitting.size
+        if len(found) == limit or size > MAX_PAGE_BYTES or time.monotonic() > deadline:
+            return RowBatch(found, action_id)
+    return RowBatch(found, None)
+
+
+def _examined(cursor: Cursor, wanted: CallFilter, span: IdRange) -> Iterator[tuple[str, Sized[Action] | None]]:
+    """In order, each call that fits, and between them ids up to which all have been examined."""
     bodies = stored.BodyReader(*wanted.conditions())
     merged = heapq.merge(*_sources(cursor, wanted, span), reverse=span.newest_first)
     candidates = (action_id for action_id, _ in groupby(merged))
-    found: list[Action] = []
     while ids := list(islice(candidates, stored.CHUNK)):
-        fitting = [rows.load(body) for body in bodies.read(cursor, ids) if _has_terms(body, wanted)]
-        found += sorted(fitting, key=lambda action: action.action_id, reverse=span.newest_first)
-        if len(found) >= limit:
-            break
-        if time.monotonic() > deadline:
-            return found, span.after(ids[-1])
-    return found[:limit], None
+        small, large_ids = bodies.read_small(cursor, ids)
+        fitting = {each.id: each for body in small if (each := _if_it_fits(body, wanted))}
+        for action_id in sorted({*fitting, *large_ids, ids[-1]}, reverse=span.newest_first):
+            if action_id in large_ids:
+                yield action_id, _if_it_fits(stored.body_of(cursor, action_id), wanted)
+            else:
+                yield action_id, fitting.get(action_id)
 
 
-def _has_terms(body: bytes, wanted: CallFilter) -> bool:
-    return not wanted.terms or holds_all(stored.load_searchable(body).text, wanted.terms)
+def _if_it_fits(body: bytes, wanted: CallFilter) -> Sized[Action] | None:
+    if wanted.terms and not holds_all(stored.load_searchable(body).text, wanted.terms):
+        return None
+    action = rows.load(body)
+    return Sized(action.action_id, action, len(body))
 
 
 def _sources(cursor: Cursor, wanted: CallFilter, span: IdRange) -> Iterator[Iterator[str]]:

@@ -4,19 +4,24 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, case, func, select
 
 from agent_reach.core.jsontext import decoder
 from agent_reach.core.search_terms import text_of
 from agent_reach.store.cursor import Cursor, param
 from agent_reach.store.engines import AsBytes
+from agent_reach.store.sizes import MAX_PAGE_BYTES, ByteLength
 from agent_reach.store.tables import actions
 
 #: How many calls one query reads.
 CHUNK = 128
+#: A search reads a call of more bytes by itself, so that a chunk is never larger than a page.
+MAX_SMALL = MAX_PAGE_BYTES // CHUNK
 _SLOTS = [f"call{place}" for place in range(CHUNK)]
 CHUNK_SLOTS = [param(slot) for slot in _SLOTS]
 _IN_CHUNK = actions.c.id.in_(CHUNK_SLOTS)
+_BODIES = select(AsBytes(func.aggregate_strings(actions.c.body, "\n"))).where(_IN_CHUNK)
+_BODY = select(AsBytes(actions.c.body)).where(actions.c.id == param("action"))
 
 
 class Searchable(msgspec.Struct):
@@ -66,19 +71,24 @@ class BodyReader:
     """Reads the JSON of calls that meet some conditions, a chunk at a time, with one compiled statement."""
 
     def __init__(self, *conditions: ColumnElement[bool]) -> None:
-        self._query = select(AsBytes(func.aggregate_strings(actions.c.body, "\n"))).where(_IN_CHUNK, *conditions)
+        body_or_id = case((ByteLength(actions.c.body) <= MAX_SMALL, actions.c.body), else_=actions.c.id)
+        self._query = select(AsBytes(func.aggregate_strings(body_or_id, "\n"))).where(_IN_CHUNK, *conditions)
 
-    def read(self, cursor: Cursor, ids: Sequence[str]) -> list[bytes]:
-        """Of those that are still stored, in any order. It takes at most CHUNK ids."""
+    def read_small(self, cursor: Cursor, ids: Sequence[str]) -> tuple[list[bytes], set[str]]:
+        """Of those that are still stored, the small ones in any order, and the others' ids. It takes CHUNK at most."""
         (text,) = cursor.first(self._query, **chunk_of(ids))
-        return text.split(b"\n") if text else []
+        found = text.split(b"\n") if text else []
+        return [each for each in found if each[:1] == b"{"], {each.decode() for each in found if each[:1] != b"{"}
 
 
-_ANY_CALL = BodyReader()
+def body_of(cursor: Cursor, action_id: str) -> bytes:
+    """Of a call that this snapshot is known to hold."""
+    return bytes(cursor.first(_BODY, action=action_id)[0])
 
 
 def in_order(cursor: Cursor, ids: Sequence[str]) -> Iterator[Searchable]:
     """Those of the calls that are still stored. `ids` are sorted."""
     for start in range(0, len(ids), CHUNK):
-        calls = map(load_searchable, _ANY_CALL.read(cursor, ids[start : start + CHUNK]))
+        (text,) = cursor.first(_BODIES, **chunk_of(ids[start : start + CHUNK]))
+        calls = map(load_searchable, text.split(b"\n") if text else [])
         yield from sorted(calls, key=lambda call: call.action_id)
