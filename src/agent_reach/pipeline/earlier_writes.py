@@ -65,11 +65,13 @@ async def _of_one_tool(records: Records, waiting: list[Action], tool: Tool, expi
     for start in range(0, len(waiting), AT_ONCE):
         some = waiting[start : start + AT_ONCE]
         likes = [_pieces(action, tool) for action in some]
-        done = await records.done_writes(user, tool.name, made_since, since, likes, MAX_COMPARED)
-        identities = [(_identity(each, tool), each) for each in done]
-        for action in some:
-            identity = _identity(action, tool)
-            same = [each for other, each in identities if other == identity][:MAX_DONE]
+        compared: list[tuple[Action, Any, list[Action]]] = [(each, _identity(each, tool), []) for each in some]
+        async for done in records.done_writes(user, tool.name, made_since, since, likes, MAX_COMPARED):
+            its_identity = _identity(done, tool)
+            for _, identity, same in compared:
+                if its_identity == identity and len(same) < MAX_DONE:
+                    same.append(replace(done, args=None, repairs=[]))  # which may be large, and are not shown
+        for action, _, same in compared:
             found[action.action_id] = [each for each in [*unknown, *same] if each.external == action.external]
     return found
 

@@ -62,8 +62,8 @@ async def caught_up(runtime: Runtime, action: Action) -> Action:
 
 
 async def expire_overdue(runtime: Runtime) -> None:
-    overdue = await runtime.records.overdue()
-    await asyncio.gather(*(expire_if_due(runtime, action) for action in overdue))
+    async for overdue in runtime.records.overdue():
+        await asyncio.gather(*(expire_if_due(runtime, action) for action in overdue))
 
 
 async def expire_if_due(runtime: Runtime, action: Action) -> Action:

@@ -37,7 +37,7 @@ class CallListing:
 
 
 def _select(wanted: CallFilter, span: IdRange, limit: int, cursor: Cursor) -> RowBatch[Action]:
-    query = span.narrow(select(actions.c.id, ByteLength(actions.c.body)), actions.c.id).limit(limit)
+    query = span.narrow(select(actions.c.id), actions.c.id).add_columns(ByteLength(actions.c.body)).limit(limit)
     sizes = dict(row for conditions in wanted.selections() for row in cursor.all(query.where(*conditions)))
     in_order = sorted(sizes.items(), reverse=span.newest_first)
     bodies = select(actions.c.body).where(*wanted.conditions())  # a call may have changed since it was measured

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -39,7 +39,9 @@ _PENDING_OF_DISABLED = select(actions.c.body).where(
 )
 _HELD = select(actions.c.body).where(actions.c.status == "pending", actions.c.body.like(param("mark")))
 _UNKNOWN = select(actions.c.body).where(actions.c.status == "unknown").order_by(actions.c.id.desc())
-_OVERDUE = select(actions.c.body).where(actions.c.status == "pending", actions.c.holds_until <= param("now")).limit(500)
+_BODIES = select(actions.c.body)
+_SIZES = select(actions.c.id, ByteLength(actions.c.body))
+_OVERDUE = _SIZES.where(actions.c.status == "pending", actions.c.holds_until <= param("now")).limit(500)
 
 
 class Records:
@@ -92,20 +94,21 @@ class Records:
 
     async def done_writes(
         self, user: str | None, tool: str, made_after: float, done_after: float, likes: list[list[str]], limit: int
-    ) -> list[Action]:
+    ) -> AsyncIterator[Action]:
         """Newest first, of those whose JSON holds all the pieces of text in any one of `likes`."""
         holding = (and_(true(), *(actions.c.body.contains(each, autoescape=True) for each in like)) for like in likes)
-        query = select(actions.c.body).order_by(actions.c.id.desc()).limit(limit)
+        query = _SIZES.order_by(actions.c.id.desc()).limit(limit)
         query = query.where(actions.c.user_name == user, actions.c.id > first_id_at("act", made_after))
         query = query.where(unindexed(actions.c.status) == "ok", actions.c.tool == tool)
         query = query.where(actions.c.updated_at + 0 > done_after)
         query = query.where(or_(*holding))
-        return [rows.load(body) for (body,) in await self._journal.database.read(lambda cursor: cursor.all(query))]
+        async for batch in self._in_batches(lambda cursor: cursor.all(query)):
+            for action in batch:
+                yield action
 
-    async def overdue(self) -> list[Action]:
-        """Pending calls whose time has run out."""
-        found = await self._journal.database.read(lambda cursor: cursor.all(_OVERDUE, now=time.time()))
-        return [rows.load(body) for (body,) in found]
+    def overdue(self) -> AsyncIterator[list[Action]]:
+        """Batches of calls that were pending after their time had run out."""
+        return self._in_batches(lambda cursor: cursor.all(_OVERDUE, now=time.time()))
 
     async def pending_for_their_tools(self) -> list[Action]:
         """The calls that wait because their tool was not accepted, oldest first."""
@@ -129,6 +132,15 @@ class Records:
 
     async def store_id(self) -> str:
         return str((await self._journal.database.read(lambda cursor: cursor.first(_STORE_ID)))[0])
+
+    async def _in_batches(self, measure: Callable[[Cursor], list[tuple[str, int]]]) -> AsyncIterator[list[Action]]:
+        """The calls whose ids and sizes `measure` gives, a page's bytes at a time."""
+        sizes = await self._journal.database.read(measure)
+        while sizes:
+            read = partial(read_batch, sizes=sizes, query=_BODIES, id_column=actions.c.id, load=rows.load, limit=500)
+            batch = await self._journal.database.read(read)
+            yield batch.values
+            sizes = sizes[[each for each, _ in sizes].index(batch.next) + 1 :] if batch.next else []
 
     async def _read(self, work: Callable[[Cursor], T]) -> T:
         await self._journal.buffer.flush()

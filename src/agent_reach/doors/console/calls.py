@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import cast, get_args
+from typing import Any, cast, get_args
 from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import Response
@@ -136,7 +136,7 @@ async def _read(
 ) -> tuple[list[Action], str | None]:
     failed = filters.get("status") == ANY_FAILURE
     status = None if failed else cast(Status | None, filters.get("status"))
-    others = {name: value for name, value in filters.items() if name != "status"}
+    others: dict[str, Any] = {name: value for name, value in filters.items() if name != "status"}
     return await visit.gateway.call_records.page(
         visit.caller, status, PAGE_SIZE, cursor or None, failed=failed, newest_first=newest_first, **others
     )

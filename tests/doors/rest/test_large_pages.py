@@ -1,4 +1,5 @@
 from agent_reach.store.sizes import MAX_PAGE_BYTES
+from support.console import Console
 from support.upstream import schema
 
 LARGE = "x" * 900_000
@@ -39,3 +40,14 @@ async def test_pages_of_large_tasks_are_bounded_and_lose_none(open_api, upstream
     task = {"steps": [{"id": "pay", "tool": "pay"}], "input": {"text": LARGE}}
     made = [(await mei.post("/v1/tasks", json=task)).json()["task_id"] for _ in range(11)]
     assert [each["task_id"] for each in await every_page(mei, "/v1/tasks", "tasks")] == made[::-1]
+
+
+async def test_a_flood_of_large_calls_hides_nobody_elses_from_the_inbox(open_api, open_reach, upstream):
+    tool = upstream.write("note", args=schema(text="string"), gate="approve")
+    reach = await open_reach(tool)
+    earlier = await reach.call("note", {"text": "mine"}, user="tao")
+    for n in range(38):
+        await reach.call("note", {"text": f"{n} {LARGE}"}, user="mei")
+    async with Console((await open_api(tool)).url) as console:
+        await console.sign_in("ada")
+        assert earlier.action_id in (await console.open("/console")).text
