@@ -10,8 +10,8 @@ from sqlalchemy import case, func, select
 
 from agent_reach.core.action import Action
 from agent_reach.core.jsontext import fingerprint
-from agent_reach.store.cursor import Cursor, param
-from agent_reach.store.database import Database, Work
+from agent_reach.store.cursor import Cursor, Work, param
+from agent_reach.store.database import Database
 from agent_reach.store.tables import actions
 
 #: Of one user through one agent, or of either alone.
