@@ -194,7 +194,11 @@ async def main(folder, stack):
         "gate": "none",
         "duplicate": {"within_s": 86400},
         "input_schema": {"type": "object", "properties": {"n": {"type": "integer"}}},
-        "execution": {"method": "POST", "url": f"http://127.0.0.1:{ledger.sockets[0].getsockname()[1]}/"},
+        "execution": {
+            "channel": "http",
+            "method": "POST",
+            "url": f"http://127.0.0.1:{ledger.sockets[0].getsockname()[1]}/",
+        },
     }
     settings = {"store": relay.url, "breaker": {"failures": 1000}}
     nodes = [Server(write_config(folder / name, [tool], **settings), env=KEY).start() for name in "abc"]
