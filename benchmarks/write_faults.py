@@ -197,7 +197,7 @@ async def main(folder, stack):
         "execution": {
             "channel": "http",
             "method": "POST",
-            "url": f"http://127.0.0.1:{ledger.sockets[0].getsockname()[1]}/",
+            "endpoint": f"http://127.0.0.1:{ledger.sockets[0].getsockname()[1]}/",
         },
     }
     settings = {"store": relay.url, "breaker": {"failures": 1000}}
