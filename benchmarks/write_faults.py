@@ -16,7 +16,8 @@ import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -98,6 +99,12 @@ def cut_some_commits(relay):
     relay.fault = fault
 
 
+def has_started(node):
+    """A node that meets a fault as it starts exits, and is started again."""
+    with suppress(AssertionError):
+        return node.start()
+
+
 def make_trouble(nodes, relay, postgres, told):
     luck = random.Random(SEED)
     for turn, trouble in enumerate(TROUBLES, 1):
@@ -107,7 +114,7 @@ def make_trouble(nodes, relay, postgres, told):
         print(f"{len(told):7} writes: {trouble}", flush=True)
         if trouble == "kill":
             node.stop()
-            node.start()
+            until(partial(has_started, node), 120)
         elif trouble == "restart":
             postgres.control("restart")
         elif trouble == "freeze":

@@ -30,7 +30,13 @@ class Database:
         self._scanning = asyncio.Lock()
 
     async def open(self) -> None:
-        self._backend = await asyncio.to_thread(self._open)
+        await asyncio.to_thread(self._migrate)
+        if self.is_remote:
+            from agent_reach.store.postgres.backend import PostgresBackend
+
+            self._backend = PostgresBackend(libpq_settings(self.url), self.audit_key)
+        else:
+            self._backend = SqliteBackend(Path(str(self.url.database)), self.audit_key)
 
     def hurry(self) -> None:
         """For a process that is stopping: a server that has fallen silent is no longer waited for."""
@@ -59,14 +65,9 @@ class Database:
         """
         return self._backend.write(work)
 
-    def _open(self) -> Backend:
+    def _migrate(self) -> None:
         try:
             migrate(make_engine(self.url), self.audit_key)
         except (OSError, SQLAlchemyError, StoreUnavailable) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             raise StoreUnavailable(f"cannot open the store {self.url.database}: {cause}") from None
-        if not self.is_remote:
-            return SqliteBackend(Path(str(self.url.database)), self.audit_key)
-        from agent_reach.store.postgres.backend import PostgresBackend
-
-        return PostgresBackend(libpq_settings(self.url), self.audit_key)

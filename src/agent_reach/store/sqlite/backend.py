@@ -2,11 +2,13 @@
 
 import asyncio
 import sqlite3
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from agent_reach.core.errors import StoreUnavailable
@@ -18,6 +20,7 @@ from agent_reach.store.sqlite.connecting import connect
 from agent_reach.store.sqlite.cursor import SqliteCursor
 
 T = TypeVar("T")
+Group = list[tuple[Work, asyncio.Future[Any]]]
 Outcome = tuple[Any, Exception | None]
 MAX_GROUP = 256
 #: After a commit of this many writes, a saturated process waits GATHER_S for more to join the next one.
@@ -32,19 +35,24 @@ class SqliteBackend:
     def __init__(self, path: Path, audit_key: AuditKey) -> None:
         self._path = path
         self._audit_key = audit_key
-        self._writer = ThreadPoolExecutor(1, "reach-writer")
+        self._loop = asyncio.get_running_loop()
         self._readers = ThreadPoolExecutor(4, "reach-reader")
         self._scanner = ThreadPoolExecutor(1, "reach-scanner")
         #: The readers' connections. The last to be used is taken first, since each fills a page cache of its own.
         self._idle: list[sqlite3.Connection] = []
         self._connection: sqlite3.Connection | None = None
-        self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
-        self._committing: asyncio.Task[None] | None = None
+        self._waiting: Group = []
+        self._is_idle = asyncio.Event()
+        self._is_idle.set()
+        self._is_closed = False
         self._last_group = 0
         self._clocks = (0.0, 0.0)
+        self._groups: SimpleQueue[Group | None] = SimpleQueue()
+        self._writer = threading.Thread(target=self._commit_groups, name="reach-writer", daemon=True)
+        self._writer.start()
 
     def read(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
-        return asyncio.get_running_loop().run_in_executor(self._readers, self._read, work)
+        return self._loop.run_in_executor(self._readers, self._read, work)
 
     def scan(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
         def in_snapshot(cursor: Cursor) -> T:
@@ -54,46 +62,62 @@ class SqliteBackend:
             finally:
                 cursor.control("ROLLBACK")
 
-        return asyncio.get_running_loop().run_in_executor(self._scanner, self._read, in_snapshot)
+        return self._loop.run_in_executor(self._scanner, self._read, in_snapshot)
 
     def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
+        if self._is_closed:
+            raise StoreUnavailable("the store is closed")
         if len(self._waiting) >= MAX_WAITING:
             raise StoreUnavailable("the store is not keeping up")
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[T] = loop.create_future()
+        future: asyncio.Future[T] = self._loop.create_future()
         self._waiting.append((work, future))
-        if self._committing is None:
-            self._committing = loop.create_task(self._commit_waiting())
+        if self._is_idle.is_set():
+            self._is_idle.clear()
+            self._plan_commit()
         return future
 
     def hurry(self) -> None:
         """A file never falls silent."""
 
     async def close(self) -> None:
-        if self._committing:
-            await self._committing
-        await asyncio.get_running_loop().run_in_executor(self._writer, self._close)
-        self._writer.shutdown(wait=False)
+        while not self._is_idle.is_set():
+            await self._is_idle.wait()
+        self._is_closed = True
+        self._groups.put(None)
+        await asyncio.to_thread(self._close)
 
-    async def _commit_waiting(self) -> None:
-        loop = asyncio.get_running_loop()
-        try:
-            while self._waiting:
-                if self._should_gather():
-                    await asyncio.sleep(GATHER_S)
-                group = self._waiting[:MAX_GROUP]
-                self._waiting = self._waiting[MAX_GROUP:]
-                self._last_group = len(group)
-                outcomes = await loop.run_in_executor(self._writer, self._commit, [work for work, _ in group])
-                for (_, future), (value, error) in zip(group, outcomes, strict=True):
-                    if future.cancelled():
-                        continue
-                    if error:
-                        future.set_exception(error)
-                    else:
-                        future.set_result(value)
-        finally:
-            self._committing = None
+    def _plan_commit(self) -> None:
+        if self._should_gather():
+            self._loop.call_later(GATHER_S, self._hand_over)
+        else:
+            self._loop.call_soon(self._hand_over)
+
+    def _hand_over(self) -> None:
+        group = self._waiting[:MAX_GROUP]
+        del self._waiting[:MAX_GROUP]
+        self._last_group = len(group)
+        self._groups.put(group)
+
+    def _commit_groups(self) -> None:
+        """The writer's thread. It is no executor, whose futures would cost each commit more."""
+        for group in iter(self._groups.get, None):
+            outcomes = self._commit([work for work, _ in group])
+            self._loop.call_soon_threadsafe(self._answer, group, outcomes)
+            del group, outcomes
+        self._disconnect()
+
+    def _answer(self, group: Group, outcomes: list[Outcome]) -> None:
+        for (_, future), (value, error) in zip(group, outcomes, strict=True):
+            if future.cancelled():
+                continue
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(value)
+        if self._waiting:
+            self._plan_commit()
+        else:
+            self._is_idle.set()
 
     def _should_gather(self) -> bool:
         """Many shared the last commit, and the process has not been idle since: a wait then costs no throughput."""
@@ -144,7 +168,7 @@ class SqliteBackend:
     def _close(self) -> None:
         self._readers.shutdown()
         self._scanner.shutdown()
-        self._disconnect()
+        self._writer.join()
         while self._idle:
             self._idle.pop().close()
 
