@@ -63,6 +63,7 @@ class McpResponse(Outlet):
 
     async def finish(self, status: int, message: bytes) -> None:
         self._timer.cancel()
+        self.on_hangup = None
         if self._writer is None:
             self._ending = (status, message)
             return await respond(self._send, status, message, more=self._headers)

@@ -82,6 +82,8 @@ class GatewayServer:
         except Exception as error:
             self._gateway.runtime.report("an MCP request failed", error)
             raise JsonRpcError(INTERNAL_ERROR, INTERNAL) from None
+        finally:
+            context.on_cancel.clear()  # so that no cycle keeps the request in memory
 
     def initialize(self, context: RequestContext) -> bytes:
         """As `answer`, for the handshake. It never waits, so the session is ready for the client's next message."""
