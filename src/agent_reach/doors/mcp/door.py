@@ -15,7 +15,7 @@ from agent_reach.doors.mcp import protocol
 from agent_reach.doors.mcp.context import DEFAULT_LOG_LEVEL, NOWHERE, RequestContext
 from agent_reach.doors.mcp.headers import VERSION, accepted, check_arguments, check_routing, is_json
 from agent_reach.doors.mcp.protocol import ClientMessage, JsonRpcError
-from agent_reach.doors.mcp.responses import McpResponse
+from agent_reach.doors.mcp.responses import McpResponse, SlowResponses
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import GatewayServer
 from agent_reach.doors.mcp.sessions import HttpSession, SessionTable
@@ -60,6 +60,7 @@ class McpDoor:
         self._gateway = gateway
         self._keeps_sessions = not stateless
         self._sessions = SessionTable()
+        self._slow = SlowResponses()
 
     async def serve(
         self, scope: Message, receive: Receive, send: Send, caller: Caller, headers: Headers, body: bytes
@@ -121,7 +122,7 @@ class McpDoor:
         wants_events = (
             is_listening or bool(context.log_level or context.capabilities) or "progressToken" in context.meta
         )
-        response = McpResponse(request.receive, request.send, {}, takes_events and wants_events)
+        response = McpResponse(self._slow, request.receive, request.send, {}, takes_events and wants_events)
         response.on_hangup = context.cancel
         return await self._answer(context, request.client, response)
 
@@ -133,7 +134,7 @@ class McpDoor:
         context = RequestContext(request_id, message, NOWHERE)
         context.revision = revision
         context.log_level = DEFAULT_LOG_LEVEL
-        return await self._answer(context, request.client, McpResponse(request.receive, request.send, {}))
+        return await self._answer(context, request.client, McpResponse(self._slow, request.receive, request.send, {}))
 
     async def _serve_in_session(self, request: _HttpRequest) -> None:
         session_id = request.headers.get(b"mcp-session-id")
@@ -175,7 +176,7 @@ class McpDoor:
         if request_id is None:
             session.take(message)
             return await respond(request.send, 202, b"", more=session.headers)
-        response = McpResponse(request.receive, request.send, session.headers)
+        response = McpResponse(self._slow, request.receive, request.send, session.headers)
         context = RequestContext(request_id, message, response)
         context.join(session)
         context.on_cancel.append(lambda: response.end(200, _CANCELLED.reply_to(request_id)))
@@ -193,7 +194,7 @@ class McpDoor:
         if session.outlet is not NOWHERE:
             raise _HttpRefusal(409, "Conflict: Only one SSE stream is allowed per session")
         ended = asyncio.Event()
-        response = McpResponse(request.receive, request.send, session.headers)
+        response = McpResponse(self._slow, request.receive, request.send, session.headers)
         response.on_hangup = ended.set
         response.ping()
         session.outlet = response

@@ -20,6 +20,30 @@ _STREAM_HEADERS = {
 }
 
 
+class SlowResponses:
+    """Calls back each response that lasts between one and two `WATCH_AFTER_S`. All of them share one timer."""
+
+    def __init__(self) -> None:
+        self._due_next: set[Callable[[], None]] = set()
+        self._due_later: set[Callable[[], None]] = set()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, callback: Callable[[], None]) -> None:
+        self._due_later.add(callback)
+        self._timer = self._timer or asyncio.get_running_loop().call_later(WATCH_AFTER_S, self._tick)
+
+    def discard(self, callback: Callable[[], None]) -> None:
+        self._due_later.discard(callback)
+        self._due_next.discard(callback)
+
+    def _tick(self) -> None:
+        for callback in self._due_next:
+            callback()
+        self._due_next = self._due_later
+        self._due_later = set()
+        self._timer = asyncio.get_running_loop().call_later(WATCH_AFTER_S, self._tick) if self._due_next else None
+
+
 class McpResponse(Outlet):
     """Becomes a stream of server-sent events with its first message, or its first ping."""
 
@@ -30,13 +54,16 @@ class McpResponse(Outlet):
     _ending: tuple[int, bytes] | None = None
     _is_streaming = False
 
-    def __init__(self, receive: Receive, send: Send, headers: Headers, may_stream: bool = True) -> None:
+    def __init__(
+        self, slow: SlowResponses, receive: Receive, send: Send, headers: Headers, may_stream: bool = True
+    ) -> None:
         self._receive = receive
         self._send = send
         self._headers = headers
         self._may_stream = may_stream
         self._unsent: list[bytes] = []
-        self._timer = asyncio.get_running_loop().call_later(WATCH_AFTER_S, self._wake)
+        self._slow = slow
+        slow.add(self._wake)
 
     def send(self, message: bytes) -> None:
         self._queue(_EVENT % message)
@@ -56,13 +83,13 @@ class McpResponse(Outlet):
 
     def abandon(self) -> None:
         """For a request whose task is cancelled, which leaves the connection to the server."""
-        self._timer.cancel()
+        self._slow.discard(self._wake)
         self._ending = (503, b"")
         if self._writer:
             self._writer.cancel()
 
     async def finish(self, status: int, message: bytes) -> None:
-        self._timer.cancel()
+        self._slow.discard(self._wake)
         self.on_hangup = None
         if self._writer is None:
             self._ending = (status, message)
