@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import mcp_upstream
 import rig
+import stdio_rig
 
 HERE = Path(__file__).parent
 WARM_UP_S = 0.2
@@ -89,7 +90,10 @@ def main(options, folder, url, mcp_url):
     proxy = [python, HERE / "fastmcp_proxy.py", folder / "shop.json", rig.CREDENTIAL]
     starters = {
         "HTTP": (lambda: rig.gateway(folder / "http", url), lambda: rig.Server(proxy, folder)),
-        "stdio": (lambda: rig.stdio_gateway(folder / "stdio", url), lambda: rig.StdioServer([*proxy, "stdio"], folder)),
+        "stdio": (
+            lambda: stdio_rig.gateway(folder / "stdio", url),
+            lambda: stdio_rig.StdioServer([*proxy, "stdio"], folder),
+        ),
         "MCP sources": (
             lambda: rig.gateway(folder / "sources", url, mcp_upstream.sources(mcp_url)),
             lambda: rig.Server(proxy, folder),

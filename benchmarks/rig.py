@@ -32,10 +32,10 @@ DOORS = {
     "stdio": (WITH_A_SESSION, _ELICITATION),
 }
 _HEADERS = "Host: 127.0.0.1\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
-_NUMBERS = itertools.count(1)
+NUMBERS = itertools.count(1)
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
 _SESSION = re.compile(rb"mcp-session-id: *(\S+)", re.I)
-_INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized"}'
 
 
 def openapi(url):
@@ -126,7 +126,7 @@ def _meta(door):
     return "".join(f'"io.modelcontextprotocol/{key}":{json.dumps(value)},' for key, value in fields.items())[:-1]
 
 
-def _body(number, door, tool, sku):
+def call_body(number, door, tool, sku):
     """Each is unlike the last, so that no write is taken for a duplicate."""
     args = f'{{"sku":"{sku}","quantity":{number}}}' if tool == "write" else f'{{"sku":"{sku}"}}'
     if door == "REST":
@@ -136,7 +136,7 @@ def _body(number, door, tool, sku):
     return f'{{"jsonrpc":"2.0","id":{number},"method":"tools/call","params":{params}}}'
 
 
-def _initialize(door):
+def initialize(door):
     revision, offered = DOORS[door]
     params = {"protocolVersion": revision, "capabilities": offered, "clientInfo": {"name": "rig", "version": "1"}}
     return json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})
@@ -149,7 +149,7 @@ def _post(path, body, token, headers=""):
 
 def request(door, tool, sku="87234", token=TOKEN, session=None):
     """`session` is the headers of an open session."""
-    body = _body(next(_NUMBERS), door, tool, sku)
+    body = call_body(next(NUMBERS), door, tool, sku)
     if door == "REST":
         return _post("/v1/calls", body, token)
     stateless = f"MCP-Protocol-Version: {STATELESS}\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
@@ -178,16 +178,16 @@ class _Caller(Messages):
 
 async def _open_session(port, door):
     transport, caller = await asyncio.get_running_loop().create_connection(_Caller, "127.0.0.1", port)
-    await caller.ask(_post("/mcp", _initialize(door), _token_for(door)))
+    await caller.ask(_post("/mcp", initialize(door), _token_for(door)))
     headers = f"MCP-Protocol-Version: {WITH_A_SESSION}\r\n"
     if session := _SESSION.search(caller.head):  # a worker gives none
         headers += f"Mcp-Session-Id: {session[1].decode()}\r\n"
-    await caller.ask(_post("/mcp", _INITIALIZED, _token_for(door), headers))
+    await caller.ask(_post("/mcp", INITIALIZED, _token_for(door), headers))
     transport.close()
     return headers
 
 
-async def _repeat(ask, end):
+async def repeat(ask, end):
     """Gives each call's seconds. It makes at least one, and any failure ends the benchmark."""
     took = []
     now = 0
@@ -207,12 +207,12 @@ async def call(port, door, tool, callers, seconds, sku="87234", tokens=None, ses
     async def one(session):
         transport, caller = await asyncio.get_running_loop().create_connection(_Caller, "127.0.0.1", port)
         with closing(transport):
-            return await _repeat(lambda: caller.ask(request(door, tool, sku, next(tokens), session)), end)
+            return await repeat(lambda: caller.ask(request(door, tool, sku, next(tokens), session)), end)
 
     return sorted(itertools.chain(*await asyncio.gather(*map(one, sessions or [None] * callers))))
 
 
-class _Process:
+class Process:
     """A server that is measured."""
 
     def __enter__(self):
@@ -246,7 +246,7 @@ class _Process:
         return {"calls/s": rate, **{name: 1000 * value for name, value in ms.items()}}
 
 
-class Server(_Process):
+class Server(Process):
     """Started from `command`, with the port added. `start_s` is the time until it has answered a call."""
 
     def __init__(self, command, folder):
@@ -273,49 +273,7 @@ class Server(_Process):
         return call(self.port, door, tool, callers, seconds, tokens=tokens, sessions=sessions[:callers])
 
 
-class StdioServer(_Process):
-    """Started from `command`. Its callers are the requests that one client has in flight."""
-
-    def __init__(self, command, folder):
-        began = time.perf_counter()
-        with (folder / "stdio-log").open("w") as log:
-            pipe = subprocess.PIPE
-            self.process = subprocess.Popen([*map(str, command)], stdin=pipe, stdout=pipe, stderr=log, bufsize=0)
-        self._write(_initialize("stdio"))
-        assert self.process.stdout.readline(), (folder / "stdio-log").read_text()
-        self._write(_INITIALIZED)
-        self._unread = b""
-        self._answers = {}
-        uvloop.run(self.load("stdio", "read", 1, 0, None))
-        self.start_s = time.perf_counter() - began
-
-    async def load(self, door, tool, callers, seconds, tokens):
-        loop = asyncio.get_running_loop()
-        loop.add_reader(self.process.stdout, self._read)
-
-        def ask():
-            number = next(_NUMBERS)
-            self._answers[number] = loop.create_future()
-            self._write(_body(number, door, tool, "87234"))
-            return self._answers[number]
-
-        end = time.perf_counter() + seconds
-        took = await asyncio.gather(*(_repeat(ask, end) for _ in range(callers)))
-        loop.remove_reader(self.process.stdout)
-        return sorted(itertools.chain(*took))
-
-    def _write(self, line):
-        self.process.stdin.write(f"{line}\n".encode())
-
-    def _read(self):
-        data = self.process.stdout.read(1 << 20) or sys.exit("the server has ended")
-        *lines, self._unread = (self._unread + data).split(b"\n")
-        for line in lines:
-            if number := re.match(rb'{"jsonrpc":"2.0","id":(\d+)', line):
-                self._answers.pop(int(number[1])).set_result(line)
-
-
-def _configure(folder, url, more_tools=(), **settings):
+def configure(folder, url, more_tools=(), **settings):
     """With authentication, a credential, validation, the log, the journal and the audit chain on."""
     folder.mkdir(exist_ok=True)
     (folder / "shop.json").write_text(json.dumps(openapi(url)))
@@ -334,10 +292,5 @@ def _configure(folder, url, more_tools=(), **settings):
 
 
 def gateway(folder, url, more_tools=(), python=sys.executable, **settings):
-    config = _configure(folder, url, more_tools, **settings)
+    config = configure(folder, url, more_tools, **settings)
     return Server([python, "-m", "agent_reach", "serve", *config, "--port"], folder)
-
-
-def stdio_gateway(folder, url):
-    config = _configure(folder, url)
-    return StdioServer([sys.executable, "-m", "agent_reach", "mcp", *config, "--user", "admin"], folder)
