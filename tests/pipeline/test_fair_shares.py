@@ -30,6 +30,12 @@ async def test_a_caller_may_have_only_so_many_calls_waiting_on_all_nodes(store, 
         assert (await reach.call("pay", {"n": -1}, **other)).status == "pending"
     await reach.decide(first.action_id, approve=False, user="mei")
     assert sorted(each.status for each in await burst([-2, -3])) == ["busy", "pending"]
+    await reach.tasks.start(steps=[{"id": "pay", "tool": "pay", "args": {"n": -4}}], **FOR_MEI)
+
+    async def step_waits():
+        return (await reach.calls("pending", limit=1, **FOR_MEI))[0].args == {"n": -4}
+
+    await soon(step_waits)
     assert upstream.received == []
 
 
