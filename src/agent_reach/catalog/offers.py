@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -99,6 +100,9 @@ class _SessionLost(Refused):
 
 
 def _usable(items: list[Any], key: str) -> list[Item]:
+    """For a worker thread, so it is here that the SDK, which is slow to import, is first loaded for `_fits`."""
+    if items and key == "uriTemplate":
+        import_module("mcp.shared.uri_template")
     return [each for each in map(_named, items) if _is_usable(each, key)]
 
 

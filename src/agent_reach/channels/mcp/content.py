@@ -6,7 +6,6 @@ import re
 from typing import Any
 
 from agent_reach.channels.mcp.namespace import Namespace
-from agent_reach.channels.mcp.numbers import unwrap
 from agent_reach.channels.mcp.shapes import outward
 from agent_reach.core.action import OPEN
 from agent_reach.core.jsontext import as_text, decode, encode, leaves_of, plain
@@ -32,11 +31,11 @@ class UnusableResult(Unanswered):
 
 
 def checked(result: dict[str, Any], say: Translator, size: int | None = None) -> tuple[dict[str, Any], int]:
-    """Any result with its long decimals, and its size, which is measured unless it is given. Raises UnusableResult."""
+    """The result in JSON's own types, and its size, which is measured unless it is given. Raises UnusableResult."""
     try:
         if (size := size or len(encode(result))) > MAX_REPLY:
             raise UnusableResult("too_large", say("too_large", limit=MAX_REPLY >> 20))
-        return plain(unwrap(result), MAX_REPLY_DEPTH + 1), size
+        return plain(result, MAX_REPLY_DEPTH + 1), size
     except ValueError as error:
         raise UnusableResult("unreadable", say("unreadable", why=error)) from None
 

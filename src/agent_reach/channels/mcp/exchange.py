@@ -6,13 +6,12 @@ import secrets
 from contextlib import suppress
 from typing import Any
 
-from mcp_types import LOG_LEVEL_META_KEY, MISSING_REQUIRED_CLIENT_CAPABILITY, URL_ELICITATION_REQUIRED, ErrorData
-
 from agent_reach.channels.base import Request
 from agent_reach.channels.mcp.attempt import McpAttempt
 from agent_reach.channels.mcp.connection import McpConnection
-from agent_reach.channels.mcp.numbers import unwrap, wrap
+from agent_reach.channels.mcp.messages import RpcError
 from agent_reach.channels.mcp.open_calls import OpenCall
+from agent_reach.channels.mcp.protocol import META, MISSING_CAPABILITY, URL_ELICITATION_REQUIRED
 from agent_reach.core.events import LOG_LEVELS, NoAnswer, Requirement
 from agent_reach.core.reply import Failure, NotSent, Refused, Unanswered
 from agent_reach.core.text import cut, inline
@@ -37,18 +36,20 @@ class Exchange:
         self._token = secrets.token_hex(8)
         self.call = OpenCall(name, request.caller, request.listener, request.timeout / 4)
         #: The JSON-RPC error with which it failed, if it did.
-        self.error: ErrorData | None = None
+        self.error: RpcError | None = None
 
     async def run(self, params: dict[str, Any], *, only_reads: bool) -> dict[str, Any]:
         """Raises a Failure. A read whose question did not reach the caller may go again."""
-        await self._get_ready()
         connection = self._connection
+        if self._lower_level or connection.incoming.roots or connection.calls.must_wait(self.call.name):
+            await self._get_ready()
         self._request.has_left = True
-        connection.called.set()
+        if not connection.called.is_set():
+            connection.called.set()
         connection.calls.add(self.call)
         connection.incoming.by_token[self._token] = self.call
         try:
-            result = await self._rounds(wrap(params))
+            result = await self._rounds(params)
         except BaseException as error:
             self.call.was_abandoned = not (isinstance(error, Refused | NotSent) or self.error)
             if not isinstance(error, Refused):
@@ -94,16 +95,21 @@ class Exchange:
         except TimeoutError:
             raise NotSent("busy", self._say("source_is_asking"), busy=True) from None
 
-    async def _lower_log_level(self) -> None:
-        """A session has one level for all its callers, so it gets the lowest that any has asked for."""
+    @property
+    def _lower_level(self) -> str | None:
+        """A session has one log level for all its callers, the lowest that any has asked for. This call's, if lower."""
         connection = self._connection
         wanted = self.call.listener.log_level
         if wanted is None or connection.is_stateless or connection.offered.logging is None:
-            return
-        if connection.log_level is None or LOG_LEVELS.index(wanted) < LOG_LEVELS.index(connection.log_level):
-            connection.log_level = wanted
+            return None
+        is_lower = connection.log_level is None or LOG_LEVELS.index(wanted) < LOG_LEVELS.index(connection.log_level)
+        return wanted if is_lower else None
+
+    async def _lower_log_level(self) -> None:
+        if wanted := self._lower_level:
+            self._connection.log_level = wanted
             with suppress(Failure):
-                await connection.tell("logging/setLevel", {"level": wanted})
+                await self._connection.tell("logging/setLevel", {"level": wanted})
 
     async def _rounds(self, params: dict[str, Any]) -> dict[str, Any]:
         result = await self._send(params)
@@ -122,7 +128,7 @@ class Exchange:
         if not requests and self._connection.is_stateless:
             return await asyncio.sleep(PAUSE_S)
         try:
-            return wrap(await self._connection.questioner.ask(self.call.listener, requests))
+            return await self._connection.questioner.ask(self.call.listener, requests)
         except NoAnswer:
             raise Refused("input_required", self._say("source_asks"), partly=True) from None
 
@@ -131,24 +137,26 @@ class Exchange:
         listener = self.call.listener
         capabilities = connection.questioner.capabilities_of(listener)
         attempt = McpAttempt(self._request.connect_timeout / 2, self._method, self.call, capabilities)
+        if self._method == "tools/call" and (headers_of := connection.argument_headers.get(params["name"])):
+            attempt.headers = headers_of(params["arguments"])
         meta = {"progressToken": self._token}
         if self._request.traceparent:
             meta["traceparent"] = self._request.traceparent
         if listener.log_level and connection.is_stateless:
-            meta[LOG_LEVEL_META_KEY] = listener.log_level
+            meta[f"{META}logLevel"] = listener.log_level
         try:
-            return await connection.send(attempt, {**params, "_meta": meta})
+            return await connection.requester.send(attempt, {**params, "_meta": meta})
         except Failure as failure:
             self.error = None if failure.transient else attempt.error
             if self.error and not isinstance(failure, Unanswered):
                 failure.message = self._explain_requirement(self.error) or failure.message
             raise
 
-    def _explain_requirement(self, error: ErrorData) -> str | None:
+    def _explain_requirement(self, error: RpcError) -> str | None:
         """Tells the caller what the server wants of their client, and gives the same in words where those help."""
         questioner = self._connection.questioner
-        match error.code, unwrap(error.data):
-            case (code, {"requiredCapabilities": dict(needed)}) if code == MISSING_REQUIRED_CLIENT_CAPABILITY:
+        match error.code, error.data:
+            case (code, {"requiredCapabilities": dict(needed)}) if code == MISSING_CAPABILITY:
                 if barred := sorted({"sampling", "roots"} & needed.keys() - questioner.may_ask):
                     return self._say("source_needs", what=barred[0])
                 self.call.listener.emit(Requirement(code, error.message, {"requiredCapabilities": needed}))

@@ -1,76 +1,73 @@
-"""Takes what a server sends of its own accord: progress, log messages, notices of change, and questions.
-
-They are taken before the SDK sees them, in their order. The SDK would not say on which request's stream each came.
-"""
+"""Takes what a server sends of its own accord, in its order: progress, logs, notices of change, and questions."""
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from mcp_types import INVALID_REQUEST, ErrorData, JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
-
-from agent_reach.channels.mcp.numbers import unwrap, wrap
+from agent_reach.channels.mcp.messages import Message
 from agent_reach.channels.mcp.open_calls import OpenCall, OpenCalls
+from agent_reach.channels.mcp.protocol import INVALID_REQUEST, METHOD_NOT_FOUND
 from agent_reach.channels.mcp.questions import Questioner
 from agent_reach.channels.mcp.roots import LIST_ROOTS, SessionRoots
 from agent_reach.channels.mcp.server import Notice, StrayLog
+from agent_reach.channels.mcp.transport import Transport
 from agent_reach.core.events import CAPABILITY_OF, LOG_LEVELS, LogMessage, NoAnswer, ProgressReport
 from agent_reach.core.jsontext import encode, plain
+from agent_reach.core.reply import Failure
 
 MAX_OPEN_QUESTIONS = 1000
 MAX_TEXT = 64 << 10
 _KEY = "question"
 _UNANSWERED = "The client that made this call cannot be asked that, or did not answer."
 
-Respond = Callable[[JSONRPCResponse | JSONRPCError], Awaitable[None]]
-
 
 class Incoming:
     """Hands each of one session's unrequested messages to whom it is for."""
 
-    def __init__(self, calls: OpenCalls, questioner: Questioner, notify: Callable[[Notice], None]) -> None:
+    def __init__(
+        self, transport: Transport, calls: OpenCalls, questioner: Questioner, notify: Callable[[Notice], None]
+    ) -> None:
+        self._transport = transport
         self._calls = calls
         self._questioner = questioner
         self._notify = notify
         #: The open calls, by their progress tokens.
         self.by_token: dict[str, OpenCall] = {}
-        #: By method, what takes the other notifications.
+        #: By method, what else takes a notification.
         self.handlers: dict[str, Callable[[dict[str, Any]], None]] = {}
-        #: In 2026-07-28 a server logs only during a request, and for that request.
-        self.is_stateless = False
         #: In a session that is one caller's own.
         self.roots: SessionRoots | None = None
         self._answering: dict[int | str, asyncio.Task[None]] = {}
 
-    def take(self, message: Any, call: OpenCall | None, respond: Respond) -> bool:
-        """`call` is the one on whose stream it came, if any. False if the message is the SDK's to handle."""
-        if isinstance(message, JSONRPCRequest) and message.method in CAPABILITY_OF:
-            if len(self._answering) < MAX_OPEN_QUESTIONS and message.id not in self._answering:
-                self._answering[message.id] = asyncio.create_task(self._answer(message, call, respond))
-            return True
-        if not isinstance(message, JSONRPCNotification):
-            return False
-        params = message.params or {}
-        match message.method:
+    def take(self, message: Message, call: OpenCall | None) -> None:
+        """A request or a notification. `call` is the one on whose stream it came, if any."""
+        if type(message.get("id")) in (int, str):
+            self._take_request(message, call)
+            return
+        params = message.get("params") or {}
+        match message["method"]:
             case "notifications/progress":
                 self._take_progress(params)
             case "notifications/message":
                 self._take_log(params, call)
             case "notifications/cancelled":
                 self._withdraw(params.get("requestId"))
-                return False
-            case method if method in self.handlers:
-                self.handlers[method](params)
-            case _:
-                return False
-        return True
+        if handler := self.handlers.get(message["method"]):
+            handler(params)
 
     def close(self) -> None:
         for task in self._answering.values():
             task.cancel()
+
+    def _take_request(self, request: Message, call: OpenCall | None) -> None:
+        if request["method"] not in CAPABILITY_OF:
+            outcome = {"result": {}} if request["method"] == "ping" else _error(METHOD_NOT_FOUND, "Method not found")
+            self._transport.send_soon({"jsonrpc": "2.0", "id": request["id"], **outcome})
+        elif len(self._answering) < MAX_OPEN_QUESTIONS and request["id"] not in self._answering:
+            self._answering[request["id"]] = asyncio.create_task(self._answer(request, call))
 
     def _take_progress(self, params: dict[str, Any]) -> None:
         call = self.by_token.get(str(params.get("progressToken")))
@@ -80,13 +77,14 @@ class Incoming:
 
     def _take_log(self, params: dict[str, Any], call: OpenCall | None) -> None:
         try:
-            data = plain(unwrap(params.get("data")))
+            data = plain(params.get("data"))
         except ValueError:
             return
         if params.get("level") not in LOG_LEVELS or len(encode(data)) > MAX_TEXT:
             return
         message = LogMessage(params["level"], data, _label(params.get("logger")))
-        if owner := call or self._calls.owner_of_log(is_request_scoped=self.is_stateless):
+        # In 2026-07-28 a server logs only during a request, and for that request.
+        if owner := call or self._calls.owner_of_log(is_request_scoped=self._transport.is_stateless):
             owner.listener.emit(message)
         elif reader := self._calls.only_reader:
             self._notify(StrayLog(reader, message))
@@ -95,35 +93,36 @@ class Incoming:
         if isinstance(request_id, int | str) and request_id in self._answering:
             self._answering[request_id].cancel()
 
-    async def _answer(self, request: JSONRPCRequest, call: OpenCall | None, respond: Respond) -> None:
+    async def _answer(self, request: Message, call: OpenCall | None) -> None:
         try:
             answer = await self._ask(request, call)
-            if answer is None:
-                error = ErrorData(code=INVALID_REQUEST, message=_UNANSWERED)
-                await respond(JSONRPCError(jsonrpc="2.0", id=request.id, error=error))
-            else:
-                await respond(JSONRPCResponse(jsonrpc="2.0", id=request.id, result=wrap(answer)))
+            outcome = _error(INVALID_REQUEST, _UNANSWERED) if answer is None else {"result": answer}
+            with suppress(Failure):
+                await self._transport.send({"jsonrpc": "2.0", "id": request["id"], **outcome})
         finally:
-            del self._answering[request.id]
+            del self._answering[request["id"]]
 
-    async def _ask(self, request: JSONRPCRequest, call: OpenCall | None) -> Any:
-        if request.method == LIST_ROOTS:  # in a shared session, the server would keep them for every caller
+    async def _ask(self, request: Message, call: OpenCall | None) -> Any:
+        if request["method"] == LIST_ROOTS:  # in a shared session, the server would keep them for every caller
             return self.roots and self.roots.give()
-        if CAPABILITY_OF[request.method] in self._questioner.may_ask:
+        if CAPABILITY_OF[request["method"]] in self._questioner.may_ask:
             call = call or await self._calls.asker()
         if call is None or not call.is_open:
             return None
         call.may_be_mixed_up = False
         answer = None
         with suppress(NoAnswer):
-            question = {"method": request.method, "params": request.params}
+            question = {"method": request["method"], "params": request.get("params")}
             answer = (await self._questioner.ask(call.listener, {_KEY: question})).get(_KEY)
         call.was_unanswered |= answer is None
         return answer
 
 
-def _number(value: Any) -> float | None:
-    number = unwrap(value)
+def _error(code: int, message: str) -> Message:
+    return {"error": {"code": code, "message": message}}
+
+
+def _number(number: Any) -> float | None:
     if type(number) not in (int, float, Decimal) or math.isnan(as_float := float(min(max(number, -1e300), 1e300))):
         return None
     return as_float

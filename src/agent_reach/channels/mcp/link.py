@@ -7,27 +7,26 @@ import random
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
 
 from agent_reach.channels.base import Context
-from agent_reach.channels.mcp.attempt import McpAttempt, current
 from agent_reach.channels.mcp.connection import McpConnection
-from agent_reach.channels.mcp.process import over_stdio
+from agent_reach.channels.mcp.endpoint import McpEndpoint, SessionIdentity
+from agent_reach.channels.mcp.process import StdioTransport
 from agent_reach.channels.mcp.roots import SessionRoots
 from agent_reach.channels.mcp.server import McpServer
-from agent_reach.channels.mcp.web import SessionIdentity, over_http
+from agent_reach.channels.mcp.transport import Transport
+from agent_reach.channels.mcp.web import HttpTransport
 from agent_reach.core.action import CONNECT_REQUIRED
 from agent_reach.core.caller import OWNER
-from agent_reach.core.library_logs import filter_loggers, values_unlogged
 from agent_reach.core.reply import TURNED_AWAY, Failure, NotSent, Refused
 from agent_reach.credentials.oauth.personal import NO_ACCESS_TOKEN
 
 log = logging.getLogger("agent_reach")
-filter_loggers("mcp", "client")  # the second is the logger of the SDK's client session
 #: Long enough for a launcher that first downloads the server.
 START_S = 120
 LIST_S = 30
@@ -87,12 +86,12 @@ class McpLink:
 
     async def run_once(self, listed: Listed) -> None:
         """Until its one session ends, or fails to begin."""
-        with self._cancel_scope, values_unlogged():
+        with self._cancel_scope:
             await self._run_session(listed, asyncio.Event())
 
     async def run(self, listed: Callable[[list[Any] | None], Awaitable[None]]) -> None:
         """`listed` is given each listing, and None after each failure. With no credential, a refusal ends it."""
-        with self._cancel_scope, values_unlogged():
+        with self._cancel_scope:
             async with anyio.create_task_group() as sessions:
                 await self._reconnect(sessions, listed)
 
@@ -143,34 +142,27 @@ class McpLink:
 
     async def _run_session(self, listed: Listed, replaceable: asyncio.Event) -> None:
         """`replaceable` is set once the next session may begin."""
-        opening = McpAttempt()
         try:
-            await self._connect(opening, listed, replaceable)
+            await self._connect(listed, replaceable)
         except Exception as error:
             if not replaceable.is_set():
-                self._note(error, opening)
+                self._note(error)
         finally:
             replaceable.set()
 
-    async def _connect(self, opening: McpAttempt, listed: Listed, replaceable: asyncio.Event) -> None:
+    async def _connect(self, listed: Listed, replaceable: asyncio.Event) -> None:
         called = threading.Event()
         server = self._server
         # A second process would not share the first one's state, so a command changes its revision as a whole.
         has_changed_over = bool(not self._address.url and server.need_a_session and server.may_shake_hands)
         by_handshake = self._by_handshake or has_changed_over
-        connection = McpConnection(
-            self._transport(called), server, self._context.say, called, by_handshake=by_handshake
-        )
+        connection = McpConnection(self._transport(called), server, called)
         connection.incoming.roots = SessionRoots(self._roots) if self._roots else None
         was_up = False
-        current.set(opening)
+        was_reached = True
         try:
             with anyio.fail_after(LIST_S if self._address.url else START_S) as starting:
-                async with connection.client, anyio.create_task_group() as group:
-                    current.set(None)
-                    opening.failure = None
-                    opening.status = 200
-                    connection.greet()
+                async with connection.opened(by_handshake=by_handshake), anyio.create_task_group() as group:
                     await listed(await connection.list_all("tools"))
                     starting.deadline = math.inf
                     was_up = True
@@ -180,14 +172,17 @@ class McpLink:
                         await self._follow(connection, listed)
                     finally:
                         connection.end()
-                        if connection.was_disowned:  # its other calls may take long yet, and the server is there
+                        if connection.requester.was_disowned:  # its other calls may take long yet
                             replaceable.set()
                         await connection.calls.drain()
                         group.cancel_scope.cancel()
+        except NotSent:
+            was_reached = False
+            raise
         finally:
             connection.end()
             if not was_up:
-                if by_handshake and not isinstance(opening.failure, NotSent):
+                if by_handshake and was_reached:
                     server.no_handshake_until = time.monotonic() + NO_HANDSHAKE_S
                 self._end_attempt()
             if self._connection is connection:
@@ -222,21 +217,20 @@ class McpLink:
                 await listed(tools)
             await anyio.sleep(0.05)  # a burst of notices costs one listing
 
-    def _transport(self, called: threading.Event) -> AbstractAsyncContextManager[Any]:
+    def _transport(self, called: threading.Event) -> Transport:
+        say = self._context.say
         if self._address.url:
-            return over_http(self._address.url, self._address.headers, self.identity, self._context.say)
-        return over_stdio(self._address, self._context, self._place, called)
+            return HttpTransport(McpEndpoint(self._address.url, self._address.headers, self.identity, say), say)
+        return StdioTransport(self._address, self._context, self._place, called)
 
     def _end_attempt(self) -> None:
         self._wanted.clear()
         self._attempt_ended.set()
         self._attempt_ended = asyncio.Event()
 
-    def _note(self, error: BaseException, opening: McpAttempt) -> None:
+    def _note(self, error: BaseException) -> None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if opening.failure or opening.status >= 300:
-            error = opening.explain(error, self._context.say)
         self._failure = error if isinstance(error, Failure) else None
         problem = self._context.secrets.text(str(error) or type(error).__name__)[:500]
         is_about_the_person = self.was_turned_away or (self._failure and self._failure.code in _PERSONAL_CODES)

@@ -38,7 +38,8 @@ class OpenCalls:
 
     def __init__(self) -> None:
         self._calls: set[OpenCall] = set()
-        self._changed = asyncio.Event()
+        #: Only while someone waits for a change.
+        self._changed: asyncio.Event | None = None
         #: For each question that is held, the calls that it may belong to.
         self._held: list[set[OpenCall]] = []
         #: The tools that may have asked without naming their call, whose calls take turns; and those that surely have.
@@ -53,9 +54,12 @@ class OpenCalls:
     def __len__(self) -> int:
         return len(self._calls)
 
+    def must_wait(self, name: str) -> bool:
+        return name in self._suspected and any(each.name in self._suspected for each in self._calls)
+
     async def wait_for_turn(self, name: str) -> None:
-        while name in self._suspected and any(each.name in self._suspected for each in self._calls):
-            await self._changed.wait()
+        while self.must_wait(name):
+            await self._change()
 
     def add(self, call: OpenCall) -> None:
         self._calls.add(call)
@@ -75,7 +79,7 @@ class OpenCalls:
 
     async def drain(self) -> None:
         while self._calls:
-            await self._changed.wait()
+            await self._change()
 
     async def asker(self) -> OpenCall | None:
         """The call that a question which has just arrived belongs to, if that can be known.
@@ -117,7 +121,7 @@ class OpenCalls:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min((each.patience_s for each in candidates), default=0)):
                     while len(candidates) > 1 and not self._is_stuck(candidates):
-                        await self._changed.wait()
+                        await self._change()
                         for held in self._held:
                             held &= self._calls
         finally:
@@ -128,9 +132,14 @@ class OpenCalls:
         """With as many questions as calls, none would end. One question is then refused, so that its call does."""
         return sum(each <= candidates for each in self._held) >= len(candidates)
 
+    async def _change(self) -> None:
+        self._changed = self._changed or asyncio.Event()
+        await self._changed.wait()
+
     def _wake(self) -> None:
-        self._changed.set()
-        self._changed = asyncio.Event()
+        if self._changed:
+            self._changed.set()
+            self._changed = None
 
 
 def _reader_of(call: OpenCall) -> object:

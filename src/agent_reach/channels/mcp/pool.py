@@ -5,19 +5,19 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from agent_reach.channels.base import Context, Request
 from agent_reach.channels.mcp.connection import McpConnection
+from agent_reach.channels.mcp.endpoint import SessionIdentity
 from agent_reach.channels.mcp.exchange import Exchange
 from agent_reach.channels.mcp.link import LIST_S, McpLink
 from agent_reach.channels.mcp.listings import Listings
 from agent_reach.channels.mcp.roots import roots_of
 from agent_reach.channels.mcp.server import McpServer
-from agent_reach.channels.mcp.web import SessionIdentity
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.caller import OWNER, Caller
 from agent_reach.core.events import Listener
@@ -63,6 +63,17 @@ class _Session:
     def release(self) -> None:
         self.users -= 1
         self.used_at = time.monotonic()
+
+
+class _InUse(list[_Session]):
+    """The sessions that a block has taken, which it releases as it ends."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for session in self:
+            session.release()
 
 
 class McpPool:
@@ -118,39 +129,39 @@ class McpPool:
     @asynccontextmanager
     async def connection_for(self, caller: Caller, seconds: float) -> AsyncIterator[McpConnection]:
         """For what is not a call. With roots, it is the caller's latest session. Raises NotSent."""
-        async with AsyncExitStack() as stack:
-            account, connection = await self._main_connection(stack, caller, seconds)
+        with _InUse() as in_use:
+            account, connection = await self._main_connection(in_use, caller, seconds)
             own = (key for key in reversed(self._sessions) if (key.account, key.owner) == (account, caller.identity))
             latest = next(own, None)
-            yield await self._use(stack, latest, caller, seconds) if latest else connection
+            yield await self._use(in_use, latest, caller, seconds) if latest else connection
 
     @asynccontextmanager
     async def exchange(self, request: Request, method: str, name: str) -> AsyncIterator[Exchange]:
         """Raises NotSent. No session is given up for another person's during the block."""
         caller = request.caller
         seconds = request.timeout / 3
-        async with AsyncExitStack() as stack:
-            account, connection = await self._main_connection(stack, caller, seconds)
+        with _InUse() as in_use:
+            account, connection = await self._main_connection(in_use, caller, seconds)
             key = _Key(account, by_handshake=self._is_better_in_a_session(connection, request.listener, name))
             takes_roots = "roots" in self.server.may_ask and (key.by_handshake or not connection.is_stateless)
             if takes_roots and (roots := request.kept or await roots_of(request.listener, self._say)):
                 key = key._replace(owner=caller.identity, roots=encode(roots))
             if not key.lists_tools:
                 try:
-                    connection = await self._use(stack, key, caller, seconds)
+                    connection = await self._use(in_use, key, caller, seconds)
                 except NotSent:
                     if not key.by_handshake:
                         raise
             yield Exchange(connection, request, method, name)
 
     async def _main_connection(
-        self, stack: AsyncExitStack, caller: Caller, seconds: float
+        self, in_use: _InUse, caller: Caller, seconds: float
     ) -> tuple[str | None, McpConnection]:
         """The caller's account, if they have one of their own, and the session that lists the tools for it."""
         account = await self._credential.account_of(caller) if self._credential else None
         if account is None:
             return None, await self._common.connection(seconds)
-        return account, await self._use(stack, _Key(account), caller, seconds)
+        return account, await self._use(in_use, _Key(account), caller, seconds)
 
     def _is_better_in_a_session(self, connection: McpConnection, listener: Listener, name: str) -> bool:
         """A client of the earlier revisions that can be asked meets the server as it would directly."""
@@ -160,10 +171,10 @@ class McpPool:
         can_be_asked = bool(connection.questioner.capabilities_of(listener))
         return can_be_asked and (listener.holds_session or name in server.need_a_session)
 
-    async def _use(self, stack: AsyncExitStack, key: _Key, caller: Caller, seconds: float) -> McpConnection:
+    async def _use(self, in_use: _InUse, key: _Key, caller: Caller, seconds: float) -> McpConnection:
         session = self._session_of(key, caller)
         session.users += 1
-        stack.callback(session.release)
+        in_use.append(session)
         return await session.link.connection(seconds)
 
     def _session_of(self, key: _Key, caller: Caller) -> _Session:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agent_reach.channels.mcp.numbers import unwrap
 from agent_reach.core.events import CAPABILITY_OF, Listener, NoAnswer, Questions
 from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
@@ -38,7 +37,7 @@ class Questioner:
         if not isinstance(requests, dict) or len(requests) > MAX_QUESTIONS or len(encode(requests)) > MAX_BYTES:
             raise NoAnswer
         offered = self.capabilities_of(listener)
-        questions: Questions = {key: self._question(unwrap(each), offered) for key, each in requests.items()}
+        questions: Questions = {key: self._question(each, offered) for key, each in requests.items()}
         return await listener.ask(questions)
 
     def marked(self, params: dict[str, Any]) -> dict[str, Any]:

@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Protocol
 
 import anyio
-from mcp import Client
-from mcp_types import ServerCapabilities
 
-from agent_reach.channels.mcp.attempt import BRIEF_S
+from agent_reach.channels.mcp.attempt import BRIEF_S, McpAttempt
+from agent_reach.channels.mcp.handshake import ServerCapabilities
 from agent_reach.channels.mcp.incoming import Incoming
+from agent_reach.channels.mcp.messages import request_id
+from agent_reach.channels.mcp.protocol import META
+from agent_reach.channels.mcp.requester import Requester
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, Refused
 
@@ -20,17 +22,13 @@ RETRY_S = 5
 class SubscribedConnection(Protocol):
     """What subscriptions need of their connection."""
 
-    client: Client
+    requester: Requester
     incoming: Incoming
     say: Translator
     stale: asyncio.Event
     ended: asyncio.Event
-
-    @property
-    def is_stateless(self) -> bool: ...
-
-    @property
-    def offered(self) -> ServerCapabilities: ...
+    is_stateless: bool
+    offered: ServerCapabilities
 
     async def tell(self, method: str, params: dict[str, Any]) -> None: ...
 
@@ -70,31 +68,40 @@ class Subscriptions:
         """Keeps the stream open on which 2026-07-28 sends notices. For tools, periodic listing is the fallback."""
         while self._connection.is_stateless:
             self._outdated.clear()
-            wanted = self._wanted()
-            if any(wanted.values()):
-                with suppress(Exception):
-                    await self._listen_until_outdated(wanted)
+            if wanted := self._wanted():
+                await self._listen_until_outdated(wanted)
             with anyio.move_on_after(RETRY_S):
                 await self._outdated.wait()
 
     async def _listen_until_outdated(self, wanted: dict[str, Any]) -> None:
-        async def read_to_its_end(stream: Any) -> None:
-            async for _ in stream:  # `Incoming` takes the notices first
-                pass
+        async def hold_open() -> None:
+            with suppress(Failure):
+                await self._connection.requester.send(attempt, {"notifications": wanted})
             group.cancel_scope.cancel()
 
-        async with self._connection.client.listen(**wanted) as stream, anyio.create_task_group() as group:
-            self._connection.stale.set()  # for whatever changed before this
-            group.start_soon(read_to_its_end, stream)
-            if not self._outdated.is_set():
-                self._renewed.set()
+        def take_acknowledgement(params: dict[str, Any]) -> None:
+            meta = params.get("_meta")
+            if isinstance(meta, dict) and request_id(meta.get(f"{META}subscriptionId")) == attempt.id:
+                self._connection.stale.set()  # for whatever changed before this
+                if not self._outdated.is_set():
+                    self._renewed.set()
+
+        def take_cancellation(params: dict[str, Any]) -> None:
+            if request_id(params.get("requestId")) == attempt.id:
+                group.cancel_scope.cancel()
+
+        attempt = McpAttempt(method="subscriptions/listen")
+        async with anyio.create_task_group() as group:
+            self._connection.incoming.handlers["notifications/subscriptions/acknowledged"] = take_acknowledgement
+            self._connection.incoming.handlers["notifications/cancelled"] = take_cancellation
+            group.start_soon(hold_open)
             await self._outdated.wait()
             group.cancel_scope.cancel()
 
     def _wanted(self) -> dict[str, Any]:
         offers = {kind: getattr(self._connection.offered, kind) for kind in ("tools", "resources", "prompts")}
-        lists = {f"{kind}_list_changed": bool(each and each.list_changed) for kind, each in offers.items()}
-        return {**lists, "resource_subscriptions": list(self._watchers)}
+        lists = {f"{kind}ListChanged": True for kind, each in offers.items() if each and each.list_changed}
+        return {**lists, "resourceSubscriptions": list(self._watchers)} if self._watchers else lists
 
     async def _leave(self, uri: str, updated: Callable[[], None]) -> None:
         with suppress(KeyError, ValueError):

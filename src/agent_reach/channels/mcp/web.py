@@ -1,155 +1,186 @@
-"""Streamable HTTP, with the credential put on each request, a bound on each reply, and long decimals kept."""
+"""Streamable HTTP: a POST for each message, whose answer is JSON or a stream of events that can be resumed."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import asyncio
+from contextlib import suppress
 from typing import Any
 
-import anyio
-import httpx2
-from mcp.client.oauth import Challenge
-from mcp.client.streamable_http import streamable_http_client
-from multidict import CIMultiDict
-from yarl import URL
-
-from agent_reach.channels.mcp.attempt import McpAttempt, current
-from agent_reach.channels.mcp.numbers import WrappedLines, unwrap_text
-from agent_reach.core.caller import OWNER, Caller
+from agent_reach.channels.mcp.attempt import BRIEF_S, McpAttempt
+from agent_reach.channels.mcp.endpoint import McpEndpoint
+from agent_reach.channels.mcp.event_parser import EventParser, EventTooLarge
+from agent_reach.channels.mcp.messages import Message, RpcError, UnreadableMessage, read_message, request_id, result_of
+from agent_reach.channels.mcp.protocol import CONNECTION_CLOSED, INTERNAL_ERROR
+from agent_reach.channels.mcp.routing import routing_headers
+from agent_reach.channels.mcp.transport import Transport
+from agent_reach.core.background import BackgroundTasks
+from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
-from agent_reach.core.reply import MAX_REPLY, Failure, NotSent, Unanswered
-from agent_reach.credentials.credential import OutboundCredential
-from agent_reach.web.client import KEEP_ALIVE_S, MAX_CONNECTIONS, WebRequest
+from agent_reach.core.reply import MAX_REPLY, Failure, Unanswered
+from agent_reach.web.client import WebStream
 from agent_reach.web.headers import retry_after
 
-#: For messages that are not requests, which have no timeout of their own.
-NOTICE_S = 5
+#: A stream is given up after this many tries in a row to open it again.
+MAX_REOPENINGS = 2
+CONNECT_S = 10
+_SESSION = "Mcp-Session-Id"
+_JSON = "application/json"
+_EVENTS = "text/event-stream"
 
 
-@dataclass(slots=True)
-class SessionIdentity:
-    """As whom a session speaks to its server."""
+class HttpTransport(Transport):
+    """One session over HTTP. It has connections of its own, so that its open streams take no other tool's."""
 
-    credential: OutboundCredential | None
-    #: The owner stands for the shared identity. With None, the session shows no credential.
-    caller: Caller | None = OWNER
+    def __init__(self, endpoint: McpEndpoint, say: Translator) -> None:
+        super().__init__(say)
+        self._endpoint = endpoint
+        self._listening = BackgroundTasks()
 
+    async def open(self) -> None:
+        """Each request connects for itself."""
 
-@asynccontextmanager
-async def over_http(
-    url: str, headers: dict[str, str], identity: SessionIdentity, say: Translator
-) -> AsyncIterator[Any]:
-    """The SDK follows a redirect only within the origin, and only one that keeps the method."""
-    transport = await anyio.to_thread.run_sync(_CredentialTransport, identity, say)  # it reads the certificates
-    sent = httpx2.Headers({"User-Agent": "agent-reach", "Accept-Encoding": "identity"}, encoding="utf-8")
-    sent.update(httpx2.Headers(headers, encoding="utf-8"))
-    async with (
-        httpx2.AsyncClient(transport=transport, headers=sent) as http,
-        streamable_http_client(
-            url, http_client=http, max_sse_event_size=MAX_REPLY, keep_open_on_network_error=True
-        ) as streams,
-    ):
-        yield streams
-
-
-class _CredentialTransport(httpx2.AsyncHTTPTransport):
-    """An HTTP transport that adds the credential, and records each request's progress in its `McpAttempt`."""
-
-    def __init__(self, identity: SessionIdentity, say: Translator) -> None:
-        credential = identity.credential
-        limits = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=KEEP_ALIVE_S)
-        super().__init__(
-            verify=(credential and credential.ssl_context(identity.caller or OWNER)) or True, limits=limits
-        )
-        self._credential = credential if identity.caller else None
-        self._identity = identity
-        self._say = say
-
-    @property
-    def _caller(self) -> Caller:
-        return self._identity.caller or OWNER
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        attempt = (request.method == "POST" and current.get()) or McpAttempt()
+    async def request(self, attempt: McpAttempt, message: Message) -> dict[str, Any]:
+        attempt.has_session = _SESSION in self._endpoint.headers
         try:
-            response = await self._with_a_live_token(request, attempt)
-        except Failure as failure:
-            attempt.failure = NotSent(
-                failure.code, failure.message, transient=failure.transient, retry_after=failure.retry_after
-            )
-            raise httpx2.ConnectError(failure.code) from None
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout):
-            why = self._say("unreachable", host=request.url.netloc.decode())
-            attempt.failure = NotSent("unreachable", why, transient=True)
-            raise
-        attempt.status = response.status_code
-        attempt.has_session = "mcp-session-id" in request.headers
-        attempt.retry_after = retry_after(response.headers)
-        headers = response.headers.copy()
-        for name in ("Content-Encoding", "Content-Length"):  # neither is true of the body that the SDK gets
-            headers.pop(name, None)
-        body = _LimitedBody(response, attempt, self._say)
-        return httpx2.Response(response.status_code, headers=headers, stream=body, extensions=response.extensions)
-
-    async def _with_a_live_token(self, request: httpx2.Request, attempt: McpAttempt) -> httpx2.Response:
-        """Renews here rather than in the pipeline, since the handshake and the listings carry the token too."""
-        signed, token = await self._signed(request, attempt)
-        response = await super().handle_async_request(signed)
-        await self._step_up(request, response)
-        if response.status_code != 401 or not (self._credential and await self._credential.renew(self._caller, token)):
-            return response
-        await response.aclose()
-        return await super().handle_async_request((await self._signed(request, attempt))[0])
-
-    async def _step_up(self, request: httpx2.Request, response: httpx2.Response) -> None:
-        """Raises NotSent, to have the person connect again, if the server names scopes that they were not asked for."""
-        accounts = self._credential and self._credential.accounts_used_by(self._caller)
-        challenge = Challenge.from_response(response, str(request.url)) if response.status_code == 403 else None
-        if accounts and challenge:
+            headers = self._headers_of(attempt, message)
+            response = await self._endpoint.open("POST", headers, encode(message), attempt.connect_timeout)
             try:
-                await accounts.ask_for_scopes(self._caller, challenge.scopes)
-            except NotSent:
-                await response.aclose()
-                raise
+                return result_of(await self._answer(attempt, response))
+            finally:
+                response.close()
+        except UnreadableMessage as why:
+            raise self._unreadable(why) from None
+        except EventTooLarge:
+            raise Unanswered("too_large", self.say("too_large", limit=MAX_REPLY >> 20)) from None
+        except asyncio.CancelledError:
+            if not self.is_stateless:  # there, closing the connection has said it
+                self._cancel(message)
+            raise
 
-    async def _signed(self, request: httpx2.Request, attempt: McpAttempt) -> tuple[httpx2.Request, str | None]:
-        """A copy of the request with the credential, so that the SDK never holds a secret; and any fetched token."""
-        url = URL(str(request.url), encoded=True)
-        body = unwrap_text(await request.aread())
-        message = WebRequest(request.method, url, CIMultiDict(request.headers.items()), body)
-        token = None
-        if self._credential:
-            token = await self._credential.apply(message, self._caller, wait_s=attempt.connect_timeout)
-        wait = NOTICE_S if request.method == "DELETE" else None
-        timeout = httpx2.Timeout(wait, connect=wait or attempt.connect_timeout, pool=attempt.connect_timeout)
-        signed = httpx2.Request(
-            request.method,
-            str(message.url),
-            headers=[(name.encode(), value.encode()) for name, value in message.headers.items()],
-            stream=httpx2.ByteStream(body),
-            extensions={**request.extensions, "timeout": timeout.as_dict()},
-        )
-        return signed, token
+    async def send(self, message: Message) -> None:
+        (await self._endpoint.open("POST", self._headers(), encode(message), CONNECT_S)).drain()
+
+    def listen(self) -> None:
+        if _SESSION in self._endpoint.headers:
+            self._listening.spawn(self._read_shared_stream())
+
+    async def close(self) -> None:
+        try:
+            await self._flush_notices(1)
+            if _SESSION in self._endpoint.headers:
+                with suppress(Failure, TimeoutError):
+                    async with asyncio.timeout(BRIEF_S):
+                        (await self._endpoint.open("DELETE", self._headers(), None, BRIEF_S)).close()
+        finally:
+            await self._endpoint.close()
+            await self._listening.cancel()
+
+    def _headers(self) -> dict[str, str]:
+        return {"MCP-Protocol-Version": self.version} if self.version else {}
+
+    def _headers_of(self, attempt: McpAttempt, request: Message) -> dict[str, str]:
+        headers = self._headers()
+        if self.is_stateless:
+            headers |= routing_headers(attempt.method, request["params"])
+            headers |= attempt.headers or {}
+        return headers
+
+    async def _answer(self, attempt: McpAttempt, response: WebStream) -> Message:
+        attempt.status = response.status
+        kind = response.headers.get("Content-Type", "").lower()
+        if response.status >= 300:
+            attempt.retry_after = retry_after(response.headers)
+            return await _error_in(response, kind)
+        if attempt.method == "initialize" and (session := response.headers.get(_SESSION)):
+            self._endpoint.headers[_SESSION] = session
+        if response.status != 202 and kind.startswith(_EVENTS):
+            return await self._answer_among_events(attempt, response)
+        if response.status == 202 or not kind.startswith(_JSON):
+            raise UnreadableMessage(f"HTTP {response.status}, {kind[:100]!a}")
+        message = await read_message(await response.read_all())
+        # An error may have no id, if the server could not read the request's.
+        if "method" in message or not (message.get("error") or request_id(message.get("id")) == attempt.id):
+            raise UnreadableMessage("it does not answer the request")
+        return message
+
+    async def _answer_among_events(self, attempt: McpAttempt, response: WebStream | None) -> Message:
+        """A stream that ends early is resumed from its last event's id, which does not send the request again."""
+        events = EventParser()
+        failures = 0
+        while True:
+            try:
+                if response and (answer := await self._read_events(response, events, attempt)):
+                    return answer
+            except Unanswered:
+                if not events.last_id:
+                    raise
+            failures = 0 if response else failures + 1
+            if not events.last_id or failures == MAX_REOPENINGS:
+                raise RpcError(CONNECTION_CLOSED, self.say("source_stream_ended"))
+            await asyncio.sleep(events.retry_s)
+            response = await self._open_stream(events)
+
+    async def _read_shared_stream(self) -> None:
+        events = EventParser()
+        failures = 0
+        while failures < MAX_REOPENINGS:
+            try:
+                response = await self._open_stream(events)
+            except _NoStream:
+                return
+            failures = 0 if response else failures + 1
+            if response:
+                with suppress(Unanswered, EventTooLarge):
+                    await self._read_events(response, events, None)
+            await asyncio.sleep(events.retry_s)
+
+    async def _open_stream(self, events: EventParser) -> WebStream | None:
+        """Asks for the events after the last one, or with none, for the session's shared stream."""
+        headers = self._headers()
+        if events.last_id:
+            headers["Last-Event-ID"] = events.last_id.decode(errors="replace")
+        try:
+            response = await self._endpoint.open("GET", headers, None, CONNECT_S)
+        except Failure:
+            return None
+        if response.status < 300 and response.headers.get("Content-Type", "").lower().startswith(_EVENTS):
+            events.begin_response()
+            return response
+        response.drain()
+        if response.status == 405:
+            raise _NoStream(CONNECTION_CLOSED, self.say("source_stream_ended"))
+        return None
+
+    async def _read_events(
+        self, response: WebStream, events: EventParser, attempt: McpAttempt | None
+    ) -> Message | None:
+        """Passes on the server's own messages, up to the attempt's answer or the response's end."""
+        try:
+            while chunk := await response.read():
+                for data in events.feed(chunk):
+                    try:
+                        message = await read_message(data)
+                    except UnreadableMessage:
+                        if attempt:
+                            raise
+                        continue
+                    if "method" in message:
+                        self.take(message, attempt.call if attempt else None)
+                    elif attempt:
+                        response.drain()
+                        return message
+        finally:
+            response.close()
+        return None
 
 
-class _LimitedBody(httpx2.AsyncByteStream):
-    """A reply's body, with a size limit. An event stream may never end, so there the limit is on each line."""
+class _NoStream(RpcError):
+    """The server answers no GET."""
 
-    def __init__(self, response: httpx2.Response, attempt: McpAttempt, say: Translator) -> None:
-        self._response = response
-        self._attempt = attempt
-        self._say = say
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        is_events = self._response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
-        lines = WrappedLines()
-        size = 0
-        async for chunk in self._response.aiter_bytes():
-            size = (len(lines.unfinished) if is_events else size) + len(chunk)
-            if size > MAX_REPLY:
-                self._attempt.failure = Unanswered("too_large", self._say("too_large", limit=MAX_REPLY >> 20))
-                raise httpx2.ReadError("too large")
-            yield lines.feed(chunk)
-        yield lines.feed(b"", final=True)
-
-    async def aclose(self) -> None:
-        await self._response.aclose()
+async def _error_in(response: WebStream, kind: str) -> Message:
+    """The JSON-RPC error that came with a bad status. Raises RpcError if there is only the status."""
+    if response.status >= 400 and kind.startswith(_JSON):
+        with suppress(Unanswered, UnreadableMessage):
+            message = await read_message(await response.read_all())
+            if "method" not in message and message.get("error"):
+                return message
+    raise RpcError(INTERNAL_ERROR, "")

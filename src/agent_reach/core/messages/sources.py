@@ -9,6 +9,7 @@ SENTENCES = {
         "{limit} other people are using its MCP server just now",
         "当前已有 {limit} 人正在使用其 MCP 服务器",
     ),
+    "source_stream_ended": ("the reply ended without an answer", "响应在给出结果之前就已结束"),
     "source_down": ("its server is not available", "其服务器不可用"),
     "source_changed": ("its server no longer offers it in the same form", "其服务器已不再以相同形式提供该工具"),
     "source_refused": ("its server reported an error", "其服务器报告了错误"),

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from agent_reach.channels.mcp.numbers import WrappedLines, unwrap, unwrap_text, wrap_text
 from support.upstream import Answer
 from support.waiting import soon
 
@@ -109,29 +108,6 @@ async def test_the_official_server_is_given_a_number_and_its_text_keeps_its_digi
     assert "2469135780.246913" in (await reach.call("double", {"amount": AMOUNT})).summary  # it rounds what it reads
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"[{AMOUNT}, -{AMOUNT}, 1.5e-320, 0.1, 1e5, true, false, {2**80}]",
-        f'{{"a\\"": "{AMOUNT}\\\\", "b":\n{AMOUNT}e+3, "id": {AMOUNT}}}',
-        "[" + '1, "x", ' * 3000 + f"{AMOUNT}]",
-    ],
-    ids=["numbers", "strings", "long"],
-)
-def test_a_stand_in_survives_a_parser_that_rounds_however_the_text_is_cut(text):
-    lines = WrappedLines()
-    wrapped = b"".join(lines.feed(bytes([byte])) for byte in text.encode()) + lines.feed(b"", final=True)
-    exact = json.loads(text, parse_float=Decimal)
-    assert json.loads(unwrap_text(wrapped), parse_float=Decimal) == exact
-    assert unwrap(json.loads(wrapped, parse_float=Decimal)) == exact
-    assert "123456789012" in str(unwrap(json.loads(wrapped)))
-
-
-@pytest.mark.parametrize("text", [f"id: {AMOUNT}\n", f'"{AMOUNT}', f"0{AMOUNT}", f"{AMOUNT}.5", "0.30000000000000004"])
-def test_what_is_no_long_decimal_is_left_alone(text):
-    assert wrap_text(text.encode()) == text.encode()
-
-
 @pytest.mark.parametrize("pause", ["120", "Mon, 05 Jan 2099 10:02:00 GMT"])
 @pytest.mark.parametrize("status", [429, 503])
 async def test_retry_after_is_passed_on(source, status, pause):
@@ -155,6 +131,4 @@ async def test_no_argument_reaches_the_log(source, caplog, form):
         await soon(lambda: "the rest of its stderr" in caplog.text)
     else:
         await reach.call("pay", {"say": "7 Canary Lane"})
-    assert "ValidationError" in caplog.text and "Canary" not in caplog.text
-    logging.getLogger("mcp.client.stdio").info("the host's %s", "own line")
-    assert "the host's own line" in caplog.text
+    assert ("a line of its stdout is left out" in caplog.text) == (form == "stdio") and "Canary" not in caplog.text

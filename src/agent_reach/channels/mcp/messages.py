@@ -1,0 +1,111 @@
+"""JSON-RPC messages as they come from a server, read with every digit of their numbers."""
+
+import asyncio
+import json
+import math
+from typing import Any
+
+from agent_reach.core.jsontext import decode, decode_in_pieces, encode, exact_number
+from agent_reach.core.reply import LARGE
+from agent_reach.web.replies import MAX_REPLY_DEPTH
+
+Message = dict[str, Any]
+#: A result's data stands inside the result, inside its message.
+_MAX_DEPTH = MAX_REPLY_DEPTH + 2
+
+
+class RpcError(Exception):
+    """A server's JSON-RPC error, or a transport's in place of an answer that is no message."""
+
+    def __init__(self, code: int, message: str, data: Any = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.data = data
+
+
+class UnreadableMessage(ValueError):
+    """What the server sent is not a message. `answers` is the id of the request that it was meant for, if known."""
+
+    def __init__(self, why: str, message: Any = None) -> None:
+        super().__init__(why)
+        self.answers = message.get("id") if isinstance(message, dict) and "method" not in message else None
+
+
+async def read_message(data: bytes) -> Message:
+    """A request, a notification, or a response with a well-formed `result` or `error`. Raises UnreadableMessage."""
+    return await asyncio.to_thread(_read, data) if len(data) > LARGE else _read(data)
+
+
+def result_of(response: Message) -> dict[str, Any]:
+    """Raises RpcError."""
+    if isinstance(result := response.get("result"), dict):
+        return result
+    error = response["error"]
+    raise RpcError(error["code"], error["message"], error.get("data"))
+
+
+def request_id(value: Any) -> int | None:
+    """The id of one of the gateway's requests, which some servers give back as text."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20:
+        return int(value)
+    return value if type(value) is int else None
+
+
+def _read(data: bytes) -> Message:
+    try:
+        message = decode_in_pieces(data)
+    except ValueError:
+        message = _read_leniently(data)
+    if len(data) > 2 * _MAX_DEPTH and data.count(b"{") + data.count(b"[") > _MAX_DEPTH and _is_too_deep(message):
+        raise UnreadableMessage("it is nested too deeply", message)
+    if not _is_message(message):
+        raise UnreadableMessage("it is not a JSON-RPC message", message)
+    return message  # type: ignore[no-any-return]
+
+
+def _read_leniently(data: bytes) -> Any:
+    """Takes NaN, a number out of range and bytes that are not UTF-8, so that the server's answer is not lost."""
+    message = None
+    try:
+        message = decode(data.decode(errors="replace").removeprefix("\ufeff"), _LENIENT.decode)
+        encode(message)  # which raises on a lone surrogate
+    except (ValueError, RecursionError):
+        raise UnreadableMessage("it is not valid JSON", message) from None
+    return message
+
+
+def _number_or_nan(text: str) -> Any:
+    """`plain` refuses NaN later, where it is known what the value was for."""
+    try:
+        return exact_number(text)
+    except ValueError:
+        return math.nan
+
+
+_LENIENT = json.JSONDecoder(parse_float=_number_or_nan)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(_MAX_DEPTH):
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _is_message(message: Any) -> bool:
+    if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
+        return False
+    if "method" in message:
+        return isinstance(message["method"], str) and isinstance(message.get("params"), dict | None)
+    if isinstance(message.get("result"), dict):
+        return message.get("error") is None
+    error = message.get("error")
+    return isinstance(error, dict) and type(error.get("code")) is int and isinstance(error.get("message"), str)
