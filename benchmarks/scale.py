@@ -6,8 +6,10 @@ import re
 import sqlite3
 import sys
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from statistics import median
 
@@ -123,21 +125,101 @@ def page_times(server):
     return {name: round(median(each).total_seconds() * 1000, 1) for name, each in took.items()}
 
 
+def _row(n):
+    return {"id": f"L{n:07}", "city": "Leeds", "price": 19.5 + n % 97, "state": "paid", "note": "fragile, keep upright"}
+
+
+def _json(data):
+    return "application/json", json.dumps(data, ensure_ascii=False).encode()
+
+
+def _csv(count):
+    return "text/csv", "".join(f"L{n:07},杭州,{n % 97}.50,paid,keep upright\n" for n in range(count)).encode()
+
+
+#: Each is about 30 MB.
+SHAPES = {
+    "rows": lambda: _json(rig.stock(273_000)),
+    "Chinese rows": lambda: _json([{"编号": f"单{n}", "名称": f"杭州仓库的第{n}件货物"} for n in range(420_000)]),
+    "rows with secrets": lambda: _json({"result": [{**_row(n), "api_key": f"key-{n:09}"} for n in range(225_000)]}),
+    "small objects": lambda: _json({"items": [{"id": n} for n in range(1_900_000)]}),
+    "numbers": lambda: _json(list(range(3_400_000))),
+    "keyed rows": lambda: _json({f"k{n}": _row(n) for n in range(260_000)}),
+    "wide rows": lambda: _json([{"id": n, "lines": list(map(_row, range(280)))} for n in range(1000)]),
+    "one string": lambda: _json({"text": "fragile, keep upright " * 1_360_000}),
+    "one Chinese string": lambda: _json({"text": "易碎物品，请勿倒置。" * 1_000_000}),
+    "CSV": lambda: _csv(750_000),
+}
+
+
 def large(folder, url):
-    async def beside(port, size):
-        return await asyncio.gather(rig.call(port, "MCP", "read", 1, 0, size), rig.call(port, "MCP", "read", 1, 2))
+    """A new server for each reply. Its peak counts from after a small call, until the reply is stored."""
+    for number, (name, make) in enumerate(SHAPES.items()):
+        media_type, body = make()
+        with serving(media_type, body) as address:
+            ways = [("MCP", "GET"), ("REST", "POST"), ("REST", "GET")]
+            runs = [one_large_reply(folder / f"{number}{''.join(way)}", url, address, *way) for way in ways]
+        print(
+            f"  {name}, {len(body) / 2**20:.0f} MB:", medians(runs), f"most MB: {max(r['MB more'] for r in runs):.0f}"
+        )
 
-    def in_a_new_server(size):
-        with rig.gateway(folder / size, url) as server:
-            before = server.megabytes()
-            [took] = uvloop.run(rig.call(server.port, "MCP", "read", 1, 0, size))
-            time.sleep(1.5)
-            peak = server.megabytes("VmHWM") - before
-            _, others = uvloop.run(beside(server.port, size))
-            return {"s": took, "MB more": peak, "another caller's slowest call, ms": others[-1] * 1000}
 
-    for size in ("3MB", "30MB"):
-        print(f"  {size}:", medians([in_a_new_server(size) for _ in range(5)]))
+@contextmanager
+def serving(media_type, body):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(200)
+            self.send_header("Content-Type", media_type)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def one_large_reply(folder, url, address, door, method):
+    execution = {"channel": "http", "method": method, "endpoint": address}
+    schema = {"type": "object", "properties": {"sku": {"type": "string"}}}
+    tool = {"name": "export", "input_schema": schema, "execution": execution, "gate": "none", "timeout": 120}
+
+    async def export(port):
+        began = time.perf_counter()
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(rig.request(door, "export"))
+        answer = await reader.readuntil(b"}")
+        answer += await reader.read(1 << 20)
+        assert b'"status":"ok"' in answer or b'"isError":false' in answer, answer[:500]
+        writer.close()
+        return time.perf_counter() - began
+
+    async def beside_another_caller(port):
+        exporting = asyncio.create_task(export(port))
+        others = []
+        while not exporting.done():
+            others += await rig.call(port, "MCP", "read", 1, 0)
+            await asyncio.sleep(0.02)
+        return exporting.result(), max(others)
+
+    with rig.gateway(folder, url, [tool]) as server:
+        before = server.megabytes()
+        cpu = server.cpu_s()
+        took, slowest = uvloop.run(beside_another_caller(server.port))
+        time.sleep(1.5)
+        return {
+            "s": took,
+            "CPU s": server.cpu_s() - cpu,
+            "MB more": server.megabytes("VmHWM") - before,
+            "another caller's slowest call, ms": slowest * 1000,
+        }
 
 
 def waiting(folder, url, count=1000):

@@ -86,6 +86,8 @@ def violations(errors: Iterable[jsonschema_rs.ValidationError]) -> list[Violatio
         facts = error.kind.as_dict()
         if "context" in facts:
             facts["context"] = [violations(branch) for branch in facts["context"]]
+        if "error" in facts:  # of `propertyNames`, whose own error could not leave a worker
+            facts["error"] = str(facts["error"])
         gave_up = isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded)
         found.append(Violation(GAVE_UP if gave_up else error.kind.name, tuple(error.instance_path), facts))
     return found

@@ -8,6 +8,8 @@ from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import leaves_of
+from agent_reach.core.long_text import STRETCH, replace_all
+from agent_reach.core.packed import Packed, PackedList, PackedObject
 from agent_reach.core.secret_names import MASK, is_secret, kind_of, name_within
 
 #: Given a secret's name and value, gives what takes its place.
@@ -17,6 +19,7 @@ Values = Set[Any]
 NO_VALUES: Values = frozenset()
 _MAX_BRANCHES = 200
 _HOLDERS = (dict, list)
+_PACKED = (PackedList, PackedObject)
 #: Every name of a secret holds one of these.
 _WORDS = "pass pwd secret token key auth credential cookie jwt bearer psk mnemonic pin otp cv recovery backup 密 令 钥"
 _HINTS = _WORDS.encode().split()
@@ -34,6 +37,11 @@ def may_hold_secrets(encoded: bytes) -> bool:
     """A cheap first look at JSON text, for data that no schema marks."""
     lowered = encoded.lower()
     return any(map(lowered.__contains__, _HINTS))
+
+
+def text_may_hold_secrets(text: str) -> bool:
+    """The same for any text, which is looked at in stretches."""
+    return any(may_hold_secrets(text[at : at + STRETCH + 20].encode()) for at in range(0, len(text), STRETCH))
 
 
 def names_secrets(schema: bytes) -> bool:
@@ -75,7 +83,7 @@ def conceal_text(text: str, replace: Replace = mask) -> str:
 
     of_xml = (_XML_FIELD, _XML_ATTRIBUTE) if text.lstrip().startswith("<") else ()
     for pattern in (*of_xml, _JSON_FIELD, _PARAMETER):
-        text = pattern.sub(field, text)
+        text = replace_all(pattern, field, text)
     return text
 
 
@@ -87,9 +95,13 @@ def texts_of(value: Any) -> Iterator[str]:
 def _has_telling_key(value: Any) -> bool:
     """A cheap first look at data that no schema marks: whether any key in it could make a value a secret."""
     keys: set[str] = set()
-    holders = [value] if isinstance(value, _HOLDERS) else []
+    holders: list[Any] = [value] if isinstance(value, _HOLDERS) else []
     while holders:
         members = holders.pop()
+        if type(members) in _PACKED:
+            if (isinstance(members, dict) and _name_of_value(members)) or any(map(_has_telling_key, members.parts())):
+                return True
+            continue
         if isinstance(members, dict):
             keys.update(members)
             if ("value" in members or "Value" in members) and _name_of_value(members):
@@ -116,11 +128,15 @@ def _conceal(value: Any, replace: Replace, nodes: list[SchemaNode], known: Value
     if isinstance(value, dict):
         return _conceal_members(value, replace, nodes, known, name)
     if isinstance(value, list):
-        items = [
-            _conceal(item, replace, nodes and _with_branches([n.item(at) for n in nodes]), known, name, holder)
-            for at, item in enumerate(value)
-        ]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+
+        def conceal_items(part: list[Any], start: int) -> list[Any]:
+            items = [
+                _conceal(item, replace, nodes and _with_branches([n.item(at) for n in nodes]), known, name, holder)
+                for at, item in enumerate(part, start)
+            ]
+            return part if all(new is old for new, old in zip(items, part, strict=True)) else items
+
+        return value.changed(conceal_items) if isinstance(value, Packed) else conceal_items(value, 0)
     if value in known or (isinstance(value, str) and any(_is_unread_holder(node, value) for node in nodes)):
         return replace(name, value)
     if not kind_of(name) or any(node.options for node in nodes):
@@ -139,7 +155,7 @@ def _conceal_members(value: dict[str, Any], replace: Replace, nodes: list[Schema
             new = _conceal(item, replace, nodes and _members(nodes, key), known, meant, _context(key, value, name))
             if new is not item:
                 changed[key] = new
-    return {**value, **changed} if changed else value
+    return value | changed if changed else value
 
 
 def _context(key: str, record: dict[str, Any], holder: str) -> str:

@@ -19,7 +19,8 @@ from agent_reach.arguments.engine import (
     violations,
 )
 from agent_reach.core.budget import BUDGET, LoopBudget, NeedsThread, ThreadBudget
-from agent_reach.core.jsontext import encode
+from agent_reach.core.jsontext import decode, encode
+from agent_reach.core.packed import unpacked
 
 #: The longest estimate for a validation in this process.
 MAX_QUICK_NS = 25_000_000
@@ -59,13 +60,13 @@ class Validator:
     def is_valid(self, value: Any) -> bool:
         budget = BUDGET.get()
         if budget is None:
-            return self._unlimited.is_valid(value)
+            return _accepts(self._unlimited, value)
         budget.check()
         encoded = encode(value)
         if len(encoded) <= self._always_quick or self._nanoseconds(value, encoded) <= MAX_QUICK_NS:
-            if self._quick.is_valid(value):
+            if _accepts(self._quick, value):
                 return True
-            if not self._shared.may_backtrack or self._quick_negation.is_valid(value):
+            if not self._shared.may_backtrack or _accepts(self._quick_negation, value):
                 return False
         return bool(self._ask_worker(encoded, budget, explains=False))
 
@@ -78,11 +79,15 @@ class Validator:
         encoded = encode(value)
         listing = len(encoded) * (_EXPLAINING_NS * self._cost(None).parts + len(self._shared.text))
         is_quick = self._nanoseconds(value, encoded) + listing <= MAX_QUICK_NS
-        if is_quick and (not self._shared.may_backtrack or self._quick_negation.is_valid(value)):
-            found = violations(self._quick.iter_errors(value))
+        if is_quick and (not self._shared.may_backtrack or _accepts(self._quick_negation, value)):
+            found = violations(self._quick.iter_errors(decode(encoded)))
             if not any(each.rule == GAVE_UP for each in found):
                 return found
         return list(self._ask_worker(encoded, budget, explains=True))
+
+    def is_always_quick(self, size: int) -> bool:
+        """Whether any value of this many bytes can be judged with no budget."""
+        return size <= self._always_quick and not self._shared.may_backtrack
 
     def _ask_worker(self, encoded: bytes, budget: LoopBudget | ThreadBudget, *, explains: bool) -> Any:
         if isinstance(budget, LoopBudget):
@@ -124,3 +129,10 @@ class Validator:
         if self._pointers == ((),):
             return compile_schema(self._shared.document, None, backtrack_limit)
         return compile_schema(referring_to(self._pointers), self._shared.registry, backtrack_limit)
+
+
+def _accepts(validator: jsonschema_rs.Validator, value: Any) -> bool:
+    try:
+        return validator.is_valid(value)
+    except ValueError:  # it reads only real lists and dicts
+        return validator.is_valid(unpacked(value))

@@ -1,6 +1,8 @@
 """Hands slow validations to processes that run `worker.py`. They start on demand, and stop when they are idle."""
 
 import atexit
+import logging
+import os
 import pickle
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from typing import Any
 from agent_reach.arguments.engine import Pointer
 from agent_reach.core.budget import ThreadBudget, TooCostly
 
+log = logging.getLogger("agent_reach")
 IDLE_S = 30
 #: A worker is not kept after a value of more bytes than this, since it would keep the memory.
 _LARGE = 2 << 20
@@ -22,8 +25,10 @@ class _Worker:
 
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+        paths = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}  # a host program may have added to them
+        pipe = subprocess.PIPE
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env={**os.environ, **paths}
         )
         self.used_at = time.monotonic()
 
@@ -62,6 +67,7 @@ class ValidationWorkers:
             verdict, spent = worker.ask(schema, pointers, encoded, explains, seconds)
         except (EOFError, OSError, pickle.UnpicklingError):
             worker.stop()
+            log.warning("a validation ran out of time or memory; its process ended with %s", worker.process.returncode)
             budget.spend(seconds)
             raise TooCostly from None
         budget.spend(spent)

@@ -13,6 +13,7 @@ from agent_reach.core.jsontext import as_text, exact_number
 
 Number = int | float | Decimal
 _EXACT = Context(prec=60, Emax=300, Emin=-300)
+_OWN_TYPES = {"Decimal": "float", "PackedList": "list", "PackedObject": "dict"}
 _OPERAND: Any = {"types": ["number", "string"]}  # amounts often arrive as text
 
 
@@ -33,22 +34,22 @@ def _as_number(result: Decimal) -> Number:
     return float(result) if is_endless else exact_number(str(result))
 
 
-def _with_decimal(type_names: Sequence[str]) -> Sequence[str]:
-    return [*type_names, "Decimal"] if "float" in type_names else type_names
+def _with_own_types(type_names: Sequence[str]) -> Sequence[str]:
+    return [*type_names, *(own for own, usual in _OWN_TYPES.items() if usual in type_names)]
 
 
 class Functions(functions.Functions):
     """JMESPath's functions, with exact arithmetic.
 
-    The library recognises types by name, so its two type look-ups are overridden to count a Decimal as a number.
+    The library recognises types by name, so its two type look-ups are overridden to know ours.
     """
 
     def _get_allowed_pytypes(self, types: Any) -> Any:
         own, of_items = super()._get_allowed_pytypes(types)  # type: ignore[misc]
-        return _with_decimal(own), list(map(_with_decimal, of_items))
+        return _with_own_types(own), list(map(_with_own_types, of_items))
 
     def _convert_to_jmespath_type(self, name: str) -> Any:
-        return super()._convert_to_jmespath_type("float" if name == "Decimal" else name)  # type: ignore[misc]
+        return super()._convert_to_jmespath_type(_OWN_TYPES.get(name, name))  # type: ignore[misc]
 
     @functions.signature({"types": []})
     def _func_type(self, value: Any) -> Any:

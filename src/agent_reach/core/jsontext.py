@@ -42,13 +42,20 @@ def decoder(kind: type[T]) -> Callable[[bytes | str], T]:
     return msgspec.json.Decoder(kind, float_hook=exact_number).decode
 
 
-encode = msgspec.json.Encoder(decimal_format="number").encode
+def _as_json(value: Any) -> Any:
+    """For the lists and objects of `packed.py`."""
+    if not hasattr(value, "as_json"):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return value.as_json()
+
+
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_as_json).encode
 encode_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 _decode = msgspec.json.Decoder(float_hook=exact_number).decode
 _split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None).decode
 
 
-def decode(data: bytes | str, parse: Callable[[Any], Any] = _decode) -> Any:
+def decode(data: bytes | memoryview | str, parse: Callable[[Any], Any] = _decode) -> Any:
     """Parses strict JSON. Raises ValueError for anything else."""
     try:
         return parse(data)

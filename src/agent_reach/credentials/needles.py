@@ -8,6 +8,8 @@ T = TypeVar("T")
 _FORMATS: dict[int, Literal["Q", "I"]] = {8: "Q", 4: "I"}
 #: Up to this many needles, searching for each in turn is the faster way.
 _FEW = 64
+#: How many blocks are looked up in one step, during which no other thread runs.
+_AT_ONCE = 1 << 16
 
 
 class Needles(Generic[T]):
@@ -37,8 +39,10 @@ class Needles(Generic[T]):
     def found_in(self, data: bytes) -> set[T]:
         candidates: Iterable[bytes] = self._plain
         for size, index in self._by_block.items():
-            if blocks := index.keys() & memoryview(data)[: len(data) // size * size].cast(_FORMATS[size]):
-                candidates = {*candidates, *(needle for block in blocks for needle in index[block])}
+            numbers = memoryview(data)[: len(data) // size * size].cast(_FORMATS[size])
+            for start in range(0, len(numbers), _AT_ONCE):
+                if blocks := index.keys() & numbers[start : start + _AT_ONCE]:
+                    candidates = {*candidates, *(needle for block in blocks for needle in index[block])}
         # `in` on bytes first tries the needle as a number, which costs more than the search of a short text.
         return {value for needle in candidates if data.find(needle) >= 0 for value in self._values[needle]}
 

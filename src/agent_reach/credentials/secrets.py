@@ -10,7 +10,10 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from agent_reach.core.budget import leave_the_loop
 from agent_reach.core.jsontext import encode
+from agent_reach.core.long_text import replace_all
+from agent_reach.core.packed import Packed
 from agent_reach.core.secret_names import MASK, is_ordinary_word
 from agent_reach.credentials.needles import Needles
 from agent_reach.credentials.secret_settings import secrets_in
@@ -20,6 +23,7 @@ MIN_LENGTH = 8
 MIN_WORD = 4
 MAX_OF_A_CALL = 64
 MAX_FETCHED = 256
+_QUICK_TO_COMPILE = 100
 _FIELD_NAME = re.compile(r"[a-z_]{1,15}")
 #: Such a character is in no encoding of a secret, unless it is in the secret itself.
 _GAP = re.compile(r"[^!-~]")
@@ -199,6 +203,8 @@ class _SecretForms:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
+        if self.length > _QUICK_TO_COMPILE:
+            leave_the_loop()
         spelled = ["".join(map(_spellings, self._value))]
         for core in self._encodings:
             spelled.append(
@@ -250,7 +256,7 @@ def _spellings(*characters: str) -> str:
 
 def _mask(text: str, patterns: list[re.Pattern[str]]) -> str:
     for pattern in patterns:
-        text = pattern.sub(MASK, text)
+        text = replace_all(pattern, lambda _: MASK, text)
     return text
 
 
@@ -262,6 +268,8 @@ def _masked_key(key: str, patterns: list[re.Pattern[str]]) -> str:
 def _scrub(value: Any, patterns: list[re.Pattern[str]]) -> Any:
     if isinstance(value, str):
         return _mask(value, patterns)
+    if isinstance(value, Packed):
+        return value.changed(lambda part, _: _scrub(part, patterns))
     if isinstance(value, dict):
         return {_masked_key(key, patterns): _scrub(item, patterns) for key, item in value.items()}
     if isinstance(value, list):

@@ -5,7 +5,7 @@ import time
 
 from agent_reach.channels.shared.codes import explain
 from agent_reach.core.action import CONNECT_REQUIRED
-from agent_reach.core.reply import LARGE, BadArgument, Failure, NotSent, Refused, Reply, Unanswered
+from agent_reach.core.reply import BadArgument, Failure, NotSent, Refused, Reply, Unanswered
 from agent_reach.pipeline import outcome, secret_results
 from agent_reach.pipeline.context import CallContext, Delegate, Stop
 from agent_reach.pipeline.guards import guards_for
@@ -69,7 +69,7 @@ async def _send(context: CallContext) -> Reply:
 
 async def conclude(context: CallContext, reply: Reply) -> None:
     """Makes the action `ok`, with this reply."""
-    if reply.size > LARGE:
+    if context.compiled.shaper.is_slow(reply):
         await asyncio.to_thread(_succeeded, context, reply)
     else:
         _succeeded(context, reply)
@@ -107,6 +107,8 @@ def _shape(context: CallContext, reply: Reply) -> None:
         secret_results.pass_on(context, reply, masking)
     if unshaped and (reply.revealed or masking.revealable):
         secret_results.reveal(context, reply, unshaped)
+    if action.large and not (action.origin or context.is_document):
+        context.shaped.output = None  # its blob is about to be copied by the store
 
 
 def _failed(context: CallContext, failure: Failure) -> None:

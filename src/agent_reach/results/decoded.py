@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agent_reach.core.decoding import from_base64
+from agent_reach.core.packed import PackedList
 
 #: The key of a decoded field is the expression that gives its text, so that hints lead on through that text.
 DECODED_KEYS = {name: f"from_base64({name})" for name in ("content", "contents", "data", "body", "value")}
@@ -11,6 +12,8 @@ DECODED_KEYS = {name: f"from_base64({name})" for name in ("content", "contents",
 
 def decoded(value: Any, mask: Callable[[str], str]) -> Any:
     """A copy for reading. Bytes that are not UTF-8 text stay as they are."""
+    if type(value) is PackedList:
+        return value.changed(lambda part, _: decoded(part, mask))
     if isinstance(value, list):
         return [decoded(item, mask) for item in value]
     if not isinstance(value, dict):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
-from agent_reach.arguments.secret_fields import conceal, conceal_text, may_hold_secrets, texts_of
+from agent_reach.arguments.secret_fields import conceal, conceal_text, text_may_hold_secrets, texts_of
 from agent_reach.core.events import LogMessage
 from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.names import fold
@@ -59,7 +59,7 @@ class Masking:
     def fields_in(self, text: str) -> str:
         """Masks the secret fields in XML, a form or a URL that another system gave."""
         known = len(self.found)
-        concealed = conceal_text(text, self._replace) if may_hold_secrets(text.encode()) else text
+        concealed = conceal_text(text, self._replace) if text_may_hold_secrets(text) else text
         self._learn(known)
         return concealed
 

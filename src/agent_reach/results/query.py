@@ -4,8 +4,12 @@ from typing import Any
 
 from agent_reach.core.expressions import Expression, ExpressionError, Interpreter, Node
 from agent_reach.core.jsontext import decode_in_pieces
+from agent_reach.core.long_json import LONG_JSON, decode_packed
+from agent_reach.core.packed import unpacked
 
 MAX_QUERY = 2000
+#: More levels than a stored result has.
+_ANY_DEPTH = 1000
 
 
 class Metered(Interpreter):
@@ -49,4 +53,5 @@ def run_query(encoded: bytes, query: str | None) -> Any:
         return decode_in_pieces(encoded)
     if len(query) > MAX_QUERY:
         raise ExpressionError(f"a query has at most {MAX_QUERY} characters")
-    return Expression(query)(decode_in_pieces(encoded), Metered(100_000 + 3 * len(encoded)))
+    found = Expression(query)(decode_packed(encoded, _ANY_DEPTH), Metered(100_000 + 3 * len(encoded)))
+    return unpacked(found) if len(encoded) > LONG_JSON else found

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_reach.core.jsontext import as_text
 from agent_reach.core.names import fold
+from agent_reach.core.packed import Packed
 from agent_reach.core.secret_names import MASK
 from agent_reach.core.tool import Tool
 
@@ -38,6 +39,8 @@ _fold = lru_cache(maxsize=4096)(fold)
 
 def redact(value: Any, names: Set[str]) -> Any:
     """A copy in which every field with one of these folded names, at any depth, is masked."""
+    if isinstance(value, Packed):
+        return value.changed(lambda part, _: redact(part, names))
     if isinstance(value, dict):
         return {key: MASK if _fold(key) in names else redact(item, names) for key, item in value.items()}
     if isinstance(value, list):

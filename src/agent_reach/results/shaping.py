@@ -11,11 +11,14 @@ from agent_reach.arguments.schema import Schema, SchemaNode
 from agent_reach.arguments.secret_fields import is_marked
 from agent_reach.arguments.wording import describe
 from agent_reach.core.action import Action
+from agent_reach.core.budget import MAX_CPU_S, TooCostly, within_budget
 from agent_reach.core.expressions import ExpressionError
-from agent_reach.core.jsontext import decode, dumps, encode
+from agent_reach.core.jsontext import dumps, encode
+from agent_reach.core.long_json import LONG_JSON
 from agent_reach.core.messages import Translator
 from agent_reach.core.model import within
-from agent_reach.core.reply import Reply
+from agent_reach.core.packed import unpacked
+from agent_reach.core.reply import LARGE, Reply
 from agent_reach.core.templates import Template
 from agent_reach.core.text import cut
 from agent_reach.core.tool import Tool
@@ -39,7 +42,7 @@ _SKIPPED = object()
 class Shaped:
     """What shaping a reply gives besides the fields of the action: the whole output, and the blobs to store."""
 
-    #: The reply after `select`, whatever its size.
+    #: The reply after `select`, whatever its size. A large one is kept only for a call that is part of another.
     output: Any = None
     #: What the store keeps beside the action.
     blobs: dict[str, bytes] = field(default_factory=dict)
@@ -71,6 +74,10 @@ class Shaper:
         select = self._rules.select
         return schema_at(self._schema.root if self._schema else None, select.source if select else "", query)
 
+    def is_slow(self, reply: Reply) -> bool:
+        """Whether the reply must be shaped in a thread."""
+        return reply.size > LARGE or bool(self._schema and not self._schema.validator.is_always_quick(reply.size))
+
     def mask(self, reply: Reply, masking: Masking) -> tuple[Any, bytes]:
         """The whole reply as it may be kept, and its JSON."""
         if reply.is_document:
@@ -82,6 +89,9 @@ class Shaper:
 
     def unmasked(self, reply: Reply) -> Any:
         """The output with its secrets, for whatever the configuration passes it on to."""
+        return unpacked(self._selected(reply)) if reply.size > LONG_JSON else self._selected(reply)
+
+    def _selected(self, reply: Reply) -> Any:
         select = None if reply.selected or reply.unreadable else self._rules.select
         try:
             return select(reply.data) if select else reply.data
@@ -117,15 +127,17 @@ class Shaper:
         readable = not (reply.unreadable or (reply.files and draft.output is None))
         if rules.select and readable and not reply.selected:
             self._select(action, draft, shaped, masking)
-        shaped.output = draft.output
         action.large = len(draft.encoded) > MAX_OUTPUT
+        if reply.size > LONG_JSON and (action.origin or not action.large):
+            draft.output = unpacked(draft.output)
+        shaped.output = draft.output
         action.output = None if action.large else draft.output
         if action.large:
             action.raw = "blob"
             shaped.blobs["output" if shaped.blobs else "raw"] = draft.encoded
         self.keep_files(action, reply, shaped, masking)
-        if readable and self._schema and not self._schema.validator.is_valid(draft.output):
-            self._warn_of_schema_mismatch(action, self._schema, reply, draft, masking)
+        if readable and self._schema:
+            self._check_schema(action, self._schema, reply, draft, masking)
         if readable and (rules.summary or rules.warn or rules.more or rules.artifacts):
             self._follow_rules(action, {**scope(), "output": draft.output}, draft, masking)
         action.response = masking.response(reply.response)
@@ -149,20 +161,31 @@ class Shaper:
             if selected in (None, [], {}):
                 draft.text = self._say("select_missed", example=dumps({"action_id": action.action_id}))
         action.raw = "blob"
+        whole = draft.output
         raw = draft.encoded
         secrets = masking.secrets
         draft.query = select.source
         draft.output, draft.encoded = masking.data(selected, self._marks)  # a field that `select` makes may be a secret
-        shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(decode(raw)))
+        shaped.blobs["raw"] = raw if masking.secrets is secrets else encode(masking.secrets.scrub(whole, raw))
         draft.text = draft.text and masking.words(draft.text, selected)
 
-    def _warn_of_schema_mismatch(
+    def _check_schema(
         self, action: Action, schema: Schema, reply: Reply, draft: SummaryDraft, masking: Masking
     ) -> None:
-        if masking.found and schema.validator.is_valid(self.unmasked(reply)):  # only the masks do not fit
+        def find_problems() -> list[str] | None:
+            if schema.validator.is_valid(draft.output):
+                return None
+            if masking.found and schema.validator.is_valid(self._selected(reply)):  # only the masks do not fit
+                return None
+            return describe(schema, draft.output, self._say, "output")
+
+        try:
+            problems = within_budget(find_problems) if self.is_slow(reply) else find_problems()
+        except TooCostly:
+            action.warnings.append(self._say("output_unchecked", limit=MAX_CPU_S))
             return
-        problems = describe(schema, draft.output, self._say, "output")
-        action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
+        if problems is not None:
+            action.warnings.append(self._say("strays", why=cut(self._say("and").join(problems[:3]), 300)))
 
     def _follow_rules(self, action: Action, scope: dict[str, Any], draft: SummaryDraft, masking: Masking) -> None:
         rules = self._rules

@@ -1,6 +1,7 @@
 """Writes the summary of a call that went well: the whole result if it fits, and otherwise a digest."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
@@ -106,7 +107,7 @@ class Summariser:
 
     def _digest(self, draft: SummaryDraft, schema: SchemaNode | None, hints: Hints, room: int) -> Section:
         """A sentence that quotes a long text of the output gives way to the output, where that text can be read on."""
-        match list(draft.output.items()) if isinstance(draft.output, dict) else None:
+        match list(islice(draft.output.items(), 2)) if isinstance(draft.output, dict) else None:
             case [(key, str(text))] if text == draft.text and IDENTIFIER.fullmatch(key) and not hints.query:
                 return digest(text, None, replace(hints, query=key), room)  # the output only wraps that text
         if draft.text and not _quotes(draft.text, draft.output, room // 2):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
-from agent_reach.core.jsontext import as_text, decode
+from agent_reach.core.jsontext import decode, encode
 from agent_reach.core.names import fold
 
 #: An envelope is small. Anything with more fields, or longer as text, is a record.
@@ -69,8 +69,8 @@ class _Envelope:
         folded = {_fold(name): value for name, value in given.items()}
         fields = {name: value for name, value in folded.items() if not _is_empty(value)}
         #: The fields that may say whether the request succeeded, as text.
-        self.status_fields = {name: as_text(fields[name])[:100] for name in sorted(_STATUS_FIELDS & fields.keys())}
-        self.message = " ".join(as_text(fields[name])[:500] for name in sorted(_MESSAGES & fields.keys())).lower()
+        self.status_fields = {name: _beginning(fields[name], 100) for name in sorted(_STATUS_FIELDS & fields.keys())}
+        self.message = " ".join(_beginning(fields[name], 500) for name in sorted(_MESSAGES & fields.keys())).lower()
         #: It has a place for data, and that is empty.
         self.has_empty_payload = bool(_PAYLOADS & folded.keys()) and not _PAYLOADS & fields.keys()
         self.data = {name for name, value in fields.items() if _is_data(name, value)}
@@ -134,6 +134,11 @@ def _parsed(data: Any) -> Any:
         children = {each.tag.rpartition("}")[2]: [None] if len(each) else (each.text or "").strip() for each in root}
         return {**root.attrib, **children}
     return data
+
+
+def _beginning(value: Any, length: int) -> str:
+    """As text. A `result` may be the whole of a long reply."""
+    return value[:length] if isinstance(value, str) else encode(value)[: 4 * length].decode(errors="ignore")[:length]
 
 
 def _is_empty(value: Any) -> bool:

@@ -1,8 +1,8 @@
 """An HTTP body as data, text or a file."""
 
 import asyncio
-import gc
 import mimetypes
+import re
 from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
@@ -10,6 +10,7 @@ from typing import Any
 
 from agent_reach.core.decoding import NotText, decode_text, marked_encoding
 from agent_reach.core.jsontext import decode_in_pieces
+from agent_reach.core.long_json import check_depth, decode_packed
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import LARGE, File, Reply
 from agent_reach.web.client import WebResponse
@@ -17,10 +18,12 @@ from agent_reach.web.client import WebResponse
 #: Far enough below Python's recursion limit that whatever is stored can be read back.
 MAX_REPLY_DEPTH = 200
 _TEXT_ENDINGS = ("json", "xml", "yaml", "javascript", "x-www-form-urlencoded", "csv", "graphql")
+_OPENING = re.compile(rb"[ \t\r\n]*+[\[{]")
 _OTHER_XML_TYPES = ("application/xml-dtd", "application/xml-external-parsed-entity")
 
 
 async def read_reply(response: WebResponse, say: Translator) -> Reply:
+    """The long lists and objects of a very long reply are packed: see `core/packed.py`."""
     if len(response.body or b"") > LARGE:
         return await asyncio.to_thread(_read, response, say)
     return _read(response, say)
@@ -31,9 +34,10 @@ def _read(response: WebResponse, say: Translator) -> Reply:
     if not body:
         return Reply()
     media_type, charset = _content_type(response.headers.get("Content-Type", "text/plain"))
-    if media_type == "application/json" and charset in (None, "utf-8"):
+    may_be_json = media_type == "application/json" or (is_text_type(media_type) and _OPENING.match(body))
+    if may_be_json and charset in (None, "utf-8"):
         with suppress(ValueError):  # the usual case, without a copy as text
-            return Reply(parse_json(body), len(body))
+            return Reply(decode_packed(body, MAX_REPLY_DEPTH), len(body))
     if not is_text_type(media_type):
         return Reply(files=(File(_file_name(response, media_type), media_type, body),), size=len(body))
     try:
@@ -49,7 +53,7 @@ def _read(response: WebResponse, say: Translator) -> Reply:
     says_json = media_type.endswith(("/json", "+json"))
     if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
         try:
-            return Reply(parse_json(text), len(body))
+            return Reply(decode_packed(text.encode(), MAX_REPLY_DEPTH), len(body))
         except ValueError as error:
             if says_json:
                 return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)
@@ -72,19 +76,9 @@ def is_text_type(media_type: str) -> bool:
 
 
 def parse_json(text: str | bytes) -> Any:
-    """Raises ValueError, also for JSON that is nested more than MAX_REPLY_DEPTH levels deep.
-
-    The depth is checked a level at a time with `gc.get_referents`, which lists the members of lists and dicts in C.
-    A recursive walk would cost over half as much as parsing the reply; docs/speed.md has the measurement.
-    """
+    """Raises ValueError, also for JSON that is nested more than MAX_REPLY_DEPTH levels deep."""
     data = decode_in_pieces(text)
-    level = [data]
-    for _ in range(MAX_REPLY_DEPTH):
-        level = gc.get_referents(*level)
-        if not level:
-            return data
-    if any(type(member) in (dict, list) for member in level):
-        raise ValueError("it is nested too deeply")
+    check_depth(data, MAX_REPLY_DEPTH)
     return data
 
 

@@ -28,6 +28,10 @@ SENTENCES = {
     "reply_location": ("Location: {value}", "位置（Location）：{value}"),
     "reply_content_range": ("Range: {value}", "范围：{value}"),
     "reply_next_page": ("Next page: {value}", "下一页：{value}"),
+    "output_unchecked": (
+        "the reply was not checked against its output_schema, which would take more than {limit} s",
+        "未按 output_schema 检查响应，因为检查需要超过 {limit} 秒",
+    ),
     "strays": ("the reply strays from its output_schema: {why}", "响应与 output_schema 不符：{why}"),
     "file": ("File: {name} {url}", "文件：{name} {url}"),
     "rows": ("{count} rows", "共 {count} 行"),

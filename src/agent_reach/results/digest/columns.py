@@ -8,6 +8,7 @@ from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
 from agent_reach.core.jsontext import as_text, dumps
+from agent_reach.core.packed import PackedList
 from agent_reach.core.text import cut
 from agent_reach.results.digest.fields import (
     MAX_DEPTH,
@@ -53,7 +54,7 @@ class Column:
 
     @cached_property
     def values(self) -> list[Any]:
-        return [self.value_in(row) for row in self.rows]
+        return self.values_in(self.rows)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -100,6 +101,11 @@ class Column:
         depth = 0 if is_start else len(self.path)
         return (Role.LABEL if is_favoured else self.role), depth, preference(label_of(self.path[-1:]))
 
+    def values_in(self, rows: list[Any]) -> list[Any]:
+        if len(self.path) == 1 and isinstance(key := self.path[0], str) and not self.item_key:
+            return [row.get(key) if isinstance(row, dict) else None for row in rows]
+        return [self.value_in(row) for row in rows]
+
     def value_in(self, row: Any) -> Any:
         for step in self.path:
             if isinstance(step, int):
@@ -126,7 +132,7 @@ def cell(text: str) -> str:
 
 def columns_of(rows: list[Any], listable: int, node: SchemaNode | None) -> list[Column]:
     """Best first. Only the first `listable` rows could be shown, so only their values are compared."""
-    head = rows[:listable]
+    head: Any = rows.first(listable) if isinstance(rows, PackedList) else rows[:listable]
     found: dict[Path, Column] = {}
     blank: dict[Path, Column] = {}
     seen: set[Any] = set()
@@ -137,7 +143,22 @@ def columns_of(rows: list[Any], listable: int, node: SchemaNode | None) -> list[
             break
     parents = {path[:depth] for path in found for depth in range(len(path) + 1)}
     columns = [*found.values(), *(column for path, column in blank.items() if path not in parents)]
-    return sorted(columns, key=lambda column: column.rank)[:MAX_COLUMNS] or [Column((), Role.NAME, head)]
+    columns = sorted(columns, key=lambda column: column.rank)[:MAX_COLUMNS] or [Column((), Role.NAME, head)]
+    if isinstance(head, PackedList):
+        _read_together(columns, head)
+    return columns
+
+
+def _read_together(columns: list[Column], rows: PackedList) -> None:
+    """Parses the rows once for all the columns. Of a nested value only the text is kept, and that it is nested."""
+    for column in columns:
+        column.values = []
+        column.texts = []
+    for part in rows.parts():
+        for column in columns:
+            values = column.values_in(part)
+            column.texts += map(_text_of, values)
+            column.values += [[] if _is_nested(value) else value for value in values]
 
 
 def _sample(rows: list[Any]) -> Iterator[Any]:

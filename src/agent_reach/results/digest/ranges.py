@@ -1,8 +1,7 @@
 """The minimum and maximum of a column. Text is ordered as the amount or date that it holds, never alphabetically."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -27,42 +26,59 @@ _YEAR_FIRST = re.compile(
 )
 _DAY_FIRST = re.compile(rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
 _MONTH_FIRST = re.compile(rf"(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.](?P<year>\d{{4}}){_CLOCK}")
+#: Amounts in one unit have far fewer.
+_MAX_SHAPES = 10_000
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-def value_range(values: Collection[Any]) -> tuple[Any, Any] | None:
-    """The minimum and maximum. None unless some reading fits all the values, and all such readings agree."""
-    if all(map(_is_number, values)):
-        return min(values), max(values)
+def value_range(values: Iterable[Any]) -> tuple[Any, Any] | None:
+    """The minimum and maximum. None unless some reading fits all the values, and all such readings agree.
+
+    The values are read several times, and never held at once.
+    """
     amounts = _extremes(values)
+    if amounts and all(map(_is_number, amounts)):
+        return min(amounts), max(amounts)
     found = {_ends_by(partial(_amount, point), amounts) for point in _DIGITS}
     found |= {_ends_by(partial(_moment, pattern), values) for pattern in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST)}
     found.discard(None)
     return found.pop() if len(found) == 1 else None
 
 
-def _extremes(values: Collection[Any]) -> list[Any]:
+def _extremes(values: Iterable[Any]) -> list[Any]:
     """The first and last of each group of amounts that differ only in their digits, so that few need parsing."""
-    alike: dict[Any, list[Any]] = defaultdict(list)
+    alike: dict[Any, list[Any]] = {}
     for value in values:
         shape = value.encode(errors="surrogatepass").translate(_ZEROS) if isinstance(value, str) else type(value)
-        alike[shape].append(value)
-    return [end for group in alike.values() for end in (min(group), max(group))]
+        ends = alike.get(shape)
+        if ends is None:
+            if (isinstance(value, str) and not _AMOUNT.fullmatch(value)) or len(alike) > _MAX_SHAPES:
+                return []
+            alike[shape] = [value, value]
+        elif value < ends[0]:
+            ends[0] = value
+        elif value > ends[1]:
+            ends[1] = value
+    return [end for ends in alike.values() for end in ends]
 
 
-def _ends_by(read: Reader, values: Collection[Any]) -> tuple[Any, Any] | None:
-    sizes = {}
+def _ends_by(read: Reader, values: Iterable[Any]) -> tuple[Any, Any] | None:
+    low: tuple[Any, Any] | None = None
+    high: tuple[Any, Any] | None = None
     units = set()
     for value in values:
         try:
             unit, size = read(value)
         except ValueError:
             return None
-        sizes[value] = size
         units.add(unit)
         if len(units) > 1:
             return None
-    return min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+        if low is None or size < low[0]:
+            low = (size, value)
+        if high is None or size > high[0]:
+            high = (size, value)
+    return (low[1], high[1]) if low and high else None
 
 
 def _is_number(value: Any) -> bool:

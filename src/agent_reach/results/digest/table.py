@@ -3,6 +3,7 @@
 from typing import Any
 
 from agent_reach.arguments.schema import SchemaNode
+from agent_reach.core.packed import Packed, PackedList
 from agent_reach.core.text import cut
 from agent_reach.results.digest import statistics
 from agent_reach.results.digest.columns import LONGEST_WHOLE, Column, cell, columns_of
@@ -33,12 +34,13 @@ class Table:
         self._path = path
         self._hints = hints
         self._say = hints.say
-        self._keys = list(value) if isinstance(value, dict) else None
-        self._rows = [_keyed_row(*pair) for pair in value.items()] if isinstance(value, dict) else value
+        self._first_key = next(iter(value)) if isinstance(value, dict) else None
+        self._is_keyed = isinstance(value, dict)
+        self._rows = _keyed_rows(value) if isinstance(value, dict) else value
         self._listable = max(min(len(value), limit // _SHORTEST_ROW, MAX_LISTED), 1)
-        row_node = node and (node.member(self._keys[0]) if self._keys else node.item(0))
+        row_node = node and (node.item(0) if self._first_key is None else node.member(self._first_key))
         self._columns = columns_of(self._rows, self._listable, row_node)
-        if not self._keys:
+        if not self._is_keyed:
             self._identifying = identifying(self._columns, str(path[-1]) if path else "")
         else:
             key = next(column for column in self._columns if column.path == (_KEY,))
@@ -53,7 +55,7 @@ class Table:
 
     def section(self, room: int) -> Section:
         count = len(self._rows)
-        heading = heading_of(self._path, self._say("entries" if self._keys else "rows", count=count))
+        heading = heading_of(self._path, self._say("entries" if self._is_keyed else "rows", count=count))
         room -= size_of([heading, self._longest_hint()])
         grid = Grid(count)
         if count == self._listable and grid.identify(self._identifying, room, WIDTHS[:1] if self._is_plain else WIDTHS):
@@ -89,7 +91,7 @@ class Table:
         notes += listed(say("empty_fields"), empty, min(room - grid.size - size_of(notes), room // 8))
         grid.widen(list(grid.widths), room - size_of(notes), LONGEST_WHOLE)
         read_on = self._read_on(grid)
-        hint = read_on or self._hints.more_fields(self._row(0))
+        hint = read_on or self._hints.more_fields(self._first_row())
         return Section([*self._lines(grid), *notes], [hint], is_complete=not read_on)
 
     def _beginning(self, room: int) -> Section:
@@ -137,30 +139,39 @@ class Table:
     def _read_on(self, grid: Grid) -> str | None:
         """The hint for the first identifying text that is cut."""
         for column, width in grid.widths.items():
-            index = column.first_cut(width) if column in self._identifying and not self._keys else None
+            index = column.first_cut(width) if column in self._identifying and not self._is_keyed else None
             if index is not None and isinstance(column.values[index], str):
                 return self._hints.read_on(self._cell(index, column), width - 1)
         return None
 
     def _hint_from(self, index: int) -> str:
         if not index:
-            return self._hints.any_part(self._row(0))
+            return self._hints.any_part(self._first_row())
         rows = expression_of(self._path)
-        if self._keys:
+        if self._is_keyed:
             return self._hints.more_keys(f"keys({rows or '@'})[{index}:]")
         return self._hints.more_rows(f"{rows}[{index}:]")
 
     def _longest_hint(self) -> str:
         last = len(self._rows) - 1
-        texts = [column for column in self._identifying if column.longest > WIDTHS[-1] and not self._keys]
+        texts = [column for column in self._identifying if column.longest > WIDTHS[-1] and not self._is_keyed]
         hints = [self._hints.read_on(self._cell(last, column), column.longest) for column in texts]
-        return max([*hints, self._hints.more_fields(self._row(0)), self._hint_from(last)], key=len)
+        return max([*hints, self._hints.more_fields(self._first_row()), self._hint_from(last)], key=len)
 
-    def _row(self, index: int) -> str:
-        return expression_of((*self._path, self._keys[index] if self._keys else index))
+    def _first_row(self) -> str:
+        return expression_of((*self._path, 0 if self._first_key is None else self._first_key))
 
     def _cell(self, index: int, column: Column) -> str:
         return expression_of((*self._path, index, *column.path))
+
+
+def _keyed_rows(value: dict[str, Any]) -> Any:
+    if not isinstance(value, Packed):
+        return [_keyed_row(*pair) for pair in value.items()]
+    rows = PackedList()
+    for part in value.parts():
+        rows.add(_keyed_rows(part))
+    return rows
 
 
 def _keyed_row(key: str, value: Any) -> dict[str, Any]:
