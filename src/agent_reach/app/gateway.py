@@ -131,7 +131,7 @@ class Gateway:
         self.scheduler = Scheduler(runtime, self.tasks)
         self.starters = StarterOverview(runtime)
         self._subscriptions = SubscriptionKeeper(runtime, self.tasks)
-        self._task_runner = TaskRunner(runtime, self.approvals, self._chat, self.tasks.wake)
+        self._task_runner = TaskRunner(runtime, self.approvals, self._chat, self.tasks)
         self._reloader = Reloader(self, builder, served_text)
         #: Periodic work, which is cancelled when the gateway closes.
         self._chores = BackgroundTasks(runtime.report)

@@ -10,10 +10,12 @@ from agent_reach.core.jsontext import decoder, fingerprint
 
 State = Literal["pending", "dispatching", "completed", "compensating", "compensated", "paused", "failed"]
 ENDED: tuple[State, ...] = ("completed", "compensated", "failed")
+UNDER_WAY: tuple[State, ...] = ("pending", "dispatching", "compensating")
 #: What is left of a stopped task's writes: it made none, all were undone, or some still stand.
 Effect = Literal["none", "undone", "kept"]
 #: The ways to resume a paused task.
 How = Literal["resume", "skip", "retry"]
+HaltCause = Literal["cancel", "cpu", "calls", "size"]
 
 
 class Script(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -101,6 +103,13 @@ class Steer(msgspec.Struct, kw_only=True):
         return self.action in get_args(How)
 
 
+class Halt(msgspec.Struct):
+    """The evaluation, counted from the first, at which a flow stopped computing, and why."""
+
+    evaluation: int
+    cause: HaltCause
+
+
 class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     """How far a task has got: its state, its steps so far and its output."""
 
@@ -127,6 +136,7 @@ class Progress(msgspec.Struct, kw_only=True, omit_defaults=True):
     noted: list[str] = []
     #: Once it completes, its writes, for a task that has it as a step. They go to its call, and are not kept here.
     writes: list[dict[str, Any]] | None = None
+    halt: Halt | None = None
 
 
 load_spec = decoder(TaskSpec)

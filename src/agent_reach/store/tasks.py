@@ -11,6 +11,7 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.jsontext import dumps
 from agent_reach.core.task import (
     ENDED,
+    UNDER_WAY,
     Pause,
     Progress,
     State,
@@ -28,8 +29,9 @@ from agent_reach.store.retention import STEP, sweep
 from agent_reach.store.sizes import ByteLength, RowBatch, read_batch
 from agent_reach.store.tables import executors, tasks
 
-#: How many tasks one caller may have open.
+#: How many tasks one caller may have open, and all the users of one agent.
 MAX_OPEN = 1000
+MAX_OPEN_OF_AGENT = 10_000
 #: A task to add, with its start key.
 NewTask = tuple[TaskSpec, Progress, str | None]
 
@@ -44,12 +46,12 @@ _INSERT = insert_into(tasks)
 _SAVED = {name: param(name) for name in ("state", "turn", "progress", "updated_at", "heeded")}
 _SAVE = tasks.update().where(_THIS).values(**_SAVED)
 _SHOW = tasks.update().where(_THIS).values(state=param("state"), progress=param("progress"))
-_DUE = select(_c.id, _c.heeded).where(_c.nudges > _c.heeded).order_by(_c.id)
+_DUE = select(_c.id, _c.heeded, _c.cancelled, _c.user_name, _c.agent_name).where(_c.nudges > _c.heeded).order_by(_c.id)
+_UNDER_WAY = select(_c.id).where(_c.swept == 0, _c.state.in_(UNDER_WAY))
 _STARTED = tasks.update().where(_THIS, _c.heeded == 0).values(heeded=1)
 _ANY_OPEN = select(_c.id).where(IS_OPEN).limit(1)
-_COUNT_OPEN = select(func.count()).where(
+_COUNT_OPEN = select(func.count().filter(func.coalesce(_c.user_name, "") == param("user")), func.count()).where(
     IS_OPEN,
-    func.coalesce(_c.user_name, "") == param("user"),
     func.coalesce(_c.agent_name, "") == param("agent"),
     func.coalesce(_c.start_key, "").not_like("%:%"),  # a subscription's tasks count against its own `max_open`
 )
@@ -75,6 +77,8 @@ class StoredTask:
     spec: TaskSpec
     progress: Progress
     steering: list[Steer]
+    #: The characters of its spec and its progress, all of which each read decodes.
+    size: int
 
     @property
     def pause(self) -> Pause | None:
@@ -93,6 +97,17 @@ class StoredTask:
     def overrules(self, progress: Progress) -> bool:
         """A cancel that was accepted wins over a completion that comes after it."""
         return self.cancelled and progress.state == "completed"
+
+
+@dataclass(frozen=True, slots=True)
+class DueTask:
+    """A task that its runner must look at."""
+
+    task_id: str
+    is_new: bool
+    cancelled: bool
+    #: The names of its user and its agent.
+    caller: tuple[str | None, ...]
 
 
 def _pause_in_format_0007(progress: Progress) -> Pause:
@@ -125,7 +140,7 @@ def _load(
     state: State, cancelled: int, resumes: int, nudges: int, turn: int, spec: str, progress: str, steering: str | None
 ) -> StoredTask:
     decoded = (load_spec(spec), load_progress(progress), load_steering(steering or "[]"))
-    return StoredTask(state, bool(cancelled), resumes, nudges, turn, *decoded)
+    return StoredTask(state, bool(cancelled), resumes, nudges, turn, *decoded, len(spec) + len(progress))
 
 
 def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None) -> StoredTask:
@@ -137,13 +152,11 @@ def add_task(cursor: Cursor, spec: TaskSpec, progress: Progress, key: str | None
         return earlier
     who = {"user_name": spec.user, "agent_name": spec.agent, "approvers": dumps(spec.approver_roles)}
     counts = {"nudges": 1, "heeded": 0, "cancelled": 0, "resumes": 0, "swept": 0, "turn": 0}
-    texts = {"plan": dumps(spec), "progress": dumps(progress), "steering": None}
-    cursor.run(
-        _INSERT, id=spec.task_id, start_key=key, state="pending", updated_at=spec.created_at, **who, **counts, **texts
-    )
-    return StoredTask(
-        state="pending", cancelled=False, resumes=0, nudges=1, turn=0, spec=spec, progress=progress, steering=[]
-    )
+    texts = {"plan": dumps(spec), "progress": dumps(progress)}
+    row = {"id": spec.task_id, "start_key": key, "state": "pending", "updated_at": spec.created_at, "steering": None}
+    cursor.run(_INSERT, **row, **who, **counts, **texts)
+    size = sum(map(len, texts.values()))
+    return StoredTask("pending", False, 0, 1, 0, spec, progress, [], size)
 
 
 def reserve_room(cursor: Cursor, specs: list[TaskSpec]) -> bool:
@@ -155,7 +168,9 @@ def reserve_room(cursor: Cursor, specs: list[TaskSpec]) -> bool:
 
 
 def _room(cursor: Cursor, spec: TaskSpec) -> int:
-    return MAX_OPEN - int(cursor.first(_COUNT_OPEN, user=spec.user or "", agent=spec.agent or "")[0])
+    """An agent's users do not wait for each other's lock, so together they may pass its limit by a few."""
+    own, of_agent = cursor.first(_COUNT_OPEN, user=spec.user or "", agent=spec.agent or "")
+    return int(min(MAX_OPEN - own, MAX_OPEN_OF_AGENT - of_agent) if spec.agent else MAX_OPEN - own)
 
 
 class TaskStore:
@@ -234,10 +249,14 @@ class TaskStore:
 
         await self._database.write(work)
 
-    async def due(self) -> tuple[list[str], list[str]]:
-        """The ids of the tasks that nobody has started, and of those that have an event to handle."""
+    async def due(self) -> list[DueTask]:
+        """The tasks that nobody has started, and those that have an event to handle, oldest first."""
         found = await self._database.read(lambda cursor: cursor.all(_DUE))
-        return [each for each, heeded in found if not heeded], [each for each, heeded in found if heeded]
+        return [DueTask(each, not heeded, bool(cancelled), tuple(who)) for each, heeded, cancelled, *who in found]
+
+    async def under_way(self) -> set[str]:
+        """The ids of the tasks that have neither ended nor paused."""
+        return await self._database.read(lambda cursor: {each for (each,) in cursor.all(_UNDER_WAY)})
 
     async def mark_started(self, task_id: str) -> None:
         await self._database.write(lambda cursor: cursor.run(_STARTED, task=task_id))

@@ -15,7 +15,7 @@ from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.context import CallContext, Delegate, HandedOver, Stop
 from agent_reach.pipeline.stages import duplicates, intent
 from agent_reach.store import transitions
-from agent_reach.store.tasks import MAX_OPEN, TaskStore, add_task, reserve_room
+from agent_reach.store.tasks import TaskStore, add_task, reserve_room
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.secret_inputs import secret_inputs
 from agent_reach.tasks.workflow import Workflow
@@ -57,11 +57,11 @@ class TaskSender(Delegate):
         is_limited = not (action.step_of or context.stored)
         if is_limited and not await TaskStore(runtime.journal).has_room(spec):
             await duplicates.raise_if_duplicate(context)
-            raise _no_room(context)
+            raise self._no_room()
 
         def add(cursor: Any) -> None:
             if is_limited and not reserve_room(cursor, [spec]):
-                raise _no_room(context)
+                raise self._no_room()
             add_task(cursor, spec, first_progress(spec), None)
 
         if context.stored:
@@ -80,9 +80,8 @@ class TaskSender(Delegate):
         context.shaped.unmasked = context.action.output
         raise HandedOver
 
-
-def _no_room(context: CallContext) -> Stop:
-    return Stop("busy", context.snapshot.say("too_many_tasks", limit=MAX_OPEN), stage="task", code="at_capacity")
+    def _no_room(self) -> Stop:
+        return Stop("busy", self.service.why_full(), stage="task", code="at_capacity")
 
 
 class _WorkflowSender(TaskSender):

@@ -3,51 +3,69 @@
 Any caller may post a workflow, so what these build must stay in proportion to the data that they read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainValidator
 
 from agent_reach.core import model
-from agent_reach.core.expressions import Expression, ExpressionError
+from agent_reach.core.budget import check_budget
+from agent_reach.core.expressions import Expression, ExpressionError, Node
 from agent_reach.core.jsontext import encode
 from agent_reach.core.templates import Template
 from agent_reach.results.query import Metered
 
 FREE_BYTES = 300_000
 MAX_GROWTH = 10
+Evaluate = Callable[[Any, Metered], Any]
 
 
 class BoundedExpression(Expression):
     """An expression that raises ExpressionError rather than build a result far larger than its data."""
 
     def __call__(self, data: Any, *interpreter: Any) -> Any:
-        _check_size([Expression(self.source)], data)
-        return super().__call__(data, *interpreter)
+        (result,) = _results([super().__call__], data)
+        return super().__call__(data, *interpreter) if interpreter else result
 
 
 class BoundedTemplate(Template):
     """A template that raises ExpressionError rather than build a result far larger than its data."""
 
+    def __init__(self, source: Any) -> None:
+        check_budget()
+        super().__init__(source)
+
     def render(self, scope: dict[str, Any], absent: Any = None) -> Any:
-        _check_size(list(self.expressions()), scope)
+        _results(list(self.expressions()), scope)
         return super().render(scope, absent)
 
 
-def _check_size(expressions: Sequence[Expression], data: Any) -> None:
+class _Interruptible(Metered):
+    """An interpreter that can be stopped between any two nodes."""
+
+    def visit(self, node: Node, *args: Any, **kwargs: Any) -> Any:
+        check_budget()
+        return super().visit(node, *args, **kwargs)
+
+
+def _results(expressions: Sequence[Evaluate], data: Any) -> list[Any]:
     """Raises ExpressionError. The data may be large, so it is measured only if the result exceeds `FREE_BYTES`."""
+    check_budget()
     try:
-        _dry_run(expressions, data, FREE_BYTES)
+        return _within(expressions, data, FREE_BYTES)
     except ExpressionError:
-        _dry_run(expressions, data, FREE_BYTES + MAX_GROWTH * len(encode(data)))
+        return _within(expressions, data, FREE_BYTES + MAX_GROWTH * len(encode(data)))
 
 
-def _dry_run(expressions: Sequence[Expression], data: Any, bytes_left: int) -> None:
-    meter = Metered(bytes_left // 3)
+def _within(expressions: Sequence[Evaluate], data: Any, bytes_left: int) -> list[Any]:
+    meter = _Interruptible(bytes_left // 3)
+    results = []
     for expression in expressions:
-        bytes_left -= len(encode(expression(data, meter)))
+        results.append(expression(data, meter))
+        bytes_left -= len(encode(results[-1]))
         if bytes_left < 0:
             raise ExpressionError("the template builds far more than its data holds")
+    return results
 
 
 Expr = Annotated[model.Expr, AfterValidator(lambda expression: BoundedExpression(expression.source))]

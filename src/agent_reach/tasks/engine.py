@@ -7,36 +7,52 @@ import asyncio
 import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, PortableWorkflowError, SetWorkflowID
 from dbos._context import assert_current_dbos_context
+from msgspec.structs import replace
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from agent_reach.core.errors import StoreUnavailable
-from agent_reach.core.jsontext import decode, dumps
+from agent_reach.core.jsontext import decode, decode_in_pieces, dumps, encode
 from agent_reach.core.messages import Language, Translator
-from agent_reach.core.task import Progress, load_progress, load_spec
-from agent_reach.store.engines import PATIENCE
+from agent_reach.core.reply import LARGE
+from agent_reach.core.task import Progress, TaskSpec, load_progress, load_spec
 from agent_reach.store.outages import until_store_is_back
-from agent_reach.store.sqlite.connecting import LOCK_WAIT_S
+from agent_reach.tasks.active import ActiveTask
 from agent_reach.tasks.flow import Flow
 from agent_reach.tasks.scripts.flow import ScriptFlow
 from agent_reach.tasks.turns import Outcome
 
+if TYPE_CHECKING:
+    from agent_reach.tasks.engine_pool import EnginePool
+
 T = TypeVar("T")
-#: Runs one operation on the gateway's loop: the task's id, the turn, its progress, the operation and its details.
-Perform = Callable[[str, int, Progress, str, dict[str, Any]], Coroutine[Any, Any, Outcome | None]]
+#: Tells the runner that a task's flow begins here.
+Activate = Callable[[str], Coroutine[Any, Any, ActiveTask | None]]
+#: Runs one operation: the task, the turn, its progress, the operation and its details.
+Perform = Callable[[ActiveTask, int, Progress, str, dict[str, Any]], Coroutine[Any, Any, Outcome | None]]
 #: DBOS resumes only workflows of its own version, so this never changes; `flow.py` stays compatible instead.
 VERSION = "1"
+#: How long a closing engine waits for PostgreSQL before it cuts its connections.
+CLOSE_WAIT_S = 1
 
 _in_use = threading.Lock()
 _wanted = threading.Event()
 _served_store: URL | None = None
-_perform: Callable[..., Awaitable[Outcome | None]]
+#: These two belong to the gateway's loop.
+_activate: Activate
+_perform: Perform
+_home: asyncio.AbstractEventLoop
+
+
+async def _on_gateway(work: Coroutine[Any, Any, T]) -> T:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _home))
 
 
 @DBOS.step(name="operation")
@@ -44,13 +60,13 @@ async def _operation(outcome_of: Callable[[], Awaitable[str]]) -> str:
     return await outcome_of()
 
 
-async def _recorded(task_id: str, turn: int, progress: str, operation: str, details: dict[str, Any]) -> str:
+async def _recorded(task: ActiveTask, turn: int, progress: Progress, operation: str, details: dict[str, Any]) -> str:
     """Gives an operation's outcome from DBOS's history. If there is none yet, runs the operation and records it."""
     outcomes: list[str] = []
 
     async def outcome_of() -> str:
         if not outcomes:
-            outcome = await _perform(task_id, turn, load_progress(progress), operation, details)
+            outcome = await _on_gateway(_perform(task, turn, _snapshot(progress), operation, _copied(details)))
             if outcome is None:  # nothing may be recorded, so that the next process does it again
                 await asyncio.Event().wait()
             outcomes.append(dumps(outcome))
@@ -75,21 +91,35 @@ async def _recorded(task_id: str, turn: int, progress: str, operation: str, deta
     return await until_store_is_back(attempt, None)
 
 
+def _snapshot(progress: Progress) -> Progress:
+    """A copy for another thread. Its output and its writes may be large, and the flow does not change them."""
+    copy = load_progress(encode(replace(progress, output=None, writes=None)))
+    return replace(copy, output=progress.output, writes=progress.writes)
+
+
 def _copied(details: dict[str, Any]) -> dict[str, Any]:
     """For another thread. A tuple, such as all that a script has been answered, is taken not to change."""
     return {name: value if isinstance(value, tuple) else decode(dumps(value)) for name, value in details.items()}
 
 
-@DBOS.workflow(name="task", max_recovery_attempts=None)
-async def _task(spec: str, language: Language) -> None:
-    parsed = load_spec(spec)
+async def _run_flow(spec: TaskSpec, task: ActiveTask, say: Translator) -> None:
     turns = count(1)
 
     async def run_operation(progress: Progress, operation: str, details: dict[str, Any]) -> Outcome:
-        return dict(decode(await _recorded(parsed.task_id, next(turns), dumps(progress), operation, _copied(details))))
+        recorded = await _recorded(task, next(turns), progress, operation, details)
+        outcome = await asyncio.to_thread(decode_in_pieces, recorded) if len(recorded) > LARGE else decode(recorded)
+        return {**outcome, "size": len(recorded)}
 
+    flow = ScriptFlow(spec, run_operation, say) if spec.script else Flow(spec, run_operation, say, (task, _on_gateway))
+    await flow.run()
+
+
+@DBOS.workflow(name="task", max_recovery_attempts=None)
+async def _task(spec: str, language: Language) -> None:
+    parsed = load_spec(spec)
     try:
-        await (ScriptFlow if parsed.script else Flow)(parsed, run_operation, Translator(language)).run()
+        if task := await _on_gateway(_activate(parsed.task_id)):
+            await _run_flow(parsed, task, Translator(language))
     except Exception:  # DBOS would record it, and never run the task again
         logging.getLogger("dbos").exception("the task %s stops here until its gateway is restarted", parsed.task_id)
         await asyncio.Event().wait()
@@ -99,13 +129,14 @@ class TaskEngine:
     """The process's DBOS instance, with the thread and event loop that it runs on."""
 
     def __init__(self) -> None:
+        self._pool: EnginePool | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="reach-tasks", daemon=True)
 
     @classmethod
-    async def launch(cls, store: URL, executor_id: str, perform: Perform) -> "TaskEngine | None":
+    async def launch(cls, store: URL, executor_id: str, activate: Activate, perform: Perform) -> "TaskEngine | None":
         """None while another gateway in this process runs this store's tasks. Raises StoreUnavailable."""
-        global _perform, _served_store
+        global _activate, _perform, _home, _served_store
         if not _in_use.acquire(blocking=False):
             if store == _served_store:
                 return None
@@ -113,12 +144,14 @@ class TaskEngine:
             raise StoreUnavailable("tasks wait until another gateway in this process has none of its own open")
         _served_store = store
         _wanted.clear()
-        home = asyncio.get_running_loop()
+        _activate = activate
+        _perform = perform
+        _home = asyncio.get_running_loop()
         engine = cls()
-        _perform = lambda *given: asyncio.wrap_future(asyncio.run_coroutine_threadsafe(perform(*given), home))  # noqa: E731
         engine._thread.start()
         try:
-            await engine._run(_launch(store, executor_id))
+            engine._pool = _pool_for(store)
+            await engine._run(_launch(store, executor_id, engine._pool))
         except BaseException:
             await engine.close()
             raise
@@ -150,16 +183,24 @@ class TaskEngine:
         await asyncio.shield(asyncio.to_thread(self._close))
 
     def _close(self) -> None:
+        alarm = threading.Timer(CLOSE_WAIT_S, self._close_pool)
+        alarm.start()
         try:
             # This also waits for a launch that is under way.
             asyncio.run_coroutine_threadsafe(_abandon_flows(), self._loop).result()
             DBOS.destroy()
             asyncio.run_coroutine_threadsafe(_abandon_flows(), self._loop).result()
         finally:
+            alarm.cancel()
+            self._close_pool()
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
             _in_use.release()
+
+    def _close_pool(self) -> None:
+        if self._pool:
+            self._pool.close()
 
     async def _run(self, work: Coroutine[Any, Any, T]) -> T:
         try:
@@ -169,7 +210,15 @@ class TaskEngine:
             raise StoreUnavailable(f"the task engine: {why}") from error
 
 
-async def _launch(store: URL, executor_id: str) -> None:
+def _pool_for(store: URL) -> "EnginePool | None":
+    if store.get_backend_name() == "sqlite":
+        return None
+    from agent_reach.tasks.engine_pool import EnginePool  # it needs the extra "db"
+
+    return EnginePool(store)
+
+
+async def _launch(store: URL, executor_id: str, pool: "EnginePool | None") -> None:
     if store.get_backend_name() == "sqlite":  # a file of its own, so that it never holds the journal's lock
         path = Path(f"{store.database}-tasks")
         await asyncio.to_thread(path.touch, 0o600)
@@ -184,17 +233,16 @@ async def _launch(store: URL, executor_id: str) -> None:
         "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
         "log_level": "CRITICAL",  # a failed launch is reported by its exception
         "sys_db_pool_size": 8,
-        "max_executor_threads": 32,
-        "sys_db_idle_transaction_timeout_sec": LOCK_WAIT_S,  # a stalled process must not keep its rows locked
+        "system_database_engine": pool.engine if pool else None,
+        "max_executor_threads": 8,
         "use_listen_notify": False,  # `recv` would ask SQLite once a second for each waiting task, so it is not used
     }
-    if store.get_backend_name() != "sqlite":
-        config["db_engine_kwargs"] = {"connect_args": dict(PATIENCE), "pool_pre_ping": True}
     DBOS(config=config)
     logger = logging.getLogger("dbos")
     logger.handlers = []
     logger.propagate = True  # into the gateway's log, which masks secrets
-    DBOS.launch()
+    with pool.launching() if pool else nullcontext():
+        DBOS.launch()
     logger.setLevel(logging.ERROR)
 
 

@@ -6,13 +6,17 @@ an existing definition makes, or their order. Where that must change, the new be
 carried the `revision` that introduced it, which no older history holds.
 """
 
+from functools import partial
 from itertools import count
 from typing import Any
 
+from agent_reach.core.budget import check_budget
 from agent_reach.core.expressions import Expression, ExpressionError, value_at_path
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import Pause, Progress, TaskSpec
 from agent_reach.results.placeholders import has_placeholders
+from agent_reach.tasks.active import ActiveTask, TaskCancelled
+from agent_reach.tasks.budget import INLINE_PARSE_BYTES, LIMITS, Budget, Halted, OnGateway
 from agent_reach.tasks.turns import Outcome, RunOperation, Turns
 from agent_reach.tasks.undoing import Undoing
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
@@ -20,6 +24,7 @@ from agent_reach.tasks.writes import Writes
 
 MAX_CAVEATS = 50
 Scope = dict[str, Any]
+_READS_A_SECRET = object()
 
 
 class TaskFailed(Exception):
@@ -28,10 +33,6 @@ class TaskFailed(Exception):
     def __init__(self, reason: str, step: str | None = None) -> None:
         super().__init__(reason)
         self.step = step
-
-
-class TaskCancelled(Exception):
-    """Raised when a flow finds that its task was cancelled, to start compensation."""
 
 
 class _StepFailed(Exception):
@@ -45,12 +46,19 @@ class _Retry(Exception):
 class Flow:
     """One run of a task: its steps or prompt and, after a failure or a cancel, the compensation of its writes."""
 
-    def __init__(self, spec: TaskSpec, run_operation: RunOperation, say: Translator) -> None:
+    def __init__(
+        self,
+        spec: TaskSpec,
+        run_operation: RunOperation,
+        say: Translator,
+        host: tuple[ActiveTask, OnGateway] | None = None,
+    ) -> None:
         self._spec = spec
         self._say = say
         self._progress = first_progress(spec)
         self._writes = Writes()
         self._turns = Turns(self._progress, self._writes, run_operation, say)
+        self._budget = Budget(self._progress, self._turns, host)
         self._scope = {"input": spec.input, "user": spec.user_details, "agent": spec.agent, "task_id": spec.task_id}
         #: Of each step that has ended: its call's outcome, or with `for_each` a list of them.
         self._outcomes: dict[str, Outcome | list[Outcome]] = {}
@@ -63,7 +71,7 @@ class Flow:
         progress = self._progress
         progress.state = "dispatching"
         try:
-            await (self._steps(Workflow.parse(self._spec.definition)) if self._spec.definition else self._prompt())
+            await (self._workflow() if self._spec.definition else self._prompt())
             await self._complete()
         except (TaskFailed, TaskCancelled) as error:
             progress.state = "compensating"
@@ -94,6 +102,20 @@ class Flow:
                 await self._leave_prompt_to_a_person(self._say("prompt_cancelled"))
             raise TaskCancelled
 
+    async def _workflow(self) -> None:
+        try:
+            workflow = await self._budget.evaluate(partial(Workflow.parse, self._spec.definition), INLINE_PARSE_BYTES)
+            await self._steps(workflow)
+        except Halted as halted:
+            await self._turns.do("signals")  # which saves the halt, and tells who cancelled
+            raise TaskCancelled if halted.cause == "cancel" else TaskFailed(self._why(halted)) from None
+        if (await self._turns.do("signals"))["cancelled"]:
+            raise TaskCancelled
+        await self._make_output(workflow)
+
+    def _why(self, halted: Halted) -> str:
+        return self._say("task_cancelled" if halted.cause == "cancel" else f"task_over_{halted.cause}", **LIMITS)
+
     async def _steps(self, workflow: Workflow) -> None:
         for step, shown in zip(workflow.steps, self._progress.steps, strict=True):
             try:
@@ -109,13 +131,23 @@ class Flow:
                 if shown["status"] == "running":
                     shown["status"] = "cancelled" if shown["action_id"] else "waiting"
                 raise
-        if (await self._turns.do("signals"))["cancelled"]:
-            raise TaskCancelled
+            except Halted as halted:
+                if halted.cause != "cancel":
+                    shown["status"] = "error"
+                elif shown["action_id"]:
+                    shown["status"] = "cancelled"
+                raise
+
+    async def _make_output(self, workflow: Workflow) -> None:
+        if workflow.output is None:
+            self._progress.output = {step.id: self._scope[step.id] for step in workflow.steps if step.id in self._scope}
+            return
         try:
-            outputs = {step.id: self._scope[step.id] for step in workflow.steps if step.id in self._scope}
-            self._progress.output = workflow.output.render(self._scope) if workflow.output else outputs
+            self._progress.output = await self._budget.evaluate(partial(workflow.output.render, self._scope))
         except ExpressionError as error:
             self._progress.warnings.append(f"output: {error}")
+        except Halted as halted:
+            self._progress.warnings.append(f"output: {self._why(halted)}")
 
     async def _step(self, step: Step, shown: dict[str, Any]) -> None:
         """After a retry or a correction, its calls are worked out afresh, and those that were made are not repeated."""
@@ -135,12 +167,14 @@ class Flow:
 
     async def _calls_of(self, step: Step) -> list[tuple[str, Scope]] | None:
         """Each call's key, and what only that call sees: its item. None if the step is skipped."""
+        if step.needs & self._skipped:
+            return None
         per_item = step.for_each and step.when and any(path[0] == "item" for path in step.when.reads())
-        if step.needs() & self._skipped or not (per_item or await self._should_run(step, {})):
+        if not (per_item or await self._should_run(step, {})):
             return None
         if step.for_each is None:
             return [(step.id, {})]
-        items = step.for_each(self._scope)
+        items = await self._budget.evaluate(partial(step.for_each, self._scope))
         if not isinstance(items, list) or len(items) > MAX_ITEMS:
             raise _StepFailed(self._say("step_items", limit=MAX_ITEMS))
         calls = [(f"{step.id}[{place}]", {"item": item}) for place, item in enumerate(items)]
@@ -196,9 +230,12 @@ class Flow:
     async def _evaluate(self, condition: Expression, own: Scope) -> Any:
         """Evaluates a condition. One that reads a secret goes to the `judge` operation, which can decrypt it."""
         scope = self._scope | own
-        if not any(has_placeholders(value_at_path(scope, path)) for path in condition.reads()):
-            return condition(scope)
-        outcome = await self._turns.do("judge", condition=condition.source, scope=scope)
+        verdict = await self._budget.evaluate(partial(_verdict, condition, scope))
+        if verdict is not _READS_A_SECRET:
+            return verdict
+        outcome = await self._turns.do("judge", condition=condition.source, scope=tuple(scope.items()))
+        if outcome.get("is_cut_short"):
+            raise TaskCancelled
         if outcome["failure"]:
             raise _StepFailed(outcome["failure"])
         return outcome["verdict"]
@@ -212,7 +249,7 @@ class Flow:
     async def _poll(self, step: Step, shown: dict[str, Any], own: Scope, key: str) -> Outcome:
         """Calls the step's tool, again and again if it has an `until`, and gives the last outcome."""
         until = step.until
-        args, missed = step.arguments(self._scope | own)
+        args, missed = await self._budget.evaluate(partial(step.arguments, self._scope | own))
         outcome = await self._call(step, shown, key, args, missed)
         deadline = outcome["at"] + (until.timeout_s if until else 0)
         tries = 0
@@ -223,6 +260,7 @@ class Flow:
             await self._turns.wait(min(until.every_s, deadline - outcome["at"]))
             tries += 1
             outcome = await self._call(step, shown, f"{key}#{tries}", args, missed)
+        self._budget.kept_bytes += outcome.get("size", 0)
         self._progress.partial |= outcome.get("partial", False)
         for caveat in [*(self._say("step_missed", path=name) for name in missed), *outcome.get("caveats", ())]:
             self._warn(self._say("note", text=step.id, note=caveat))
@@ -237,7 +275,7 @@ class Flow:
         how = None
         disproved = None
         if outcome["status"] == "unknown" or await self._lacks_fields(step, outcome):
-            in_use = step.needs() if outcome.get("task_id") else set()  # a nested workflow keeps the input it was given
+            in_use = step.needs if outcome.get("task_id") else set()  # a nested workflow keeps the input it was given
             outcome, how = await self._turns.until_resolved(outcome, shown, Pause(kind="step", step=step.id), in_use)
             self._publish(*self._outcomes)
             disproved = self._writes.first_disproved()  # only a pause brings corrections
@@ -284,6 +322,14 @@ class Flow:
         """A model's calls have no compensation to run."""
         how = await self._turns.until_resumed(lambda: (Pause(kind="by_hand"), reason))
         self._progress.effect = "undone" if how == "skip" else "kept"
+
+
+def _verdict(condition: Expression, scope: Scope) -> Any:
+    for path in condition.reads():
+        check_budget()
+        if has_placeholders(value_at_path(scope, path)):
+            return _READS_A_SECRET
+    return condition(scope)
 
 
 def cancel_reason(outcome: Outcome, say: Translator) -> str:

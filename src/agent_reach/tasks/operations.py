@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from agent_reach.auth import rights
 from agent_reach.core.action import Action
+from agent_reach.core.budget import TooCostly
 from agent_reach.core.call import Call
 from agent_reach.core.caller import OWNER, Agent, Caller, ExternalUser, User
 from agent_reach.core.errors import BadRequest, Forbidden, StoreUnavailable
@@ -24,8 +25,12 @@ from agent_reach.services.approvals import Approvals
 from agent_reach.services.records import CallRecords
 from agent_reach.store import steering
 from agent_reach.store.tasks import StoredTask, TaskStore
+from agent_reach.tasks.active import ActiveTask, TaskCancelled
 from agent_reach.tasks.bounded import BoundedExpression
+from agent_reach.tasks.budget import CPU_S
+from agent_reach.tasks.computing import Workers
 from agent_reach.tasks.outcomes import lacking_fields, outcome_of
+from agent_reach.tasks.slots import Share
 from agent_reach.tasks.turns import REVISION, Outcome
 
 BUSY_WAIT_S = 60
@@ -44,6 +49,9 @@ class OperationContext:
     runtime: Runtime
     approvals: Approvals
     chat: ChatFunction
+    workers: Workers
+    task: ActiveTask
+    share: Share
     #: The task as it was just before this turn, and an event that is set when it is nudged after that.
     stored: StoredTask
     nudged: asyncio.Event
@@ -61,6 +69,9 @@ class Operations:
         self._records = CallRecords(context.runtime)
         self._approvals = context.approvals
         self._chat = context.chat
+        self._workers = context.workers
+        self._task = context.task
+        self._share = context.share
         self._nudged = context.nudged
         self._stored = context.stored
         self._spec = context.stored.spec
@@ -81,6 +92,7 @@ class Operations:
 
     async def wait(self, seen: int, until: float) -> Outcome:
         """Sleeps until that time, or until the task has had more nudges than `seen`."""
+        self._share.give_up()
         if self._stored.nudges == seen and not await self._runtime.background.pause(until - time.time(), self._nudged):
             raise GatewayStopping
         return {}
@@ -99,13 +111,22 @@ class Operations:
             return await self._call(caller, tool, args, key, self._spec.task_id, fresh=fresh)
         return await self._unsent("denied", "why_gone")
 
-    async def judge(self, condition: str, scope: dict[str, Any]) -> Outcome:
+    async def judge(self, condition: str, scope: Iterable[tuple[str, Any]]) -> Outcome:
         """Evaluates a condition that reads a secret. Only true or false is kept: anything else may be the secret."""
+
+        def evaluate() -> Any:
+            readable = self._runtime.placeholders.readable(dict(scope), withheld_too=bool(self._spec.workflow))
+            return BoundedExpression(condition)(readable)
+
+        self._share.give_up()
         result = None
         failure = None
         try:
-            readable = self._runtime.placeholders.readable(scope, withheld_too=bool(self._spec.workflow))
-            result = BoundedExpression(condition)(readable)
+            result = await self._task.compute(evaluate, CPU_S, is_cancellable=True)
+        except TaskCancelled:
+            return {**await self.signals(), "verdict": False, "failure": None, "is_cut_short": True}
+        except TooCostly:
+            failure = self._runtime.snapshot.say("task_over_cpu", seconds=CPU_S)
         except NoKey:
             failure = self._runtime.snapshot.say("other_key")
         except ExpressionError as error:
@@ -156,7 +177,8 @@ class Operations:
     async def lacks(self, step: str, action_id: str) -> Outcome:
         """Gives the fields that later steps need from the result of this step's call, and that it does not have."""
         call = await self._records.stored(OWNER, action_id)
-        return {**await self.signals(), "lacks": await lacking_fields(self._runtime, self._stored, step, call)}
+        lacks = await lacking_fields(self._runtime, self._workers, self._stored, step, call)
+        return {**await self.signals(), "lacks": lacks}
 
     async def show_undone(self, states: list[dict[str, Any]], call: dict[str, Any] | None) -> Outcome:
         """Shows on each nested task that had completed what this one has since undone of it."""
@@ -224,10 +246,13 @@ class Operations:
             pause = max(pause, action.retry_after or 0)
             if not (action.status == "busy" or is_lost) or time.monotonic() + pause > deadline:
                 return await self._outcome(action, context.shaped.blobs)
-            if not await runtime.background.pause(pause):
+            cancelled = self._task.cancelled if action.status == "busy" and not call.reference else None
+            self._share.give_up()
+            if not await runtime.background.pause(pause, cancelled):
                 raise GatewayStopping
-            if action.status == "busy" and not call.reference and await self._is_cancelled():
+            if cancelled and await self._is_cancelled():
                 return {**await self.signals(), "status": None}
+            await self._share.take()
             pause = min(2 * pause, 3)
 
     async def _unsent(self, status: str, why: str, **values: str) -> Outcome:

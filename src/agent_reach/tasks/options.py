@@ -1,6 +1,7 @@
 """The ways in which a paused task can be resumed, and what each would do."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from agent_reach.core.action import Action
@@ -8,6 +9,7 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.task import How, Pause
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.store.tasks import StoredTask
+from agent_reach.tasks.computing import Workers
 from agent_reach.tasks.outcomes import lacking_fields
 from agent_reach.tasks.turns import reason_of_call
 from agent_reach.tasks.workflow import Workflow
@@ -31,7 +33,7 @@ class Options:
         ]
 
 
-async def options_of(runtime: Runtime, stored: StoredTask) -> Options:
+async def options_of(runtime: Runtime, workers: Workers, stored: StoredTask) -> Options:
     """A script has none: it goes on by itself once its call is resolved."""
     say = runtime.snapshot.say
     reason = stored.progress.reason
@@ -48,7 +50,9 @@ async def options_of(runtime: Runtime, stored: StoredTask) -> Options:
     if call and stored.progress.waits_on and (call.is_open or call.task_id):
         return Options(reason)
     if pause.kind == "step":
-        return await _at_step(runtime, stored, pause, call) if call and not stored.cancelled else Options(reason)
+        return (
+            await _at_step(runtime, workers, stored, pause, call) if call and not stored.cancelled else Options(reason)
+        )
     if call and call.resolution:
         reason = reason_of_call(say, pause, call.status)
     if call and call.status == "ok":
@@ -56,11 +60,12 @@ async def options_of(runtime: Runtime, stored: StoredTask) -> Options:
     return Options(reason, {"resume": "undo_again", "retry": "undo_again", "skip": "pass_over"})
 
 
-async def _at_step(runtime: Runtime, stored: StoredTask, pause: Pause, call: Action) -> Options:
+async def _at_step(runtime: Runtime, workers: Workers, stored: StoredTask, pause: Pause, call: Action) -> Options:
     """Goes by the resolved calls as they are now, since a correction may have come a moment ago."""
     say = runtime.snapshot.say
     step = pause.step or ""
-    optional = {each.id for each in Workflow.parse(stored.spec.definition).steps if each.optional}
+    workflow = await workers.inspect(stored.spec, partial(Workflow.parse, stored.spec.definition))
+    optional = {each.id for each in workflow.steps if each.optional}
     read = [(its, await runtime.records.action(action_id)) for action_id, its in pause.correctable.items()]
     earlier = [(its, found) for its, found in read if found]
     happened = call.status == "ok"
@@ -72,7 +77,7 @@ async def _at_step(runtime: Runtime, stored: StoredTask, pause: Pause, call: Act
         return Options(_foretold(say, say("earlier_not_happened"), undoes), {"resume": "undo"}, undoes)
     give_up: dict[How, str] = {} if happened or step in optional else {"resume": "undo"}
     for its, found in done:
-        if names := await lacking_fields(runtime, stored, its, found, also="" if happened else step):
+        if names := await lacking_fields(runtime, workers, stored, its, found, also="" if happened else step):
             reason = say("step_lacks", step=its, names=say("comma").join(names), id=found.action_id)
             return Options(_foretold(say, reason, undoes) if give_up else reason, give_up, undoes)
     reason = reason_of_call(say, pause, call.status)

@@ -19,6 +19,7 @@ from agent_reach.results.placeholders import with_masks_as_lost
 from agent_reach.services.records import CallRecords
 from agent_reach.store.tasks import StoredTask
 from agent_reach.tasks import needs
+from agent_reach.tasks.computing import Workers
 from agent_reach.tasks.turns import Outcome
 from agent_reach.tasks.workflow import Workflow
 
@@ -111,11 +112,16 @@ def _is_covered(context: CallContext, spec: TaskSpec, tool: str) -> bool:
     return bool(spec.workflow or _was_approved(context.action) or is_free)
 
 
-async def lacking_fields(runtime: Runtime, stored: StoredTask, step: str, call: Action, also: str = "") -> list[str]:
+async def lacking_fields(
+    runtime: Runtime, workers: Workers, stored: StoredTask, step: str, call: Action, also: str = ""
+) -> list[str]:
     """What the steps that have not started, and the step `also`, need from this call's output and do not find."""
     to_come = {each["id"] for each in stored.progress.steps if each["status"] == "waiting"} | {also}
-    workflow = Workflow.parse(stored.spec.definition)
-    wanted = needs.of_later_steps(workflow, step, runtime.snapshot.registry.index, to_come)
+    index = runtime.snapshot.registry.index
+    wanted = await workers.inspect(
+        stored.spec,
+        lambda: needs.of_later_steps(Workflow.parse(stored.spec.definition), step, index, to_come),
+    )
     return needs.lacking(wanted, await _output_of(runtime, call, {}))
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from contextlib import nullcontext, suppress
+from collections import Counter
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -13,15 +14,18 @@ import msgspec
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.jsontext import dumps, encode
-from agent_reach.core.task import Progress
+from agent_reach.core.task import UNDER_WAY, Progress
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.services.approvals import Approvals
 from agent_reach.store.outages import until_store_is_back
-from agent_reach.store.tasks import TaskStore
+from agent_reach.store.tasks import DueTask, TaskStore
+from agent_reach.tasks.active import ActiveTask
 from agent_reach.tasks.mirror import mirror
 from agent_reach.tasks.operations import ChatFunction, GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts.operations import ScriptOperations
 from agent_reach.tasks.scripts.sandboxes import Sandboxes
+from agent_reach.tasks.service import TaskService
+from agent_reach.tasks.slots import Share, Slots
 from agent_reach.tasks.turns import Outcome
 
 if TYPE_CHECKING:
@@ -32,7 +36,12 @@ log = logging.getLogger("agent_reach")
 POLL_S = 0.5
 #: How long a standby runner gives a running gateway to pick up a task.
 GRACE_S = 3 * POLL_S
-MAX_OPERATIONS = 64
+#: One caller gets half of these at most.
+SLOTS = 128
+#: Each operation reads and rewrites its task's row, so it takes one more slot for each so many characters of that.
+SLOT_SIZE = 32 << 10
+#: How many tasks are started before the store is asked again, and may show another caller's.
+START_AT_ONCE = 25
 MAX_OUTPUT = 1 << 20
 #: The engine's history of a task holds whole outputs, so it goes soon after the task has ended.
 HISTORY_S = 600
@@ -44,18 +53,18 @@ class TaskRunner:
     It also takes over the tasks of dead processes, and prunes tasks that have ended.
     """
 
-    def __init__(self, runtime: Runtime, approvals: Approvals, chat: ChatFunction, wake: asyncio.Event) -> None:
+    def __init__(self, runtime: Runtime, approvals: Approvals, chat: ChatFunction, service: TaskService) -> None:
         self._runtime = runtime
         self._approvals = approvals
         self._chat = chat
-        self._wake = wake
+        self._service = service
+        self._wake = service.wake
         self._store = TaskStore(runtime.journal)
         self._engine: TaskEngine | None = None
-        self._slots = asyncio.Semaphore(MAX_OPERATIONS)
-        #: Waiting takes no slot, and scripts have their own. A prompt may call a workflow and wait for its steps, so it
-        #: must not hold one of theirs.
-        self._slots_by_operation: dict[str, Any] = dict.fromkeys(("wait", "follow", "advance"), nullcontext())
-        self._slots_by_operation["chat"] = asyncio.Semaphore(MAX_OPERATIONS)
+        self._slots = Slots(SLOTS)
+        #: A prompt may call a workflow and wait for its steps, so it must not hold one of their slots.
+        self._chat_slots = Slots(SLOTS)
+        self._active: WeakValueDictionary[str, ActiveTask] = WeakValueDictionary()
         self._sandboxes = Sandboxes()
         #: An event for each task with an operation under way here. One query finds the nudges of them all.
         self._nudge_events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
@@ -109,14 +118,18 @@ class TaskRunner:
             return
         if dead and not await engine.take_over(dead):
             await self._store.dismiss(dead)
-        new, nudged = await self._store.due()
-        for task_id in nudged:
-            if event := self._nudge_events.get(task_id):
+        due = await self._store.due()
+        for each in due:
+            if not each.is_new and (event := self._nudge_events.get(each.task_id)):
                 event.set()
-        for outcome in await asyncio.gather(*(self._begin(engine, each) for each in new[:100]), return_exceptions=True):
+            if each.cancelled and (task := self._active.get(each.task_id)):
+                task.cancelled.set()
+        new = _in_turns([each for each in due if each.is_new])
+        starts = [self._begin(engine, each.task_id) for each in new[:START_AT_ONCE]]
+        for outcome in await asyncio.gather(*starts, return_exceptions=True):
             if outcome:
                 raise outcome
-        if len(new) > 100:
+        if len(new) > START_AT_ONCE:
             self._wake.set()
 
     async def _release_engine(self) -> None:
@@ -142,7 +155,7 @@ class TaskRunner:
         module = await asyncio.to_thread(import_module, f"{__package__}.engine")
         journal = self._runtime.journal
         engine: TaskEngine | None = await module.TaskEngine.launch(
-            journal.database.url, journal.lease.id, self._operation
+            journal.database.url, journal.lease.id, self._activate, self._operation
         )
         return engine
 
@@ -151,8 +164,17 @@ class TaskRunner:
             await engine.start(task_id, dumps(stored.spec), self._runtime.snapshot.say.language)
             await self._store.mark_started(task_id)
 
+    async def _activate(self, task_id: str) -> ActiveTask | None:
+        """For a flow that begins, or is replayed. None if its task is gone."""
+        stored = await until_store_is_back(lambda: self._store.get(task_id), None)
+        if stored is None:
+            return None
+        task = ActiveTask(stored, self._service.workers)
+        self._active[task_id] = task
+        return task
+
     async def _operation(
-        self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
+        self, task: ActiveTask, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
         """Retries an operation until it succeeds, or gives None once the gateway stops.
 
@@ -160,10 +182,18 @@ class TaskRunner:
         """
         background = self._runtime.background
 
+        async def in_its_turn() -> Outcome | None:
+            slots = self._chat_slots if name == "chat" else self._slots
+            share = Share(slots, task.owner, min(1 + task.size // SLOT_SIZE, SLOTS // 2))
+            await share.take()
+            try:
+                return await self._run_operation(task, share, turn, progress, name, details)
+            finally:
+                share.give_up()
+
         async def attempt() -> Outcome | None:
             try:
-                async with self._slots_by_operation.get(name, self._slots):
-                    return await background.shielded(self._run_operation(task_id, turn, progress, name, details))
+                return await background.shielded(in_its_turn())
             except StoreUnavailable as error:
                 self._log_once(str(error))
                 raise
@@ -178,21 +208,29 @@ class TaskRunner:
         return None
 
     async def _run_operation(
-        self, task_id: str, turn: int, progress: Progress, name: str, details: dict[str, Any]
+        self, task: ActiveTask, share: Share, turn: int, progress: Progress, name: str, details: dict[str, Any]
     ) -> Outcome | None:
         if self._runtime.background.stopping.is_set():
             return None
+        task_id = task.task_id
         # After a stall, a stale flow may run here beside the current one. It must not replace the current one's event.
         nudged = self._nudge_events.get(task_id)
         if nudged is None or nudged.is_set():
             nudged = asyncio.Event()
             self._nudge_events[task_id] = nudged
         stored = await self._store.save(task_id, turn, self._as_kept(progress))
-        if stored is None or stored.turn > turn:
+        if stored is None or stored.turn > turn or (stored.turn == turn and stored.progress.halt != progress.halt):
             return None  # this process stalled, and another has gone on with the task
+        if stored.cancelled:
+            task.cancelled.set()
         if stored.spec.action_id and not stored.overrules(progress):
             await mirror(self._runtime, stored, progress)
-        context = OperationContext(self._runtime, self._approvals, self._chat, stored, nudged, turn)
+        if progress.state not in UNDER_WAY:
+            self._service.watch.wake(task_id)
+        workers = self._service.workers
+        context = OperationContext(
+            self._runtime, self._approvals, self._chat, workers, task, share, stored, nudged, turn
+        )
         operations = ScriptOperations(context, self._sandboxes) if stored.spec.script else Operations(context)
         try:
             return dict(await getattr(operations, name)(**details))
@@ -211,3 +249,14 @@ class TaskRunner:
         if message != self._last_error:
             log.error("%s", self._runtime.secrets.text(message))
         self._last_error = message
+
+
+def _in_turns(tasks: list[DueTask]) -> list[DueTask]:
+    """Each caller's first task, then each one's second, and so on."""
+    seen: Counter[tuple[str | None, ...]] = Counter()
+
+    def place(task: DueTask) -> int:
+        seen[task.caller] += 1
+        return seen[task.caller]
+
+    return sorted(tasks, key=place)

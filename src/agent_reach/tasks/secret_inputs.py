@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from agent_reach.arguments.secret_fields import Values, conceal, texts_of
-from agent_reach.core.expressions import ExpressionError
+from agent_reach.core.budget import check_budget
+from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.jsontext import leaves_of
 from agent_reach.core.task import TaskSpec
 from agent_reach.core.templates import Template
@@ -82,10 +83,18 @@ def _predicted_args(step: Step, given: Any, snapshot: ConfigSnapshot) -> Iterato
     items = None
     with suppress(ExpressionError):
         items = step.for_each({"input": given}) if step.for_each else None
-    for item in items[:MAX_ITEMS] if isinstance(items, list) else [None]:
+    if not isinstance(items, list):
+        items = [None]
+    for item in items[: MAX_ITEMS if any(map(_may_read_item, step.args.expressions())) else 1]:
+        check_budget()
         args = step.known_args({"input": given, "item": item})
         if isinstance(args, dict):
             yield concealed(args, compiled, snapshot)
+
+
+def _may_read_item(expression: Expression) -> bool:
+    """`@` and `*` may stand for the whole scope."""
+    return any(mark in expression.source for mark in "@*") or any(path[0] == "item" for path in expression.reads())
 
 
 async def masked_note(runtime: Runtime, note: str, stored: StoredTask) -> str:

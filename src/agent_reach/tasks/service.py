@@ -16,8 +16,8 @@ from agent_reach.core.call import MAX_REASON, check_label
 from agent_reach.core.caller import Caller, ExternalUser, scope_of
 from agent_reach.core.errors import BadRequest, ConfigError, Conflict, Forbidden, NotFound, TooMany, did_you_mean
 from agent_reach.core.ids import new_id, new_trace_id
-from agent_reach.core.jsontext import fingerprint, plain
-from agent_reach.core.task import How, State, Steer, Task, TaskSpec
+from agent_reach.core.jsontext import encode, fingerprint, plain
+from agent_reach.core.task import UNDER_WAY, How, State, Steer, Task, TaskSpec
 from agent_reach.credentials.sealing import NoKey
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.secret_arguments import masked_repair
@@ -27,16 +27,21 @@ from agent_reach.services.records import MAX_WAIT_S
 from agent_reach.services.sign_off import name_of
 from agent_reach.store import steering
 from agent_reach.store.sizes import MAX_PAGE_BYTES
-from agent_reach.store.tasks import MAX_OPEN, NewTask, StoredTask, TaskStore
+from agent_reach.store.tasks import MAX_OPEN, MAX_OPEN_OF_AGENT, NewTask, StoredTask, TaskStore
 from agent_reach.tasks import needs
+from agent_reach.tasks.computing import Workers
 from agent_reach.tasks.flow import first_progress
 from agent_reach.tasks.needs import Need
-from agent_reach.tasks.options import options_of
+from agent_reach.tasks.options import Options, options_of
 from agent_reach.tasks.secret_inputs import masked_note, seal_spec, secret_inputs
 from agent_reach.tasks.views import as_task, may_resume, may_see
+from agent_reach.tasks.watching import TaskWatch
 from agent_reach.tasks.workflow import Workflow
 
-POLL_S = 0.1
+#: The JSON of a task's steps and input.
+MAX_SPEC = 16 << 20
+#: A larger task is masked for its viewer in a thread.
+LARGE_TASK = 16 << 10
 T = TypeVar("T")
 
 
@@ -51,6 +56,8 @@ class TaskService:
         self._store = TaskStore(runtime.journal)
         #: Set when there is something for the runner to look at.
         self.wake = asyncio.Event()
+        self.watch = TaskWatch(self._store, runtime.background)
+        self.workers = Workers()
         runtime.observers.append(self._wake_on_step)
 
     def _wake_on_step(self, action: Action) -> None:
@@ -89,6 +96,8 @@ class TaskService:
         if prompt is None:
             defined, known = self._define(spec, steps, given)
         kept = [None if workflow else spec.definition, spec.input, prompt, session, trace_id]
+        if len(encode(kept)) > MAX_SPEC:
+            raise BadRequest(self._runtime.snapshot.say("task_too_large", mib=MAX_SPEC >> 20))
         if self._runtime.secrets.scrub(kept) is not kept or has_placeholders(kept):
             raise BadRequest("a task cannot be given one of the gateway's credentials")
         try:
@@ -119,9 +128,8 @@ class TaskService:
         who = (caller.user_name, caller.agent_name, *filter(None, [caller.client]))
         key = fingerprint("caller", *who, idempotency_key) if idempotency_key else None
         (stored,) = await self._add([(spec, first_progress(spec), key)], [key] if key else [])
-        asked = (spec.workflow or spec.definition, spec.input)
-        kept = (stored.spec.workflow or stored.spec.definition, stored.spec.input)
-        if asked != kept and self._decrypted(asked) != self._decrypted(kept):
+        is_replay = stored.spec.task_id != spec.task_id
+        if is_replay and not await self.prepare(caller, partial(self._is_same, spec, stored.spec)):
             raise Conflict("this idempotency_key was used for another task")
         return await self._shown(caller, stored)
 
@@ -133,12 +141,15 @@ class TaskService:
     async def get(self, viewer: Caller, task_id: str, wait: float = 0) -> Task:
         """`wait` holds the answer until the task has ended or is paused."""
         deadline = time.monotonic() + min(wait, MAX_WAIT_S)
-        pause = POLL_S / 4
-        while (stored := await self._find(viewer, task_id)).state in ("pending", "dispatching", "compensating"):
-            left = deadline - time.monotonic()
-            pause = min(2 * pause, 0.5)
-            if left <= 0 or not await self._runtime.background.pause(min(left, pause)):
-                break
+        check_label("task_id", task_id)
+        if wait <= 0:
+            return await self._shown(viewer, await self._find(viewer, task_id))
+        with self.watch.watching(task_id) as changed:
+            while (stored := await self._find(viewer, task_id)).state in UNDER_WAY:
+                left = deadline - time.monotonic()
+                if left <= 0 or not await self._runtime.background.pause(left, changed):
+                    break
+                changed.clear()
         return await self._shown(viewer, stored)
 
     async def page(
@@ -180,9 +191,9 @@ class TaskService:
             raise Forbidden(say("not_yours_to_resume"))
         if stored.pause is None:
             raise Conflict(say("not_paused", state=stored.state))
-        options = await options_of(self._runtime, stored)
+        options = await options_of(self._runtime, self.workers, stored)
         how: How = "skip" if skip else "retry" if retry else "resume"
-        if seen not in (None, as_task(self._runtime, person, stored, options).mark):
+        if seen not in (None, (await self._view(person, stored, options)).mark):
             raise Conflict(say("task_changed"))
         if how not in options.ways:
             raise Conflict(say(f"cannot_{how}" if options.ways else "cannot_resume", why=options.reason))
@@ -212,16 +223,18 @@ class TaskService:
     async def needs_of(self, call: Action) -> list[Need]:
         """What its task will read from the output of a call, which its viewer may resolve."""
         stored = await self._store.get(call.step_of) if call.step_of and not call.reference else None
-        return (
-            needs.of_call(call, stored, self._runtime.snapshot.registry.index)
-            if stored and stored.spec.definition
-            else []
-        )
+        if not (stored and stored.spec.definition):
+            return []
+        index = self._runtime.snapshot.registry.index
+        return await self.workers.inspect(stored.spec, partial(needs.of_call, call, stored, index))
+
+    def why_full(self) -> str:
+        return self._runtime.snapshot.say("too_many_tasks", limit=MAX_OPEN, of_agent=MAX_OPEN_OF_AGENT)
 
     async def _add(self, new: list[NewTask], keys: list[str]) -> list[StoredTask]:
         found = await self._store.add(new, keys)
         if found is None:
-            raise TooMany(self._runtime.snapshot.say("too_many_tasks", limit=MAX_OPEN))
+            raise TooMany(self.why_full())
         self.wake.set()
         return found
 
@@ -248,6 +261,10 @@ class TaskService:
         spec.approver_roles = tuple(dict.fromkeys(workflow.approver_roles(snapshot.registry.index)))
         return workflow, known
 
+    def _is_same(self, one: TaskSpec, other: TaskSpec) -> bool:
+        asked, kept = ((each.workflow or each.definition, each.input) for each in (one, other))
+        return asked == kept or bool(self._decrypted(asked) == self._decrypted(kept))
+
     def _decrypted(self, value: Any) -> Any:
         """The value with its placeholders filled in, since an edit or an upgrade may change what counts as a secret."""
         with suppress(NoKey, NotSendable):
@@ -255,7 +272,11 @@ class TaskService:
         return value
 
     async def _shown(self, viewer: Caller, stored: StoredTask) -> Task:
-        return as_task(self._runtime, viewer, stored, await options_of(self._runtime, stored))
+        return await self._view(viewer, stored, await options_of(self._runtime, self.workers, stored))
+
+    async def _view(self, viewer: Caller, stored: StoredTask, options: Options) -> Task:
+        view = partial(as_task, self._runtime, viewer, stored, options)
+        return await self.workers.inspect(stored.spec, view) if stored.size > LARGE_TASK else view()
 
     async def _find(self, viewer: Caller, task_id: str) -> StoredTask:
         check_label("task_id", task_id)

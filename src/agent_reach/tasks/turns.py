@@ -12,9 +12,12 @@ Outcome = dict[str, Any]
 #: A task's state and reason.
 Standing = tuple[State, str | None]
 #: Saves the progress, then runs the named method of `operations.Operations` with these arguments, once.
+#: The outcome gains its own `size`.
 RunOperation = Callable[[Progress, str, dict[str, Any]], Awaitable[Outcome]]
 #: A wait normally ends when the task is nudged (its `nudges` count rises). This limit only covers a lost nudge.
 LONG_WAIT_S = 7 * 86400
+#: A task polls ten times a second at most.
+MIN_WAIT_S = 0.1
 #: 2: a write that two steps share is undone once, and a cancel that comes just before the end is obeyed.
 #: 3: a compensation that a person found not to have happened waits for a resume before it is sent again.
 REVISION = 3
@@ -33,9 +36,18 @@ class Turns:
         self.corrections = 0
         self.last: Outcome = {}
         self.revision = 1
+        #: How many operations it has run, how many of those were a step's calls or its conditions, and their outcomes.
+        self.count = 0
+        self.calls = 0
+        self.judgements = 0
+        self.history_bytes = 0
 
     async def do(self, operation: str, **details: Any) -> Outcome:
         self.last = await self._run_operation(self._progress, operation, details)
+        self.count += 1
+        self.calls += operation == "step"
+        self.judgements += operation == "judge"
+        self.history_bytes += self.last.get("size", 0)
         self.revision = max(self.revision, self.last.get("revision", 1))
         for corrected in self.last.get("corrected", ()):
             self.corrections += 1
@@ -46,7 +58,7 @@ class Turns:
 
     async def wait(self, seconds: float) -> None:
         """Ends early if anything has happened to the task since the last operation began."""
-        await self.do("wait", seen=self.last["nudges"], until=self.last["at"] + seconds)
+        await self.do("wait", seen=self.last["nudges"], until=self.last["at"] + max(seconds, MIN_WAIT_S))
 
     async def until_decided(self, outcome: Outcome, shown: dict[str, Any], *, withdraw: bool) -> Outcome:
         """Waits until the call is neither pending nor running. With `withdraw`, cancelling the task rejects it."""

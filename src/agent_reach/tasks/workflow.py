@@ -43,6 +43,7 @@ class Step(Model):
     until: Until | None = None
     optional: bool = False
 
+    @cached_property
     def needs(self) -> set[str]:
         """The names that it reads from outside itself."""
         names = {path[0] for part in (self.args, self.when, self.for_each) if part for path in part.reads()}
@@ -115,7 +116,7 @@ class Workflow(Model):
                 raise ValueError(
                     f'steps[{place}]: id: "{step.id}" is repeated, or is a name that templates already see'
                 )
-            for name in sorted(step.needs() - known):
+            for name in sorted(step.needs - known):
                 why = "is not an earlier step" if name in ids else f"is not known{did_you_mean(name, known)}"
                 raise ValueError(f'steps[{place}] ({step.id}): "{name}" {why}')
             known.add(step.id)

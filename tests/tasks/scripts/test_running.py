@@ -100,10 +100,15 @@ async def test_an_endless_loop_is_stopped_and_holds_up_nobody_else(reach, run):
 
 
 async def test_the_limit_on_calls_cannot_be_caught(reach, run, upstream):
-    script = await run(
-        reach, "while True:\n    try:\n        await call('page', {'page': 1})\n    except BaseException:\n        pass"
-    )
+    attempt = "    try:\n        await call('page', {'page': n})\n    except BaseException:\n        pass"
+    script = await run(reach, f"for n in range(999):\n{attempt}")
     assert "more than 200 calls" in script.summary and len(upstream.got("page")) == 200
+
+
+async def test_a_script_repeats_a_call_ten_times_a_second_at_most(reach, run, upstream):
+    await run(reach, "for _ in range(4):\n    await call('page', {'page': 1})")
+    first, *_, last = upstream.got("page")
+    assert last.at - first.at > 0.29
 
 
 async def test_more_scripts_than_sandboxes_each_write_once(reach, run, upstream):

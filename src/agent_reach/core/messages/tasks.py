@@ -35,9 +35,25 @@ SENTENCES = {
     "step_kept": ("what step {step} did was not undone", "步骤 {step} 所做的更改未被撤销"),
     "step_when": ("its when gave neither true nor false", "when 的结果不是 true 或 false"),
     "step_items": ("its for_each gave no list of at most {limit} items", "for_each 的结果不是不超过 {limit} 项的列表"),
+    "task_over_cpu": (
+        "the task's expressions and templates took more than {seconds} s of CPU; simplify them, or split the task",
+        "任务的表达式和模板占用的 CPU 时间超过 {seconds} 秒；请简化表达式或拆分任务",
+    ),
+    "task_over_calls": (
+        "the task made more than {calls} calls; poll less often, or split the task",
+        "任务的调用超过 {calls} 次；请降低轮询频率或拆分任务",
+    ),
+    "task_over_size": (
+        "the task's results came to more than {kept} MiB, or {history} MiB with its polls; read less in one task",
+        "任务的结果超过 {kept} MiB（含轮询则为 {history} MiB）；请减少单个任务读取的数据",
+    ),
+    "task_too_large": (
+        "a task's steps and input may come to {mib} MiB at most",
+        "任务的步骤和输入合计不得超过 {mib} MiB",
+    ),
     "too_many_tasks": (
-        "this caller already has {limit} open tasks; wait for some to end, or cancel some",
-        "该调用方已有 {limit} 个未结束的任务；请等待部分任务结束，或取消部分任务",
+        "this caller already has {limit} open tasks, or its agent {of_agent}; wait for some to end, or cancel some",
+        "该调用方已有 {limit} 个未结束的任务，或其智能体已有 {of_agent} 个；请等待部分任务结束，或取消部分任务",
     ),
     "step_until": ("its until did not hold within {seconds:g} s", "{seconds:g} 秒内 until 条件未满足"),
     "step_missed": (

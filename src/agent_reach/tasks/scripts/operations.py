@@ -17,11 +17,12 @@ from agent_reach.credentials.sealing import NoKey
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.secret_arguments import conceal_for
 from agent_reach.results.placeholders import has_placeholders
+from agent_reach.tasks.active import TaskCancelled
 from agent_reach.tasks.operations import GatewayStopping, OperationContext, Operations
 from agent_reach.tasks.scripts import limits
 from agent_reach.tasks.scripts.sandboxes import Sandboxes, can_run_scripts
 from agent_reach.tasks.scripts.steps import Broke, CallAnswer, Finished, SandboxDied, ScriptStep, WantsCall
-from agent_reach.tasks.turns import LONG_WAIT_S, Outcome
+from agent_reach.tasks.turns import LONG_WAIT_S, MIN_WAIT_S, Outcome
 
 #: How often a call is read whose changes do not nudge this task.
 POLL_S = 1
@@ -44,8 +45,14 @@ class ScriptOperations(Operations):
         signals = await self.signals()
         if self._stored.cancelled:
             return signals
+        self._share.give_up()  # sandboxes have turns of their own
         code, secrets = self._opened(answers)
-        step = await self._next_step(code, answers)
+        try:
+            step = await self._next_step(code, answers)
+        except TaskCancelled:
+            return {**signals, "cancelled": True}
+        if isinstance(step, WantsCall) and any(each.request == step.request for each in answers):  # it is polling
+            await self._runtime.background.pause(MIN_WAIT_S)
         try:
             return {**signals, **self._without_secrets(step, secrets)}
         except NoKey:
@@ -77,6 +84,7 @@ class ScriptOperations(Operations):
                 return {**await self._outcome(action), "left": True}
             await self.look(action_id, withdraw=True)
             action = await self._records.stored(OWNER, action_id)
+        self._share.give_up()
         pause_s = LONG_WAIT_S if is_own and (action.escalated or action.task_id) else POLL_S
         while (action.status, action.waits_on) == (status, waits_on) and not self._nudged.is_set():
             if not await self._runtime.background.pause(pause_s, self._nudged):
@@ -132,7 +140,7 @@ class ScriptOperations(Operations):
             return Broke("script_outputs", {"mib": limits.MAX_OUTPUTS >> 20})
         for _ in range(MAX_TRIES):
             try:
-                step = await self._sandboxes.advance(self._spec, self._script, code, answers)
+                step = await self._sandboxes.advance(self._task, self._script, code, answers)
             except SandboxDied as error:
                 runtime.report("a script's sandbox died", error.__cause__ or error)
                 if not await runtime.background.pause(0.5):  # Ctrl-C reaches the sandbox too

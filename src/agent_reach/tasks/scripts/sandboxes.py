@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from agent_reach.core.keyed_lock import KeyedLock
-from agent_reach.core.task import Script, TaskSpec
+from agent_reach.core.task import Script
+from agent_reach.tasks.active import ActiveTask
 from agent_reach.tasks.scripts.steps import CallAnswer, ScriptStep, WantsCall
 
 if TYPE_CHECKING:
@@ -33,17 +34,20 @@ class Sandboxes:
         #: By task, the longest unused first.
         self._parked: dict[str, Sandbox] = {}
 
-    async def advance(self, spec: TaskSpec, script: Script, code: str, answers: Sequence[CallAnswer]) -> ScriptStep:
-        """Runs the script, whose calls so far had these answers, to its next step. Raises SandboxDied."""
-        release_turn = await self._turns.acquire(spec.owner)
+    async def advance(self, task: ActiveTask, script: Script, code: str, answers: Sequence[CallAnswer]) -> ScriptStep:
+        """Runs the script, whose calls so far had these answers, to its next step.
+
+        Raises SandboxDied, and TaskCancelled if that comes before its turn.
+        """
+        release_turn = await task.unless_cancelled(self._turns.acquire(task.owner))
         try:
-            sandbox = self._parked.pop(spec.task_id, None) or await asyncio.to_thread(_new_sandbox, script, code)
+            sandbox = self._parked.pop(task.task_id, None) or await asyncio.to_thread(_new_sandbox, script, code)
             step = await asyncio.get_running_loop().run_in_executor(self._threads, _advance, sandbox, answers)
         finally:
             release_turn()
         if isinstance(step, WantsCall):
-            await self.release(spec.task_id)  # one that a stale flow has left
-            self._parked[spec.task_id] = sandbox
+            await self.release(task.task_id)  # one that a stale flow has left
+            self._parked[task.task_id] = sandbox
         while len(self._parked) > MAX_PARKED:
             await self.release(next(iter(self._parked)))
         return step
