@@ -25,8 +25,8 @@ from agent_reach.store.outages import RETRY_S
 POOL_SIZE = 12
 #: A stalled process must not keep its rows locked. Behind PgBouncer, a setting can be trusted only for one transaction.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '5s'"
-_LAUNCH_LOCK = int.from_bytes(b"tasks")
-_LAUNCH_LIMITS = "SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_LAUNCH_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_TRY_LAUNCH_LOCK = f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'tasks')})"
 
 
 class EnginePool:
@@ -46,7 +46,11 @@ class EnginePool:
     def launching(self) -> Iterator[None]:
         """Lets one node launch at a time. DBOS's own lock is by session, which does not hold behind PgBouncer."""
         with self.engine.connect() as connection:
-            connection.exec_driver_sql(f"{_LAUNCH_LIMITS}; SELECT pg_advisory_xact_lock({_LAUNCH_LOCK})")
+            # A statement that waited for the lock would hold a snapshot, for which the migrations' indexes wait.
+            while not connection.exec_driver_sql(_TRY_LAUNCH_LOCK).scalar():
+                connection.rollback()
+                wait([self._closed], RETRY_S)
+            connection.exec_driver_sql(_LAUNCH_LIMIT)
             yield
             connection.invalidate()  # unlike a rollback, this cannot fail
         self._waits_out_outages = True
