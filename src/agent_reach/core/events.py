@@ -1,7 +1,6 @@
 """What a call tells its caller while it runs, and asks of them."""
 
-import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,9 +76,11 @@ class Listener:
         """Gives the answers that came. Raises NoAnswer."""
         raise NoAnswer
 
-    async def wait_until_cancelled(self) -> None:
-        """Returns once the caller no longer wants the call."""
-        await asyncio.Event().wait()
+    def when_cancelled(self, callback: Callable[[], None]) -> None:
+        """Has it called once the caller no longer wants the call."""
+
+    def forget(self, callback: Callable[[], None]) -> None:
+        """Takes back what was given to `when_cancelled`."""
 
 
 NOBODY = Listener()

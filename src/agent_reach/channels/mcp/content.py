@@ -5,13 +5,14 @@ import mimetypes
 import re
 from typing import Any
 
+from agent_reach.channels.mcp.messages import LooseResult
 from agent_reach.channels.mcp.namespace import Namespace
 from agent_reach.channels.mcp.shapes import outward
 from agent_reach.core.action import OPEN
-from agent_reach.core.jsontext import as_text, decode, encode, leaves_of, plain
+from agent_reach.core.jsontext import as_text, encode, leaves_of, plain
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, TOOL_ERROR, File, Refused, Reply, Unanswered
-from agent_reach.web.replies import MAX_REPLY_DEPTH
+from agent_reach.web.replies import MAX_REPLY_DEPTH, parse_json
 
 MAX_FILES = 100
 MAX_BLOCKS = 1000
@@ -35,7 +36,7 @@ def checked(result: dict[str, Any], say: Translator, size: int | None = None) ->
     try:
         if (size := size or len(encode(result))) > MAX_REPLY:
             raise UnusableResult("too_large", say("too_large", limit=MAX_REPLY >> 20))
-        return plain(result, MAX_REPLY_DEPTH + 1), size
+        return (plain(result, MAX_REPLY_DEPTH + 1) if isinstance(result, LooseResult) else result), size
     except ValueError as error:
         raise UnusableResult("unreadable", say("unreadable", why=error)) from None
 
@@ -98,6 +99,8 @@ class ResultReader:
     def _place_prose(self, reply: Reply, *, is_json: bool) -> None:
         """The model is shown both the text and the structured content, unless one only repeats the other."""
         text = "\n".join(self._texts)
+        if is_json and not self._encoded and not text.startswith(as_text(next(leaves_of(reply.data), ""))):
+            return  # the usual case: the text is the same data, and not one of its values
         leaves = [as_text(each) for each in leaves_of(reply.data)]
         if self._encoded.intersection(leaves):
             reply.summary = text or self._say("source_files")
@@ -165,7 +168,7 @@ def _as_json(texts: list[str]) -> Any:
     if not texts or any(text.lstrip()[:1] not in ("{", "[") for text in texts):
         return None
     try:
-        values = plain([decode(text) for text in texts], MAX_REPLY_DEPTH)
+        values = [parse_json(text) for text in texts]
     except ValueError:
         return None
     return values[0] if len(values) == 1 else values

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from agent_reach.core.jsontext import decode, decode_in_pieces, encode, exact_number
+from agent_reach.core.long_json import TooDeep, check_depth
 from agent_reach.core.reply import LARGE
 from agent_reach.web.replies import MAX_REPLY_DEPTH
 
@@ -22,6 +23,10 @@ class RpcError(Exception):
         self.code = code
         self.message = message
         self.data = data
+
+
+class LooseResult(dict[str, Any]):
+    """A result that was not strict JSON, and so may hold NaN."""
 
 
 class UnreadableMessage(ValueError):
@@ -53,14 +58,20 @@ def request_id(value: Any) -> int | None:
 
 
 def _read(data: bytes) -> Message:
+    is_strict = True
     try:
         message = decode_in_pieces(data)
     except ValueError:
         message = _read_leniently(data)
-    if len(data) > 2 * _MAX_DEPTH and data.count(b"{") + data.count(b"[") > _MAX_DEPTH and _is_too_deep(message):
-        raise UnreadableMessage("it is nested too deeply", message)
+        is_strict = False
+    try:
+        check_depth(message, _MAX_DEPTH)
+    except TooDeep as why:
+        raise UnreadableMessage(str(why), message) from None
     if not _is_message(message):
         raise UnreadableMessage("it is not a JSON-RPC message", message)
+    if not is_strict and isinstance(message.get("result"), dict):
+        message["result"] = LooseResult(message["result"])
     return message  # type: ignore[no-any-return]
 
 
@@ -84,20 +95,6 @@ def _number_or_nan(text: str) -> Any:
 
 
 _LENIENT = json.JSONDecoder(parse_float=_number_or_nan)
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(_MAX_DEPTH):
-        level = [
-            item
-            for each in level
-            for item in (each.values() if type(each) is dict else each)
-            if type(item) is dict or type(item) is list
-        ]
-        if not level:
-            return False
-    return True
 
 
 def _is_message(message: Any) -> bool:

@@ -1,6 +1,7 @@
 """An MCP client as the listener of one call: it is sent the call's events, and asked its questions."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,7 +38,7 @@ class ClientListener(Listener):
     def __init__(self, background: BackgroundTasks, context: RequestContext) -> None:
         self._background = background
         self._context = context
-        self._cancelled = asyncio.Event()
+        self._on_cancel: set[Callable[[], None]] = set()
         self.capabilities = context.capabilities
         self.log_level = context.log_level
         self.holds_session = not context.is_stateless
@@ -52,12 +53,16 @@ class ClientListener(Listener):
     async def ask(self, questions: Questions) -> dict[str, Any]:
         return {key: await self._ask_now(_as_request(each)) for key, each in questions.items()}
 
-    async def wait_until_cancelled(self) -> None:
-        await self._cancelled.wait()
+    def when_cancelled(self, callback: Callable[[], None]) -> None:
+        self._on_cancel.add(callback)
+
+    def forget(self, callback: Callable[[], None]) -> None:
+        self._on_cancel.discard(callback)
 
     def cancel(self) -> None:
         self.is_cancelled = True
-        self._cancelled.set()
+        while self._on_cancel:
+            self._on_cancel.pop()()
 
     def _pass_on(self, event: ProgressReport | LogMessage) -> None:
         token = self._context.meta.get("progressToken")

@@ -30,7 +30,7 @@ async def send(context: CallContext, compiled: CompiledTool, sender: Sender, req
         raise NotSent(CANCELLED, say("call_cancelled"))
     listener = _AttemptListener(context, compiled)
     request.listener = listener
-    watching = None if outer is NOBODY else asyncio.create_task(listener.stop_on_cancel())
+    outer.when_cancelled(listener.stop)
     try:
         with listener.clock:
             return await sender.send(request)
@@ -41,8 +41,7 @@ async def send(context: CallContext, compiled: CompiledTool, sender: Sender, req
         raise failure("timeout", listener.why_timed_out(), transient=True) from None
     finally:
         listener.is_over = True
-        if watching:
-            watching.cancel()
+        outer.forget(listener.stop)
 
 
 async def keep_for_later(context: CallContext) -> Any:
@@ -104,8 +103,7 @@ class _AttemptListener(Listener):
                 self._last_moment += waited_s
                 self._restart_clock()
 
-    async def stop_on_cancel(self) -> None:
-        await self._outer.wait_until_cancelled()
+    def stop(self) -> None:
         self._set_clock(self._now())
         self.is_cancelled = True
 
