@@ -13,7 +13,7 @@ from agent_reach.core.jsontext import dumps
 from agent_reach.core.terminal import harmless
 from agent_reach.doors.mcp.context import RequestContext
 from agent_reach.doors.mcp.elicitation import CONFIRM, ELICIT, as_result
-from agent_reach.doors.mcp.protocol import Result
+from agent_reach.doors.mcp.jsonrpc import Result
 from agent_reach.doors.mcp.schemas import is_answer_to
 
 

@@ -8,7 +8,7 @@ from agent_reach.core.action import Action
 from agent_reach.core.caller import Caller
 from agent_reach.doors.mcp.context import RequestContext
 from agent_reach.doors.mcp.elicitation import CONNECT, ELICIT, as_result
-from agent_reach.doors.mcp.protocol import Result, notification
+from agent_reach.doors.mcp.jsonrpc import Result, notification
 
 #: How long the call waits once they have opened the page. Most clients give up on a call after a minute.
 CONNECT_WAIT_S = 25

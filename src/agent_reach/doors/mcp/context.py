@@ -4,20 +4,11 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from agent_reach.channels.mcp.protocol import INVALID_PARAMS, META, REVISION
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.events import ANSWER_WAIT_S
 from agent_reach.core.jsontext import encode
-from agent_reach.doors.mcp.protocol import (
-    INVALID_PARAMS,
-    META,
-    REVISION,
-    ClientMessage,
-    JsonRpcError,
-    RequestId,
-    Result,
-    notification,
-    unsupported,
-)
+from agent_reach.doors.mcp.jsonrpc import ClientMessage, JsonRpcError, RequestId, Result, notification, unsupported
 from agent_reach.doors.mcp.schemas import RequestEnvelope, checked, is_answer_to
 
 #: While a client has this many messages still to read, further notifications are dropped.

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from agent_reach.app.gateway import Gateway
+from agent_reach.channels.mcp import protocol
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
 from agent_reach.doors.asgi import Headers, Message, Receive, Send, header, respond
-from agent_reach.doors.mcp import protocol
+from agent_reach.doors.mcp import jsonrpc
 from agent_reach.doors.mcp.context import DEFAULT_LOG_LEVEL, NOWHERE, RequestContext
 from agent_reach.doors.mcp.headers import VERSION, accepted, check_arguments, check_routing, is_json
-from agent_reach.doors.mcp.protocol import ClientMessage, JsonRpcError
+from agent_reach.doors.mcp.jsonrpc import ClientMessage, JsonRpcError
 from agent_reach.doors.mcp.responses import McpResponse, SlowResponses
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import GatewayServer
@@ -25,11 +26,11 @@ _UNNAMED_REVISION = "2025-03-26"
 #: In 2026-07-28. Any other error of a well-formed request has the status 200.
 _STATUSES = {
     protocol.METHOD_NOT_FOUND: 404,
-    protocol.HEADER_MISMATCH: 400,
+    jsonrpc.HEADER_MISMATCH: 400,
     protocol.MISSING_CAPABILITY: 400,
     protocol.UNSUPPORTED_REVISION: 400,
 }
-_CANCELLED = JsonRpcError(protocol.REQUEST_CANCELLED, "Request cancelled")
+_CANCELLED = JsonRpcError(jsonrpc.REQUEST_CANCELLED, "Request cancelled")
 
 
 class _HttpRefusal(JsonRpcError):
@@ -81,7 +82,7 @@ class McpDoor:
         except _HttpRefusal as refusal:
             await respond(send, refusal.status, refusal.reply_to(None), more=refusal.headers)
         except JsonRpcError as error:
-            await respond(send, 400, error.reply_to(protocol.id_in(body)))
+            await respond(send, 400, error.reply_to(jsonrpc.id_in(body)))
 
     @cached_property
     def _server(self) -> GatewayServer:
@@ -104,7 +105,7 @@ class McpDoor:
             if message.method is None:
                 raise _HttpRefusal(400, "In this revision a client posts no responses")
             if revision != protocol.REVISION:
-                raise protocol.unsupported(revision)
+                raise jsonrpc.unsupported(revision)
             return await respond(request.send, 202, b"")
         context = RequestContext(request_id, message, NOWHERE)
         _, takes_events = accepted(request.headers[b"accept"])
@@ -232,7 +233,7 @@ def _posted(request: _HttpRequest, allowed: bytes = b"POST", needs_events: bool 
     takes_json, takes_events = accepted(request.headers.get(b"accept", b""))
     if not takes_json or (needs_events and not takes_events):
         raise _HttpRefusal(406, "Not Acceptable: Client must accept both application/json and text/event-stream")
-    return protocol.parse(request.body)
+    return jsonrpc.parse(request.body)
 
 
 def _is_search_mode(query: bytes) -> bool:

@@ -9,7 +9,7 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.events import Questions
 from agent_reach.core.jsontext import fingerprint
 from agent_reach.doors.mcp.context import RequestContext
-from agent_reach.doors.mcp.protocol import Result
+from agent_reach.doors.mcp.jsonrpc import Result
 
 ELICIT = "elicitation/create"
 #: The keys of the gateway's own questions.

@@ -9,7 +9,7 @@ from importlib import import_module
 from agent_reach.catalog.compiled_tool import CompiledTool
 from agent_reach.doors.asgi import Headers, Message
 from agent_reach.doors.mcp.context import RequestContext
-from agent_reach.doors.mcp.protocol import HEADER_MISMATCH, JsonRpcError
+from agent_reach.doors.mcp.jsonrpc import HEADER_MISMATCH, JsonRpcError
 
 VERSION = b"mcp-protocol-version"
 _METHOD = b"mcp-method"

@@ -19,7 +19,7 @@ from agent_reach.core.events import (
 from agent_reach.core.ids import new_id
 from agent_reach.doors.mcp.context import MAX_BEHIND, RequestContext
 from agent_reach.doors.mcp.elicitation import OWN_TOPICS
-from agent_reach.doors.mcp.protocol import RequestId, notification, without_nulls
+from agent_reach.doors.mcp.jsonrpc import RequestId, notification, without_nulls
 from agent_reach.doors.mcp.schemas import is_question
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agent_reach.app.gateway import Gateway
+from agent_reach.channels.mcp.protocol import INTERNAL_ERROR, META
 from agent_reach.channels.mcp.server import ListChanged, Notice
 from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.caller import Caller
@@ -14,8 +15,8 @@ from agent_reach.core.errors import BadRequest, ReachError
 from agent_reach.core.events import LogMessage
 from agent_reach.core.tool import ResultRules
 from agent_reach.doors.mcp.context import ClientSession, RequestContext
+from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result, notification
 from agent_reach.doors.mcp.listener import log_notification
-from agent_reach.doors.mcp.protocol import INTERNAL_ERROR, META, JsonRpcError, Result, notification
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.schemas import ListenParams, LogLevelParams, ResourceParams
 from agent_reach.results.masking import Masking

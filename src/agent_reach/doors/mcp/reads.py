@@ -6,20 +6,14 @@ from typing import Any
 import msgspec
 
 from agent_reach.app.gateway import Gateway
+from agent_reach.channels.mcp.protocol import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND
 from agent_reach.core.call import as_label
 from agent_reach.core.errors import BadRequest, NotFound, ReachError
 from agent_reach.core.events import Listener
 from agent_reach.core.jsontext import encode
 from agent_reach.doors.mcp import blocks, schemas
 from agent_reach.doors.mcp.context import RequestContext
-from agent_reach.doors.mcp.protocol import (
-    INTERNAL_ERROR,
-    INVALID_PARAMS,
-    METHOD_NOT_FOUND,
-    JsonRpcError,
-    Result,
-    without_nulls,
-)
+from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result, without_nulls
 from agent_reach.doors.mcp.relay import Relay
 from agent_reach.doors.mcp.results import Client
 from agent_reach.services.resources import ReadFailed, ReadTarget, Resources

@@ -11,14 +11,15 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from agent_reach.app.gateway import Gateway
+from agent_reach.channels.mcp.protocol import INVALID_PARAMS
 from agent_reach.core.caller import Caller
 from agent_reach.core.events import ANSWER_WAIT_S, NOBODY, Listener
 from agent_reach.core.ids import new_id
 from agent_reach.doors.mcp.context import RequestContext
 from agent_reach.doors.mcp.elicitation import facts_in, input_required, signed
 from agent_reach.doors.mcp.forwarding import Forwarder
+from agent_reach.doors.mcp.jsonrpc import REQUEST_CANCELLED, JsonRpcError, Result
 from agent_reach.doors.mcp.listener import ClientListener, OpenQuestions, SpanningListener, answers_in
-from agent_reach.doors.mcp.protocol import INVALID_PARAMS, REQUEST_CANCELLED, JsonRpcError, Result
 from agent_reach.doors.mcp.results import error_for
 
 TOPIC = "input"

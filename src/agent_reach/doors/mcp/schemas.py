@@ -5,9 +5,10 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from agent_reach.channels.mcp.protocol import INVALID_PARAMS, META
 from agent_reach.channels.mcp.shapes import Icon
 from agent_reach.core.jsontext import plain
-from agent_reach.doors.mcp.protocol import INVALID_PARAMS, META, JsonRpcError, Result
+from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result
 
 T = TypeVar("T")
 LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]

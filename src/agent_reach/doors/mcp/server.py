@@ -7,24 +7,22 @@ from typing import Any
 
 from agent_reach.app.gateway import Gateway
 from agent_reach.catalog.formats import list_tools
-from agent_reach.core.errors import ReachError
-from agent_reach.core.jsontext import encode
-from agent_reach.doors.asgi import INTERNAL
-from agent_reach.doors.mcp import schemas
-from agent_reach.doors.mcp.context import RequestContext
-from agent_reach.doors.mcp.elicitation import topic_of
-from agent_reach.doors.mcp.notices import Notices
-from agent_reach.doors.mcp.protocol import (
-    CAPABILITIES,
+from agent_reach.channels.mcp.protocol import (
     HANDSHAKE_REVISIONS,
     INTERNAL_ERROR,
     INVALID_PARAMS,
     META,
     METHOD_NOT_FOUND,
     REVISION,
-    JsonRpcError,
-    Result,
 )
+from agent_reach.core.errors import ReachError
+from agent_reach.core.jsontext import encode
+from agent_reach.doors.asgi import INTERNAL
+from agent_reach.doors.mcp import schemas
+from agent_reach.doors.mcp.context import RequestContext
+from agent_reach.doors.mcp.elicitation import topic_of
+from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result
+from agent_reach.doors.mcp.notices import Notices
 from agent_reach.doors.mcp.reads import Reads, as_rpc_error
 from agent_reach.doors.mcp.relay import TOPIC, Paused, Relay
 from agent_reach.doors.mcp.results import Client, server_info, text_result
@@ -32,6 +30,13 @@ from agent_reach.doors.mcp.tool_calls import ToolRequest
 from agent_reach.services.resources import Resources
 
 Handler = Callable[[RequestContext, Client, Any], Awaitable[Result]]
+_CAPABILITIES: dict[str, dict[str, bool]] = {
+    "completions": {},
+    "logging": {},
+    "prompts": {"listChanged": True},
+    "resources": {"listChanged": True, "subscribe": True},
+    "tools": {"listChanged": True},
+}
 _NOT_CACHED = {"ttlMs": 0, "cacheScope": "private"}
 _CACHEABLE = ("/list", "/read", "/discover")
 _SERVER_INFO = f"{META}serverInfo"
@@ -129,7 +134,7 @@ class GatewayServer:
         raise JsonRpcError(METHOD_NOT_FOUND, "Method not found", context.method)
 
     def _description(self) -> Result:
-        return {"capabilities": CAPABILITIES, "instructions": self._gateway.snapshot.say("mcp_instructions")}
+        return {"capabilities": _CAPABILITIES, "instructions": self._gateway.snapshot.say("mcp_instructions")}
 
     async def _list_tools(self, context: RequestContext, client: Client, _: Any) -> Result:
         tools = [each for each in self._gateway.tools(client.caller) if each.builtin or not client.search_only]

@@ -10,8 +10,9 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
+from agent_reach.channels.mcp.protocol import PARSE_ERROR
 from agent_reach.doors.mcp.context import MAX_BEHIND, ClientSession, Outlet, RequestContext
-from agent_reach.doors.mcp.protocol import PARSE_ERROR, JsonRpcError, id_in, parse
+from agent_reach.doors.mcp.jsonrpc import JsonRpcError, id_in, parse
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.server import GatewayServer
 

@@ -8,7 +8,7 @@ from agent_reach.core.events import Listener
 from agent_reach.doors.mcp import confirmation, connecting, elicitation
 from agent_reach.doors.mcp.context import RequestContext
 from agent_reach.doors.mcp.elicitation import CONFIRM, CONNECT
-from agent_reach.doors.mcp.protocol import Result
+from agent_reach.doors.mcp.jsonrpc import Result
 from agent_reach.doors.mcp.relay import Relay
 from agent_reach.doors.mcp.results import Client, result_of, text_result
 from agent_reach.doors.mcp.schemas import ToolParams

@@ -1,4 +1,4 @@
-"""MCP's revisions and error codes, what the gateway says that it can do, and JSON-RPC messages."""
+"""The JSON-RPC messages that the gateway takes from a client and sends to it."""
 
 import json
 import math
@@ -8,29 +8,10 @@ from typing import Any
 
 import msgspec
 
+from agent_reach.channels.mcp.protocol import INVALID_REQUEST, PARSE_ERROR, REVISION, UNSUPPORTED_REVISION
 from agent_reach.core.jsontext import decode, encode, exact_number
 
-#: The revision without sessions, in which each request says who its client is.
-REVISION = "2026-07-28"
-#: The earlier revisions, which begin with `initialize`. The latest is last.
-HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-META = "io.modelcontextprotocol/"
-CAPABILITIES: dict[str, dict[str, bool]] = {
-    "completions": {},
-    "logging": {},
-    "prompts": {"listChanged": True},
-    "resources": {"listChanged": True, "subscribe": True},
-    "tools": {"listChanged": True},
-}
-
-PARSE_ERROR = -32700
-INVALID_REQUEST = -32600
-METHOD_NOT_FOUND = -32601
-INVALID_PARAMS = -32602
-INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
-MISSING_CAPABILITY = -32021
-UNSUPPORTED_REVISION = -32022
 REQUEST_CANCELLED = -32800
 
 Result = dict[str, Any]
