@@ -27,6 +27,7 @@ from agent_reach.store.outages import until_store_is_back
 from agent_reach.tasks.active import ActiveTask
 from agent_reach.tasks.flow import Flow
 from agent_reach.tasks.scripts.flow import ScriptFlow
+from agent_reach.tasks.slots import Share, Slots
 from agent_reach.tasks.turns import Outcome
 
 if TYPE_CHECKING:
@@ -41,10 +42,15 @@ Perform = Callable[[ActiveTask, int, Progress, str, dict[str, Any]], Coroutine[A
 VERSION = "1"
 #: How long a closing engine waits for PostgreSQL before it cuts its connections.
 CLOSE_WAIT_S = 1
+THREADS = 16
+#: SQLite has one writer at a time, and the others sleep and try again.
+SQLITE_SLOTS = 4
 
 _in_use = threading.Lock()
 _wanted = threading.Event()
 _served_store: URL | None = None
+#: DBOS reads and records steps in a pool of threads, in order of arrival. A flow holds one of these meanwhile.
+_slots: Slots
 #: These two belong to the gateway's loop.
 _activate: Activate
 _perform: Perform
@@ -63,12 +69,15 @@ async def _operation(outcome_of: Callable[[], Awaitable[str]]) -> str:
 async def _recorded(task: ActiveTask, turn: int, progress: Progress, operation: str, details: dict[str, Any]) -> str:
     """Gives an operation's outcome from DBOS's history. If there is none yet, runs the operation and records it."""
     outcomes: list[str] = []
+    share = Share(_slots, task.owner, 1)
 
     async def outcome_of() -> str:
         if not outcomes:
+            share.give_up()
             outcome = await _on_gateway(_perform(task, turn, _snapshot(progress), operation, _copied(details)))
             if outcome is None:  # nothing may be recorded, so that the next process does it again
                 await asyncio.Event().wait()
+            await share.take()
             outcomes.append(dumps(outcome))
         return outcomes[0]
 
@@ -88,7 +97,11 @@ async def _recorded(task: ActiveTask, turn: int, progress: Progress, operation: 
             context.function_id = position
             raise StoreUnavailable("the task engine could not record a step") from error
 
-    return await until_store_is_back(attempt, None)
+    await share.take()
+    try:
+        return await until_store_is_back(attempt, None)
+    finally:
+        share.give_up()
 
 
 def _snapshot(progress: Progress) -> Progress:
@@ -136,7 +149,7 @@ class TaskEngine:
     @classmethod
     async def launch(cls, store: URL, executor_id: str, activate: Activate, perform: Perform) -> "TaskEngine | None":
         """None while another gateway in this process runs this store's tasks. Raises StoreUnavailable."""
-        global _activate, _perform, _home, _served_store
+        global _activate, _perform, _home, _served_store, _slots
         if not _in_use.acquire(blocking=False):
             if store == _served_store:
                 return None
@@ -147,6 +160,7 @@ class TaskEngine:
         _activate = activate
         _perform = perform
         _home = asyncio.get_running_loop()
+        _slots = Slots(SQLITE_SLOTS if store.get_backend_name() == "sqlite" else THREADS)
         engine = cls()
         engine._thread.start()
         try:
@@ -234,7 +248,7 @@ async def _launch(store: URL, executor_id: str, pool: "EnginePool | None") -> No
         "log_level": "CRITICAL",  # a failed launch is reported by its exception
         "sys_db_pool_size": 8,
         "system_database_engine": pool.engine if pool else None,
-        "max_executor_threads": 8,
+        "max_executor_threads": THREADS,
         "use_listen_notify": False,  # `recv` would ask SQLite once a second for each waiting task, so it is not used
     }
     DBOS(config=config)
