@@ -10,13 +10,12 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from agent_reach.core.budget import check_budget
-from agent_reach.core.expressions import Expression, ExpressionError, value_at_path
+from agent_reach.core.expressions import Expression, ExpressionError
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import Pause, Progress, TaskSpec
-from agent_reach.results.placeholders import has_placeholders
 from agent_reach.tasks.active import ActiveTask, TaskCancelled
 from agent_reach.tasks.budget import INLINE_PARSE_BYTES, LIMITS, Budget, Halted, OnGateway
+from agent_reach.tasks.conditions import verdict_of
 from agent_reach.tasks.turns import Outcome, RunOperation, Turns
 from agent_reach.tasks.undoing import Undoing
 from agent_reach.tasks.workflow import MAX_ITEMS, Step, Workflow
@@ -24,7 +23,6 @@ from agent_reach.tasks.writes import Writes
 
 MAX_CAVEATS = 50
 Scope = dict[str, Any]
-_READS_A_SECRET = object()
 
 
 class TaskFailed(Exception):
@@ -228,17 +226,7 @@ class Flow:
                 self._progress.warnings.remove(failure)
 
     async def _evaluate(self, condition: Expression, own: Scope) -> Any:
-        """Evaluates a condition. One that reads a secret goes to the `judge` operation, which can decrypt it."""
-        scope = self._scope | own
-        verdict = await self._budget.evaluate(partial(_verdict, condition, scope))
-        if verdict is not _READS_A_SECRET:
-            return verdict
-        outcome = await self._turns.do("judge", condition=condition.source, scope=tuple(scope.items()))
-        if outcome.get("is_cut_short"):
-            raise TaskCancelled
-        if outcome["failure"]:
-            raise _StepFailed(outcome["failure"])
-        return outcome["verdict"]
+        return await verdict_of(condition, self._scope | own, self._budget, self._turns)
 
     async def _should_run(self, step: Step, own: Scope) -> bool:
         result = await self._evaluate(step.when, own) if step.when else True
@@ -322,14 +310,6 @@ class Flow:
         """A model's calls have no compensation to run."""
         how = await self._turns.until_resumed(lambda: (Pause(kind="by_hand"), reason))
         self._progress.effect = "undone" if how == "skip" else "kept"
-
-
-def _verdict(condition: Expression, scope: Scope) -> Any:
-    for path in condition.reads():
-        check_budget()
-        if has_placeholders(value_at_path(scope, path)):
-            return _READS_A_SECRET
-    return condition(scope)
 
 
 def cancel_reason(outcome: Outcome, say: Translator) -> str:
