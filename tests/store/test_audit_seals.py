@@ -11,8 +11,10 @@ from sqlalchemy.exc import DBAPIError
 from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit
+from agent_reach.store.audit.linking import Linker
 from agent_reach.store.audit.pruning import prune_chain
 from agent_reach.store.audit.walk import BrokenChain
+from agent_reach.store.cursor import AuditRecord
 from agent_reach.store.database import Database
 from agent_reach.store.engines import make_engine, store_url
 from agent_reach.store.schema import upgrade
@@ -125,6 +127,64 @@ async def test_nodes_that_were_given_no_key_say_what_they_could_not_check(node):
         await record(database, name)
         await Audit(database).verify()
     assert [(await Audit(database).verify()).unchecked for database in nodes] == [1, 1]
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+async def test_copies_of_the_queue_cannot_stand_in_after_a_cut(node, sql):
+    database = await node("a", "the shared key")
+    running = Linker(database)
+    await record(database, "A", "B", "C")
+    sql.execute(text("CREATE TABLE copies AS SELECT * FROM audit_queue"))
+    await running.link_queued()
+    sql.execute(text("DELETE FROM audit WHERE seq > 1"))
+    sql.execute(text("INSERT INTO audit_queue SELECT * FROM copies WHERE id = 3"))
+    await running.link_queued()
+    with pytest.raises(BrokenChain, match="cut short before record 3"):
+        await Audit(database).verify()
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+async def test_a_calls_earlier_record_cannot_be_queued_again(node, sql):
+    database = await node("a", "the shared key")
+    body = '{"ts":"","event":"call","action_id":"act_1","status":"%s"}'
+    for status in ("denied", "ok", "denied"):
+        await database.write(lambda cursor, status=status: cursor.records.append(AuditRecord("act_1", body % status)))
+    with pytest.raises(BrokenChain, match="record 3 repeats"):
+        await Audit(database).verify()
+
+
+@pytest.mark.parametrize("store", ["postgresql"], indirect=True)
+async def test_a_key_can_be_given_to_one_node_after_another(node):
+    without = await node("a")
+    await record(without, "A")
+    given = await node("a", "the shared key")
+    await record(given, "B")
+    await record(without, "C")
+    await Linker(without).link_queued()
+    assert (await Audit(given).verify()).records == 3
+
+
+async def test_a_record_before_the_first_is_found(node, sql):
+    await record(database := await node("a"), "A")
+    sql.execute(text("INSERT INTO audit VALUES (-1, 'act_1', '{}', '', '')"))
+    with pytest.raises(BrokenChain):
+        await Audit(database).verify()
+
+
+async def test_an_upgrade_that_has_ended_is_not_opened_again(node, sql):
+    upgrade(sql, "0007")
+    sql.execute(text("INSERT INTO leases VALUES ('earlier', NULL, 1, :until)"), {"until": time.time() + 600})
+    running = Linker(database := await node("a", "the shared key"))
+    sql.execute(text("CREATE TABLE copies AS SELECT * FROM facts"))
+    sql.execute(text("DELETE FROM leases"))
+    for _ in range(2):
+        await running.link_queued()
+    sql.execute(text("DELETE FROM facts"))
+    sql.execute(text("INSERT INTO facts SELECT * FROM copies"))
+    append_as_format_0007(sql, "forged")
+    await running.link_queued()
+    with pytest.raises(BrokenChain, match="record 1 lacks"):
+        await Audit(database).verify()
 
 
 async def test_records_from_before_the_key_are_sealed_by_the_upgrade(node, sql):

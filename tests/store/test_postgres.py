@@ -77,6 +77,15 @@ async def test_connections_that_take_no_writes_are_dropped(open_reach, order, po
     assert {each.status for each in await asyncio.gather(*(reach.call("order", {"n": n}) for n in range(8)))} == {"ok"}
 
 
+async def test_calls_that_wait_in_line_share_one_wait_for_a_frozen_server(relay, open_reach, upstream):
+    reach = await open_reach(upstream.write("ask", args=schema(n="integer")), store=relay.url)
+    relay.freeze()
+    async with asyncio.timeout(60):  # one after another, they would take minutes
+        calls = await asyncio.gather(*(reach.call("ask", {"n": n}, **FOR_MEI) for n in range(50)))
+    relay.thaw()
+    assert {(call.status, call.error["code"]) for call in calls} == {("error", "store_unavailable")}
+
+
 def test_a_frozen_server_refuses_writes_unsent_and_lets_the_node_stop(start_server, upstream, order, postgres_url):
     def call(tool, n):
         return client.post("/v1/calls", json={"tool": tool, "args": {"n": n}}).json()

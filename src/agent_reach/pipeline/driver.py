@@ -18,6 +18,7 @@ from agent_reach.pipeline.check_runner import checks_seen_by
 from agent_reach.pipeline.context import CallContext, DuplicateCall, HandedOver, Stop, Unconfirmed
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.pipeline.stages import accounts, duplicates
+from agent_reach.store.backend import CAME_IN_AT
 from agent_reach.store.claims import EarlierCall
 from agent_reach.store.sessions import session_id
 
@@ -34,6 +35,7 @@ async def call(runtime: Runtime, call: Call) -> Action:
 
 async def execute(runtime: Runtime, call: Call, document: CompiledTool | None = None) -> CallContext:
     """As `call`, for those that also need the whole output. `document` stands for a resource or a prompt."""
+    CAME_IN_AT.set(time.monotonic())
     context = CallContext(runtime, runtime.snapshot, call, new_action(runtime, call))
     if document:
         context.compiled = document

@@ -20,6 +20,7 @@ from agent_reach.pipeline.stages import gate, variables
 from agent_reach.services import sign_off
 from agent_reach.services.records import CallRecords
 from agent_reach.store import transitions
+from agent_reach.store.backend import CAME_IN_AT
 from agent_reach.store.tasks import TaskStore
 
 SOURCE_WAIT_S = 10
@@ -63,6 +64,7 @@ class Approvals:
 
     async def withdraw(self, action_id: str, by: str) -> None:
         """Rejects a step's call, if it still waits, in the name of whoever cancelled its task."""
+        CAME_IN_AT.set(time.monotonic())
         release_lock = await self._runtime.keyed_lock.acquire(action_id)
         try:
             context = resume(self._runtime, await self._records.stored(OWNER, action_id))
@@ -74,6 +76,7 @@ class Approvals:
             release_lock()
 
     async def _decide(self, person: Caller, action_id: str, answer: _Answer) -> Action:
+        CAME_IN_AT.set(time.monotonic())
         release_lock = await self._runtime.keyed_lock.acquire(action_id)
         try:
             action = await sign_off.find(self._runtime, person, action_id)

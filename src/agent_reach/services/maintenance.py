@@ -11,7 +11,6 @@ from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Unanswered
 from agent_reach.pipeline import outcome
 from agent_reach.pipeline.runtime import Runtime
-from agent_reach.store.audit.linking import link_queued
 from agent_reach.store.retention import prune
 from agent_reach.store.search.indexer import index_some
 
@@ -25,7 +24,7 @@ def store_jobs(runtime: Runtime) -> list[Callable[[], Awaitable[float | None]]]:
     """The jobs that look after the store, each for `repeat`."""
     return [
         runtime.journal.metrics.save,
-        partial(link_queued, runtime.journal.database),
+        runtime.journal.linker.link_queued,
         partial(recover, runtime),
         partial(prune_store, runtime),
         partial(index_calls, runtime),

@@ -13,6 +13,8 @@ Purpose = Literal[b"link", b"queued", b"vouch"]
 #: The kinds of key: one that was given to every node, and one that a node made for itself.
 _SHARED = "s"
 _LOCAL = "l"
+#: What every seal of a shared key holds.
+OF_SHARED_KEY = f":{_SHARED}:"
 
 
 class Secret(NamedTuple):

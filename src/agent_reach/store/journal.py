@@ -16,7 +16,7 @@ from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
 from agent_reach.store import chain, rows
-from agent_reach.store.audit.linking import link_queued
+from agent_reach.store.audit.linking import Linker
 from agent_reach.store.claims import Claim, EarlierCall, claim_or_find, insert_if_unclaimed, may_have_earlier
 from agent_reach.store.cursor import Cursor, Work, insert_into, param
 from agent_reach.store.database import Database
@@ -50,6 +50,7 @@ class Journal:
         self.database = database
         self.buffer = WriteBuffer(database)
         self.metrics = MetricsStore(database, self.buffer)
+        self.linker = Linker(database)
         self.lease = Lease()
         self._renewal: asyncio.Future[None] | None = None
         #: Told the trace id and the content of each event.
@@ -220,7 +221,7 @@ class Journal:
         await self.metrics.save()
         await self.buffer.close()
         with suppress(StoreUnavailable):
-            await link_queued(self.database)
+            await self.linker.link_queued()
         if self.lease.renewed_at:
             await asyncio.gather(self.database.write(self.lease.release), return_exceptions=True)
 

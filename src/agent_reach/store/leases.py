@@ -13,6 +13,8 @@ from agent_reach.core.ids import new_id
 from agent_reach.store.cursor import Cursor, insert_into, param
 from agent_reach.store.tables import leases
 
+#: Of a lease's id. A node of format 0007 is known by having another.
+PREFIX = "node"
 LEASE_S = 20.0
 #: A write renews it first after this long. In the background that is done a little sooner, so that few have to.
 RENEW_S = LEASE_S / 4
@@ -36,7 +38,7 @@ class Lease:
     """This process's claim to be alive, which it renews in the store while it sends writes."""
 
     def __init__(self) -> None:
-        self.id = new_id("lease")
+        self.id = new_id(PREFIX)
         #: When the last committed renewal began; 0 until this process has sent something.
         self.renewed_at = 0.0
         self._machine = _machine()

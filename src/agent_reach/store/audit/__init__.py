@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from agent_reach.store import chain
-from agent_reach.store.audit.linking import link_queued
+from agent_reach.store.audit.linking import Linker
 from agent_reach.store.audit.queries import RECORDS
 from agent_reach.store.audit.walk import BrokenChain, ChainWalk, walk_chain
 from agent_reach.store.cursor import Cursor
@@ -18,6 +18,7 @@ class Audit:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._linker = Linker(database)
 
     async def verify(self, earlier_head: str | None = None) -> ChainWalk:
         """Checks the whole chain, as it stood at one moment. Raises BrokenChain.
@@ -25,11 +26,8 @@ class Audit:
         The loss of its newest records is detected only with `earlier_head`, an audit hash that was saved elsewhere.
         """
         walk = await self._walk(earlier_head)
-        if walk.first_foreign:
-            raise BrokenChain(
-                f"record {walk.first_foreign} lacks this secret key's seal, so it was forged or written under another"
-                " key; set the gateway's REACH_SECRET_KEY here, or see `audit seal --help` if the key has changed"
-            )
+        if walk.first_doubt:
+            raise BrokenChain(walk.first_doubt)
         return walk
 
     async def seal(self, head: str) -> int:
@@ -42,12 +40,12 @@ class Audit:
             chain.append_event(cursor, "sealed", through=seq, through_hash=head)
 
         await self._database.write(work)
-        await link_queued(self._database)
+        await self._linker.link_queued()
         return seq
 
     async def export(self, after: int = 0) -> AsyncIterator[str]:
         """Each record as a line of JSON, with `seq`, `prev` and `hash` put before its own fields."""
-        await link_queued(self._database)
+        await self._linker.link_queued()
         seq = max(after - 1, 0)
         before = chain.GENESIS
         while page := await self._database.read(partial(_records_after, seq)):
@@ -57,7 +55,7 @@ class Audit:
                 before = record_hash
 
     async def _walk(self, earlier_head: str | None) -> ChainWalk:
-        await link_queued(self._database)
+        await self._linker.link_queued()
         return await self._database.scan(partial(walk_chain, self._database.is_remote, earlier_head))
 
 

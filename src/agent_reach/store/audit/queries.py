@@ -12,6 +12,8 @@ _CALL = (actions.c.id, actions.c.body, *(actions.c[name] for name in SEARCHED))
 
 _c = audit.c
 RECORDS = select(_c.seq, _c.body, _c.hash, _c.seal).where(_c.seq > param("after")).order_by(_c.seq).limit(PAGE)
+#: The record with this number or, if that has been pruned, a later one.
+FIRST_FROM = select(_c.seq, _c.hash).where(_c.seq >= param("seq")).order_by(_c.seq).limit(1)
 WITH_CALLS = RECORDS.add_columns(*_CALL).outerjoin(actions, actions.c.id == _c.action_id)
 
 _q = audit_queue.c

@@ -2,17 +2,13 @@
 
 from typing import Literal
 
-from sqlalchemy import select
-
+from agent_reach.store.audit.queries import FIRST_FROM
 from agent_reach.store.audit_key import Purpose, is_of_local_key
-from agent_reach.store.cursor import Cursor, param
-from agent_reach.store.tables import audit
+from agent_reach.store.cursor import Cursor
 from agent_reach.store.vouching import Vouch, stored_vouch
 
 #: `unchecked` was written by a node that shares no key with this one, in a cluster that was given none.
 Standing = Literal["valid", "unchecked", "foreign", "forged"]
-
-_FROM = select(audit.c.seq, audit.c.hash).where(audit.c.seq >= param("seq")).order_by(audit.c.seq).limit(1)
 
 
 class Trust:
@@ -42,12 +38,14 @@ class Trust:
 
     def of_record(self, seq: int, record_hash: str, seal: str | None) -> Standing:
         standing = self.of(b"link", record_hash, seal)
-        is_vouched_for = self.vouch is not None and seq <= self.vouch.seq
-        return self._vouched if is_vouched_for and standing in ("foreign", "unchecked") else standing
+        return self._vouched if self.vouches_for(seq) and standing in ("foreign", "unchecked") else standing
+
+    def vouches_for(self, seq: int) -> bool:
+        return self.vouch is not None and seq <= self.vouch.seq
 
     def _follow(self, cursor: Cursor, vouch: Vouch) -> None:
         """A later record may stand in its place, once retention has pruned it."""
-        seq, record_hash = cursor.first(_FROM, seq=vouch.seq) or (0, "")
+        seq, record_hash = cursor.first(FIRST_FROM, seq=vouch.seq) or (0, "")
         if vouch.seq and seq <= vouch.seq and record_hash != vouch.hash:
             self.lost_seq = vouch.seq
         elif seq == vouch.seq or vouch.is_upgrading:

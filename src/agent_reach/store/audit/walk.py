@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import except_, select
+from sqlalchemy import except_, select, text
 
 from agent_reach.core.action import OPEN
 from agent_reach.core.errors import ReachError
@@ -18,6 +18,18 @@ from agent_reach.store.tables import actions, audit, audit_queue
 _UNRECORDED = except_(
     select(actions.c.id).where(actions.c.audited == 1), select(audit.c.action_id), select(audit_queue.c.action_id)
 ).limit(1)
+#: On PostgreSQL, a call's record that comes again after another of its records: a copy that was queued anew.
+_REPLAYED = text("""
+    SELECT last_seq FROM (
+        SELECT action_id, min(seq) AS first_seq, max(seq) AS last_seq FROM audit WHERE action_id IS NOT NULL
+        GROUP BY action_id, sha256(convert_to(body, 'UTF8')) HAVING count(*) > 1
+    ) AS repeated WHERE EXISTS (
+        SELECT FROM audit AS other, audit AS copy
+        WHERE other.seq BETWEEN first_seq AND last_seq AND other.action_id = repeated.action_id
+        AND copy.seq = last_seq AND other.body <> copy.body
+    ) ORDER BY last_seq DESC LIMIT 1
+""")
+_BEFORE_ALL = -(1 << 63)
 
 
 class BrokenChain(ReachError):
@@ -34,9 +46,10 @@ class ChainWalk:
     records: int = 0
     #: The number of the record whose hash was given as an earlier head.
     earlier_seq: int = 0
-    #: How many records only another node's key could check, and the first that should bear this key's seal.
+    #: How many records only another node's key could check.
     unchecked: int = 0
-    first_foreign: int = 0
+    #: The first problem that may have an honest cause, and that `audit seal` can therefore accept.
+    first_doubt: str = ""
     #: The number and hash at which a pruned chain begins, until a `pruned` record confirms them.
     pruned_head: tuple[int, str] | None = None
     #: Retention has said that it deletes calls up to this time.
@@ -49,7 +62,7 @@ class ChainWalk:
     differing: dict[str, int] = field(default_factory=dict)
 
     def take(self, seq: int, body: str, record_hash: str, seal: str | None, call_id: str | None, *call: Any) -> None:
-        if not (body or self.seq or call_id):
+        if seq > 0 and not (body or self.seq or call_id):
             self.seq = seq
             self.head = record_hash
             self.pruned_head = (seq, record_hash)
@@ -69,6 +82,10 @@ class ChainWalk:
         self._check_seal(seq, self.trust.of(b"queued", body, seal))
         self._check_record(seq, body, call_id, call)
 
+    def doubt(self, seq: int, problem: str) -> None:
+        if not (self.first_doubt or self.trust.vouches_for(seq)):
+            self.first_doubt = f"record {seq} {problem}"
+
     def finish(self) -> None:
         if self.pruned_head:
             raise BrokenChain(f"the records up to {self.pruned_head[0]} were deleted, but not by retention")
@@ -87,7 +104,11 @@ class ChainWalk:
         if standing == "unchecked":
             self.unchecked += 1
         elif standing == "foreign":
-            self.first_foreign = self.first_foreign or seq
+            self.doubt(
+                seq,
+                "lacks this secret key's seal, so it was forged or written under another key;"
+                " set the gateway's REACH_SECRET_KEY here, or see `audit seal --help` if the key has changed",
+            )
 
     def _check_record(self, seq: int, body: str, call_id: str | None, call: Sequence[Any]) -> None:
         try:
@@ -101,6 +122,8 @@ class ChainWalk:
             raise BrokenChain(f"record {seq} was changed, to stand for the call {call_id}")
         if record["event"] == "pruned" and (record["through"], record["through_hash"]) == self.pruned_head:
             self.pruned_head = None
+        elif record["event"] == "records_lost":
+            self.doubt(seq, f"tells that a running node saw the chain cut short before record {record['through']}")
         elif record["event"] == "expiry":
             self.cutoff = max(self.cutoff, record["before"])
         elif record["event"] == "call" and not call_id:
@@ -124,13 +147,13 @@ def is_of(record: dict[str, Any], call: Sequence[Any]) -> bool:
 def walk_chain(is_remote: bool, earlier_head: str | None, cursor: Cursor) -> ChainWalk:
     """The cursor must see one moment of the store."""
     walk = ChainWalk(Trust(cursor, is_remote))
-    while page := cursor.all(WITH_CALLS, after=walk.seq):
+    while page := cursor.all(WITH_CALLS, after=walk.seq or _BEFORE_ALL):
         for row in page:
             walk.take(*row)
             if walk.head == earlier_head:
                 walk.earlier_seq = walk.seq
     seq = walk.seq
-    after = -(1 << 62)
+    after = _BEFORE_ALL
     while page := cursor.all(QUEUED_WITH_CALLS, after=after):
         for after, *row in page:  # noqa: B007
             seq += 1
@@ -138,6 +161,8 @@ def walk_chain(is_remote: bool, earlier_head: str | None, cursor: Cursor) -> Cha
     walk.finish()
     if not walk.earlier_seq and earlier_head not in (None, chain.GENESIS):
         raise BrokenChain("the given head is not in the chain: it was written anew or cut short, or has been pruned")
+    if is_remote and (replayed := cursor.first(_REPLAYED)):
+        walk.doubt(replayed[0], "repeats an earlier record of its call")
     if unrecorded := cursor.first(_UNRECORDED):
         raise BrokenChain(f"the call {unrecorded[0]} has no record")
     return walk

@@ -13,7 +13,7 @@ from psycopg import errors
 
 from agent_reach.core.errors import CommitInDoubt, StoreUnavailable
 from agent_reach.store.audit_key import AuditKey
-from agent_reach.store.backend import MAX_WAITING
+from agent_reach.store.backend import CAME_IN_AT, MAX_WAITING
 from agent_reach.store.cursor import Cursor
 from agent_reach.store.engines import MIGRATION_LOCK
 from agent_reach.store.postgres import receipts
@@ -62,7 +62,7 @@ class PostgresBackend:
         self._in_doubt: set[str] = set()
 
     def read(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
-        attempt = partial(self._read, work, Patience(self._pulse, SILENCE_S))
+        attempt = partial(self._read, work, self._patience(SILENCE_S))
         return asyncio.get_running_loop().run_in_executor(self._readers, self._run, attempt)
 
     def scan(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
@@ -70,7 +70,7 @@ class PostgresBackend:
             cursor.control("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             return work(cursor)
 
-        attempt = partial(self._read, in_snapshot, Patience(self._pulse, SCAN_SILENCE_S))
+        attempt = partial(self._read, in_snapshot, self._patience(SCAN_SILENCE_S))
         return asyncio.get_running_loop().run_in_executor(self._scanner, self._run, attempt)
 
     def write(self, work: Callable[[Cursor], T]) -> asyncio.Future[T]:
@@ -78,7 +78,7 @@ class PostgresBackend:
             raise StoreUnavailable("the store is not keeping up")
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
-        attempt = partial(self._write, work, Patience(self._pulse, SILENCE_S), list(self._abandoned))
+        attempt = partial(self._write, work, self._patience(SILENCE_S), list(self._abandoned))
         job = self._writers.submit(self._run, attempt)
         self._writing.add(job)
 
@@ -111,6 +111,11 @@ class PostgresBackend:
         for threads in (self._writers, self._readers, self._scanner):
             threads.shutdown()
         self._pool.close()
+
+    def _patience(self, allowed_s: float) -> Patience:
+        if self._pulse.is_silent and self._pulse.silent_at > CAME_IN_AT.get():
+            raise StoreUnavailable(str(Silence()))
+        return Patience(self._pulse, allowed_s)
 
     def _run(self, attempt: Callable[[], T]) -> T:
         """Tries again after an error that stored nothing and that need not recur, such as a connection that was cut."""

@@ -14,9 +14,8 @@ from psycopg.pq import ConnStatus, ExecStatus, Format, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from agent_reach.core.ids import new_id
-from agent_reach.store.postgres.patience import Patience, Silence
+from agent_reach.store.postgres.patience import LOOK_AGAIN_S, Patience, Silence
 
-_LOOK_AGAIN_S = 0.1
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
@@ -124,6 +123,6 @@ class Connection:
             results.append(result)
 
     def _wait(self, patience: Patience) -> None:
-        while not self._selector.select(_LOOK_AGAIN_S):
+        while not self._selector.select(LOOK_AGAIN_S):
             patience.check()
         self._wire.consume_input()

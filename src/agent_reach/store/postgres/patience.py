@@ -8,6 +8,7 @@ import psycopg
 BYTES_A_SECOND = 4 << 20
 #: What a process that is stopping allows a server that it has already found silent.
 HURRIED_S = 0.3
+LOOK_AGAIN_S = 0.1
 
 
 class Silence(psycopg.OperationalError):
@@ -57,5 +58,6 @@ class Patience:
         now = time.monotonic()
         allowed_s = HURRIED_S if pulse.is_stopping and pulse.is_silent else self._allowed_s + self._extra_s
         if now > self._since + allowed_s:
-            pulse.silent_at = now
+            if pulse.answered_at <= self._since + LOOK_AGAIN_S:  # or else only this connection or query is slow
+                pulse.silent_at = now
             raise Silence

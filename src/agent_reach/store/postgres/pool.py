@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 
 from agent_reach.store.postgres.connection import Connection, Cut, Statement
-from agent_reach.store.postgres.patience import Patience, Silence
+from agent_reach.store.postgres.patience import LOOK_AGAIN_S, Patience, Silence
 
 _ROLLBACK = [Statement("ROLLBACK")]
 
@@ -86,7 +86,7 @@ class Pool:
         threading.Thread(target=connect, name="reach-connect", daemon=True).start()
         patience.note_sent(0)
         try:
-            while not wait([made], 0.1).done:
+            while not wait([made], LOOK_AGAIN_S).done:
                 patience.check()
         except Silence:
             made.add_done_callback(keep_for_later)

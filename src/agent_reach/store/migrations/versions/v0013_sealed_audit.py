@@ -1,6 +1,6 @@
 """Seals on the audit chain, its queue, and the receipts of commits.
 
-Nodes of an earlier release write records with no seal. The triggers let them while the fact `earlier_nodes` is there,
+Nodes of an earlier release write records with no seal. The triggers let them until the time in `earlier_nodes`,
 and on PostgreSQL put those records in the queue, so that a call's records keep their order.
 """
 
@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, Column, Double, Integer, Text
 revision = "0013"
 down_revision = "0012"
 
-_IS_SHUT_OUT = "NOT EXISTS (SELECT 1 FROM facts WHERE name = 'earlier_nodes')"
+_ALLOWED_UNTIL = "coalesce((SELECT CAST(value AS BIGINT) FROM facts WHERE name = 'earlier_nodes'), 0)"
 _REFUSAL = "'the store has been upgraded; restart this node with the new release'"
 
 
@@ -32,13 +32,14 @@ def upgrade() -> None:
     )
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
-            f"CREATE TRIGGER unsealed_record BEFORE INSERT ON audit WHEN NEW.seal IS NULL AND {_IS_SHUT_OUT}"
+            f"CREATE TRIGGER unsealed_record BEFORE INSERT ON audit WHEN NEW.seal IS NULL AND {_ALLOWED_UNTIL}"
+            " < CAST(strftime('%s', 'now') AS BIGINT)"
             f" BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
         )
         return
     op.execute(
         f"CREATE FUNCTION queue_unsealed_record() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
-        f" IF {_IS_SHUT_OUT} THEN RAISE EXCEPTION {_REFUSAL}; END IF;"
+        f" IF {_ALLOWED_UNTIL} < extract(epoch FROM now()) THEN RAISE EXCEPTION {_REFUSAL}; END IF;"
         " INSERT INTO audit_queue (action_id, body) VALUES (NEW.action_id, NEW.body); RETURN NULL; END $$"
     )
     op.execute(
