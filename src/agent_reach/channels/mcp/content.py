@@ -3,6 +3,7 @@
 import base64
 import mimetypes
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from agent_reach.channels.mcp.messages import LooseResult
@@ -10,9 +11,10 @@ from agent_reach.channels.mcp.namespace import Namespace
 from agent_reach.channels.mcp.shapes import outward
 from agent_reach.core.action import OPEN
 from agent_reach.core.jsontext import as_text, encode, leaves_of, plain
+from agent_reach.core.long_json import decode_packed
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, TOOL_ERROR, File, Refused, Reply, Unanswered
-from agent_reach.web.replies import MAX_REPLY_DEPTH, parse_json
+from agent_reach.web.replies import MAX_REPLY_DEPTH
 
 MAX_FILES = 100
 MAX_BLOCKS = 1000
@@ -99,14 +101,11 @@ class ResultReader:
     def _place_prose(self, reply: Reply, *, is_json: bool) -> None:
         """The model is shown both the text and the structured content, unless one only repeats the other."""
         text = "\n".join(self._texts)
-        if is_json and not self._encoded and not text.startswith(as_text(next(leaves_of(reply.data), ""))):
-            return  # the usual case: the text is the same data, and not one of its values
-        leaves = [as_text(each) for each in leaves_of(reply.data)]
-        if self._encoded.intersection(leaves):
+        if self._encoded and not self._encoded.isdisjoint(_texts_in(reply.data)):
             reply.summary = text or self._say("source_files")
-        elif text == "\n".join(leaves):
+        elif _lists_the_values(text, reply.data):
             reply.summary = text or None
-        elif text and text not in leaves and not is_json:
+        elif text and not is_json and text not in _texts_in(reply.data):
             reply.caption = text
             if len(text) > MAX_CAPTION:
                 self._files.append(File("text.txt", "text/plain", text.encode()))
@@ -146,6 +145,21 @@ class ResultReader:
         return dict(outward(described, self._namespace))
 
 
+def _texts_in(data: Any) -> Iterator[str]:
+    return map(as_text, leaves_of(data))
+
+
+def _lists_the_values(text: str, data: Any) -> bool:
+    """Whether the text is the data's values, each on a line. It stops at the first that differs."""
+    at = 0
+    for value in _texts_in(data):
+        end = at + len(value)
+        if not text.startswith(value, at) or text[end : end + 1] not in ("\n", ""):
+            return False
+        at = end + 1
+    return max(at - 1, 0) == len(text)
+
+
 def _only(block: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: block[key] for key in keys if key in block}
 
@@ -168,7 +182,7 @@ def _as_json(texts: list[str]) -> Any:
     if not texts or any(text.lstrip()[:1] not in ("{", "[") for text in texts):
         return None
     try:
-        values = [parse_json(text) for text in texts]
+        values = [decode_packed(text.encode(), MAX_REPLY_DEPTH) for text in texts]
     except ValueError:
         return None
     return values[0] if len(values) == 1 else values

@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from agent_reach.core.jsontext import decode, decode_in_pieces, encode, exact_number
-from agent_reach.core.long_json import TooDeep, check_depth
+from agent_reach.core.long_json import LONG_JSON, TooDeep, check_depth, decode_packed
+from agent_reach.core.packed import unpacked
 from agent_reach.core.reply import LARGE
 from agent_reach.web.replies import MAX_REPLY_DEPTH
 
@@ -58,6 +59,8 @@ def request_id(value: Any) -> int | None:
 
 
 def _read(data: bytes) -> Message:
+    if len(data) > LONG_JSON and (packed := _packed_result(data)):
+        return packed
     is_strict = True
     try:
         message = decode_in_pieces(data)
@@ -73,6 +76,18 @@ def _read(data: bytes) -> Message:
     if not is_strict and isinstance(message.get("result"), dict):
         message["result"] = LooseResult(message["result"])
     return message  # type: ignore[no-any-return]
+
+
+def _packed_result(data: bytes) -> Message | None:
+    """For a tool's result with structured content, whose long lists and objects then stay packed."""
+    try:
+        message: Any = decode_packed(data, _MAX_DEPTH) if b'"structuredContent"' in data else None
+    except ValueError:
+        return None
+    if not _is_message(message) or "method" in message or type(message.get("result")) is not dict:
+        return None
+    result = {key: each if key == "structuredContent" else unpacked(each) for key, each in message["result"].items()}
+    return {"id": unpacked(message.get("id")), "result": result}
 
 
 def _read_leniently(data: bytes) -> Any:

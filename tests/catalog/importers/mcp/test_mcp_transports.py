@@ -121,3 +121,14 @@ def test_events_are_the_same_however_their_bytes_are_cut(end, size):
 def test_speaking_to_a_source_does_not_load_the_sdk():
     program = "import sys, agent_reach.channels.mcp.pool; sys.exit('mcp' in sys.modules or 'mcp_types' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("form", ["structured", "text"])
+async def test_a_very_long_result_arrives_whole(source, form):
+    data = {"rows": [{"id": n, "note": "x" * 1000} for n in range(4500)]}
+    result = {"content": [{"type": "text", "text": json.dumps(data) if form == "text" else "All rows"}]}
+    result |= {"structuredContent": data} if form == "structured" else {}
+    reach = await source(lambda text: events(f"data: {json.dumps({**json.loads(text), 'result': result})}"))
+    action = await reach.call("pay")
+    assert action.status == "ok" and "4500" in action.summary.replace(",", "")
+    assert (await reach.raw(action.action_id, query="rows[4499].id")) == 4499
