@@ -98,6 +98,8 @@ class SpanningListener(ClientListener):
         """A server's question never gets the key of one of the gateway's own."""
         keys = {f"server_{key}" if key in OWN_TOPICS else key: key for key in questions}
         asked = OpenQuestions({shown: _as_request(questions[key]) for shown, key in keys.items()})
+        for request in asked.requests.values():
+            request["params"].pop("elicitationId", None)  # which only the earlier revisions have
         asked.answers = {shown: self._given.pop(shown) for shown in keys if shown in self._given}
         if not asked.answers.keys() >= keys.keys():
             await self._wait_for(asked)
