@@ -79,6 +79,12 @@ async def test_a_refusal_after_a_delivery_is_unknown(open_reach, upstream):
     assert (action.status, len(upstream.received)) == ("unknown", 2) and "some recipients" in action.summary
 
 
+async def test_a_request_that_only_fetched_a_token_is_no_delivery(open_reach, upstream):
+    upstream.answer("", {"errcode": 0, "access_token": "t"}, {"errcode": 45009, "errmsg": "api freq out of limit"})
+    reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
+    assert (await reach.call("push", NOTE)).status == "busy"
+
+
 async def test_a_refusal_before_a_delivery_is_not_ok(open_reach, upstream):
     upstream.answer("", {"errcode": 93000}, {})
     reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
