@@ -8,6 +8,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 
 class _Compiled(NamedTuple):
+    """A statement's text, and where its values go."""
+
     sql: str
     #: The name of each placeholder, with the value that the statement itself holds for it.
     slots: list[tuple[str, Any]]

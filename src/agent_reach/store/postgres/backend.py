@@ -17,7 +17,7 @@ from agent_reach.store.backend import CAME_IN_AT, MAX_WAITING
 from agent_reach.store.cursor import Cursor
 from agent_reach.store.engines import MIGRATION_LOCK
 from agent_reach.store.postgres import receipts
-from agent_reach.store.postgres.connection import Connection, Cut, Statement
+from agent_reach.store.postgres.connection import BoundSql, Cut, PipelinedConnection
 from agent_reach.store.postgres.cursor import PostgresCursor
 from agent_reach.store.postgres.patience import Patience, Pulse, Silence
 from agent_reach.store.postgres.pool import Pool
@@ -40,7 +40,7 @@ _LIMITS = (
     "SELECT set_config('lock_timeout', '3s', true), set_config('idle_in_transaction_session_timeout', '5s', true),"
     f" pg_advisory_xact_lock_shared({MIGRATION_LOCK})"
 )
-_COMMIT = Statement("COMMIT")
+_COMMIT = BoundSql("COMMIT")
 #: Nothing was stored, and another try may well succeed.
 _PASSING = (Cut, errors.DeadlockDetected, errors.UniqueViolation, errors.ReadOnlySqlTransaction)
 
@@ -155,7 +155,7 @@ class PostgresBackend:
                 raise
         return result
 
-    def _has_committed(self, lost: Connection) -> bool:
+    def _has_committed(self, lost: PipelinedConnection) -> bool:
         """Asks on another connection. Raises CommitInDoubt."""
         self._in_doubt.add(lost.id)
         patience = Patience(self._pulse, ASK_AGAIN_S)
@@ -170,7 +170,7 @@ class PostgresBackend:
 
     def _close_receipt(self, connection_id: str, patience: Patience) -> int:
         with self._pool.lend(patience) as connection:
-            statements = [Statement(_BEGIN), Statement(_LIMITS), receipts.closing(connection_id), _COMMIT]
+            statements = [BoundSql(_BEGIN), BoundSql(_LIMITS), receipts.closing(connection_id), _COMMIT]
             [(commits,)] = connection.rows(connection.fly(statements, patience)[2])
         self._in_doubt.discard(connection_id)
         return int(commits)

@@ -23,14 +23,14 @@ class Cut(psycopg.OperationalError):
     """The connection broke before the server had answered."""
 
 
-class Statement(NamedTuple):
+class BoundSql(NamedTuple):
     """SQL with placeholders such as `$1`, and their values."""
 
     sql: str
     values: Sequence[Any] = ()
 
 
-class Connection:
+class PipelinedConnection:
     """A connection, used by one thread at a time."""
 
     def __init__(self, driver: "psycopg.Connection[Any]") -> None:
@@ -59,7 +59,7 @@ class Connection:
         """For an idle one, to which a server says nothing but goodbye."""
         return bool(self._selector.select(0))
 
-    def fly(self, statements: Sequence[Statement], patience: Patience) -> list[PGresult]:
+    def fly(self, statements: Sequence[BoundSql], patience: Patience) -> list[PGresult]:
         """Sends them together, and gives each one's result. After one that fails, the server skips the rest.
 
         Raises Silence, Cut, or the server's own error.
@@ -91,7 +91,7 @@ class Connection:
         self._selector.close()
         self._driver.close()
 
-    def _queue(self, statement: Statement) -> int:
+    def _queue(self, statement: BoundSql) -> int:
         """Gives the bytes of its values."""
         types = self._types
         values = types.dump_sequence(statement.values, [PyFormat.AUTO] * len(statement.values))

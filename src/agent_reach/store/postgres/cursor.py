@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 from agent_reach.store.audit_key import AuditKey
 from agent_reach.store.cursor import Attempt, AuditRecord, Cursor, Row, text_of
-from agent_reach.store.postgres.connection import Connection, Statement
+from agent_reach.store.postgres.connection import BoundSql, PipelinedConnection
 from agent_reach.store.postgres.patience import Patience
 from agent_reach.store.statements import Statements
 
@@ -28,11 +28,11 @@ def lock_number(kind: str, key: str = "") -> int:
 class PostgresCursor(Cursor):
     """Gathers statements into flights on one connection."""
 
-    def __init__(self, connection: Connection, audit_key: AuditKey, patience: Patience) -> None:
+    def __init__(self, connection: PipelinedConnection, audit_key: AuditKey, patience: Patience) -> None:
         super().__init__(audit_key)
         self._connection = connection
         self._patience = patience
-        self._held: list[Statement] = []
+        self._held: list[BoundSql] = []
         #: By its place among those held.
         self._attempts: dict[int, Attempt] = {}
 
@@ -89,7 +89,7 @@ class PostgresCursor(Cursor):
             self._run_text(f"{_QUEUE_RECORD} VALUES ($1, $2, $3)", self._sealed(record))
         self.records.clear()
 
-    def send(self, *last: Statement) -> PGresult:
+    def send(self, *last: BoundSql) -> PGresult:
         """Sends all that is held, and then these, in one flight. Gives the last result."""
         statements = [*self._held, *last]
         attempts = self._attempts
@@ -107,7 +107,7 @@ class PostgresCursor(Cursor):
         return ",".join(f"({_numbered(row * columns, columns)})" for row in range(rows))
 
     def _run_text(self, sql: str, values: list[Any]) -> None:
-        self._held.append(Statement(sql, values))
+        self._held.append(BoundSql(sql, values))
 
 
 @cache

@@ -8,10 +8,10 @@ from typing import Any
 
 import psycopg
 
-from agent_reach.store.postgres.connection import Connection, Cut, Statement
+from agent_reach.store.postgres.connection import BoundSql, Cut, PipelinedConnection
 from agent_reach.store.postgres.patience import LOOK_AGAIN_S, Patience, Silence
 
-_ROLLBACK = [Statement("ROLLBACK")]
+_ROLLBACK = [BoundSql("ROLLBACK")]
 
 
 class Pool:
@@ -19,14 +19,14 @@ class Pool:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
-        self._idle: list[Connection] = []
+        self._idle: list[PipelinedConnection] = []
         #: Rises when the server may have been replaced. A connection from before is not lent again.
         self._generation = 0
         self._guard = threading.Lock()
         self._is_closed = False
 
     @contextmanager
-    def lend(self, patience: Patience) -> Iterator[Connection]:
+    def lend(self, patience: Patience) -> Iterator[PipelinedConnection]:
         """A transaction that is left open is rolled back."""
         generation = self._generation
         connection = self._take_idle() or self._connect(patience)
@@ -53,7 +53,7 @@ class Pool:
         self._is_closed = True
         self.drop_all()
 
-    def _take_idle(self) -> Connection | None:
+    def _take_idle(self) -> PipelinedConnection | None:
         while True:
             with self._guard:
                 connection = self._idle.pop() if self._idle else None
@@ -61,21 +61,21 @@ class Pool:
                 return connection
             connection.close()
 
-    def _keep(self, connection: Connection, generation: int) -> None:
+    def _keep(self, connection: PipelinedConnection, generation: int) -> None:
         with self._guard:
             if connection.is_usable and generation == self._generation and not self._is_closed:
                 self._idle.append(connection)
                 return
         connection.close()
 
-    def _connect(self, patience: Patience) -> Connection:
+    def _connect(self, patience: Patience) -> PipelinedConnection:
         """Connects in a thread that can be left behind, since a look-up and each of several hosts may be slow."""
         generation = self._generation
-        made: Future[Connection] = Future()
+        made: Future[PipelinedConnection] = Future()
 
         def connect() -> None:
             try:
-                made.set_result(Connection(psycopg.connect(autocommit=True, **self._settings)))
+                made.set_result(PipelinedConnection(psycopg.connect(autocommit=True, **self._settings)))
             except Exception as error:
                 made.set_exception(error)
 

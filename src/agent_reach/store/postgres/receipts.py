@@ -6,7 +6,7 @@ its connection's row of `receipts`. Closing that row tells whether the commit ca
 
 import time
 
-from agent_reach.store.postgres.connection import Connection, Statement
+from agent_reach.store.postgres.connection import BoundSql, PipelinedConnection
 
 _WRITE = """
 INSERT INTO receipts (id, commits, closed, updated_at) VALUES ($1, $2, 0, $3) ON CONFLICT (id)
@@ -18,12 +18,12 @@ DO UPDATE SET closed = 1, updated_at = excluded.updated_at RETURNING commits
 """
 
 
-def next_receipt(connection: Connection) -> Statement:
+def next_receipt(connection: PipelinedConnection) -> BoundSql:
     """The last statement before a commit. On a closed row it fails, since `commits` may not be null."""
     connection.commits += 1
-    return Statement(_WRITE, (connection.id, connection.commits, time.time()))
+    return BoundSql(_WRITE, (connection.id, connection.commits, time.time()))
 
 
-def closing(connection_id: str) -> Statement:
+def closing(connection_id: str) -> BoundSql:
     """Gives the number of the last commit that came by that connection, once any that is under way has ended."""
-    return Statement(_CLOSE, (connection_id, time.time()))
+    return BoundSql(_CLOSE, (connection_id, time.time()))
