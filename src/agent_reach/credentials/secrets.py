@@ -23,7 +23,6 @@ MIN_LENGTH = 8
 MIN_WORD = 4
 MAX_OF_A_CALL = 64
 MAX_FETCHED = 256
-_QUICK_TO_COMPILE = 100
 _FIELD_NAME = re.compile(r"[a-z_]{1,15}")
 #: Such a character is in no encoding of a secret, unless it is in the secret itself.
 _GAP = re.compile(r"[^!-~]")
@@ -203,8 +202,7 @@ class _SecretForms:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        if self.length > _QUICK_TO_COMPILE:
-            leave_the_loop()
+        leave_the_loop()  # each sign in it takes about 0.1 ms to compile
         spelled = ["".join(map(_spellings, self._value))]
         for core in self._encodings:
             spelled.append(

@@ -13,6 +13,9 @@ from agent_reach.pipeline.needs import credential_of
 from agent_reach.pipeline.stages import accounts, breaker, duplicates, manual
 from agent_reach.results.shaping import Shaped
 
+#: Masking more characters of a call's own secrets than this, should the reply echo them, is done in a thread.
+LONG_SECRETS = 200
+
 
 class StillBusy(Exception):
     """Raised when a guard kept an approved call from being sent in time. The call stays `pending`."""
@@ -69,7 +72,8 @@ async def _send(context: CallContext) -> Reply:
 
 async def conclude(context: CallContext, reply: Reply) -> None:
     """Makes the action `ok`, with this reply."""
-    if context.compiled.shaper.is_slow(reply):
+    own_secrets = context.secrets.of_the_call
+    if context.compiled.shaper.is_slow(reply) or (own_secrets and sum(map(len, own_secrets)) > LONG_SECRETS):
         await asyncio.to_thread(_succeeded, context, reply)
     else:
         _succeeded(context, reply)

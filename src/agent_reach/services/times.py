@@ -1,12 +1,12 @@
 """Reads the times by which a request bounds a period."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 
 from agent_reach.core.errors import BadRequest
+from agent_reach.core.names import normalized
 
 #: The plus of +08:00 arrives as a space, unless it was escaped.
 _OFFSET_IN_A_URL = re.compile(r"([0-9][T ][0-9][0-9:.,]*) ([0-9]{2}(?::?[0-9]{2})?)$")
@@ -36,7 +36,7 @@ def parse_time(name: str, text: str | None, zone: tzinfo | None, *, end_of_day: 
     if not text:
         return None
     try:
-        text = unicodedata.normalize("NFKC", text).strip().upper()
+        text = normalized(text).strip().upper()
         moment = datetime.fromisoformat(_OFFSET_IN_A_URL.sub(r"\1+\2", text))
         if end_of_day and _is_a_date(text):
             moment = datetime.max if moment.date() == date.max else moment + timedelta(days=1)

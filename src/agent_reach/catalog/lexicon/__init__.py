@@ -2,11 +2,10 @@
 
 import gzip
 import re
-import unicodedata
 from functools import cache
 from importlib.resources import files
 
-from agent_reach.core.names import spell_out
+from agent_reach.core.names import normalized, spell_out
 
 _SOFTWARE_WORDS = (
     "addon async auth backend blockchain changelog config configs cron dataset datasets endpoint env frontend "
@@ -23,7 +22,7 @@ def is_word(text: str) -> bool:
 
 def written_words(name: str) -> list[str]:
     """The words that case, separators, digits and a change of script mark off, in lower case."""
-    return re.findall(r"[a-z]+|[0-9]+|[^a-z0-9 ]+", spell_out(unicodedata.normalize("NFKC", name)))
+    return re.findall(r"[a-z]+|[0-9]+|[^a-z0-9 ]+", spell_out(normalized(name)))
 
 
 def split_run(letters: str) -> list[str]:

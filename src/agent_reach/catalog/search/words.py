@@ -2,13 +2,12 @@
 
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
 import snowballstemmer
 
-from agent_reach.core.names import spell_out
+from agent_reach.core.names import normalized, spell_out
 
 MAX_CLAUSES = 8
 _RUNS = re.compile(r"([\u3400-\u9fff]+)|([^\W\u3400-\u9fff]+)")
@@ -33,7 +32,7 @@ _stemming = threading.Lock()
 
 def runs(text: str) -> list[tuple[str, str]]:
     """Each run of Chinese characters as `(run, "")`, and each other word as `("", word)`, in lower case."""
-    return _RUNS.findall(spell_out(_PLURAL_INITIALS.sub(r"\1", unicodedata.normalize("NFKC", text))))
+    return _RUNS.findall(spell_out(_PLURAL_INITIALS.sub(r"\1", normalized(text))))
 
 
 def spelled_terms(text: str) -> Iterator[tuple[str, str]]:

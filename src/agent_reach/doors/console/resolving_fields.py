@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
-from unicodedata import normalize
 
 from agent_reach.core.action import Action
 from agent_reach.core.errors import BadRequest
 from agent_reach.core.expressions import value_at_path
 from agent_reach.core.jsontext import as_text, decode, dumps
+from agent_reach.core.names import normalized
 from agent_reach.core.secret_names import MASK
 from agent_reach.doors.console.cards import Card
 from agent_reach.doors.console.rendering import ConsoleTranslator
@@ -81,7 +81,7 @@ def _value(typed: str, kind: str | None) -> Any:
     if kind == "string" or (kind is None and not typed.startswith(("{", "["))):
         return typed
     try:
-        value = decode(typed if kind in (None, "array", "object") else normalize("NFKC", typed))
+        value = decode(typed if kind in (None, "array", "object") else normalized(typed))
     except ValueError:
         if kind in (None, "any"):
             return typed
