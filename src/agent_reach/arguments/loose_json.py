@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from agent_reach.core.budget import check_budget, leave_the_loop
 from agent_reach.core.jsontext import exact_number, fingerprint, plain
 
 _FENCE = re.compile(r"```[A-Za-z0-9]*+(.*)```", re.S)
@@ -16,11 +17,15 @@ _TOKEN = re.compile(
     re.S,
 )
 _IN_SINGLE_QUOTES = re.compile(r'\\.|"', re.S)
+_LONG = 16 << 10
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
 
 
 def parse(text: str) -> Any:
     """Raises ValueError unless the text has exactly one reading."""
+    if len(text) > _LONG:
+        leave_the_loop()
+    check_budget()
     text = text.strip()
     if fenced := _FENCE.fullmatch(text):
         text = fenced[1]
@@ -34,6 +39,7 @@ def parse(text: str) -> Any:
 
 
 def _respell(token: re.Match[str]) -> str:
+    check_budget()
     if token["closed"]:
         inner = _IN_SINGLE_QUOTES.sub(lambda found: {"\\'": "'", '"': '\\"'}.get(found[0], found[0]), token["single"])
         return f'"{inner}"'

@@ -1,5 +1,6 @@
 """The `http` channel."""
 
+import asyncio
 import re
 from collections.abc import Collection
 from types import NoneType
@@ -17,8 +18,9 @@ from agent_reach.channels.shared.exchange import HttpExchange, WebKeys
 from agent_reach.channels.shared.omissions import refuse_blanks, refuse_empty, refuse_null
 from agent_reach.channels.shared.placement import Placement
 from agent_reach.core.errors import ConfigError
+from agent_reach.core.jsontext import encode
 from agent_reach.core.model import Many, Tmpl
-from agent_reach.core.reply import BadArgument, Reply
+from agent_reach.core.reply import LARGE, BadArgument, Reply
 from agent_reach.core.templates import Template, arguments_read
 from agent_reach.core.tool import Tool
 from agent_reach.credentials.settings import HeaderName
@@ -105,7 +107,9 @@ class HttpSender(Sender):
             self._endpoint.check(request.args)
 
     async def send(self, request: Request) -> Reply:
-        return await self._exchange.judge(await self._exchange.send(self._build(request), request))
+        is_long = len(encode(request.args)) > LARGE
+        message = await asyncio.to_thread(self._build, request) if is_long else self._build(request)
+        return await self._exchange.judge(await self._exchange.send(message, request))
 
     async def renew(self, refused: Request) -> bool:
         return await self._exchange.renew(refused)

@@ -16,7 +16,8 @@ from agent_reach.core.errors import (
     TooMany,
     Unauthorized,
 )
-from agent_reach.core.jsontext import MAX_DEPTH, decode, encode, plain
+from agent_reach.core.jsontext import MAX_DEPTH, decode, encode
+from agent_reach.core.long_json import check_depth
 
 T = TypeVar("T")
 Message = MutableMapping[str, Any]
@@ -126,7 +127,9 @@ async def unless_disconnected(work: Coroutine[Any, Any, T], receive: Receive) ->
 def parse_json(body: bytes) -> Any:
     try:
         value = decode(body.removeprefix(b"\xef\xbb\xbf"))
-        return plain(value) if body.count(b"{") + body.count(b"[") > MAX_DEPTH else value
+        if body.count(b"{") + body.count(b"[") > MAX_DEPTH:
+            check_depth(value, MAX_DEPTH)
+        return value
     except ValueError as error:
         raise BadRequest(f"the body must be JSON in UTF-8, nested at most {MAX_DEPTH} deep: {error}") from None
 

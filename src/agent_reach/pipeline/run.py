@@ -73,8 +73,10 @@ async def _send(context: CallContext) -> Reply:
 async def conclude(context: CallContext, reply: Reply) -> None:
     """Makes the action `ok`, with this reply."""
     own_secrets = context.secrets.of_the_call
-    if context.compiled.shaper.is_slow(reply) or (own_secrets and sum(map(len, own_secrets)) > LONG_SECRETS):
+    if context.compiled.shaper.is_slow(reply):
         await asyncio.to_thread(_succeeded, context, reply)
+    elif own_secrets and sum(map(len, own_secrets)) > LONG_SECRETS:
+        await context.runtime.fair_work.run(context.call.caller.key, lambda: _succeeded(context, reply), is_long=True)
     else:
         _succeeded(context, reply)
 

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agent_reach.catalog.formats import VENDORS, vendor
 from agent_reach.catalog.formats.base import EarlyStop, ToolCall, Vendor
 from agent_reach.core.action import Action
+from agent_reach.core.budget import MAX_CPU_S, TooCostly
 from agent_reach.core.call import MAX_LABEL, Call, trace_of
 from agent_reach.core.caller import Caller
 from agent_reach.core.errors import BadRequest
@@ -53,12 +55,21 @@ async def dispatch(runtime: Runtime, turn: Turn, form: str, reply: Any) -> Dispa
         reply = reply.model_dump(mode="json", exclude_unset=True)
     if not isinstance(reply, dict):
         raise BadRequest("message must be the model's whole reply, or the message in it")
-    calls = vendor_format.calls(vendor_format.message(reply))
-    if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, reply)), None)):
-        raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
+    try:
+        calls = await runtime.fair_work.run(turn.caller.key, partial(_calls_in, reply, form))
+    except TooCostly:
+        raise BadRequest(runtime.snapshot.say("too_costly", limit=MAX_CPU_S)) from None
     early_stop = vendor_format.early_stop(reply)
     actions = await run_calls(runtime, turn, calls, why_stopped(runtime, early_stop) if early_stop else None)
     return Dispatched(vendor_format.results(list(zip(calls, actions, strict=True))) if calls else [], actions)
+
+
+def _calls_in(reply: dict[str, Any], form: str) -> list[ToolCall]:
+    vendor_format = vendor(form)
+    calls = vendor_format.calls(vendor_format.message(reply))
+    if not calls and (other := next((name for name, each in VENDORS.items() if _has_calls(each, reply)), None)):
+        raise BadRequest(f"the message's tool calls are in the format {other}, not {form}")
+    return calls
 
 
 def why_stopped(runtime: Runtime, early_stop: EarlyStop) -> str:
