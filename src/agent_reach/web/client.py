@@ -13,15 +13,13 @@ from agent_reach.core.reply import NotSent, Unanswered
 from agent_reach.web.dialer import AddressFilter, Dialer
 from agent_reach.web.framing import request_head
 from agent_reach.web.headers import SAFE_METHODS
-from agent_reach.web.pool import KEEP_ALIVE_S, MAX_CONNECTIONS, OriginPool
+from agent_reach.web.pool import OriginPool
 from agent_reach.web.stream import WebStream
 
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
 
     from agent_reach.web.websockets import WebSockets
-
-__all__ = ["KEEP_ALIVE_S", "MAX_CONNECTIONS", "WebClient", "WebRequest", "WebResponse", "WebStream"]
 
 #: How often idle connections are checked for their age.
 _SWEEP_S = 1

@@ -12,8 +12,9 @@ from agent_reach.core.caller import OWNER, Caller
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Failure, NotSent
 from agent_reach.credentials.credential import OutboundCredential
-from agent_reach.web.client import WebClient, WebRequest, WebStream
+from agent_reach.web.client import WebClient, WebRequest
 from agent_reach.web.headers import REDIRECTS
+from agent_reach.web.stream import WebStream
 
 MAX_REDIRECTS = 20
 MAX_COOKIES = 50

@@ -15,8 +15,8 @@ from agent_reach.core.background import BackgroundTasks
 from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, Failure, Unanswered
-from agent_reach.web.client import WebStream
 from agent_reach.web.headers import retry_after
+from agent_reach.web.stream import WebStream
 
 #: A stream is given up after this many tries in a row to open it again.
 MAX_REOPENINGS = 2
