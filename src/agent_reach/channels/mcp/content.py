@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from agent_reach.channels.mcp.messages import LooseResult
 from agent_reach.channels.mcp.namespace import Namespace
 from agent_reach.channels.mcp.shapes import outward
 from agent_reach.core.action import OPEN
-from agent_reach.core.jsontext import as_text, encode, leaves_of, plain
+from agent_reach.core.jsontext import as_text, decode, encode, leaves_of, plain
 from agent_reach.core.long_json import decode_packed
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import MAX_REPLY, TOOL_ERROR, File, Refused, Reply, Unanswered
@@ -27,6 +29,7 @@ _KEYS = {
     "resource_link": ("uri", "name", "title", "description", "mimeType", "size", "icons"),
 }
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
+_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class UnusableResult(Unanswered):
@@ -86,26 +89,26 @@ class ResultReader:
         odd = {kind for block in blocks if (kind := self._take(block))}
         warnings = tuple(self._say("source_part", kind=kind) for kind in sorted(odd))
         reply = Reply(result.get("structuredContent"), size, warnings=warnings)
-        parsed = _as_json(self._texts)
         if reply.data is None:
+            parsed = _as_json(self._texts)
             reply.data = ("\n".join(self._texts) or None) if parsed is None else parsed
             reply.has_fields = len(self._texts) > 1
         else:
             reply.is_structured = True
             if self._keeps_text:
-                self._place_prose(reply, is_json=parsed is not None)
+                self._place_prose(reply)
         reply.files = tuple(self._files)
         reply.blocks = tuple(each for each in self._blocks[:MAX_BLOCKS] if self._keeps_text or "artifact" in each)
         return reply
 
-    def _place_prose(self, reply: Reply, *, is_json: bool) -> None:
+    def _place_prose(self, reply: Reply) -> None:
         """The model is shown both the text and the structured content, unless one only repeats the other."""
         text = "\n".join(self._texts)
         if self._encoded and not self._encoded.isdisjoint(_texts_in(reply.data)):
             reply.summary = text or self._say("source_files")
         elif _lists_the_values(text, reply.data):
             reply.summary = text or None
-        elif text and not is_json and text not in _texts_in(reply.data):
+        elif text and not all(map(_is_json, self._texts)) and text not in _texts_in(reply.data):
             reply.caption = text
             if len(text) > MAX_CAPTION:
                 self._files.append(File("text.txt", "text/plain", text.encode()))
@@ -175,6 +178,14 @@ def _file(block: dict[str, Any], data: str, number: int) -> File:
         name = f"reply-{number}{mimetypes.guess_extension(media_type) or ''}"
     letters = "".join(data.split())
     return File(name, media_type, base64.b64decode(f"{letters}{'=' * (-len(letters) % 4)}", b"-_", validate=True))
+
+
+def _is_json(text: str) -> bool:
+    """Whether it is an object or a list. Nothing is built."""
+    try:
+        return text.lstrip()[:1] in ("{", "[") and decode(text, _check_syntax) is not None
+    except ValueError:
+        return False
 
 
 def _as_json(texts: list[str]) -> Any:
