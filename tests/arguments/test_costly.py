@@ -62,7 +62,7 @@ async def test_arguments_past_their_time_are_refused_while_other_calls_go_on(ope
     reach = await open_reach(upstream.tool("scan", args=args), upstream.tool("stock"))
     costly = asyncio.create_task(reach.call("scan", {"text": "a" * 900_000, "password": "hunter2-hunter2"}))
     await asyncio.sleep(0.05)
-    assert (await reach.call("stock")).status == "ok" and not costly.done()
+    assert (await reach.call("stock", user="mei")).status == "ok" and not costly.done()
     refused = await costly
     assert refused.status == "param_error" and "take more than 5 s to check" in refused.summary
     assert "hunter2" not in str((await reach.get(refused.action_id)).args) and not upstream.got("scan")
