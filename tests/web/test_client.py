@@ -7,9 +7,11 @@ import re
 import socket
 import ssl
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import trustme
+import uvloop
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -307,6 +309,35 @@ async def test_a_certificate_is_checked_for_its_authority_and_its_name_before_an
 
 
 @pytest.mark.skipif(os.sysconf("SC_OPEN_MAX") < 3 * MAX_CONNECTIONS, reason="needs more open files")
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run])
+@pytest.mark.parametrize("size", range(300_000, 1_400_000, 150_000))
+def test_a_long_body_over_tls_is_whole_though_the_server_closes_before_it_is_read(run, size):
+    authority = trustme.CA()
+    serving = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(serving)
+    trusting = ssl.create_default_context()
+    authority.configure_trust(trusting)
+
+    def answer():
+        with serving.wrap_socket(listener.accept()[0], server_side=True) as peer:
+            peer.recv(4096)
+            peer.sendall(OK + b"\r\n" + bytes(size))
+
+    async def fetch():
+        client = WebClient()
+        request = WebRequest("GET", URL(f"https://127.0.0.1:{listener.getsockname()[1]}/"), ssl=trusting)
+        try:
+            stream = await client.open(request, Translator(), connect_timeout=60)
+            await asyncio.sleep(0.02)
+            return await stream.read_all()
+        finally:
+            await client.close()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        threads.submit(answer)
+        assert len(threads.submit(run, fetch()).result()) == size
+
+
 async def test_slow_calls_that_fill_one_hosts_pool_hold_up_no_other_host(client, serve):
     slow = await serve(*[[CHUNKED]] * MAX_CONNECTIONS)
     other = await serve()

@@ -3,6 +3,7 @@
 import asyncio
 import select
 from collections.abc import Callable
+from ssl import SSLContext
 from typing import cast
 
 from agent_reach.web.incoming import IncomingResponse
@@ -17,6 +18,8 @@ class Connection(asyncio.Protocol):
     """Writes a request and collects its response. Any byte that arrives outside a response closes it."""
 
     _transport: asyncio.Transport
+    #: The one below TLS, which is the one to pause. uvloop's TLS drops what it holds back if the server then closes.
+    _tcp: asyncio.Transport
 
     def __init__(self) -> None:
         #: When it last became idle, in monotonic time.
@@ -30,7 +33,8 @@ class Connection(asyncio.Protocol):
         self._poller = select.poll() if hasattr(select, "poll") else None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self._tcp = cast(asyncio.Transport, transport)
+        self._transport = self._tcp
         if self._poller and (sock := transport.get_extra_info("socket")) and sock.fileno() >= 0:
             self._poller.register(sock.fileno(), select.POLLIN)
 
@@ -46,7 +50,7 @@ class Connection(asyncio.Protocol):
             self._discard(response)
         elif response.buffered > MAX_BUFFERED and not self._is_paused:
             self._is_paused = True
-            self._transport.pause_reading()
+            self._tcp.pause_reading()
         self._wake()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -54,6 +58,19 @@ class Connection(asyncio.Protocol):
         if self._response:
             self._response.feed_eof()
         self.close()
+
+    async def start_tls(self, context: SSLContext, host: str) -> None:
+        """Raises OSError, which is an SSLError if the handshake failed."""
+        try:
+            if self.is_open():
+                secured = await self._loop.start_tls(self._tcp, self, context, server_hostname=host)
+                if secured and self.is_open():
+                    self._transport = secured
+                    return
+            raise ConnectionResetError("closed during the handshake")
+        except BaseException:
+            self.close()
+            raise
 
     def is_open(self) -> bool:
         return not (self._is_closed or self._transport.is_closing())
@@ -124,7 +141,7 @@ class Connection(asyncio.Protocol):
     def _resume(self) -> None:
         if self._is_paused and not self._is_closed:
             self._is_paused = False
-            self._transport.resume_reading()
+            self._tcp.resume_reading()
 
     def _wake(self) -> None:
         waiter = self._waiter

@@ -40,15 +40,17 @@ class Dialer:
             allowed = self._filter(host, port, [str(each[4][0]) for each in addresses])
             addresses = [each for each in addresses if each[4][0] in allowed]
         loop = asyncio.get_running_loop()
-        name = host.rstrip(".") if tls else None
         while True:
             sock = await start_connection(addresses, happy_eyeballs_delay=_HEAD_START_S)
+            family = sock.family
+            _, connection = await loop.create_connection(Connection, sock=sock)
             try:
-                return (await loop.create_connection(Connection, sock=sock, ssl=tls, server_hostname=name))[1]
+                if tls:
+                    await connection.start_tls(tls, host.rstrip("."))
+                return connection
             except OSError:
-                sock.close()
                 # Another address of the same family may lead to a server that is in better order.
-                addresses = [each for each in addresses if each[0] == sock.family][1:]
+                addresses = [each for each in addresses if each[0] == family][1:]
                 if not addresses:
                     raise
 
