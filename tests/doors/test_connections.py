@@ -79,6 +79,21 @@ async def test_what_surrounds_the_chunks_of_a_body_is_bounded(open_api, upstream
     assert b'"status":"ok"' in await exchange(api, CHUNKED + small_chunks + HEALTH + LAST)
 
 
+async def test_a_request_that_offers_an_upgrade_is_served_with_its_body(open_api, upstream):
+    api = await open_api(upstream.tool("stock"))
+    offer = POST + TOKEN + b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+    padded = offer + b"Content-Length: 20000\r\n\r\n" + CALL.ljust(20_000)
+    chunked = offer + b"Transfer-Encoding: chunked\r\n" + LAST + b"11\r\n" + CALL + b"\r\n0\r\n\r\n"
+    said = await exchange(api, padded + chunked)
+    assert (said.count(b"HTTP/1.1 "), said.count(b'"status":"ok"')) == (2, 2)
+    assert (await exchange(api, b"CONNECT localhost:1 HTTP/1.1\r\n\r\n")).startswith(b"HTTP/1.1 400")
+
+
+async def test_a_trailer_is_not_taken_for_a_header(open_api):
+    request = POST + b"Transfer-Encoding: chunked\r\n" + LAST + b"11\r\n" + CALL + b"\r\n0\r\n" + TOKEN + b"\r\n"
+    assert (await exchange(await open_api(), request)).startswith(b"HTTP/1.1 401")
+
+
 async def test_a_client_that_never_stops_sending_is_cut_off(open_api):
     api = await open_api()
     await send_until_cut_off(api, HEALTH + b"Endless: ", b"a" * 65_536)

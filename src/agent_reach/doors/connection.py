@@ -155,7 +155,10 @@ class HttpConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if len(self.headers) > MAX_HEADERS:
             raise ValueError(_TOO_LARGE)  # which stops the parser
+        if self.parser.should_upgrade():
+            return  # `_feed` parses it again
         super().on_headers_complete()
+        self.headers = []  # or a trailer would count as one of the request's headers
         self._current = self._current or self.cycle
         self._is_in_body = True
         self._head_room = MAX_HEAD
@@ -171,6 +174,8 @@ class HttpConnection(HttpToolsProtocol):
             super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if not self._is_in_body:
+            return
         self._is_in_body = False
         self._head_room = MAX_HEAD
         super().on_message_complete()
@@ -189,9 +194,7 @@ class HttpConnection(HttpToolsProtocol):
     def _parse(self, piece: bytes) -> None:
         self._head_room -= len(piece)
         try:
-            self.parser.feed_data(piece)
-        except httptools.HttpParserUpgrade:
-            pass  # it is answered as a plain request
+            self._feed(piece)
         except httptools.HttpParserError:
             if len(self.headers or ()) <= MAX_HEADERS:
                 self._refuse(400, "this is not a valid HTTP request")
@@ -202,6 +205,24 @@ class HttpConnection(HttpToolsProtocol):
             self._refuse(431, _TOO_LARGE)
         elif len(self.pipeline) > MAX_PIPELINED:
             self._close_after_answers()
+
+    def _feed(self, data: bytes) -> None:
+        """Declines an `Upgrade`, such as the h2c that Java's client offers. The parser would skip the body."""
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._head_without_upgrade() + data[upgrade.args[0] :]
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+
+    def _head_without_upgrade(self) -> bytes:
+        method = self.parser.get_method()
+        if method == b"CONNECT":
+            raise httptools.HttpParserError("this server is no proxy")
+        line = b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())
+        fields = (b"%b: %b" % (name, value) for name, value in self.headers if name != b"upgrade")
+        return b"\r\n".join([line, *fields, b"\r\n"])
 
     def _refuse(self, status: int, detail: str) -> None:
         if self.pipeline or (self._current and not self._is_in_body):
