@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from agent_reach import Reach
 from agent_reach.app.gateway import Gateway
 from agent_reach.config.loader import load_config
-from agent_reach.doors.server import PATIENCE_S, listen, serving
+from agent_reach.doors.server import MAX_BUFFERED, PATIENCE_S, listen, serving
 from support.databases import KINDS, shop
 from support.people import write_config
 from support.process import Server, client
@@ -67,11 +67,13 @@ async def open_api(tmp_path):
     """`await open_api(*tools, **settings)` serves on a real socket in this process. `.client(name, user)` is async."""
     async with AsyncExitStack() as stack:
 
-        async def start(*tools, patience_s=PATIENCE_S, **keys):
+        async def start(*tools, patience_s=PATIENCE_S, max_buffered=MAX_BUFFERED, **keys):
             listener = listen("127.0.0.1", 0)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             gateway = Gateway(load_config(write_config(tmp_path, tools, **keys)))
-            await stack.enter_async_context(serving(gateway, listener, patience_s=patience_s))
+            await stack.enter_async_context(
+                serving(gateway, listener, patience_s=patience_s, max_buffered=max_buffered)
+            )
 
             def connect(*who):
                 made = client(url, *who, kind=httpx.AsyncClient)

@@ -2,7 +2,7 @@ import asyncio
 import json
 import resource
 import socket
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -132,6 +132,31 @@ async def test_a_client_that_reads_no_answer_is_closed(open_api, upstream):
     await send_until_cut_off(await open_api(patience_s=0.5), download + LAST, b"\r\n", 0.05)
 
 
+async def test_whoever_leaves_the_most_unread_loses_connections(open_api, upstream):
+    size = 24 << 20
+    tool = upstream.tool("file", Answer(bytes(size), headers={"Content-Type": "image/png"}))
+    api = await open_api(tool, max_buffered=2 * size)
+    made = (await api.client("mei").post("/v1/calls", json={"tool": "file"})).json()
+    download = f"GET {made['artifacts'][0]['url']} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer "
+    readers = []
+    async with AsyncExitStack() as stack:
+        for name in ["ada"] + ["mei"] * 4:
+            reader, writer = await stack.enter_async_context(connected(api))
+            writer.write(f"{download}{token_of(name)}\r\n".encode() + LAST)
+            await reader.readline()
+            readers.append(reader)
+        is_whole = [len(await each.read()) > size for each in readers]
+    assert is_whole[0]
+    assert not all(is_whole)
+
+
+async def test_unfinished_bodies_cannot_fill_the_memory(open_api):
+    api = await open_api(max_buffered=100_000)
+    with suppress(ConnectionError):
+        unfinished = b"POST /console HTTP/1.1\r\nHost: x\r\nContent-Length: 900000\r\n\r\n" + b"a" * 800_000
+        assert await exchange(api, unfinished) == b""
+
+
 async def test_a_slow_upload_and_a_slow_answer_keep_their_connection(open_api, upstream):
     api = await open_api(upstream.tool("stock", Answer({}, after=1)), patience_s=0.5)
     async with connected(api) as (reader, writer):
@@ -160,3 +185,16 @@ async def test_silent_connections_cannot_take_every_file(tmp_path):
         server.stop()
         for each in silent:
             each.close()
+
+
+async def test_idle_connections_with_a_token_cannot_take_every_file(tmp_path):
+    server = Server(write_config(tmp_path, []))
+    server.start(preexec_fn=partial(resource.setrlimit, resource.RLIMIT_NOFILE, (200, 200)))
+    try:
+        async with AsyncExitStack() as stack:
+            for _ in range(250):
+                reader, writer = await stack.enter_async_context(connected(server))
+                writer.write(POST + TOKEN + b"\r\n")
+                assert (await reader.readline()).startswith(b"HTTP/1.1 400")
+    finally:
+        server.stop()

@@ -12,9 +12,9 @@ from agent_reach.core.jsontext import decode, encode
 from agent_reach.doors import cors, well_known
 from agent_reach.doors.asgi import (
     FOR_FRONT_ENDS,
-    HAS_TOKEN,
     INTERNAL,
     PROBLEM,
+    TOKEN_HOLDER,
     App,
     Headers,
     Message,
@@ -30,7 +30,7 @@ from agent_reach.doors.asgi import (
     status_of,
 )
 from agent_reach.doors.mcp.door import McpDoor
-from agent_reach.doors.open_requests import OpenRequests
+from agent_reach.doors.open_requests import OpenRequests, holder_of
 from agent_reach.doors.rest.call import post_call
 from agent_reach.doors.wrong_tokens import WrongTokenLog
 
@@ -85,9 +85,9 @@ class GatewayApp:
         if path.startswith(well_known.PREFIX):
             return await well_known.serve_metadata(self._gateway.snapshot.settings, scope, send)
         caller = await self._authenticate(scope, headers)
-        scope[HAS_TOKEN] = True
-        holder = self._open_requests.enter(caller)
-        if holder is None:
+        holder = holder_of(caller)
+        scope[TOKEN_HOLDER] = holder
+        if not self._open_requests.enter(holder):
             raise TooManyRequests(self._gateway.snapshot.say("too_many_requests", limit=self._open_requests.limit))
         try:
             return await self._serve(caller, scope, headers, receive, send)

@@ -27,8 +27,8 @@ App = Callable[[Message, Receive, Send], Awaitable[None]]
 Headers = dict[bytes, bytes]
 
 MAX_REQUEST = 1 << 20
-#: A key that a request's scope gets once its token is accepted.
-HAS_TOKEN = "has_token"
+#: The key under which a request's scope gets its token's holder, once that is accepted.
+TOKEN_HOLDER = "token_holder"
 PROBLEM = "application/problem+json"
 FOR_FRONT_ENDS = ("/v1/chat/completions", "/v1/models")
 INTERNAL = "an internal error; the server's log has the details"

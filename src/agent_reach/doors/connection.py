@@ -4,13 +4,14 @@ uvicorn has neither. This file is the only one that knows its protocol class.
 """
 
 import asyncio
-from itertools import islice
 from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
-from agent_reach.doors.asgi import HAS_TOKEN, PROBLEM, problem
+from agent_reach.doors.asgi import PROBLEM, TOKEN_HOLDER, problem
+from agent_reach.doors.open_connections import OpenConnections
+from agent_reach.doors.open_requests import Holder
 from agent_reach.doors.paired_writes import PairedWrites
 
 #: Of a request's line and headers. The same holds for what stands between or after the chunks of its body.
@@ -26,52 +27,7 @@ MAX_REFUSED_HEAD = 1 << 20
 TOKEN_IDLE_FACTOR = 1.5
 #: The limits are checked after each piece of this size.
 _PIECE = 8 << 10
-_SWEEPS = 20
-_EVICTION_TRIES = 16
 _TOO_LARGE = f"a request's line and headers may have at most {MAX_HEAD} bytes, in at most {MAX_HEADERS} headers"
-
-
-class OpenConnections:
-    """A server's connections. One sweep closes those that keep it waiting, so no request needs a timer."""
-
-    def __init__(self, patience_s: float, max_anonymous: int) -> None:
-        self.patience_s = patience_s
-        self._max_anonymous = max_anonymous
-        self._all: set[HttpConnection] = set()
-        #: Those that have carried no token, oldest first.
-        self._anonymous: dict[HttpConnection, None] = {}
-
-    def add(self, connection: "HttpConnection") -> None:
-        if len(self._anonymous) >= self._max_anonymous:
-            self._evict()
-        self._all.add(connection)
-        self._anonymous[connection] = None
-
-    def trust(self, connection: "HttpConnection") -> None:
-        self._anonymous.pop(connection, None)
-
-    def remove(self, connection: "HttpConnection") -> None:
-        self._all.discard(connection)
-        self._anonymous.pop(connection, None)
-
-    async def sweep(self) -> None:
-        """Runs until it is cancelled. It counts its own turns, so a stalled event loop is held against no client."""
-        interval_s = self.patience_s / _SWEEPS
-        while True:
-            await asyncio.sleep(interval_s)
-            for connection in list(self._all):
-                connection.count_wait(interval_s)
-
-    def _evict(self) -> None:
-        """Closes the oldest connection that has no token and is not being served."""
-        for oldest in list(islice(self._anonymous, _EVICTION_TRIES)):
-            del self._anonymous[oldest]
-            if oldest.note_token():
-                return
-            if not oldest.is_being_served:
-                oldest.abort()
-                return
-            self._anonymous[oldest] = None
 
 
 class HttpConnection(HttpToolsProtocol):
@@ -81,6 +37,8 @@ class HttpConnection(HttpToolsProtocol):
         super().__init__(**keys)
         self._siblings = siblings
         self._has_token = False
+        #: Whose token the latest request had.
+        self.holder: Holder | None = None
         #: The request that the application has. `cycle` is the last that was parsed, which may wait behind it.
         self._current: RequestResponseCycle | None = None
         self._is_in_body = False
@@ -92,6 +50,8 @@ class HttpConnection(HttpToolsProtocol):
         self._waited_to_read_s = 0.0
         self._waited_to_write_s = 0.0
         self._delivered = 0
+        #: Of the body that is coming in.
+        self._body_size = 0
 
     @property
     def is_being_served(self) -> bool:
@@ -100,9 +60,21 @@ class HttpConnection(HttpToolsProtocol):
             return False
         return not (self._is_in_body and self._current is self.cycle) or self.flow.read_paused
 
+    @property
+    def buffered(self) -> int:
+        """The bytes in memory that wait for the client: an answer that it has not read, or the start of a body."""
+        is_kept = self._is_in_body and not self.cycle.response_complete
+        return self._socket.get_write_buffer_size() + (self._body_size if is_kept else 0)
+
+    @property
+    def stalled_s(self) -> float:
+        return max(self._waited_to_read_s, self._waited_to_write_s)
+
     def note_token(self) -> bool:
         """Whether a request on this connection has had a valid token."""
-        if not self._has_token and self._current and HAS_TOKEN in self._current.scope:
+        if self._current:
+            self.holder = cast("Holder | None", self._current.scope.get(TOKEN_HOLDER))
+        if self.holder and not self._has_token:
             self._has_token = True
             self._siblings.trust(self)
         return self._has_token
@@ -144,13 +116,20 @@ class HttpConnection(HttpToolsProtocol):
         else:
             super().shutdown()
 
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._siblings.note_buffered(self._socket.get_write_buffer_size())
+
     def data_received(self, data: bytes) -> None:
+        size = len(data)
         while data and not self._is_refused:
             piece = data[: min(_PIECE, self._head_room)]
             data = data[len(piece) :]
             self._parse(piece)
         if data:
             self._discard(len(data))
+        elif self._is_in_body:
+            self._siblings.note_buffered(size)
 
     def on_headers_complete(self) -> None:
         if len(self.headers) > MAX_HEADERS:
@@ -160,7 +139,9 @@ class HttpConnection(HttpToolsProtocol):
         super().on_headers_complete()
         self.headers = []  # or a trailer would count as one of the request's headers
         self._current = self._current or self.cycle
+        self._siblings.idle.pop(self, None)
         self._is_in_body = True
+        self._body_size = 0
         self._head_room = MAX_HEAD
         self._discard_room = MAX_REFUSED_BODY
         self._waited_to_read_s = 0
@@ -171,6 +152,7 @@ class HttpConnection(HttpToolsProtocol):
             self._discard(len(body))
         else:
             self._waited_to_read_s -= len(body) / MIN_BYTES_PER_S
+            self._body_size += len(body)
             super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -190,6 +172,8 @@ class HttpConnection(HttpToolsProtocol):
         self._current = None
         if not self.transport.is_closing():  # as uvicorn does, but for its keep-alive timer
             self.flow.resume_reading()
+            if self._has_token:
+                self._siblings.idle[self] = None
 
     def _parse(self, piece: bytes) -> None:
         self._head_room -= len(piece)

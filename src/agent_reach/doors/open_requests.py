@@ -4,7 +4,12 @@ from collections import Counter
 
 from agent_reach.core.caller import Caller
 
-_Holder = tuple[str | None, str | None]
+Holder = tuple[str | None, str | None]
+
+
+def holder_of(caller: Caller) -> Holder:
+    """Whose token it is. An agent counts as one, since it may name any number of users."""
+    return caller.agent_name, None if caller.agent else caller.user_name
 
 
 class OpenRequests:
@@ -12,17 +17,16 @@ class OpenRequests:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self._counts: Counter[_Holder] = Counter()
+        self._counts: Counter[Holder] = Counter()
 
-    def enter(self, caller: Caller) -> _Holder | None:
-        """Gives what `leave` takes, or None if the caller is at the limit."""
-        holder = (caller.agent_name, None if caller.agent else caller.user_name)
+    def enter(self, holder: Holder) -> bool:
+        """False if the holder is at the limit."""
         if self._counts[holder] >= self.limit:
-            return None
+            return False
         self._counts[holder] += 1
-        return holder
+        return True
 
-    def leave(self, holder: _Holder) -> None:
+    def leave(self, holder: Holder) -> None:
         self._counts[holder] -= 1
         if not self._counts[holder]:
             self._counts.pop(holder)

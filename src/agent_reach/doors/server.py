@@ -15,7 +15,8 @@ import uvicorn
 from agent_reach.app.gateway import SERVER_SOURCE_WAIT_S, Gateway
 from agent_reach.core.errors import ReachError
 from agent_reach.doors.app import GatewayApp
-from agent_reach.doors.connection import HttpConnection, OpenConnections
+from agent_reach.doors.connection import HttpConnection
+from agent_reach.doors.open_connections import OpenConnections
 
 #: How long a stop waits for connections. A write in flight is finished and stored even after that.
 GRACE_S = 60
@@ -24,6 +25,8 @@ PATIENCE_S = 50
 MAX_OPEN_FILES = 65_536
 #: The most open requests of one token, and the most connections with none. Nor may either have over half of the files.
 MAX_SHARE = 10_000
+#: Of the answers that clients have not read, and the bodies that they have not finished.
+MAX_BUFFERED = 512 << 20
 
 
 class _HttpServer(uvicorn.Server):
@@ -71,12 +74,18 @@ def _raise_file_limit() -> int:
 
 @asynccontextmanager
 async def serving(
-    gateway: Gateway, listener: socket.socket, *, shares_port: bool = False, patience_s: float = PATIENCE_S
+    gateway: Gateway,
+    listener: socket.socket,
+    *,
+    shares_port: bool = False,
+    patience_s: float = PATIENCE_S,
+    max_buffered: int = MAX_BUFFERED,
 ) -> AsyncIterator[None]:
     """Opens the gateway and serves it for the length of the block."""
-    share = min(MAX_SHARE, _raise_file_limit() // 2)
+    files = _raise_file_limit()
+    share = min(MAX_SHARE, files // 2)
     app = GatewayApp(gateway, share, shares_port)
-    connections = OpenConnections(patience_s, share)
+    connections = OpenConnections(patience_s, max_anonymous=share, max_open=files * 3 // 4, max_buffered=max_buffered)
     config = uvicorn.Config(
         app,
         interface="asgi3",
