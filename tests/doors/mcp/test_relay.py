@@ -6,7 +6,7 @@ import sys
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 
-from support.mcp_clients import both_generations, connected
+from support.mcp_clients import both_generations, connected, open_session
 from support.people import write_config
 from support.waiting import soon
 
@@ -253,3 +253,15 @@ async def test_a_write_is_confirmed_after_its_roots_are_known_and_is_not_sent_wi
     async with connected(api.url, "mei", mode="legacy", list_roots_callback=withhold, **options) as client:
         assert "roots are. Nothing was sent" in (await client.call_tool("paint", {"thing": "wall"})).content[0].text
     assert len(asked) == 2
+
+
+async def test_a_client_that_reads_nothing_is_owed_only_a_few_large_notifications(depots):
+    api = await depots.gateway(depots.entry())
+    mei = api.client("mei")
+    params = {"name": "count", "arguments": {"to": 200}, "_meta": {"progressToken": "t" * 500_000}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    async with mei.stream("POST", "/mcp", json=request, headers=await open_session(mei)) as stream:
+        await soon(lambda: calls(api, tool="count", status="ok"))
+        said = await stream.aread()
+    assert len(said) < 50_000_000
+    assert b"counted" in said

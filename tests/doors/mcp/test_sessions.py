@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+from agent_reach.core.caller import Agent, Caller, User
 from agent_reach.doors.mcp.context import Outlet
 from agent_reach.doors.mcp.sessions import HttpSession, SessionTable
 from support.mcp_clients import open_session
@@ -12,6 +13,8 @@ from support.people import write_config
 from support.upstream import Answer
 from support.waiting import soon
 
+MEI = Caller(User(name="mei"))
+BOT = Agent(name="bot")
 PING = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
 CANCEL = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
 YES = {"action": "accept", "content": {"approve": True}}
@@ -100,25 +103,33 @@ async def test_a_cancelled_read_is_still_recorded(upstream, open_api):
 
 async def test_a_session_expires_only_while_it_is_idle():
     table = SessionTable(idle_s=0.02)
-    listening = HttpSession("mei")
+    listening = HttpSession(MEI)
     listening.outlet = Outlet()
-    idle = HttpSession("mei")
+    idle = HttpSession(MEI)
     assert table.add(listening)
     assert table.add(idle)
     await soon(lambda: idle.has_ended)
-    assert (table.find("mei", idle.id), table.find("mei", listening.id)) == (None, listening)
+    assert (table.find(MEI, idle.id), table.find(MEI, listening.id)) == (None, listening)
     table.remove(listening)
 
 
 async def test_a_caller_who_holds_every_session_keeps_nobody_else_out():
     table = SessionTable(limit=3)
-    held = [HttpSession("bot") for _ in range(4)]
+    held = [HttpSession(Caller(None, BOT)) for _ in range(4)]
     assert all(map(table.add, held))
     assert [each.has_ended for each in held] == [True, False, False, False]
     for each in held:
         each.outlet = Outlet()
-    assert not table.add(HttpSession("bot"))
-    assert table.add(HttpSession("mei"))
+    assert not table.add(HttpSession(Caller(None, BOT)))
+    assert table.add(HttpSession(MEI))
+
+
+async def test_an_agent_gains_no_sessions_by_naming_more_users():
+    table = SessionTable(limit=200)
+    own = [HttpSession(MEI) for _ in range(2)]
+    named = [HttpSession(Caller(User(name=f"user{number}"), BOT)) for number in range(400)]
+    assert all(map(table.add, own + named))
+    assert [each.has_ended for each in (*own, named[0], named[-1])] == [False, False, True, False]
 
 
 def test_on_stdio_every_request_before_the_end_of_input_is_answered_without_the_sdk(upstream, tmp_path):

@@ -1,9 +1,15 @@
 """Requests as they are on the wire, where the official client would not send them."""
 
+import asyncio
+import json
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
 import pytest
 from mcp_types.methods import serialize_server_result
 
 from support.mcp_clients import open_session
+from support.people import token_of
 from support.upstream import schema
 
 META = "io.modelcontextprotocol/"
@@ -112,3 +118,28 @@ async def test_a_page_from_another_origin_is_refused(upstream, open_api):
             ).status_code
         )
     assert codes == [403, 403, 200, 200]
+
+
+async def test_a_request_may_carry_400_answers(upstream, open_api):
+    mei = (await open_api(upstream.tool("stock"))).client("mei")
+    for count, outcome in ((400, "result"), (401, "error")):
+        answers = {str(number): {"action": "cancel"} for number in range(count)}
+        assert outcome in (await mei.post("/mcp", **calling("stock", {}, inputResponses=answers))).json()
+
+
+async def test_a_caller_who_holds_every_stream_keeps_nobody_else_from_listening(open_api):
+    port = urlsplit((await open_api()).url).port
+    request = calling("", {}, notifications={"toolsListChanged": True})
+    body = json.dumps(request["json"] | {"method": "subscriptions/listen"})
+    headers = HEADERS | {"Mcp-Method": "subscriptions/listen", "Content-Type": "application/json"}
+    head = "".join(f"{name}: {value}\r\n" for name, value in (headers | {"Content-Length": len(body)}).items())
+
+    async def listens(name):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        stack.callback(writer.close)
+        writer.write(f"POST /mcp HTTP/1.1\r\nAuthorization: Bearer {token_of(name)}\r\n{head}\r\n{body}".encode())
+        return b"acknowledged" in await reader.readuntil(b"}}")
+
+    with ExitStack() as stack:
+        assert [await listens("bot") for _ in range(1025)] == [True] * 1024 + [False]
+        assert await listens("mei")

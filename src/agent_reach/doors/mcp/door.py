@@ -141,7 +141,7 @@ class McpDoor:
         session_id = request.headers.get(b"mcp-session-id")
         if session_id is None:
             return await self._open_session(request)
-        session = self._sessions.find(request.client.caller.identity, session_id)
+        session = self._sessions.find(request.client.caller, session_id)
         if session is None:
             raise _HttpRefusal(404, "Session not found")
         try:
@@ -159,7 +159,7 @@ class McpDoor:
         message = None if is_for_a_session else _posted(request, allowed=b"GET, POST, DELETE")
         if message is None or message.method != "initialize" or message.request_id is None:
             raise _HttpRefusal(400, "Bad Request: Missing session ID")
-        session = HttpSession(request.client.caller.identity)
+        session = HttpSession(request.client.caller)
         context = RequestContext(message.request_id, message, NOWHERE)
         context.join(session)
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,10 +20,13 @@ from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result, notification
 from agent_reach.doors.mcp.listener import log_notification
 from agent_reach.doors.mcp.results import Client
 from agent_reach.doors.mcp.schemas import ListenParams, LogLevelParams, ResourceParams
+from agent_reach.doors.open_requests import Holder, holder_of
 from agent_reach.results.masking import Masking
 from agent_reach.services.resources import Resources
 
+#: The streams that go to whoever comes first, and those that each agent or user may have even when these are taken.
 MAX_STREAMS = 1024
+OWN_STREAMS = 16
 MAX_WATCHED = 100
 
 
@@ -61,7 +65,7 @@ class Notices:
         self._gateway = gateway
         self._resources = resources
         self._subscribers: dict[ClientSession | RequestContext, _Subscriber] = {}
-        self._streams = 0
+        self._streams: Counter[Holder] = Counter()
         self._tasks = BackgroundTasks(gateway.runtime.report)
         gateway.snapshot.registry.listeners.append(self._tools_changed)
         gateway.sources.listeners.append(self._take)
@@ -98,7 +102,8 @@ class Notices:
 
     async def listen(self, context: RequestContext, client: Client, params: ListenParams) -> Result:
         """Until it is cancelled or the gateway stops. A resource that cannot be watched is not acknowledged."""
-        if self._streams >= MAX_STREAMS:
+        holder = holder_of(client.caller)
+        if self._streams[holder] >= OWN_STREAMS and self._streams.total() >= MAX_STREAMS:
             raise JsonRpcError(INTERNAL_ERROR, self._gateway.snapshot.say("mcp_too_many_streams", limit=MAX_STREAMS))
         wanted = params.notifications
         kinds = [kind for kind in ("tools", "prompts", "resources") if getattr(wanted, f"{kind}_list_changed")]
@@ -106,7 +111,7 @@ class Notices:
         subscriber = _Subscriber(client.caller, context, marks, set(kinds), is_ready=False)
         cancelled = asyncio.Event()
         context.on_cancel.append(cancelled.set)
-        self._streams += 1
+        self._streams[holder] += 1
         self._subscribers[context] = subscriber
         try:
             for uri in (wanted.resource_subscriptions or [])[:MAX_WATCHED]:
@@ -122,7 +127,9 @@ class Notices:
                 await self._gateway.runtime.background.pause(math.inf, cancelled)
             return marks
         finally:
-            self._streams -= 1
+            self._streams[holder] -= 1
+            if not self._streams[holder]:
+                del self._streams[holder]
             self._remove(context)
 
     def _remove(self, holder: ClientSession | RequestContext) -> None:

@@ -11,6 +11,8 @@ from agent_reach.doors.mcp.context import MAX_BEHIND, Outlet
 WATCH_AFTER_S = 0.1
 #: A proxy may close a connection that stays silent.
 PING_S = 15
+#: As `MAX_BEHIND`, in bytes. A client can make each notification large, by its id or its progress token.
+MAX_BYTES_BEHIND = 4 << 20
 _EVENT = b"event: message\r\ndata: %b\r\n\r\n"
 _PING = b": ping\r\n\r\n"
 _STREAM_HEADERS = {
@@ -53,6 +55,7 @@ class McpResponse(Outlet):
     #: The status and the last message, if any, once they are known.
     _ending: tuple[int, bytes] | None = None
     _is_streaming = False
+    _unsent_bytes = 0
 
     def __init__(
         self, slow: SlowResponses, receive: Receive, send: Send, headers: Headers, may_stream: bool = True
@@ -69,7 +72,7 @@ class McpResponse(Outlet):
         self._queue(_EVENT % message)
 
     def notify(self, message: bytes) -> None:
-        if len(self._unsent) < MAX_BEHIND:
+        if len(self._unsent) < MAX_BEHIND and self._unsent_bytes < MAX_BYTES_BEHIND:
             self.send(message)
 
     def ping(self) -> None:
@@ -100,6 +103,7 @@ class McpResponse(Outlet):
     def _queue(self, event: bytes) -> None:
         if self._may_stream and not self._ending:
             self._unsent.append(event)
+            self._unsent_bytes += len(event)
             self._wake()
 
     def _wake(self) -> None:
@@ -136,6 +140,7 @@ class McpResponse(Outlet):
             await self._send({"type": "http.response.start", "status": 200, "headers": headers})
         events = b"".join(self._unsent)
         self._unsent.clear()
+        self._unsent_bytes = 0
         await self._send({"type": "http.response.body", "body": events, "more_body": True})
 
     async def _watch(self) -> None:

@@ -1,6 +1,6 @@
 """What the gateway requires of the messages that it takes and passes on. Fields that it does not know are ignored."""
 
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,8 @@ from agent_reach.channels.mcp.shapes import Icon
 from agent_reach.core.jsontext import plain
 from agent_reach.doors.mcp.jsonrpc import JsonRpcError, Result
 
+#: In one request. A call may ask 20 questions in each of 20 rounds, and a client may answer them all beforehand.
+MAX_ANSWERS = 400
 T = TypeVar("T")
 LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
 Role = Literal["user", "assistant"]
@@ -110,11 +112,11 @@ class _Resumable(_Params, kw_only=True):
     """Of a request that may carry the answers to the questions with which an earlier one ended."""
 
     request_state: str | None = None
-    input_responses: dict[str, Any] | None = None
+    input_responses: Annotated[dict[str, Any], msgspec.Meta(max_length=MAX_ANSWERS)] | None = None
 
     def __post_init__(self) -> None:
-        for answer in (self.input_responses or {}).values():
-            if not any(is_answer_to(method, answer) for method in _ANSWERS):
+        for answer in map(plain, (self.input_responses or {}).values()):
+            if not any(fits(answer, schema) for schema in _ANSWERS.values()):
                 raise ValueError(
                     "each of inputResponses must be the result of an elicitation, sampling or roots request"
                 )

@@ -3,23 +3,28 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Hashable
+from collections import Counter
 
+from agent_reach.core.caller import Caller
 from agent_reach.doors.mcp.context import NOWHERE, ClientSession
+from agent_reach.doors.open_requests import Holder, holder_of
 
 #: A session ends once it has had no request and no open stream for this long.
 IDLE_S = 30 * 60
 #: In one process.
 MAX_SESSIONS = 10_000
+#: To make room, one in this many of a holder's sessions go at once, so that they are seldom sorted.
+_ONE_IN = 100
 
 
 class HttpSession(ClientSession):
     """A session that only the caller who opened it can use."""
 
-    def __init__(self, owner: Hashable) -> None:
+    def __init__(self, caller: Caller) -> None:
         super().__init__()
         self.id = secrets.token_hex(16).encode()
-        self.owner = owner
+        self.owner = caller.identity
+        self.holder = holder_of(caller)
         self.headers = {b"mcp-session-id": self.id}
         self.used_at = time.monotonic()
         self.timer: asyncio.TimerHandle | None = None
@@ -30,33 +35,34 @@ class HttpSession(ClientSession):
 
 
 class SessionTable:
-    """One process's sessions, by their owners."""
+    """One process's sessions, by the holders of their tokens."""
 
     def __init__(self, idle_s: float = IDLE_S, limit: int = MAX_SESSIONS) -> None:
         self._idle_s = idle_s
         self._limit = limit
-        self._by_owner: dict[Hashable, dict[bytes, HttpSession]] = {}
+        self._by_holder: dict[Holder, dict[bytes, HttpSession]] = {}
         self._count = 0
 
-    def find(self, owner: Hashable, session_id: bytes) -> HttpSession | None:
-        sessions = self._by_owner.get(owner)
-        return sessions.get(session_id) if sessions else None
+    def find(self, caller: Caller, session_id: bytes) -> HttpSession | None:
+        sessions = self._by_holder.get(holder_of(caller))
+        session = sessions.get(session_id) if sessions else None
+        return session if session and session.owner == caller.identity else None
 
     def add(self, session: HttpSession) -> bool:
         """False if there is no room for it."""
-        if self._count >= self._limit and not self._make_room(session.owner):
+        if self._count >= self._limit and not self._make_room(session.holder):
             return False
-        self._by_owner.setdefault(session.owner, {})[session.id] = session
+        self._by_holder.setdefault(session.holder, {})[session.id] = session
         self._count += 1
         self._expire_if_idle(session)
         return True
 
     def remove(self, session: HttpSession) -> None:
         """Ends the session, and cancels its requests."""
-        sessions = self._by_owner[session.owner]
+        sessions = self._by_holder[session.holder]
         del sessions[session.id]
         if not sessions:
-            del self._by_owner[session.owner]
+            del self._by_holder[session.holder]
         self._count -= 1
         if session.timer:
             session.timer.cancel()
@@ -64,13 +70,17 @@ class SessionTable:
             request.cancel()
         session.end()
 
-    def _make_room(self, owner: Hashable) -> bool:
-        """At the cost of whoever holds the most, so that one caller cannot keep the others out."""
-        most = max(self._by_owner.values(), key=len)
-        oldest = min(most.values(), key=lambda each: (each.is_in_use, each.used_at))
-        if oldest.is_in_use and len(most) <= len(self._by_owner.get(owner, ())) + 1:
+    def _make_room(self, holder: Holder) -> bool:
+        """At the cost of whoever holds the most, and of an agent's users likewise, so that none keeps the rest out."""
+        most = max(self._by_holder.values(), key=len).values()
+        counts = Counter(each.owner for each in most)
+        first, *rest = sorted(most, key=lambda each: (each.is_in_use, -counts[each.owner], each.used_at))
+        if first.is_in_use and len(most) <= len(self._by_holder.get(holder, ())) + 1:
             return False
-        self.remove(oldest)
+        self.remove(first)
+        for session in rest[: len(rest) // _ONE_IN]:
+            if not session.is_in_use:
+                self.remove(session)
         return True
 
     def _expire_if_idle(self, session: HttpSession) -> None:
