@@ -9,7 +9,7 @@ from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit
 from agent_reach.store.audit.pruning import prune_chain
-from agent_reach.store.audit.queries import PAGE
+from agent_reach.store.audit.queries import PAGE, RECORDS, WITH_CALLS
 from agent_reach.store.audit.walk import BrokenChain
 from agent_reach.store.database import Database
 from agent_reach.store.engines import store_url
@@ -143,3 +143,14 @@ async def test_who_cancelled_a_task_is_on_record(open_reach, tools, store, datab
     task = await reach.tasks.start(steps=[{"id": "ask", "tool": "ask"}], **FOR_MEI)
     await reach.tasks.cancel(task.task_id, user="ada")
     assert [each["user"] for each in await records(database) if each["event"] == "task_cancelled"] == ["ada"]
+
+
+async def test_large_records_are_read_a_few_at_a_time(database):
+    for _ in range(20):
+        await database.write(lambda cursor: chain.append_event(cursor, "note", text="x" * (1 << 20)))
+    assert (await Audit(database).verify()).records == 20
+    assert [each["seq"] for each in await records(database)] == list(range(1, 21))
+    pages = await database.read(lambda cursor: [cursor.all(each, after=0) for each in (RECORDS, WITH_CALLS)])
+    assert [len(page) for page in pages] == [8, 8]
+    await prune_chain(database, time.time())
+    assert {each["event"] for each in await records(database)} == {"pruned"}

@@ -3,17 +3,19 @@
 import time
 from functools import partial
 
+from sqlalchemy import select
+
 from agent_reach.core.action import timestamp
 from agent_reach.core.jsontext import decode, dumps
 from agent_reach.store import chain
-from agent_reach.store.audit.queries import RECORDS, WITH_CALLS
+from agent_reach.store.audit.queries import WITH_CALLS
 from agent_reach.store.audit.trust import Trust
 from agent_reach.store.audit.walk import is_of
 from agent_reach.store.cursor import AuditRecord, Cursor, param
 from agent_reach.store.database import Database
 from agent_reach.store.tables import actions, audit
 
-_OLDEST = RECORDS.limit(2)
+_OLDEST = select(audit.c.body).where(audit.c.seq > 0).order_by(audit.c.seq).limit(2)
 _DROP = audit.delete().where(audit.c.seq < param("through"))
 _EMPTY = audit.update().where(audit.c.seq == param("through")).values(body="", action_id=None)
 #: It holds the call's row, so that no later record of the call can come before the copy.
@@ -26,7 +28,7 @@ async def prune_chain(database: Database, before: float) -> None:
     cutoff = timestamp(before)
 
     def is_due(cursor: Cursor) -> bool:
-        return any(body and _is_old(body, cutoff) for _, body, *_ in cursor.all(_OLDEST, after=0))
+        return any(body and _is_old(body, cutoff) for (body,) in cursor.all(_OLDEST))
 
     while await database.read(is_due) and await database.write(partial(_prune, cutoff, database.is_remote)):
         pass
