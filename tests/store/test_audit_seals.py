@@ -76,7 +76,7 @@ async def test_a_chain_that_was_hashed_anew_is_found(node, sql, key, seals, said
     sql.execute(text("""UPDATE audit SET body = replace(body, '"B"', '"X"')"""))
     rehash(sql, seals)
     await record(database, "D")  # a true record on top vouches for nothing
-    await prune_chain(database, time.time() + 60)  # nor does retention
+    await prune_chain(database, time.time() + 0.01)  # nor does retention
     with pytest.raises(BrokenChain, match=said):
         await Audit(database).verify()
 
@@ -216,7 +216,7 @@ async def test_an_earlier_node_writes_on_until_it_stops(node, sql):
     assert (await Audit(database).verify()).records == 5
     with pytest.raises(DBAPIError, match="restart this node"):
         append_as_format_0007(sql, "D")
-    await prune_chain(database, time.time() + 60)
+    await prune_chain(database, time.time() + 0.01)
     assert (await Audit(database).verify()).records == 1
 
 
