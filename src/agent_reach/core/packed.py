@@ -4,7 +4,9 @@ Parsed whole, a reply of small records takes 5 to 25 times its size. These stand
 read: `isinstance` takes them for one, and `encode` writes them. Other native code refuses them, and needs `unpacked`.
 """
 
+import weakref
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from itertools import chain
 from typing import Any, Self
@@ -12,6 +14,11 @@ from typing import Any, Self
 import msgspec
 
 from agent_reach.core.jsontext import decode, encode
+
+_NO_PART = (-1, ())
+#: Those that keep a part parsed. They are few, since each row of a reply may be packed itself.
+_KEEPERS: deque[weakref.ref["Packed"]] = deque()
+_MAX_KEEPERS = 16
 
 
 class Packed:
@@ -22,6 +29,8 @@ class Packed:
         self._pieces: list[Any] = []
         #: How many members come before each piece, and then how many there are.
         self._starts = [0]
+        #: The place and the part that was last looked into, since members are mostly asked for in order.
+        self._latest: tuple[int, Any] = _NO_PART
 
     def add(self, part: Any, *, is_long: bool = False) -> None:
         """Appends the members of a list or a dict."""
@@ -51,6 +60,17 @@ class Packed:
     def __len__(self) -> int:
         return self._starts[-1]
 
+    def _part_at(self, place: int) -> Any:
+        latest = self._latest
+        if latest is _NO_PART:
+            _KEEPERS.append(weakref.ref(self))
+            if len(_KEEPERS) > _MAX_KEEPERS and (oldest := _KEEPERS.popleft()()) is not None:
+                oldest._latest = _NO_PART
+        if latest[0] != place:
+            latest = (place, _parsed(self._pieces[place]))
+            self._latest = latest
+        return latest[1]
+
     def _texts(self) -> Iterator[memoryview]:
         """The JSON of each piece, without its brackets."""
         return (memoryview(each if isinstance(each, bytes) else encode(each))[1:-1] for each in self._pieces)
@@ -61,10 +81,6 @@ class PackedList(Packed, Sequence[Any]):
 
     __class__ = list  # type: ignore[assignment]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._latest: tuple[int, list[Any]] = (-1, [])
-
     def __iter__(self) -> Iterator[Any]:
         return chain.from_iterable(self.parts())
 
@@ -73,11 +89,7 @@ class PackedList(Packed, Sequence[Any]):
             return [self[each] for each in range(len(self))[index]]
         index = range(len(self))[index]
         place = bisect_right(self._starts, index) - 1
-        latest = self._latest
-        if latest[0] != place:
-            latest = (place, _parsed(self._pieces[place]))
-            self._latest = latest
-        return latest[1][index - self._starts[place]]
+        return self._part_at(place)[index - self._starts[place]]
 
     def first(self, count: int) -> "PackedList":
         """As `[:count]`, but packed."""
@@ -108,9 +120,13 @@ class PackedObject(Packed, Mapping[str, Any]):
         return chain.from_iterable(self.parts())
 
     def __getitem__(self, key: str) -> Any:
+        latest, part = self._latest
+        if key in part:
+            return part[key]
         written = encode(key) + b":"
-        for piece in self._pieces:
-            if (not isinstance(piece, bytes) or written in piece) and key in (part := _parsed(piece)):
+        for place in chain(range(latest + 1, len(self._pieces)), range(latest)):
+            piece = self._pieces[place]
+            if (not isinstance(piece, bytes) or written in piece) and key in (part := self._part_at(place)):
                 return part[key]
         raise KeyError(key)
 
