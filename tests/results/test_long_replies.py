@@ -30,6 +30,7 @@ SHAPES = {
     "a page": ({"result": {"items": rows(), "next_cursor": "c2"}}, {"redact": ["ssn"]}),
     "keyed rows": ({row["id"]: row for row in rows()}, {"redact": ["ssn"]}),
     "long rows": ([{"id": n, "lines": rows(1500)} for n in range(3)], {}),
+    "rows of many keys": ({f"g{row}": {f"key{n}": n for n in range(5000)} for row in range(12)}, {}),
     "selected": ({"items": rows()}, {"select": "{last: items[-1], dear: length(items[?price > `90`])}"}),
     "with a sentence": ({"items": rows()}, {"summary": "{{ length(output.items) }}, {{ max(output.items[].price) }}"}),
 }
@@ -56,6 +57,13 @@ async def test_it_is_checked_against_its_output_schema(open_reach, upstream):
     reach = await open_reach(upstream.tool("export", *answers, output_schema=output_schema))
     assert not (await reach.call("export")).warnings
     assert "[4000].id must be" in (await reach.call("export")).warnings[0]
+
+
+async def test_a_reply_that_is_long_only_as_utf_8_gives_plain_lists(open_reach, upstream):
+    text = json.dumps({"ids": [*range(5000)], "note": "货" * (LONG_JSON // 3)}, ensure_ascii=False, indent=8)
+    answer = Answer(text.encode("gbk"), headers={"Content-Type": "application/json; charset=gbk"})
+    reach = await open_reach(upstream.tool("export", answer, result={"select": "ids"}))
+    assert json.dumps((await reach.call("export")).output) == json.dumps([*range(5000)])
 
 
 async def test_many_different_values_are_counted_exactly(open_reach, upstream):
@@ -105,3 +113,14 @@ def test_small_objects_take_little_more_than_their_text():
     finally:
         tracemalloc.stop()
     assert len(data) == 100_000 and held < 2_000_000
+
+
+def test_rows_that_were_looked_into_do_not_all_stay_parsed():
+    data = decode_packed(padded([{f"key{n}": f"{n:100}" for n in range(700)}] * 100), 20)
+    tracemalloc.start()
+    try:
+        assert all(row["key1"].endswith("1") for row in data)
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert held < 5_000_000

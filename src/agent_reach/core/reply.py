@@ -39,7 +39,7 @@ class Reply:
 
     #: Made only of JSON's types.
     data: Any = None
-    #: About how many bytes `data` was.
+    #: About how many bytes `data` was. It is above LONG_JSON if any of the data is packed.
     size: int = 0
     #: The source's own sentence, in place of one made from the data.
     summary: str | None = None

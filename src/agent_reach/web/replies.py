@@ -53,7 +53,8 @@ def _read(response: WebResponse, say: Translator) -> Reply:
     says_json = media_type.endswith(("/json", "+json"))
     if says_json or text.lstrip()[:1] in ("{", "["):  # many systems label their JSON as text or HTML
         try:
-            return Reply(decode_packed(text.encode(), MAX_REPLY_DEPTH), len(body))
+            recoded = text.encode()
+            return Reply(decode_packed(recoded, MAX_REPLY_DEPTH), max(len(body), len(recoded)))
         except ValueError as error:
             if says_json:
                 return Reply(text, len(body), warnings=(say("unreadable", why=error),), unreadable=True)

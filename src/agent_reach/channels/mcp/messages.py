@@ -87,7 +87,8 @@ def _packed_result(data: bytes) -> Message | None:
     if not _is_message(message) or "method" in message or type(message.get("result")) is not dict:
         return None
     result = {key: each if key == "structuredContent" else unpacked(each) for key, each in message["result"].items()}
-    return {"id": unpacked(message.get("id")), "result": result}
+    is_long = len(encode(result)) > LONG_JSON  # as its reply is measured: without the server's escapes and indents
+    return {"id": unpacked(message.get("id")), "result": result if is_long else unpacked(result)}
 
 
 def _read_leniently(data: bytes) -> Any:

@@ -1,6 +1,7 @@
 """Servers that bend the protocol: odd cursors, lost sessions, loose blocks, and results in two forms."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -105,6 +106,14 @@ async def test_the_model_is_shown_text_and_structured_content_once_each(upstream
         answer = await client.call_tool("find", {})
     assert [each.text for each in answer.content] == [summary]
     assert answer.structured_content == ({"api_key": "***"} if "api_key" in structured else structured)
+
+
+async def test_a_result_that_is_long_only_by_its_escapes_gives_plain_lists(upstream, open_reach):
+    names = ["货" * 5] * 3000
+    result = {"content": [], "structuredContent": {"names": names, "note": "货" * 750_000}}
+    entry = Scripted(upstream, **{"tools/call": result}).entry
+    reach = await open_reach(entry | {"overrides": {"find": {"result": {"select": "names"}}}})
+    assert json.dumps((await reach.call("find")).output) == json.dumps(names)
 
 
 async def test_a_write_that_waits_in_another_gateway_is_not_ok(upstream, open_reach):
