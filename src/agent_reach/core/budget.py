@@ -18,6 +18,8 @@ MAX_CPU_S = 5
 _BURST_S = 0.02
 #: Shorter work is not counted, since reading and answering its request costs more.
 _NEGLIGIBLE_S = 0.0002
+#: A piece that seems to take longer was held up by something else, such as the garbage collector or a paused process.
+_MAX_CHARGE_S = 0.1
 _THREADS = 4
 _MAX_DEBTORS = 1000
 
@@ -31,16 +33,25 @@ class TooCostly(Exception):
 
 
 class LoopBudget:
-    """The time that is left to work on the event loop."""
+    """The time that is left to work on the event loop.
 
-    __slots__ = ("_deadline",)
+    Its second half is CPU time, so that short work which a busy machine held up does not queue behind long work.
+    """
+
+    __slots__ = ("_deadline", "_next_look")
 
     def __init__(self, began: float) -> None:
-        self._deadline = began + ON_THE_LOOP_S
+        self._next_look = began + ON_THE_LOOP_S / 2
+        self._deadline: float | None = None
 
     def check(self) -> None:
-        if time.perf_counter() > self._deadline:
-            raise NeedsThread
+        if time.perf_counter() > self._next_look:  # the thread's clock is a system call
+            used = time.thread_time()
+            if self._deadline is None:
+                self._deadline = used + ON_THE_LOOP_S / 2
+            if used >= self._deadline:
+                raise NeedsThread
+            self._next_look = time.perf_counter() + self._deadline - used
 
 
 class ThreadBudget:
@@ -114,7 +125,7 @@ class FairWork:
             finally:
                 BUDGET.reset(token)
                 if (spent := time.perf_counter() - began) > _NEGLIGIBLE_S:
-                    self._charge(caller, began, spent)
+                    self._charge(caller, began, min(spent, _MAX_CHARGE_S))
         return await self._in_thread(caller, work)
 
     def _pause_for(self, caller: str) -> float:
@@ -135,7 +146,12 @@ class FairWork:
     async def _in_thread(self, caller: str, work: Callable[[], T]) -> T:
         release = await self._thread_turns.acquire(caller)
         running = asyncio.get_running_loop().run_in_executor(self._threads, within_budget, work)
-        running.add_done_callback(lambda _: release())
+
+        def finished(future: asyncio.Future[T]) -> None:
+            release()
+            future.exception()  # or asyncio would log the refusal of a caller who has hung up, with nothing masked
+
+        running.add_done_callback(finished)
         return await asyncio.shield(running)  # a caller who hangs up gets no second thread
 
 
