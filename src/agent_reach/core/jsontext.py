@@ -128,15 +128,20 @@ def holds_decimal(value: Any) -> bool:
     return any(isinstance(each, Decimal) for each in leaves_of(value))
 
 
-def evened(value: Any) -> Any:
+def evened(value: Any, whole: Callable[[Any], Any] = int) -> Any:
     """A copy with its numbers normalised for comparison, so that 100.0 and 100 are the same."""
     if isinstance(value, dict):
-        return {key: evened(item) for key, item in value.items()}
+        return {key: evened(item, whole) for key, item in value.items()}
     if isinstance(value, list):
-        return [evened(item) for item in value]
+        return [evened(item, whole) for item in value]
     if type(value) is Decimal:
-        return int(value) if value == int(value) else value.normalize(_ALL_DIGITS)
-    return int(value) if type(value) is float and value.is_integer() else value
+        return whole(value) if value == int(value) else value.normalize(_ALL_DIGITS)
+    return whole(value) if type(value) is float and value.is_integer() else value
+
+
+def written_out(number: float | Decimal) -> msgspec.Raw:
+    """A whole number, for `encode`. That holds the GIL, and would take long over many of 300 digits."""
+    return msgspec.Raw(b"%d" % int(number))
 
 
 def plain(value: Any, depth: int = MAX_DEPTH) -> Any:
