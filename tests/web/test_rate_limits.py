@@ -21,6 +21,9 @@ OVER_RATE = [
     (Answer({"message": "You are being rate limited.", "retry_after": 1.5}, 429), 1.5),
     (Answer({"errcode": "M_LIMIT_EXCEEDED", "retry_after_ms": 2000}, 429), 2),
     (Answer({"ok": False, "error": "ratelimited"}, headers={"Retry-After": "30"}), 30),
+    (Answer({"message": "You have exceeded a secondary rate limit. Please wait."}, 403), None),
+    ({"success": False, "error": "rate_limit"}, None),
+    ({"success": False, "message": "操作太快，请稍后再试"}, None),
     (Answer(TEAMS), None),
 ]
 NOT_ABOUT_RATE = [
@@ -28,6 +31,13 @@ NOT_ABOUT_RATE = [
     ({"code": 900, "msg": "credit limit exceeded"}, "error"),
     ({"success": False, "message": "interest rate limit exceeded"}, "error"),
     ({"success": False, "message": "rate_limit must be a number"}, "error"),
+    ({"success": False, "message": "Could not update the rate limit."}, "error"),
+    ({"success": False, "message": "调用快钱接口失败"}, "error"),
+    ({"success": False, "message": "Order saved, but its receipt failed: too many requests"}, "error"),
+    ({"success": False, "message": "Sent 3 of 10: rate limit exceeded"}, "error"),
+    ({"success": False, "message": "订单已创建，短信发送过于频繁"}, "error"),
+    ({"success": False, "message": "Rate limit exceeded", "data": {"sent": [1, 2]}}, "error"),
+    (Answer(b"Posted: " + TEAMS), "ok"),
     ({"errcode": 45002, "errmsg": "content size out of limit"}, "error"),
     (Answer({"errcode": 45009, "errmsg": "api freq out of limit"}, 502), "unknown"),
     ({"errcode": 0, "errmsg": "ok", "note": "too many requests"}, "ok"),
@@ -64,6 +74,19 @@ async def test_another_refusal_is_not_taken_for_a_rate_limit(notify):
 async def test_a_success_rule_with_no_busy_codes_still_knows_them(notify):
     [action] = await notify([OVER_RATE[0][0]], success={"code": "errcode", "ok": [0]})
     assert (action.status, action.retry_after) == ("busy", 60)
+
+
+async def test_a_success_rule_does_not_make_half_a_batch_busy(notify):
+    half = {"code": 7, "message": "Rate limit exceeded", "data": {"sent": [1, 2]}}
+    [action] = await notify([half], success={"code": "code", "ok": [0]})
+    assert action.status == "error"
+
+
+async def test_a_write_that_timed_out_is_unknown_whatever_its_code(open_reach, upstream):
+    upstream.answer("pay", {"code": 11232, "message": "调用银行接口超时"})
+    execution = {"channel": "http", "method": "POST", "endpoint": f"{upstream.url}/pay"}
+    reach = await open_reach({"name": "pay", "gate": "none", "execution": execution})
+    assert (await reach.call("pay")).status == "unknown"
 
 
 async def test_an_api_may_use_a_bots_code_for_something_else(open_reach, upstream):

@@ -34,19 +34,34 @@ _MESSAGE_FIELDS = ("errmsg", "msg", "message", "Message", "description", "error"
 #: Words that settle it whatever the code is. An interest rate has a limit too, so `rate` must not be qualified.
 _SAYS_SO = re.compile(
     r"(?:^|[.:;,\]] ?|\b(?:api|request|user|app|your|the|a|being|are|is|was|been|secondary) )"
-    r"rate[ _-]?limit(?:ed\b|[ _](?:is |was |has been )?(?:exceeded|reached|hit)|\W*$)"
+    r"rate[ _-]?limit(?:ed\b|[ _](?:is |was |has been )?(?:exceeded|reached|hit))"
+    r"|(?:^|[.:;,\]] ?)rate[ _-]?limit\W*$"
+    r"|\b(?:exceed(?:ed|s)|reached|hit|over) (?:(?:api|request|user|app|your|the|a|secondary) )*rate[ _-]?limit\b"
     r"|too[ _]?many[ _]?requests?(?!\w| (?:items|lines|fields|parameters|headers))|frequency limited"
     r"|request trigger frequency limit|send(?:ing)? too fast|m_limit_exceeded"
-    r"|(?:请求|调用|发送|推送|访问|操作)(?:过于|太过?|过)?(?:频繁|快)(?![递照捷])|(?:被|触发|已|而)限流"
+    r"|(?:请求|调用|发送|推送|访问|操作)(?:(?:过于|太过?|过)?频繁|(?:过于|太过?|过)快)|(?:被|触发|已|而)限流"
     r"|(?:请求|调用|发送|推送)(?:频率|速度|次数)(?:过[多高快]|太[多高快]|超限|超过限制|已?达到?上限)"
     r"|超过.{0,4}(?:发送|推送|请求|调用)(?:次数|频率)限制"
     r"|^900\. 用户账号使用受限"  # PushPlus
+)
+#: Words of work that was done before the limit was met.
+_DONE_IN_PART = re.compile(
+    r"\b(?:saved|created|updated|deleted|sent|paid|charged|captured|accepted|processed|succeeded)\b[^.]*\bbut\b"
+    r"|\b(?:sent|processed|after|only) [0-9]+ (?:out )?of [0-9]|[0-9] of [0-9]+ (?:\w+ )?(?:sent|failed|processed)"
+    r"|partial|部分|已(?:创建|保存|提交|受理|扣款|支付)|(?<![不未])成功"
+)
+#: Where a reply holds the results of such work.
+_RESULT_FIELDS = ("data", "result", "results")
+_ABOUT_THE_LIMIT = re.compile(
+    r"retry|wait|limit|reset|remain|quota|status|code|err|message|msg|(?:request|trace|log).?id"
 )
 #: Words that agree with a known code, which another system may use for something else.
 _AGREES = re.compile(r"freq|quota|\brate|fast|slow|concurr|too many|over limit|minute|频|限流|调用|次数")
 _LONG_QUOTA = re.compile(r"daily|month")
 #: Microsoft Teams answers 200 with this text.
-_TEAMS = "Microsoft Teams endpoint returned HTTP error 429"
+_TEAMS = re.compile(
+    r"(?:Webhook message delivery failed with error: )?Microsoft Teams endpoint returned HTTP error 429"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +74,18 @@ class RateLimit:
 
 def rate_limit_in(data: Any, headers: Mapping[str, str], *, is_bot: bool = False) -> RateLimit | None:
     """Reads a reply that is already known to report a failure. With `is_bot`, a known code needs no words beside it."""
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or any(map(_holds_results, map(data.get, _RESULT_FIELDS))):
         return None
     field = next((name for name in _CODE_FIELDS if data.get(name) is not None), "")
     code = as_text(data[field])[:100] if field else ""
     texts = [data[name][:MAX_MESSAGE].lower() for name in _MESSAGE_FIELDS if isinstance(data.get(name), str)]
     message = ". ".join(filter(None, texts))
     is_known = (field, code) in _CODES or code == "429"
+    if _DONE_IN_PART.search(message) or (is_inconclusive(code, message) and not (is_known and is_bot)):
+        return None
     if is_known and (is_bot or _AGREES.search(message) or (not message and field != "code")):
         documented = None if _LONG_QUOTA.search(message) else _CODES.get((field, code))
-    elif _SAYS_SO.search(f"{code}. {message}".lower()) and not is_inconclusive(code, message):
+    elif _SAYS_SO.search(f"{code}. {message}".lower()):
         documented = None
     else:
         return None
@@ -76,9 +93,16 @@ def rate_limit_in(data: Any, headers: Mapping[str, str], *, is_bot: bool = False
     return RateLimit(code or None, documented if asked is None else asked)
 
 
+def _holds_results(value: Any) -> bool:
+    """Some services put the wait there, or repeat the error."""
+    if isinstance(value, dict):
+        return any(each and not _ABOUT_THE_LIMIT.search(name.lower()) for name, each in value.items())
+    return isinstance(value, list) and bool(value)
+
+
 def is_throttled_text(data: Any) -> bool:
     """Whether the reply to a write is a text that says it was dropped for its rate."""
-    return isinstance(data, str) and len(data) <= 4 * MAX_MESSAGE and _TEAMS in data
+    return isinstance(data, str) and _TEAMS.match(data) is not None
 
 
 def wait_asked(data: Any, headers: Mapping[str, str]) -> float | None:
