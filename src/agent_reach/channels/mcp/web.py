@@ -96,8 +96,7 @@ class HttpTransport(Transport):
         if response.status == 202 or not kind.startswith(_JSON):
             raise UnreadableMessage(f"HTTP {response.status}, {kind[:100]!a}")
         message = await read_message(await response.read_all())
-        # An error may have no id, if the server could not read the request's.
-        if "method" in message or not (message.get("error") or request_id(message.get("id")) == attempt.id):
+        if "method" in message or not (message.get("error") or _answers(message, attempt)):
             raise UnreadableMessage("it does not answer the request")
         return message
 
@@ -164,7 +163,7 @@ class HttpTransport(Transport):
                         continue
                     if "method" in message:
                         self.take(message, attempt.call if attempt else None)
-                    elif attempt:
+                    elif attempt and _answers(message, attempt):  # a resumed stream may replay other calls' too
                         response.drain()
                         return message
         finally:
@@ -174,6 +173,13 @@ class HttpTransport(Transport):
 
 class _NoStream(RpcError):
     """The server answers no GET."""
+
+
+def _answers(response: Message, attempt: McpAttempt) -> bool:
+    """An error may have no id, if the server could not read the request's."""
+    if response.get("id") is None:
+        return bool(response.get("error"))
+    return request_id(response["id"]) == attempt.id
 
 
 async def _error_in(response: WebStream, kind: str) -> Message:
