@@ -46,8 +46,7 @@ async def stop(process: Any) -> None:
         await terminate_windows_process_tree(process)
         close_process_job(process)
         return
-    if process.returncode is None:
-        _signal_group(process.pid, signal.SIGTERM)
+    if _signal_group(process.pid, signal.SIGTERM):  # a server that has exited may have left children
         await _wait_until(lambda: not _signal_group(process.pid, 0))
         _signal_group(process.pid, signal.SIGKILL)
         await _wait_until(lambda: process.returncode is not None)

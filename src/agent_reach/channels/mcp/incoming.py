@@ -67,7 +67,9 @@ class Incoming:
             outcome = {"result": {}} if request["method"] == "ping" else _error(METHOD_NOT_FOUND, "Method not found")
             self._transport.send_soon({"jsonrpc": "2.0", "id": request["id"], **outcome})
         elif len(self._answering) < MAX_OPEN_QUESTIONS and request["id"] not in self._answering:
-            self._answering[request["id"]] = asyncio.create_task(self._answer(request, call))
+            task = asyncio.create_task(self._answer(request, call))
+            self._answering[request["id"]] = task
+            task.add_done_callback(lambda _: self._answering.pop(request["id"]))  # it may be cancelled before it starts
 
     def _take_progress(self, params: dict[str, Any]) -> None:
         call = self.by_token.get(str(params.get("progressToken")))
@@ -94,13 +96,10 @@ class Incoming:
             self._answering[request_id].cancel()
 
     async def _answer(self, request: Message, call: OpenCall | None) -> None:
-        try:
-            answer = await self._ask(request, call)
-            outcome = _error(INVALID_REQUEST, _UNANSWERED) if answer is None else {"result": answer}
-            with suppress(Failure):
-                await self._transport.send({"jsonrpc": "2.0", "id": request["id"], **outcome})
-        finally:
-            del self._answering[request["id"]]
+        answer = await self._ask(request, call)
+        outcome = _error(INVALID_REQUEST, _UNANSWERED) if answer is None else {"result": answer}
+        with suppress(Failure):
+            await self._transport.send({"jsonrpc": "2.0", "id": request["id"], **outcome})
 
     async def _ask(self, request: Message, call: OpenCall | None) -> Any:
         if request["method"] == LIST_ROOTS:  # in a shared session, the server would keep them for every caller

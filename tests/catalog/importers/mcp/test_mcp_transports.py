@@ -1,14 +1,19 @@
 """How messages travel: streams that break and resume, redirects, cookies, and lines that are no messages."""
 
+import asyncio
 import json
 import runpy
+import shlex
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from agent_reach import Reach
 from agent_reach.channels.mcp.event_parser import EventParser
+from support.people import write_config
 from support.upstream import HANG_UP, Answer
 from support.waiting import soon
 
@@ -55,6 +60,16 @@ async def test_a_stream_that_ends_early_is_resumed_and_the_call_is_not_sent_agai
     assert (places, len(calls(upstream))) == (["1", "2", "2"], 1)
 
 
+async def test_another_calls_answer_on_a_resumed_stream_is_passed_over(source):
+    others = [
+        {"jsonrpc": "2.0", "id": 7391, "result": {"content": [{"type": "text", "text": "not yours"}]}},
+        {"jsonrpc": "2.0", "id": 7392, "error": {"code": -32601, "message": "not yours"}},
+    ]
+    replayed = [f"data: {json.dumps(each)}" for each in others]
+    reach = await source(lambda _: events("id: 1\nretry: 1\ndata:"), lambda text: events(*replayed, f"data: {text}"))
+    assert (await reach.call("pay", {"say": PAID})).output == "paid"
+
+
 @pytest.mark.parametrize("status", [404, 405, 500])
 async def test_a_write_whose_stream_cannot_be_resumed_is_unknown(source, upstream, status):
     reach = await source(lambda _: events("id: 1\nretry: 1\ndata:"), lambda _: Answer({}, status))
@@ -86,6 +101,29 @@ async def test_a_servers_own_requests_are_answered(source, upstream):
 
     await soon(lambda: len(answers()) == 2)
     assert (answers()["ping"]["result"], answers()["odd"]["error"]["code"]) == ({}, -32601)
+
+
+async def test_a_question_that_is_withdrawn_at_once_is_forgotten(source, upstream):
+    question = {"jsonrpc": "2.0", "id": "q", "method": "roots/list"}
+    withdrawal = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "q"}}
+    rounds = iter([(question, withdrawal), (question,)])
+    reach = await source(lambda text: events(*(f"data: {json.dumps(each)}" for each in next(rounds)), f"data: {text}"))
+    await reach.call("pay", {"n": 1})
+    await reach.call("pay", {"n": 2})
+    await soon(lambda: [each for each in upstream.received if each.body and each.json.get("id") == "q"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX shell")
+async def test_a_server_that_exits_leaves_no_child_behind(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(30)
+        helper = [sys.executable, "-c", f"import socket; socket.create_connection({listener.getsockname()}).recv(1)"]
+        script = f"{shlex.join(helper)} >&2 & exec {shlex.join([sys.executable, str(RAW)])}"
+        async with Reach.from_config(write_config(tmp_path, [{"mcp": {"command": ["sh", "-c", script]}}])):
+            held, _ = await asyncio.to_thread(listener.accept)
+        with held:
+            held.settimeout(30)
+            assert held.recv(1) == b""
 
 
 async def test_a_redirect_within_the_origin_is_followed_and_cookies_go_back(source, upstream):
