@@ -64,7 +64,8 @@ class HttpConnection(HttpToolsProtocol):
     def buffered(self) -> int:
         """The bytes in memory that wait for the client: an answer that it has not read, or the start of a body."""
         is_kept = self._is_in_body and not self.cycle.response_complete
-        return self._socket.get_write_buffer_size() + (self._body_size if is_kept else 0)
+        unsent = self._socket.get_write_buffer_size()
+        return (unsent and max(unsent, self._writes.last_large)) + (self._body_size if is_kept else 0)
 
     @property
     def stalled_s(self) -> float:
@@ -118,7 +119,7 @@ class HttpConnection(HttpToolsProtocol):
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._siblings.note_buffered(self._socket.get_write_buffer_size())
+        self._siblings.note_buffered(self.buffered)
 
     def data_received(self, data: bytes) -> None:
         size = len(data)

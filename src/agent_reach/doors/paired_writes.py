@@ -13,10 +13,13 @@ class PairedWrites:
         self._loop = loop
         self._held = b""
         self.written = 0
+        #: The size of the latest large write, all of which stays in memory until its last byte is sent.
+        self.last_large = 0
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
         if len(data) > MAX_COPIED:
+            self.last_large = len(data)
             self.flush()
             self._held = data
             self.flush()
