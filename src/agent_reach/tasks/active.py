@@ -10,6 +10,14 @@ from agent_reach.tasks.computing import Stopwatch, Workers
 T = TypeVar("T")
 
 
+class TaskFailed(Exception):
+    """Raised when a task cannot complete, to start compensation. Its message is the reason."""
+
+    def __init__(self, reason: str, step: str | None = None) -> None:
+        super().__init__(reason)
+        self.step = step
+
+
 class TaskCancelled(Exception):
     """Raised when a task is found to have been cancelled. Its flow then starts compensation."""
 

@@ -12,8 +12,8 @@ from agent_reach.core.jsontext import encode
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import TaskSpec
 from agent_reach.core.text import cut, excerpt
-from agent_reach.tasks.active import TaskCancelled
-from agent_reach.tasks.flow import TaskFailed, cancel_reason, first_progress
+from agent_reach.tasks.active import TaskCancelled, TaskFailed
+from agent_reach.tasks.flow import cancel_reason, first_progress
 from agent_reach.tasks.scripts.report import has_written
 from agent_reach.tasks.scripts.steps import CallAnswer
 from agent_reach.tasks.turns import Outcome, RunOperation, take_note
