@@ -19,8 +19,8 @@ T = TypeVar("T")
 #: Runs a coroutine on the gateway's event loop.
 OnGateway = Callable[[Coroutine[Any, Any, Any]], Awaitable[Any]]
 #: The CPU time of a task's expressions and templates, and what each of its calls adds to that.
-CPU_S = 20
-CPU_PER_CALL_S = 0.02
+CPU_S = 60
+CPU_PER_CALL_S = 0.25
 MAX_CALLS = 200_000
 #: The outcomes that its later steps can read, and all that are in its history, which has each poll's too.
 MAX_KEPT = 256 << 20
