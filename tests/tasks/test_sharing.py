@@ -9,6 +9,7 @@ import pytest
 from agent_reach import BadRequest
 from agent_reach.core.messages import Translator
 from agent_reach.core.task import TaskSpec
+from agent_reach.tasks.computing import MAX_THREADS, Workers
 from agent_reach.tasks.flow import Flow
 from agent_reach.tasks.runner import SLOTS
 from support.errands import BOOK, errand_tools, reaches, sent
@@ -69,6 +70,22 @@ async def test_one_callers_slow_steps_leave_workers_for_others(open_errands, ups
         assert (await ended(reach, await reach.tasks.start(steps=[LOOK], user="mei"))).state == "completed"
     finally:
         release.set()
+
+
+async def test_the_users_of_one_agent_leave_threads_for_others():
+    workers = Workers()
+    release = threading.Event()
+
+    def compute(work, **caller):
+        spec = TaskSpec(task_id="task_1", trace_id="t", created_at=0, **caller)
+        return asyncio.ensure_future(workers.inspect(spec, work))
+
+    crowd = [compute(release.wait, agent="shop", user=f"customer {n}") for n in range(MAX_THREADS + 1)]
+    try:
+        assert await asyncio.wait_for(compute(lambda: "done", user="mei"), 30) == "done"
+    finally:
+        release.set()
+    assert all(await asyncio.gather(*crowd))
 
 
 async def test_a_step_that_is_told_to_wait_obeys_a_cancel(open_errands, upstream):

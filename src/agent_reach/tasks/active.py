@@ -34,6 +34,7 @@ class ActiveTask:
         self.earlier_halt = stored.progress.halt
         self.stopwatch = Stopwatch()
         self.cancelled = asyncio.Event()
+        self._agent = stored.spec.agent
         self._workers = workers
         if stored.cancelled:
             self.cancelled.set()
@@ -42,7 +43,7 @@ class ActiveTask:
         """Runs `work` in a thread, in its caller's turn. Raises TooCostly and TaskCancelled."""
         if is_cancellable and self.cancelled.is_set():
             raise TaskCancelled
-        running = self._workers.run(self.owner, work, seconds, self.stopwatch)
+        running = self._workers.run(self.owner, self._agent, work, seconds, self.stopwatch)
         return await (self.unless_cancelled(running) if is_cancellable else running)
 
     async def unless_cancelled(self, work: Awaitable[T]) -> T:

@@ -12,12 +12,14 @@ from typing import TypeVar
 from agent_reach.core.budget import BUDGET, ThreadBudget, TooCostly
 from agent_reach.core.keyed_lock import KeyedLock
 from agent_reach.core.task import TaskSpec
+from agent_reach.tasks.slots import Share, Slots
 
 T = TypeVar("T")
 #: Called after each slice of work, with the CPU time of that slice.
 Rest = Callable[[float], None]
 SLICE_S = 0.002
-MAX_THREADS = 32
+#: They mostly rest. The users of one agent get half of them at most.
+MAX_THREADS = 64
 
 
 class _SlicedBudget(ThreadBudget):
@@ -64,20 +66,30 @@ class Workers:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_THREADS, "reach-workflows")
         self._turns = KeyedLock()
+        self._slots = Slots(MAX_THREADS)
         self._working = 0
 
     async def inspect(self, spec: TaskSpec, work: Callable[[], T]) -> T:
         """For work that reads a stored task, such as parsing its steps. It does not wait for its caller's flows."""
-        return await self.run(f"inspect {spec.owner}", work, math.inf, Stopwatch())
+        return await self.run(
+            f"inspect {spec.owner}", spec.agent and f"inspect {spec.agent}", work, math.inf, Stopwatch()
+        )
 
-    async def run(self, key: str, work: Callable[[], T], seconds: float, stopwatch: Stopwatch) -> T:
+    async def run(self, key: str, agent: str | None, work: Callable[[], T], seconds: float, stopwatch: Stopwatch) -> T:
         """Raises TooCostly after that much CPU time. Cancelling this stops the work after its current slice."""
         abandoned = threading.Event()
         timed = partial(stopwatch.run, work, seconds, partial(self._rest, abandoned))
+        share = Share(self._slots, agent or key, 1)
         release_turn = await self._turns.acquire(key)
+        try:
+            await share.take()
+        except asyncio.CancelledError:
+            release_turn()
+            raise
 
         def finished(future: asyncio.Future[T]) -> None:
             self._working -= 1
+            share.give_up()
             release_turn()
             future.exception()  # or asyncio would log that of abandoned work
 
