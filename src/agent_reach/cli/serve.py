@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent_reach.cli.common import DEFAULT_CONFIG, AsAgent, AsUser, ConfigPath, load, run
+from agent_reach.core.allocator import keep_heap_small
 from agent_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
@@ -21,9 +22,6 @@ if TYPE_CHECKING:
     from agent_reach.app.gateway import Gateway
 
 commands = typer.Typer()
-#: Parameters of glibc's `mallopt`.
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_THRESHOLD = -3
 
 
 @commands.command()
@@ -82,17 +80,6 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     sys.setswitchinterval(0.001)  # each system call of the loop waits this long for a thread that is busy
-    if sys.platform == "linux":
-        _give_back_large_blocks()
-
-
-def _give_back_large_blocks() -> None:
-    """Once glibc has freed one large block, it would keep later ones of that size, in each thread's own heap."""
-    import ctypes
-
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 1 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
 
 
 @commands.command()
@@ -119,6 +106,7 @@ def mcp(
 def _logged(gateway: "Gateway") -> Iterator[None]:
     from agent_reach.doors.logs import JsonLog
 
+    keep_heap_small()
     log = JsonLog(sys.stderr, gateway.secrets)
     logging.basicConfig(handlers=[log], level=logging.WARNING)
     logging.getLogger("agent_reach").setLevel(logging.INFO)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent_reach.core.action import Action
+from agent_reach.core.allocator import give_back_free_memory
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.messages import Translator
 from agent_reach.core.reply import Unanswered
@@ -53,7 +54,10 @@ async def prune_store(runtime: Runtime) -> float:
 
 async def index_calls(runtime: Runtime) -> float:
     """Adds to the search index, and gives the seconds until it is worth looking again."""
-    return INDEXING_PAUSE_S if await index_some(runtime.journal) else TICK_S
+    if not await index_some(runtime.journal):
+        return TICK_S
+    await asyncio.to_thread(give_back_free_memory)
+    return INDEXING_PAUSE_S
 
 
 async def repeat(runtime: Runtime, job: Callable[[], Awaitable[float | None]]) -> None:

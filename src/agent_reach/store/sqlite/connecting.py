@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 
 LOCK_WAIT_S = 5
+#: For each connection. The system has the file in its cache too.
+CACHE_KIB = 512
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -13,6 +15,7 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         _use_write_ahead_log(connection)
         connection.execute("PRAGMA synchronous=FULL")
+        connection.execute(f"PRAGMA cache_size=-{CACHE_KIB}")
         connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
     except sqlite3.Error:
         connection.close()
