@@ -85,6 +85,12 @@ async def test_a_request_that_only_fetched_a_token_is_no_delivery(open_reach, up
     assert (await reach.call("push", NOTE)).status == "busy"
 
 
+async def test_a_rate_limit_after_a_doubtful_delivery_is_not_busy(open_reach, upstream):
+    upstream.answer("", {"errcode": -1, "errmsg": "system busy"}, Answer({}, 429))
+    reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))
+    assert (await reach.call("push", NOTE)).status == "error"
+
+
 async def test_a_refusal_before_a_delivery_is_not_ok(open_reach, upstream):
     upstream.answer("", {"errcode": 93000}, {})
     reach = await open_reach(tool(f"ntfy://127.0.0.1:{upstream.server_port}/one/two?mode=private"))

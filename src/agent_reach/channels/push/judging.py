@@ -28,7 +28,7 @@ def judge(confirmed: bool, records: list[RecordedRequest], service: str, say: Tr
     known = [failure for failure in failures if failure]
     if not known:
         raise Unanswered("unconfirmed", say("push_failed", service=service), data=data)
-    worst = next((failure for failure in known if isinstance(failure, Unanswered)), known[-1])
+    worst = max(reversed(known), key=lambda failure: (isinstance(failure, Unanswered), failure.partly))
     passed = [record for record, failure in zip(records, failures, strict=True) if not failure]
     if not all(map(_is_login, passed)):  # one URL may name several recipients
         raise Unanswered(worst.code, say("push_in_part", why=worst.message), data=worst.data)
