@@ -20,6 +20,8 @@ from agent_reach.web.stream import WebStream
 
 #: A stream is given up after this many tries in a row to open it again.
 MAX_REOPENINGS = 2
+#: The pause before a shared stream is tried again grows to this many times the server's own.
+MAX_BACKOFF = 30
 CONNECT_S = 10
 _SESSION = "Mcp-Session-Id"
 _JSON = "application/json"
@@ -118,18 +120,23 @@ class HttpTransport(Transport):
             response = await self._open_stream(events)
 
     async def _read_shared_stream(self) -> None:
+        """One that has once been open is tried for as long as the session lasts, since subscriptions depend on it."""
         events = EventParser()
         failures = 0
-        while failures < MAX_REOPENINGS:
+        was_open = False
+        while was_open or failures < MAX_REOPENINGS:
             try:
                 response = await self._open_stream(events)
             except _NoStream:
                 return
             failures = 0 if response else failures + 1
             if response:
+                was_open = True
                 with suppress(Unanswered, EventTooLarge):
                     await self._read_events(response, events, None)
-            await asyncio.sleep(events.retry_s)
+            elif failures >= MAX_REOPENINGS:
+                events.last_id = b""  # the server may no longer know it
+            await asyncio.sleep(events.retry_s * min(failures or 1, MAX_BACKOFF))
 
     async def _open_stream(self, events: EventParser) -> WebStream | None:
         """Asks for the events after the last one, or with none, for the session's shared stream."""

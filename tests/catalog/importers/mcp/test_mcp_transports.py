@@ -35,8 +35,10 @@ def calls(upstream):
 def source(open_reach, upstream):
     """A server with sessions. `on_call` is given a call's answer as text, and `on_resume` that of the last call."""
 
-    def start(on_call=None, on_resume=None, path="/mcp", **headers):
+    def start(on_call=None, on_resume=None, on_listen=None, path="/mcp", **headers):
         def serve(request):
+            if on_listen and request.method == "GET":
+                return on_listen(request)
             if "Last-Event-ID" in request.headers:
                 return on_resume(answer(calls(upstream)[-1].body.decode()))
             if request.method != "POST":
@@ -101,6 +103,16 @@ async def test_a_servers_own_requests_are_answered(source, upstream):
 
     await soon(lambda: len(answers()) == 2)
     assert (answers()["ping"]["result"], answers()["odd"]["error"]["code"]) == ({}, -32601)
+
+
+async def test_a_shared_stream_that_cannot_be_resumed_is_opened_afresh(source, upstream):
+    streams = iter([events("id: 1\nretry: 1\ndata:"), events('data: {"jsonrpc": "2.0", "id": "p", "method": "ping"}')])
+
+    def listen(request):
+        return Answer({}, 400) if "Last-Event-ID" in request.headers else next(streams, Answer({}, 405))
+
+    await source(on_listen=listen)
+    await soon(lambda: [each for each in upstream.received if each.body and each.json.get("id") == "p"], 15)
 
 
 async def test_a_question_that_is_withdrawn_at_once_is_forgotten(source, upstream):
