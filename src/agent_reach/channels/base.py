@@ -108,6 +108,8 @@ class Request:
     has_left: bool = False
     #: For a call that has waited, what `Sender.keep_for_later` gave.
     kept: Any = None
+    #: Other calls are at the same stage, so a read saves CPU time if it lets them run just before it goes out.
+    in_step: bool = False
 
     @property
     def connect_timeout(self) -> float:

@@ -19,6 +19,7 @@ from agent_reach.core.text import compose
 from agent_reach.core.tool import DEFAULT_MAX_CHARS, Gate, Tool
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline import remarks
+from agent_reach.pipeline.cohorts import ALONE, Cohort
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.runtime import Runtime
 from agent_reach.results.masking import Masking
@@ -36,6 +37,7 @@ class CallContext:
     call: Call
     action: Action
     phase: Phase = "first"
+    cohort: Cohort = ALONE
     #: Set once the name is resolved.
     compiled: CompiledTool = field(init=False)
     #: It reads a resource or a prompt. The registry has no such tool, so it could not be taken up again after a yes.
@@ -125,6 +127,7 @@ class CallContext:
             action.trace_id,
             action.session,
         )
+        request.in_step = self.cohort.is_in_step
         if action.repairs:
             request.defaulted = frozenset(each["path"] for each in action.repairs if each.get("kind") == "default")
             request.digits = self._digits(tool)

@@ -36,7 +36,9 @@ async def call(runtime: Runtime, call: Call) -> Action:
 async def execute(runtime: Runtime, call: Call, document: CompiledTool | None = None) -> CallContext:
     """As `call`, for those that also need the whole output. `document` stands for a resource or a prompt."""
     CAME_IN_AT.set(time.monotonic())
-    context = CallContext(runtime, runtime.snapshot, call, new_action(runtime, call))
+    cohort = runtime.cohorts.join()
+    await cohort.keep_step()
+    context = CallContext(runtime, runtime.snapshot, call, new_action(runtime, call), cohort=cohort)
     if document:
         context.compiled = document
         context.is_document = True
@@ -57,6 +59,7 @@ async def execute(runtime: Runtime, call: Call, document: CompiledTool | None = 
         await _execute_new(context)
     else:  # a caller who hangs up does not abandon a write
         await runtime.background.shielded(_execute_new(context))
+    await cohort.keep_step()
     return context
 
 
@@ -104,6 +107,7 @@ async def _admit_and_run(context: CallContext) -> None:
             await admit.check_and_gate(context)
         else:
             await admit.admit(context)
+        await context.cohort.keep_step()
         await run.run(context)
     except Stop as stop:
         outcome.stop(context, stop)

@@ -40,7 +40,9 @@ async def run(context: CallContext) -> None:
         else:
             await asyncio.to_thread(_failed, context, failure)  # an error's body has no known size
     else:
+        await context.cohort.keep_step()
         await conclude(context, reply)
+        await context.cohort.keep_step()
 
 
 def _ask_to_connect(context: CallContext, failure: Failure) -> None:

@@ -16,6 +16,7 @@ from agent_reach.core.time_limits import TimeLimits
 from agent_reach.credentials.sealing import Sealer
 from agent_reach.credentials.secrets import Secrets
 from agent_reach.pipeline.check_runner import CheckRunner
+from agent_reach.pipeline.cohorts import Cohorts
 from agent_reach.pipeline.config_snapshot import ConfigSnapshot
 from agent_reach.pipeline.limits.base import Limits
 from agent_reach.pipeline.limits.local import LocalLimits
@@ -69,6 +70,7 @@ class Runtime:
         self.limits: Limits = LocalLimits()
         self.keyed_lock = KeyedLock()
         self.time_limits = TimeLimits()
+        self.cohorts = Cohorts()
         self.pending_limit = PendingLimit(journal.database)
         self.approved_wait_s = approved_wait_s
         #: Runs the checks of callers' input.

@@ -167,6 +167,8 @@ class HttpExchange:
             wait_s = to_connect / 2 if self._writes else to_connect
             request.token = await self._credential.apply(message, request.caller, wait_s=wait_s, scope=request.scope)
             to_connect = max(to_connect - (time.monotonic() - began), 0.001)
+        if request.in_step and not self._writes:
+            await asyncio.sleep(0)
         response = await context.web.send(message, context.say, connect_timeout=to_connect, deadline=deadline)
         if self._credential and request.token:
             self._credential.note(request.caller, request.token, response)
