@@ -1,4 +1,7 @@
-"""Saves a system call and a packet on each response, whose head and body uvicorn writes apart."""
+"""Saves a system call and a packet on each response, whose head and body uvicorn writes apart.
+
+The responses of one turn of the event loop also leave together, so that no system call comes between their making.
+"""
 
 import asyncio
 
@@ -6,7 +9,7 @@ MAX_COPIED = 16 << 10
 
 
 class PairedWrites:
-    """A transport that holds a small write until the next one, or the event loop's next turn. It counts the bytes."""
+    """A transport that holds small writes until the event loop's next turn. It counts the bytes."""
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport = transport
@@ -25,7 +28,8 @@ class PairedWrites:
             self.flush()
         elif self._held:
             self._held += data
-            self.flush()
+            if len(self._held) > MAX_COPIED:
+                self.flush()
         else:
             self._held = data
             self._loop.call_soon(self.flush)

@@ -1,7 +1,7 @@
 """Lets calls that arrive together go through the pipeline in step.
 
 A whole call runs more code than a processor's caches hold, so one call after another runs all of it cold. One stage
-for many calls in a row runs warm, which saves about a fifth of their CPU time. A call that arrives alone never waits.
+for many calls in a row runs warm, which docs/speed.md measures. A call that arrives alone never waits.
 """
 
 import asyncio
