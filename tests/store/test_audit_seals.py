@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
+from agent_reach.core.errors import ReachError
 from agent_reach.credentials.cipher import audit_key_of
 from agent_reach.store import chain
 from agent_reach.store.audit import Audit
@@ -89,7 +90,7 @@ async def test_records_under_another_key_are_found_until_they_are_sealed(node):
     await record(second, "C")
     with pytest.raises(BrokenChain, match="record 1 lacks this secret key's seal"):
         await Audit(second).verify()
-    with pytest.raises(BrokenChain, match="record 1 lacks"):
+    with pytest.raises(ReachError, match="cannot be checked without"):
         await Audit(await node("keyless")).verify()
     assert await Audit(second).seal(head) == 2
     assert (await Audit(second).verify()).records == 4

@@ -1,6 +1,7 @@
 """The key of the stored secrets, and their encryption."""
 
 import hashlib
+import hmac
 import logging
 import os
 import secrets
@@ -17,6 +18,8 @@ log = logging.getLogger("agent_reach")
 KEY_VARIABLE = "REACH_SECRET_KEY"
 _SALT = 16
 _NONCE = 12
+#: Of 32 random bytes in Base64.
+_GENERATED_LENGTH = 43
 
 
 class Cipher:
@@ -70,7 +73,7 @@ def audit_key_of(folder: Path) -> AuditKey:
         except ConfigError as error:
             if create and not given:
                 log.warning("the audit chain has no key, so it can be forged; set %s (%s)", KEY_VARIABLE, error)
-        return [Secret(_stretch(key, b"the audit chain"), is_shared) for key, is_shared in keys]
+        return [Secret(_audit_key_from(key), is_shared) for key, is_shared in keys]
 
     return AuditKey(load)
 
@@ -87,6 +90,12 @@ def key_in_file(folder: Path) -> str:
         return _key_path(folder).read_bytes().decode(errors="replace").strip()
     except OSError:
         return ""
+
+
+def _audit_key_from(key: bytes) -> bytes:
+    """A key as long as a generated one is not stretched, which would slow every command that changes something."""
+    purpose = b"the audit chain"
+    return hmac.digest(key, purpose, "sha256") if len(key) >= _GENERATED_LENGTH else _stretch(key, purpose)
 
 
 def _key_in_variable(folder: Path) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
+from agent_reach.core.errors import ReachError
 from agent_reach.store import chain
 from agent_reach.store.audit.linking import Linker
 from agent_reach.store.audit.queries import RECORDS
@@ -26,6 +27,8 @@ class Audit:
         The loss of its newest records is detected only with `earlier_head`, an audit hash that was saved elsewhere.
         """
         walk = await self._walk(earlier_head)
+        if walk.first_doubt and not self._database.audit_key.ids:
+            raise ReachError("the audit chain cannot be checked without the gateway's secret key; set REACH_SECRET_KEY")
         if walk.first_doubt:
             raise BrokenChain(walk.first_doubt)
         return walk
