@@ -7,15 +7,13 @@ from functools import cache
 #: Parameters of `mallopt`.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
-_M_ARENA_MAX = -8
 
 
 def keep_heap_small() -> None:
-    """Call it before any thread starts. Each would keep a heap of its own, with the large blocks that it has freed."""
+    """Once glibc has freed one large block, it would keep later ones of that size, in each thread's own heap."""
     if mallopt := _function("mallopt"):
-        mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 10)
 
 
 def give_back_free_memory() -> None:
