@@ -14,13 +14,12 @@ from agent_reach.store.tables import actions, keys
 _BY_KEY = select(keys.c.request, keys.c.borrowed, actions.c.body).where(
     keys.c.id == param("key"), actions.c.id == keys.c.action_id
 )
-_BY_SAMENESS = select(actions.c.id, actions.c.status, actions.c.body).where(
-    actions.c.sameness == param("sameness"), actions.c.holds_until > param("now")
-)
+_HOLDS_SAMENESS = (actions.c.sameness == param("sameness"), actions.c.holds_until > param("now"))
+_BY_SAMENESS = select(actions.c.id, actions.c.status, actions.c.body).where(*_HOLDS_SAMENESS)
 _TAKE_KEY = insert_into(keys)
 _SIGNS = (
     exists().where(keys.c.id == param("key")),
-    exists().where(actions.c.sameness == param("sameness"), actions.c.holds_until > param("now")),
+    exists().where(*_HOLDS_SAMENESS),
 )
 _ANY_SIGN = select(or_(*_SIGNS))
 _INSERT_IF_UNCLAIMED = insert_unless(actions, rows.IS_STORED, *_SIGNS)

@@ -15,6 +15,7 @@ from agent_reach.core.caller import Caller
 from agent_reach.core.errors import StoreUnavailable
 from agent_reach.core.ids import new_id
 from agent_reach.core.jsontext import dumps
+from agent_reach.core.shared_fetch import SharedFetch
 from agent_reach.store import chain, rows
 from agent_reach.store.audit.linking import Linker
 from agent_reach.store.claims import Claim, EarlierCall, claim_or_find, insert_if_unclaimed, may_have_earlier
@@ -40,7 +41,7 @@ _RUNNING = select(actions.c.lease, actions.c.id).where(
 )
 _HELD_BY = select(actions.c.body).where(actions.c.status == "running", actions.c.lease == param("lease"))
 _HELD_BY = _HELD_BY.with_for_update()
-_IS_STORED = select(actions.c.id).where(actions.c.id == param("action"))
+_IS_STORED = select(rows.IS_STORED)
 
 
 class Journal:
@@ -52,7 +53,8 @@ class Journal:
         self.metrics = MetricsStore(database, self.buffer)
         self.linker = Linker(database)
         self.lease = Lease()
-        self._renewal: asyncio.Future[None] | None = None
+        #: Those who need a renewal of the lease at the same time share one.
+        self._renew = SharedFetch(self._renew_now, interval_s=0)
         #: Told the trace id and the content of each event.
         self.listeners: list[Callable[[str, dict[str, Any]], None]] = []
         self._watchers: dict[str, set[asyncio.Event]] = {}
@@ -95,7 +97,7 @@ class Journal:
         row = rows.to_row(action, self.lease.id, claim.sameness)
 
         def work(cursor: Cursor) -> EarlierCall | None:
-            if cursor.first(_IS_STORED, action=row["id"]):  # the first try went through, and its answer was lost
+            if cursor.first(_IS_STORED, action=row["id"])[0]:  # the first try went through, and its answer was lost
                 return None
             earlier = claim_or_find(cursor, claim, row["id"])
             if earlier is None:
@@ -156,9 +158,8 @@ class Journal:
         blob_rows = rows.blob_rows(action, blobs or {})
         is_stored = (await self.database.write(lambda cursor: rows.swap(cursor, row, "running", blob_rows))).succeeded
         if is_stored is None:
-            is_stored = await self.database.read(lambda cursor: cursor.first(rows.BODY, action=row["id"])) == (
-                row["body"],
-            )
+            found = await self.database.read(lambda cursor: cursor.first(rows.BODY, action=row["id"]))
+            is_stored = found == (row["body"],)
         return self._changed(action, "running") if is_stored else await self.move(action, FINISH, blobs=blobs)
 
     async def withdraw(self, action: Action, held_at: float) -> bool:
@@ -255,17 +256,10 @@ class Journal:
         if self.lease.age_s > RENEW_S:
             await self._renew()
 
-    async def _renew(self) -> None:
-        """Those who need a renewal at the same time share one."""
-        if self._renewal is None:
-            self._renewal = self.database.write(self.lease.renew)
-            self._renewal.add_done_callback(partial(self._renewed, time.time()))
-        await asyncio.shield(self._renewal)
-
-    def _renewed(self, began_at: float, renewal: asyncio.Future[None]) -> None:
-        self._renewal = None
-        if renewal.exception() is None:
-            self.lease.renewed_at = began_at
+    async def _renew_now(self) -> None:
+        began_at = time.time()
+        await self.database.write(self.lease.renew)
+        self.lease.renewed_at = began_at
 
 
 def _row_after(transition: Transition, action: Action, lease: str | None = None) -> dict[str, Any]:

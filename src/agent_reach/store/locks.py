@@ -27,8 +27,8 @@ class Locks:
 
     async def acquire(self, name: str, holder: str, parent: str | None) -> bool:
         """Also true when `parent` holds it, in which case releasing does nothing."""
-        lease = self._journal.lease
-
+        journal = self._journal
+        lease = journal.lease
         row = {"name": name, "holder": holder, "lease": lease.id}
 
         def take_if_free(cursor: Cursor) -> Attempt:
@@ -43,7 +43,6 @@ class Locks:
             cursor.put(_TAKE, row)
             return True
 
-        journal = self._journal
         return (await journal.write_leased(take_if_free)).succeeded or await journal.write_leased(take_over)
 
     async def release(self, name: str, holder: str) -> None:
